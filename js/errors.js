@@ -1,0 +1,28 @@
+/** @import { EnvironmentError, ErrorCode } from '..' */
+
+/**
+ * @param {ErrorCode} code
+ * @param {string} message English. It names the cause and never holds a secret.
+ * @param {Partial<Pick<EnvironmentError, 'field' | 'paths' | 'zone' | 'reason' | 'step'>>} [details]
+ * @returns {EnvironmentError}
+ */
+function environmentError(code, message, details) {
+  return Object.assign(new Error(message), { name: 'EnvironmentError', code }, details)
+}
+
+/**
+ * @param {unknown} error
+ * @param {ErrorCode} [code] Any code when left out.
+ * @returns {error is EnvironmentError}
+ */
+function isEnvironmentError(error, code) {
+  if (!(error instanceof Error) || error.name !== 'EnvironmentError') return false
+  return code === undefined || Reflect.get(error, 'code') === code
+}
+
+/** @param {unknown} error */
+function messageOf(error) {
+  return error instanceof Error ? error.message : String(error)
+}
+
+module.exports = { environmentError, isEnvironmentError, messageOf }

@@ -1,0 +1,59 @@
+/* The frame codec of docs/protocol.md. It does no I/O. */
+#pragma once
+
+#include <stdint.h>
+
+#include "core/buffer.h"
+#include "core/error.h"
+
+/* Its first byte occurs nowhere else in it, which keeps the search for it simple. */
+#define WIRE_MARKER                                                                                \
+  "\x01"                                                                                           \
+  "chatluna-environment runner\n"
+
+enum {
+  WIRE_HEADER_BYTES = 9,
+  WIRE_MAX_CHUNK = 64 * 1024,
+  WIRE_MAX_JSON = 256 * 1024,
+  WIRE_MIN_WINDOW = 512 * 1024,
+  WIRE_MAX_WINDOW = 8 * 1024 * 1024,
+  WIRE_MAX_CALLS = 128, /* in flight on one link */
+  WIRE_HEARTBEAT_MS = 5000,
+};
+
+enum frame_type {
+  FRAME_REQUEST = 1,
+  FRAME_DATA,
+  FRAME_END,
+  FRAME_CREDIT,
+  FRAME_CANCEL,
+  FRAME_REPLY,
+  FRAME_FAILURE,
+  FRAME_PING,
+  FRAME_PONG,
+};
+
+struct frame {
+  enum frame_type type;
+  uint32_t id;
+  const char *payload; /* not terminated */
+  size_t length;
+};
+
+/* The payload must be one that the type allows. */
+void frame_encode(struct buffer *out, const struct frame *);
+void frame_encode_credit(struct buffer *out, uint32_t id, uint32_t bytes);
+
+/* Holds at most one incomplete frame. All zeroes is a fresh decoder. */
+struct frame_decoder {
+  struct buffer partial;
+};
+
+/* The frame is valid during the call. Returning false ends the decoding. */
+typedef bool frame_handler(void *context, const struct frame *);
+
+/* Passes each frame that these bytes complete to the handler. Returns false if the handler did, or
+ * with an error on a bad header; the decoder is then of no more use. */
+bool frame_decode(struct frame_decoder *, const char *bytes, size_t length, frame_handler *,
+                  void *context, struct error *);
+void frame_decoder_fini(struct frame_decoder *);
