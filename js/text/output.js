@@ -1,0 +1,123 @@
+// Turns a command's bytes into text. Programs on Chinese Windows print GB18030, often between lines of UTF-8.
+const { isAscii, isUtf8 } = require('node:buffer')
+const iconv = require('iconv-lite')
+
+const NEWLINE = 0x0a
+const LONGEST_CHARACTER = 4
+
+/** @param {number} byte */
+const isContinuation = (byte) => (byte & 0xc0) === 0x80
+
+/**
+ * How many bytes at the start finish a UTF-8 character that began earlier.
+ * @param {Buffer} bytes
+ */
+function utf8Orphans(bytes) {
+  let count = 0
+  while (count < LONGEST_CHARACTER - 1 && isContinuation(bytes[count])) count++
+  return count
+}
+
+/** @param {Buffer} bytes */
+function utf8Unfinished(bytes) {
+  let count = 1
+  while (count < LONGEST_CHARACTER - 1 && isContinuation(bytes[bytes.length - count])) count++
+  const lead = bytes[bytes.length - count]
+  if (!(lead >= 0xc2 && lead <= 0xf4)) return 0
+  const length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2
+  return count < length ? count : 0
+}
+
+/** @param {Buffer} line Starts at a character: GB18030 cannot be read backwards. */
+function gbUnfinished(line) {
+  for (let at = 0; at < line.length;) {
+    const isLead = line[at] > 0x80 && line[at] < 0xff
+    const length = !isLead ? 1 : line[at + 1] >= 0x30 && line[at + 1] <= 0x39 ? 4 : 2
+    if (at + length > line.length) return line.length - at
+    at += length
+  }
+  return 0
+}
+
+/**
+ * The text, unless the bytes are not valid GB18030.
+ * @param {Buffer} bytes
+ */
+function strictGb(bytes) {
+  const text = iconv.decode(bytes, 'gb18030')
+  return text.includes('\ufffd') ? undefined : text
+}
+
+/**
+ * Whether the bytes are UTF-8 apart from a character cut at either end.
+ * @param {Buffer} bytes
+ */
+function isCutUtf8(bytes) {
+  const orphans = utf8Orphans(bytes)
+  const whole = bytes.subarray(orphans, bytes.length - utf8Unfinished(bytes))
+  // Two such bytes before plain ASCII are more likely one common GB18030 character, such as 不.
+  const isOneHanzi = orphans === 2 && bytes[0] >= 0xb0 && bytes[1] >= 0xa1 && isAscii(whole)
+  return !isOneHanzi && isUtf8(whole)
+}
+
+/**
+ * How many bytes at the end are the start of an unfinished character.
+ * @param {Buffer} bytes
+ * @returns {number}
+ */
+function incompleteTail(bytes) {
+  const line = bytes.subarray(bytes.lastIndexOf(NEWLINE) + 1)
+  return isCutUtf8(line) ? utf8Unfinished(line) : gbUnfinished(line)
+}
+
+/** @param {Buffer} bytes */
+function splitLines(bytes) {
+  const lines = []
+  for (let start = 0; start < bytes.length;) {
+    const end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length
+    lines.push(bytes.subarray(start, end))
+    start = end
+  }
+  return lines
+}
+
+/** @param {Buffer} bytes */
+function decode(bytes) {
+  if (isCutUtf8(bytes)) return bytes.toString()
+  const lines = splitLines(bytes)
+  const isLegacy = lines.some((line) => !isUtf8(line) && strictGb(line) !== undefined)
+  if (!isLegacy) return bytes.toString()
+  return lines.map((line) => {
+    // GB18030 passes for two-byte UTF-8 by chance (学习 does), but hardly ever for longer characters.
+    const isSurelyUtf8 = isAscii(line) || (isUtf8(line) && line.some((byte) => byte >= 0xe0))
+    return (isSurelyUtf8 ? undefined : strictGb(line)) ?? line.toString()
+  }).join('')
+}
+
+/**
+ * How many bytes at the start finish a character that began earlier.
+ * @param {Buffer} bytes
+ */
+function incompleteHead(bytes) {
+  const line = bytes.subarray(0, bytes.indexOf(NEWLINE) + 1 || bytes.length)
+  if (isCutUtf8(line)) return utf8Orphans(line)
+  return strictGb(line) === undefined && strictGb(line.subarray(1)) !== undefined ? 1 : 0
+}
+
+/**
+ * Decodes capped output as UTF-8, else GB18030. A character that the gap cuts is dropped, and bytes that are
+ * neither become U+FFFD.
+ * @param {Buffer} head
+ * @param {number} omitted The number of bytes that were dropped between `head` and `tail`.
+ * @param {Buffer} tail
+ * @returns {string}
+ */
+function decodeOutput(head, omitted, tail) {
+  if (!omitted) return decode(tail.length ? Buffer.concat([head, tail]) : head)
+  const before = head.subarray(0, head.length - incompleteTail(head))
+  const lineEnd = before.length && before.at(-1) !== NEWLINE ? '\n' : ''
+  const gap = Buffer.from(`${lineEnd}[... ${omitted} bytes omitted ...]\n`)
+  return decode(Buffer.concat([before, gap, tail.subarray(incompleteHead(tail))]))
+}
+
+module.exports = { decodeOutput, incompleteTail }
