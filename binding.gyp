@@ -1,0 +1,24 @@
+# The one list of C sources. It names folders, so adding a file needs no edit here. Below any of
+# them, os/posix is used on Linux and macOS, and os/linux, os/darwin and os/win32 on that system.
+# scripts/build/ reads this file as JSON with whole-line comments; see docs/building.md.
+{
+  "variables": {
+    "addon_folders": [
+      "src/core", "src/wire", "src/link", "src/target", "src/net", "src/backends", "src/binding"
+    ],
+    "addon_excluded": [],
+    "runner_folders": ["src/core", "src/wire", "src/workspace", "src/runner"],
+    # The runner has no libuv.
+    "runner_excluded": ["src/core/async"]
+  },
+  "targets": [
+    {
+      "target_name": "addon",
+      "sources": ["<!@(node scripts/build/gyp.js sources)"],
+      # Prepended, because Node's own headers hold another openssl/.
+      "include_dirs+": ["<!@(node scripts/build/gyp.js includes)"],
+      "cflags": ["<!@(node scripts/build/gyp.js cflags)"],
+      "libraries": ["<!@(node scripts/build/gyp.js libraries)"]
+    }
+  ]
+}

@@ -1,0 +1,48 @@
+// Expands binding.gyp's folders into files.
+const fs = require('node:fs')
+const path = require('node:path')
+const { listFiles } = require('../lib/files')
+const { ROOT } = require('../lib/paths')
+
+/**
+ * @typedef {'addon' | 'runner'} Part
+ * @typedef {import('./toolchains').Platform} Platform
+ */
+
+/** @type {Record<string, Platform[] | undefined>} */
+const OS_FOLDERS = { posix: ['linux', 'darwin'], linux: ['linux'], darwin: ['darwin'], win32: ['win32'] }
+
+/**
+ * Whether a file is for this platform: it is in no os/<system> folder, or in one of the platform's.
+ * @param {string} file
+ * @param {Platform} platform
+ */
+function isForPlatform(file, platform) {
+  const system = /\/os\/([^/]+)\//.exec(file)?.[1] ?? ''
+  return OS_FOLDERS[system]?.includes(platform) ?? true
+}
+
+/**
+ * Whether binding.gyp gives a file to this part.
+ * @param {Part} part
+ * @returns {(file: string) => boolean}
+ */
+function partFilter(part) {
+  const text = fs.readFileSync(path.join(ROOT, 'binding.gyp'), 'utf8')
+  /** @type {Record<string, string[]>} */
+  const lists = JSON.parse(text.replace(/^\s*#.*$/gm, '')).variables
+  return (file) => {
+    const holdsFile = (/** @type {string} */ folder) => file.startsWith(`${folder}/`)
+    return lists[`${part}_folders`].some(holdsFile) && !lists[`${part}_excluded`].some(holdsFile)
+  }
+}
+
+/**
+ * @param {Part} part
+ * @param {Platform} platform
+ */
+function listSources(part, platform) {
+  return listFiles('src').filter(partFilter(part)).filter((file) => file.endsWith('.c') && isForPlatform(file, platform))
+}
+
+module.exports = { isForPlatform, listSources, partFilter }

@@ -1,0 +1,49 @@
+// The Debian packages that each job needs. Beside each is the program or file that shows it to be
+// there, so a tool that came from elsewhere (Docker's own packages, say) is left as it is.
+
+const BUILD = {
+  'gcc': 'gcc',
+  'libc6-dev': '/usr/include/stdio.h',
+  'linux-libc-dev': '/usr/include/linux/types.h',
+  'musl-tools': 'musl-gcc',
+  'make': 'make',
+  'cmake': 'cmake',
+  'ninja-build': 'ninja',
+  'perl': 'pod2man',
+  'dpkg-dev': 'dpkg-source',
+  'debian-archive-keyring': '/usr/share/keyrings/debian-archive-keyring.gpg',
+}
+
+const LINT = {
+  'clang-format': 'clang-format',
+  'clang-tidy': 'clang-tidy',
+  'git': 'git',
+}
+
+const UNIT_TESTS = {
+  'libcmocka-dev': '/usr/include/cmocka.h',
+  'libuv1-dev': '/usr/include/uv.h',
+}
+
+const TESTS = {
+  'busybox-static': '/usr/share/doc/busybox-static',
+  'chromium': 'chromium',
+  'clang': 'clang',
+  'docker-registry': 'docker-registry',
+  'docker.io': 'dockerd',
+  'dropbear-bin': 'dropbear',
+  'fish': 'fish',
+  'fonts-noto-cjk': '/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc',
+  'git': 'git',
+  'iproute2': 'ip',
+  'libclang-rt-dev': '/usr/share/doc/libclang-rt-dev',
+  'openssh-client': 'ssh',
+  'openssh-server': 'sshd',
+  'openssl': 'openssl',
+  'podman': 'podman',
+  'procps': 'ps',
+  'python3': '/usr/bin/python3',
+  'tcsh': 'tcsh',
+}
+
+module.exports = { BUILD, LINT, TESTS, UNIT_TESTS }
