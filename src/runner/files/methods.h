@@ -1,0 +1,7 @@
+/* The file methods of docs/protocol.md. */
+#pragma once
+
+#include "runner/request.h"
+
+method method_check, method_resolve, method_stat, method_list, method_read, method_write,
+    method_move, method_remove, method_search;
