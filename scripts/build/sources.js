@@ -42,7 +42,8 @@ function partFilter(part) {
  * @param {Platform} platform
  */
 function listSources(part, platform) {
-  return listFiles('src').filter(partFilter(part)).filter((file) => file.endsWith('.c') && isForPlatform(file, platform))
+  const files = listFiles('src').filter(partFilter(part))
+  return files.filter((file) => file.endsWith('.c') && isForPlatform(file, platform))
 }
 
 module.exports = { isForPlatform, listSources, partFilter }

@@ -18,8 +18,8 @@ const CHECKED_PLATFORMS = ['linux']
  * @type {Target[]}
  */
 const TARGETS = [
-  { part: 'addon', name: 'win32-x64', platform: 'win32', arch: 'x64', triple: 'x86_64-windows-gnu' },
   { part: 'runner', name: 'win32-x64', platform: 'win32', arch: 'x64', triple: 'x86_64-windows-gnu' },
+  { part: 'addon', name: 'win32-x64', platform: 'win32', arch: 'x64', triple: 'x86_64-windows-gnu' },
   { part: 'runner', name: 'linux-x64', platform: 'linux', arch: 'x64', triple: 'x86_64-linux-musl' },
   { part: 'runner', name: 'linux-arm64', platform: 'linux', arch: 'arm64', triple: 'aarch64-linux-musl' },
   { part: 'runner', name: 'linux-arm', platform: 'linux', arch: 'arm', triple: 'arm-linux-musleabihf' },

@@ -1,6 +1,7 @@
 const fs = require('node:fs')
 const path = require('node:path')
 const { ROOT } = require('./paths')
+const { ScriptError } = require('./run')
 
 const EXECUTABLE = 0o755
 
@@ -16,6 +17,18 @@ function listFiles(start) {
   if (!stats.isDirectory()) return [path.relative(ROOT, absolute)]
   const names = fs.readdirSync(absolute).filter((name) => name !== 'node_modules')
   return names.sort().flatMap((name) => listFiles(path.join(absolute, name)))
+}
+
+/**
+ * The files at or below the paths on a command line, which npm passes as they were typed.
+ * @param {string[]} args
+ */
+function namedFiles(args) {
+  return args.flatMap((arg) => {
+    const absolute = path.resolve(process.env.INIT_CWD ?? '.', arg)
+    if (!fs.existsSync(absolute)) throw new ScriptError(`no such file: ${arg}`)
+    return listFiles(absolute)
+  })
 }
 
 /**
@@ -51,4 +64,4 @@ function installScript(file, line) {
   updateFile(file, `#!/bin/sh\n${line}\n`, EXECUTABLE)
 }
 
-module.exports = { installBinary, installScript, listFiles, updateFile }
+module.exports = { installBinary, installScript, listFiles, namedFiles, updateFile }

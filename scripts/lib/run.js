@@ -47,6 +47,15 @@ function run(command, options = {}) {
 }
 
 /**
+ * Runs a checker with its findings on stdout, and returns whether it passed.
+ * @param {string[]} command
+ * @param {RunOptions} [options]
+ */
+function succeeds(command, options = {}) {
+  return attempt(command, { stdio: ['pipe', 1, 2], ...options }).status === 0
+}
+
+/**
  * Runs a program silently and returns its stdout. A failure carries the end of its output.
  * @param {string[]} command
  * @param {RunOptions} [options]
@@ -77,7 +86,7 @@ function shellLine(command) {
 
 /**
  * Calls `action` with the command line, if `script` is the program that Node was started with.
- * @param {NodeJS.Module} script
+ * @param {object} script its `module`
  * @param {(args: string[]) => unknown} action
  */
 async function main(script, action) {
@@ -91,4 +100,4 @@ async function main(script, action) {
   }
 }
 
-module.exports = { JOBS, ScriptError, attempt, capture, hasProgram, log, main, run, shellLine }
+module.exports = { JOBS, ScriptError, attempt, capture, hasProgram, log, main, run, shellLine, succeeds }

@@ -2,7 +2,9 @@
 
 /** @typedef {import('../build/toolchains').Toolchain} Toolchain */
 
-const SHARED_FLAGS = ['-fPIC', '-fvisibility=hidden', '-ffunction-sections', '-fdata-sections', '-fstack-protector-strong']
+const SHARED_FLAGS = [
+  '-fPIC', '-fvisibility=hidden', '-ffunction-sections', '-fdata-sections', '-fstack-protector-strong',
+]
 
 /** @type {Record<string, string>} */
 const OPENSSL_TARGETS = {
@@ -13,9 +15,9 @@ const OPENSSL_TARGETS = {
   'darwin-x64': 'darwin64-x86_64',
 }
 
-const OPENSSL_UNUSED = `shared module dso engine autoload-config apps tests docs legacy async quic dtls comp cms cmp ct ts
-  srp srtp psk ui-console http ocsp aria camellia cast idea seed rc2 rc4 bf md4 mdc2 rmd160 whirlpool sm2 sm3 sm4 ec2m
-  dsa slh-dsa ml-dsa argon2 siv ocb thread-pool winstore`.split(/\s+/)
+const OPENSSL_UNUSED = `shared module dso engine autoload-config apps tests docs legacy async quic dtls comp cms cmp ct
+  ts srp srtp psk ui-console http ocsp aria camellia cast idea seed rc2 rc4 bf md4 mdc2 rmd160 whirlpool sm2 sm3 sm4
+  ec2m dsa slh-dsa ml-dsa argon2 siv ocb thread-pool winstore`.split(/\s+/)
 
 const CURL_UNUSED = `DICT FILE FTP GOPHER IMAP IPFS LDAP LDAPS MQTT POP3 RTSP SMTP TELNET TFTP WEBSOCKETS NETRC
   OPENSSL_AUTO_LOAD_CONFIG`.split(/\s+/)
@@ -30,7 +32,11 @@ const CMAKE_PROCESSORS = { x64: 'x86_64', arm64: 'aarch64', arm: 'arm' }
 function opensslOptions({ platform, arch }) {
   return [
     OPENSSL_TARGETS[`${platform}-${arch}`],
-    '--prefix=/', '--libdir=lib', '--openssldir=/nonexistent', '-Os', ...SHARED_FLAGS,
+    '--prefix=/',
+    '--libdir=lib',
+    '--openssldir=/nonexistent',
+    '-Os',
+    ...SHARED_FLAGS,
     // Apple's generator is declared only in its SDK. OpenSSL then uses getentropy().
     ...(platform === 'darwin' ? ['-DOPENSSL_NO_APPLE_CRYPTO_RANDOM'] : []),
     ...OPENSSL_UNUSED.map((feature) => `no-${feature}`),

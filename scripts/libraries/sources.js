@@ -63,7 +63,7 @@ function download(name, folder) {
   const version = [pinned, ...listVersions(apt, name)].find((candidate) =>
     attempt(['apt-get', ...apt, 'source', '--download-only', `${name}=${candidate}`], { cwd: folder }).status === 0)
   if (!version) throw new ScriptError(`no revision of ${name} downloads from Debian ${suite}`)
-  if (version !== pinned) log(`warning: ${name} ${pinned} is gone, so ${version} is used. Update ${require.resolve('./pins')}`)
+  if (version !== pinned) log(`warning: ${name} ${pinned} is gone, so ${version} is used. Update pins.js.`)
   return version
 }
 

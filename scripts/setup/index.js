@@ -24,7 +24,7 @@ function installNodeModules() {
 }
 
 function setUpBuild() {
-  if (process.platform !== 'linux') throw new ScriptError('building needs Debian; elsewhere, install the release tarball')
+  if (process.platform !== 'linux') throw new ScriptError('building needs Debian; elsewhere, install a release')
   installPackages(packages.BUILD)
   installNodeModules()
 }
@@ -53,5 +53,12 @@ function setUpAll() {
 }
 
 module.exports = {
-  installNodeModules, installPackages, nodeBinary, setUpAll, setUpBuild, setUpLint, setUpTests, setUpUnitTests,
+  installNodeModules,
+  installPackages,
+  nodeBinary,
+  setUpAll,
+  setUpBuild,
+  setUpLint,
+  setUpTests,
+  setUpUnitTests,
 }

@@ -1,0 +1,69 @@
+// npm test                      everything
+// npm test -- FILES             those JavaScript tests
+// npm test -- sanitize [FILES]  the same under ASan and UBSan
+// npm test -- unit [NAMES]      the C unit tests
+// Arguments that start with -- go to Node's test runner.
+const { build } = require('../build')
+const { listFiles, namedFiles } = require('../lib/files')
+const { main } = require('../lib/run')
+const { lint } = require('../lint')
+const { typecheck } = require('../lint/typecheck')
+const { setUpAll, setUpTests, setUpUnitTests } = require('../setup')
+const { runTests } = require('./node')
+const { runSanitizedTests } = require('./sanitize')
+const { Tally } = require('./tally')
+const { runUnitTests } = require('./unit')
+
+/** The tests that exercise C the most. */
+const SANITIZED_FOLDERS = ['test/backends', 'test/native']
+
+/**
+ * @param {Tally} tally
+ * @param {string[]} paths
+ * @param {string[]} options
+ */
+function testSanitized(tally, paths, options) {
+  if (!tally.stage('sanitized build', () => build([], { sanitize: true }))) return
+  tally.stage('sanitized tests', () =>
+    runSanitizedTests(paths.length > 0 ? namedFiles(paths) : SANITIZED_FOLDERS.flatMap(listFiles), options))
+}
+
+/**
+ * @param {Tally} tally
+ * @param {string[]} options
+ */
+function testEverything(tally, options) {
+  if (!tally.stage('set-up', setUpAll) || !tally.stage('build', () => build())) return
+  tally.stage('cross-compile', () => build(['cross']))
+  tally.stage('lint', () => lint())
+  tally.stage('typecheck', typecheck)
+  tally.stage('unit tests', () => runUnitTests())
+  tally.stage('tests', () => runTests(listFiles('test'), options))
+  testSanitized(tally, [], options)
+}
+
+/**
+ * @param {Tally} tally
+ * @param {string[]} words
+ * @param {string[]} options
+ */
+function testPart(tally, words, options) {
+  const [first, ...rest] = words
+  if (!tally.stage('set-up', first === 'unit' ? setUpUnitTests : setUpTests)) return
+  if (first === 'unit') {
+    tally.stage('unit tests', () => runUnitTests(rest))
+  } else if (first === 'sanitize') {
+    testSanitized(tally, rest, options)
+  } else if (tally.stage('build', () => build(['addon', 'runner']))) {
+    tally.stage('tests', () => runTests(namedFiles(words), options))
+  }
+}
+
+main(module, (args) => {
+  const options = args.filter((arg) => arg.startsWith('--'))
+  const words = args.filter((arg) => !options.includes(arg))
+  const tally = new Tally()
+  if (words.length > 0) testPart(tally, words, options)
+  else testEverything(tally, options)
+  tally.finish()
+})

@@ -1,0 +1,51 @@
+// Runs JavaScript tests with Node's own test runner.
+const fs = require('node:fs')
+const path = require('node:path')
+const { ROOT } = require('../lib/paths')
+const { ScriptError, capture, succeeds } = require('../lib/run')
+
+const FILES_AT_ONCE = 2
+const FILE_TIME_LIMIT_MS = 8 * 60_000
+
+/**
+ * @param {string[]} files those not named *.test.js are left out
+ * @param {string[]} options for Node
+ * @param {NodeJS.ProcessEnv} [env]
+ * @returns {import('./tally').Outcome}
+ */
+function runNodeTests(files, options, env) {
+  const tests = files.filter((file) => file.endsWith('.test.js'))
+  if (tests.length === 0) throw new ScriptError('found no *.test.js file to run')
+  const report = path.join(ROOT, `build/outcome-${process.pid}.json`)
+  fs.mkdirSync(path.dirname(report), { recursive: true })
+  const hasPassed = succeeds([
+    process.execPath,
+    '--test',
+    `--test-concurrency=${FILES_AT_ONCE}`,
+    `--test-timeout=${FILE_TIME_LIMIT_MS}`,
+    '--test-reporter=spec',
+    '--test-reporter-destination=stdout',
+    `--test-reporter=${require.resolve('./reporter')}`,
+    `--test-reporter-destination=${report}`,
+    ...options,
+    ...tests,
+  ], { env })
+
+  const text = fs.existsSync(report) ? fs.readFileSync(report, 'utf8') : ''
+  fs.rmSync(report, { force: true })
+  if (!text) throw new ScriptError('the test runner ended without a report')
+  const outcome = JSON.parse(text)
+  if (!hasPassed && outcome.failures.length === 0) outcome.failures.push('the test runner failed')
+  return outcome
+}
+
+/**
+ * @param {string[]} files
+ * @param {string[]} [options] for Node
+ */
+function runTests(files, options = []) {
+  const canForceExit = capture([process.execPath, '--help']).includes('--test-force-exit')
+  return runNodeTests(files, canForceExit ? ['--test-force-exit', ...options] : options)
+}
+
+module.exports = { runNodeTests, runTests }
