@@ -15,6 +15,7 @@ module.exports = [
   {
     linterOptions: { reportUnusedDisableDirectives: 'error' },
     rules: {
+      '@stylistic/list-style': 'off',
       '@stylistic/max-len': ['error', { code: 120, ignoreUrls: true, ignoreRegExpLiterals: true }],
       '@stylistic/quotes': ['error', 'single', { avoidEscape: true }],
       'eqeqeq': ['error', 'always', { null: 'ignore' }],

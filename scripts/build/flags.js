@@ -10,13 +10,7 @@ const { source } = require('../libraries/sources')
 
 const WARNINGS = ['-Wall', '-Wextra', '-Werror']
 
-const OPTIMIZED = [
-  '-O2',
-  '-D_FORTIFY_SOURCE=2',
-  '-fstack-protector-strong',
-  '-ffunction-sections',
-  '-fdata-sections',
-]
+const OPTIMIZED = ['-O2', '-D_FORTIFY_SOURCE=2', '-fstack-protector-strong', '-ffunction-sections', '-fdata-sections']
 
 const SANITIZED = ['-O1', '-g', '-fno-omit-frame-pointer', '-fsanitize=address,undefined', '-fno-sanitize-recover=all']
 
