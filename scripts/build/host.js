@@ -30,14 +30,19 @@ function buildHost(part) {
 }
 
 /**
- * Writes a source file that tells the sanitized runner where to report, since its stderr and its
- * environment belong to whoever starts it. UBSan cannot write to a file while it shares a process
- * with ASan, so it aborts, and ASan reports the abort with its stack.
+ * Options, for ASan and UBSan alike, that send every report to a file. UBSan writes only to stderr
+ * while it shares a process with ASan, so it aborts, and ASan reports the abort with its stack.
+ * @param {string} name of the report
  */
-function writeSanitizerOptions() {
+function sanitizerOptions(name) {
+  const logPath = `log_path='${SANITIZER_REPORTS}/${name}'`
+  return { asan: `${logPath}:handle_abort=1`, ubsan: `${logPath}:abort_on_error=1` }
+}
+
+/** The runner's options are compiled in, since its environment belongs to whoever starts it. */
+function writeRunnerOptions() {
   const file = path.join(ROOT, 'build/sanitize/options.c')
-  const options = { asan: `handle_abort=1:log_path='${SANITIZER_REPORTS}/runner'`, ubsan: 'abort_on_error=1' }
-  const functions = Object.entries(options).map(([name, text]) =>
+  const functions = Object.entries(sanitizerOptions('runner')).map(([name, text]) =>
     `const char *__${name}_default_options(void) { return ${JSON.stringify(text)}; }\n`)
   updateFile(file, ['#pragma GCC visibility push(default)\n', ...functions].join(''))
   return file
@@ -51,11 +56,11 @@ function buildSanitized(part) {
   if (part === 'addon') {
     buildBinary(part, SANITIZED_VARIANT, `${SANITIZED_PREBUILDS}/${ADDON}`)
   } else {
-    const variant = { ...SANITIZED_VARIANT, extraSources: [writeSanitizerOptions()] }
+    const variant = { ...SANITIZED_VARIANT, extraSources: [writeRunnerOptions()] }
     buildBinary(part, variant, `${SANITIZED_PREBUILDS}/runner/local`)
     buildHost(part)
     installBinary(`prebuilds/${RUNNER}`, `${SANITIZED_PREBUILDS}/${RUNNER}`)
   }
 }
 
-module.exports = { SANITIZED_PREBUILDS, SANITIZED_VARIANT, SANITIZER_REPORTS, buildHost, buildSanitized }
+module.exports = { SANITIZED_PREBUILDS, SANITIZED_VARIANT, SANITIZER_REPORTS, buildHost, buildSanitized, sanitizerOptions }

@@ -3,7 +3,7 @@ const path = require('node:path')
 const { withLock } = require('../lib/cache')
 const { updateFile } = require('../lib/files')
 const { ROOT } = require('../lib/paths')
-const { JOBS, hasProgram, run, shellLine } = require('../lib/run')
+const { JOBS, ScriptError, attempt, hasProgram, log, shellLine } = require('../lib/run')
 const { WARNINGS } = require('./flags')
 
 /**
@@ -19,10 +19,8 @@ rule compile
   command = $line -MD -MF $out.d
   depfile = $out.d
   deps = gcc
-  description = compile $out
 rule link
   command = rm -f $out && $line
-  description = link $out
 `
 
 /**
@@ -69,7 +67,11 @@ function runSteps(folder, steps) {
   const file = path.join(folder, 'build.ninja')
   withLock(path.join(ROOT, folder, 'lock'), () => {
     updateFile(file, [`builddir = ${folder}`, RULES, ...steps.map(formatStep)].join('\n'))
-    run(['ninja', '-f', file, `-j${JOBS}`, '-k0', '--quiet'])
+    const { status, stdout, stderr } = attempt(['ninja', '-f', file, `-j${JOBS}`, '-k0', '--quiet'])
+    if (status === 0) return
+    // Ninja repeats each failed command, which would bury the compiler's message.
+    log(`${stdout.replace(/^(FAILED: .*)\n.*$/gm, '$1')}${stderr}`)
+    throw new ScriptError(`the build in ${folder} failed`)
   })
 }
 

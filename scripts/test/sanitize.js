@@ -1,7 +1,7 @@
 // Runs JavaScript tests against the sanitized addon and runner.
 const fs = require('node:fs')
 const path = require('node:path')
-const { SANITIZED_PREBUILDS, SANITIZER_REPORTS } = require('../build/host')
+const { SANITIZED_PREBUILDS, SANITIZER_REPORTS, sanitizerOptions } = require('../build/host')
 const { installScript, listFiles } = require('../lib/files')
 const { ROOT } = require('../lib/paths')
 const { capture, shellLine } = require('../lib/run')
@@ -12,12 +12,13 @@ const PRELOAD = `--require=${require.resolve('./sanitize-preload')}`
 /** Writes a stand-in for Node that has the sanitizer's runtime loaded, as a sanitized addon requires. */
 function installSanitizedNode() {
   const file = path.join(ROOT, 'build/sanitize/node')
+  const { asan, ubsan } = sanitizerOptions('node')
   installScript(file, `exec ${shellLine([
     'env',
     `LD_PRELOAD=${capture(['gcc', '-print-file-name=libasan.so']).trim()}`,
-    `ASAN_OPTIONS=detect_leaks=1:handle_abort=1:log_path='${SANITIZER_REPORTS}/node'`,
+    `ASAN_OPTIONS=${asan}:detect_leaks=1`,
     `LSAN_OPTIONS=print_suppressions=0:suppressions='${__dirname}/node-leaks.txt'`,
-    'UBSAN_OPTIONS=print_stacktrace=1',
+    `UBSAN_OPTIONS=${ubsan}`,
     `SANITIZED_NODE=${file}`,
     process.execPath,
     PRELOAD,
