@@ -63,4 +63,6 @@ function buildSanitized(part) {
   }
 }
 
-module.exports = { SANITIZED_PREBUILDS, SANITIZED_VARIANT, SANITIZER_REPORTS, buildHost, buildSanitized, sanitizerOptions }
+module.exports = {
+  SANITIZED_PREBUILDS, SANITIZED_VARIANT, SANITIZER_REPORTS, buildHost, buildSanitized, sanitizerOptions,
+}

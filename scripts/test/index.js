@@ -54,7 +54,7 @@ function testPart(tally, words, options) {
     tally.stage('unit tests', () => runUnitTests(rest))
   } else if (first === 'sanitize') {
     testSanitized(tally, rest, options)
-  } else if (tally.stage('build', () => build(['addon', 'runner']))) {
+  } else if (tally.stage('build', () => build(['addon', 'runner', 'licenses']))) {
     tally.stage('tests', () => runTests(namedFiles(words), options))
   }
 }
