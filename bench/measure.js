@@ -1,0 +1,126 @@
+// Measures contenders side by side. They take turns, so a change in the machine's load falls on all alike.
+const { monitorEventLoopDelay } = require('node:perf_hooks')
+
+/** @typedef {{ atLeast: number } | { atMost: number }} Target */
+
+/**
+ * One line of the report.
+ * @typedef {object} Row
+ * @property {string} work What was measured.
+ * @property {Record<string, number>} [medians] Milliseconds, by contender.
+ * @property {number} value
+ * @property {string} unit Says what `value` is, such as `ms` or `× as fast as ssh2`.
+ * @property {Target} [target]
+ * @property {boolean} [holds] Whether `value` meets the target, if there is one.
+ */
+
+/** @param {number[]} values */
+function median(values) {
+  const sorted = [...values].sort((a, b) => a - b)
+  const middle = (sorted.length - 1) / 2
+  return (Number(sorted[Math.floor(middle)]) + Number(sorted[Math.ceil(middle)])) / 2
+}
+
+/**
+ * Times each contender once in every round. Each round starts with a different one.
+ * @template {string} Name
+ * @param {Record<Name, () => unknown>} contenders
+ * @param {{ rounds?: number, warmUps?: number }} [options]
+ * @returns {Promise<Record<Name, number>>} Median milliseconds.
+ */
+async function measure(contenders, { rounds = 21, warmUps = 2 } = {}) {
+  const names = /** @type {Name[]} */ (Object.keys(contenders))
+  const entries = names.map((name) => ({ name, times: /** @type {number[]} */ ([]) }))
+  for (let round = 0; round < warmUps + rounds; round++) {
+    const first = round % entries.length
+    for (const { name, times } of [...entries.slice(first), ...entries.slice(0, first)]) {
+      const start = performance.now()
+      await contenders[name]()
+      if (round >= warmUps) times.push(performance.now() - start)
+    }
+  }
+  return /** @type {Record<Name, number>} */ (
+    Object.fromEntries(entries.map(({ name, times }) => [name, median(times)]))
+  )
+}
+
+/**
+ * The longest that the event loop stood still during `work`, in milliseconds, to within one.
+ * @param {() => Promise<unknown>} work
+ */
+async function longestStall(work) {
+  const histogram = monitorEventLoopDelay({ resolution: 1 })
+  // The histogram records the time between two of its ticks, so one must fall on each side of the work.
+  const tick = () => new Promise((resolve) => setTimeout(resolve, 2))
+  histogram.enable()
+  await tick()
+  await work()
+  await tick()
+  histogram.disable()
+  return histogram.max / 1e6
+}
+
+/**
+ * A row for any figure.
+ * @param {string} work
+ * @param {number} value
+ * @param {string} unit
+ * @param {Target} [target]
+ * @returns {Row}
+ */
+function figure(work, value, unit, target) {
+  if (!target) return { work, value, unit }
+  return { work, value, unit, target, holds: 'atLeast' in target ? value >= target.atLeast : value <= target.atMost }
+}
+
+/**
+ * A row that says how many times as fast as `peer` the contender `ours` is.
+ * @template {string} Name
+ * @param {string} work
+ * @param {Record<Name | 'ours', number>} medians
+ * @param {Name} peer
+ * @param {number} [atLeast]
+ * @returns {Row}
+ */
+function speedup(work, medians, peer, atLeast) {
+  const target = atLeast === undefined ? undefined : { atLeast }
+  return { ...figure(work, medians[peer] / medians.ours, `× as fast as ${peer}`, target), medians }
+}
+
+/** @param {number} value */
+const rounded = (value) => String(Number(value.toPrecision(3)))
+
+/** @param {Row} row */
+function verdict({ target, holds }) {
+  if (!target) return ''
+  const bound = 'atLeast' in target ? `at least ${target.atLeast}` : `at most ${target.atMost}`
+  return `${bound}: ${holds ? 'holds' : 'MISSED'}`
+}
+
+/**
+ * The rows as a Markdown table.
+ * @param {Row[]} rows
+ */
+function formatRows(rows) {
+  const cells = rows.map((row) => [
+    row.work,
+    Object.entries(row.medians ?? {}).map(([name, ms]) => `${name} ${rounded(ms)}`).join(', '),
+    `${rounded(row.value)} ${row.unit}`,
+    verdict(row),
+  ])
+  const head = [['Work', 'Medians (ms)', 'Result', 'Target'], ['---', '---', '---', '---']]
+  return [...head, ...cells].map((line) => `| ${line.join(' | ')} |`).join('\n')
+}
+
+/**
+ * Runs a benchmark and prints its rows. A missed target sets the exit code.
+ * For the end of a file: `if (require.main === module) void report(run)`.
+ * @param {() => Promise<Row[]>} run
+ */
+async function report(run) {
+  const rows = await run()
+  process.stdout.write(`${formatRows(rows)}\n`)
+  if (rows.some((row) => row.holds === false)) process.exitCode = 1
+}
+
+module.exports = { measure, median, longestStall, figure, speedup, formatRows, report }
