@@ -1,9 +1,21 @@
 // Turns a command's bytes into text. Programs on Chinese Windows print GB18030, often between lines of UTF-8.
 const { isAscii, isUtf8 } = require('node:buffer')
-const iconv = require('iconv-lite')
+const { gbLengthAt, strictGb } = require('./gb18030')
 
 const NEWLINE = 0x0a
 const LONGEST_CHARACTER = 4
+
+/** @param {number} byteCount */
+const gapLine = (byteCount) => `[... ${byteCount} bytes omitted ...]`
+
+/**
+ * How many bytes of output a line stands for: more than its own if it is a `gapLine`.
+ * @param {string} line
+ */
+function bytesBehind(line) {
+  const gap = /^\[\.{3} (\d{1,15}) bytes omitted \.{3}\]$/.exec(line)
+  return gap ? Number(gap[1]) : Buffer.byteLength(line) + 1
+}
 
 /** @param {number} byte */
 const isContinuation = (byte) => (byte & 0xc0) === 0x80
@@ -31,21 +43,11 @@ function utf8Unfinished(bytes) {
 /** @param {Buffer} line Starts at a character: GB18030 cannot be read backwards. */
 function gbUnfinished(line) {
   for (let at = 0; at < line.length;) {
-    const isLead = line[at] > 0x80 && line[at] < 0xff
-    const length = !isLead ? 1 : line[at + 1] >= 0x30 && line[at + 1] <= 0x39 ? 4 : 2
+    const length = gbLengthAt(line, at)
     if (at + length > line.length) return line.length - at
     at += length
   }
   return 0
-}
-
-/**
- * The text, unless the bytes are not valid GB18030.
- * @param {Buffer} bytes
- */
-function strictGb(bytes) {
-  const text = iconv.decode(bytes, 'gb18030')
-  return text.includes('\ufffd') ? undefined : text
 }
 
 /**
@@ -116,8 +118,8 @@ function decodeOutput(head, omitted, tail) {
   if (!omitted) return decode(tail.length ? Buffer.concat([head, tail]) : head)
   const before = head.subarray(0, head.length - incompleteTail(head))
   const lineEnd = before.length && before.at(-1) !== NEWLINE ? '\n' : ''
-  const gap = Buffer.from(`${lineEnd}[... ${omitted} bytes omitted ...]\n`)
+  const gap = Buffer.from(`${lineEnd}${gapLine(omitted)}\n`)
   return decode(Buffer.concat([before, gap, tail.subarray(incompleteHead(tail))]))
 }
 
-module.exports = { decodeOutput, incompleteTail }
+module.exports = { bytesBehind, decodeOutput, gapLine, incompleteTail }

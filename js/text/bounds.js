@@ -1,0 +1,81 @@
+// Keeps what the model is sent small, and safe for ChatLuna's tokenizer, which runs on the event loop.
+const { bytesBehind, gapLine } = require('./output')
+
+const MAX_RESULT_BYTES = 32_000
+/** What a tool may fill with lines, leaving room for its own remarks. */
+const MAX_PAGE_BYTES = 24_000
+const MAX_LINE_CHARS = 2000
+
+/** The tokenizer takes quadratic time on a run of letters, symbols or spaces: about 70 ms for 1,000 bytes. */
+const LONG_RUN = /[\p{L}\p{M}]{65,}|[^\s\p{L}\p{N}]{65,}|\s{65,}/gu
+const RUN_BUDGET = 2000 ** 2
+const CUT_RUN_CHARS = 32
+/** The tokenizer throws on these, which would end the turn. */
+const SPECIAL_TOKEN = /<\|(?=(?:endoftext|endofprompt|fim_prefix|fim_middle|fim_suffix)\|>)/g
+
+/**
+ * The first `length` UTF-16 units, without half a character.
+ * @param {string} text
+ * @param {number} length
+ */
+const headOf = (text, length) => text.slice(0, length).replace(/[\ud800-\udbff]$/, '')
+
+/**
+ * Cuts the middle out of a line that is too long.
+ * @param {string} line
+ * @param {number} [maxChars]
+ */
+function clipLine(line, maxChars = MAX_LINE_CHARS) {
+  if (line.length <= maxChars) return line
+  const head = headOf(line, Math.floor(maxChars / 2))
+  const tail = line.slice(-Math.floor(maxChars / 4)).replace(/^[\udc00-\udfff]/, '')
+  return `${head}[... ${line.length - head.length - tail.length} characters cut ...]${tail}`
+}
+
+/**
+ * As many of the first lines as fit.
+ * @param {string[]} lines
+ * @param {number} maxBytes
+ */
+function firstLines(lines, maxBytes) {
+  let room = maxBytes
+  const count = lines.findIndex((line) => (room -= Buffer.byteLength(line) + 1) < 0)
+  return count < 0 ? lines : lines.slice(0, count)
+}
+
+/**
+ * Clips long lines, then drops lines from the middle. The count of what is missing includes an earlier gap.
+ * @param {string} text
+ * @param {number} maxBytes
+ */
+function keepEnds(text, maxBytes) {
+  const original = text.split('\n')
+  const lines = original.map((line) => clipLine(line))
+  if (firstLines(lines, maxBytes).length === lines.length) return lines.join('\n')
+  const head = firstLines(lines, maxBytes / 3)
+  const tail = firstLines([...lines].reverse(), maxBytes * 2 / 3).reverse()
+  const dropped = original.slice(head.length, lines.length - tail.length)
+  return [...head, gapLine(dropped.reduce((sum, line) => sum + bytesBehind(line), 0)), ...tail].join('\n')
+}
+
+/** @param {string} text */
+function cutCostlyRuns(text) {
+  let budget = RUN_BUDGET
+  return text.replace(LONG_RUN, (run) => {
+    const cost = Buffer.byteLength(run) ** 2
+    if (cost <= budget) {
+      budget -= cost
+      return run
+    }
+    const head = headOf(run, CUT_RUN_CHARS)
+    return `${head}[... ${run.length - head.length} characters cut ...]`
+  })
+}
+
+/**
+ * The last step for any text that goes to the model.
+ * @param {string} text
+ */
+const forModel = (text) => cutCostlyRuns(keepEnds(text, MAX_RESULT_BYTES)).replace(SPECIAL_TOKEN, '<\\|')
+
+module.exports = { MAX_LINE_CHARS, MAX_PAGE_BYTES, MAX_RESULT_BYTES, clipLine, firstLines, forModel, headOf, keepEnds }

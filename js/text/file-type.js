@@ -1,0 +1,39 @@
+// Tells text from other files by their first bytes.
+const { decode, isUtf16, markedEncoding } = require('./encoding')
+
+/** @typedef {{ name: string, imageMime?: string }} BinaryType */
+
+const SNIFFED_BYTES = 8192
+
+/** @type {(BinaryType & { signature: RegExp })[]} Each signature is matched against the first bytes in hex. */
+const TYPES = [
+  { name: 'PNG image', imageMime: 'image/png', signature: /^89504e470d0a1a0a/ },
+  { name: 'JPEG image', imageMime: 'image/jpeg', signature: /^ffd8ff/ },
+  { name: 'GIF image', imageMime: 'image/gif', signature: /^474946383[79]61/ },
+  { name: 'WebP image', imageMime: 'image/webp', signature: /^52494646.{8}57454250/ },
+  { name: 'PDF document', signature: /^255044462d/ },
+  { name: 'ZIP archive or Office document', signature: /^504b0304/ },
+  { name: 'Office 97-2003 document', signature: /^d0cf11e0a1b11ae1/ },
+  { name: 'gzip archive', signature: /^1f8b08/ },
+  { name: '7z archive', signature: /^377abcaf271c/ },
+  { name: 'RAR archive', signature: /^526172211a07/ },
+  { name: 'SQLite database', signature: /^53514c69746520666f726d6174203300/ },
+  { name: 'ELF program', signature: /^7f454c46/ },
+  { name: 'MP4 or HEIF media', signature: /^0000.{4}66747970/ },
+]
+
+/**
+ * @param {Buffer} bytes A file from its start.
+ * @returns {BinaryType | undefined} Nothing for text.
+ */
+function binaryType(bytes) {
+  const start = bytes.subarray(0, SNIFFED_BYTES)
+  const hex = start.toString('hex', 0, 16)
+  const known = TYPES.find(({ signature }) => signature.test(hex))
+  if (known) return known
+  const marked = markedEncoding(start)
+  const hasNul = marked && isUtf16(marked) ? decode(start, marked).includes('\0') : start.includes(0)
+  return hasNul ? { name: 'binary data' } : undefined
+}
+
+module.exports = { binaryType }

@@ -1,0 +1,68 @@
+// Reduces output that was meant for a terminal to the text that would be left on the screen.
+
+/* eslint-disable no-control-regex -- control characters are the subject here */
+const CONTROL_SEQUENCE = /\x1b\[([0-?]*)[ -/]*([@-~])/
+const TITLE_OR_LINK = /\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?/
+const OTHER_ESCAPE = /\x1b[ -/]*[0-~]/
+const CONTROL = /[\x00-\x08\x0a-\x1f\x7f]/
+const TEXT = /([^\x00-\x08\x0a-\x1f\x7f]+)/
+/* eslint-enable no-control-regex */
+const TOKEN = new RegExp(
+  [CONTROL_SEQUENCE, TITLE_OR_LINK, OTHER_ESCAPE, CONTROL, TEXT].map(({ source }) => source).join('|'), 'g')
+
+/** Text written from the start of a line replaces the whole line, as a redraw means to. */
+class Screen {
+  lines = ['']
+  row = 0
+  isAtLineStart = true
+
+  /** @param {string} text */
+  write(text) {
+    this.lines[this.row] = this.isAtLineStart ? text : this.lines[this.row] + text
+    this.isAtLineStart = false
+  }
+
+  /** @param {number} rows */
+  moveDown(rows) {
+    this.row = Math.max(0, Math.min(this.row + rows, this.lines.length - 1))
+    this.isAtLineStart = true
+  }
+
+  /** @param {string} character */
+  control(character) {
+    if (character === '\r') this.isAtLineStart = true
+    if (character === '\b' && !this.isAtLineStart) this.lines[this.row] = this.lines[this.row].slice(0, -1)
+    // It separates names, as in the output of `find -print0`.
+    if (character === '\0') this.write('␀')
+    if (character !== '\n') return
+    if (this.row === this.lines.length - 1) this.lines.push('')
+    this.moveDown(1)
+  }
+
+  /**
+   * @param {string} command The sequence's last letter.
+   * @param {number} count
+   */
+  sequence(command, count) {
+    if (command === 'A' || command === 'F') this.moveDown(-(count || 1))
+    if (command === 'B' || command === 'E') this.moveDown(count || 1)
+    if (command === 'G' && count <= 1) this.isAtLineStart = true
+    if (command === 'K' && (count > 0 || this.isAtLineStart)) this.lines[this.row] = ''
+  }
+}
+
+/**
+ * Removes colour codes and all but the last drawing of a progress bar.
+ * @param {string} output
+ */
+function finalText(output) {
+  const screen = new Screen()
+  for (const [token, parameters, command, text] of output.matchAll(TOKEN)) {
+    if (text) screen.write(text)
+    else if (command) screen.sequence(command, parseInt(parameters) || 0)
+    else screen.control(token)
+  }
+  return screen.lines.join('\n').trimEnd()
+}
+
+module.exports = { finalText }

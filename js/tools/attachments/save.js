@@ -1,0 +1,64 @@
+const { z } = require('zod')
+const { environmentError } = require('../../errors')
+const { cleanName, numberedName, showPath } = require('../../text/names')
+const { withDeadline } = require('../deadline')
+const { showSize } = require('../files/common')
+const parameters = require('../parameters')
+const { download } = require('./download')
+
+/** @import { FileOptions, Machine } from '../../..' */
+/** @import { Attachment } from './recent' */
+
+const DOWNLOAD_MS = 150_000
+const MAX_COPIES = 100
+
+/**
+ * @param {Attachment[]} posted
+ * @param {string | undefined} name
+ */
+function choose(posted, name) {
+  if (!posted.length) throw environmentError('NOT_FOUND', 'No file was posted in this chat lately. Ask for it again.')
+  const chosen = name === undefined ? posted[0] : posted.find((file) => [name, cleanName(name)].includes(file.name))
+  if (chosen) return chosen
+  const names = posted.map((file) => JSON.stringify(file.name)).join(', ')
+  throw environmentError('NOT_FOUND', `No file of that name was posted in this chat lately. There are: ${names}`)
+}
+
+/**
+ * The path to save to: `path` itself, or a free name in it if it is a folder.
+ * @param {Machine} machine
+ * @param {string} path
+ * @param {string} name
+ * @param {FileOptions} options
+ */
+async function destination(machine, path, name, options) {
+  const type = path.endsWith('/') ? 'directory' : (await machine.stat(path, options))?.type
+  if (!type) return path
+  for (let copy = 1; type === 'directory' && copy <= MAX_COPIES; copy++) {
+    const candidate = `${path.replace(/\/?$/, '/')}${numberedName(name, copy)}`.replace(/^\.\//, '')
+    if (!await machine.stat(candidate, options)) return candidate
+  }
+  throw environmentError('INVALID', `${showPath(path)} is taken. Choose another path, or remove the old file first.`)
+}
+
+module.exports = parameters.defineTool({
+  name: 'machine_save_attachment',
+  description: 'Save a file or image that someone posted in this chat to the machine. It never overwrites.',
+  parameters: {
+    name: z.string().optional().describe('Default: the newest'),
+    path: parameters.path().optional().describe('Default: its name, in the workspace'),
+  },
+  async run({ name, path }, call) {
+    const attachment = choose(call.attachments.list(call.permit.session), name)
+    const asked = path === undefined || path.endsWith('/') ? (path ?? '') + attachment.name : path
+    return call.permit.change(asked, async (machine, options) => {
+      const target = await destination(machine, path ?? './', attachment.name, options)
+      const saved = await withDeadline(options.signal, DOWNLOAD_MS, async (signal) => {
+        await machine.write(target, download(attachment, call, signal), { ...options, signal, exclusive: true })
+        return machine.stat(target, options)
+      })
+      if (!saved) throw environmentError('TIMEOUT', `The download took over ${DOWNLOAD_MS / 1000} s. Nothing was saved.`)
+      return `Saved as ${showPath(target)} (${showSize(saved.size)}).`
+    })
+  },
+})

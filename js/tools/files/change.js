@@ -1,0 +1,80 @@
+// The tools that change what is in a file.
+const { z } = require('zod')
+const { environmentError, isEnvironmentError } = require('../../errors')
+const { binaryType } = require('../../text/file-type')
+const { showPath } = require('../../text/names')
+const { MAX_EDIT_BYTES, replaceText } = require('../../text/replace')
+const parameters = require('../parameters')
+const { counted, readWhole, showSize } = require('./common')
+
+/** @import { FileOptions, Machine } from '../../..' */
+/** @import { FileWork } from '../../policy/types' */
+/** @import { Edit } from '../../text/replace' */
+/** @import { Call } from '../types' */
+
+const EDIT_ATTEMPTS = 3
+
+/**
+ * The calls of one model turn run in parallel. Those that name the same path keep their order, questions
+ * included, and no two touch files at once, since different paths may lead to one file.
+ * @template T
+ * @param {Call} call
+ * @param {string} path
+ * @param {FileWork<T>} work
+ */
+function changeInTurn({ permit, changes }, path, work) {
+  const workspace = [permit.summary.config.name, permit.conversationId]
+  return changes.run([...workspace, path], () =>
+    permit.change(path, (machine, options) => changes.run(workspace, () => work(machine, options))))
+}
+
+/**
+ * Starts again if something else changes the file between the read and the write.
+ * @param {Machine} machine
+ * @param {string} path
+ * @param {Edit} edit
+ * @param {FileOptions} options
+ */
+async function editFile(machine, path, edit, options) {
+  for (let attempt = 1; ; attempt++) {
+    const { bytes, version } = await readWhole(machine, path, MAX_EDIT_BYTES, options)
+    const type = binaryType(bytes)
+    if (type) throw environmentError('INVALID', `${showPath(path)} is not text (${type.name}), so it was not changed.`)
+    const edited = replaceText(bytes, edit)
+    try {
+      await machine.write(path, edited.bytes, { ...options, ifVersion: version })
+      return edited
+    } catch (error) {
+      if (!isEnvironmentError(error) || error.reason !== 'file.changed' || attempt === EDIT_ATTEMPTS) throw error
+    }
+  }
+}
+
+const write = parameters.defineTool({
+  name: 'machine_write',
+  description: 'Create or replace a file, as UTF-8. Missing folders are made.',
+  parameters: { path: parameters.path(), content: parameters.text() },
+  async run({ path, content }, call) {
+    await changeInTurn(call, path, (machine, options) => machine.write(path, content, options))
+    return `Wrote ${showSize(Buffer.byteLength(content))} to ${showPath(path)}.`
+  },
+})
+
+const edit = parameters.defineTool({
+  name: 'machine_edit',
+  description: 'Replace exact text in a file, keeping its encoding and line ends. '
+    + 'old_text must match once, unless replace_all.',
+  parameters: {
+    path: parameters.path(),
+    old_text: parameters.filledText(),
+    new_text: parameters.text(),
+    replace_all: z.boolean().optional(),
+  },
+  async run({ path, old_text: oldText, new_text: newText, replace_all: replaceAll }, call) {
+    const { count, line } = await changeInTurn(call, path, (machine, options) =>
+      editFile(machine, path, { oldText, newText, replaceAll }, options))
+    return `Edited ${showPath(path)}: ${counted(count, 'replacement')}, ${count > 1 ? 'from' : 'at'} line ${line}.`
+  },
+})
+
+module.exports = { edit, write }

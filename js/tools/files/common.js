@@ -1,0 +1,59 @@
+const { environmentError } = require('../../errors')
+const { showPath } = require('../../text/names')
+
+/** @import { FileOptions, FileStat, Machine } from '../../..' */
+
+const SIZE_UNITS = ['KB', 'MB', 'GB', 'TB']
+const KIND_NAMES = {
+  directory: 'a folder',
+  symlink: 'a link that leads nowhere',
+  other: 'a special file (a pipe, socket or device)',
+}
+
+/**
+ * @param {number} count
+ * @param {string} one
+ * @param {string} [many]
+ */
+const counted = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`
+
+/** @param {number} bytes */
+function showSize(bytes) {
+  const power = Math.min(Math.floor(Math.log2(bytes) / 10), SIZE_UNITS.length)
+  return power >= 1 ? `${(bytes / 1024 ** power).toFixed(1)} ${SIZE_UNITS[power - 1]}` : counted(bytes, 'byte')
+}
+
+/**
+ * A view, not a copy.
+ * @param {Uint8Array} bytes
+ */
+const asBuffer = (bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+
+/**
+ * @param {string} path
+ * @param {FileStat | undefined} stat
+ * @returns {asserts stat is FileStat}
+ */
+function assertFile(path, stat) {
+  if (!stat) throw environmentError('NOT_FOUND', `${showPath(path)} does not exist.`)
+  if (stat.type === 'file') return
+  throw environmentError('INVALID', `${showPath(path)} is ${KIND_NAMES[stat.type]}, not a regular file.`)
+}
+
+/**
+ * Reads a whole regular file, or refuses with LIMIT.
+ * @param {Machine} machine
+ * @param {string} path
+ * @param {number} maxBytes
+ * @param {FileOptions} options
+ */
+async function readWhole(machine, path, maxBytes, options) {
+  const stat = await machine.stat(path, options)
+  assertFile(path, stat)
+  // The file may have grown since, so the read is bounded too.
+  const bytes = stat.size <= maxBytes && asBuffer(await machine.read(path, { ...options, length: maxBytes + 1 }))
+  if (bytes && bytes.length <= maxBytes) return { bytes, version: stat.version }
+  throw environmentError('LIMIT', `${showPath(path)} is ${showSize(stat.size)}, over this tool's limit of ${showSize(maxBytes)}.`)
+}
+
+module.exports = { asBuffer, assertFile, counted, readWhole, showSize }

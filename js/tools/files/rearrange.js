@@ -1,0 +1,33 @@
+// The tools that change where files are.
+const { z } = require('zod')
+const { environmentError, isEnvironmentError } = require('../../errors')
+const { showPath } = require('../../text/names')
+const parameters = require('../parameters')
+
+const move = parameters.defineTool({
+  name: 'machine_move',
+  description: 'Move or rename a file or folder. `to` is its full new path, which must not exist.',
+  parameters: { from: parameters.path(), to: parameters.path() },
+  async run({ from, to }, { permit }) {
+    try {
+      await permit.rearrange([from, to], (machine, options) => machine.move(from, to, options))
+    } catch (error) {
+      if (!isEnvironmentError(error) || error.reason !== 'file.exists') throw error
+      throw environmentError(error.code, `${showPath(to)} already exists, so nothing was moved. `
+      + 'To move into a folder, add the name to `to`. To replace a file, remove it first.')
+    }
+    return `Moved ${showPath(from)} to ${showPath(to)}.`
+  },
+})
+
+const remove = parameters.defineTool({
+  name: 'machine_remove',
+  description: 'Delete a file, link or folder for good. A folder with contents needs recursive.',
+  parameters: { path: parameters.path(), recursive: z.boolean().optional() },
+  async run({ path, recursive }, { permit }) {
+    await permit.rearrange([path], (machine, options) => machine.remove(path, { ...options, recursive }))
+    return `Removed ${showPath(path)}.`
+  },
+})
+
+module.exports = { move, remove }

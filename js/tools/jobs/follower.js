@@ -1,0 +1,160 @@
+// Follows one job to its end, through lost links and suspends, and posts the notice.
+const { isEnvironmentError, messageOf } = require('../../errors')
+const { postNotice } = require('./notice')
+
+/** @import { Context, Session } from 'koishi' */
+/** @import { JobInfo } from '../../..' */
+/** @import { Machines } from '../../service/types' */
+/** @import { Ending } from './notice' */
+/** @import { Watch } from './types' */
+/** @typedef {{ ctx: Context, machines: Machines, store: ReturnType<typeof import('../../store/watches').createWatchStore> }} Surroundings */
+
+const FIRST_RETRY_MS = 1000
+const LAST_RETRY_MS = 600_000
+/** About a week of trying. */
+const MAX_FAILURES = 1000
+/** A link that held this long starts the back-off afresh. */
+const STEADY_MS = 60_000
+/** A send that reports a failure may still have arrived, so it is not repeated for long. */
+const MAX_SENDS = 3
+
+/** @param {number} failures */
+const backOffMs = (failures) => Math.min(FIRST_RETRY_MS * 2 ** (failures - 1), LAST_RETRY_MS)
+
+/** @param {JobInfo | undefined} job */
+const wasKilledOnRequest = (job) => job?.state === 'killed' && !job.timedOut
+
+class Follower {
+  /** @type {Set<Promise<unknown>>} Tool calls that may be about to show the end to the model. */
+  holds = new Set()
+  #controller = new AbortController()
+  #failures = 0
+  /** @type {'machines' | 'bots' | undefined} What is worth waking for. */
+  #awaited
+  #wake = () => {}
+  #surroundings
+  #origin
+
+  /**
+   * @param {Surroundings} surroundings
+   * @param {Watch} watch
+   * @param {Session} [origin]
+   */
+  constructor(surroundings, watch, origin) {
+    this.#surroundings = surroundings
+    this.watch = watch
+    this.#origin = origin
+  }
+
+  get isStopped() {
+    return this.#controller.signal.aborted
+  }
+
+  stop() {
+    this.#controller.abort()
+    this.#wake()
+  }
+
+  /** @param {'machines' | 'bots'} changed */
+  notify(changed) {
+    if (changed === this.#awaited) this.#wake()
+  }
+
+  /** @returns {Promise<boolean>} False if it was stopped with work left. Rejects when it gives up. */
+  async run() {
+    const ending = await this.#awaitEnding()
+    await Promise.allSettled(this.holds)
+    return ending && !wasKilledOnRequest(ending.job) ? this.#post(ending) : !this.isStopped
+  }
+
+  /**
+   * @param {number} ms
+   * @param {'machines' | 'bots'} [awaited]
+   */
+  #sleep(ms, awaited) {
+    this.#awaited = awaited
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, this.isStopped ? 0 : ms).unref()
+      this.#wake = () => resolve(clearTimeout(timer))
+    })
+  }
+
+  /** @returns {Promise<Ending | undefined>} Nothing if it was stopped, or an operator closed the job's place. */
+  async #awaitEnding() {
+    while (!this.isStopped) {
+      try {
+        const place = await this.#findPlace()
+        if (place === 'gone') return undefined
+        if (place === 'ready') return await this.#watchOnce()
+      } catch (error) {
+        if (this.isStopped) break
+        if (++this.#failures >= MAX_FAILURES) throw error
+        if (isEnvironmentError(error) && error.reason === 'sandbox.suspended') await this.#setSuspended(true)
+        await this.#sleep(backOffMs(this.#failures))
+      }
+    }
+    return undefined
+  }
+
+  /** Opening a sandbox would wake it, or make one, so this looks first and waits while it is suspended. */
+  async #findPlace() {
+    const { machines } = this.#surroundings
+    const { machine, conversationId, suspended } = this.watch
+    const summary = machines.summary(machine)
+    if (!summary) return 'gone'
+    if (!summary.isolated) return 'ready'
+    // Listening starts before looking, so that no change falls between the two.
+    const changed = this.#sleep(LAST_RETRY_MS, 'machines')
+    try {
+      const sandbox = (await machines.sandboxes(machine)).find((it) => it.conversationId === conversationId)
+      if (!sandbox) return 'gone'
+      if (!suspended || sandbox.state === 'running') return 'ready'
+      await changed
+      return 'unknown'
+    } finally {
+      this.#wake()
+    }
+  }
+
+  /** @returns {Promise<Ending>} */
+  async #watchOnce() {
+    const { machine: name, conversationId, jobId } = this.watch
+    const { signal } = this.#controller
+    const machine = await this.#surroundings.machines.open(name, conversationId, { signal })
+    await this.#setSuspended(false)
+    const openedAt = Date.now()
+    try {
+      const job = await machine.watchJob(jobId, signal)
+      return { job, output: wasKilledOnRequest(job) ? '' : (await machine.jobOutput(jobId)).output }
+    } catch (error) {
+      if (isEnvironmentError(error, 'NOT_FOUND')) return { output: '' }
+      if (Date.now() - openedAt >= STEADY_MS) this.#failures = 0
+      throw error
+    }
+  }
+
+  /** @param {boolean} suspended */
+  async #setSuspended(suspended) {
+    if (suspended) this.#failures = 1
+    if (this.watch.suspended === suspended) return
+    this.watch.suspended = suspended
+    await this.#surroundings.store.saveSuspended(this.watch)
+  }
+
+  /** @param {Ending} ending */
+  async #post(ending) {
+    let sends = 0
+    for (let attempt = 1; !this.isStopped; attempt++) {
+      try {
+        if (await postNotice(this.#surroundings.ctx, this.watch, ending, sends ? undefined : this.#origin)) return true
+      } catch (error) {
+        if (++sends === MAX_SENDS) throw new Error(`the chat did not take the notice: ${messageOf(error)}`)
+      }
+      if (attempt === MAX_FAILURES) throw new Error('the bot stayed offline')
+      await this.#sleep(backOffMs(attempt), 'bots')
+    }
+    return false
+  }
+}
+
+module.exports = { Follower }

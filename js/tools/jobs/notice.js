@@ -1,0 +1,84 @@
+// The message that tells a chat how its job ended.
+const { Universal, h } = require('koishi')
+const { clipLine } = require('../../text/bounds')
+const { finalText } = require('../../text/terminal')
+
+/** @import { Context, Session, User, Channel } from 'koishi' */
+/** @import { JobInfo } from '../../..' */
+/** @import { ChatAddress, Watch } from './types' */
+/** @typedef {{ job?: JobInfo, output: string }} Ending Without `job`, the machine no longer knows of it. */
+
+const LAST_LINES = 10
+const LINE_CHARS = 200
+
+/**
+ * @param {Session} session
+ * @returns {ChatAddress}
+ */
+function addressOf(session) {
+  const { app, platform, selfId, event, user, channel, guild } = /** @type {Session<keyof User, keyof Channel>} */ (session)
+  const ofChat = [...channel?.locales ?? [], ...guild?.locales ?? []]
+  const ofUser = user?.locales ?? []
+  const preferred = app.koishi.config.i18n?.output === 'prefer-user' ? [...ofUser, ...ofChat] : [...ofChat, ...ofUser]
+  return {
+    platform,
+    selfId,
+    locales: [...session.locales ?? [], ...preferred],
+    event: {
+      channel: event.channel && { id: event.channel.id, type: event.channel.type },
+      guild: event.guild && { id: event.guild.id },
+      user: event.user && { id: event.user.id },
+      referrer: event.referrer,
+    },
+  }
+}
+
+/** @param {JobInfo | undefined} job */
+function outcomeOf(job) {
+  if (!job || job.state === 'lost') return 'lost'
+  if (job.timedOut) return 'timed-out'
+  if (job.exitCode === null) return 'signalled'
+  return job.exitCode === 0 ? 'succeeded' : 'failed'
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Watch} watch
+ * @param {Ending} ending
+ */
+function composeNotice(ctx, { chat, machine, jobId }, { job, output }) {
+  const parameters = { machine, id: jobId, code: String(job?.exitCode), signal: String(job?.signal) }
+  /** @param {string} key */
+  const say = (key) => ctx.i18n.render(chat.locales, [`chatluna-environment.job-notice.${key}`], parameters)
+    .map(({ attrs }) => attrs.content).join('')
+  const lines = [say(outcomeOf(job))]
+  if (job) lines.push(`$ ${clipLine(job.command.replace(/\s+/g, ' '), LINE_CHARS)}`)
+  const log = finalText(output)
+  if (log) lines.push(say('last-lines'), ...log.split('\n').slice(-LAST_LINES).map((line) => clipLine(line, LINE_CHARS)))
+  return h.text(lines.join('\n'))
+}
+
+/**
+ * @param {Context} ctx
+ * @param {ChatAddress} chat
+ */
+const onlineBot = (ctx, { platform, selfId }) => ctx.bots.find((bot) =>
+  bot.platform === platform && bot.selfId === selfId && bot.status === Universal.Status.ONLINE)
+
+/**
+ * @param {Context} ctx
+ * @param {Watch} watch
+ * @param {Ending} ending
+ * @param {Session} [origin] Some platforms let a bot speak only in answer to a message.
+ * @returns {Promise<boolean>} False if the bot is offline.
+ */
+async function postNotice(ctx, watch, ending, origin) {
+  const { event } = watch.chat
+  const bot = onlineBot(ctx, watch.chat)
+  if (!bot) return false
+  const session = origin ?? bot.session({ ...event, type: 'message' })
+  await bot.sendMessage(String(event.channel?.id), [composeNotice(ctx, watch, ending)], event.referrer, { session })
+  return true
+}
+
+module.exports = { addressOf, postNotice }

@@ -1,0 +1,37 @@
+// How commands and jobs are described to the model.
+const { keepEnds } = require('../../text/bounds')
+const { finalText } = require('../../text/terminal')
+
+/** @import { ExecResult, JobInfo } from '../../..' */
+
+/** What programs print when confinement stops them, in English and Chinese locales. */
+const BLOCKED = /permission denied|operation not permitted|read-only file system|\bE(?:ACCES|PERM)\b|权限不够|不允许的操作/i
+const CONFINEMENT_HINT = 'Commands here are confined: they write only in the workspace, read no protected file and '
+  + 'reach no unix socket. If that was the cause, run it again with unconfined: true and a reason; a person decides.'
+
+/** @param {Pick<ExecResult, 'exitCode' | 'signal' | 'timedOut'>} end */
+function showEnd({ exitCode, signal, timedOut }) {
+  if (timedOut) return 'timed out, and all its processes were ended'
+  return exitCode === null ? `was ended by ${signal ?? 'a signal'}` : `exited with code ${exitCode}`
+}
+
+/** @param {JobInfo} job */
+function showState(job) {
+  if (job.state === 'running') return 'is still running'
+  if (job.state === 'lost') return 'was lost, and its result is unknown (the machine may have restarted)'
+  return job.state === 'killed' && !job.timedOut ? 'was killed' : showEnd(job)
+}
+
+/**
+ * @param {string} output
+ * @param {number} maxBytes
+ */
+const showOutput = (output, maxBytes) => keepEnds(finalText(output), maxBytes)
+
+/**
+ * @param {string} output Of a confined command.
+ * @returns {string[]} A line on how to ask for more, if it seems to have been stopped.
+ */
+const confinementHint = (output) => (BLOCKED.test(output) ? [CONFINEMENT_HINT] : [])
+
+module.exports = { confinementHint, showEnd, showOutput, showState }

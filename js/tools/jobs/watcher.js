@@ -1,0 +1,108 @@
+// Sees to it that a chat hears once of the end of each job that the model left running.
+const { messageOf } = require('../../errors')
+const { createWatchStore } = require('../../store/watches')
+const { Follower } = require('./follower')
+const { addressOf } = require('./notice')
+
+/** @import { Context, Session } from 'koishi' */
+/** @import { JobInfo } from '../../..' */
+/** @import { Permit } from '../../policy/types' */
+/** @import { Machines } from '../../service/types' */
+/** @import { Watch, WatchKey } from './types' */
+
+/**
+ * @param {Permit} permit
+ * @param {string} jobId
+ * @returns {WatchKey}
+ */
+const keyFor = ({ summary, conversationId }, jobId) => ({ machine: summary.config.name, conversationId, jobId })
+
+/** @param {WatchKey} key */
+const textOf = ({ machine, conversationId, jobId }) => JSON.stringify([machine, conversationId, jobId])
+
+class JobWatcher {
+  /** @type {Map<string, Follower>} */
+  #followers = new Map()
+  #isDisposed = false
+  #surroundings
+  #logger
+
+  /**
+   * Takes up the stored watches. Disposing of `ctx` stops all of them, and leaves them stored.
+   * @param {Context} ctx
+   * @param {Machines} machines
+   */
+  constructor(ctx, machines) {
+    const store = createWatchStore(ctx)
+    this.#surroundings = { ctx, machines, store }
+    this.#logger = ctx.logger('chatluna-environment')
+    ctx.on('chatluna-environment/change', (part) => {
+      if (part === 'machines') this.#followers.forEach((follower) => follower.notify('machines'))
+    })
+    ctx.on('login-updated', () => this.#followers.forEach((follower) => follower.notify('bots')))
+    ctx.on('dispose', () => {
+      this.#isDisposed = true
+      this.#followers.forEach((follower) => follower.stop())
+    })
+    store.all().then((watches) => watches.forEach((watch) => this.#follow(watch)), this.#logger.warn)
+  }
+
+  /**
+   * The job is running whatever happens here, so a failure to store the watch is only logged.
+   * @param {Permit} permit
+   * @param {string} jobId
+   */
+  async add(permit, jobId) {
+    const watch = { ...keyFor(permit, jobId), chat: addressOf(permit.session), suspended: false }
+    await this.#surroundings.store.add(watch).catch(this.#logger.warn)
+    this.#follow(watch, permit.session)
+  }
+
+  /**
+   * Keeps the notice back while `work` runs, since it may show the end to the model.
+   * @template T
+   * @param {Permit} permit
+   * @param {string} jobId
+   * @param {() => Promise<T>} work
+   */
+  holdNotice(permit, jobId, work) {
+    const holds = this.#followers.get(textOf(keyFor(permit, jobId)))?.holds
+    const result = work()
+    holds?.add(result)
+    return result.finally(() => holds?.delete(result))
+  }
+
+  /**
+   * The model is being shown this state. If it is an end, no notice follows.
+   * @param {Permit} permit
+   * @param {JobInfo} job
+   */
+  async noteSeen(permit, job) {
+    const follower = this.#followers.get(textOf(keyFor(permit, job.id)))
+    if (follower && job.state !== 'running') await this.#finish(follower)
+  }
+
+  /**
+   * @param {Watch} watch
+   * @param {Session} [origin]
+   */
+  async #follow(watch, origin) {
+    if (this.#isDisposed || this.#followers.has(textOf(watch))) return
+    const follower = new Follower(this.#surroundings, watch, origin)
+    this.#followers.set(textOf(watch), follower)
+    const isSettled = await follower.run().catch((error) => {
+      this.#logger.warn('no notice for job %s on %s: %s', watch.jobId, watch.machine, messageOf(error))
+      return !follower.isStopped
+    })
+    if (isSettled) await this.#finish(follower)
+  }
+
+  /** @param {Follower} follower */
+  async #finish(follower) {
+    follower.stop()
+    this.#followers.delete(textOf(follower.watch))
+    await this.#surroundings.store.remove(follower.watch).catch(this.#logger.warn)
+  }
+}
+
+module.exports = { JobWatcher }

@@ -1,0 +1,37 @@
+import type { Context } from 'koishi'
+import type { z } from 'zod'
+import type { Config } from '../..'
+import type { Permit, Policy } from '../policy/types'
+import type { Machines } from '../service/types'
+import type { RecentAttachments } from './attachments/recent'
+import type { JobWatcher } from './jobs/watcher'
+import type { KeyedQueue } from './queue'
+
+export interface Parts { config: Required<Config>, machines: Machines, policy: Policy }
+
+/** What the tools share while the plugin is loaded. */
+export interface Shared extends Parts {
+  ctx: Context
+  attachments: RecentAttachments
+  watcher: JobWatcher
+  changes: KeyedQueue
+}
+
+/** One admitted call. */
+export interface Call extends Shared {
+  permit: Permit
+  modelTakesImages: boolean
+}
+
+/** `image` is a data URL. */
+export type Result = string | { text: string, image: string }
+
+export interface Tool<Shape extends z.ZodRawShape = z.ZodRawShape> {
+  name: string
+  /** Every request to the model pays for it. */
+  description: string
+  /** Without `machine`, which every tool takes. */
+  parameters: Shape
+  /** What it throws is told to the model. */
+  run(input: z.infer<z.ZodObject<Shape>>, call: Call): Promise<Result>
+}
