@@ -24,7 +24,7 @@ const PART_DEFINES = {
 const PLATFORM_DEFINES = {
   linux: ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64'],
   darwin: ['-D_DARWIN_C_SOURCE'],
-  win32: ['-D_WIN32_WINNT=0x0A00', '-DWIN32_LEAN_AND_MEAN'],
+  win32: ['-D_WIN32_WINNT=0x0a00', '-DWIN32_LEAN_AND_MEAN'],
 }
 
 const LINUX_LINK = ['-pthread', '-lm', '-Wl,--gc-sections', '-Wl,-z,relro,-z,now,-z,noexecstack']
