@@ -18,18 +18,11 @@ function runNodeTests(files, options, env) {
   if (tests.length === 0) throw new ScriptError('found no *.test.js file to run')
   const report = path.join(ROOT, `build/outcome-${process.pid}.json`)
   fs.mkdirSync(path.dirname(report), { recursive: true })
-  const hasPassed = succeeds([
-    process.execPath,
-    '--test',
-    `--test-concurrency=${FILES_AT_ONCE}`,
-    `--test-timeout=${FILE_TIME_LIMIT_MS}`,
-    '--test-reporter=spec',
-    '--test-reporter-destination=stdout',
-    `--test-reporter=${require.resolve('./reporter')}`,
-    `--test-reporter-destination=${report}`,
-    ...options,
-    ...tests,
-  ], { env })
+  const reporters = ['spec', require.resolve('./reporter')]
+    .flatMap((reporter) => [`--test-reporter=${reporter}`, '--test-reporter-destination=stdout'])
+  const limits = [`--test-concurrency=${FILES_AT_ONCE}`, `--test-timeout=${FILE_TIME_LIMIT_MS}`]
+  const command = [process.execPath, '--test', ...limits, ...reporters, ...options, ...tests]
+  const hasPassed = succeeds(command, { env: { ...env, TEST_OUTCOME_FILE: report } })
 
   const text = fs.existsSync(report) ? fs.readFileSync(report, 'utf8') : ''
   fs.rmSync(report, { force: true })

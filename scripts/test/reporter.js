@@ -1,11 +1,13 @@
+const fs = require('node:fs')
 const path = require('node:path')
 const { ROOT } = require('../lib/paths')
 
 /**
- * A reporter for node:test that writes the run's outcome as JSON. A skipped test has not passed.
+ * A reporter for node:test that saves the run's outcome in the file that TEST_OUTCOME_FILE names.
+ * It writes the file itself, because a forced exit does not wait for a reporter's destination.
  * @param {AsyncIterable<import('node:test/reporters').TestEvent>} events
  */
-module.exports = async function* reportOutcome(events) {
+module.exports = async function* saveOutcome(events) {
   /** @type {import('./tally').Outcome} */
   const outcome = { passed: 0, failures: [] }
   for await (const { type, data } of events) {
@@ -13,6 +15,9 @@ module.exports = async function* reportOutcome(events) {
     if (type === 'test:fail' && Reflect.get(data.details.error, 'failureType') !== 'subtestsFailed') {
       outcome.failures.push(`${path.relative(ROOT, data.file ?? ROOT)}: ${data.name}`)
     }
+    if (type === 'test:plan' && data.nesting === 0) {
+      fs.writeFileSync(String(process.env.TEST_OUTCOME_FILE), JSON.stringify(outcome))
+    }
   }
-  yield JSON.stringify(outcome)
+  yield ''
 }
