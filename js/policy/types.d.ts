@@ -1,5 +1,7 @@
 import type { Session } from 'koishi'
-import type { Environment, ExecRequest, ExecResult, FileOptions, JobInfo, Machine } from '../..'
+import type {
+  Action, Approval, AuditEntry, Environment, ExecRequest, ExecResult, FileOptions, JobInfo, Machine, Scene, Speaker,
+} from '../..'
 import type { MachineSummary } from '../service/types'
 
 /** The part of the service that the policy supplies. These are closures, so they can be copied off the object. */
@@ -10,6 +12,7 @@ export type PolicyService = Pick<
 >
 
 export interface Policy extends PolicyService {
+  approvals(): Promise<Question[]>
   /** The global scene's default. */
   defaultMachine(): string | undefined
   /** Erases a deleted machine from scenes, choices, grants and questions. It never widens a scene. */
@@ -21,6 +24,33 @@ export interface Policy extends PolicyService {
   admit(call: ToolCall): Promise<Permit>
   /** For the system prompt. It opens nothing and writes no audit entry. */
   overview(turn: Turn): Promise<Overview>
+  /** For the chat commands. */
+  conversations: Conversations
+  /** Adds to the audit log. */
+  record(entry: Omit<AuditEntry, 'id' | 'time'>): void
+}
+
+export interface Question extends Approval {
+  tool: string
+  /** What the answer `hour` would cover, when the question is about paths. */
+  folders?: string[]
+}
+
+/** A chat and its conversation, which does not exist until someone has spoken to the model. */
+export interface Place {
+  /** As `session.cid`. */
+  chat: string
+  conversationId?: string
+}
+
+export interface Conversations {
+  /** `shared` is whether others may speak in it, which they can in some direct chats. */
+  locate(session: Session): Promise<Place & { shared: boolean }>
+  /** Whether the model is answering this message, so that a command run in it is the model's doing. */
+  isModelTurn(session: Session): boolean
+  choice(place: Place): string | undefined
+  /** Without a machine, it returns to the scene's default. */
+  choose(place: Place, machine?: string): Promise<void>
 }
 
 /** A tool's third argument, or the runtime of a prompt pipeline. */
@@ -89,3 +119,46 @@ export interface Permit {
   /** As the machine's own; false if the machine was never opened. */
   takeLossNotice(): boolean
 }
+
+/** Someone who spoke in a turn. */
+export interface Participant { speaker: Speaker, name: string }
+
+/** A participant, as the database knows them now. */
+export interface Person extends Participant {
+  /** Missing when Koishi has no such user. */
+  authority?: number
+  /** The machines whose permission `machine:<name>` they hold. */
+  permitted: string[]
+}
+
+export interface Rules {
+  /** One of them is the global scene, which sets every mode and `allowedMachines`. */
+  scenes: Scene[]
+  machines: { name: string, authority: number }[]
+}
+
+export type ModeField = 'readOutside' | 'write' | 'execShared' | 'execIsolated'
+
+/** `changes` tells changing a protected path from reading it. */
+export interface Need { action: Action, changes?: boolean }
+
+export interface Request {
+  /** The first one started the turn. */
+  people: Person[]
+  /** Default: the first person's scene says. */
+  machine?: string
+  /** Left out to judge only the use of the machine. */
+  need?: Need
+}
+
+export interface Denial {
+  verdict: 'deny'
+  rule: 'unknown-user' | 'no-default' | 'unknown-machine' | 'whitelist' | 'permission' | ModeField
+  person: Person
+  machine?: string
+  scene?: string
+  neededAuthority?: number
+}
+
+/** `askers` are those for whom a person must approve. With none, the call is allowed. */
+export type Decision = Denial | { verdict: 'allow' | 'ask', machine: string, askers: Person[] }

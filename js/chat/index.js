@@ -1,0 +1,74 @@
+// The chat commands: `machine` and its subcommands.
+/** @import { Context, Session } from 'koishi' */
+/** @import { Config, Explanation } from '../..' */
+/** @import { Policy } from '../policy/types' */
+/** @import { Machines } from '../service/types' */
+const { isEnvironmentError } = require('../errors')
+const approving = require('./approving')
+const { plain, translator, visible } = require('./text')
+const using = require('./using')
+
+/** @typedef {{ config: Required<Config>, machines: Machines, policy: Policy }} Services */
+/** @typedef {Services & { session: Session, explanation: Explanation, t: ReturnType<typeof translator> }} Invocation */
+/** @typedef {(invocation: Invocation, ...args: (string | undefined)[]) => Promise<string[]>} Handler Gives the reply's lines. */
+
+/**
+ * Koishi's own check of a command's authority passes when there is no user, and a grant of the
+ * command would pass it too. So approvers are checked here.
+ * @param {Handler} handler
+ * @returns {Handler}
+ */
+function forApprovers(handler) {
+  return async (invocation, ...args) => {
+    const { config: { approverAuthority }, explanation, t } = invocation
+    if (explanation.authority < approverAuthority) return [t('not-approver', { authority: approverAuthority })]
+    return handler(invocation, ...args)
+  }
+}
+
+/** @type {Record<string, Handler>} */
+const SUBCOMMANDS = {
+  'machine.use [name:string]': using.use,
+  'machine.jobs [name:string]': using.jobs,
+  'machine.reset [name:string]': using.reset,
+  'machine.approve <code:string> [duration:string]': forApprovers(approving.approve),
+  'machine.deny <code:string>': forApprovers(approving.deny),
+  'machine.pending [code:string]': forApprovers(approving.pending),
+  'machine.grants': forApprovers(approving.grants),
+  'machine.revoke <id:string>': forApprovers(approving.revoke),
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Services} services
+ */
+function apply(ctx, services) {
+  const { policy } = services
+
+  /**
+   * @param {Handler} handler
+   * @param {{ session?: Session, args?: unknown[] }} argv
+   */
+  async function invoke(handler, { session, args = [] }) {
+    if (!session) return undefined
+    const t = translator(session, 'chat')
+    // A model can run commands in the name of the person it answers, through markup or another plugin's tool.
+    if (policy.conversations.isModelTurn(session)) return plain(t('people-only'))
+    try {
+      const explanation = await policy.explain(session)
+      const lines = await handler({ ...services, session, explanation, t }, ...args.map(String))
+      return lines.length ? plain(...lines) : undefined
+    } catch (error) {
+      if (!isEnvironmentError(error)) throw error
+      return plain(t('failed', { message: visible(error.message) }))
+    }
+  }
+
+  // A sentence that merely starts with the word is for the model.
+  ctx.command('machine').action((argv) => (argv.args?.length ? argv.next?.() : invoke(using.list, argv)))
+  for (const [declaration, handler] of Object.entries(SUBCOMMANDS)) {
+    ctx.command(declaration).action((argv) => invoke(handler, argv))
+  }
+}
+
+module.exports = { apply }

@@ -1,0 +1,134 @@
+// The commands of those who use machines.
+/** @import { JobInfo, MachineVerdict } from '../..' */
+/** @import { Place } from '../policy/types' */
+/** @import { Handler, Invocation } from '.' */
+const { visible } = require('./text')
+
+/** Needed to change what a conversation has in common, unless it is one's own. */
+const MANAGER_AUTHORITY = 3
+const MAX_JOBS_SHOWN = 20
+const MAX_COMMAND_SHOWN = 60
+
+/**
+ * @param {Invocation} invocation
+ * @param {Place} place
+ */
+function currentMachine({ policy, explanation }, place) {
+  return policy.conversations.choice(place) ?? explanation.defaultMachine?.value
+}
+
+/**
+ * @param {Invocation} invocation
+ * @param {MachineVerdict} verdict
+ */
+function whyNot({ explanation: { authority }, t }, { rule, machine, scene, neededAuthority }) {
+  return t(`unusable.${rule}`, { machine, scene, neededAuthority, authority })
+}
+
+/**
+ * Why this user cannot use a machine here, if they cannot.
+ * @param {Invocation} invocation
+ * @param {string} machine
+ * @returns {{ rule: string, text: string } | undefined}
+ */
+function objectionTo(invocation, machine) {
+  const verdict = invocation.explanation.machines.find((candidate) => candidate.machine === machine)
+  if (!verdict) return { rule: 'unknown-machine', text: invocation.t('no-such-machine', { machine: visible(machine) }) }
+  return verdict.usable ? undefined : { rule: verdict.rule, text: whyNot(invocation, verdict) }
+}
+
+/**
+ * Makes a change to a conversation if this user may, and writes either result to the audit log.
+ * @param {Invocation} invocation
+ * @param {{ tool: string, machine: string | undefined, shared: boolean }} change
+ * @param {() => Promise<string>} perform Gives the reply.
+ */
+async function manage(invocation, { tool, machine, shared }, perform) {
+  const { explanation, policy, session, t } = invocation
+  const entry = { tool, machine: machine ?? '', requester: session.uid, chat: session.cid, detail: '' }
+  const tooLow = shared && explanation.authority < MANAGER_AUTHORITY
+    ? { rule: 'shared-conversation', text: t('not-manager', { authority: MANAGER_AUTHORITY }) }
+    : undefined
+  const objection = (machine === undefined ? undefined : objectionTo(invocation, machine)) ?? tooLow
+  policy.record({ ...entry, verdict: objection ? 'refused' : 'allowed', rule: objection?.rule })
+  return [objection ? objection.text : await perform()]
+}
+
+/** @type {Handler} */
+async function list(invocation) {
+  const { explanation, machines, policy, session, t } = invocation
+  const current = currentMachine(invocation, await policy.conversations.locate(session))
+  const usable = explanation.machines.filter((verdict) => verdict.usable)
+  const lines = usable.map(({ machine }) => (
+    t(machine === current ? 'current-machine' : 'machine', { machine, kind: machines.summary(machine)?.config.kind })
+  ))
+  const problem = current === undefined ? t('no-default') : objectionTo(invocation, current)?.text
+  return [t(usable.length ? 'machines' : 'no-machines'), ...lines, ...problem ? [problem] : []]
+}
+
+/** @type {Handler} */
+async function use(invocation, machine) {
+  const { policy: { conversations }, session, t } = invocation
+  const place = await conversations.locate(session)
+  return manage(invocation, { tool: 'machine.use', machine, shared: place.shared }, async () => {
+    await conversations.choose(place, machine)
+    return machine === undefined ? t('using-default') : t('using', { machine })
+  })
+}
+
+/** @type {Handler} */
+async function reset(invocation, name) {
+  const { machines, policy, session, t } = invocation
+  const place = await policy.conversations.locate(session)
+  const machine = name ?? currentMachine(invocation, place)
+  if (machine === undefined) return [t('no-default')]
+  return manage(invocation, { tool: 'machine.reset', machine, shared: place.shared }, async () => {
+    if (!place.conversationId) return t('no-conversation')
+    await machines.close(machine, place.conversationId)
+    return t(machines.summary(machine)?.isolated ? 'reset-sandbox' : 'reset-shared', { machine })
+  })
+}
+
+/**
+ * A sandbox is neither made nor woken just to list its jobs.
+ * @param {Invocation} invocation
+ * @param {string} machine
+ * @param {string} conversationId
+ * @returns {Promise<JobInfo[]>}
+ */
+async function jobsOf({ machines }, machine, conversationId) {
+  if (machines.summary(machine)?.isolated) {
+    const sandbox = (await machines.sandboxes(machine)).find((each) => each.conversationId === conversationId)
+    if (sandbox?.state !== 'running') return []
+  }
+  return (await machines.open(machine, conversationId)).jobs()
+}
+
+/** @param {string} command */
+function abbreviate(command) {
+  const characters = [...command]
+  return visible(characters.slice(0, MAX_COMMAND_SHOWN).join('')) + (characters.length > MAX_COMMAND_SHOWN ? '…' : '')
+}
+
+/** @type {Handler} */
+async function jobs(invocation, name) {
+  const { policy, session, t } = invocation
+  const place = await policy.conversations.locate(session)
+  const machine = name ?? currentMachine(invocation, place)
+  if (machine === undefined) return [t('no-default')]
+  const objection = objectionTo(invocation, machine)
+  if (objection) return [objection.text]
+  const found = place.conversationId ? await jobsOf(invocation, machine, place.conversationId) : []
+  if (!found.length) return [t('no-jobs', { machine })]
+  const shown = found
+    .toSorted((a, b) => Number(b.state === 'running') - Number(a.state === 'running') || b.startedAt - a.startedAt)
+    .slice(0, MAX_JOBS_SHOWN)
+  const lines = shown.map(({ id, state, exitCode, signal, command }) => t('job', {
+    id: visible(id),
+    state: t(`job-states.${state}`, { status: visible(String(exitCode ?? signal)) }),
+    command: abbreviate(command),
+  }))
+  return [t('jobs', { machine, shown: shown.length, total: found.length }), ...lines]
+}
+
+module.exports = { jobs, list, reset, use }

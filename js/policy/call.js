@@ -1,0 +1,197 @@
+// One action of a tool, from its judgement to its audit entry.
+/** @import { Session } from 'koishi' */
+/** @import { Machine } from '../..' */
+/** @import { Draft } from '../store/audit' */
+/** @import { Parts } from './gate' */
+/** @import { Answer } from './questions' */
+/** @import { Need, Person, Question } from './types' */
+const { announceQuestion } = require('../chat/question')
+const { isEnvironmentError, messageOf } = require('../errors')
+const { decide } = require('./decide')
+const { foldersOf } = require('./paths')
+const { cidOf, lowestOf, uidOf } = require('./people')
+const { denialError, groundsOf, refusal, unapproved } = require('./refusals')
+
+/**
+ * A tool call whose people may use its machine.
+ * @typedef {object} Admission
+ * @property {string} tool
+ * @property {Session} session
+ * @property {string} conversationId
+ * @property {Person[]} people
+ * @property {string} machine
+ * @property {AbortSignal} [signal] The turn's.
+ * @property {Machine} [opened]
+ */
+
+/** @typedef {Pick<Question, 'command' | 'cwd' | 'stdin' | 'reason' | 'paths'>} Subject What an approver is shown. */
+
+/** Users below it may start only so many sandboxes. */
+const UNMETERED_AUTHORITY = 3
+
+class Call {
+  #parts
+  #admission
+  #write
+  /** @type {Draft} */
+  #entry
+
+  /**
+   * @param {Parts} parts
+   * @param {Admission} admission
+   * @param {string} detail
+   * @param {AbortSignal} signal
+   */
+  constructor(parts, admission, detail, signal) {
+    const { tool, machine, session, people } = admission
+    this.#parts = parts
+    this.#admission = admission
+    this.#write = parts.audit.begin()
+    // A call that fails before it is judged keeps this verdict.
+    const verdict = 'cancelled'
+    this.#entry = { tool, machine, detail, verdict, chat: session.cid, requester: uidOf(lowestOf(people).speaker) }
+    this.signal = signal
+  }
+
+  /**
+   * Runs `body`, and records how it ended.
+   * @template T
+   * @param {(call: Call) => Promise<T>} body
+   */
+  async run(body) {
+    try {
+      if (this.signal.aborted) throw unapproved('cancelled')
+      const result = await body(this)
+      this.#entry.outcome ??= 'ok'
+      return result
+    } catch (error) {
+      const outcome = `${isEnvironmentError(error) ? error.code : 'error'}: ${messageOf(error)}`
+      Object.assign(this.#entry, groundsOf(error) ?? { outcome })
+      throw error
+    } finally {
+      this.record()
+    }
+  }
+
+  /**
+   * Writes the audit entry as it stands.
+   * @param {Partial<Draft>} [changes]
+   */
+  record(changes) {
+    this.#write(Object.assign(this.#entry, changes))
+  }
+
+  /** Only once `judge` has passed, since it may connect or start a sandbox. */
+  async open() {
+    const { machine, conversationId, people } = this.#admission
+    const lowest = lowestOf(people)
+    const quotaOwner = (lowest.authority ?? 0) < UNMETERED_AUTHORITY ? uidOf(lowest.speaker) : undefined
+    const opened = await this.#parts.machines.open(machine, conversationId, { quotaOwner, signal: this.signal })
+    this.#admission.opened = opened
+    return opened
+  }
+
+  /**
+   * @param {Need} need
+   * @returns {import('./types').Decision}
+   */
+  decide(need) {
+    const { people, machine } = this.#admission
+    return decide(this.#parts.rules(), { people, machine, need })
+  }
+
+  /**
+   * Throws if the need is denied.
+   * @param {Need} need
+   * @returns {Person[]} Those for whom someone must approve.
+   */
+  judge(need) {
+    this.#entry.action = need.action
+    const decision = this.decide(need)
+    if (decision.verdict !== 'deny') return decision.askers
+    this.#entry.requester = uidOf(decision.person.speaker)
+    throw denialError(decision)
+  }
+
+  /**
+   * Resolves once the need is allowed, granted or approved, and throws otherwise.
+   * @param {Need} need
+   * @param {Subject} subject
+   */
+  async authorize(need, subject) {
+    if (subject.paths) this.#entry.detail = subject.paths.join('\n')
+    const askers = this.judge(need)
+    if (!askers.length) {
+      this.#entry.verdict = 'allowed'
+      return
+    }
+    const answer = this.#granted(need, subject, askers) ?? await this.#ask(need, subject, askers)
+    Object.assign(this.#entry, answer)
+  }
+
+  /**
+   * @param {Need} need
+   * @param {Person} person
+   */
+  #scope(need, { speaker }) {
+    return { ...need, requester: uidOf(speaker), chat: cidOf(speaker), machine: this.#admission.machine }
+  }
+
+  /**
+   * @param {Need} need
+   * @param {Subject} subject
+   * @param {Person[]} askers Each needs a grant of their own.
+   * @returns {Answer | undefined}
+   */
+  #granted(need, { paths }, askers) {
+    const grants = askers.map((person) => this.#parts.grants.find(this.#scope(need, person), paths))
+    return grants.every(Boolean) ? { verdict: 'granted', approver: grants[0]?.approver } : undefined
+  }
+
+  /**
+   * @param {Need} need
+   * @param {Subject} subject
+   * @param {Person[]} askers
+   * @returns {Promise<Answer>} One that says yes.
+   */
+  async #ask(need, subject, askers) {
+    const { config, grants, machines, questions } = this.#parts
+    const { tool, session, conversationId, people, machine } = this.#admission
+    const folders = await this.#foldersToGrant(need, subject)
+    const ungranted = askers.filter((person) => !grants.find(this.#scope(need, person), subject.paths))
+    const person = lowestOf(ungranted.length ? ungranted : askers)
+    const scope = this.#scope(need, person)
+    const { requester, chat, action } = scope
+    const grantable = action !== 'execUnconfined' || people.every(({ speaker }) => speaker.direct)
+    const settings = () => JSON.stringify(machines.summary(machine)?.config)
+    const settingsAsked = settings()
+    this.#entry.requester = requester
+    const { verdict, approver } = await questions.ask({
+      content: { ...subject, tool, requester, requesterName: person.name, chat, machine, action, folders, grantable },
+      scope,
+      conversationId,
+      fromApprovers: (lowestOf(people).authority ?? 0) >= config.approverAuthority,
+      granted: () => this.#granted(need, subject, askers),
+      signal: this.signal,
+    }, (question) => announceQuestion(session, question, config))
+    if (verdict !== 'approved' && verdict !== 'granted') throw unapproved(verdict, approver)
+
+    // Minutes may have passed, and an approval does not bring back what was taken away meanwhile.
+    this.#entry.approver = approver
+    this.#admission.people = await Promise.all(people.map(this.#parts.lookUp))
+    this.judge(need)
+    if (settings() !== settingsAsked) throw refusal('machine-changed')
+    return { verdict, approver }
+  }
+
+  /**
+   * A grant for a protected file does not reach the secrets beside it.
+   * @param {Need} need
+   * @param {Subject} subject
+   */
+  async #foldersToGrant({ action }, { paths }) {
+    return paths && action !== 'protected' ? foldersOf(await this.open(), paths, this.signal) : paths
+  }
+}
+
+module.exports = { Call }

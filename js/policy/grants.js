@@ -1,0 +1,74 @@
+// What the answer `hour` leaves behind. Grants live in memory, so a reload ends them.
+/** @import { Context } from 'koishi' */
+/** @import { Grant } from '../..' */
+/** @import { Need } from './types' */
+const { randomUUID } = require('node:crypto')
+const { environmentError } = require('../errors')
+const { isWithin } = require('./paths')
+
+/** @typedef {Pick<Grant, 'requester' | 'chat' | 'machine'> & Need} Scope */
+
+const GRANT_MS = 60 * 60_000
+const ID_LENGTH = 8
+const BOUND_TO = /** @type {const} */ (['requester', 'chat', 'machine', 'action', 'changes'])
+
+class Grants {
+  /** @type {Map<string, { grant: Grant, scope: Scope, stopTimer: () => void }>} */
+  #entries = new Map()
+  #ctx
+
+  /** @param {Context} ctx */
+  constructor(ctx) {
+    this.#ctx = ctx
+  }
+
+  /** The clock decides, since timers stand still while the host sleeps. */
+  #live() {
+    return [...this.#entries.values()].filter(({ grant }) => grant.expiresAt > Date.now())
+  }
+
+  /**
+   * @param {Scope} scope
+   * @param {string[] | undefined} folders
+   * @param {string} approver
+   */
+  add(scope, folders, approver) {
+    const { requester, chat, machine, action } = scope
+    const id = randomUUID().slice(0, ID_LENGTH)
+    const grant = { id, requester, chat, machine, action, folders, approver, expiresAt: Date.now() + GRANT_MS }
+    this.#entries.set(id, { grant, scope, stopTimer: this.#ctx.setTimeout(() => this.revoke(id), GRANT_MS) })
+    this.#ctx.emit('chatluna-environment/change', 'approvals')
+  }
+
+  /**
+   * The grant that covers a call.
+   * @param {Scope} wanted
+   * @param {string[]} [paths] Real paths.
+   */
+  find(wanted, paths = []) {
+    return this.#live().find(({ grant, scope }) => (
+      BOUND_TO.every((key) => scope[key] === wanted[key])
+      && paths.every((path) => grant.folders?.some((folder) => isWithin(path, folder)))
+    ))?.grant
+  }
+
+  list() {
+    return structuredClone(this.#live().map(({ grant }) => grant))
+  }
+
+  /** @param {string} id */
+  revoke(id) {
+    const entry = this.#entries.get(id)
+    if (!entry) throw environmentError('NOT_FOUND', `there is no grant "${id}"`)
+    entry.stopTimer()
+    this.#entries.delete(id)
+    this.#ctx.emit('chatluna-environment/change', 'approvals')
+  }
+
+  /** @param {string} machine */
+  forgetMachine(machine) {
+    for (const [id, { grant }] of this.#entries) if (grant.machine === machine) this.revoke(id)
+  }
+}
+
+module.exports = { Grants }

@@ -1,0 +1,49 @@
+// Real paths of a target, which may run another system than the bot. The boundary itself is the
+// runner's to judge; these only say what a question shows and what a grant covers.
+/** @import { Machine } from '../..' */
+const { posix, win32 } = require('node:path')
+
+/** @param {string} realPath */
+const styleOf = (realPath) => (realPath.startsWith('/') ? posix : win32)
+
+/**
+ * Whether `path` is `folder` or lies below it.
+ * @param {string} path
+ * @param {string} folder
+ */
+function isWithin(path, folder) {
+  const style = styleOf(folder)
+  if (styleOf(path) !== style) return false
+  const relative = style.relative(folder, path)
+  return relative.split(style.sep)[0] !== '..' && !style.isAbsolute(relative)
+}
+
+/**
+ * As `machine.resolve`, but a link at the end of the path is not followed.
+ * @param {Machine} machine
+ * @param {string} path
+ * @returns {ReturnType<Machine['resolve']>}
+ */
+async function resolveEntry(machine, path) {
+  const style = styleOf(machine.root)
+  const name = style.basename(path)
+  if (['', '.', '..'].includes(name) || path === '~') return machine.resolve(path)
+  const parent = await machine.resolve(style.dirname(path))
+  return { path: style.join(parent.path, name), zone: parent.zone }
+}
+
+/**
+ * What an hour's grant covers for each path: a folder itself, or the folder that holds a file.
+ * @param {Machine} machine
+ * @param {string[]} paths Real paths.
+ * @param {AbortSignal} signal
+ */
+async function foldersOf(machine, paths, signal) {
+  const folders = await Promise.all(paths.map(async (path) => {
+    const stat = await machine.stat(path, { approved: [path], signal }).catch(() => undefined)
+    return stat?.type === 'directory' ? path : styleOf(path).dirname(path)
+  }))
+  return [...new Set(folders)]
+}
+
+module.exports = { foldersOf, isWithin, resolveEntry }

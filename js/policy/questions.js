@@ -1,0 +1,129 @@
+// The questions that wait for a person.
+/** @import { Context } from 'koishi' */
+/** @import { Config } from '../..' */
+/** @import { Grants, Scope } from './grants' */
+/** @import { Question } from './types' */
+const { randomInt } = require('node:crypto')
+const { environmentError } = require('../errors')
+const { refusal } = require('./refusals')
+
+/** @typedef {{ verdict: 'approved' | 'granted' | 'denied' | 'expired' | 'cancelled', approver?: string }} Answer */
+
+/**
+ * @typedef {object} Inquiry
+ * @property {Omit<Question, 'code' | 'expiresAt'>} content
+ * @property {Scope} scope What the answer `hour` grants.
+ * @property {string} conversationId
+ * @property {boolean} fromApprovers Whether everyone who spoke in the turn could approve it.
+ * @property {() => Answer | undefined} granted The answer that the grants give now, if any.
+ * @property {AbortSignal} signal
+ */
+
+/** Without the characters that are mistaken for each other. */
+const CODE_ALPHABET = 'abcdefghjkmnpqrstuvwxyz23456789'
+const CODE_LENGTH = 4
+const MAX_PER_CONVERSATION = 10
+const ANSWERS = ['once', 'hour', 'deny']
+
+class Questions {
+  /** @type {Map<string, Inquiry & { question: Question, settle(answer: Answer): void }>} */
+  #waiting = new Map()
+  #ctx
+  #timeoutMs
+  #grants
+
+  /**
+   * @param {Context} ctx
+   * @param {Required<Config>} config
+   * @param {Grants} grants
+   */
+  constructor(ctx, config, grants) {
+    this.#ctx = ctx
+    this.#timeoutMs = config.approvalTimeoutMs
+    this.#grants = grants
+  }
+
+  #newCode() {
+    for (;;) {
+      const code = Array.from({ length: CODE_LENGTH }, () => CODE_ALPHABET[randomInt(CODE_ALPHABET.length)]).join('')
+      if (!this.#waiting.has(code)) return code
+    }
+  }
+
+  /**
+   * A waiting conversation holds one of the model adapter's few slots, bot-wide.
+   * @param {Inquiry} inquiry
+   */
+  #checkRoom({ conversationId, fromApprovers }) {
+    const waiting = [...this.#waiting.values()]
+    const own = waiting.filter((other) => other.conversationId === conversationId)
+    if (own.length >= MAX_PER_CONVERSATION) throw refusal('too-many-questions')
+    if (fromApprovers) return
+    const isTaken = waiting.some((other) => !other.fromApprovers && other.conversationId !== conversationId)
+    if (isTaken) throw refusal('other-conversation-waits')
+  }
+
+  /**
+   * @param {Inquiry} inquiry
+   * @param {(question: Question) => void} announce
+   * @returns {Promise<Answer>}
+   */
+  async ask(inquiry, announce) {
+    const { signal } = inquiry
+    if (signal.aborted) return { verdict: 'cancelled' }
+    this.#checkRoom(inquiry)
+    const question = { ...inquiry.content, code: this.#newCode(), expiresAt: Date.now() + this.#timeoutMs }
+    return new Promise((resolve) => {
+      /** @param {Answer} answer */
+      const settle = (answer) => {
+        clearTimeout(timer)
+        signal.removeEventListener('abort', cancel)
+        this.#waiting.delete(question.code)
+        resolve(answer)
+        this.#ctx.emit('chatluna-environment/change', 'approvals')
+      }
+      const cancel = () => settle({ verdict: 'cancelled' })
+      const timer = setTimeout(() => settle({ verdict: 'expired' }), this.#timeoutMs)
+      signal.addEventListener('abort', cancel)
+      this.#waiting.set(question.code, { ...inquiry, question, settle })
+      announce(question)
+      this.#ctx.emit('chatluna-environment/change', 'approvals')
+    })
+  }
+
+  list() {
+    return structuredClone([...this.#waiting.values()].map(({ question }) => question))
+  }
+
+  /**
+   * @param {string} code
+   * @param {'once' | 'hour' | 'deny'} answer
+   * @param {string} approver
+   */
+  answer(code, answer, approver) {
+    if (!ANSWERS.includes(answer)) {
+      throw environmentError('INVALID', `the answer must be one of ${ANSWERS.join(', ')}`, { field: 'answer' })
+    }
+    if (typeof approver !== 'string' || !approver) {
+      throw environmentError('INVALID', 'the approver must be named', { field: 'approver' })
+    }
+    const entry = this.#waiting.get(code)
+    if (!entry) throw environmentError('NOT_FOUND', `no question with the code "${code}" is waiting`)
+    entry.settle({ verdict: answer === 'deny' ? 'denied' : 'approved', approver })
+    if (answer !== 'hour' || !entry.question.grantable) return
+    this.#grants.add(entry.scope, entry.question.folders, approver)
+    for (const other of this.#waiting.values()) {
+      const granted = other.granted()
+      if (granted) other.settle(granted)
+    }
+  }
+
+  /** @param {string} machine */
+  forgetMachine(machine) {
+    for (const { question, settle } of this.#waiting.values()) {
+      if (question.machine === machine) settle({ verdict: 'cancelled' })
+    }
+  }
+}
+
+module.exports = { Questions }

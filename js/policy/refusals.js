@@ -1,0 +1,109 @@
+// What the model is told when a call does not run: the step that refused, and what could change that.
+/** @import { AuditEntry, EnvironmentError } from '../..' */
+/** @import { Denial, ModeField } from './types' */
+const { environmentError } = require('../errors')
+const { uidOf } = require('./people')
+
+/** @typedef {Pick<AuditEntry, 'verdict' | 'rule' | 'approver' | 'outcome'>} Grounds */
+
+/** @type {Record<ModeField, string>} */
+const FORBIDDEN = {
+  readOutside: 'reading outside the workspace',
+  write: 'changing files',
+  execShared: 'running commands on a shared machine',
+  execIsolated: 'running commands in a sandbox',
+}
+
+const REFUSALS = {
+  'no-user': 'Refused (who): this call does not come from an identified chat user, so it cannot use any machine.',
+  'no-conversation': 'Refused (who): this call belongs to no conversation, so it cannot use any machine.',
+  'other-conversation-waits': 'Refused (approval): this needs a person\'s approval, and another conversation is '
+    + 'already waiting for one. Tell the user to try again in a few minutes.',
+  'too-many-questions': 'Refused (approval): too many calls of this conversation are already waiting for approval. '
+    + 'Make fewer calls at once.',
+  'machine-changed': 'Refused (approval): the machine\'s settings changed while the question waited, so the '
+    + 'approval no longer holds. Nothing was done.',
+  'paths-changed': 'Refused (approval): the paths no longer lead where they did when they were approved. '
+    + 'Nothing was changed.',
+}
+
+const UNAPPROVED = {
+  denied: 'Denied: a person with the right to approve said no. Nothing was done. Do not try another way around '
+    + 'it; tell the user.',
+  expired: 'Denied: nobody approved this in time. Nothing was done. Tell the user that it needs an approver; '
+    + 'do not retry unless they ask.',
+  cancelled: 'Denied: the call was stopped before it was approved. Nothing was done.',
+}
+
+/** @type {WeakMap<object, Grounds>} */
+const groundsByError = new WeakMap()
+
+/**
+ * @param {string} message
+ * @param {Grounds} grounds
+ */
+function refusalError(message, grounds) {
+  const error = environmentError('DENIED', message)
+  groundsByError.set(error, grounds)
+  return error
+}
+
+/**
+ * What the audit log says of a refusal. Other errors have no grounds.
+ * @param {unknown} error
+ */
+function groundsOf(error) {
+  return error instanceof Error ? groundsByError.get(error) : undefined
+}
+
+/** @param {keyof REFUSALS} rule */
+function refusal(rule) {
+  return refusalError(REFUSALS[rule], { verdict: 'refused', rule })
+}
+
+/**
+ * @param {keyof UNAPPROVED} verdict
+ * @param {string} [approver]
+ */
+function unapproved(verdict, approver) {
+  return refusalError(UNAPPROVED[verdict], { verdict, approver })
+}
+
+/**
+ * @param {Denial} denial
+ * @returns {string}
+ */
+function describeDenial({ rule, person, machine, scene, neededAuthority }) {
+  const user = `the user ${uidOf(person.speaker)}`
+  const name = JSON.stringify(machine)
+  switch (rule) {
+    case 'unknown-user':
+      return `Refused (who): ${user} has no account in the bot's database. An operator can give them an authority.`
+    case 'no-default':
+      return 'Refused (machine): this chat has no default machine. An operator can set one in its scene.'
+    case 'unknown-machine':
+      return `Refused (machine): there is no machine named ${name}.`
+    case 'whitelist':
+      return `Refused (machine): ${name} is not in the whitelist of the scene "${scene}", which applies to ${user} `
+        + 'here. An operator can add it to that scene\'s allowedMachines.'
+    case 'permission':
+      return `Refused (machine): ${name} needs the permission machine:${machine} (authority ${neededAuthority}), and `
+        + `${user} has authority ${person.authority}. An operator can grant the permission or raise the authority.`
+    default:
+      return `Refused (action): the scene "${scene}" forbids ${FORBIDDEN[rule]} for ${user} here. `
+        + `An operator can change that scene's ${rule}.`
+  }
+}
+
+/**
+ * @param {Denial} denial
+ * @param {string[]} [usable] The machines to suggest instead.
+ * @returns {EnvironmentError}
+ */
+function denialError(denial, usable = []) {
+  const suggestion = usable.length ? ` Machines that can be used here: ${usable.join(', ')}.` : ''
+  const outcome = denial.scene && `scene ${denial.scene}`
+  return refusalError(describeDenial(denial) + suggestion, { verdict: 'refused', rule: denial.rule, outcome })
+}
+
+module.exports = { denialError, describeDenial, groundsOf, refusal, unapproved }

@@ -1,0 +1,147 @@
+// The operator's side of scenes: the presets, and checked changes.
+/** @import { Context } from 'koishi' */
+/** @import { Scene } from '../..' */
+/** @import { Machines } from '../service/types' */
+const { z } = require('zod')
+const { environmentError } = require('../errors')
+const { openScenes } = require('../store/scenes')
+const { GLOBAL_SCENE, withoutMachine } = require('./decide')
+
+const PRESET_MACHINE = 'local'
+const MAX_SCENES = 2000
+const MAX_ID_LENGTH = 200
+const MAX_WHITELIST = 500
+
+const DEFAULT_MODES = /** @type {const} */ ({
+  readOutside: 'allow', write: 'allow', execShared: 'ask', execIsolated: 'allow',
+})
+
+/**
+ * Koishi gives authority 1 to any stranger who writes to the bot.
+ * @type {Scene}
+ */
+const NEWCOMERS = { id: 'newcomers', match: { maxAuthority: 1 }, readOutside: 'ask' }
+
+const idSchema = z.string().trim().min(1).max(MAX_ID_LENGTH).regex(/^\P{Cc}*$/u, 'Must hold no control character')
+const modeSchema = z.enum(['allow', 'ask', 'deny'])
+
+// Strict, because a misspelt condition that was dropped would make the scene match more people.
+const sceneSchema = z.object({
+  id: idSchema,
+  match: z.object({
+    channelId: idSchema,
+    guildId: idSchema,
+    direct: z.boolean(),
+    userId: idSchema,
+    platform: idSchema,
+    maxAuthority: z.number().int().nonnegative(),
+  }).partial().strict(),
+  defaultMachine: idSchema,
+  allowedMachines: z.array(idSchema).max(MAX_WHITELIST).transform((names) => [...new Set(names)]),
+  readOutside: modeSchema,
+  write: modeSchema,
+  execShared: modeSchema,
+  execIsolated: modeSchema,
+}).partial().required({ id: true }).strict()
+
+/**
+ * @param {string} field
+ * @param {string} problem
+ */
+function invalid(field, problem) {
+  return environmentError('INVALID', `invalid scene: ${field}: ${problem}`, { field })
+}
+
+/**
+ * @param {unknown} input
+ * @returns {Scene} A copy without undefined fields.
+ */
+function parseScene(input) {
+  const parsed = sceneSchema.safeParse(input)
+  if (parsed.success) return JSON.parse(JSON.stringify(parsed.data))
+  const [{ path, message }] = parsed.error.issues
+  throw invalid(path.filter((key) => typeof key === 'string').join('.') || 'scene', message)
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Machines} machines
+ */
+function checkMachines({ defaultMachine, allowedMachines = [] }, machines) {
+  const named = { defaultMachine: defaultMachine ? [defaultMachine] : [], allowedMachines }
+  for (const [field, names] of Object.entries(named)) {
+    const unknown = names.find((name) => !machines.summary(name))
+    if (unknown) throw invalid(field, `there is no machine named "${unknown}"`)
+  }
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Machines} machines
+ * @returns {Scene}
+ */
+function completeGlobal({ match = {}, ...scene }, machines) {
+  if (Object.keys(match).length) throw invalid('match', 'the global scene matches everything')
+  const defaults = { ...DEFAULT_MODES, id: GLOBAL_SCENE, defaultMachine: PRESET_MACHINE, allowedMachines: [PRESET_MACHINE] }
+  return { ...machines.summary(PRESET_MACHINE) ? defaults : withoutMachine(defaults, PRESET_MACHINE), ...scene }
+}
+
+/** @type {(a: Scene, b: Scene) => number} */
+const globalFirst = (a, b) => Number(b.id === GLOBAL_SCENE) - Number(a.id === GLOBAL_SCENE) || (a.id < b.id ? -1 : 1)
+
+/**
+ * @param {Context} ctx
+ * @param {Machines} machines
+ */
+async function createScenes(ctx, machines) {
+  // The global scene marks the installation as set up, so it is saved last.
+  const store = await openScenes(ctx, [NEWCOMERS, completeGlobal({ id: GLOBAL_SCENE }, machines)])
+
+  /** @param {Parameters<typeof store.change>[0]} plan */
+  async function change(plan) {
+    const defaultBefore = store.global().defaultMachine
+    await store.change(plan)
+    ctx.emit('chatluna-environment/change', 'scenes')
+    if (store.global().defaultMachine !== defaultBefore) ctx.emit('chatluna-environment/change', 'machines')
+  }
+
+  return {
+    current: store.all,
+    defaultMachine: () => store.global().defaultMachine,
+    list: async () => structuredClone(store.all()).sort(globalFirst),
+
+    /** @param {Scene} input */
+    async save(input) {
+      const scene = parseScene(input)
+      await change((scenes) => {
+        checkMachines(scene, machines)
+        if (scenes.size >= MAX_SCENES && !scenes.has(scene.id)) {
+          throw environmentError('LIMIT', `there are already ${MAX_SCENES} scenes`)
+        }
+        return { save: [scene.id === GLOBAL_SCENE ? completeGlobal(scene, machines) : scene] }
+      })
+    },
+
+    /** @param {string} id */
+    remove: (id) => change((scenes) => {
+      if (id === GLOBAL_SCENE) throw invalid('id', 'the global scene cannot be removed')
+      if (!scenes.has(id)) throw environmentError('NOT_FOUND', `there is no scene named "${id}"`)
+      return { remove: id }
+    }),
+
+    /** @param {string} name */
+    setDefault: (name) => change(() => {
+      if (!machines.summary(name)) throw environmentError('NOT_FOUND', `there is no machine named "${name}"`)
+      return { save: [{ ...store.global(), defaultMachine: name }] }
+    }),
+
+    /** @param {string} name */
+    forgetMachine: (name) => change(() => ({
+      save: store.all()
+        .filter(({ defaultMachine, allowedMachines }) => defaultMachine === name || allowedMachines?.includes(name))
+        .map((scene) => withoutMachine(scene, name)),
+    })),
+  }
+}
+
+module.exports = { createScenes }

@@ -1,0 +1,138 @@
+// The audit log. Entries are written in batches behind the calls that made them, so a call never
+// waits for the database.
+/** @import { Context } from 'koishi' */
+/** @import { AuditEntry, Environment } from '../..' */
+const { z } = require('zod')
+const { environmentError } = require('../errors')
+
+/** @typedef {Awaited<ReturnType<typeof openAudit>>} Audit */
+/** @typedef {Omit<AuditEntry, 'id' | 'time'>} Draft */
+
+const TABLE = 'chatluna_environment_audit'
+const FORMAT = 1
+const MAX_AGE_MS = 90 * 24 * 60 * 60_000
+const MAX_ENTRIES = 10_000
+const MAX_DETAIL_LENGTH = 2000
+const MAX_FIELD_LENGTH = 200
+const BATCH_DELAY_MS = 200
+const PRUNE_INTERVAL_MS = 60 * 60_000
+const PRUNE_EVERY_ENTRIES = 200
+
+const querySchema = z.object({
+  before: z.number().int().optional(),
+  limit: z.number().int().min(1).max(1000).default(50),
+  machine: z.string().optional(),
+}).default({})
+
+/**
+ * @param {string} text
+ * @param {number} limit
+ */
+function cut(text, limit) {
+  return text.length > limit ? `${text.slice(0, limit)}… [${text.length - limit} more characters]` : text
+}
+
+/** @param {AuditEntry} entry */
+function toRow({ id, time, ...draft }) {
+  const entry = JSON.stringify(draft, (key, value) => (
+    typeof value === 'string' ? cut(value, key === 'detail' ? MAX_DETAIL_LENGTH : MAX_FIELD_LENGTH) : value
+  ))
+  // The name may be a model's invention, and one value that the database rejects would block its batch.
+  const machine = draft.machine.slice(0, MAX_FIELD_LENGTH).replace(/[\p{Cc}\p{Cs}]/gu, '?')
+  return { id, format: FORMAT, time, machine, entry }
+}
+
+/** @param {Context} ctx */
+async function openAudit(ctx) {
+  const number64 = /** @type {const} */ ({ type: 'unsigned', length: 8 })
+  const fields = /** @type {const} */ ({ id: number64, format: 'unsigned', time: number64, machine: 'string', entry: 'text' })
+  ctx.model.extend(TABLE, fields, { primary: 'id' })
+  const { database } = ctx
+  const logger = ctx.logger('chatluna-environment')
+  /** @type {Map<number, ReturnType<typeof toRow>>} */
+  const unsaved = new Map()
+  /** @type {NodeJS.Timeout | undefined} */
+  let timer
+  let writing = Promise.resolve()
+  let sincePrune = 0
+  let unloaded = false
+
+  /** @param {number} offset How many newer entries to pass over. */
+  async function idAt(offset) {
+    const [row] = await database.get(TABLE, {}, { fields: ['id'], sort: { id: 'desc' }, offset, limit: 1 })
+    return row?.id ?? 0
+  }
+
+  async function prune() {
+    sincePrune = 0
+    const surplus = { id: { $lte: await idAt(MAX_ENTRIES) } }
+    await database.remove(TABLE, { $or: [surplus, { time: { $lt: Date.now() - MAX_AGE_MS } }] })
+  }
+
+  /** Rows that fail stay for the next batch. */
+  async function writeBatch() {
+    const rows = [...unsaved.values()]
+    if (!rows.length) return
+    await database.upsert(TABLE, rows)
+    for (const row of rows) if (unsaved.get(row.id) === row) unsaved.delete(row.id)
+    sincePrune += rows.length
+    if (sincePrune >= PRUNE_EVERY_ENTRIES) await prune()
+    if (!unloaded) ctx.emit('chatluna-environment/change', 'audit')
+  }
+
+  /** @param {() => Promise<void>} job */
+  function enqueue(job) {
+    writing = writing.then(job).catch((error) => logger.warn('cannot write the audit log:', error))
+    return writing
+  }
+
+  function flush() {
+    clearTimeout(timer)
+    timer = undefined
+    return enqueue(writeBatch)
+  }
+
+  await prune()
+  let lastId = await idAt(0)
+  ctx.setInterval(() => enqueue(prune), PRUNE_INTERVAL_MS)
+  ctx.on('dispose', () => {
+    unloaded = true
+    return flush()
+  })
+
+  return {
+    /**
+     * Gives the function that writes one entry. Calling it again replaces the entry.
+     * @returns {(draft: Draft) => void}
+     */
+    begin() {
+      /** @type {{ id: number, time: number } | undefined} */
+      let stamp
+      return (draft) => {
+        // Ids follow the clock, so they cannot clash with what the plugin still writes from before a reload.
+        stamp ??= { id: lastId = Math.max(lastId + 1, Date.now()), time: Date.now() }
+        unsaved.set(stamp.id, toRow({ ...draft, ...stamp }))
+        const [oldest] = unsaved.keys()
+        if (unsaved.size > MAX_ENTRIES) unsaved.delete(oldest)
+        if (unloaded) flush()
+        else timer ??= setTimeout(flush, BATCH_DELAY_MS)
+      }
+    },
+
+    /** @type {Environment['audit']} */
+    async read(query) {
+      const parsed = querySchema.safeParse(query)
+      if (!parsed.success) {
+        const [{ path, message }] = parsed.error.issues
+        throw environmentError('INVALID', `invalid audit query: ${path.join('.')}: ${message}`, { field: path.join('.') })
+      }
+      const { before = Number.MAX_SAFE_INTEGER, limit, machine } = parsed.data
+      await flush()
+      const filter = { id: { $lt: before }, ...machine === undefined ? {} : { machine } }
+      const rows = await database.get(TABLE, filter, { sort: { id: 'desc' }, limit })
+      return rows.map(({ id, time, entry }) => ({ ...JSON.parse(entry), id, time }))
+    },
+  }
+}
+
+module.exports = { openAudit }
