@@ -6,6 +6,7 @@ const { ScriptError, capture, succeeds } = require('../lib/run')
 
 const FILES_AT_ONCE = 2
 const FILE_TIME_LIMIT_MS = 8 * 60_000
+const FORCE_EXIT = ['--test-force-exit', `--require=${require.resolve('./blocking-stdout')}`]
 
 /**
  * @param {string[]} files those not named *.test.js are left out
@@ -38,7 +39,7 @@ function runNodeTests(files, options, env) {
  */
 function runTests(files, options = []) {
   const canForceExit = capture([process.execPath, '--help']).includes('--test-force-exit')
-  return runNodeTests(files, canForceExit ? ['--test-force-exit', ...options] : options)
+  return runNodeTests(files, canForceExit ? [...FORCE_EXIT, ...options] : options)
 }
 
 module.exports = { runNodeTests, runTests }
