@@ -10,7 +10,10 @@ const using = require('./using')
 
 /** @typedef {{ config: Required<Config>, machines: Machines, policy: Policy }} Services */
 /** @typedef {Services & { session: Session, explanation: Explanation, t: ReturnType<typeof translator> }} Invocation */
-/** @typedef {(invocation: Invocation, ...args: (string | undefined)[]) => Promise<string[]>} Handler Gives the reply's lines. */
+/**
+ * Resolves to the lines of the reply.
+ * @typedef {(invocation: Invocation, ...args: (string | undefined)[]) => Promise<string[]>} Handler
+ */
 
 /**
  * Koishi's own check of a command's authority passes when there is no user, and a grant of the

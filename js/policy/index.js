@@ -4,13 +4,13 @@
 /** @import { Machines } from '../service/types' */
 /** @import { Participant, Policy } from './types' */
 const { z } = require('zod')
-const { environmentError } = require('../errors')
 const { openAudit } = require('../store/audit')
 const { openChoices } = require('../store/choices')
 const { createConversations } = require('./conversations')
 const { explain, usableBy } = require('./decide')
 const { createGate, createWhileLoaded } = require('./gate')
 const { Grants } = require('./grants')
+const { parse } = require('./parse')
 const { createLookUp, participantOf } = require('./people')
 const { Questions } = require('./questions')
 const { createScenes } = require('./scenes')
@@ -30,10 +30,8 @@ const speakerSchema = z.object({
  */
 function toParticipant(who) {
   if (who instanceof Object && 'event' in who) return participantOf(who)
-  const parsed = speakerSchema.safeParse(who)
-  if (parsed.success) return { speaker: parsed.data, name: parsed.data.userId }
-  const [{ path, message }] = parsed.error.issues
-  throw environmentError('INVALID', `invalid speaker: ${path.join('.')}: ${message}`, { field: path.join('.') })
+  const speaker = parse('speaker', speakerSchema, who)
+  return { speaker, name: speaker.userId }
 }
 
 /**

@@ -55,7 +55,8 @@ function createLookUp(ctx, machines) {
     // Koishi grants every authority to a session without a user.
     if (!user) return { ...participant, permitted: [] }
     // Not the message's own session: its user is a snapshot, and its bot answers for platform roles.
-    const subject = /** @type {Partial<Session>} */ ({ platform, userId, channelId, guildId, user, channel })
+    /** @type {object} */
+    const subject = { platform, userId, channelId, guildId, user, channel }
     const candidates = names()
     const cache = new Map()
     const held = await Promise.all(candidates.map((name) => ctx.permissions.test(`machine:${name}`, subject, cache)))

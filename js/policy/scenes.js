@@ -6,15 +6,23 @@ const { z } = require('zod')
 const { environmentError } = require('../errors')
 const { openScenes } = require('../store/scenes')
 const { GLOBAL_SCENE, withoutMachine } = require('./decide')
+const { invalid, parse } = require('./parse')
 
 const PRESET_MACHINE = 'local'
 const MAX_SCENES = 2000
 const MAX_ID_LENGTH = 200
 const MAX_WHITELIST = 500
 
-const DEFAULT_MODES = /** @type {const} */ ({
-  readOutside: 'allow', write: 'allow', execShared: 'ask', execIsolated: 'allow',
-})
+/** @type {Scene} */
+const DEFAULTS = {
+  id: GLOBAL_SCENE,
+  defaultMachine: PRESET_MACHINE,
+  allowedMachines: [PRESET_MACHINE],
+  readOutside: 'allow',
+  write: 'allow',
+  execShared: 'ask',
+  execIsolated: 'allow',
+}
 
 /**
  * Koishi gives authority 1 to any stranger who writes to the bot.
@@ -45,25 +53,6 @@ const sceneSchema = z.object({
 }).partial().required({ id: true }).strict()
 
 /**
- * @param {string} field
- * @param {string} problem
- */
-function invalid(field, problem) {
-  return environmentError('INVALID', `invalid scene: ${field}: ${problem}`, { field })
-}
-
-/**
- * @param {unknown} input
- * @returns {Scene} A copy without undefined fields.
- */
-function parseScene(input) {
-  const parsed = sceneSchema.safeParse(input)
-  if (parsed.success) return JSON.parse(JSON.stringify(parsed.data))
-  const [{ path, message }] = parsed.error.issues
-  throw invalid(path.filter((key) => typeof key === 'string').join('.') || 'scene', message)
-}
-
-/**
  * @param {Scene} scene
  * @param {Machines} machines
  */
@@ -71,7 +60,7 @@ function checkMachines({ defaultMachine, allowedMachines = [] }, machines) {
   const named = { defaultMachine: defaultMachine ? [defaultMachine] : [], allowedMachines }
   for (const [field, names] of Object.entries(named)) {
     const unknown = names.find((name) => !machines.summary(name))
-    if (unknown) throw invalid(field, `there is no machine named "${unknown}"`)
+    if (unknown) throw invalid('scene', field, `there is no machine named "${unknown}"`)
   }
 }
 
@@ -81,9 +70,8 @@ function checkMachines({ defaultMachine, allowedMachines = [] }, machines) {
  * @returns {Scene}
  */
 function completeGlobal({ match = {}, ...scene }, machines) {
-  if (Object.keys(match).length) throw invalid('match', 'the global scene matches everything')
-  const defaults = { ...DEFAULT_MODES, id: GLOBAL_SCENE, defaultMachine: PRESET_MACHINE, allowedMachines: [PRESET_MACHINE] }
-  return { ...machines.summary(PRESET_MACHINE) ? defaults : withoutMachine(defaults, PRESET_MACHINE), ...scene }
+  if (Object.keys(match).length) throw invalid('scene', 'match', 'the global scene matches everything')
+  return { ...machines.summary(PRESET_MACHINE) ? DEFAULTS : withoutMachine(DEFAULTS, PRESET_MACHINE), ...scene }
 }
 
 /** @type {(a: Scene, b: Scene) => number} */
@@ -112,7 +100,8 @@ async function createScenes(ctx, machines) {
 
     /** @param {Scene} input */
     async save(input) {
-      const scene = parseScene(input)
+      /** @type {Scene} Without undefined fields, which would hide the global scene's defaults. */
+      const scene = JSON.parse(JSON.stringify(parse('scene', sceneSchema, input)))
       await change((scenes) => {
         checkMachines(scene, machines)
         if (scenes.size >= MAX_SCENES && !scenes.has(scene.id)) {
@@ -124,7 +113,7 @@ async function createScenes(ctx, machines) {
 
     /** @param {string} id */
     remove: (id) => change((scenes) => {
-      if (id === GLOBAL_SCENE) throw invalid('id', 'the global scene cannot be removed')
+      if (id === GLOBAL_SCENE) throw invalid('scene', 'id', 'the global scene cannot be removed')
       if (!scenes.has(id)) throw environmentError('NOT_FOUND', `there is no scene named "${id}"`)
       return { remove: id }
     }),

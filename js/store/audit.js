@@ -3,7 +3,7 @@
 /** @import { Context } from 'koishi' */
 /** @import { AuditEntry, Environment } from '../..' */
 const { z } = require('zod')
-const { environmentError } = require('../errors')
+const { parse } = require('../policy/parse')
 
 /** @typedef {Awaited<ReturnType<typeof openAudit>>} Audit */
 /** @typedef {Omit<AuditEntry, 'id' | 'time'>} Draft */
@@ -45,8 +45,7 @@ function toRow({ id, time, ...draft }) {
 /** @param {Context} ctx */
 async function openAudit(ctx) {
   const number64 = /** @type {const} */ ({ type: 'unsigned', length: 8 })
-  const fields = /** @type {const} */ ({ id: number64, format: 'unsigned', time: number64, machine: 'string', entry: 'text' })
-  ctx.model.extend(TABLE, fields, { primary: 'id' })
+  ctx.model.extend(TABLE, { id: number64, format: 'unsigned', time: number64, machine: 'string', entry: 'text' })
   const { database } = ctx
   const logger = ctx.logger('chatluna-environment')
   /** @type {Map<number, ReturnType<typeof toRow>>} */
@@ -121,12 +120,7 @@ async function openAudit(ctx) {
 
     /** @type {Environment['audit']} */
     async read(query) {
-      const parsed = querySchema.safeParse(query)
-      if (!parsed.success) {
-        const [{ path, message }] = parsed.error.issues
-        throw environmentError('INVALID', `invalid audit query: ${path.join('.')}: ${message}`, { field: path.join('.') })
-      }
-      const { before = Number.MAX_SAFE_INTEGER, limit, machine } = parsed.data
+      const { before = Number.MAX_SAFE_INTEGER, limit, machine } = parse('query', querySchema, query)
       await flush()
       const filter = { id: { $lt: before }, ...machine === undefined ? {} : { machine } }
       const rows = await database.get(TABLE, filter, { sort: { id: 'desc' }, limit })

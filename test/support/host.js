@@ -131,7 +131,8 @@ class Chat {
   /** ChatLuna's id for this chat's conversation, once the user has spoken to the model. */
   async conversationId() {
     const { database } = this.host.app
-    const [{ defaultRoomId }] = await database.get('chathub_user', { userId: this.userId, groupId: this.groupId ?? '0' })
+    const { userId, groupId = '0' } = this
+    const [{ defaultRoomId }] = await database.get('chathub_user', { userId, groupId })
     const [room] = await database.get('chathub_room', { roomId: defaultRoomId })
     return room.conversationId
   }
