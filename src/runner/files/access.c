@@ -1,0 +1,119 @@
+#include "runner/files/access.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "workspace/spelling.h"
+#include "workspace/workspace.h"
+
+bool access_find(struct access *access, struct request *request, const char *verb, const char *key,
+                 enum purpose purpose) {
+  *access = (struct access){
+      .request = request,
+      .purpose = purpose,
+      .subject = {verb, json_string(request->params, key, ""), &request->error},
+  };
+  struct boundary *boundary = &access->boundary;
+  struct place *place = &access->place;
+  if (!workspace_enter(request->session->workspace, request->conversation, boundary,
+                       &request->error))
+    return false;
+
+  bool relocates = purpose == PURPOSE_RELOCATE;
+  place_find_spelled(place, access->subject.path, relocates ? KEEP_LAST_LINK : FOLLOW_LAST_LINK,
+                     boundary);
+  access->zone = place_zone(place, relocates ? boundary_tree_zone(boundary, place->path)
+                                             : boundary_zone(boundary, place->path));
+  /* Such a path was not walked to its end, so there is nothing that a person could approve. */
+  bool malformed = place->problem == ENAMETOOLONG || place->problem == EILSEQ;
+  return !malformed || access->zone == ZONE_PROTECTED || access_succeeded(access, place->problem);
+}
+
+static bool needs_approval(const struct access *access) {
+  if (access->zone != ZONE_OUTSIDE) return access->zone == ZONE_PROTECTED;
+  return access->purpose != PURPOSE_READ ||
+         json_bool(access->request->params, "guardOutside", false);
+}
+
+static bool is_approved(const struct request *request, const char *spelled) {
+  const cJSON *item;
+  cJSON_ArrayForEach (item, json_member(request->params, "approved")) {
+    if (cJSON_IsString(item) && strcmp(item->valuestring, spelled) == 0) return true;
+  }
+  return false;
+}
+
+static const char *objection(const struct access *access) {
+  if (access->zone == ZONE_PROTECTED) return "is protected, which needs approval";
+  if (boundary_zone(&access->boundary, access->place.path) == ZONE_OUTSIDE)
+    return "is outside the workspace, which needs approval";
+  return "is the workspace or holds a protected path, which needs approval";
+}
+
+bool access_allow(const struct access *accesses, size_t count) {
+  struct request *request = accesses->request;
+  const struct access *gravest = NULL;
+  bool approved = true;
+  cJSON *paths = cJSON_CreateArray();
+  for (const struct access *access = accesses; access < accesses + count; access++) {
+    if (!needs_approval(access)) continue;
+    if (!gravest || access->zone > gravest->zone) gravest = access;
+    char *spelled = spelling_encode(access->place.path);
+    approved = approved && is_approved(request, spelled);
+    cJSON_AddItemToArray(paths, cJSON_CreateString(spelled));
+    free(spelled);
+  }
+  if (approved) {
+    cJSON_Delete(paths);
+    return true;
+  }
+  cJSON_AddItemToObject(request->reply, "paths", paths);
+  cJSON_AddStringToObject(request->reply, "zone", zone_name(gravest->zone));
+  return problem_say(&gravest->subject, FAIL_NEEDS_APPROVAL, "", objection(gravest));
+}
+
+void access_fini(struct access *access) {
+  place_fini(&access->place);
+  boundary_fini(&access->boundary);
+}
+
+bool access_run(struct request *request, const char *verb, enum purpose purpose,
+                bool (*act)(struct access *)) {
+  struct access access;
+  bool done = access_find(&access, request, verb, "path", purpose) && access_allow(&access, 1) &&
+              act(&access);
+  access_fini(&access);
+  return done;
+}
+
+bool access_succeeded(const struct access *access, int problem) {
+  return !problem || problem_report(&access->subject, problem);
+}
+
+bool access_expect_file(const struct access *access) {
+  if (!access_succeeded(access, access->place.problem)) return false;
+  const char *cause = "is not a regular file";
+  switch (access->place.entry.type) {
+  case ENTRY_FILE: return true;
+  case ENTRY_FOLDER: return access_succeeded(access, EISDIR);
+  case ENTRY_PIPE: cause = "is a named pipe (FIFO), not a regular file"; break;
+  case ENTRY_SOCKET: cause = "is a socket, not a regular file"; break;
+  case ENTRY_DEVICE: cause = "is a device, not a regular file"; break;
+  default: break;
+  }
+  return problem_say(&access->subject, FAIL_INVALID, "file.special", cause);
+}
+
+bool access_open_folder(const struct access *access, handle *opened) {
+  *opened = NO_HANDLE;
+  if (!access->place.problem && access->place.entry.type != ENTRY_FOLDER)
+    return problem_say(&access->subject, FAIL_INVALID, "", "is not a folder");
+  return access_succeeded(access, place_open_folder(&access->place, opened));
+}
+
+bool access_expect_file_name(const struct access *access) {
+  const char *slash = strrchr(access->subject.path, '/');
+  if (!slash || (slash[1] && strcmp(slash, "/.") != 0)) return true;
+  return problem_say(&access->subject, FAIL_INVALID, "", "names a folder; add the file's name");
+}

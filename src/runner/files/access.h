@@ -1,0 +1,40 @@
+/* The step that every file method begins with: from a path in the request to a place that the call
+ * may use. Nothing else about the place is told until the verdict allows it. */
+#pragma once
+
+#include "runner/request.h"
+#include "workspace/problem.h"
+#include "workspace/walk.h"
+
+enum purpose {
+  PURPOSE_READ,
+  PURPOSE_WRITE,
+  PURPOSE_RELOCATE, /* moving or removing: of a link itself, or of a folder and all in it */
+};
+
+struct access {
+  struct request *request;
+  enum purpose purpose;
+  struct subject subject;
+  struct boundary boundary;
+  struct place place;
+  enum zone zone;
+};
+
+/* Resolves the parameter `key`, with no verdict yet. Call access_fini() whatever the result. */
+bool access_find(struct access *, struct request *, const char *verb, const char *key,
+                 enum purpose);
+/* Fails with NEEDS_APPROVAL unless each of these is free to use or is in `approved`. */
+bool access_allow(const struct access *accesses, size_t count);
+void access_fini(struct access *);
+
+/* Finds and allows the parameter `path`, and then acts on it. */
+bool access_run(struct request *, const char *verb, enum purpose, bool (*act)(struct access *));
+
+/* Reports an errno value, if it is not 0. */
+bool access_succeeded(const struct access *, int problem);
+/* Each fails with words that say what is there instead. */
+bool access_expect_file(const struct access *);
+bool access_open_folder(const struct access *, handle *opened);
+/* Fails for a path such as "notes/", which is no name for a file. */
+bool access_expect_file_name(const struct access *);

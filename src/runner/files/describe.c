@@ -1,0 +1,32 @@
+#include "runner/files/describe.h"
+
+#include <inttypes.h>
+
+#include "core/memory.h"
+
+static const char *type_name(enum entry_type type) {
+  switch (type) {
+  case ENTRY_FILE: return "file";
+  case ENTRY_FOLDER: return "directory";
+  case ENTRY_LINK: return "symlink";
+  default: return "other";
+  }
+}
+
+cJSON *describe_entry(const struct entry *entry) {
+  int32_t milliseconds = entry->modified.nanoseconds / 1000000;
+  cJSON *stat = cJSON_CreateObject();
+  cJSON_AddStringToObject(stat, "type", type_name(entry->type));
+  cJSON_AddNumberToObject(stat, "size", (double)entry->size);
+  cJSON_AddNumberToObject(stat, "mode", entry->mode);
+  cJSON_AddNumberToObject(stat, "mtimeMs", (double)entry->modified.seconds * 1000 + milliseconds);
+  return stat;
+}
+
+/* The time of the last change is there because a program can set the other one back. */
+char *describe_version(const struct entry *entry) {
+  return string_format("%" PRIx64 "-%" PRIx64 "-%" PRId64 ".%" PRId32 "-%" PRId64 ".%" PRId32,
+                       entry->number, entry->size, entry->modified.seconds,
+                       entry->modified.nanoseconds, entry->changed.seconds,
+                       entry->changed.nanoseconds);
+}

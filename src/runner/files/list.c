@@ -1,0 +1,52 @@
+#include <stdlib.h>
+
+#include "runner/files/access.h"
+#include "runner/files/describe.h"
+#include "runner/files/methods.h"
+#include "workspace/listing.h"
+#include "workspace/path.h"
+#include "workspace/spelling.h"
+
+static bool is_protected(const struct access *access, const char *name) {
+  char *path = path_join(access->place.path, name);
+  enum zone zone = boundary_zone(&access->boundary, path);
+  free(path);
+  return zone == ZONE_PROTECTED;
+}
+
+/* An entry that is protected, or has just gone, shows only its name and type. */
+static bool send_page(const struct access *access, handle folder, const struct listing *listing) {
+  struct request *request = access->request;
+  uint64_t offset = json_uint(request->params, "offset", 0);
+  uint64_t end = offset + json_uint(request->params, "limit", listing->count);
+  bool guarded = access->zone != ZONE_PROTECTED &&
+                 boundary_holds_protected(&access->boundary, access->place.path);
+  for (uint64_t i = offset; i < end && i < listing->count; i++) {
+    const char *name = listing->names[i];
+    struct entry entry;
+    if ((guarded && is_protected(access, name)) || folder_stat(folder, name, &entry))
+      entry = (struct entry){.type = listing_type(listing, (size_t)i, folder)};
+    cJSON *line = describe_entry(&entry);
+    spelling_add(line, "name", name);
+    if (!request_write_json_line(request, line)) return false;
+  }
+  cJSON_AddNumberToObject(request->reply, "total", (double)listing->count);
+  return true;
+}
+
+static bool list_place(struct access *access) {
+  handle folder;
+  if (!access_open_folder(access, &folder)) return false;
+  struct listing listing;
+  bool listed = access_succeeded(access, listing_read(&listing, folder));
+  if (listed && listing.incomplete)
+    listed = problem_say(&access->subject, FAIL_LIMIT, "", "has more than a million entries");
+  listed = listed && send_page(access, folder, &listing);
+  listing_fini(&listing);
+  handle_close(&folder);
+  return listed;
+}
+
+bool method_list(struct request *request) {
+  return access_run(request, "list", PURPOSE_READ, list_place);
+}

@@ -1,0 +1,35 @@
+#include "runner/files/access.h"
+#include "runner/files/methods.h"
+#include "runner/files/os/file.h"
+#include "wire/frame.h"
+
+/* Reads to the end rather than to the size, which files of the kernel give as 0. */
+static bool send_range(const struct access *access, handle file) {
+  struct request *request = access->request;
+  uint64_t offset = json_uint(request->params, "offset", 0);
+  uint64_t left = json_uint(request->params, "length", UINT64_MAX);
+  char chunk[WIRE_MAX_CHUNK];
+  for (size_t length = sizeof chunk; left > 0 && length == sizeof chunk;) {
+    size_t wanted = left < sizeof chunk ? (size_t)left : sizeof chunk;
+    if (!access_succeeded(access, file_read(file, offset, chunk, wanted, &length)) ||
+        !request_write(request, chunk, length))
+      return false;
+    offset += length;
+    left -= length;
+  }
+  return true;
+}
+
+static bool read_place(struct access *access) {
+  handle file = NO_HANDLE;
+  bool sent =
+      access_expect_file(access) &&
+      access_succeeded(access, file_open(access->place.folder, access->place.name, &file)) &&
+      send_range(access, file);
+  handle_close(&file);
+  return sent;
+}
+
+bool method_read(struct request *request) {
+  return access_run(request, "read", PURPOSE_READ, read_place);
+}

@@ -1,0 +1,49 @@
+/* The methods that ask about one path: `resolve` and `stat`. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "runner/files/access.h"
+#include "runner/files/describe.h"
+#include "runner/files/methods.h"
+#include "workspace/spelling.h"
+
+bool method_resolve(struct request *request) {
+  struct access access;
+  bool found = access_find(&access, request, "resolve", "path", PURPOSE_READ);
+  if (found && access.place.problem == ELOOP && access.zone != ZONE_PROTECTED)
+    found = access_succeeded(&access, ELOOP);
+  if (found) {
+    spelling_add(request->reply, "path", access.place.path);
+    cJSON_AddStringToObject(request->reply, "zone", zone_name(access.zone));
+  }
+  access_fini(&access);
+  return found;
+}
+
+static void reply_with(struct request *request, const struct entry *entry) {
+  cJSON *stat = describe_entry(entry);
+  char *version = describe_version(entry);
+  cJSON_AddStringToObject(stat, "version", version);
+  cJSON_AddItemToObject(request->reply, "stat", stat);
+  free(version);
+}
+
+static bool stat_place(struct access *access) {
+  int problem = access->place.problem;
+  if (!problem) reply_with(access->request, &access->place.entry);
+  if (problem != ENOENT && problem != ENOTDIR && problem != ELOOP)
+    return access_succeeded(access, problem);
+
+  struct place link;
+  place_find_spelled(&link, access->subject.path, KEEP_LAST_LINK, &access->boundary);
+  bool hidden = access->zone != ZONE_PROTECTED &&
+                boundary_zone(&access->boundary, link.path) == ZONE_PROTECTED;
+  if (!link.problem && link.entry.type == ENTRY_LINK && !hidden)
+    reply_with(access->request, &link.entry);
+  place_fini(&link);
+  return true;
+}
+
+bool method_stat(struct request *request) {
+  return access_run(request, "stat", PURPOSE_READ, stat_place);
+}

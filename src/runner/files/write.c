@@ -1,0 +1,135 @@
+/* The contents go to a temporary file in the deepest folder that exists. Only when all have arrived
+ * are the missing folders made and the file renamed, so a failure leaves nothing behind. */
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runner/files/access.h"
+#include "runner/files/describe.h"
+#include "runner/files/methods.h"
+#include "runner/files/os/file.h"
+#include "runner/os/thread.h"
+
+enum { TURN_COUNT = 61, TURN_RETRY_MS = 1 };
+
+struct draft {
+  const struct access *access; /* the draft lies in the folder of its place */
+  char *name;
+  handle file;
+};
+
+/* Writes to one path take turns between the last look at its version and the rename. There are many
+ * turns so that a stuck disk does not hold up all other writes. */
+static atomic_bool turns[TURN_COUNT];
+
+static atomic_bool *take_turn(const struct access *access) {
+  unsigned hash = 0;
+  for (const char *at = access->place.path; *at; at++) hash = hash * 31 + (unsigned char)*at;
+  atomic_bool *turn = &turns[hash % TURN_COUNT];
+  while (request_check(access->request)) {
+    if (!atomic_exchange(turn, true)) return turn;
+    thread_sleep(TURN_RETRY_MS);
+  }
+  return NULL;
+}
+
+static bool is_exclusive(const struct access *access) {
+  return json_bool(access->request->params, "exclusive", false);
+}
+
+static bool has_expected_version(const struct access *access) {
+  const char *expected = json_string(access->request->params, "ifVersion", NULL);
+  if (!expected) return true;
+  char *version = access->place.problem ? NULL : describe_version(&access->place.entry);
+  bool same = version && strcmp(version, expected) == 0;
+  free(version);
+  return same || problem_say(&access->subject, FAIL_INVALID, "file.changed",
+                             "has changed since it was read");
+}
+
+static bool may_write(const struct access *access) {
+  const struct place *place = &access->place;
+  if (place->problem == ENOENT)
+    return access_expect_file_name(access) && has_expected_version(access);
+  if (!place->problem && is_exclusive(access)) return access_succeeded(access, EEXIST);
+  /* A rename would replace a read-only file, which writing to it could not. */
+  return access_expect_file(access) && access_expect_file_name(access) &&
+         has_expected_version(access) &&
+         access_succeeded(access, folder_check_writable(place->folder, place->name));
+}
+
+static bool imitate(const struct draft *draft, const struct access *access) {
+  const struct place *old = &access->place;
+  if (old->problem) return true;
+  bool owner_kept = false;
+  int problem = file_imitate(draft->file, old->folder, old->name, &old->entry, &owner_kept);
+  return access_succeeded(access, problem) &&
+         (owner_kept || problem_say(&access->subject, FAIL_DENIED, "",
+                                    "belongs to another account, and replacing it would change "
+                                    "its owner"));
+}
+
+static bool receive(const struct draft *draft) {
+  struct buffer chunk = {0};
+  bool ended = false, going = true;
+  while (going && !ended) {
+    buffer_truncate(&chunk, 0);
+    going = request_read(draft->access->request, &chunk, &ended) &&
+            access_succeeded(draft->access, file_write(draft->file, chunk.data, chunk.length));
+  }
+  buffer_fini(&chunk);
+  return going && access_succeeded(draft->access, file_sync(draft->file));
+}
+
+static bool has_same_rights(const struct place *a, const struct place *b) {
+  return a->problem == b->problem && a->entry.mode == b->entry.mode &&
+         a->entry.owner == b->entry.owner && a->entry.group == b->entry.group;
+}
+
+/* The input may have taken minutes, so `latest` is the path as it resolves now. */
+static bool install(const struct draft *draft, struct access *latest) {
+  const struct place *first = &draft->access->place;
+  struct place *place = &latest->place;
+  if (strcmp(place->path, first->path) != 0) return access_succeeded(latest, EAGAIN);
+  if (!may_write(latest) || !(has_same_rights(first, place) || imitate(draft, latest)))
+    return false;
+
+  size_t made;
+  int problem = place_make_parents(place, &made);
+  if (!problem)
+    problem = file_rename(first->folder, draft->name, place->folder, place->name,
+                          is_exclusive(latest) ? RENAME_IF_ABSENT : RENAME_REPLACING);
+  if (problem) place_remove_parents(place, made);
+  return access_succeeded(latest, problem);
+}
+
+static bool commit(const struct draft *draft) {
+  atomic_bool *turn = take_turn(draft->access);
+  if (!turn) return false;
+  struct access latest;
+  bool installed = access_find(&latest, draft->access->request, "write", "path", PURPOSE_WRITE) &&
+                   access_allow(&latest, 1) && install(draft, &latest);
+  atomic_store(turn, false);
+  if (installed) folder_sync(latest.place.folder);
+  access_fini(&latest);
+  return installed;
+}
+
+static bool write_place(struct access *access) {
+  if (!may_write(access)) return false;
+  const struct place *place = &access->place;
+  struct draft draft = {.access = access, .name = file_temporary_name()};
+  bool replaces = !place->problem;
+  bool created =
+      access_succeeded(access, file_create(place->folder, draft.name, replaces, &draft.file));
+  bool written = created && imitate(&draft, access) && receive(&draft) && commit(&draft);
+  handle_close(&draft.file);
+  if (created && !written) (void)file_remove(place->folder, draft.name);
+  free(draft.name);
+  return written;
+}
+
+bool method_write(struct request *request) {
+  return access_run(request, "write", PURPOSE_WRITE, write_place);
+}

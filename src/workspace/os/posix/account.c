@@ -1,0 +1,64 @@
+#include "workspace/os/account.h"
+
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+
+const char *const account_private_prefixes[] = {".", NULL};
+
+const struct system_rule system_rules[] = {
+    {RULE_TREE, "/proc", NULL},
+    {RULE_TREE, "/etc/ssh", NULL},
+    {RULE_ENTRIES, "/etc", "shadow"},
+    {RULE_ENTRIES, "/etc", "gshadow"},
+    /* These cover accounts that come from a directory service, or are made later. */
+    {RULE_HOMES, "/home", "."},
+    {RULE_HOMES, "/Users", "."},
+    {RULE_HOMES, "/var/services/homes", "."}, /* Synology */
+    {RULE_HOMES, "/share/homes", "."},        /* QNAP */
+    {RULE_TREE, NULL, NULL},
+};
+
+static bool is_absolute(const char *path) {
+  return path && path[0] == '/';
+}
+
+char *account_home(void) {
+  const char *home = getenv("HOME");
+  if (is_absolute(home)) return string_copy(home);
+  const struct passwd *account = getpwuid(geteuid());
+  return string_copy(account && is_absolute(account->pw_dir) ? account->pw_dir : "/");
+}
+
+char *account_tag(void) {
+  return string_format("%lu", (unsigned long)geteuid());
+}
+
+/* The "home" of a service is a folder such as /bin or /var/www. */
+static bool can_log_in(const struct passwd *account) {
+  static const char *const refusals[] = {"nologin", "false", "sync", "halt", "shutdown"};
+  const char *slash = account->pw_shell ? strrchr(account->pw_shell, '/') : NULL;
+  for (size_t i = 0; slash && i < COUNT_OF(refusals); i++) {
+    if (strcmp(slash + 1, refusals[i]) == 0) return false;
+  }
+  return true;
+}
+
+void account_each_home(path_visitor *visit, void *context) {
+  setpwent();
+  for (const struct passwd *account; (account = getpwent());) {
+    bool counts = account->pw_uid == 0 || account->pw_uid == geteuid() || can_log_in(account);
+    if (counts && is_absolute(account->pw_dir)) visit(context, account->pw_dir);
+  }
+  endpwent();
+}
+
+void account_each_temp_folder(path_visitor *visit, void *context) {
+  const char *const folders[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
+  for (size_t i = 0; i < COUNT_OF(folders); i++) {
+    if (is_absolute(folders[i])) visit(context, folders[i]);
+  }
+}

@@ -1,0 +1,62 @@
+#include "workspace/utf8.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+static bool is_continuation(char byte) {
+  return ((uint8_t)byte & 0xC0) == 0x80;
+}
+
+size_t utf8_decode(const char *bytes, size_t length, uint32_t *character) {
+  static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+  if (length == 0) return 0;
+  uint8_t lead = (uint8_t)bytes[0];
+  *character = lead;
+  if (lead < 0x80) return 1;
+
+  size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
+  if (lead < 0xC0 || lead > 0xF4 || size > length) return 0;
+  uint32_t value = lead & (0x7FU >> size);
+  for (size_t i = 1; i < size; i++) {
+    if (!is_continuation(bytes[i])) return 0;
+    value = value << 6 | ((uint8_t)bytes[i] & 0x3FU);
+  }
+  if (value < smallest[size] || value > 0x10FFFF || (value >= 0xD800 && value <= 0xDFFF)) return 0;
+  *character = value;
+  return size;
+}
+
+static size_t ascii_length(const char *bytes, size_t length) {
+  size_t at = 0;
+  for (uint64_t word; length - at >= sizeof word; at += sizeof word) {
+    memcpy(&word, bytes + at, sizeof word);
+    if (word & 0x8080808080808080U) break;
+  }
+  while (at < length && (uint8_t)bytes[at] < 0x80) at++;
+  return at;
+}
+
+size_t utf8_valid_length(const char *bytes, size_t length) {
+  size_t at = 0;
+  for (;;) {
+    at += ascii_length(bytes + at, length - at);
+    uint32_t character;
+    size_t size = utf8_decode(bytes + at, length - at, &character);
+    if (size == 0) return at;
+    at += size;
+  }
+}
+
+void utf8_append(struct buffer *out, uint32_t character) {
+  static const uint8_t leads[] = {0, 0, 0xC0, 0xE0, 0xF0};
+  size_t size = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
+  uint8_t bytes[UTF8_MAX_BYTES];
+  for (size_t i = size - 1; i > 0; i--, character >>= 6) bytes[i] = 0x80 | (character & 0x3F);
+  bytes[0] = (uint8_t)(leads[size] | character);
+  buffer_append(out, bytes, size);
+}
+
+size_t utf8_start_of(const char *text, size_t offset) {
+  while (offset > 0 && is_continuation(text[offset])) offset--;
+  return offset;
+}
