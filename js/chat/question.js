@@ -19,7 +19,7 @@ const MARGIN = '│ '
  */
 function describe(session, question, limits) {
   const t = translator(session, 'question')
-  const { code, requester, chat, machine, tool, action, command, cwd, stdin, reason, paths = [] } = question
+  const { code, requester, chat, machine, tool, action, command, cwd, stdin, reason, paths = [], folders = [] } = question
 
   /**
    * @param {string} label
@@ -44,7 +44,7 @@ function describe(session, question, limits) {
     ...command === undefined ? [] : block('command', command.split('\n'), limits.command),
     ...stdin ? block('stdin', stdin.split('\n'), limits.stdin) : [],
     ...paths.length ? block('paths', paths, limits.path * paths.length) : [],
-    ...question.folders ? block('folders', question.folders, limits.path * question.folders.length) : [],
+    ...folders.length ? block('folders', folders, limits.path * folders.length) : [],
   ]
 }
 

@@ -3,7 +3,7 @@
 /** @import { Machine } from '../..' */
 /** @import { Draft } from '../store/audit' */
 /** @import { Parts } from './gate' */
-/** @import { Answer } from './questions' */
+/** @import { Answer, Inquiry } from './questions' */
 /** @import { Need, Person, Question } from './types' */
 const { announceQuestion } = require('../chat/question')
 const { isEnvironmentError, messageOf } = require('../errors')
@@ -117,80 +117,81 @@ class Call {
    * Resolves once the need is allowed, granted or approved, and throws otherwise.
    * @param {Need} need
    * @param {Subject} subject
+   * @returns {Promise<Draft['verdict']>}
    */
   async authorize(need, subject) {
     if (subject.paths) this.#entry.detail = subject.paths.join('\n')
     const askers = this.judge(need)
-    if (!askers.length) {
-      this.#entry.verdict = 'allowed'
-      return
-    }
-    const answer = this.#granted(need, subject, askers) ?? await this.#ask(need, subject, askers)
-    Object.assign(this.#entry, answer)
+    Object.assign(this.#entry, askers.length ? await this.#consent(need, subject, askers) : { verdict: 'allowed' })
+    return this.#entry.verdict
   }
 
   /**
+   * What the answer `hour` could grant. Where it could not, no earlier grant counts either.
    * @param {Need} need
-   * @param {Person} person
+   * @param {Subject} subject
+   * @returns {Promise<Pick<Question, 'grantable' | 'folders'>>}
    */
-  #scope(need, { speaker }) {
-    return { ...need, requester: uidOf(speaker), chat: cidOf(speaker), machine: this.#admission.machine }
+  async #reach({ action }, { paths }) {
+    const isDirect = this.#admission.people.every(({ speaker }) => speaker.direct)
+    if (!paths) return { grantable: action !== 'execUnconfined' || isDirect }
+    // A grant for one secret does not reach those beside it.
+    if (action === 'protected') return { grantable: true, folders: paths }
+    const folders = await foldersOf(await this.open(), paths, this.signal)
+    // A whole folder may hold anything, protected paths included.
+    if (action === 'writeOutside' && paths.some((path) => folders.includes(path))) return { grantable: false }
+    return { grantable: true, folders }
   }
 
   /**
    * @param {Need} need
    * @param {Subject} subject
    * @param {Person[]} askers Each needs a grant of their own.
-   * @returns {Answer | undefined}
+   * @returns {Promise<Answer>} One that says yes.
    */
-  #granted(need, { paths }, askers) {
-    const grants = askers.map((person) => this.#parts.grants.find(this.#scope(need, person), paths))
-    return grants.every(Boolean) ? { verdict: 'granted', approver: grants[0]?.approver } : undefined
+  async #consent(need, subject, askers) {
+    const { tool, machine } = this.#admission
+    const reach = await this.#reach(need, subject)
+    /** @param {Person} person */
+    const scopeOf = ({ speaker }) => ({ ...need, machine, requester: uidOf(speaker), chat: cidOf(speaker) })
+    /** @param {Person} person */
+    const grantOf = (person) => (reach.grantable ? this.#parts.grants.find(scopeOf(person), subject.paths) : undefined)
+    /** @returns {Answer | undefined} */
+    const granted = () => (
+      askers.every(grantOf) ? { verdict: 'granted', approver: grantOf(askers[0])?.approver } : undefined
+    )
+    const answer = granted()
+    if (answer) return answer
+    const person = lowestOf(askers.filter((asker) => !grantOf(asker)))
+    const scope = scopeOf(person)
+    const { requester, chat, action } = scope
+    const content = { ...subject, ...reach, tool, machine, action, requester, requesterName: person.name, chat }
+    return this.#ask({ content, scope, granted })
   }
 
   /**
-   * @param {Need} need
-   * @param {Subject} subject
-   * @param {Person[]} askers
+   * @param {Pick<Inquiry, 'content' | 'scope' | 'granted'>} inquiry
    * @returns {Promise<Answer>} One that says yes.
    */
-  async #ask(need, subject, askers) {
-    const { config, grants, machines, questions } = this.#parts
-    const { tool, session, conversationId, people, machine } = this.#admission
-    const folders = await this.#foldersToGrant(need, subject)
-    const ungranted = askers.filter((person) => !grants.find(this.#scope(need, person), subject.paths))
-    const person = lowestOf(ungranted.length ? ungranted : askers)
-    const scope = this.#scope(need, person)
-    const { requester, chat, action } = scope
-    const grantable = action !== 'execUnconfined' || people.every(({ speaker }) => speaker.direct)
+  async #ask(inquiry) {
+    const { config, lookUp, machines, questions } = this.#parts
+    const { session, conversationId, people, machine } = this.#admission
     const settings = () => JSON.stringify(machines.summary(machine)?.config)
     const settingsAsked = settings()
-    this.#entry.requester = requester
-    const { verdict, approver } = await questions.ask({
-      content: { ...subject, tool, requester, requesterName: person.name, chat, machine, action, folders, grantable },
-      scope,
-      conversationId,
-      fromApprovers: (lowestOf(people).authority ?? 0) >= config.approverAuthority,
-      granted: () => this.#granted(need, subject, askers),
-      signal: this.signal,
-    }, (question) => announceQuestion(session, question, config))
+    const fromApprovers = (lowestOf(people).authority ?? 0) >= config.approverAuthority
+    this.#entry.requester = inquiry.scope.requester
+    const { verdict, approver } = await questions.ask(
+      { ...inquiry, conversationId, fromApprovers, signal: this.signal },
+      (question) => announceQuestion(session, question, config),
+    )
     if (verdict !== 'approved' && verdict !== 'granted') throw unapproved(verdict, approver)
 
     // Minutes may have passed, and an approval does not bring back what was taken away meanwhile.
     this.#entry.approver = approver
-    this.#admission.people = await Promise.all(people.map(this.#parts.lookUp))
-    this.judge(need)
+    this.#admission.people = await Promise.all(people.map(lookUp))
+    this.judge(inquiry.scope)
     if (settings() !== settingsAsked) throw refusal('machine-changed')
     return { verdict, approver }
-  }
-
-  /**
-   * A grant for a protected file does not reach the secrets beside it.
-   * @param {Need} need
-   * @param {Subject} subject
-   */
-  async #foldersToGrant({ action }, { paths }) {
-    return paths && action !== 'protected' ? foldersOf(await this.open(), paths, this.signal) : paths
   }
 }
 

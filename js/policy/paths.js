@@ -29,7 +29,10 @@ async function resolveEntry(machine, path) {
   const name = style.basename(path)
   if (['', '.', '..'].includes(name) || path === '~') return machine.resolve(path)
   const parent = await machine.resolve(style.dirname(path))
-  return { path: style.join(parent.path, name), zone: parent.zone }
+  const entry = { path: style.join(parent.path, name), zone: parent.zone }
+  // A link that loops cannot be followed, and can still be removed.
+  const followed = await machine.resolve(path).catch(() => entry)
+  return followed.path === entry.path ? followed : entry
 }
 
 /**

@@ -69,8 +69,10 @@ async function authorizeChange(call, paths, resolve) {
   const resolved = await Promise.all(paths.map((path) => resolve(machine, path)))
   const beyond = resolved.filter(({ path, zone }) => zone !== 'inside' || path === machine.root)
   const zone = beyond.some((each) => each.zone === 'protected') ? 'protected' : 'outside'
-  await call.authorize(fileNeed(beyond.length ? zone : 'inside', true), { paths: resolved.map(({ path }) => path) })
-  return beyond.map(({ path }) => path)
+  const need = fileNeed(beyond.length ? zone : 'inside', true)
+  const verdict = await call.authorize(need, { paths: resolved.map(({ path }) => path) })
+  // Nobody has seen what a grant covers, so there the runner still gives its own verdict.
+  return verdict === 'approved' ? beyond.map(({ path }) => path) : []
 }
 
 /**
