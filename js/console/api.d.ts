@@ -1,0 +1,84 @@
+// What the page and the server say to each other.
+import type {
+  Approval, AuditEntry, EnvironmentError, Explanation, Grant, JobInfo, MachineInfo, SandboxInfo, Scene, Speaker,
+  TestResult, TestStep,
+} from '../..'
+
+/** A failure as the browser sees it: never a stack. */
+export type Problem = Pick<EnvironmentError, 'code' | 'message' | 'field' | 'step' | 'reason'>
+
+export interface AccountId { platform: string, userId: string }
+
+/** Someone who has written to the bot. */
+export interface Account extends AccountId { name: string, authority: number, permissions: string[] }
+
+export interface MachineRow extends MachineInfo {
+  /** The authority that `machine:<name>` needs. */
+  neededAuthority: number
+}
+
+export interface Notice {
+  kind: 'no-approver' | 'default-not-allowed' | 'unusable-machines' | 'unasked-host-commands'
+  scene?: string
+  machines?: string[]
+}
+
+export interface Overview { machines: MachineRow[], scenes: Scene[], notices: Notice[], approverAuthority: number }
+
+export interface RecipeChoices {
+  recipe: 'personal' | 'home' | 'public' | 'parallel'
+  machine: string
+  /** The workspace, for `personal`. */
+  root?: string
+  /** For `public`: one group instead of every chat. */
+  guildId?: string
+  /** Becomes an approver. */
+  owner?: AccountId
+  /** Get the machine's permission. */
+  members?: AccountId[]
+}
+
+interface Edit { field: string, from?: unknown, to: unknown }
+
+export type Change =
+  | Edit & { on: 'machine', name: string }
+  | Edit & { on: 'scene', name: string, match?: Scene['match'] }
+  | Edit & { on: 'account', name: string, account: AccountId }
+
+export interface Plan {
+  changes: Change[]
+  /** Narrower scenes that keep a default or whitelist of their own. */
+  exceptions: string[]
+}
+
+export interface MachineDraft { config: Record<string, unknown>, create: boolean, clearSecrets: string[] }
+
+/** Each method's input and result. */
+export interface Methods {
+  overview: [object, Overview]
+  test: [MachineDraft, TestResult]
+  save: [MachineDraft, void]
+  setDefault: [{ name: string, allow: boolean }, void]
+  close: [{ name: string, conversationId?: string }, void]
+  remove: [{ name: string }, void]
+  activity: [{ name: string }, { sandboxes: SandboxInfo[], jobs: (JobInfo & { conversationId: string })[] }]
+  killJob: [{ name: string, conversationId: string, id: string }, void]
+  saveScene: [{ scene: Record<string, unknown>, create: boolean }, void]
+  removeScene: [{ id: string }, void]
+  explain: [Speaker, Explanation]
+  planRecipe: [RecipeChoices, Plan]
+  applyRecipe: [{ choices: RecipeChoices, shown: unknown[] }, void]
+  accounts: [{ search: string }, Account[]]
+  nameApprover: [AccountId, void]
+  approvals: [object, { approvals: Approval[], grants: Grant[] }]
+  answer: [{ code: string, answer: 'once' | 'hour' | 'deny' }, void]
+  revokeGrant: [{ id: string }, void]
+  audit: [{ before?: number, limit: number, machine?: string }, AuditEntry[]]
+}
+
+export type Outcome = { result: unknown } | { problem: Problem }
+
+/** The messages that follow a call, under the id that the browser gave it. */
+export type Report = { id: string } & (Outcome | { step: TestStep })
+
+export type Part = 'machines' | 'scenes' | 'approvals' | 'audit'

@@ -1,0 +1,63 @@
+<script setup lang="ts">
+import { computed } from 'vue'
+import type { Approval } from '../../../..'
+import { announce } from '../common/dialogs'
+import StatusBadge from '../common/StatusBadge.vue'
+import { call } from '../server/call'
+import { formatTime, reveal, t } from '../text'
+
+const props = defineProps<{ approval: Approval }>()
+
+const details = computed(() => {
+  const { command, cwd, stdin, paths = [], folders = [], grantable } = props.approval
+  const all = [
+    ['command', command],
+    ['cwd', cwd],
+    ['stdin', stdin],
+    ...paths.map((path) => ['path', path]),
+    ...grantable ? folders.map((folder) => ['folder', folder]) : [],
+  ]
+  return all.flatMap(([label, text]) => text ? [{ label, text }] : [])
+})
+
+function answer(answer: 'once' | 'hour' | 'deny') {
+  return announce(call('answer', { code: props.approval.code, answer }), t(`approvals.answered.${answer}`))
+}
+</script>
+
+<template>
+  <article class="env-panel env-stack">
+    <header class="env-row">
+      <strong>{{ t(`actions.${approval.action}`) }}</strong>
+      <StatusBadge tone="primary">{{ approval.machine }}</StatusBadge>
+      <span class="env-muted code">{{ approval.code }}</span>
+    </header>
+    <dl class="env-facts">
+      <dt>{{ t('approvals.requester') }}</dt>
+      <dd>{{ reveal(approval.requesterName) }} <span class="env-muted">{{ approval.requester }}</span></dd>
+      <dt>{{ t('approvals.tool') }}</dt>
+      <dd class="env-code">{{ approval.tool }}</dd>
+      <dt>{{ t('approvals.chat') }}</dt>
+      <dd>{{ approval.chat }}</dd>
+      <template v-if="approval.reason">
+        <dt>{{ t('approvals.reason') }}</dt>
+        <dd>{{ reveal(approval.reason) }}</dd>
+      </template>
+    </dl>
+    <div v-for="({ label, text }, index) in details" :key="index">
+      <div class="env-muted">{{ t(`approvals.${label}`) }}</div>
+      <pre class="env-code detail">{{ reveal(text) }}</pre>
+    </div>
+    <footer class="env-row">
+      <el-button type="primary" @click="answer('once')">{{ t('approvals.once') }}</el-button>
+      <el-button v-if="approval.grantable" @click="answer('hour')">{{ t('approvals.hour') }}</el-button>
+      <el-button @click="answer('deny')">{{ t('approvals.deny') }}</el-button>
+      <span class="env-muted code">{{ t('approvals.expires', { time: formatTime(approval.expiresAt) }) }}</span>
+    </footer>
+  </article>
+</template>
+
+<style scoped>
+.code { margin-left: auto; }
+.detail { margin-top: 0.2rem; padding: 0.6rem 0.75rem; border-radius: 6px; background: var(--bg1); }
+</style>

@@ -1,0 +1,38 @@
+<script setup lang="ts">
+import type { Approval, Grant } from '../../../..'
+import { announce } from '../common/dialogs'
+import EmptyState from '../common/EmptyState.vue'
+import PageSection from '../common/PageSection.vue'
+import { call } from '../server/call'
+import { formatTime, reveal, t } from '../text'
+import ApprovalCard from './ApprovalCard.vue'
+
+defineProps<{ approvals: Approval[], grants: Grant[] }>()
+
+function describe({ chat, approver, expiresAt }: Grant) {
+  return t('approvals.grant', { chat, approver, time: formatTime(expiresAt) })
+}
+
+const revoke = (id: string) => announce(call('revokeGrant', { id }), t('approvals.revoked'))
+</script>
+
+<template>
+  <PageSection :title="t('approvals.waiting')">
+    <EmptyState v-if="approvals.length === 0" :title="t('approvals.empty')" :hint="t('approvals.empty-hint')" />
+    <ApprovalCard v-for="approval in approvals" :key="approval.code" :approval="approval" />
+  </PageSection>
+  <PageSection v-if="grants.length > 0" :title="t('approvals.grants')">
+    <ul class="env-list">
+      <li v-for="grant in grants" :key="grant.id" class="env-row">
+        <div class="env-grow">
+          <strong>{{ t(`actions.${grant.action}`) }}</strong> · {{ grant.machine }} · {{ grant.requester }}
+          <pre v-for="folder in grant.folders" :key="folder" class="env-code">{{ reveal(folder) }}</pre>
+          <p class="env-muted">
+            {{ describe(grant) }}
+          </p>
+        </div>
+        <el-button size="small" @click="revoke(grant.id)">{{ t('approvals.revoke') }}</el-button>
+      </li>
+    </ul>
+  </PageSection>
+</template>

@@ -1,0 +1,43 @@
+<script setup lang="ts">
+// A label, a control, and under it the server's complaint about it. The slot gets the control's attributes.
+import { computed, useId, useTemplateRef, watch } from 'vue'
+import type { Problem } from '../../api'
+import ReasonText from './ReasonText.vue'
+
+const props = defineProps<{ label: string, hint?: string, isRequired?: boolean, problem?: Problem }>()
+
+const id = useId()
+const root = useTemplateRef('root')
+const control = computed(() => ({
+  id,
+  'aria-describedby': `${id}-notes`,
+  'aria-invalid': Boolean(props.problem),
+  'aria-required': props.isRequired,
+}))
+
+watch(() => props.problem, (problem) => {
+  if (!problem) return
+  root.value?.querySelector<HTMLElement>('input, textarea')?.focus({ preventScroll: true })
+  root.value?.scrollIntoView({ block: 'center' })
+}, { flush: 'post' })
+</script>
+
+<template>
+  <div ref="root" class="item" :class="{ invalid: problem }">
+    <div><label :for="id">{{ label }}</label><span v-if="isRequired" class="star" aria-hidden="true"> *</span></div>
+    <slot v-bind="control" />
+    <div v-if="problem || hint" :id="`${id}-notes`">
+      <div v-if="problem" class="fault" role="alert"><ReasonText :cause="problem" /></div>
+      <p v-else class="env-muted">{{ hint }}</p>
+    </div>
+  </div>
+</template>
+
+<style scoped>
+.item { display: flex; flex-direction: column; align-items: stretch; gap: 0.3rem; min-width: 0; }
+.item > :deep(.el-switch) { align-self: flex-start; height: 1.5rem; }
+label { font-weight: 500; }
+.star, .fault { color: var(--k-color-danger); }
+.fault { font-size: 0.8125rem; line-height: 1.55; }
+.invalid { --el-border-color: var(--k-color-danger); --el-color-primary: var(--k-color-danger); }
+</style>

@@ -1,0 +1,19 @@
+<script setup lang="ts">
+import { computed } from 'vue'
+import type { MachineConfig } from '../../../..'
+import { useOverview } from '../server/overview'
+import { t } from '../text'
+
+const props = defineProps<{ kinds?: MachineConfig['kind'][] }>()
+
+const { machines } = useOverview()
+const offered = computed(() => machines.value.filter(({ kind }) => props.kinds?.includes(kind) ?? true))
+</script>
+
+<template>
+  <el-select filterable :no-data-text="t('machines.empty')" :no-match-text="t('machines.no-match')">
+    <el-option v-for="{ name, kind } in offered" :key="name" :value="name" :label="name">
+      {{ name }} <span class="env-muted">{{ t(`kinds.${kind}.name`) }}</span>
+    </el-option>
+  </el-select>
+</template>

@@ -1,0 +1,75 @@
+<script setup lang="ts">
+// A machine's sandboxes and jobs, each with its own close or kill.
+import { useIntervalFn } from '@vueuse/core'
+import { announce, confirm } from '../common/dialogs'
+import PageSection from '../common/PageSection.vue'
+import ProblemNote from '../common/ProblemNote.vue'
+import StatusBadge from '../common/StatusBadge.vue'
+import { call } from '../server/call'
+import { useLive } from '../server/live'
+import { formatTime, reveal, t } from '../text'
+
+/** Nothing announces that a job has ended. */
+const POLL_INTERVAL_MS = 3000
+
+const props = defineProps<{ name: string }>()
+
+const { data, problem, refresh } = useLive(['machines'], () => call('activity', { name: props.name }))
+useIntervalFn(refresh, POLL_INTERVAL_MS)
+
+async function closeSandbox(conversationId: string) {
+  if (!await confirm('close-sandbox', { conversationId })) return
+  await announce(call('close', { name: props.name, conversationId }), t('activity.sandbox-closed'))
+}
+
+async function kill(conversationId: string, id: string) {
+  if (!await confirm('kill-job', { id })) return
+  await announce(call('killJob', { name: props.name, conversationId, id }), t('activity.job-killed'))
+  await refresh()
+}
+</script>
+
+<template>
+  <ProblemNote v-if="problem" :problem="problem" />
+  <PageSection v-if="data?.sandboxes.length" :title="t('activity.sandboxes')">
+    <ul class="env-list">
+      <li
+        v-for="{ conversationId, state, lastUsedAt, outdated } in data.sandboxes"
+        :key="conversationId"
+        class="env-row"
+      >
+        <div class="env-grow">
+          <div class="env-code">{{ conversationId }}</div>
+          <div class="env-row env-muted">
+            <StatusBadge :tone="state === 'running' ? 'success' : 'info'">{{ t(`activity.${state}`) }}</StatusBadge>
+            <StatusBadge v-if="outdated" tone="warning">{{ t('activity.outdated') }}</StatusBadge>
+            {{ t('activity.last-used', { time: formatTime(lastUsedAt) }) }}
+          </div>
+        </div>
+        <el-button size="small" @click="closeSandbox(conversationId)">{{ t('activity.close-sandbox') }}</el-button>
+      </li>
+    </ul>
+  </PageSection>
+  <PageSection v-if="data?.jobs.length" :title="t('activity.jobs')">
+    <ul class="env-list">
+      <li v-for="job in data.jobs" :key="`${job.conversationId}/${job.id}`" class="env-row">
+        <div class="env-grow">
+          <div class="env-code">{{ reveal(job.command) }}</div>
+          <div class="env-row env-muted">
+            <StatusBadge :tone="job.state === 'running' ? 'success' : 'info'">
+              {{ t(`activity.${job.state}`, { status: job.exitCode ?? job.signal ?? '' }) }}
+            </StatusBadge>
+            {{ formatTime(job.startedAt) }} · {{ job.conversationId }}
+          </div>
+        </div>
+        <el-button v-if="job.state === 'running'" size="small" @click="kill(job.conversationId, job.id)">
+          {{ t('activity.kill') }}
+        </el-button>
+      </li>
+    </ul>
+  </PageSection>
+</template>
+
+<style scoped>
+.env-list { max-height: 16rem; overflow-y: auto; }
+</style>

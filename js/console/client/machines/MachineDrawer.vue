@@ -1,0 +1,42 @@
+<script setup lang="ts">
+import { computed } from 'vue'
+import type { MachineRow } from '../../api'
+import NoteBox from '../common/NoteBox.vue'
+import WarningNotes from '../common/WarningNotes.vue'
+import { useOverview } from '../server/overview'
+import { t } from '../text'
+import MachineEditor from './form/MachineEditor.vue'
+import MachineActions from './MachineActions.vue'
+import MachineActivity from './MachineActivity.vue'
+
+const props = defineProps<{ name: string }>()
+const emit = defineEmits<{ close: [] }>()
+
+const { machines } = useOverview()
+const live = computed(() => machines.value.find(({ name }) => name === props.name))
+/** Unsaved input outlives the machine, should someone else delete it. */
+const machine = computed<MachineRow | undefined>((last) => live.value ?? last)
+const warnings = computed(() => {
+  const confineProblem = live.value?.lastSeen?.confineProblem
+  return [...live.value?.warnings ?? [], ...confineProblem ? [confineProblem] : []]
+})
+</script>
+
+<template>
+  <MachineEditor
+    v-if="machine"
+    :kind="machine.kind"
+    :machine="machine"
+    @saved="emit('close')"
+    @close="emit('close')"
+  >
+    <template v-if="live">
+      <div class="env-stack">
+        <MachineActions :machine="live" @removed="emit('close')" />
+        <WarningNotes :warnings="warnings" />
+      </div>
+      <MachineActivity :name="name" />
+    </template>
+    <NoteBox v-else tone="warning">{{ t('machines.gone') }}</NoteBox>
+  </MachineEditor>
+</template>

@@ -1,0 +1,83 @@
+<script setup lang="ts">
+import { useStorage } from '@koishijs/client'
+import { computed, ref } from 'vue'
+import ChoiceBar from '../common/ChoiceBar.vue'
+import EmptyState from '../common/EmptyState.vue'
+import { useOverview } from '../server/overview'
+import { t } from '../text'
+import AddMachine from './AddMachine.vue'
+import { arrange, type Arrangement } from './arrange'
+import { KINDS } from './kinds'
+import MachineCard from './MachineCard.vue'
+import MachineDrawer from './MachineDrawer.vue'
+
+const { machines, allowedAnywhere } = useOverview()
+const arrangement = useStorage<Arrangement>('chatluna-environment', 1, () => (
+  { view: 'cards', sort: 'name', isGrouped: false }
+))
+const search = ref('')
+const isAdding = ref(false)
+const openName = ref<string>()
+
+const groups = computed(() => arrange(machines.value, search.value, arrangement.value))
+</script>
+
+<template>
+  <div class="env-row">
+    <el-input
+      v-model="search"
+      class="search"
+      clearable
+      :placeholder="t('machines.search')"
+      :aria-label="t('machines.search')"
+    />
+    <el-button class="add" type="primary" @click="isAdding = true">{{ t('add') }}</el-button>
+    <div class="env-row options">
+      <el-checkbox v-model="arrangement.isGrouped">{{ t('machines.group') }}</el-checkbox>
+      <ChoiceBar
+        v-model="arrangement.sort"
+        :label="t('machines.sort')"
+        :values="['name', 'conversations']"
+        messages="machines.sorts"
+      />
+      <ChoiceBar
+        v-model="arrangement.view"
+        :label="t('machines.view')"
+        :values="['cards', 'list']"
+        messages="machines.views"
+      />
+    </div>
+  </div>
+
+  <EmptyState v-if="machines.length === 0" :title="t('machines.empty')" :hint="t('machines.empty-hint')" />
+  <EmptyState v-else-if="groups.length === 0" :title="t('machines.no-match')" :hint="t('machines.no-match-hint')" />
+  <section v-for="group in groups" :key="group.kind ?? ''" class="env-stack">
+    <h2 v-if="group.kind" class="env-heading">
+      {{ t(`kinds.${group.kind}.name`) }} <span class="env-muted">{{ group.machines.length }}</span>
+    </h2>
+    <div :class="arrangement.view === 'cards' ? 'env-grid' : 'rows'">
+      <MachineCard
+        v-for="machine in group.machines"
+        :key="machine.name"
+        :machine="machine"
+        :is-allowed="allowedAnywhere.has(machine.name)"
+        :is-row="arrangement.view === 'list'"
+        @click="openName = machine.name"
+      />
+    </div>
+  </section>
+
+  <AddMachine v-if="isAdding" :kinds="KINDS" @close="isAdding = false" />
+  <MachineDrawer v-if="openName" :name="openName" @close="openName = undefined" />
+</template>
+
+<style scoped>
+.search { flex: 1 1 10rem; max-width: 18rem; }
+.options { margin-left: auto; gap: 0.5rem 0.75rem; }
+.rows { display: grid; grid-template-columns: minmax(0, 1fr); gap: 0.375rem; }
+
+@media (max-width: 768px) {
+  .search { max-width: none; }
+  .options { flex-basis: 100%; }
+}
+</style>

@@ -1,0 +1,105 @@
+<script setup lang="ts">
+// The drawer that adds a machine or, given `machine`, edits it. Its input is copied once and then its own.
+import { message } from '@koishijs/client'
+import { computed, reactive, ref, shallowRef, useTemplateRef, watch } from 'vue'
+import type { TestResult } from '../../../../..'
+import type { MachineRow } from '../../../api'
+import KindIcon from '../../common/KindIcon.vue'
+import SideDrawer from '../../common/SideDrawer.vue'
+import StepList from '../../common/StepList.vue'
+import { call } from '../../server/call'
+import { useTask } from '../../server/task'
+import { t } from '../../text'
+import type { Kind } from '../kinds'
+import AcceptHostKey from './AcceptHostKey.vue'
+import { toConfig, toDraft } from './draft'
+import MachineForm from './MachineForm.vue'
+import TestSuccess from './TestSuccess.vue'
+
+const props = defineProps<{ kind: Kind, machine?: MachineRow }>()
+const emit = defineEmits<{ close: [], saved: [name: string] }>()
+
+const draft = reactive(toDraft(props.kind, props.machine?.config))
+const clearSecrets = ref<string[]>([])
+const task = useTask()
+const result = shallowRef<TestResult>()
+const outcome = useTemplateRef('outcome')
+
+const request = computed(() => (
+  { config: toConfig(props.kind, draft), create: !props.machine, clearSecrets: clearSecrets.value }
+))
+const spelled = computed(() => JSON.stringify(request.value))
+const spelledAtFirst = spelled.value
+const faultyField = computed(() => {
+  const name = task.problem?.field?.split('.')[0]
+  return name && name in draft ? name : undefined
+})
+
+/** A key that a test filled in belongs to the address that was tested. */
+let learnedHostKey: string | undefined
+watch(() => [draft.host, draft.port], () => {
+  if (learnedHostKey && draft.hostKey === learnedHostKey) draft.hostKey = ''
+})
+
+watch(spelled, () => result.value = undefined, { flush: 'sync' })
+watch(() => [task.steps.length, task.isRunning], () => {
+  if (!faultyField.value) outcome.value?.scrollIntoView({ block: 'nearest' })
+}, { flush: 'post' })
+
+async function test() {
+  await task.run(async (options) => {
+    result.value = undefined
+    const found = await call('test', request.value, options)
+    if (found.hostKey && !draft.hostKey) draft.hostKey = learnedHostKey = found.hostKey
+    result.value = found
+  })
+}
+
+async function save() {
+  result.value = undefined
+  if (!await task.run((options) => call('save', request.value, options))) return
+  const name = String(draft.name).trim()
+  message.success(t('machines.saved', { name }))
+  emit('saved', name)
+}
+
+function acceptHostKey(hostKey: string) {
+  draft.hostKey = hostKey
+  return test()
+}
+</script>
+
+<template>
+  <SideDrawer
+    :title="machine?.name ?? t('machines.add-kind', { kind: t(`kinds.${kind}.name`) })"
+    :is-dirty="spelled !== spelledAtFirst"
+    @close="emit('close')"
+  >
+    <template #icon><KindIcon :kind="kind" /></template>
+    <slot />
+    <MachineForm
+      v-model:clear-secrets="clearSecrets"
+      :kind="kind"
+      :machine="machine"
+      :draft="draft"
+      :fault="faultyField ? { name: faultyField, problem: task.problem } : undefined"
+      :disabled="task.isRunning"
+      @edit="(name, entry) => draft[name] = entry"
+    />
+    <div v-if="task.steps.length > 0 || task.problem || result" ref="outcome" class="env-stack outcome">
+      <StepList :task="task">
+        <AcceptHostKey :problem="task.problem" :pinned="String(draft.hostKey)" @accept="acceptHostKey" />
+      </StepList>
+      <TestSuccess v-if="result" :result="result" />
+    </div>
+    <template #footer>
+      <el-button v-if="task.isRunning" @click="task.cancel">{{ t('cancel') }}</el-button>
+      <el-button :loading="task.isRunning" @click="test">{{ t('test.start') }}</el-button>
+      <el-button type="primary" :disabled="task.isRunning" @click="save">{{ t('save') }}</el-button>
+    </template>
+  </SideDrawer>
+</template>
+
+<style scoped>
+.outcome { scroll-margin: 1.25rem; }
+</style>

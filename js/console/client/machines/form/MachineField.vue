@@ -1,0 +1,61 @@
+<script setup lang="ts">
+import { computed } from 'vue'
+import type { Problem } from '../../../api'
+import FormItem from '../../common/FormItem.vue'
+import { lookUp } from '../../text'
+import type { Kind } from '../kinds'
+import type { Entry, Mount, Variable } from './draft'
+import type { Field } from './fields'
+import MountsInput from './MountsInput.vue'
+import SecretInput, { type SecretState } from './SecretInput.vue'
+import VariablesInput from './VariablesInput.vue'
+
+const props = defineProps<{ kind: Kind, field: Field, entry: Entry, secretState: SecretState, problem?: Problem }>()
+const emit = defineEmits<{ edit: [entry: Entry], toggleClear: [] }>()
+
+function wording(part: 'label' | 'hint') {
+  const { kind, field: { name } } = props
+  return lookUp(`page.fields.${kind}.${name}.${part}`) ?? lookUp(`page.fields.${name}.${part}`)
+}
+
+function modelOf<T extends Entry>() {
+  return computed({ get: () => props.entry as T, set: (entry) => emit('edit', entry) })
+}
+
+const text = modelOf<string>()
+const isOn = modelOf<boolean>()
+const variables = modelOf<Variable[]>()
+const mounts = modelOf<Mount[]>()
+</script>
+
+<template>
+  <FormItem
+    v-slot="control"
+    :label="wording('label') ?? field.name"
+    :hint="wording('hint')"
+    :is-required="field.isRequired"
+    :problem="problem"
+  >
+    <el-switch v-if="field.type === 'switch' || field.type === 'confine'" :id="control.id" v-model="isOn" />
+    <VariablesInput v-else-if="field.type === 'env'" v-model="variables" />
+    <MountsInput v-else-if="field.type === 'mounts'" v-model="mounts" />
+    <SecretInput
+      v-else-if="field.type === 'secret' || field.type === 'secretText'"
+      v-model="text"
+      v-bind="control"
+      :is-multiline="field.type === 'secretText'"
+      :state="secretState"
+      @toggle-clear="emit('toggleClear')"
+    />
+    <el-input
+      v-else
+      v-model="text"
+      v-bind="control"
+      :type="field.type === 'lines' ? 'textarea' : 'text'"
+      :inputmode="field.type === 'number' || field.type === 'minutes' ? 'decimal' : undefined"
+      :placeholder="field.placeholder"
+      autocapitalize="off"
+      spellcheck="false"
+    />
+  </FormItem>
+</template>

@@ -1,0 +1,73 @@
+<script setup lang="ts">
+import { computed, ref, watch } from 'vue'
+import type { MachineRow, Problem } from '../../../api'
+import NoteBox from '../../common/NoteBox.vue'
+import { t } from '../../text'
+import type { Kind } from '../kinds'
+import type { Draft, Entry } from './draft'
+import { type Field, FORMS } from './fields'
+import MachineField from './MachineField.vue'
+import type { SecretState } from './SecretInput.vue'
+
+const props = defineProps<{
+  kind: Kind
+  machine?: MachineRow
+  draft: Draft
+  fault?: { name: string, problem?: Problem }
+}>()
+const emit = defineEmits<{ edit: [name: string, entry: Entry] }>()
+const clearSecrets = defineModel<string[]>('clearSecrets', { required: true })
+
+const form = FORMS[props.kind]
+/** A machine is known by its name, so that cannot be edited. */
+const basic = form.basic.filter(({ name }) => !props.machine || name !== 'name')
+const isUnfolded = ref(false)
+
+const needsUnfolding = computed(() => form.advanced.some(({ name }) => (
+  name === props.fault?.name || props.machine?.lostSecrets.includes(name)
+)))
+watch(needsUnfolding, (needs) => isUnfolded.value ||= needs, { immediate: true })
+
+function secretState(name: string): SecretState {
+  if (clearSecrets.value.includes(name)) return 'cleared'
+  if (props.machine?.lostSecrets.includes(name)) return 'lost'
+  return props.machine?.storedSecrets.includes(name) ? 'stored' : 'none'
+}
+
+function toggleClear(name: string) {
+  const others = clearSecrets.value.filter((other) => other !== name)
+  clearSecrets.value = secretState(name) === 'cleared' ? others : [...others, name]
+}
+
+function bind(field: Field) {
+  const { name } = field
+  return {
+    field,
+    kind: props.kind,
+    entry: props.draft[name],
+    secretState: secretState(name),
+    problem: props.fault?.name === name ? props.fault.problem : undefined,
+    onEdit: (entry: Entry) => emit('edit', name, entry),
+    onToggleClear: () => toggleClear(name),
+  }
+}
+</script>
+
+<template>
+  <el-form class="env-stack fields" @submit.prevent>
+    <NoteBox :tone="kind === 'e2b' ? 'info' : 'warning'">{{ t(`kinds.${kind}.risk`) }}</NoteBox>
+    <MachineField v-for="field in basic" :key="field.name" v-bind="bind(field)" />
+    <details :open="isUnfolded" @toggle="isUnfolded = ($event.target as HTMLDetailsElement).open">
+      <summary>{{ t('machines.advanced') }}</summary>
+      <div class="env-stack fields">
+        <MachineField v-for="field in form.advanced" :key="field.name" v-bind="bind(field)" />
+      </div>
+    </details>
+  </el-form>
+</template>
+
+<style scoped>
+.fields { gap: 1rem; }
+summary { width: fit-content; cursor: pointer; font-weight: 500; color: var(--k-text-active); }
+summary + .fields { margin-top: 1rem; }
+</style>

@@ -1,0 +1,36 @@
+<script setup lang="ts">
+import { ref } from 'vue'
+import type { AccountId } from '../../api'
+import AccountSelect from '../common/AccountSelect.vue'
+import { announce } from '../common/dialogs'
+import FormItem from '../common/FormItem.vue'
+import NoteBox from '../common/NoteBox.vue'
+import SideDrawer from '../common/SideDrawer.vue'
+import { call } from '../server/call'
+import { useOverview } from '../server/overview'
+import { t } from '../text'
+
+const emit = defineEmits<{ close: [] }>()
+
+const { overview } = useOverview()
+const account = ref<AccountId>()
+
+async function save() {
+  if (!account.value) return
+  if (await announce(call('nameApprover', account.value), t('approver.named', { name: account.value.userId }))) {
+    emit('close')
+  }
+}
+</script>
+
+<template>
+  <SideDrawer :title="t('approver.title')" @close="emit('close')">
+    <FormItem v-slot="{ id }" :label="t('recipes.asks.owner.label')" :hint="t('approver.hint')" is-required>
+      <AccountSelect :id="id" v-model="account" />
+    </FormItem>
+    <NoteBox tone="warning">{{ t('approver.risk', { authority: overview.approverAuthority }) }}</NoteBox>
+    <template #footer>
+      <el-button type="primary" :disabled="!account" @click="save">{{ t('save') }}</el-button>
+    </template>
+  </SideDrawer>
+</template>

@@ -1,0 +1,59 @@
+<script setup lang="ts">
+import { message } from '@koishijs/client'
+import { computed, ref, shallowRef, watch } from 'vue'
+import type { Plan, RecipeChoices } from '../../api'
+import SideDrawer from '../common/SideDrawer.vue'
+import StepList from '../common/StepList.vue'
+import { call } from '../server/call'
+import { useOverview } from '../server/overview'
+import { useTask } from '../server/task'
+import { t } from '../text'
+import PlanView from './PlanView.vue'
+import RecipeForm from './RecipeForm.vue'
+import { type Recipe, RECIPES } from './recipes'
+
+const props = defineProps<{ recipe: Recipe }>()
+const emit = defineEmits<{ close: [] }>()
+
+const { machines } = useOverview()
+const { kinds, asks } = RECIPES[props.recipe]
+const [suggested] = kinds.flatMap((kind) => machines.value.filter((machine) => machine.kind === kind))
+
+const choices = ref<RecipeChoices>({ recipe: props.recipe, machine: suggested?.name ?? '' })
+const plan = shallowRef<Plan>()
+const task = useTask()
+
+const fieldProblem = computed(() => asks.some((field) => field === task.problem?.field) ? task.problem : undefined)
+watch(choices, () => plan.value = undefined, { deep: true })
+
+function preview() {
+  return task.run(async () => plan.value = await call('planRecipe', choices.value))
+}
+
+async function apply({ changes }: Plan) {
+  if (await task.run((options) => call('applyRecipe', { choices: choices.value, shown: changes }, options))) {
+    message.success(t('recipes.applied'))
+    emit('close')
+  } else if (task.problem?.reason === 'console.plan-changed') {
+    plan.value = undefined
+  }
+}
+</script>
+
+<template>
+  <SideDrawer :title="t(`recipes.${recipe}.name`)" @close="emit('close')">
+    <p class="env-muted">{{ t(`recipes.${recipe}.about`) }}</p>
+    <RecipeForm v-model="choices" :problem="fieldProblem" :is-locked="task.isRunning" />
+    <PlanView v-if="plan" :plan="plan" />
+    <div v-if="!fieldProblem" class="env-stack"><StepList :task="task" /></div>
+    <template #footer>
+      <el-button v-if="plan && task.isRunning" @click="task.cancel">{{ t('cancel') }}</el-button>
+      <el-button v-if="plan" type="primary" :loading="task.isRunning" @click="apply(plan)">
+        {{ t('recipes.apply') }}
+      </el-button>
+      <el-button v-else type="primary" :disabled="!choices.machine" :loading="task.isRunning" @click="preview">
+        {{ t('recipes.preview') }}
+      </el-button>
+    </template>
+  </SideDrawer>
+</template>

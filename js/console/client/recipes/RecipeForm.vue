@@ -1,0 +1,46 @@
+<script setup lang="ts">
+import { ref } from 'vue'
+import type { Problem, RecipeChoices } from '../../api'
+import AccountSelect from '../common/AccountSelect.vue'
+import FormItem from '../common/FormItem.vue'
+import MachineSelect from '../common/MachineSelect.vue'
+import AddMachine from '../machines/AddMachine.vue'
+import { t } from '../text'
+import { RECIPES } from './recipes'
+
+defineProps<{ problem?: Problem, isLocked: boolean }>()
+const choices = defineModel<RecipeChoices>({ required: true })
+
+const { kinds, asks } = RECIPES[choices.value.recipe]
+const isAdding = ref(false)
+</script>
+
+<template>
+  <el-form class="env-stack" :disabled="isLocked" @submit.prevent>
+    <FormItem v-slot="{ id }" :label="t('recipes.machine')" is-required>
+      <div class="env-row">
+        <MachineSelect
+          :id="id"
+          v-model="choices.machine"
+          class="env-grow"
+          :kinds="kinds"
+          :placeholder="t('recipes.no-machine')"
+        />
+        <el-button @click="isAdding = true">{{ t('add') }}</el-button>
+      </div>
+    </FormItem>
+    <FormItem
+      v-for="field in asks"
+      :key="field"
+      v-slot="control"
+      :label="t(`recipes.asks.${field}.label`)"
+      :hint="t(`recipes.asks.${field}.hint`)"
+      :is-required="field === 'root'"
+      :problem="problem?.field === field ? problem : undefined"
+    >
+      <el-input v-if="field === 'root' || field === 'guildId'" v-model="choices[field]" v-bind="control" />
+      <AccountSelect v-else :id="control.id" v-model="choices[field]" :multiple="field === 'members'" clearable />
+    </FormItem>
+  </el-form>
+  <AddMachine v-if="isAdding" :kinds="kinds" @saved="choices.machine = $event" @close="isAdding = false" />
+</template>

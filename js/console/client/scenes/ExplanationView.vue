@@ -1,0 +1,50 @@
+<script setup lang="ts">
+import type { Explanation, MachineVerdict } from '../../../..'
+import StatusBadge from '../common/StatusBadge.vue'
+import { useOverview } from '../server/overview'
+import { t } from '../text'
+import { MODE_FIELDS, MODE_TONES, nameScene } from './audience'
+
+const props = defineProps<{ explanation: Explanation }>()
+
+const { scenes } = useOverview()
+
+function ruleOf({ rule, scene, machine, neededAuthority }: MachineVerdict) {
+  const { authority } = props.explanation
+  return t(`explain.rules.${rule}`, { scene: nameScene(scenes.value, scene), machine, authority, neededAuthority })
+}
+</script>
+
+<template>
+  <ul class="env-list verdicts" aria-live="polite">
+    <li v-for="verdict in explanation.machines" :key="verdict.machine" class="env-row">
+      <StatusBadge :tone="verdict.usable ? 'success' : 'danger'">
+        {{ t(verdict.usable ? 'explain.usable' : 'explain.unusable') }}
+      </StatusBadge>
+      <strong>{{ verdict.machine }}</strong>
+      <span class="env-muted">{{ ruleOf(verdict) }}</span>
+    </li>
+  </ul>
+  <dl class="env-facts">
+    <template v-if="explanation.defaultMachine">
+      <dt>{{ t('settings.defaultMachine') }}</dt>
+      <dd class="env-row">
+        {{ explanation.defaultMachine.value }}
+        <span class="env-muted">{{ nameScene(scenes, explanation.defaultMachine.scene) }}</span>
+      </dd>
+    </template>
+    <template v-for="field in MODE_FIELDS" :key="field">
+      <dt>{{ t(`settings.${field}`) }}</dt>
+      <dd class="env-row">
+        <StatusBadge :tone="MODE_TONES[explanation.modes[field].value]">
+          {{ t(`modes.${explanation.modes[field].value}`) }}
+        </StatusBadge>
+        <span class="env-muted">{{ nameScene(scenes, explanation.modes[field].scene) }}</span>
+      </dd>
+    </template>
+  </dl>
+</template>
+
+<style scoped>
+.verdicts { max-height: 24rem; overflow-y: auto; }
+</style>

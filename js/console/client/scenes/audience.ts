@@ -1,0 +1,47 @@
+// Whom a scene is for, in an operator's terms.
+import type { Scene } from '../../../..'
+import { t } from '../text'
+
+type Match = NonNullable<Scene['match']>
+export type Condition = Exclude<keyof Match, 'direct'>
+
+/** Each audience's required conditions, and its kind of chat. */
+export const AUDIENCES = {
+  groups: { needs: [], direct: false },
+  directs: { needs: [], direct: true },
+  group: { needs: ['guildId'] },
+  user: { needs: ['userId'] },
+  member: { needs: ['guildId', 'userId'] },
+  custom: { needs: [] },
+} satisfies Record<string, { needs: Condition[], direct?: boolean }>
+
+export type Audience = keyof typeof AUDIENCES
+
+export const CONDITIONS: Condition[] = ['guildId', 'channelId', 'userId', 'platform', 'maxAuthority']
+export const MODE_FIELDS = ['readOutside', 'write', 'execShared', 'execIsolated'] as const
+export const MODE_TONES = { allow: 'success', ask: 'warning', deny: 'danger' } as const
+
+/** `custom` is any set of conditions that the others cannot express. */
+export function audienceOf({ direct, guildId, userId, channelId, maxAuthority }: Match): Audience {
+  if (channelId || maxAuthority !== undefined) return 'custom'
+  if (direct !== undefined) {
+    if (guildId || userId) return 'custom'
+    return direct ? 'directs' : 'groups'
+  }
+  if (guildId) return userId ? 'member' : 'group'
+  return userId ? 'user' : 'custom'
+}
+
+export function describeMatch(match: Match = {}) {
+  const parts = CONDITIONS.flatMap((name) => {
+    const value = match[name]
+    return value === undefined ? [] : [t(`scenes.when.${name}`, { value })]
+  })
+  if (match.direct !== undefined) parts.unshift(t(`scenes.audiences.${match.direct ? 'directs' : 'groups'}`))
+  return parts.join(' · ') || t('scenes.everyone')
+}
+
+/** Names a scene for the middle of a sentence. */
+export function nameScene(scenes: Scene[], id: string) {
+  return t('scenes.named', { id, audience: describeMatch(scenes.find((scene) => scene.id === id)?.match) })
+}

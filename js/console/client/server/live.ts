@@ -1,0 +1,37 @@
+import { receive } from '@koishijs/client'
+import { onScopeDispose, reactive, shallowRef, watch } from 'vue'
+import type { Part, Problem } from '../../api'
+
+const revisions = reactive<Record<Part, number>>({ machines: 0, scenes: 0, approvals: 0, audit: 0 })
+
+receive<Part[]>('chatluna-environment/change', (parts) => {
+  for (const part of parts) revisions[part]++
+})
+
+/** Fetches now, and again whenever one of the parts changes on the server. Fetches never overlap. */
+export function useLive<T>(parts: Part[], fetch: () => Promise<T>) {
+  const data = shallowRef<T>()
+  const problem = shallowRef<Problem>()
+  let isStale = false
+  let isFetching = false
+
+  async function refresh() {
+    isStale = true
+    if (isFetching) return
+    isFetching = true
+    while (isStale) {
+      isStale = false
+      try {
+        data.value = await fetch()
+        problem.value = undefined
+      } catch (error) {
+        problem.value = error as Problem
+      }
+    }
+    isFetching = false
+  }
+
+  watch(parts.map((part) => () => revisions[part]), refresh, { immediate: true })
+  onScopeDispose(() => isStale = false)
+  return { data, problem, refresh }
+}

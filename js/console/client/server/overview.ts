@@ -1,0 +1,16 @@
+import { computed, inject, type InjectionKey, type Ref } from 'vue'
+import type { Overview } from '../../api'
+
+export const OVERVIEW: InjectionKey<Ref<Overview | undefined>> = Symbol('overview')
+
+/** The live machines, scenes and notices. The page shows its parts only once they have arrived. */
+export function useOverview() {
+  const overview = inject(OVERVIEW) as Ref<Overview>
+  return {
+    overview,
+    machines: computed(() => overview.value.machines),
+    scenes: computed(() => overview.value.scenes),
+    allowedAnywhere: computed(() => new Set(overview.value.scenes.flatMap((scene) => scene.allowedMachines ?? []))),
+    globalScene: computed(() => overview.value.scenes.find(({ id }) => id === 'global') ?? { id: 'global' }),
+  }
+}

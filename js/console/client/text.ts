@@ -1,0 +1,48 @@
+// The page's words come from js/locales, like the chat's. vue-i18n would read their `@` and `|` as syntax.
+import { useConfig } from '@koishijs/client'
+import { computed } from 'vue'
+
+interface Messages { [key: string]: string | Messages }
+type Parameters = Record<string, string | number>
+
+const ROOT = 'chatluna-environment'
+const HIDDEN = /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu
+const FILES = import.meta.glob<Messages>('../../locales/*/*.json', { eager: true, import: 'default' })
+
+function flatten(messages: Messages, prefix = ''): [string, string][] {
+  return Object.entries(messages).flatMap(([key, value]) =>
+    typeof value === 'string' ? [[prefix + key, value]] : flatten(value, `${prefix}${key}.`))
+}
+
+const config = useConfig()
+const locale = computed(() => (config.value.locale ?? 'zh').startsWith('zh') ? 'zh-CN' : 'en-US')
+const dictionary = computed(() => new Map(Object.entries(FILES)
+  .filter(([file]) => file.includes(`/${locale.value}/`))
+  .flatMap(([, messages]) => flatten(messages))))
+const listFormat = computed(() => new Intl.ListFormat(locale.value, { style: 'narrow' }))
+const timeFormat = computed(() => new Intl.DateTimeFormat(locale.value, { dateStyle: 'short', timeStyle: 'medium' }))
+
+/** One of the plugin's messages, such as `reasons.ssh.wrong-password`, if there is one. */
+export function lookUp(key: string) {
+  return dictionary.value.get(`${ROOT}.${key}`)
+}
+
+/** One of the page's own messages. With a `count` of 1, the form `<key>-one` is preferred. */
+export function t(key: string, parameters: Parameters = {}) {
+  const singular = parameters.count === 1 ? lookUp(`page.${key}-one`) : undefined
+  const template = singular ?? lookUp(`page.${key}`) ?? key
+  return template.replace(/\{(\w+)\}/g, (placeholder, name) => String(parameters[name] ?? placeholder))
+}
+
+export function formatList(items: string[]) {
+  return items.length > 0 ? listFormat.value.format(items) : t('none')
+}
+
+export function formatTime(time: number) {
+  return timeFormat.value.format(time)
+}
+
+/** Spells out the characters that could hide or reorder a part of what an approver reads. */
+export function reveal(text: string) {
+  return text.replace(HIDDEN, (hidden) => `⟨U+${hidden.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}⟩`)
+}

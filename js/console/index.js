@@ -1,0 +1,46 @@
+/** @import { Context } from 'koishi' */
+/** @import { Config } from '../..' */
+/** @import { Part } from './api' */
+const path = require('node:path')
+const { refusalFor } = require('./access')
+const { serveCalls } = require('./calls')
+const { createMethods } = require('./methods')
+
+/** A busy bot changes its counts many times a second; the page hears of it this often at most. */
+const ANNOUNCE_INTERVAL_MS = 250
+
+/**
+ * Tells each admitted browser which parts to fetch again.
+ * @param {Context} ctx
+ * @param {Required<Config>} config
+ */
+function announceChanges(ctx, config) {
+  /** @type {Set<Part>} */
+  const changed = new Set()
+
+  function announce() {
+    const message = { type: 'chatluna-environment/change', body: [...changed] }
+    changed.clear()
+    for (const client of Object.values(ctx.console.clients)) {
+      if (!refusalFor(ctx, config, client)) client.send(message)
+    }
+  }
+
+  ctx.on('chatluna-environment/change', (part) => {
+    if (changed.size === 0) ctx.setTimeout(announce, ANNOUNCE_INTERVAL_MS)
+    changed.add(part)
+  })
+}
+
+/**
+ * Adds the Environment page to the console.
+ * @param {Context} ctx
+ * @param {Required<Config>} config
+ */
+function apply(ctx, config) {
+  serveCalls(ctx, config, createMethods(ctx, config))
+  announceChanges(ctx, config)
+  ctx.console.addEntry(path.join(__dirname, 'dist'))
+}
+
+module.exports = { apply }

@@ -1,0 +1,176 @@
+// What the page can ask for. The service checks the content of machines and scenes.
+/** @import { Context } from 'koishi' */
+/** @import { Config, MachineConfig, Scene } from '../..' */
+/** @import { MethodTable } from './types' */
+const { z } = require('zod')
+const { environmentError } = require('../errors')
+const { requireApprover } = require('./access')
+const { raiseAuthority, searchAccounts } = require('./accounts')
+const { readOverview } = require('./overview')
+const { applyRecipe, planRecipe } = require('./recipes')
+const { GLOBAL, findScene } = require('./scenes')
+
+const MAX_NAME_LENGTH = 255
+const MAX_PATH_LENGTH = 4096
+const MAX_MEMBERS = 100
+const MAX_AUDIT_PAGE = 200
+
+const name = z.string().min(1).max(MAX_NAME_LENGTH)
+const nothing = z.object({})
+const account = z.object({ platform: name, userId: name })
+const draft = z.object({ config: z.record(z.unknown()), create: z.boolean(), clearSecrets: z.array(name) })
+const choices = z.object({
+  recipe: z.enum(['personal', 'home', 'public', 'parallel']),
+  machine: name,
+  root: z.string().trim().max(MAX_PATH_LENGTH).optional(),
+  guildId: z.string().trim().max(MAX_NAME_LENGTH).optional(),
+  owner: account.optional(),
+  members: z.array(account).max(MAX_MEMBERS).optional(),
+})
+
+/** @param {unknown} config */
+const asMachine = (config) => /** @type {MachineConfig} */ (config)
+
+/**
+ * @param {Context} ctx
+ * @param {Required<Config>} config
+ */
+function machineMethods(ctx, config) {
+  const environment = ctx.chatluna_environment
+  return /** @satisfies {Partial<MethodTable>} */ ({
+    overview: { input: nothing, run: () => readOverview(ctx, config) },
+    test: {
+      input: draft,
+      run: ({ config, ...options }, { signal, onStep }) =>
+        environment.test(asMachine(config), { ...options, signal, onStep }),
+    },
+    save: {
+      input: draft,
+      run: ({ config, ...options }, { signal, onStep }) =>
+        environment.save(asMachine(config), { ...options, signal, onStep }),
+    },
+    close: {
+      input: z.object({ name, conversationId: name.optional() }),
+      run: ({ name, conversationId }) => environment.close(name, conversationId),
+    },
+    remove: { input: z.object({ name }), run: ({ name }) => environment.remove(name) },
+    activity: {
+      input: z.object({ name }),
+      run: async ({ name }) => ({ sandboxes: await environment.sandboxes(name), jobs: await environment.jobs(name) }),
+    },
+    killJob: {
+      input: z.object({ name, conversationId: name, id: name }),
+      async run({ name, conversationId, id }, { signal }) {
+        // Opening would make a new sandbox for a conversation whose own has been closed meanwhile.
+        const jobs = await environment.jobs(name, conversationId)
+        if (!jobs.some((job) => job.id === id)) throw environmentError('NOT_FOUND', `there is no job ${id}`)
+        const machine = await environment.open(name, conversationId, { signal })
+        await machine.killJob(id)
+      },
+    },
+  })
+}
+
+/** @param {Context} ctx */
+function sceneMethods(ctx) {
+  const environment = ctx.chatluna_environment
+  return /** @satisfies {Partial<MethodTable>} */ ({
+    setDefault: {
+      input: z.object({ name, allow: z.boolean() }),
+      async run({ name, allow }) {
+        await environment.setDefault(name)
+        if (!allow) return
+        const base = findScene(await environment.scenes(), GLOBAL)
+        await environment.saveScene({ ...base, allowedMachines: [...new Set(base.allowedMachines).add(name)] })
+      },
+    },
+    saveScene: {
+      input: z.object({ scene: z.record(z.unknown()), create: z.boolean() }),
+      async run({ scene, create }) {
+        if (create && (await environment.scenes()).some(({ id }) => id === String(scene.id).trim())) {
+          throw environmentError('INVALID', 'a scene has this id', { field: 'id', reason: 'console.scene-exists' })
+        }
+        await environment.saveScene(/** @type {Scene} */ (/** @type {unknown} */ (scene)))
+      },
+    },
+    removeScene: { input: z.object({ id: name }), run: ({ id }) => environment.removeScene(id) },
+    explain: {
+      input: account.extend({ guildId: name.optional(), channelId: name.optional(), direct: z.boolean() }),
+      run: (speaker) => environment.explain(speaker),
+    },
+  })
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Required<Config>} config
+ */
+function setUpMethods(ctx, config) {
+  return /** @satisfies {Partial<MethodTable>} */ ({
+    planRecipe: { input: choices, run: (choices) => planRecipe(ctx, config, choices) },
+    applyRecipe: {
+      input: z.object({ choices, shown: z.array(z.unknown()) }),
+      run({ choices, shown }, { client, signal, onStep }) {
+        if (choices.owner) requireApprover(ctx, config, client)
+        return applyRecipe(ctx, config, choices, { shown, signal, onStep })
+      },
+    },
+    accounts: {
+      input: z.object({ search: z.string().trim().max(MAX_NAME_LENGTH) }),
+      run: ({ search }) => searchAccounts(ctx, search),
+    },
+    nameApprover: {
+      input: account,
+      run(account, { client }) {
+        requireApprover(ctx, config, client)
+        return raiseAuthority(ctx, account, config.approverAuthority)
+      },
+    },
+  })
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Required<Config>} config
+ */
+function approvalMethods(ctx, config) {
+  const environment = ctx.chatluna_environment
+  return /** @satisfies {Partial<MethodTable>} */ ({
+    approvals: {
+      input: nothing,
+      run: async () => ({ approvals: await environment.approvals(), grants: await environment.grants() }),
+    },
+    answer: {
+      input: z.object({ code: name, answer: z.enum(['once', 'hour', 'deny']) }),
+      run({ code, answer }, { client }) {
+        requireApprover(ctx, config, client)
+        return environment.answer(code, answer, client.auth ? `console:${client.auth.name}` : 'console')
+      },
+    },
+    revokeGrant: { input: z.object({ id: name }), run: ({ id }) => environment.revokeGrant(id) },
+    audit: {
+      input: z.object({
+        before: z.number().int().optional(),
+        limit: z.number().int().min(1).max(MAX_AUDIT_PAGE),
+        machine: name.optional(),
+      }),
+      run: (query) => environment.audit(query),
+    },
+  })
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Required<Config>} config
+ * @returns {MethodTable}
+ */
+function createMethods(ctx, config) {
+  return {
+    ...machineMethods(ctx, config),
+    ...sceneMethods(ctx),
+    ...setUpMethods(ctx, config),
+    ...approvalMethods(ctx, config),
+  }
+}
+
+module.exports = { createMethods }

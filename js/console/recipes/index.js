@@ -1,0 +1,147 @@
+// A recipe is planned as a list of changes, which the operator reads before they are made.
+/** @import { Context } from 'koishi' */
+/** @import { Config, SaveOptions, Scene } from '../../..' */
+/** @import { AccountId, Change, MachineRow, Overview, Plan, RecipeChoices } from '../api' */
+const { environmentError } = require('../../errors')
+const { getAccount, updateAccount } = require('../accounts')
+const { readOverview } = require('../overview')
+const { GLOBAL, findScene, findSceneMatching } = require('../scenes')
+const { RECIPES } = require('./goals')
+
+/**
+ * @param {unknown} one
+ * @param {unknown} other
+ */
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other)
+
+/**
+ * @param {object} current
+ * @param {object} goal
+ */
+function edits(current, goal) {
+  return Object.entries(goal)
+    .map(([field, to]) => ({ field, from: Reflect.get(current, field), to }))
+    .filter(({ from, to }) => !isSame(from, to))
+}
+
+/**
+ * @param {MachineRow[]} machines
+ * @param {RecipeChoices} choices
+ */
+function chosenMachine(machines, choices) {
+  const { kinds } = RECIPES[choices.recipe]
+  const machine = machines.find(({ name, kind }) => name === choices.machine && kinds.includes(kind))
+  if (machine) return machine
+  throw environmentError('INVALID', `this recipe needs a ${kinds.join(' or ')} machine`, { field: 'machine' })
+}
+
+/**
+ * @param {Scene[]} scenes
+ * @param {RecipeChoices} choices
+ * @returns {Scene}
+ */
+function chosenScene(scenes, { guildId }) {
+  if (!guildId) return findScene(scenes, GLOBAL)
+  const ids = new Set(scenes.map(({ id }) => id))
+  let number = 1
+  while (ids.has(`group-${number}`)) number++
+  return findSceneMatching(scenes, { guildId }) ?? { id: `group-${number}`, match: { guildId } }
+}
+
+/**
+ * Makes the owner an approver, and grants the machine to everyone named whose authority falls short of it.
+ * @param {Context} ctx
+ * @param {RecipeChoices} choices
+ * @param {{ approver: number, machine: number }} needed
+ * @returns {Promise<Change[]>}
+ */
+async function accountChanges(ctx, { machine, owner, members = [] }, needed) {
+  /** @param {AccountId} account */
+  async function changesFor(account) {
+    const current = await getAccount(ctx, account)
+    const authority = account === owner ? Math.max(current.authority, needed.approver) : current.authority
+    const permissions = new Set(current.permissions)
+    if (authority < needed.machine) permissions.add(`machine:${machine}`)
+    const place = /** @type {const} */ ({ on: 'account', name: `${account.platform}:${account.userId}`, account })
+    return edits(current, { authority, permissions: [...permissions] }).map((edit) => ({ ...place, ...edit }))
+  }
+  const people = owner ? [owner, ...members.filter((member) => !isSame(member, owner))] : members
+  return (await Promise.all(people.map(changesFor))).flat()
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Overview} overview
+ * @param {RecipeChoices} choices
+ * @returns {Promise<Plan>}
+ */
+async function plan(ctx, { machines, scenes, notices, approverAuthority }, choices) {
+  const machine = chosenMachine(machines, choices)
+  // A shared machine asks before every command, so it is of no use until someone can answer.
+  const asks = machine.kind === 'local' || machine.kind === 'ssh'
+  if (asks && !choices.owner && notices.some(({ kind }) => kind === 'no-approver')) {
+    throw environmentError('INVALID', 'nobody can approve yet', { field: 'owner', reason: 'console.no-owner' })
+  }
+  const scene = chosenScene(scenes, choices)
+  const { allowedMachines = [] } = findScene(scenes, GLOBAL)
+  const allowed = allowedMachines.flatMap((name) => machines.filter((other) => other.name === name))
+  const goal = RECIPES[choices.recipe].goal({ choices, machine, allowed })
+  const needed = { approver: approverAuthority, machine: Number(goal.machine.authority ?? machine.neededAuthority) }
+  /** @type {Change[]} */
+  const changes = []
+  for (const edit of edits({ ...machine.config, authority: machine.neededAuthority }, goal.machine)) {
+    changes.push({ on: 'machine', name: machine.name, ...edit })
+  }
+  for (const edit of edits(scene, { defaultMachine: machine.name, ...goal.scene })) {
+    changes.push({ on: 'scene', name: scene.id, match: scene.match, ...edit })
+  }
+  changes.push(...await accountChanges(ctx, choices, needed))
+  const exceptions = scenes.filter((other) => other !== scene && (other.defaultMachine || other.allowedMachines))
+    .filter(({ match }) => !choices.guildId || match?.guildId === choices.guildId)
+  return { changes, exceptions: exceptions.map(({ id }) => id) }
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Required<Config>} config
+ * @param {RecipeChoices} choices
+ */
+async function planRecipe(ctx, config, choices) {
+  return plan(ctx, await readOverview(ctx, config), choices)
+}
+
+/**
+ * Tests the machine as it will be, then makes the changes, provided that they are the ones that were shown.
+ * @param {Context} ctx
+ * @param {Required<Config>} config
+ * @param {RecipeChoices} choices
+ * @param {{ shown: unknown[] } & Pick<SaveOptions, 'signal' | 'onStep'>} options
+ */
+async function applyRecipe(ctx, config, choices, { shown, ...options }) {
+  const environment = ctx.chatluna_environment
+
+  /** @returns {Promise<[Overview, Change[]]>} */
+  async function confirmedPlan() {
+    const overview = await readOverview(ctx, config)
+    const { changes } = await plan(ctx, overview, choices)
+    if (isSame(changes, shown)) return [overview, changes]
+    throw environmentError('INVALID', 'the set-up has changed meanwhile', { reason: 'console.plan-changed' })
+  }
+
+  const [before, changes] = await confirmedPlan()
+  const fieldsOn = (/** @type {Change['on']} */ on) =>
+    Object.fromEntries(changes.filter((change) => change.on === on).map(({ field, to }) => [field, to]))
+  const machineIn = (/** @type {Overview} */ { machines }) =>
+    ({ ...chosenMachine(machines, choices).config, ...fieldsOn('machine') })
+  await environment.test(machineIn(before), options)
+
+  // A test can take minutes, and what others saved in that time must not be written over.
+  const [now] = await confirmedPlan()
+  if (changes.some(({ on }) => on === 'machine')) await environment.save(machineIn(now), { signal: options.signal })
+  await environment.saveScene({ ...chosenScene(now.scenes, choices), ...fieldsOn('scene') })
+  for (const change of changes) {
+    if (change.on === 'account') await updateAccount(ctx, change.account, { [change.field]: change.to })
+  }
+}
+
+module.exports = { applyRecipe, planRecipe }

@@ -1,0 +1,26 @@
+import type {} from '@koishijs/plugin-auth'
+import type { Client } from '@koishijs/plugin-console'
+import type { ZodType } from 'zod'
+import type { TestStep } from '../..'
+import type { Methods, Problem } from './api'
+
+declare module '@koishijs/console' {
+  interface Events {
+    'chatluna-environment/call'(this: Client, request: unknown): { problem?: Problem }
+    'chatluna-environment/cancel'(this: Client, id: unknown): void
+  }
+}
+
+export interface Call {
+  client: Client
+  /** Fires when the operator cancels, the browser leaves or the plugin unloads. */
+  signal: AbortSignal
+  onStep(step: TestStep): void
+}
+
+export interface Method<Input = unknown, Result = unknown> {
+  input: ZodType<Input>
+  run(input: Input, call: Call): Promise<Result>
+}
+
+export type MethodTable = { [Name in keyof Methods]: Method<Methods[Name][0], Methods[Name][1]> }
