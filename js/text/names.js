@@ -42,7 +42,8 @@ function parsePath(shown) {
  */
 function splitExtension(name) {
   const extension = posix.extname(name)
-  return extension && extension.length <= MAX_EXTENSION_CHARS ? [name.slice(0, -extension.length), extension] : [name, '']
+  if (!extension || extension.length > MAX_EXTENSION_CHARS) return [name, '']
+  return [name.slice(0, -extension.length), extension]
 }
 
 /**

@@ -33,7 +33,8 @@ const schemaOf = (tool) => z.object({ ...tool.parameters, machine: z.string().op
 function withoutBlanks({ shape }, input) {
   if (typeof input !== 'object' || Array.isArray(input)) return input ?? {}
   /** @param {[string, unknown]} entry */
-  const isBlank = ([key, value]) => value === null || (value === '' && Object.hasOwn(shape, key) && shape[key].isOptional())
+  const isBlank = ([key, value]) =>
+    value === null || (value === '' && Object.hasOwn(shape, key) && shape[key].isOptional())
   return Object.fromEntries(Object.entries(input ?? {}).filter((entry) => !isBlank(entry)))
 }
 
@@ -43,7 +44,8 @@ function withoutBlanks({ shape }, input) {
  * @param {unknown} input
  */
 function findFaults(schema, input) {
-  const faults = schema.safeParse(input).error?.issues.map((issue) => `${issue.path[0] ?? 'arguments'}: ${issue.message}`)
+  const faults = schema.safeParse(input).error?.issues
+    .map((issue) => `${issue.path[0] ?? 'arguments'}: ${issue.message}`)
   return faults && `Wrong arguments. ${faults.join('; ')}. The parameters are ${Object.keys(schema.shape).join(', ')}.`
 }
 

@@ -59,7 +59,10 @@ async function answer(tool, input, runConfig, shared) {
   }
   const notice = permit?.takeLossNotice() ? LOSS_NOTICE : ''
   if (typeof result === 'string') return forModel(notice + result)
-  return [{ type: 'text', text: forModel(notice + result.text) }, { type: 'image_url', image_url: { url: result.image } }]
+  return [
+    { type: 'text', text: forModel(notice + result.text) },
+    { type: 'image_url', image_url: { url: result.image } },
+  ]
 }
 
 /**
@@ -76,12 +79,14 @@ function createTool(tool, shared) {
   })
   // LangChain's own check refuses null and does not say which field is wrong.
   const call = instance.call.bind(instance)
-  instance.call = async (input, runConfig) => {
-    const given = withoutBlanks(schema, input)
-    const faults = findFaults(schema, given)
-    return faults ? forModel(faults) : call(given, runConfig)
-  }
-  return instance
+  return Object.assign(instance, {
+    /** @type {(input: unknown, runConfig: Turn | undefined) => Promise<unknown>} */
+    async call(input, runConfig) {
+      const given = withoutBlanks(schema, input)
+      const faults = findFaults(schema, given)
+      return faults ? forModel(faults) : call(given, runConfig)
+    },
+  })
 }
 
 /**

@@ -1,4 +1,5 @@
 import type { Context } from 'koishi'
+import type {} from 'koishi-plugin-chatluna/services/chat'
 import type { z } from 'zod'
 import type { Config } from '../..'
 import type { Permit, Policy } from '../policy/types'

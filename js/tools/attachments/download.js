@@ -49,7 +49,7 @@ async function* download(attachment, { ctx, config, permit }, signal) {
   /** @param {number} size */
   const checkSize = (size) => {
     if (size <= maxTransferBytes(config)) return
-    throw environmentError('LIMIT', `The attachment is over the limit of ${config.maxTransferMb} MB. Nothing was saved.`)
+    throw environmentError('LIMIT', `The file is over the limit of ${config.maxTransferMb} MB. Nothing was saved.`)
   }
   try {
     const { chunks, size } = await open(ctx.get('http'), await addressOf(attachment, permit.session), signal)

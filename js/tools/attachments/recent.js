@@ -18,6 +18,7 @@ const MAX_CHATS = 1000
 const MAX_SOURCE_CHARS = 96 * 1024 * 1024
 /** @type {Record<string, string>} */
 const FALLBACK_NAMES = { file: 'file', img: 'image', image: 'image', audio: 'audio', video: 'video' }
+const FILE_ELEMENTS = Object.keys(FALLBACK_NAMES).join(',')
 
 /** @param {string} source */
 function nameInAddress(source) {
@@ -43,7 +44,7 @@ function toAttachment({ type, attrs }) {
 /** @param {Session} session */
 function postedIn({ elements = [], quote }) {
   const quoted = quote?.elements ?? h.parse(quote?.content ?? '')
-  return h.select([...elements, ...quoted], Object.keys(FALLBACK_NAMES).join(',')).slice(0, MAX_PER_CHAT).map(toAttachment)
+  return h.select([...elements, ...quoted], FILE_ELEMENTS).slice(0, MAX_PER_CHAT).map(toAttachment)
 }
 
 /**

@@ -57,7 +57,7 @@ module.exports = parameters.defineTool({
         await machine.write(target, download(attachment, call, signal), { ...options, signal, exclusive: true })
         return machine.stat(target, options)
       })
-      if (!saved) throw environmentError('TIMEOUT', `The download took over ${DOWNLOAD_MS / 1000} s. Nothing was saved.`)
+      if (!saved) throw environmentError('TIMEOUT', `The download was given up after ${DOWNLOAD_MS / 1000} s.`)
       return `Saved as ${showPath(target)} (${showSize(saved.size)}).`
     })
   },

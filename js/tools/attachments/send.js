@@ -10,6 +10,8 @@ const { maxTransferBytes } = require('./limit')
 /** @import { Session } from 'koishi' */
 
 const MAX_CAUSE_CHARS = 300
+const ANY_MIME = 'application/octet-stream'
+const ADDRESS = /\b(?:https?:\/\/|base64:\/\/|data:)[^\s"']+/g
 
 /**
  * Adapters repeat their request in an error, with the file's content and addresses that hold their token.
@@ -18,7 +20,7 @@ const MAX_CAUSE_CHARS = 300
  */
 function showCause(error) {
   const causes = error instanceof Error && 'errors' in error && Array.isArray(error.errors) ? error.errors : [error]
-  return clipLine(causes.map(messageOf).join('; ').replace(/\b(?:https?:\/\/|base64:\/\/|data:)[^\s"']+/g, '…'), MAX_CAUSE_CHARS)
+  return clipLine(causes.map(messageOf).join('; ').replace(ADDRESS, '…'), MAX_CAUSE_CHARS)
 }
 
 /**
@@ -44,7 +46,7 @@ module.exports = parameters.defineTool({
     if (!bytes.length) throw environmentError('INVALID', `${showPath(path)} is empty, so it was not sent.`)
     const title = cleanName(path) || 'file'
     const imageMime = binaryType(bytes)?.imageMime
-    const element = imageMime ? h.image(bytes, imageMime, { title }) : h.file(bytes, 'application/octet-stream', { title })
+    const element = imageMime ? h.image(bytes, imageMime, { title }) : h.file(bytes, ANY_MIME, { title })
     const ids = await post(permit.session, element)
     const what = `${title} (${showSize(bytes.length)}) as ${imageMime ? 'an image' : 'a file'}`
     return ids.length ? `Sent ${what}.` : `Sent ${what}, but the chat platform did not confirm that it arrived.`

@@ -53,7 +53,8 @@ async function readWhole(machine, path, maxBytes, options) {
   // The file may have grown since, so the read is bounded too.
   const bytes = stat.size <= maxBytes && asBuffer(await machine.read(path, { ...options, length: maxBytes + 1 }))
   if (bytes && bytes.length <= maxBytes) return { bytes, version: stat.version }
-  throw environmentError('LIMIT', `${showPath(path)} is ${showSize(stat.size)}, over this tool's limit of ${showSize(maxBytes)}.`)
+  const sizes = `${showSize(stat.size)}, over this tool's limit of ${showSize(maxBytes)}`
+  throw environmentError('LIMIT', `${showPath(path)} is ${sizes}.`)
 }
 
 module.exports = { asBuffer, assertFile, counted, readWhole, showSize }

@@ -13,8 +13,8 @@ const move = parameters.defineTool({
       await permit.rearrange([from, to], (machine, options) => machine.move(from, to, options))
     } catch (error) {
       if (!isEnvironmentError(error) || error.reason !== 'file.exists') throw error
-      throw environmentError(error.code, `${showPath(to)} already exists, so nothing was moved. `
-      + 'To move into a folder, add the name to `to`. To replace a file, remove it first.')
+      const advice = 'To move into a folder, add the name to `to`. To replace a file, remove it first.'
+      throw environmentError(error.code, `${showPath(to)} already exists, so nothing was moved. ${advice}`)
     }
     return `Moved ${showPath(from)} to ${showPath(to)}.`
   },

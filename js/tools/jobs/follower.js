@@ -7,7 +7,8 @@ const { postNotice } = require('./notice')
 /** @import { Machines } from '../../service/types' */
 /** @import { Ending } from './notice' */
 /** @import { Watch } from './types' */
-/** @typedef {{ ctx: Context, machines: Machines, store: ReturnType<typeof import('../../store/watches').createWatchStore> }} Surroundings */
+/** @import { createWatchStore } from '../../store/watches' */
+/** @typedef {{ ctx: Context, machines: Machines, store: ReturnType<typeof createWatchStore> }} Surroundings */
 
 const FIRST_RETRY_MS = 1000
 const LAST_RETRY_MS = 600_000

@@ -7,12 +7,14 @@ const { confinementHint, showOutput, showState } = require('./status')
 
 /** @import { JobInfo, Machine } from '../../..' */
 /** @import { Call } from '../types' */
+/** @typedef {(machine: Machine, id: string, signal: AbortSignal, call: Call) => Promise<JobInfo>} JobAction */
 
 const LISTED_COMMAND_CHARS = 160
 const LOG_BYTES = MAX_PAGE_BYTES / 2
 
 /** @param {JobInfo} job */
-const showListed = (job) => `Job ${job.id} ${showState(job)}: ${clipLine(JSON.stringify(job.command), LISTED_COMMAND_CHARS)}`
+const showListed = (job) =>
+  `Job ${job.id} ${showState(job)}: ${clipLine(JSON.stringify(job.command), LISTED_COMMAND_CHARS)}`
 
 /**
  * @param {Machine} machine
@@ -35,7 +37,7 @@ async function showWithLog(machine, job) {
   return [`Job ${job.id} ${showState(job)}.`, ...hint, log ? `output:\n${log}` : 'No output.'].join('\n')
 }
 
-/** @type {Record<'output' | 'wait' | 'kill', (machine: Machine, id: string, signal: AbortSignal, call: Call) => Promise<JobInfo>>} */
+/** @type {Record<'output' | 'wait' | 'kill', JobAction>} */
 const ACTIONS = {
   output: findJob,
   async wait(machine, id, signal, { config }) {

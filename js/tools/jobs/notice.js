@@ -16,7 +16,8 @@ const LINE_CHARS = 200
  * @returns {ChatAddress}
  */
 function addressOf(session) {
-  const { app, platform, selfId, event, user, channel, guild } = /** @type {Session<keyof User, keyof Channel>} */ (session)
+  const { app, platform, selfId, event } = session
+  const { user, channel, guild } = /** @type {Session<keyof User, keyof Channel>} */ (session)
   const ofChat = [...channel?.locales ?? [], ...guild?.locales ?? []]
   const ofUser = user?.locales ?? []
   const preferred = app.koishi.config.i18n?.output === 'prefer-user' ? [...ofUser, ...ofChat] : [...ofChat, ...ofUser]
@@ -54,7 +55,8 @@ function composeNotice(ctx, { chat, machine, jobId }, { job, output }) {
   const lines = [say(outcomeOf(job))]
   if (job) lines.push(`$ ${clipLine(job.command.replace(/\s+/g, ' '), LINE_CHARS)}`)
   const log = finalText(output)
-  if (log) lines.push(say('last-lines'), ...log.split('\n').slice(-LAST_LINES).map((line) => clipLine(line, LINE_CHARS)))
+  const lastLines = log.split('\n').slice(-LAST_LINES).map((line) => clipLine(line, LINE_CHARS))
+  if (log) lines.push(say('last-lines'), ...lastLines)
   return h.text(lines.join('\n'))
 }
 

@@ -1,0 +1,11 @@
+const fs = require('node:fs')
+
+/** Cuts the links to local machines, by killing the runners that this process started. */
+function killRunners() {
+  const children = fs.readFileSync(`/proc/self/task/${process.pid}/children`, 'utf8').split(' ').filter(Boolean)
+  const runners = children.filter((pid) => fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').endsWith('\0serve\0'))
+  if (!runners.length) throw new Error('no runner is running')
+  for (const pid of runners) process.kill(Number(pid), 'SIGKILL')
+}
+
+module.exports = { killRunners }
