@@ -34,7 +34,7 @@ for (const [name, save] of Object.entries(SAVED_AS)) {
 
   test(`a long line of ${name} is cut between characters`, async () => {
     const { lines, encoding } = await page(save(`a${'中😀'.repeat(9000)}\nnext\n`), {}, 4096)
-    assert.match(lines[0], /^a(中😀)+中? \[\.\.\. line cut]$/u)
+    assert.match(lines[0], /^a(中😀)+中? \[\.\.\. line cut\]$/u)
     assert.ok(lines[0].length < 2000)
     assert.deepEqual([lines[1], encoding.name], ['next', name])
   })

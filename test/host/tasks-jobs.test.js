@@ -1,0 +1,59 @@
+// Slow work from a chat, on every kind of machine.
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { startBotProcess } = require('../support/bot-process')
+const { MACHINE_KINDS, jobIdIn, untilFile } = require('../support/machine-kinds')
+const { temporaryFolder, until } = require('../support/service')
+
+const build = (name, exitCode) => `echo compiling; ${untilFile(`${name}.go`)}; echo ${name} | tee ${name}.out; exit ${exitCode}`
+
+async function finalNotices(bot) {
+  await until(async () => !(await bot.ask('watches')).length, 'every watch to end')
+  return bot.ask('notices')
+}
+
+test('slow work from a chat', async (t) => {
+  const options = { baseDir: temporaryFolder(), config: { foregroundMs: 1000 } }
+  let bot = await startBotProcess(options)
+  const servers = []
+  t.after(async () => {
+    try {
+      for (const { config } of servers) await bot.ask('close', config.name)
+    } finally {
+      await bot.kill()
+      await Promise.all(servers.map((server) => server.stop?.()))
+    }
+  })
+
+  for (const [kind, startServer] of Object.entries(MACHINE_KINDS)) {
+    const server = await startServer()
+    servers.push(server)
+    const { name } = server.config
+    await bot.ask('offer', server.config)
+
+    await t.test(`${kind}: build it and tell me`, async () => {
+      const earlier = (await bot.ask('notices')).length
+      const result = await bot.ask('call', 'machine_exec', { command: build('first', 0) })
+      assert.match(result, /^Still running, now as job \w+\..*\nstdout:\ncompiling$/)
+      const id = jobIdIn(result)
+      assert.equal(await bot.ask('call', 'machine_job', { action: 'output', id }), `Job ${id} is still running.\noutput:\ncompiling`)
+      await bot.ask('call', 'machine_write', { path: 'first.go', content: '' })
+      assert.deepEqual((await finalNotices(bot)).slice(earlier), [
+        `Job ${id} on ${name} has finished, with exit code 0.\n$ ${build('first', 0)}\nLast lines:\ncompiling\nfirst`,
+      ])
+    })
+
+    await t.test(`${kind}: carry on after a restart`, async () => {
+      const id = jobIdIn(await bot.ask('call', 'machine_exec', { command: build('second', 3) }))
+      const unwanted = jobIdIn(await bot.ask('call', 'machine_exec', { command: 'sleep 300', background: true }))
+      await bot.kill()
+      bot = await startBotProcess(options)
+      assert.match(await bot.ask('call', 'machine_job', { action: 'kill', id: unwanted }), /was killed/)
+      await bot.ask('call', 'machine_write', { path: 'second.go', content: '' })
+      assert.deepEqual(await finalNotices(bot), [
+        `Job ${id} on ${name} has failed, with exit code 3.\n$ ${build('second', 3)}\nLast lines:\ncompiling\nsecond`,
+      ])
+      assert.equal(await bot.ask('call', 'machine_search', { glob: '*.out', pattern: '.' }), '2 matches:\nfirst.out:1: first\nsecond.out:1: second')
+    })
+  }
+})

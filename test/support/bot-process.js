@@ -1,0 +1,54 @@
+// A whole bot in a process of its own, so that a test can kill it as a power cut would.
+const { fork } = require('node:child_process')
+const { once } = require('node:events')
+
+/** `ask(method, ...args)` calls one of the methods that `serve` has. */
+async function startBotProcess(options) {
+  const child = fork(__filename, [JSON.stringify(options)], { execArgv: [], stdio: ['ignore', 'ignore', 'inherit', 'ipc'] })
+  const exited = once(child, 'exit')
+  async function reply() {
+    const [message] = await Promise.race([once(child, 'message'), exited])
+    if (!message?.isDone) throw new Error(message?.error ?? 'the bot exited')
+    return message.value
+  }
+  await reply()
+  return {
+    ask(method, ...args) {
+      child.send({ method, args })
+      return reply()
+    },
+    async kill() {
+      child.kill('SIGKILL')
+      await exited
+    },
+  }
+}
+
+async function serve(options) {
+  const { ChatPlatform } = require('./chat-platform')
+  const { startHost } = require('./host')
+  const { offerInGroup } = require('./machine-kinds')
+  const platform = new ChatPlatform()
+  const host = await startHost({ ...options, plugins: platform.install })
+  const group = (await host.user('alice', 4)).in('group')
+  const methods = {
+    offer: (config) => offerInGroup(host.environment, config, group.channelId),
+    call: (tool, args) => group.call(tool, args),
+    notices: () => platform.noticesIn(group),
+    watches: () => host.app.database.get('chatluna_environment_watch', {}),
+    close: (name) => host.environment.close(name),
+  }
+  process.on('disconnect', () => process.exit())
+  process.on('message', async ({ method, args }) => {
+    try {
+      process.send({ isDone: true, value: await methods[method](...args) })
+    } catch (error) {
+      process.send({ error: error.stack })
+    }
+  })
+  process.send({ isDone: true })
+}
+
+if (require.main === module) serve(JSON.parse(process.argv[2]))
+
+module.exports = { startBotProcess }

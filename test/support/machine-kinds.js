@@ -1,0 +1,27 @@
+// A real server for each kind of machine (for E2B, the stand-in). Each entry resolves to `{ config, stop? }`.
+const { temporaryFolder } = require('./service')
+const { startSshd } = require('./sshd')
+
+const MACHINE_KINDS = {
+  local: async () => ({ config: { name: 'here', kind: 'local', root: temporaryFolder() } }),
+  ssh: () => startSshd(),
+}
+
+/** Saves the machine, and makes it the only one in a group, where commands then run unasked. */
+async function offerInGroup(environment, config, channelId) {
+  await environment.save(config)
+  await environment.saveScene({
+    id: channelId,
+    match: { channelId },
+    defaultMachine: config.name,
+    allowedMachines: [config.name],
+    ...config.kind === 'local' || config.kind === 'ssh' ? { execShared: 'allow' } : {},
+  })
+}
+
+/** A command that goes on once the workspace has the file `name`. */
+const untilFile = (name) => `until [ -e ${name} ]; do sleep 0.1; done`
+
+const jobIdIn = (result) => /as job (\w+)\./.exec(result)[1]
+
+module.exports = { MACHINE_KINDS, jobIdIn, offerInGroup, untilFile }
