@@ -6,7 +6,7 @@ const { gbLengthAt, strictGb } = require('./gb18030')
 /**
  * @typedef {object} Encoding
  * @property {string} name
- * @property {'utf8' | 'utf16le' | 'utf16be' | 'gb18030' | 'latin1'} codec
+ * @property {'utf8' | 'utf-16le' | 'utf-16be' | 'gb18030' | 'latin1'} codec
  * @property {Buffer} bom
  */
 
@@ -24,8 +24,8 @@ const UNKNOWN = { name: 'an unknown encoding', codec: 'latin1', bom: NO_BOM }
 /** @type {Encoding[]} */
 const MARKED = [
   { name: 'UTF-8 with BOM', codec: 'utf8', bom: Buffer.from([0xef, 0xbb, 0xbf]) },
-  { name: 'UTF-16LE', codec: 'utf16le', bom: Buffer.from([0xff, 0xfe]) },
-  { name: 'UTF-16BE', codec: 'utf16be', bom: Buffer.from([0xfe, 0xff]) },
+  { name: 'UTF-16LE', codec: 'utf-16le', bom: Buffer.from([0xff, 0xfe]) },
+  { name: 'UTF-16BE', codec: 'utf-16be', bom: Buffer.from([0xfe, 0xff]) },
 ]
 
 /**
@@ -35,7 +35,7 @@ const MARKED = [
 const markedEncoding = (start) => MARKED.find(({ bom }) => bom.equals(start.subarray(0, bom.length)))
 
 /** @param {Encoding | undefined} encoding */
-const isUtf16 = (encoding) => encoding?.codec === 'utf16le' || encoding?.codec === 'utf16be'
+const isUtf16 = (encoding) => encoding?.codec === 'utf-16le' || encoding?.codec === 'utf-16be'
 
 /**
  * Western text such as "Müller" is valid GB18030 too, but Chinese has bytes above ASCII side by side.
@@ -80,7 +80,7 @@ function encode(text, encoding) {
  * @param {Encoding} encoding
  */
 function endOf(bytes, start, text, { codec }) {
-  if (codec !== 'gb18030') return start + Buffer.byteLength(text, codec === 'utf16be' ? 'utf16le' : codec)
+  if (codec !== 'gb18030') return start + Buffer.byteLength(text, codec === 'utf-16be' ? 'utf-16le' : codec)
   let end = start
   for (let index = 0; index < text.length; index += Number(text.codePointAt(index)) > 0xffff ? 2 : 1) {
     end += gbLengthAt(bytes, end)

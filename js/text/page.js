@@ -1,5 +1,4 @@
 // Picks a page of lines out of a text file of any size, holding only that page in memory.
-const iconv = require('iconv-lite')
 const { MAX_LINE_CHARS, headOf } = require('./bounds')
 const { GB18030, UTF8, decode, detectEncoding, isUtf16, markedEncoding } = require('./encoding')
 const { incompleteTail } = require('./output')
@@ -23,8 +22,8 @@ const LINE_NUMBER_BYTES = 10
  * @param {Encoding | undefined} marked
  */
 async function* withPlainLineEnds(chunks, marked) {
-  const decoder = marked && iconv.getDecoder(marked.codec)
-  for await (const chunk of chunks) yield decoder ? Buffer.from(decoder.write(chunk)) : chunk
+  const decoder = marked && new TextDecoder(marked.codec)
+  for await (const chunk of chunks) yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk
 }
 
 /**
