@@ -1,0 +1,189 @@
+// A real Docker engine and registry in their own network, mount and PID namespaces, so that many can run at once.
+// A keeper process outlives the test, however that ends, and removes their processes, cgroups and files.
+const { execFile, spawn } = require('node:child_process')
+const { once } = require('node:events')
+const fs = require('node:fs')
+const os = require('node:os')
+const path = require('node:path')
+const { setTimeout: sleep } = require('node:timers/promises')
+const { promisify } = require('node:util')
+const Docker = require('dockerode')
+
+const run = promisify(execFile)
+const IMAGE = 'busybox:test'
+const REGISTRY = '127.0.0.1:5000'
+const START_TIMEOUT_MS = 120_000
+const env = { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' }
+
+// $1 is the folder, whose name is also that of the cgroups. PID 1 is a shell, which reaps orphans.
+const KEEPER = `
+unshare --mount --net --pid --fork --kill-child --mount-proc sh -ec '
+  for folder in /run /opt /etc/docker; do [ ! -d $folder ] || mount -t tmpfs tmpfs $folder; done
+  ip link set lo up
+  echo ready
+  while :; do sleep 3600 & wait; done' &
+echo $! > "$1/namespaces"
+exec > /dev/null 2>&1
+cat
+kill -KILL $!
+cgroups() { find /sys/fs/cgroup -depth -type d -path "*/\${1##*/}*"; }
+for attempt in $(seq 600); do
+  for cgroup in $(cgroups "$1"); do
+    [ ! -e $cgroup/freezer.state ] || echo THAWED > $cgroup/freezer.state
+    rmdir $cgroup
+  done
+  rm -rf "$1" && [ -z "$(cgroups "$1")" ] && break
+  sleep 0.1
+done`
+
+const ROOT_FILES = {
+  'etc/passwd': 'root:x:0:0::/root:/bin/sh\napp:x:1234:2345::/home/app:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n',
+  'etc/group': 'root:x:0:\napp:x:2345:\nnogroup:x:65534:\n',
+}
+
+/** A tar file of a BusyBox system. A file whose content is null is left out. */
+async function packRootFolder(parent, files) {
+  const root = fs.mkdtempSync(path.join(parent, 'image-'))
+  for (const folder of ['bin', 'etc', 'root', 'tmp']) fs.mkdirSync(path.join(root, folder))
+  fs.chmodSync(root, 0o755)
+  fs.chmodSync(path.join(root, 'tmp'), 0o1777)
+  fs.copyFileSync('/usr/bin/busybox', path.join(root, 'bin/busybox'))
+  for (const applet of (await run('busybox', ['--list'])).stdout.split('\n')) {
+    if (applet && applet !== 'busybox') fs.symlinkSync('busybox', path.join(root, 'bin', applet))
+  }
+  for (const [name, content] of Object.entries({ ...ROOT_FILES, ...files })) {
+    if (content === null) continue
+    fs.mkdirSync(path.dirname(path.join(root, name)), { recursive: true })
+    fs.writeFileSync(path.join(root, name), content)
+  }
+  await run('tar', ['-cf', `${root}.tar`, '-C', root, '.'])
+  return `${root}.tar`
+}
+
+/** Waits for the end of an import or a push. */
+async function follow(docker, stream) {
+  const events = await promisify(docker.modem.followProgress.bind(docker.modem))(await stream)
+  const failure = events.find((event) => event.error)
+  if (failure) throw new Error(failure.error)
+}
+
+async function startKeeper(folder) {
+  const keeper = spawn('sh', ['-c', KEEPER, 'keeper', folder], { env, detached: true })
+  let log = ''
+  keeper.stderr.on('data', (text) => log += text)
+  const exited = once(keeper, 'exit')
+  const stop = async () => {
+    keeper.stdin.end()
+    await exited
+  }
+  const [output] = await Promise.race([once(keeper.stdout, 'data'), once(keeper.stdout, 'end')])
+  if (!output) {
+    await stop()
+    throw new Error(`The engine's namespaces could not be made (that needs root):\n${log}`)
+  }
+  const namespaces = `/proc/${fs.readFileSync(path.join(folder, 'namespaces'), 'utf8').trim()}/ns`
+  const enter = [`--mount=${namespaces}/mnt`, `--net=${namespaces}/net`, `--pid=${namespaces}/pid_for_children`]
+  return { enter, stop }
+}
+
+/** Starts a server in the namespaces, and resolves once `probe` does. */
+async function startServer(enter, command, probe) {
+  const child = spawn('nsenter', [...enter, ...command], { env, stdio: ['ignore', 'ignore', 'pipe'] })
+  let log = ''
+  child.stderr.on('data', (text) => log = (log + text).slice(-8000))
+  const exited = once(child, 'exit')
+  const deadline = Date.now() + START_TIMEOUT_MS
+  while (!await probe().then(() => true, () => false)) {
+    if (child.exitCode !== null || Date.now() > deadline) throw new Error(`${command[0]} did not start:\n${log}`)
+    await sleep(50)
+  }
+  return { exited }
+}
+
+function engineCommand(folder, socket) {
+  const settings = path.join(folder, 'daemon.json')
+  fs.writeFileSync(settings, '{}')
+  return [
+    'dockerd', '--config-file', settings, '--host', `unix://${socket}`, '--data-root', path.join(folder, 'data'),
+    '--pidfile', '/run/dockerd.pid', '--cgroup-parent', path.basename(folder),
+    '--exec-opt', 'native.cgroupdriver=cgroupfs', '--iptables=false', '--ip6tables=false', '--log-level', 'warn',
+  ]
+}
+
+function startRegistry(folder, enter) {
+  const settings = path.join(folder, 'registry.yml')
+  const storage = { filesystem: { rootdirectory: path.join(folder, 'registry') } }
+  fs.writeFileSync(settings, JSON.stringify({ version: '0.1', storage, http: { addr: REGISTRY } }))
+  const probe = () => run('nsenter', [...enter, 'busybox', 'wget', '-qO-', `http://${REGISTRY}/v2/`], { env })
+  return startServer(enter, ['docker-registry', 'serve', settings], probe)
+}
+
+async function startDockerd() {
+  const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'dockerd-')))
+  const socket = path.join(folder, 'docker.sock')
+  const docker = new Docker({ socketPath: socket, host: undefined, protocol: 'http' })
+  const { enter, stop } = await startKeeper(folder)
+  const startEngine = () => startServer(enter, engineCommand(folder, socket), () => docker.ping())
+  let engine, registry
+
+  /** `changes` are Dockerfile lines, such as `USER app`. `files` are by path, without the leading slash. */
+  async function makeImage(name, { changes = [], files = {} } = {}) {
+    const archive = await packRootFolder(folder, files)
+    await follow(docker, docker.importImage(archive, { repo: name, ...changes.length && { changes: changes.join('\n') } }))
+    return name
+  }
+
+  try {
+    engine = await startEngine()
+    await makeImage(IMAGE)
+  } catch (error) {
+    await stop()
+    throw error
+  }
+
+  return {
+    /** A MachineConfig. */
+    config: { name: 'docker', kind: 'docker', image: IMAGE, host: `unix://${socket}` },
+    socket,
+    /** Paths in it are the same for the engine, so they can be mounted. */
+    folder,
+    /** A dockerode client, to look and to interfere behind the plugin's back. */
+    docker,
+    makeImage,
+
+    /** Makes an image that only the registry has. Gives its name, and the file that holds its layer there. */
+    async publishImage(name, options) {
+      await (registry ??= startRegistry(folder, enter))
+      const image = docker.getImage(await makeImage(`${REGISTRY}/${name}`, options))
+      await follow(docker, image.push({ authconfig: {} }))
+      await image.remove()
+      const [repository, tag = 'latest'] = name.split(':')
+      const url = `http://${REGISTRY}/v2/${repository}/manifests/${tag}`
+      const accept = 'Accept: application/vnd.docker.distribution.manifest.v2+json'
+      const { stdout } = await run('nsenter', [...enter, 'busybox', 'wget', '-qO-', '--header', accept, url], { env })
+      const hash = JSON.parse(stdout).layers[0].digest.replace('sha256:', '')
+      const blobs = path.join(folder, 'registry/docker/registry/v2/blobs/sha256')
+      return { image: `${REGISTRY}/${name}`, layerFile: path.join(blobs, hash.slice(0, 2), hash, 'data') }
+    },
+
+    /** Every container, with the state `running`, `paused` or `stopped`. */
+    async containers() {
+      const all = await docker.listContainers({ all: true })
+      return all.map(({ Id, State }) => ({ id: Id, state: ['running', 'paused'].includes(State) ? State : 'stopped' }))
+    },
+
+    /** Shuts the engine down, awaits `meanwhile`, and starts it again. */
+    async restart(meanwhile = () => {}) {
+      await run('nsenter', [...enter, 'sh', '-c', 'kill $(cat /run/dockerd.pid)'], { env })
+      await engine.exited
+      try {
+        await meanwhile()
+      } finally {
+        engine = await startEngine()
+      }
+    },
+    stop,
+  }
+}
+
+module.exports = { startDockerd }
