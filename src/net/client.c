@@ -1,5 +1,6 @@
 #include "net/client.h"
 
+#include <openssl/crypto.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -18,6 +19,8 @@ struct watch {
 };
 
 static void set_up_library(void) {
+  /* A pool thread may be inside OpenSSL when the process exits, so it must not clean up then. */
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
   if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) abort(); /* out of memory */
 }
 

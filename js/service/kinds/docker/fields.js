@@ -1,0 +1,66 @@
+const path = require('node:path')
+const { z } = require('zod')
+const { parseHost } = require('./address')
+
+/** As in src/backends/docker/blueprint.h. */
+const RUNNER_FOLDER = '/.chatluna-environment'
+const MAX_MOUNTS = 32
+const MAX_PATH_LENGTH = 1024
+const MAX_NAME_LENGTH = 400
+
+/** No part of it can mean anything in a URL. */
+const IMAGE = /^[a-z0-9][\w.-]*(:\d+)?(\/[a-z0-9][\w.-]*)*(:\w[\w.-]*)?(@sha256:[a-f0-9]{64})?$/i
+const USER = /^\w[\w.-]*(:\w[\w.-]*)?$/
+const VOLUME = /^[a-z0-9][\w.-]+$/i
+const HOST_PATH = /^(\/|[a-z]:[\\/]|\\\\)\P{Cc}*$/iu
+
+/**
+ * @param {string} message
+ * @param {string} reason
+ */
+const because = (message, reason) => ({ message, params: { reason } })
+
+const containerPath = z.string().trim().max(MAX_PATH_LENGTH)
+  .refine((text) => /^\/\P{Cc}*$/u.test(text), because('must be an absolute path in the container', 'docker.bad-path'))
+  .transform((text) => path.posix.resolve('/', text))
+  .refine(
+    (text) => text !== '/' && !`${text}/`.startsWith(`${RUNNER_FOLDER}/`),
+    because(`cannot be / or in ${RUNNER_FOLDER}`, 'docker.bad-path'),
+  )
+
+const mount = z.object({
+  source: z.string().trim().max(MAX_PATH_LENGTH).refine(
+    (text) => HOST_PATH.test(text) || VOLUME.test(text),
+    because('must be an absolute path on the engine\'s host, or a volume\'s name', 'docker.bad-mount'),
+  ),
+  target: containerPath,
+  writable: z.boolean().optional(),
+}).strict()
+
+const fields = {
+  image: z.string().refine(
+    (text) => text.length <= MAX_NAME_LENGTH && IMAGE.test(text),
+    because('is not an image\'s name, such as python:3.12-slim', 'docker.bad-image'),
+  ),
+  host: z.string().refine(
+    (text) => parseHost(text) !== undefined,
+    because('must be unix:///path, tcp://host:port or npipe:////./pipe/name', 'docker.bad-host'),
+  ).optional(),
+  certPath: z.string().max(MAX_PATH_LENGTH).optional(),
+  root: containerPath.default('/work'),
+  mounts: z.array(mount).max(MAX_MOUNTS).refine(
+    (mounts) => new Set(mounts.map(({ target }) => target)).size === mounts.length,
+    because('two mounts have the same target', 'docker.bad-mount'),
+  ).optional(),
+  user: z.string().max(MAX_NAME_LENGTH).regex(USER, 'must be a name or a number, perhaps with :group').optional(),
+  network: z.boolean().default(false),
+  memoryMb: z.number().int().min(32).max(4 * 1024 * 1024).default(1024),
+  cpus: z.number().min(0.05).max(1024).default(1),
+  pids: z.number().int().min(32).max(1024 * 1024).default(256),
+  stopAfterMs: z.number().int().min(0).max(Number.MAX_SAFE_INTEGER).default(3_600_000),
+}
+
+/** @param {string} source */
+const isVolume = (source) => VOLUME.test(source)
+
+module.exports = { fields, isVolume }

@@ -1,0 +1,89 @@
+/** @import { DockerConfig } from '../../../..' */
+/** @import { Host, Kind } from '../types' */
+const os = require('node:os')
+const path = require('node:path')
+const { environmentError } = require('../../../errors')
+const { discoverEngine, normalizeHost, parseHost } = require('./address')
+const { readCertificates } = require('./certificates')
+const { fields, isVolume } = require('./fields')
+
+const PLAIN_PORT = 2375
+const TLS_PORT = 2376
+/** For a socket or a pipe. It is an address, so that nothing is looked up. */
+const LOCAL_URL = 'http://127.0.0.1'
+
+/**
+ * @param {string} folder
+ * @param {Host} installation
+ */
+function locate(folder, { baseDir }) {
+  return path.resolve(baseDir, folder.replace(/^~(?=$|[\\/])/, () => os.homedir()))
+}
+
+/**
+ * @param {DockerConfig} config
+ * @param {Host} installation
+ */
+async function connectionSettings(config, installation) {
+  const engine = config.host
+    ? { host: config.host }
+    : await discoverEngine({ env: process.env, platform: process.platform, home: os.homedir(), root: '/' })
+  const { host } = engine
+  const address = parseHost(host)
+  if (!address) {
+    const message = 'DOCKER_HOST must be a unix://, tcp:// or npipe:// address'
+    throw environmentError('INVALID', message, { field: 'host', reason: 'docker.bad-host' })
+  }
+  const certPath = config.certPath ?? engine.certPath
+  if (!('hostname' in address)) {
+    if (!certPath) return { host, url: LOCAL_URL, ...address }
+    const message = 'certPath needs a tcp:// host'
+    throw environmentError('INVALID', message, { field: 'certPath', reason: 'docker.bad-certificates' })
+  }
+  if (!certPath) return { host, url: `http://${address.hostname}:${address.port || PLAIN_PORT}` }
+  const certificates = await readCertificates(locate(certPath, installation))
+  return { host, url: `https://${address.hostname}:${address.port || TLS_PORT}`, ...certificates }
+}
+
+/** @param {DockerConfig} config */
+function blueprint({ image, root = '/work', user, network, memoryMb, cpus, pids, mounts = [] }) {
+  const described = mounts.map(({ source, target, writable = false }) => (
+    { source, target, writable, isVolume: isVolume(source) }
+  ))
+  return { image, root, user, network, memoryMb, cpus, pids, mounts: described }
+}
+
+/** @type {Kind<DockerConfig>} */
+module.exports = {
+  isolated: true,
+  fields,
+  secrets: [],
+  blueprint,
+
+  normalize(input) {
+    const { host, image, certPath } = input
+    const withScheme = (/** @type {string} */ text) => certPath ? text.replace(/^\s*https:/i, 'tcp:') : text
+    return {
+      ...input,
+      ...typeof host === 'string' && { host: normalizeHost(withScheme(host)) },
+      ...typeof image === 'string' && { image: image.trim().replace(/^docker pull\s+/, '').replaceAll('：', ':') },
+    }
+  },
+
+  credentialPaths: ({ certPath }, installation) => certPath ? [locate(certPath, installation)] : [],
+
+  async settings(config, installation) {
+    const container = blueprint(config)
+    return {
+      backend: { ...await connectionSettings(config, installation), ...container },
+      session: { root: container.root, createRoot: true },
+    }
+  },
+
+  location: ({ host }) => host ?? '',
+
+  privileges: ({ network, mounts = [] }) => [
+    ...network ? ['network'] : [],
+    ...mounts.flatMap(({ source, writable }) => [`mount ${source}`, ...writable ? [`writable mount ${source}`] : []]),
+  ],
+}

@@ -1,0 +1,136 @@
+/* Starts `runner serve` in one exec. */
+#include <string.h>
+
+#include "backends/docker/blueprint.h"
+#include "backends/docker/engine.h"
+#include "backends/docker/exec_stream.h"
+#include "backends/docker/ops.h"
+#include "net/connection.h"
+#include "net/url.h"
+
+/* The container may have ended just after it was seen running, and resuming again cures that. If
+ * the runner still cannot start, its memory or process table is full, and only a restart helps. */
+enum { FAILURES_BEFORE_RESTART = 2, MAX_FAILURES = 3 };
+
+static const char WHAT[] = "start the runner";
+
+/* The state names the child that has just ended. */
+enum attach_state {
+  ATTACH_NEW,
+  ATTACH_EXEC,
+  ATTACH_CONNECT,
+  ATTACH_GREETING,
+  ATTACH_SETTLE,
+};
+
+struct attachment {
+  struct op op;
+  enum attach_state state;
+  struct provider *provider;
+  struct sandbox *sandbox;
+  struct stream **result;
+  struct engine_reply reply;
+  struct stream *connection, *stream; /* each until it is handed over */
+  unsigned failures;
+};
+
+static enum step enter(struct attachment *self, enum attach_state state, struct op *child) {
+  self->state = state;
+  return op_await(&self->op, child);
+}
+
+static enum step create_exec(struct attachment *self) {
+  static const char *const COMMAND[] = {DOCKER_RUNNER_PATH, "serve"};
+  cJSON *exec = cJSON_CreateObject();
+  cJSON_AddItemToObject(exec, "Cmd", cJSON_CreateStringArray(COMMAND, (int)COUNT_OF(COMMAND)));
+  cJSON_AddTrueToObject(exec, "AttachStdin");
+  cJSON_AddTrueToObject(exec, "AttachStdout");
+  cJSON_AddTrueToObject(exec, "AttachStderr");
+  struct engine_request request = {.what = WHAT, .method = "POST", .json = exec};
+  op_set_deadline(&self->op, ENGINE_TIMEOUT_MS, FAIL_UNREACHABLE, "net.timeout", WHAT);
+  return enter(
+      self, ATTACH_EXEC,
+      engine_call_container(self->provider, &self->reply, request, self->sandbox->id, "/exec"));
+}
+
+/* Written by hand, because curl cannot give up a connection after a reply. */
+static enum step start_exec(struct attachment *self) {
+  static const char BODY[] = "{\"Detach\":false,\"Tty\":false}";
+  const struct engine *engine = engine_of(self->provider);
+  const char *authority = strstr(engine->url, "://") + strlen("://");
+  struct buffer request = {0};
+  buffer_printf(&request, "POST /v1.%u/exec/", engine->api_minor);
+  url_append_escaped(&request, json_string(self->reply.json, "Id", ""));
+  buffer_printf(&request,
+                "/start HTTP/1.1\r\nHost: %s\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n"
+                "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
+                authority, strlen(BODY), BODY);
+  struct op *child = exec_stream_open(self->op.driver, self->connection, &request, &self->stream);
+  self->connection = NULL;
+  self->state = ATTACH_GREETING;
+  return op_try(&self->op, child);
+}
+
+static enum step recover(struct attachment *self) {
+  bool restart = self->failures == FAILURES_BEFORE_RESTART;
+  return enter(self, ATTACH_SETTLE,
+               restart ? docker_stop(self->provider, self->sandbox)
+                       : op_sleep(self->op.driver, ENGINE_RETRY_MS));
+}
+
+static enum step after_exec(struct attachment *self) {
+  const struct engine *engine = engine_of(self->provider);
+  if (engine_reply_is_success(&self->reply)) {
+    return enter(self, ATTACH_CONNECT,
+                 connection_open(engine->client, engine->url, WHAT, &self->connection));
+  }
+  bool not_running = engine_reply_status(&self->reply) == ENGINE_CONFLICT;
+  if (not_running && ++self->failures < MAX_FAILURES) return recover(self);
+  return engine_fail(&self->op, &self->reply, not_running ? RUNNER_FAILED : "docker.engine-error");
+}
+
+static enum step after_greeting(struct attachment *self) {
+  const struct error *error = &self->op.child_error;
+  if (!error->code) {
+    *self->result = self->stream;
+    self->stream = NULL;
+    return STEP_DONE;
+  }
+  if (strcmp(error->reason, RUNNER_FAILED) == 0 && ++self->failures < MAX_FAILURES) {
+    return recover(self);
+  }
+  op_cancel(&self->op, error);
+  return STEP_DONE;
+}
+
+static enum step attachment_step(struct op *op) {
+  struct attachment *self = container_of(op, struct attachment, op);
+  switch (self->state) {
+  case ATTACH_NEW: return create_exec(self);
+  case ATTACH_EXEC: return after_exec(self);
+  case ATTACH_CONNECT: return start_exec(self);
+  case ATTACH_GREETING: return after_greeting(self);
+  case ATTACH_SETTLE: return enter(self, ATTACH_NEW, docker_resume(self->provider, self->sandbox));
+  }
+  return STEP_DONE;
+}
+
+/* Here and not in `abort`, since a child may set its result after this op was cancelled. */
+static void attachment_release(struct op *op) {
+  struct attachment *self = container_of(op, struct attachment, op);
+  stream_close(self->connection);
+  stream_close(self->stream);
+  engine_reply_fini(&self->reply);
+}
+
+static const struct op_type attachment_type = {.step = attachment_step,
+                                               .release = attachment_release};
+
+struct op *docker_attach(struct provider *provider, struct sandbox *sandbox,
+                         struct stream **stream) {
+  struct attachment *self = OP_NEW(provider->driver, &attachment_type, struct attachment);
+  self->provider = provider;
+  self->sandbox = sandbox;
+  self->result = stream;
+  return &self->op;
+}

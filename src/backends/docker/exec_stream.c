@@ -1,0 +1,143 @@
+#include "backends/docker/exec_stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/docker/formats/demux.h"
+#include "core/memory.h"
+#include "net/head.h"
+#include "wire/frame.h"
+
+enum { STATUS_UPGRADED = 101, STATUS_OK = 200, STATUS_NOT_RUNNING = 409, MAX_OPENING_BYTES = 4096 };
+
+struct exec_stream {
+  struct stream stream;
+  struct stream *connection;
+  struct stream_reader reader;
+  struct http_head head;
+  struct demux demux;
+
+  /* Until the runner has greeted. */
+  struct op *opener;
+  struct buffer opening; /* the first output of either channel */
+  bool greeted, failed;
+};
+
+static void exec_write(struct stream *stream, struct buffer *bytes) {
+  struct stream *connection = container_of(stream, struct exec_stream, stream)->connection;
+  connection->type->write(connection, bytes);
+}
+
+static size_t exec_backlog(const struct stream *stream) {
+  const struct stream *connection = container_of(stream, struct exec_stream, stream)->connection;
+  return connection->type->backlog(connection);
+}
+
+static void exec_close(struct stream *stream) {
+  struct exec_stream *self = container_of(stream, struct exec_stream, stream);
+  stream_close(self->connection);
+  http_head_fini(&self->head);
+  buffer_fini(&self->opening);
+  free(self);
+}
+
+static const struct stream_type exec_type = {exec_write, exec_backlog, exec_close};
+
+static void end(struct exec_stream *self, const struct error *cause) {
+  self->failed = true;
+  if (self->opener) op_wake(self->opener);
+  stream_end(&self->stream, cause);
+}
+
+static void note_opening(struct exec_stream *self, const char *bytes, size_t length) {
+  struct buffer *opening = &self->opening;
+  buffer_append(opening, bytes, size_min(length, MAX_OPENING_BYTES - opening->length));
+  self->greeted = strstr(buffer_string(opening), WIRE_MARKER) != NULL;
+  if (!self->greeted && opening->length == MAX_OPENING_BYTES) self->failed = true;
+  op_wake(self->opener);
+}
+
+static void on_payload(void *listener, enum demux_channel channel, const char *bytes,
+                       size_t length) {
+  struct exec_stream *self = listener;
+  if (!self->greeted) note_opening(self, bytes, length);
+  if (channel == DEMUX_STDOUT) {
+    stream_deliver(&self->stream, bytes, length);
+  } else {
+    stream_deliver_stderr(&self->stream, bytes, length);
+  }
+}
+
+static bool is_accepted(const struct http_head *head) {
+  return head->state == HTTP_HEAD_COMPLETE &&
+         (head->status == STATUS_UPGRADED || head->status == STATUS_OK);
+}
+
+static void on_data(struct stream_reader *reader, const char *bytes, size_t length) {
+  struct exec_stream *self = container_of(reader, struct exec_stream, reader);
+  if (self->failed) return;
+  size_t used = http_head_feed(&self->head, bytes, length);
+  if (self->head.state == HTTP_HEAD_PARTIAL) return;
+
+  if (is_accepted(&self->head) &&
+      demux_feed(&self->demux, bytes + used, length - used, on_payload, self))
+    return;
+  if (!self->greeted) note_opening(self, bytes + used, length - used);
+  struct error error = {0};
+  error_set_reason(&error, FAIL_BACKEND, "docker.engine-error", "the engine sent a bad frame");
+  end(self, &error);
+}
+
+static void on_end(struct stream_reader *reader, const struct error *cause) {
+  end(container_of(reader, struct exec_stream, reader), cause);
+}
+
+struct opener {
+  struct op op;
+  struct exec_stream *exec; /* until it is handed over */
+  struct stream **result;
+};
+
+static enum step opener_step(struct op *op) {
+  struct opener *self = container_of(op, struct opener, op);
+  struct exec_stream *exec = self->exec;
+  if (!exec->opener) {
+    exec->opener = op;
+    stream_read(exec->connection, &exec->reader);
+  }
+  if (!exec->greeted && !exec->failed) return STEP_WAIT;
+  if (!exec->greeted) {
+    /* A connection that is cut, or a refusal by a proxy, is no reason to restart the container. */
+    bool reached = exec->opening.length > 0 &&
+                   (is_accepted(&exec->head) || exec->head.status == STATUS_NOT_RUNNING);
+    const char *output = buffer_string(&exec->opening);
+    if (!*output) output = "the connection closed";
+    return op_fail(op, FAIL_BACKEND, reached ? RUNNER_FAILED : "docker.no-stream",
+                   "start the runner: %.*s (HTTP %d)", (int)strcspn(output, "\r\n"), output,
+                   exec->head.status);
+  }
+  exec->opener = NULL;
+  buffer_fini(&exec->opening);
+  *self->result = &exec->stream;
+  self->exec = NULL;
+  return STEP_DONE;
+}
+
+static void opener_abort(struct op *op) {
+  struct opener *self = container_of(op, struct opener, op);
+  if (self->exec) stream_close(&self->exec->stream);
+}
+
+static const struct op_type opener_type = {.step = opener_step, .abort = opener_abort};
+
+struct op *exec_stream_open(struct driver *driver, struct stream *connection,
+                            struct buffer *request, struct stream **stream) {
+  struct opener *self = OP_NEW(driver, &opener_type, struct opener);
+  self->result = stream;
+  struct exec_stream *exec = self->exec = memory_alloc(sizeof *exec);
+  exec->stream.type = &exec_type;
+  exec->connection = connection;
+  exec->reader = (struct stream_reader){on_data, on_end};
+  connection->type->write(connection, request);
+  return &self->op;
+}

@@ -1,0 +1,16 @@
+/* The name and the labels by which a container is known as one conversation's sandbox. */
+#pragma once
+
+#include "backends/backend.h"
+
+/* The engine refuses a second container of one name, so the name is also a lock. Free it. */
+char *identity_name(const struct provider *, const char *conversation);
+cJSON *identity_labels(const struct provider *, const struct sandbox *);
+/* The query value that lists the machine's containers. */
+void identity_append_filter(const struct provider *, struct buffer *url);
+
+/* Each sets its members of the sandbox and returns true, or changes nothing. */
+bool identity_read_id(const cJSON *container, struct sandbox *);
+/* Sets `id`, `conversation` and `stamp` if the container is this machine's. Its name must fit too,
+ * because an image committed from a sandbox hands the labels on to other people's containers. */
+bool identity_read(const struct provider *, const cJSON *container, struct sandbox *);
