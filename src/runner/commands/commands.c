@@ -1,0 +1,71 @@
+#include "runner/commands/commands.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "runner/commands/account.h"
+#include "runner/commands/context.h"
+#include "runner/commands/environment.h"
+#include "runner/commands/os/pressure.h"
+#include "runner/commands/os/shell.h"
+#include "runner/confine/confinement.h"
+#include "workspace/spelling.h"
+#include "workspace/workspace.h"
+
+static bool settle_environment(struct commands *commands, const struct session *session,
+                               struct error *error) {
+  cJSON *env = commands->env = shell_inherited_environment();
+  if (!json_member(env, "HOME")) environment_set(env, "HOME", workspace_home(session->workspace));
+  environment_make_unattended(env);
+  if (json_bool(session->settings, "loginPath", false)) {
+    char *path = account_login_path(commands->dispatcher, env);
+    if (path) environment_set(env, "PATH", path);
+    free(path);
+  }
+  return environment_merge(env, json_member(session->settings, "env"), error);
+}
+
+static bool settle_shell(struct commands *commands, const cJSON *settings, struct error *error) {
+  const char *name = json_string(settings, "shell", "");
+  commands->shell = shell_find(*name ? name : NULL, commands->env, error);
+  if (!commands->shell) return false;
+  /* Without it, bash looks the account up at every start. */
+  if (!json_member(commands->env, "SHELL"))
+    environment_set(commands->env, "SHELL", commands->shell);
+  return true;
+}
+
+struct commands *commands_new(const struct session *session, struct error *error) {
+  struct commands *commands = memory_alloc(sizeof *commands);
+  commands->dispatcher = dispatcher_new(session->program);
+  commands->job_store = string_format("%s/jobs", workspace_state_folder(session->workspace));
+  if (!settle_environment(commands, session, error) ||
+      !settle_shell(commands, session->settings, error)) {
+    commands_free(commands);
+    return NULL;
+  }
+  if (json_bool(session->settings, "isolated", false)) commands->gauge = pressure_gauge_new();
+  commands->confinement = confinement_new(session, commands->dispatcher, commands->env);
+  return commands;
+}
+
+void commands_free(struct commands *commands) {
+  if (!commands) return;
+  if (commands->confinement) confinement_free(commands->confinement);
+  if (commands->gauge) pressure_gauge_free(commands->gauge);
+  dispatcher_free(commands->dispatcher);
+  cJSON_Delete(commands->env);
+  free(commands->shell);
+  free(commands->job_store);
+  free(commands);
+}
+
+void commands_describe(struct commands *commands, cJSON *facts) {
+  spelling_add(facts, "shell", commands->shell);
+  const struct error *problem = confinement_problem(commands->confinement);
+  cJSON_AddBoolToObject(facts, "canConfine", !problem);
+  if (!problem) return;
+  cJSON *warning = cJSON_AddObjectToObject(facts, "confineProblem");
+  cJSON_AddStringToObject(warning, "reason", problem->reason);
+  spelling_add(warning, "message", problem->message);
+}

@@ -1,0 +1,189 @@
+/* The methods that start a command. They turn a request into a task for a supervisor. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "runner/commands/context.h"
+#include "runner/commands/dispatcher.h"
+#include "runner/commands/environment.h"
+#include "runner/commands/fence.h"
+#include "runner/commands/os/pressure.h"
+#include "runner/commands/os/shell.h"
+#include "runner/commands/relief.h"
+#include "runner/confine/confinement.h"
+#include "runner/jobs/store.h"
+#include "workspace/utf8.h"
+#include "workspace/workspace.h"
+
+enum {
+  MAX_SCRIPT_BYTES = 1024 * 1024,
+  MAX_STDIN_BYTES = 16 * 1024 * 1024,
+  DEFAULT_OUTPUT_BYTES = 64 * 1024,
+  MAX_OUTPUT_BYTES = 16 * 1024 * 1024,
+  MAX_TITLE_BYTES = 1000, /* of a job's `command` */
+};
+
+static bool add_limits(struct request *request, cJSON *task) {
+  uint64_t output_bytes = json_uint(request->params, "maxOutputBytes", DEFAULT_OUTPUT_BYTES);
+  if (output_bytes > MAX_OUTPUT_BYTES)
+    return error_set(&request->error, FAIL_LIMIT, "run the command: maxOutputBytes is over %d",
+                     MAX_OUTPUT_BYTES);
+  cJSON_AddNumberToObject(task, "maxOutputBytes", (double)output_bytes);
+  cJSON_AddNumberToObject(task, "timeoutMs", (double)json_uint(request->params, "timeoutMs", 0));
+  /* To a supervisor zero means never; to a caller it means at once. */
+  if (cJSON_IsNumber(json_member(request->params, "promoteAfterMs"))) {
+    uint64_t delay_ms = json_uint(request->params, "promoteAfterMs", 0);
+    cJSON_AddNumberToObject(task, "promoteAfterMs", delay_ms > 0 ? (double)delay_ms : 1);
+  }
+  return true;
+}
+
+/* Returns the script, and leaves stdin in `input`. */
+static char *read_script(struct request *request, struct buffer *input) {
+  struct error *error = &request->error;
+  uint64_t length = json_uint(request->params, "scriptBytes", 0);
+  if (length > MAX_SCRIPT_BYTES) {
+    error_set(error, FAIL_LIMIT, "run the command: it is longer than %d bytes", MAX_SCRIPT_BYTES);
+    return NULL;
+  }
+  if (!request_read_all(request, input, (size_t)length + MAX_STDIN_BYTES)) return NULL;
+  if (input->length < length || memchr(buffer_string(input), '\0', (size_t)length)) {
+    error_set(error, FAIL_INVALID, "run the command: it %s",
+              input->length < length ? "is incomplete" : "holds a NUL character");
+    return NULL;
+  }
+  char *script = string_copy_n(buffer_string(input), (size_t)length);
+  buffer_consume(input, (size_t)length);
+  return script;
+}
+
+/* Adds what depends on the workspace: the folder, the environment and the confinement. */
+static bool add_place(struct request *request, const struct boundary *boundary,
+                      struct message *task) {
+  const struct commands *commands = request->session->commands;
+  struct error *error = &request->error;
+  char *cwd = workspace_resolve_cwd(boundary, json_string(request->params, "cwd", NULL), error);
+  if (!cwd) return false;
+  cJSON *env = cJSON_Duplicate(commands->env, true);
+  cJSON_AddItemToObject(task->fields, "env", env);
+  cJSON_AddStringToObject(task->fields, "cwd", cwd);
+  environment_set(env, "PWD", cwd);
+  free(cwd);
+
+  fence_workspace(boundary, env);
+  if (json_bool(request->params, "confine", false) &&
+      !confinement_apply(commands->confinement, request->conversation, boundary, task, error))
+    return false;
+  return environment_merge(env, json_member(request->params, "env"), error);
+}
+
+static void add_job(const struct request *request, const char *script, cJSON *task) {
+  size_t length = strlen(script);
+  bool clipped = length > MAX_TITLE_BYTES;
+  if (clipped) length = utf8_start_of(script, MAX_TITLE_BYTES);
+  char *title = string_format("%.*s%s", (int)length, script, clipped ? "…" : "");
+
+  cJSON *job = cJSON_AddObjectToObject(task, "job");
+  cJSON_AddStringToObject(job, "store", request->session->commands->job_store);
+  cJSON_AddStringToObject(job, "conversation", request->conversation);
+  cJSON_AddStringToObject(job, "command", title);
+  free(title);
+}
+
+static bool build_task(struct request *request, struct message *task) {
+  if (!add_limits(request, task->fields)) return false;
+  char *script = read_script(request, &task->body);
+  if (!script) return false;
+
+  const struct session *session = request->session;
+  struct boundary boundary = {0};
+  bool built =
+      workspace_enter(session->workspace, request->conversation, &boundary, &request->error) &&
+      add_place(request, &boundary, task);
+  if (built) {
+    shell_add_script(task->fields, session->commands->shell, script);
+    add_job(request, script, task->fields);
+  }
+  boundary_fini(&boundary);
+  free(script);
+  return built;
+}
+
+/* A cancel that comes as the command turns into a job must end it too: nobody will learn its id. */
+static bool settle_cancel(struct request *request, const cJSON *reply) {
+  if (request_check(request)) return true;
+  const char *id = json_string(reply, "jobId", json_string(reply, "id", NULL));
+  if (!id) return false;
+  struct error ignored = {0};
+  char *folder =
+      job_store_find(request->session->commands->job_store, request->conversation, id, &ignored);
+  if (folder) job_kill(folder, &ignored);
+  free(folder);
+  return false;
+}
+
+static bool deliver(struct request *request, const struct message *outcome) {
+  cJSON *reply = cJSON_GetObjectItemCaseSensitive(outcome->fields, "reply");
+  if (!settle_cancel(request, reply)) return false;
+  job_copy_members(request->reply, reply);
+  return request_write(request, buffer_string(&outcome->body), outcome->body.length);
+}
+
+static bool dispatch(struct request *request, const struct message *task, struct error *error) {
+  struct message outcome = message_new();
+  bool ran =
+      dispatcher_run(request->session->commands->dispatcher, request, task, &outcome, error) &&
+      deliver(request, &outcome);
+  message_fini(&outcome);
+  return ran;
+}
+
+/* Returns whether a job was killed, which the command's output will then say. */
+static bool make_room(const struct request *request, struct message *task, bool refused) {
+  char *id = relieve_process_table(request->session->commands, refused);
+  if (!id) return false;
+  cJSON_AddStringToObject(task->fields, "killedJob", id);
+  free(id);
+  return true;
+}
+
+/* A sandbox has limits. This makes room under them, and reports the one that was hit. */
+static bool dispatch_in_sandbox(struct request *request, struct message *task) {
+  const struct pressure_gauge *gauge = request->session->commands->gauge;
+  bool made_room = make_room(request, task, false);
+  struct pressure before = pressure_read(gauge);
+  struct error error = {0};
+  if (!dispatch(request, task, &error)) {
+    if (strcmp(error.reason, REASON_PROCESS_LIMIT) != 0 || !make_room(request, task, true))
+      return error_copy(&request->error, &error);
+    if (!dispatch(request, task, &request->error)) return false;
+    made_room = true;
+  }
+  if (json_bool(task->fields, "background", false)) return true;
+
+  bool failed = json_number(request->reply, "exitCode", -1) != 0;
+  struct pressure after = failed ? pressure_read(gauge) : before;
+  if (after.memory_kills > before.memory_kills)
+    cJSON_AddStringToObject(request->reply, "limitHit", "memory");
+  else if (after.refused_forks > before.refused_forks || made_room)
+    cJSON_AddStringToObject(request->reply, "limitHit", "processes");
+  return true;
+}
+
+static bool run(struct request *request, bool background) {
+  struct message task = message_new();
+  cJSON_AddBoolToObject(task.fields, "background", background);
+  bool ran = build_task(request, &task) && request_check(request) &&
+             (request->session->commands->gauge ? dispatch_in_sandbox(request, &task)
+                                                : dispatch(request, &task, &request->error));
+  message_fini(&task);
+  return ran;
+}
+
+bool method_exec(struct request *request) {
+  return run(request, false);
+}
+
+bool method_job_start(struct request *request) {
+  return run(request, true);
+}

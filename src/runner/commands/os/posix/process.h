@@ -1,0 +1,31 @@
+/* Process trees. The first part is plain POSIX; each system supplies the second. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "core/error.h"
+
+/* Past this, what SIGKILL has not ended is another user's, or stuck in the kernel. */
+enum { PROCESS_KILL_WAIT_MS = 5000 };
+
+/* Sends SIGKILL once to all that descends from `ancestor`, and returns how many that was. `spare`
+ * may be NULL, or picks children to leave alone along with their own descendants. */
+size_t process_kill_descendants(pid_t ancestor, bool (*spare)(pid_t child));
+/* Threads count too, as they do for a limit on processes. */
+size_t process_count_descendants(pid_t ancestor);
+/* Reports an errno value from starting a process, as "verb object: cause". Returns false. */
+bool process_fail(struct error *, const char *verb, const char *object, int cause);
+
+struct process {
+  pid_t pid, parent, group;
+  size_t threads;
+};
+
+/* Every process that can be seen. Release the array with free(). */
+struct process *process_list(size_t *count);
+/* Orphans below this process become its children. */
+void process_adopt_orphans(void);
+/* The next two are safe after vfork(). */
+void process_signal_when_orphaned(int signal_number);
+/* When memory runs out, this process and its children are killed before the runner. */
+void process_make_expendable(void);

@@ -1,0 +1,232 @@
+/* `runner supervise` runs one task at a time for a runner (message.h). A task that becomes a job is
+ * its last: it answers at once, and then keeps the job's files with no runner.
+ *
+ *   foreground ──(shell still runs at promoteAfterMs, or left processes)──► job
+ *       │                                                                    │
+ *       └──────────────(tree is empty, timeout, told to stop)────────────────┴──► end
+ */
+#include <stdlib.h>
+
+#include "runner/commands/capture.h"
+#include "runner/commands/commands.h"
+#include "runner/commands/message.h"
+#include "runner/commands/os/tree.h"
+#include "runner/jobs/keeper.h"
+#include "runner/jobs/log.h"
+#include "runner/jobs/record.h"
+#include "runner/os/thread.h"
+
+#define NEVER UINT64_MAX
+
+/* Helpers of a shell, as in `>(tee log)`, end just after it and should not become a job. */
+enum { STRAGGLER_MS = 25 };
+
+struct run {
+  struct channel *runner; /* NULL once the run is a job */
+  const cJSON *task;
+  struct tree *tree;
+  const struct tree_state *state;
+  struct capture streams[OUTPUT_STREAMS];
+  struct capture log;
+  struct job_keeper *job;
+  uint64_t started_ms, timeout_at, become_job_at;
+  bool only_leftovers; /* the shell had ended when the run became a job */
+  bool killed, timed_out;
+};
+
+static uint64_t earlier(uint64_t a, uint64_t b) {
+  return a < b ? a : b;
+}
+
+static uint64_t task_deadline(const struct run *run, const char *key) {
+  uint64_t delay_ms = json_uint(run->task, key, 0);
+  return delay_ms > 0 ? run->started_ms + delay_ms : NEVER;
+}
+
+static void on_output(void *context, enum output_stream stream, const char *bytes, size_t length) {
+  struct run *run = context;
+  if (run->runner) capture_append(&run->streams[stream], bytes, length);
+  capture_append(&run->log, bytes, length);
+}
+
+/* Tells the reader of the output what was done to the command. */
+static void add_note(struct run *run, const char *what, const char *why) {
+  struct buffer note = {0};
+  buffer_printf(&note, "\n[%s: %s]\n", what, why);
+  on_output(run, OUTPUT_STDERR, note.data, note.length);
+  buffer_fini(&note);
+}
+
+static void kill_tree(struct run *run) {
+  run->killed = true;
+  tree_kill(run->tree);
+  tree_drain(run->tree);
+  if (!run->state->empty)
+    add_note(run, "some processes could not be killed", "they are another user's, or are stuck");
+}
+
+static void add_result(const struct run *run, struct message *outcome) {
+  static const char *const names[OUTPUT_STREAMS] = {"stdout", "stderr"};
+  cJSON *reply = cJSON_AddObjectToObject(outcome->fields, "reply");
+  const struct exit_status *status = run->state->shell_ended ? &run->state->shell : NULL;
+  job_add_ending(reply, status, run->timed_out);
+  for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
+    excerpt_export(capture_excerpt(&run->streams[stream]), &outcome->body,
+                   cJSON_AddObjectToObject(reply, names[stream]));
+  if (!run->job) return;
+  cJSON_AddStringToObject(reply, "jobId", json_string(job_keeper_info(run->job), "id", ""));
+  if (!run->only_leftovers) cJSON_AddTrueToObject(reply, "promoted");
+}
+
+static void answer(struct run *run) {
+  struct message outcome = message_new();
+  if (json_bool(run->task, "background", false))
+    cJSON_AddItemToObject(outcome.fields, "reply",
+                          cJSON_Duplicate(job_keeper_info(run->job), true));
+  else
+    add_result(run, &outcome);
+
+  bool last = run->job || run->state->told_to_stop || !run->state->empty;
+  cJSON_AddBoolToObject(outcome.fields, "last", last);
+  cJSON_AddBoolToObject(outcome.fields, "keepsJob", run->job != NULL);
+  message_send(run->runner, &outcome);
+  message_fini(&outcome);
+  if (!last) return;
+  channel_close(run->runner);
+  run->runner = NULL;
+}
+
+static void answer_failure(struct run *run, const struct error *error) {
+  struct message outcome = message_new();
+  message_set_failure(&outcome, error);
+  message_send(run->runner, &outcome);
+  message_fini(&outcome);
+}
+
+static bool open_job(struct run *run, struct error *error) {
+  run->job = job_keeper_new(json_member(run->task, "job"), clock_now_ms() - run->started_ms, error);
+  return run->job != NULL;
+}
+
+static void become_job(struct run *run) {
+  struct error error = {0};
+  run->become_job_at = NEVER;
+  run->only_leftovers = run->state->shell_ended;
+  if (!json_member(run->task, "job")) {
+    kill_tree(run);
+  } else if (open_job(run, &error)) {
+    tree_drain(run->tree);
+    job_keeper_save_log(run->job, &run->log);
+    answer(run);
+  } else {
+    kill_tree(run);
+    add_note(run, run->only_leftovers ? "processes left running were killed" : "command killed",
+             error.message);
+  }
+}
+
+static void wait_for_change(struct run *run) {
+  uint64_t wake_at = earlier(run->timeout_at, run->become_job_at);
+  if (run->job) wake_at = earlier(wake_at, job_keeper_save_log(run->job, &run->log));
+  uint64_t now = clock_now_ms();
+  tree_wait(run->tree, run->runner, wake_at > now ? wake_at - now : 0);
+}
+
+static void watch(struct run *run) {
+  while (!run->state->empty && !run->killed) {
+    wait_for_change(run);
+    uint64_t now = clock_now_ms();
+    if (run->state->told_to_stop) {
+      kill_tree(run);
+    } else if (run->state->empty) {
+      tree_drain(run->tree);
+    } else if (now >= run->timeout_at) {
+      run->timed_out = run->job || !run->state->shell_ended;
+      kill_tree(run);
+    } else if (now >= run->become_job_at) {
+      become_job(run);
+    } else if (!run->job && run->state->shell_ended) {
+      run->become_job_at = earlier(run->become_job_at, now + STRAGGLER_MS);
+    }
+  }
+}
+
+static void finish(struct run *run) {
+  if (!run->job) {
+    answer(run);
+    return;
+  }
+  const struct exit_status *status = run->only_leftovers ? &run->state->latest : &run->state->shell;
+  job_keeper_finish(run->job, &run->log, run->killed ? NULL : status, run->timed_out);
+}
+
+static bool start(struct run *run, const struct launch *launch, struct error *error) {
+  bool background = json_bool(run->task, "background", false);
+  if (background && !open_job(run, error)) return false;
+  run->tree = tree_start(launch, error);
+  if (!run->tree) {
+    if (run->job) job_keeper_discard(run->job);
+    return false;
+  }
+  run->state = tree_state(run->tree);
+  run->timeout_at = task_deadline(run, "timeoutMs");
+  run->become_job_at = background ? NEVER : task_deadline(run, "promoteAfterMs");
+  const char *killed_job = json_string(run->task, "killedJob", NULL);
+  if (killed_job)
+    add_note(run, "a job that had used up the limit on processes was killed", killed_job);
+  if (background) answer(run);
+  return true;
+}
+
+/* Returns the channel, or NULL if this was the last task. */
+static struct channel *run_task(struct channel *runner, const struct message *task) {
+  size_t limit = (size_t)json_uint(task->fields, "maxOutputBytes", 0);
+  struct capture stream = {.head_limit = limit / 2, .tail_limit = limit - limit / 2};
+  struct run run = {
+      .runner = runner,
+      .task = task->fields,
+      .streams = {stream, stream},
+      .log = {.head_limit = JOB_LOG_HEAD_BYTES, .tail_limit = JOB_LOG_TAIL_BYTES},
+      .started_ms = clock_now_ms(),
+  };
+  struct launch launch = {
+      .arguments = json_member(run.task, "arguments"),
+      .env = json_member(run.task, "env"),
+      .cwd = json_string(run.task, "cwd", "/"),
+      .input = &task->body,
+      .ruleset = task->attachment,
+      .merge_output = json_bool(run.task, "background", false),
+      .on_output = on_output,
+      .context = &run,
+  };
+  struct error error = {0};
+  if (start(&run, &launch, &error)) {
+    watch(&run);
+    finish(&run);
+    tree_free(run.tree);
+  } else {
+    answer_failure(&run, &error);
+  }
+  capture_fini(&run.streams[OUTPUT_STDOUT]);
+  capture_fini(&run.streams[OUTPUT_STDERR]);
+  capture_fini(&run.log);
+  return run.runner;
+}
+
+int supervisor_main(int argc, char **argv) {
+  (void)argc;
+  (void)argv;
+  struct channel *runner = channel_to_runner();
+  tree_setup();
+  while (runner) {
+    struct message task = message_new();
+    if (message_receive(runner, &task) == CHANNEL_DATA) {
+      runner = run_task(runner, &task);
+    } else {
+      channel_close(runner);
+      runner = NULL;
+    }
+    message_fini(&task);
+  }
+  return EXIT_SUCCESS;
+}

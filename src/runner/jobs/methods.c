@@ -1,0 +1,135 @@
+/* The methods for jobs that exist. They read the job's files, so any runner can answer them. */
+#include <stdlib.h>
+
+#include "runner/commands/context.h"
+#include "runner/jobs/log.h"
+#include "runner/jobs/os/lease.h"
+#include "runner/jobs/store.h"
+
+static const char *store_of(const struct request *request) {
+  return request->session->commands->job_store;
+}
+
+static cJSON *list_requested(const struct request *request) {
+  bool all = json_bool(request->params, "all", false);
+  return job_store_list(store_of(request), all ? NULL : request->conversation);
+}
+
+static bool with_job(struct request *request, bool (*act)(struct request *, const char *folder)) {
+  const char *id = json_string(request->params, "id", "");
+  char *folder = job_store_find(store_of(request), request->conversation, id, &request->error);
+  bool done = folder && act(request, folder);
+  free(folder);
+  return done;
+}
+
+bool method_job_list(struct request *request) {
+  cJSON *records = list_requested(request);
+  bool written = true;
+  for (const cJSON *record = records->child; record && written; record = record->next) {
+    cJSON *line = cJSON_CreateObject();
+    job_copy_info(line, record);
+    cJSON_AddStringToObject(line, "conversation", json_string(record, "conversation", ""));
+    written = request_write_json_line(request, line);
+  }
+  cJSON_Delete(records);
+  return written;
+}
+
+bool method_job_count(struct request *request) {
+  cJSON *records = job_store_list(store_of(request), NULL), *record;
+  int running = 0;
+  cJSON_ArrayForEach (record, records) running += job_is_running(record);
+  cJSON_Delete(records);
+  cJSON_AddNumberToObject(request->reply, "running", running);
+  return true;
+}
+
+/* The rest of the character is still to come, and the next cursor should not split it. */
+static void hold_back_unfinished_character(struct excerpt *log) {
+  if (log->omitted > 0) {
+    log->tail_length -= utf8_unfinished_length(log->tail, log->tail_length);
+    return;
+  }
+  /* With no gap, the tail follows the head in memory. */
+  size_t length = log->head_length + log->tail_length;
+  length -= utf8_unfinished_length(log->head, length);
+  log->head_length = size_min(log->head_length, length);
+  log->tail_length = length - log->head_length;
+}
+
+static bool send_output(struct request *request, const char *folder) {
+  /* The state comes first: the log of a job that has ended is complete. */
+  cJSON *record = job_record_read(folder, &request->error);
+  if (!record) return false;
+  bool running = job_is_running(record);
+  cJSON_Delete(record);
+
+  struct buffer file = {0}, output = {0};
+  struct excerpt log = job_log_read(folder, &file);
+  if (running) hold_back_unfinished_character(&log);
+  uint64_t end = log.head_length + log.omitted + log.tail_length;
+  excerpt_skip(&log, json_uint(request->params, "cursor", 0));
+  excerpt_export(log, &output, request->reply);
+  cJSON_AddNumberToObject(request->reply, "cursor", (double)end);
+  cJSON_AddBoolToObject(request->reply, "running", running);
+
+  bool written = request_write(request, buffer_string(&output), output.length);
+  buffer_fini(&output);
+  buffer_fini(&file);
+  return written;
+}
+
+bool method_job_output(struct request *request) {
+  return with_job(request, send_output);
+}
+
+/* Returns the final record, or NULL with an error. */
+static cJSON *await_ending(struct request *request, const char *folder, struct lease_watch *watch) {
+  while (request_check(request)) {
+    cJSON *record = job_record_read(folder, &request->error);
+    if (!job_is_running(record)) return record;
+    cJSON_Delete(record);
+    lease_watch_wait(watch);
+  }
+  return NULL;
+}
+
+static bool wait_for_job(struct request *request, const char *folder) {
+  char *path = job_record_path(folder);
+  struct lease_watch *watch = lease_watch_new(path, &request->error);
+  free(path);
+  if (!watch) return false;
+  request_on_cancel(request, lease_watch_interrupt, watch);
+  cJSON *record = await_ending(request, folder, watch);
+  request_on_cancel(request, NULL, NULL);
+  lease_watch_free(watch);
+
+  if (!record) return false;
+  job_copy_info(request->reply, record);
+  cJSON_Delete(record);
+  return true;
+}
+
+bool method_job_wait(struct request *request) {
+  return with_job(request, wait_for_job);
+}
+
+static bool kill_job(struct request *request, const char *folder) {
+  return job_kill(folder, &request->error);
+}
+
+bool method_job_kill(struct request *request) {
+  return with_job(request, kill_job);
+}
+
+bool method_job_kill_all(struct request *request) {
+  cJSON *records = list_requested(request), *record;
+  cJSON_ArrayForEach (record, records)
+    if (job_is_running(record)) job_begin_kill(json_string(record, "folder", ""));
+  bool killed = true;
+  cJSON_ArrayForEach (record, records)
+    if (job_is_running(record)) killed &= kill_job(request, json_string(record, "folder", ""));
+  cJSON_Delete(records);
+  return killed;
+}

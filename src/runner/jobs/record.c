@@ -1,0 +1,86 @@
+#include "runner/jobs/record.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "runner/commands/disk.h"
+#include "runner/jobs/os/lease.h"
+
+static const char *const info_keys[] = {"id",     "command",  "state",    "exitCode",
+                                        "signal", "timedOut", "startedAt"};
+
+char *job_record_path(const char *folder) {
+  return string_format("%s/record", folder);
+}
+
+static void copy_member(cJSON *target, const cJSON *member) {
+  if (!member || !member->string) return;
+  cJSON_DeleteItemFromObjectCaseSensitive(target, member->string);
+  cJSON_AddItemToObject(target, member->string, cJSON_Duplicate(member, true));
+}
+
+void job_copy_members(cJSON *target, const cJSON *source) {
+  const cJSON *member;
+  cJSON_ArrayForEach (member, source) copy_member(target, member);
+}
+
+void job_copy_info(cJSON *target, const cJSON *record) {
+  for (size_t i = 0; i < COUNT_OF(info_keys); i++)
+    copy_member(target, json_member(record, info_keys[i]));
+}
+
+void job_add_ending(cJSON *object, const struct exit_status *status, bool timed_out) {
+  bool signalled = status && *status->signal;
+  cJSON_AddItemToObject(object, "exitCode",
+                        status && !signalled ? cJSON_CreateNumber(status->code)
+                                             : cJSON_CreateNull());
+  cJSON_AddItemToObject(object, "signal",
+                        signalled ? cJSON_CreateString(status->signal) : cJSON_CreateNull());
+  cJSON_AddBoolToObject(object, "timedOut", timed_out);
+}
+
+bool job_is_running(const cJSON *record) {
+  return strcmp(json_string(record, "state", ""), "running") == 0;
+}
+
+/* Later lines override earlier ones. A line without its newline was never finished. */
+static cJSON *read_lines(const char *path) {
+  struct buffer text = {0};
+  disk_read(path, &text);
+  cJSON *record = cJSON_CreateObject();
+  const char *line = buffer_string(&text);
+  for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
+    cJSON *members = cJSON_ParseWithLength(line, (size_t)(end - line));
+    job_copy_members(record, members);
+    cJSON_Delete(members);
+  }
+  buffer_fini(&text);
+  return record;
+}
+
+static cJSON *read_with_true_state(const char *path) {
+  cJSON *record = read_lines(path);
+  if (!job_is_running(record) || lease_is_held(path)) return record;
+  /* The job may have ended between the two looks. */
+  cJSON_Delete(record);
+  record = read_lines(path);
+  if (job_is_running(record))
+    cJSON_ReplaceItemInObjectCaseSensitive(record, "state", cJSON_CreateString("lost"));
+  return record;
+}
+
+cJSON *job_record_read(const char *folder, struct error *error) {
+  char *path = job_record_path(folder);
+  cJSON *record = read_with_true_state(path);
+  free(path);
+  uint64_t format = json_uint(record, "format", 0);
+  if (format == JOB_FORMAT) return record;
+
+  cJSON_Delete(record);
+  if (format > JOB_FORMAT)
+    error_set(error, FAIL_UNSUPPORTED, "read the job: a newer version of the plugin started it");
+  else
+    error_set(error, FAIL_NOT_FOUND, "read the job: its record is missing or damaged");
+  return NULL;
+}

@@ -1,0 +1,22 @@
+/* A job's `record` file: a line of JSON at its start, and one at its end (docs/commands.md). */
+#pragma once
+
+#include "core/error.h"
+#include "core/json.h"
+#include "runner/commands/os/tree.h"
+
+enum { JOB_FORMAT = 1 };
+
+/* Release it with free(). */
+char *job_record_path(const char *folder);
+/* A JobInfo with its `conversation`, and with `endedAt` unless it runs or is lost. Returns NULL
+ * with NOT_FOUND, or with UNSUPPORTED for a newer format. */
+cJSON *job_record_read(const char *folder, struct error *);
+bool job_is_running(const cJSON *record);
+
+/* Adds `exitCode`, `signal` and `timedOut`. `status` is NULL when there is none. */
+void job_add_ending(cJSON *object, const struct exit_status *status, bool timed_out);
+/* Sets each member of `source` in `target`. */
+void job_copy_members(cJSON *target, const cJSON *source);
+/* Sets the members of a JobInfo in `target`. */
+void job_copy_info(cJSON *target, const cJSON *record);

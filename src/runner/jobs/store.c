@@ -1,0 +1,151 @@
+#include "runner/jobs/store.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "runner/commands/disk.h"
+#include "runner/jobs/os/lease.h"
+#include "runner/jobs/os/stamp.h"
+#include "runner/os/thread.h"
+
+enum {
+  MAX_RUNNING_EACH = 16,
+  MAX_RUNNING = 128,
+  MAX_ENDED_EACH = 32,
+  MAX_ENDED = 256,
+  KEEP_ENDED_MS = 7 * 24 * 60 * 60 * 1000,
+  KILL_TIMEOUT_MS = 15000,
+};
+
+char *job_store_folder(const char *store, const char *conversation, const char *id) {
+  return string_format("%s/%s.%s", store, conversation, id);
+}
+
+static bool is_id(const char *text) {
+  return strlen(text) == JOB_ID_LENGTH && strspn(text, "0123456789abcdef") == JOB_ID_LENGTH;
+}
+
+char *job_store_find(const char *store, const char *conversation, const char *id,
+                     struct error *error) {
+  char *folder = is_id(id) ? job_store_folder(store, conversation, id) : NULL;
+  if (folder && disk_exists(folder)) return folder;
+  free(folder);
+  error_set(error, FAIL_NOT_FOUND, "find the job %s: this conversation has no such job",
+            is_id(id) ? id : "by that id");
+  return NULL;
+}
+
+static bool is_job_name(const char *name, const char *conversation) {
+  const char *dot = strchr(name, '.');
+  if (!dot || !is_id(dot + 1)) return false;
+  size_t length = (size_t)(dot - name);
+  return !conversation || (strlen(conversation) == length && !memcmp(name, conversation, length));
+}
+
+/* Takes the record, and keeps the array in order of a time. */
+static void insert_by_time(cJSON *records, cJSON *record, uint64_t (*time_of)(const cJSON *)) {
+  uint64_t time = time_of(record);
+  int index = 0;
+  for (const cJSON *other = records->child; other && time_of(other) <= time; other = other->next)
+    index++;
+  cJSON_InsertItemInArray(records, index, record);
+}
+
+static uint64_t start_time(const cJSON *record) {
+  return json_uint(record, "startedAt", 0);
+}
+
+static uint64_t end_time(const cJSON *record) {
+  return json_uint(record, "endedAt", start_time(record));
+}
+
+cJSON *job_store_list(const char *store, const char *conversation) {
+  cJSON *records = cJSON_CreateArray(), *names = disk_list(store), *name;
+  cJSON_ArrayForEach (name, names) {
+    if (!is_job_name(name->valuestring, conversation)) continue;
+    char *folder = string_format("%s/%s", store, name->valuestring);
+    struct error ignored = {0};
+    cJSON *record = job_record_read(folder, &ignored);
+    if (record) {
+      cJSON_DeleteItemFromObjectCaseSensitive(record, "folder");
+      cJSON_AddStringToObject(record, "folder", folder);
+      insert_by_time(records, record, start_time);
+    }
+    free(folder);
+  }
+  cJSON_Delete(names);
+  return records;
+}
+
+static bool belongs_to(const cJSON *record, const char *conversation) {
+  return strcmp(json_string(record, "conversation", ""), conversation) == 0;
+}
+
+static int count_of(const cJSON *records, const char *conversation) {
+  int count = 0;
+  const cJSON *record;
+  cJSON_ArrayForEach (record, records) count += belongs_to(record, conversation);
+  return count;
+}
+
+/* Moves the jobs that have ended to a new array, in the order that they ended. */
+static cJSON *take_ended(cJSON *records) {
+  cJSON *ended = cJSON_CreateArray();
+  for (cJSON *record = records->child, *next; record; record = next) {
+    next = record->next;
+    if (!job_is_running(record))
+      insert_by_time(ended, cJSON_DetachItemViaPointer(records, record), end_time);
+  }
+  return ended;
+}
+
+static void remove_old(const cJSON *ended, const char *conversation) {
+  int total = cJSON_GetArraySize(ended), own = count_of(ended, conversation);
+  uint64_t now = stamp_time_ms();
+  const cJSON *record;
+  cJSON_ArrayForEach (record, ended) {
+    bool is_own = belongs_to(record, conversation);
+    bool is_surplus = total > MAX_ENDED || (is_own && own > MAX_ENDED_EACH);
+    if (!is_surplus && end_time(record) + KEEP_ENDED_MS > now) continue;
+    disk_remove(json_string(record, "folder", ""));
+    total--;
+    own -= is_own;
+  }
+}
+
+bool job_store_make_room(const char *store, const char *conversation, struct error *error) {
+  cJSON *running = job_store_list(store, NULL);
+  cJSON *ended = take_ended(running);
+  remove_old(ended, conversation);
+  int total = cJSON_GetArraySize(running), own = count_of(running, conversation);
+  cJSON_Delete(running);
+  cJSON_Delete(ended);
+
+  if (own < MAX_RUNNING_EACH && total < MAX_RUNNING) return true;
+  bool is_own = own >= MAX_RUNNING_EACH;
+  return error_set_reason(error, FAIL_LIMIT, "job.limit",
+                          "start a job: this %s already runs %d, which is the limit",
+                          is_own ? "conversation" : "machine", is_own ? own : total);
+}
+
+void job_begin_kill(const char *folder) {
+  char *path = job_record_path(folder);
+  lease_stop_holder(path);
+  free(path);
+}
+
+/* A supervisor keeps its lease until the last process is gone and the ending is recorded. */
+bool job_kill(const char *folder, struct error *error) {
+  char *path = job_record_path(folder);
+  struct lease_watch *watch = lease_watch_new(path, error);
+  uint64_t deadline = clock_now_ms() + KILL_TIMEOUT_MS;
+  bool running = true;
+  while (watch && (running = lease_is_held(path)) && clock_now_ms() < deadline) {
+    lease_stop_holder(path);
+    lease_watch_wait(watch);
+  }
+  if (watch) lease_watch_free(watch);
+  free(path);
+  return !running || error_set(error, FAIL_TIMEOUT, "kill the job: its supervisor does not answer");
+}

@@ -1,0 +1,22 @@
+/* The folder of all jobs. Each job is a folder in it, named `<conversation>.<id>`. */
+#pragma once
+
+#include "runner/jobs/record.h"
+
+enum { JOB_ID_LENGTH = 8 }; /* hexadecimal digits */
+
+/* Where a job would be. Release this and the next with free(). */
+char *job_store_folder(const char *store, const char *conversation, const char *id);
+/* The folder of one of this conversation's jobs, or NULL with NOT_FOUND. */
+char *job_store_find(const char *store, const char *conversation, const char *id, struct error *);
+/* The records of one conversation's jobs, or of all for NULL, oldest first. Each also has its
+ * `folder`. Records that cannot be read are left out. */
+cJSON *job_store_list(const char *store, const char *conversation);
+
+/* Removes old jobs, and fails with LIMIT if no more may run. The caller holds the store's lock. */
+bool job_store_make_room(const char *store, const char *conversation, struct error *);
+
+/* Only asks for the kill that job_kill() waits for. */
+void job_begin_kill(const char *folder);
+/* Returns once the job no longer runs. */
+bool job_kill(const char *folder, struct error *);
