@@ -1,17 +1,9 @@
-// npm run build [-- [--sanitize] [addon] [runner] [console] [cross]]
-const fs = require('node:fs')
-const path = require('node:path')
-const { ROOT } = require('../lib/paths')
+// npm run build [-- [--sanitize] [addon] [runner] [licenses] [console] [cross]]
 const { ScriptError, main, run } = require('../lib/run')
 const { setUpBuild } = require('../setup')
 const { compileForTargets } = require('./cross')
 const { buildHost, buildSanitized } = require('./host')
 const { installLicenses } = require('./licenses')
-
-function buildConsole() {
-  const script = path.join(__dirname, 'console.js')
-  if (fs.existsSync(path.join(ROOT, 'js/console/client')) && fs.existsSync(script)) run([process.execPath, script])
-}
 
 /**
  * Sets this machine up, then builds the named parts, or else all that the package ships.
@@ -25,7 +17,7 @@ function build(parts = [], { sanitize = false } = {}) {
     runner: () => buildNative('runner'),
     addon: () => buildNative('addon'),
     licenses: installLicenses,
-    console: buildConsole,
+    console: () => run([process.execPath, require.resolve('./console')]),
     cross: compileForTargets,
   }
   const unknown = parts.find((part) => !Object.hasOwn(builders, part))
