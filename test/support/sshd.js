@@ -12,7 +12,7 @@ const { promisify } = require('node:util')
 const run = promisify(execFile)
 const ORDINARY_UID = 41000
 const START_ATTEMPTS = 5
-const PAM_RULES = ['auth required pam_unix.so nodelay', 'account required pam_unix.so', 'session required pam_permit.so']
+const PAM_PASSWORD = 'auth required pam_unix.so nodelay'
 
 const quote = (text) => `'${text.replaceAll('\'', '\'\\\'\'')}'`
 const lines = (list) => list.map((line) => `${line}\n`).join('')
@@ -71,7 +71,7 @@ const SERVERS = {
 }
 
 /** Writes the files that replace those of /etc, and returns the commands that mount them. */
-async function writeAccounts(folder, { username, uid, home, shell, password }) {
+async function writeAccounts(folder, { username, uid, home, shell, password, pam = [PAM_PASSWORD] }) {
   const { stdout: hash } = await run('perl', ['-e', 'print crypt($ARGV[0], q($6$loopback$))', password])
   const system = ['sshd:x:100:65534::/run/sshd:/usr/sbin/nologin', 'nobody:x:65534:65534::/:/usr/sbin/nologin']
   if (uid !== 0) system.push('root:x:0:0::/nonexistent:/usr/sbin/nologin')
@@ -80,7 +80,7 @@ async function writeAccounts(folder, { username, uid, home, shell, password }) {
     'shadow': [`${username}:${hash}:19000::::::`],
     'group': [`${username}:x:${uid}:`, 'nogroup:x:65534:'],
     'shells': [shell],
-    'pam.d/sshd': PAM_RULES,
+    'pam.d/sshd': [...pam, 'account required pam_unix.so', 'session required pam_permit.so'],
   }
   return Object.entries(files).map(([name, content]) => {
     const file = path.join(folder, 'etc', name)
@@ -127,6 +127,7 @@ async function launch(script, ready) {
  * @param {string} [options.password]
  * @param {string[]} [options.hostKeys] Key types.
  * @param {Record<string, string | number>} [options.settings] Lines of sshd_config, for OpenSSH.
+ * @param {string[]} [options.pam] PAM's `auth` rules, for OpenSSH with `UsePAM yes`.
  * @param {boolean} [options.busybox] No programs but BusyBox's.
  * @param {boolean} [options.homeless] The home folder does not exist. For OpenSSH.
  * @param {(paths: { folder: string, home: string }) => string[]} [options.prepare] Shell commands to run in the
@@ -164,7 +165,7 @@ async function startSshd(options = {}) {
     hostKeys.map(async (type, index) => [type, await SERVERS[server].makeHostKey(hostKeyFiles[index], type)]),
   ))
   const setup = [
-    ...await writeAccounts(folder, { username, uid, home, shell, password }),
+    ...await writeAccounts(folder, { username, uid, home, shell, password, pam: options.pam }),
     'mount -t tmpfs -o mode=755 tmpfs /run',
     'mkdir /run/sshd',
     `mount --bind ${quote(temp)} /var/tmp`,
@@ -183,7 +184,9 @@ async function startSshd(options = {}) {
 
   return {
     /** A MachineConfig that logs in with a pasted key. No host key is pinned. */
-    config: { name: 'ssh', kind: 'ssh', host: '127.0.0.1', port, username, root: workspace, privateKey: key.privateKey },
+    config: {
+      name: 'ssh', kind: 'ssh', host: '127.0.0.1', port, username, root: workspace, privateKey: key.privateKey,
+    },
     port,
     uid,
     password,

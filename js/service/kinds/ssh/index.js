@@ -1,0 +1,112 @@
+/** @import { SshConfig } from '../../../..' */
+/** @import { Host, Kind } from '../types' */
+const fs = require('node:fs/promises')
+const os = require('node:os')
+const path = require('node:path')
+const { z } = require('zod')
+const { environmentError } = require('../../../errors')
+const { DEFAULT_PORT, splitHost } = require('./address')
+const { MAX_KEY_BYTES, preparePrivateKey, readKeyFile } = require('./private-key')
+
+const MAX_NAME_LENGTH = 255
+const MAX_PASSWORD_LENGTH = 1024
+const MAX_PATH_LENGTH = 1024
+const FINGERPRINT = /SHA256:[A-Za-z0-9+/]{43}(?![A-Za-z0-9+/])/
+
+/** @param {number} maxLength */
+const line = (maxLength) => z.string().max(maxLength).regex(/^[^\0\r\n]*$/, 'must be one line')
+
+const remotePath = line(MAX_PATH_LENGTH).refine(
+  (text) => /^(?:\/|~$|~\/)/.test(text) && !text.split('/').includes('..'),
+  { message: 'must start with / or ~/ and have no .. in it', params: { reason: 'ssh.remote-path' } },
+)
+
+const fingerprint = z.string().refine(
+  (text) => FINGERPRINT.exec(text)?.[0] === text,
+  { message: 'must be SHA256: and 43 characters', params: { reason: 'ssh.fingerprint-format' } },
+)
+
+/** @param {SshConfig} config */
+const addressOf = ({ host, port = DEFAULT_PORT }) => `${host} port ${port}`
+
+/**
+ * @param {string} typed
+ * @param {Host} host
+ */
+function keyFilePath(typed, { baseDir }) {
+  return /^~(?:$|[/\\])/.test(typed) ? path.join(os.homedir(), typed.slice(1)) : path.resolve(baseDir, typed)
+}
+
+/**
+ * @param {SshConfig} config
+ * @param {Host} host
+ */
+async function loadPrivateKey({ privateKey, privateKeyPath, passphrase }, host) {
+  if (!privateKeyPath) return privateKey && preparePrivateKey(privateKey, 'privateKey', passphrase)
+  return preparePrivateKey(await readKeyFile(keyFilePath(privateKeyPath, host)), 'privateKeyPath', passphrase)
+}
+
+/** @type {Kind<SshConfig>} */
+const ssh = {
+  isolated: false,
+  fields: {
+    host: z.string(),
+    port: z.number().int().min(1).max(65535).optional(),
+    username: line(MAX_NAME_LENGTH),
+    root: remotePath,
+    privateKeyPath: line(MAX_PATH_LENGTH).optional(),
+    privateKey: z.string().max(MAX_KEY_BYTES).optional(),
+    passphrase: line(MAX_PASSWORD_LENGTH).optional(),
+    password: line(MAX_PASSWORD_LENGTH).optional(),
+    hostKey: fingerprint.optional(),
+    runnerDir: remotePath.optional(),
+  },
+  secrets: ['privateKey', 'passphrase', 'password'],
+
+  normalize(input) {
+    const config = { ...splitHost(input) }
+    // A whole line of `ssh-keygen -l`, and a path from Windows' "Copy as path".
+    if (typeof config.hostKey === 'string') config.hostKey = FINGERPRINT.exec(config.hostKey)?.[0] ?? config.hostKey
+    if (typeof config.privateKeyPath === 'string') {
+      config.privateKeyPath = config.privateKeyPath.replace(/^"(.+)"$/, '$1')
+    }
+    return config
+  },
+
+  inherit(config, stored) {
+    const keepsPin = !config.hostKey && stored.hostKey && addressOf(config) === addressOf(stored)
+    return keepsPin ? { ...config, hostKey: stored.hostKey } : config
+  },
+
+  // Until a key is pinned, the address is all that is known of the server.
+  secretAudience: (config) => config.hostKey ?? addressOf(config),
+
+  validate({ privateKey, privateKeyPath, passphrase, password }) {
+    if (!privateKey && !privateKeyPath && !password) {
+      const details = { field: 'password', reason: 'ssh.no-credential' }
+      throw environmentError('INVALID', 'password: enter a password, a private key or a key file', details)
+    }
+    if (privateKey && privateKeyPath) {
+      const details = { field: 'privateKeyPath', reason: 'ssh.two-keys' }
+      throw environmentError('INVALID', 'privateKeyPath: there is a pasted key too; keep one of them', details)
+    }
+    if (privateKey) preparePrivateKey(privateKey, 'privateKey', passphrase)
+  },
+
+  credentialPaths: ({ privateKeyPath }, host) => privateKeyPath ? [keyFilePath(privateKeyPath, host)] : [],
+
+  async settings(config, host) {
+    const { port = DEFAULT_PORT, username, passphrase, password, hostKey, root, runnerDir } = config
+    const privateKey = await loadPrivateKey(config, host)
+    const startScript = await fs.readFile(path.join(__dirname, 'start-runner.sh'), 'utf8')
+    return {
+      backend: {
+        host: config.host, port, username, privateKey, passphrase, password, hostKey, root, runnerDir, startScript,
+      },
+      // The server may be this very host.
+      session: { root, createRoot: false, loginPath: true, protectedPaths: [host.baseDir, ...host.credentialPaths()] },
+    }
+  },
+}
+
+module.exports = ssh

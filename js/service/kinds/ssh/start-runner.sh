@@ -1,0 +1,127 @@
+# Finds a folder for the runner, has it uploaded if need be, and becomes it. src/backends/ssh/launch.c
+# sends this to the server's /bin/sh with a call to `main`, and answers its messages.
+# It keeps to POSIX sh and to what BusyBox has, and leaves the umask and the current folder alone.
+#
+# The folder holds `runner-<hash>`, the cached copy, and for each connection a hard link to it,
+# `runner-<hash>.<pid>.<host>`, which is what runs. So one bot may remove another's cached copy at
+# any time, and two uploads never write to one file.
+
+say() {
+  printf '\nchatluna-environment: %s\n' "$1"
+}
+
+skip() {
+  say "skipped $base: $1"
+  return 1
+}
+
+# Prints the real path, though its last parts may not exist. It understands `~`.
+real_path() (
+  case $1 in
+    '~' | '~/'*) existing=$HOME${1#'~'} ;;
+    *) existing=$1 ;;
+  esac
+  case $existing in /*) ;; *) existing=$PWD/$existing ;; esac
+  missing=
+  until cd -P "$existing/" 2>/dev/null || [ -z "$existing" ]; do
+    missing=/${existing##*/}$missing
+    existing=${existing%/*}
+  done
+  printf '%s\n' "${PWD%/}${missing%/}"
+)
+
+# Files that are not the account's own, or that others can reach, could have been replaced.
+make_private_folder() {
+  case $folder/ in "$workspace"/*) skip 'it is inside the workspace' || return ;; esac
+  [ -d "$folder" ] || (umask 077 && mkdir -p "$folder") 2>/dev/null || skip 'it is not writable' || return
+  [ ! -L "$folder" ] && [ -O "$folder" ] || skip "$folder is not the account's own" || return
+  chmod 700 "$folder" 2>/dev/null
+  case $(ls -ld "$folder") in
+    drwx--[-S]---*) ;;
+    *) skip 'it cannot be made private' ;;
+  esac
+}
+
+link() {
+  ln "$1" "$2" 2>/dev/null || cp -p "$1" "$2" 2>/dev/null
+}
+
+is_whole() {
+  [ "$(wc -c <"$own")" -eq "$size" ] 2>/dev/null
+}
+
+runs() {
+  [ "$("$own" check 2>/dev/null </dev/null)" = ok ]
+}
+
+use_cached_copy() {
+  [ -O "$cached" ] && link "$cached" "$own" && is_whole && runs
+}
+
+# Reads exactly the runner, so the input stays in step also when the disk is full.
+receive() {
+  if head -c 1 </dev/null >/dev/null 2>&1; then
+    head -c "$size"
+  else
+    dd bs=1 count="$size" 2>/dev/null
+  fi | { cat >"$own" || cat >/dev/null; } 2>/dev/null
+}
+
+upload() {
+  rm -f "$own"
+  # A trial script saves an upload to a folder that is mounted noexec.
+  { printf '#!/bin/sh\necho ok\n' >"$own" && chmod 700 "$own"; } 2>/dev/null ||
+    skip 'it is not writable' || return
+  runs || skip 'it does not allow execution' || return
+  say upload
+  receive
+  is_whole || skip 'the runner does not fit' || return
+  runs || skip "the runner does not run on $(uname -srm)" || return
+  rm -f "$cached"
+  link "$own" "$cached"
+  return 0
+}
+
+# Removes the links of this host's ended connections, then other versions that have no link left.
+remove_old_copies() {
+  for file in "$folder"/runner-*.*."$host"; do
+    pid=${file##*/}
+    pid=${pid#*.}
+    kill -0 "${pid%%.*}" 2>/dev/null || rm -f "$file"
+  done
+  for file in "$folder"/runner-*; do
+    case ${file##*/} in *.*) continue ;; esac
+    set -- "$file".*
+    [ -e "$1" ] || rm -f "$file"
+  done
+}
+
+start_in() {
+  base=$1
+  folder=$(real_path "$base")/chatluna-environment-$account
+  cached=$folder/runner-$hash
+  own=$cached.$$.$host
+  make_private_folder || return
+  rm -f "$own"
+  if use_cached_copy || upload; then
+    remove_old_copies
+    say ready
+    exec "$own" serve
+  fi
+  rm -f "$own"
+}
+
+# Arguments: the runner's hash and size, the workspace, and runnerDir or nothing.
+main() {
+  hash=$1
+  size=$2
+  workspace=$(real_path "$3")
+  account=$(id -u)
+  host=$(uname -n)
+  [ -z "$4" ] || start_in "$4"
+  [ ! -d "$HOME" ] || start_in "$HOME/.cache"
+  start_in /var/tmp
+  start_in /tmp
+  [ -z "$TMPDIR" ] || start_in "$TMPDIR"
+  say failed
+}

@@ -1,0 +1,14 @@
+/* The session's one channel, which runs `/bin/sh -s`, as a stream. */
+#pragma once
+
+#include "backends/ssh/session.h"
+#include "core/async/stream.h"
+
+/* The reason that ends the stream when the connection is sound, but the shell or runner exited. */
+#define SSH_PROGRAM_ENDED "ssh.program-ended"
+
+/* An ssh_call, whose context is a `LIBSSH2_CHANNEL **` that points to NULL. */
+int ssh_channel_open(struct ssh_session *, void *channel);
+
+/* Takes the session and its channel. */
+struct stream *ssh_channel_stream(struct ssh_session *, LIBSSH2_CHANNEL *);

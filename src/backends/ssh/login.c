@@ -1,0 +1,173 @@
+#include "backends/ssh/login.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { LOGIN_TIMEOUT_MS = 45000 };
+
+#define LOGIN "log in"
+
+/* The state names the call that has just returned. A server that wants both credentials may name
+ * the password only once it has the key, so KEY can lead to LIST again. */
+enum login_state { LOGIN_NEW, LOGIN_LIST, LOGIN_KEY, LOGIN_PASSWORD };
+
+struct login {
+  struct op op;
+  enum login_state state;
+  struct provider *provider;
+  struct ssh_session *session;
+  const char *username, *key, *passphrase, *password; /* the credentials may be NULL */
+  char methods[128];                                  /* "publickey,password" */
+  struct error key_failure;
+  bool key_unusable;   /* it could not be read; a refusal may only mean that the server wants both */
+  bool password_typed; /* at a keyboard-interactive prompt */
+  bool asked_more;     /* there was a prompt that the password does not answer */
+};
+
+static int list_methods(struct ssh_session *session, void *context) {
+  struct login *self = context;
+  const char *methods =
+      libssh2_userauth_list(session->library, self->username, (unsigned)strlen(self->username));
+  if (methods) (void)snprintf(self->methods, sizeof self->methods, "%s", methods);
+  if (methods || libssh2_userauth_authenticated(session->library)) return 0;
+  return libssh2_session_last_errno(session->library);
+}
+
+static int send_key(struct ssh_session *session, void *context) {
+  const struct login *self = context;
+  return libssh2_userauth_publickey_frommemory(session->library, self->username,
+                                               strlen(self->username), NULL, 0, self->key,
+                                               strlen(self->key), self->passphrase);
+}
+
+static int send_password(struct ssh_session *session, void *context) {
+  const struct login *self = context;
+  return libssh2_userauth_password(session->library, self->username, self->password);
+}
+
+static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(on_prompts) {
+  (void)name, (void)name_len, (void)instruction, (void)instruction_len;
+  struct login *self = ssh_session_from(abstract)->call_context;
+  if (num_prompts == 0) return;
+  if (num_prompts > 1 || prompts[0].echo || self->password_typed) {
+    self->asked_more = true;
+    return;
+  }
+  size_t length = strlen(self->password);
+  responses[0].text = memcpy(ssh_session_allocate(length, abstract), self->password, length);
+  responses[0].length = (unsigned)length;
+  self->password_typed = true;
+}
+
+/* Failing the call withholds libssh2's empty answer, which the server would count as an attempt. */
+static int type_password(struct ssh_session *session, void *context) {
+  const struct login *self = context;
+  int status = libssh2_userauth_keyboard_interactive(session->library, self->username, on_prompts);
+  return self->asked_more ? LIBSSH2_ERROR_AUTHENTICATION_FAILED : status;
+}
+
+static enum step call(struct login *self, enum login_state state, ssh_call *function) {
+  self->state = state;
+  return op_await(&self->op,
+                  ssh_session_call(self->session, function, self, "ssh.connection-lost", LOGIN));
+}
+
+static bool offers(const struct login *self, const char *method) {
+  return strstr(self->methods, method) != NULL;
+}
+
+/* A server that has both ways checks the same password, so the second would only waste a try. */
+static ssh_call *password_method(const struct login *self) {
+  if (offers(self, "password")) return send_password;
+  return offers(self, "keyboard-interactive") ? type_password : NULL;
+}
+
+static enum step refuse(struct login *self, const char *reason, const char *cause) {
+  const char *earlier = self->key_failure.message;
+  return op_fail(&self->op, FAIL_AUTH, reason, LOGIN " as %s: %s%s%s", self->username, earlier,
+                 *earlier && *cause ? ", and " : "", cause);
+}
+
+static enum step refuse_methods(struct login *self) {
+  if (self->key_failure.code) return refuse(self, self->key_failure.reason, "");
+  return op_fail(&self->op, FAIL_AUTH, "ssh.method-not-offered",
+                 LOGIN " as %s: the server accepts only %s", self->username, self->methods);
+}
+
+static enum step after_list(struct login *self) {
+  if (self->session->status) {
+    return op_fail(&self->op, FAIL_UNREACHABLE, "ssh.connection-lost", LOGIN ": %s",
+                   ssh_session_failure(self->session));
+  }
+  if (self->key && !self->key_failure.code && offers(self, "publickey")) {
+    return call(self, LOGIN_KEY, send_key);
+  }
+  ssh_call *method = self->password ? password_method(self) : NULL;
+  return method ? call(self, LOGIN_PASSWORD, method) : refuse_methods(self);
+}
+
+static void note_key_failure(struct login *self) {
+  struct error *failure = &self->key_failure;
+  self->key_unusable = self->session->status == LIBSSH2_ERROR_FILE;
+  if (!self->key_unusable) {
+    error_set_reason(failure, FAIL_AUTH, "ssh.key-refused", "the server refused the key");
+  } else if (*self->passphrase) {
+    error_set_reason(failure, FAIL_AUTH, "ssh.wrong-passphrase",
+                     "the passphrase does not open the key");
+  } else {
+    error_set_reason(failure, FAIL_AUTH, "ssh.key-format", "the key is damaged");
+  }
+}
+
+static enum step after_key(struct login *self) {
+  note_key_failure(self);
+  if (ssh_session_is_broken(self->session)) {
+    return refuse(self, self->key_failure.reason, ssh_session_failure(self->session));
+  }
+  if (!self->password) return refuse_methods(self);
+  ssh_call *method = password_method(self);
+  return method ? call(self, LOGIN_PASSWORD, method) : call(self, LOGIN_LIST, list_methods);
+}
+
+static enum step after_password(struct login *self) {
+  if (self->session->status == LIBSSH2_ERROR_PASSWORD_EXPIRED) {
+    return refuse(self, "ssh.more-prompts", "the password has expired");
+  }
+  if (self->asked_more) {
+    return refuse(self, "ssh.more-prompts", "the server asks for more than a password");
+  }
+  return refuse(self, "ssh.wrong-password", "the server refused the password");
+}
+
+static enum step succeed(struct login *self) {
+  const struct error *failure = &self->key_failure;
+  if (self->key_unusable) provider_report_warning(self->provider, failure->reason, failure->message);
+  return STEP_DONE;
+}
+
+static enum step login_step(struct op *op) {
+  struct login *self = container_of(op, struct login, op);
+  if (libssh2_userauth_authenticated(self->session->library)) return succeed(self);
+  switch (self->state) {
+  case LOGIN_NEW:
+    provider_report_step(self->provider, "login", self->username);
+    op_set_deadline(op, LOGIN_TIMEOUT_MS, FAIL_UNREACHABLE, "ssh.connection-lost", LOGIN);
+    return call(self, LOGIN_LIST, list_methods);
+  case LOGIN_LIST: return after_list(self);
+  case LOGIN_KEY: return after_key(self);
+  case LOGIN_PASSWORD: break;
+  }
+  return after_password(self);
+}
+
+struct op *ssh_login(struct provider *provider, struct ssh_session *session) {
+  static const struct op_type type = {.step = login_step};
+  struct login *self = OP_NEW(provider->driver, &type, struct login);
+  self->provider = provider;
+  self->session = session;
+  self->username = json_string(provider->settings, "username", "");
+  self->key = json_string(provider->settings, "privateKey", NULL);
+  self->passphrase = json_string(provider->settings, "passphrase", "");
+  self->password = json_string(provider->settings, "password", NULL);
+  return &self->op;
+}

@@ -1,0 +1,201 @@
+#include "backends/ssh/session.h"
+
+#include <errno.h>
+#include <openssl/crypto.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+/* libssh2 keeps every packet that nobody asks for, so a server could fill the bot's memory. */
+enum { MAX_ALLOCATED_BYTES = 8 * 1024 * 1024 };
+
+/* Precedes each block that libssh2 allocates. */
+union block {
+  size_t size;
+  max_align_t alignment;
+};
+
+struct ssh_session *ssh_session_from(void **abstract) {
+  return *abstract;
+}
+
+static void *reallocate(void *memory, size_t size, void **abstract) {
+  struct ssh_session *session = ssh_session_from(abstract);
+  if (size > MAX_ALLOCATED_BYTES) return NULL;
+  union block *block = memory ? (union block *)memory - 1 : NULL;
+  if (block) session->allocated -= block->size;
+  block = memory_resize(block, sizeof *block + size);
+  block->size = sizeof *block + size;
+  session->allocated += block->size;
+  return block + 1;
+}
+
+void *ssh_session_allocate(size_t size, void **abstract) {
+  return reallocate(NULL, size, abstract);
+}
+
+static void deallocate(void *memory, void **abstract) {
+  if (!memory) return;
+  union block *block = (union block *)memory - 1;
+  ssh_session_from(abstract)->allocated -= block->size;
+  free(block);
+}
+
+static bool is_flooded(const struct ssh_session *session) {
+  return session->allocated > MAX_ALLOCATED_BYTES;
+}
+
+static LIBSSH2_SEND_FUNC(on_send) {
+  (void)socket, (void)flags;
+  buffer_append(&ssh_session_from(abstract)->socket->outbound, buffer, length);
+  return (ssize_t)length;
+}
+
+/* The end of the connection is hidden from libssh2, which would drop the data that it holds. */
+static LIBSSH2_RECV_FUNC(on_receive) {
+  (void)socket, (void)flags;
+  struct ssh_session *session = ssh_session_from(abstract);
+  if (session->closing || is_flooded(session)) return -ECONNABORTED;
+  size_t taken = ssh_socket_take(session->socket, buffer, length);
+  return taken ? (ssize_t)taken : -EAGAIN;
+}
+
+static LIBSSH2_DISCONNECT_FUNC(on_disconnect) {
+  (void)session, (void)reason, (void)language, (void)language_len;
+  struct ssh_session *self = ssh_session_from(abstract);
+  (void)snprintf(self->farewell, sizeof self->farewell, "the server disconnected: %.*s",
+                 message ? message_len : 0, message ? message : "");
+}
+
+static void set_up_libraries(void) {
+  /* A pool thread may still be in OpenSSL when the process exits. */
+  (void)OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+  (void)libssh2_init(0);
+}
+
+static void start_library(struct ssh_session *session) {
+  static uv_once_t once = UV_ONCE_INIT;
+  uv_once(&once, set_up_libraries);
+  LIBSSH2_SESSION *library =
+      libssh2_session_init_ex(ssh_session_allocate, deallocate, reallocate, session);
+  libssh2_session_set_blocking(library, 0);
+  libssh2_session_callback_set2(library, LIBSSH2_CALLBACK_SEND, (libssh2_cb_generic *)on_send);
+  libssh2_session_callback_set2(library, LIBSSH2_CALLBACK_RECV, (libssh2_cb_generic *)on_receive);
+  libssh2_session_callback_set2(library, LIBSSH2_CALLBACK_DISCONNECT,
+                                (libssh2_cb_generic *)on_disconnect);
+  session->library = library;
+}
+
+struct ssh_session *ssh_session_new(struct ssh_socket *socket) {
+  struct ssh_session *session = memory_alloc(sizeof *session);
+  session->socket = socket;
+  return session;
+}
+
+/* Without it, the server logs a broken connection. */
+static void say_goodbye(struct ssh_session *session) {
+  bool withheld = session->socket->outbound.length > 0;
+  if (withheld || !libssh2_userauth_authenticated(session->library)) return;
+  (void)libssh2_session_disconnect(session->library, "done");
+  ssh_socket_flush(session->socket);
+}
+
+void ssh_session_close(struct ssh_session *session) {
+  if (!session) return;
+  session->closing = true;
+  if (session->library) {
+    say_goodbye(session);
+    (void)libssh2_session_free(session->library);
+  }
+  ssh_socket_close(session->socket);
+  free(session);
+}
+
+bool ssh_session_is_broken(const struct ssh_session *session) {
+  return *session->farewell || is_flooded(session);
+}
+
+const char *ssh_session_failure(const struct ssh_session *session) {
+  if (*session->farewell) return session->farewell;
+  if (is_flooded(session)) return "the server sent too much that was not asked for";
+  char *message = NULL;
+  (void)libssh2_session_last_error(session->library, &message, NULL, 0);
+  return message;
+}
+
+enum call_state { CALL_READY, CALL_RUNNING, CALL_RETURNED, CALL_WAITING };
+
+struct call {
+  struct op op;
+  enum call_state state;
+  struct ssh_session *session;
+  ssh_call *function;
+  void *context;
+  const char *reason, *what;
+  uv_work_t work;
+};
+
+static void run_call(uv_work_t *work) {
+  struct call *self = container_of(work, struct call, work);
+  struct ssh_session *session = self->session;
+  if (!session->library) start_library(session);
+  session->call_context = self->context;
+  session->status = self->function(session, self->context);
+}
+
+static void on_call_returned(uv_work_t *work, int status) {
+  struct call *self = container_of(work, struct call, work);
+  (void)status;
+  self->state = CALL_RETURNED;
+  op_release(&self->op);
+}
+
+static void on_socket_change(void *listener) {
+  struct call *self = listener;
+  ssh_socket_ignore(self->session->socket);
+  self->state = CALL_READY;
+  op_wake(&self->op);
+}
+
+static enum step after_call(struct call *self) {
+  struct ssh_socket *socket = self->session->socket;
+  int status = self->session->status;
+  if (status == 0 || status == LIBSSH2_ERROR_EAGAIN) ssh_socket_flush(socket);
+  if (status != LIBSSH2_ERROR_EAGAIN) return STEP_DONE;
+  self->state = CALL_WAITING;
+  ssh_socket_listen(socket, on_socket_change, self);
+  if (!socket->end) return STEP_WAIT;
+  return op_fail(&self->op, FAIL_UNREACHABLE, self->reason, "%s: %s", self->what,
+                 ssh_socket_end_text(socket));
+}
+
+static enum step call_step(struct op *op) {
+  struct call *self = container_of(op, struct call, op);
+  if (self->state == CALL_RETURNED) return after_call(self);
+  if (self->state == CALL_READY) {
+    self->state = CALL_RUNNING;
+    op_hold(op);
+    (void)uv_queue_work(op->driver->loop, &self->work, run_call, on_call_returned);
+  }
+  return STEP_WAIT;
+}
+
+static void call_abort(struct op *op) {
+  struct call *self = container_of(op, struct call, op);
+  if (self->state == CALL_RUNNING) (void)uv_cancel((uv_req_t *)&self->work);
+  ssh_socket_ignore(self->session->socket);
+}
+
+struct op *ssh_session_call(struct ssh_session *session, ssh_call *function, void *context,
+                            const char *reason, const char *what) {
+  static const struct op_type type = {.step = call_step, .abort = call_abort};
+  struct call *self = OP_NEW(session->socket->driver, &type, struct call);
+  self->session = session;
+  self->function = function;
+  self->context = context;
+  self->reason = reason;
+  self->what = what;
+  return &self->op;
+}

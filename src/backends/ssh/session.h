@@ -1,0 +1,41 @@
+/* A libssh2 session over a socket, and the way to run its costly calls off the loop. */
+#pragma once
+
+#include "backends/ssh/socket.h"
+
+#include <libssh2.h>
+
+struct ssh_session {
+  LIBSSH2_SESSION *library; /* made by the first ssh_session_call() */
+  struct ssh_socket *socket;
+  int status;         /* what the last call returned */
+  void *call_context; /* that call's context, for libssh2's callbacks */
+
+  /* Private. */
+  size_t allocated;
+  bool closing;
+  char farewell[128];
+};
+
+/* Takes the socket. */
+struct ssh_session *ssh_session_new(struct ssh_socket *);
+/* Frees it and its channels without waiting for the server. No call may run. NULL is ignored. */
+void ssh_session_close(struct ssh_session *);
+
+/* Runs on a pool thread, and returns a libssh2 status. It computes, but never waits. */
+typedef int ssh_call(struct ssh_session *, void *context);
+
+/* Repeats the call as bytes arrive, until it leaves something other than EAGAIN in `status`. The op
+ * fails only if the connection is lost, with this reason and "<what>: <cause>". What a failed call
+ * wanted to send stays unsent. */
+struct op *ssh_session_call(struct ssh_session *, ssh_call *, void *context, const char *reason,
+                            const char *what);
+
+/* For libssh2's callbacks: the session behind their `abstract`, and memory that libssh2 frees. */
+struct ssh_session *ssh_session_from(void **abstract);
+void *ssh_session_allocate(size_t size, void **abstract);
+
+/* Whether the server has disconnected with a message, or has been cut off for flooding. */
+bool ssh_session_is_broken(const struct ssh_session *);
+/* Why the last call into libssh2 failed, as a phrase. */
+const char *ssh_session_failure(const struct ssh_session *);

@@ -1,0 +1,92 @@
+#include "backends/ssh/ssh.h"
+
+#include <stdlib.h>
+
+#include "backends/ssh/connect.h"
+#include "backends/ssh/launch.h"
+#include "backends/ssh/login.h"
+#include "core/memory.h"
+
+/* A NAS bans an address after a few refused logins, so a refusal stands for this long. */
+enum { REFUSAL_MINUTES = 15, MINUTE_MS = 60 * 1000 };
+
+/* What one version of the settings has learned. It is the provider's `state`. */
+struct server_memory {
+  struct ssh_known_key host_key;
+  struct error refusal;
+  uint64_t retry_at_ms;
+};
+
+/* The state names the child that has just completed. */
+enum attach_state { ATTACH_NEW, ATTACH_CONNECT, ATTACH_LOGIN, ATTACH_LAUNCH };
+
+struct attach {
+  struct op op;
+  enum attach_state state;
+  struct provider *provider;
+  struct ssh_session *session; /* until the channel takes it */
+  struct stream *channel;
+  struct stream **result;
+};
+
+static enum step repeat_refusal(struct op *op, const struct server_memory *memory) {
+  uint64_t left_ms = memory->retry_at_ms - uv_now(op->driver->loop);
+  unsigned minutes = (unsigned)((left_ms + MINUTE_MS - 1) / MINUTE_MS);
+  return op_fail(op, FAIL_AUTH, memory->refusal.reason,
+                 "%s (not tried again for %u min, or until the machine is saved)",
+                 memory->refusal.message, minutes);
+}
+
+static enum step fail_login(struct op *op, struct server_memory *memory) {
+  const struct error *cause = &op->child_error;
+  if (cause->code == FAIL_AUTH) {
+    memory->refusal = *cause;
+    memory->retry_at_ms = uv_now(op->driver->loop) + (uint64_t)REFUSAL_MINUTES * MINUTE_MS;
+  }
+  return op_fail(op, cause->code, cause->reason, "%s", cause->message);
+}
+
+static enum step attach_step(struct op *op) {
+  struct attach *self = container_of(op, struct attach, op);
+  struct server_memory *memory = self->provider->state;
+  switch (self->state) {
+  case ATTACH_NEW:
+    if (uv_now(op->driver->loop) < memory->retry_at_ms) return repeat_refusal(op, memory);
+    self->state = ATTACH_CONNECT;
+    return op_await(op, ssh_connect(self->provider, &memory->host_key, &self->session));
+  case ATTACH_CONNECT:
+    self->state = ATTACH_LOGIN;
+    return op_try(op, ssh_login(self->provider, self->session));
+  case ATTACH_LOGIN:
+    if (op->child_error.code) return fail_login(op, memory);
+    self->state = ATTACH_LAUNCH;
+    return op_await(op, ssh_launch(self->provider, &self->session, &self->channel));
+  case ATTACH_LAUNCH: break;
+  }
+  *self->result = self->channel;
+  self->channel = NULL;
+  return STEP_DONE;
+}
+
+static void attach_release(struct op *op) {
+  struct attach *self = container_of(op, struct attach, op);
+  ssh_session_close(self->session);
+  stream_close(self->channel);
+}
+
+static struct op *attach(struct provider *provider, struct sandbox *sandbox,
+                         struct stream **stream) {
+  static const struct op_type type = {.step = attach_step, .release = attach_release};
+  (void)sandbox;
+  if (!provider->state) provider->state = memory_alloc(sizeof(struct server_memory));
+  struct attach *self = OP_NEW(provider->driver, &type, struct attach);
+  self->provider = provider;
+  self->result = stream;
+  return &self->op;
+}
+
+static void release(struct provider *provider) {
+  free(provider->state);
+}
+
+const struct backend ssh_backend = {.name = "ssh", .attach = attach, .release = release};

@@ -1,0 +1,6 @@
+/* Machines reached over SSH. Each stream is one connection with one channel; see docs/ssh.md. */
+#pragma once
+
+#include "backends/backend.h"
+
+extern const struct backend ssh_backend;
