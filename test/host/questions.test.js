@@ -1,0 +1,64 @@
+// What an approver reads.
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { usePolicyHost } = require('../support/policy-host')
+
+const world = usePolicyHost()
+
+/** Has a command denied, and gives the message that asked about it. */
+async function questionFor(chat, args) {
+  const { code } = await world.answer('deny', chat, 'machine_exec', args)
+  return { code, ...chat.sent.find(({ text }) => text.includes(`machine.approve ${code}`)) }
+}
+
+test('a question shows who asks, where, why, all that will run, and how to answer', async () => {
+  const args = { command: 'sort\nuniq', cwd: 'sub', stdin: 'b\na', reason: 'to tidy up' }
+  const { code, text } = await questionFor(world.member.in('g', 'Mei'), args)
+  assert.equal(text, [
+    `Approval needed [${code}]`,
+    'Requester: mock:member (Mei) in mock:g',
+    'Machine: local',
+    'Action: run a command on a shared machine (machine_exec)',
+    'Reason, in the model\'s words:\n│ to tidy up',
+    'Working folder:\n│ sub',
+    'Command:\n│ sort\n│ uniq',
+    'Standard input:\n│ b\n│ a',
+    'Anyone with authority 4 can answer within 120 s, from any chat:',
+    `Allow once: machine.approve ${code}`,
+    `Allow the like for an hour: machine.approve ${code} hour`,
+    `Deny: machine.deny ${code}`,
+  ].join('\n'))
+})
+
+test('markup in a command, a reason or a nickname stays text', async () => {
+  const markup = '<at type="all"/><execute>help</execute> &amp; {code} <in >out'
+  const name = '<at type="all"/>{code}'
+  const { elements, text } = await questionFor(world.member.in('g', name), { command: markup, reason: markup })
+  assert.deepEqual(elements.map(({ type }) => type), ['text'])
+  assert.equal(text.split(`│ ${markup}\n`).length, 3)
+  assert.ok(text.includes(`(${name})`))
+})
+
+test('control, direction and invisible characters are shown, and cannot forge a line', async () => {
+  const command = 'ls\r\x1b[2K\u202e\u200b\u2028\u00a0\u3164\u{e0041} 中文'
+  const { text } = await questionFor(world.member.in('g', 'a\nMachine: b'), { command, reason: 'ok\nCommand:' })
+  assert.ok(text.includes('│ ls⟨U+000D⟩⟨U+001B⟩[2K⟨U+202E⟩⟨U+200B⟩⟨U+2028⟩⟨U+00A0⟩⟨U+3164⟩⟨U+E0041⟩ 中文\n'))
+  assert.equal(text.match(/^(Command|Machine):/gm).length, 2)
+})
+
+test('a long command says how much is not shown, and an approver can read all of it', async () => {
+  const { admin, member } = world
+  const command = `echo ${'a'.repeat(2500)}; hidden; echo ${'b'.repeat(2500)}`
+  const { code, result } = await world.ask(member, 'machine_exec', { command })
+  assert.match(await admin.say('machine.pending'), new RegExp(`^\\[${code}] mock:member`))
+  assert.match(member.sent.at(-1).text, /\n⚠ 4022 characters are NOT SHOWN here\. .* machine\.pending \w+\n/)
+  assert.match(await member.say(`machine.pending ${code}`), /^Only users with authority 4/)
+  assert.ok((await admin.say(`machine.pending ${code}`)).replaceAll('\n│ ', '').includes(command))
+  await admin.say(`machine.deny ${code}`)
+  await result
+})
+
+test('a question is in its chat\'s language', async () => {
+  const member = await world.host.user('member', 1, { locales: ['zh-CN'] })
+  assert.match((await questionFor(member, { command: 'ls' })).text, /^需要审批[^]*在共享机器上运行命令/)
+})

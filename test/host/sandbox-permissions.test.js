@@ -1,0 +1,77 @@
+// The rules that concern sandboxes, on a real Docker engine.
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const path = require('node:path')
+const { after, test } = require('node:test')
+const { startDockerd } = require('../support/dockerd')
+const { usePolicyHost } = require('../support/policy-host')
+const { until } = require('../support/service')
+
+const world = usePolicyHost()
+const starting = startDockerd()
+after(async () => (await starting).stop())
+
+const exec = (command) => ['machine_exec', { command }]
+const sandboxes = () => world.host.environment.sandboxes('docker')
+
+/** Makes a Docker machine the only one, for everyone. */
+async function offerSandbox(settings, modes) {
+  const { environment } = world.host
+  await environment.save({ ...(await starting).config, authority: 1, ...settings })
+  await environment.saveScene({ id: 'global', defaultMachine: 'docker', allowedMachines: ['docker'], ...modes })
+}
+
+test('a newcomer runs commands and reads anywhere in a sandbox unasked', async () => {
+  await offerSandbox()
+  assert.match(await world.member.call(...exec('echo hello')), /hello/)
+  assert.equal((await world.lastEntry()).action, 'execIsolated')
+  assert.match(await world.member.call('machine_read', { path: '/etc/passwd' }), /root:x/)
+})
+
+test('no sandbox is made for a call that is refused or denied, nor to list jobs', async () => {
+  await offerSandbox({}, { execIsolated: 'ask', write: 'deny' })
+  await world.answer('deny', world.member, ...exec('true'))
+  assert.match(await world.member.call('machine_write', { path: 'f', content: '' }), /^Refused/)
+  assert.match(await world.member.say('machine.jobs'), /no jobs/)
+  assert.deepEqual(await (await starting).containers(), [])
+})
+
+test('a writable mount outside the workspace makes a sandbox\'s commands count as shared', async () => {
+  const source = fs.mkdtempSync(path.join((await starting).folder, 'mount-'))
+  const cases = [
+    [{ target: '/data' }, 'execIsolated'],
+    [{ target: '/work/data', writable: true }, 'execIsolated'],
+    [{ target: '/workshop', writable: true }, 'execShared'],
+  ]
+  for (const [mount, action] of cases) {
+    await offerSandbox({ mounts: [{ source, ...mount }] }, { execIsolated: 'deny', execShared: 'deny' })
+    await world.member.call(...exec('true'))
+    assert.equal((await world.lastEntry()).action, action)
+  }
+})
+
+test('a user below authority 3 starts at most ten sandboxes', async () => {
+  const { host: { environment }, trusted, admin } = world
+  await offerSandbox()
+  for (let index = 0; index < 10; index++) await environment.open('docker', `c${index}`, { quotaOwner: trusted.uid })
+  assert.match(await trusted.call(...exec('true')), /^Error \(LIMIT\)/)
+  await world.host.user('trusted', 3)
+  for (const chat of [trusted, admin]) assert.match(await chat.call(...exec('echo started')), /started/)
+})
+
+test('a history clear keeps the sandbox, while machine.reset and a deletion destroy only their own', async () => {
+  const { host, admin, member } = world
+  await offerSandbox()
+  for (const chat of [admin, member]) await chat.call(...exec('echo kept > f'))
+  await member.say('chatluna.room.clear')
+  host.app.emit('chatluna/clear-chat-history', await member.conversationId())
+  assert.match(await member.call(...exec('cat f')), /kept/)
+
+  assert.match(await member.say('machine.reset'), /sandbox on docker is gone/)
+  assert.deepEqual((await sandboxes()).map(({ conversationId }) => conversationId), [await admin.conversationId()])
+  assert.match(await member.call(...exec('cat f')), /No such file/)
+
+  host.app.emit('chatluna/after-conversation-delete', { conversation: { id: await member.conversationId() } })
+  await until(async () => (await (await starting).containers()).length === 1, 'the sandbox to go')
+  assert.match(await admin.call(...exec('cat f')), /kept/)
+})

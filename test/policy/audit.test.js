@@ -1,0 +1,83 @@
+const assert = require('node:assert/strict')
+const path = require('node:path')
+const { test } = require('node:test')
+const { Context } = require('koishi')
+const { openAudit } = require('../../js/store/audit')
+const { temporaryFolder, until } = require('../support/service')
+
+const TABLE = 'chatluna_environment_audit'
+const DRAFT = { requester: 'qq:u', chat: 'qq:g', machine: 'local', tool: 'machine_exec', detail: 'ls', verdict: 'allowed' }
+
+/** A real database, and `open()`, which loads the log as a plugin that `unload()` disposes of. */
+async function start(t) {
+  const app = new Context()
+  app.plugin(require('@minatojs/driver-sqlite').default, { path: path.join(temporaryFolder(), 'koishi.db') })
+  await app.start()
+  t.after(() => app.stop())
+  const open = () => new Promise((resolve) => {
+    const fork = app.inject(['database'], async (ctx) => resolve({ ...await openAudit(ctx), unload: () => fork.dispose() }))
+  })
+  return { app, open, audit: await open() }
+}
+
+const detailsOf = (entries) => entries.map(({ detail }) => detail)
+
+test('entries are read newest first, in pages, and by machine', async (t) => {
+  const { audit } = await start(t)
+  for (const detail of '01234') audit.begin()({ ...DRAFT, detail, machine: detail % 2 ? 'odd' : 'even' })
+  const page = await audit.read({ limit: 2 })
+  assert.deepEqual(detailsOf(page), ['4', '3'])
+  assert.deepEqual(detailsOf(await audit.read({ before: page[1].id })), ['2', '1', '0'])
+  assert.deepEqual(detailsOf(await audit.read({ machine: 'odd' })), ['3', '1'])
+  await assert.rejects(audit.read({ limit: 1001 }), { code: 'INVALID', field: 'limit' })
+})
+
+test('an entry is completed in place, and a long detail says how much was cut', async (t) => {
+  const { audit } = await start(t)
+  const write = audit.begin()
+  write(DRAFT)
+  const [{ id, time }] = await audit.read()
+  write({ ...DRAFT, detail: `\0${'x'.repeat(2499)}`, outcome: 'exit 0' })
+  const detail = `\0${'x'.repeat(1999)}… [500 more characters]`
+  assert.deepEqual(await audit.read(), [{ ...DRAFT, id, time, detail, outcome: 'exit 0' }])
+})
+
+test('a stalled or failing database holds up no caller and loses no entry', async (t) => {
+  const { app, audit } = await start(t)
+  const [driver] = app.model.drivers
+  await audit.read()
+  let fail
+  const stalled = t.mock.method(driver, 'upsert', () => new Promise((_resolve, reject) => {
+    fail = reject
+  }))
+  audit.begin()({ ...DRAFT, detail: 'first' })
+  await until(() => fail, 'the write to start')
+  assert.equal(audit.begin()({ ...DRAFT, detail: 'second' }), undefined)
+  stalled.mock.restore()
+  fail(new Error('the disk is full, for this test'))
+  assert.deepEqual(detailsOf(await audit.read()), ['second', 'first'])
+})
+
+test('entries made just before and just after an unload are kept', async (t) => {
+  const { audit, open } = await start(t)
+  const running = audit.begin()
+  running(DRAFT)
+  audit.unload()
+  running({ ...DRAFT, outcome: 'stopped' })
+  const reopened = await open()
+  await until(async () => (await reopened.read())[0]?.outcome === 'stopped', 'the last write')
+})
+
+test('the log keeps 90 days and 10,000 entries', async (t) => {
+  const { app, audit, open } = await start(t)
+  audit.unload()
+  const row = (id, days) => ({ id, format: 1, time: Date.now() - days * 86_400_000, machine: '', entry: '{}' })
+  await app.database.upsert(TABLE, [row(1, 91), row(2, 89)])
+  const reopened = await open()
+  assert.deepEqual((await reopened.read()).map(({ id }) => id), [2])
+  for (let count = 0; count < 10_000; count++) reopened.begin()(DRAFT)
+  await reopened.read()
+  const kept = await app.database.get(TABLE, {}, ['id'])
+  assert.equal(kept.length, 10_000)
+  assert.ok(kept.every(({ id }) => id !== 2))
+})

@@ -1,0 +1,24 @@
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { isWithin } = require('../../js/policy/paths')
+
+const CASES = [
+  ['/srv/out', '/srv/out', true],
+  ['/srv/out/a/b', '/srv/out', true],
+  ['/srv/out/..a', '/srv/out', true],
+  ['/srv/out', '/', true],
+  ['/srv/outer/a', '/srv/out', false],
+  ['/srv', '/srv/out', false],
+  ['/srv/out/../secret', '/srv/out', false],
+  ['/srv/out\\a', '/srv/out', false],
+  ['C:\\Out\\a', 'C:\\Out', true],
+  ['C:\\Outer', 'C:\\Out', false],
+  ['D:\\Out\\a', 'C:\\Out', false],
+  ['/Out/a', 'C:\\Out', false],
+]
+
+for (const [path, folder, expected] of CASES) {
+  test(`a grant for ${folder} ${expected ? 'covers' : 'does not cover'} ${path}`, () => {
+    assert.equal(isWithin(path, folder), expected)
+  })
+}
