@@ -3,6 +3,7 @@
 /** @import { Config, MachineConfig, Scene } from '../..' */
 /** @import { MethodTable } from './types' */
 const { z } = require('zod')
+const { visible } = require('../chat/text')
 const { environmentError } = require('../errors')
 const { requireApprover } = require('./access')
 const { raiseAuthority, searchAccounts } = require('./accounts')
@@ -27,6 +28,17 @@ const choices = z.object({
   owner: account.optional(),
   members: z.array(account).max(MAX_MEMBERS).optional(),
 })
+
+/**
+ * A copy in which no text from a model or a user can hide or reorder a part of itself.
+ * @template T
+ * @param {T} data
+ * @returns {T}
+ */
+function revealed(data) {
+  const reveal = (/** @type {string} */ text) => text.split('\n').map(visible).join('\n')
+  return JSON.parse(JSON.stringify(data), (_key, value) => (typeof value === 'string' ? reveal(value) : value))
+}
 
 /** @param {unknown} config */
 const asMachine = (config) => /** @type {MachineConfig} */ (config)
@@ -56,7 +68,10 @@ function machineMethods(ctx, config) {
     remove: { input: z.object({ name }), run: ({ name }) => environment.remove(name) },
     activity: {
       input: z.object({ name }),
-      run: async ({ name }) => ({ sandboxes: await environment.sandboxes(name), jobs: await environment.jobs(name) }),
+      async run({ name }) {
+        const [sandboxes, jobs] = await Promise.all([environment.sandboxes(name), environment.jobs(name)])
+        return { sandboxes, jobs: jobs.map((job) => ({ ...job, command: revealed(job.command) })) }
+      },
     },
     killJob: {
       input: z.object({ name, conversationId: name, id: name }),
@@ -138,7 +153,7 @@ function approvalMethods(ctx, config) {
   return /** @satisfies {Partial<MethodTable>} */ ({
     approvals: {
       input: nothing,
-      run: async () => ({ approvals: await environment.approvals(), grants: await environment.grants() }),
+      run: async () => revealed({ approvals: await environment.approvals(), grants: await environment.grants() }),
     },
     answer: {
       input: z.object({ code: name, answer: z.enum(['once', 'hour', 'deny']) }),
@@ -154,7 +169,7 @@ function approvalMethods(ctx, config) {
         limit: z.number().int().min(1).max(MAX_AUDIT_PAGE),
         machine: name.optional(),
       }),
-      run: (query) => environment.audit(query),
+      run: async (query) => revealed(await environment.audit(query)),
     },
   })
 }

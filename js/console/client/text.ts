@@ -6,7 +6,6 @@ interface Messages { [key: string]: string | Messages }
 type Parameters = Record<string, string | number>
 
 const ROOT = 'chatluna-environment'
-const HIDDEN = /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu
 const FILES = import.meta.glob<Messages>('../../locales/*/*.json', { eager: true, import: 'default' })
 
 function flatten(messages: Messages, prefix = ''): [string, string][] {
@@ -40,9 +39,4 @@ export function formatList(items: string[]) {
 
 export function formatTime(time: number) {
   return timeFormat.value.format(time)
-}
-
-/** Spells out the characters that could hide or reorder a part of what an approver reads. */
-export function reveal(text: string) {
-  return text.replace(HIDDEN, (hidden) => `⟨U+${hidden.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}⟩`)
 }

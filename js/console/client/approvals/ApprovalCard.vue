@@ -4,7 +4,7 @@ import type { Approval } from '../../../..'
 import { announce } from '../common/dialogs'
 import StatusBadge from '../common/StatusBadge.vue'
 import { call } from '../server/call'
-import { formatTime, reveal, t } from '../text'
+import { formatTime, t } from '../text'
 
 const props = defineProps<{ approval: Approval }>()
 
@@ -34,19 +34,19 @@ function answer(answer: 'once' | 'hour' | 'deny') {
     </header>
     <dl class="env-facts">
       <dt>{{ t('approvals.requester') }}</dt>
-      <dd>{{ reveal(approval.requesterName) }} <span class="env-muted">{{ approval.requester }}</span></dd>
+      <dd>{{ approval.requesterName }} <span class="env-muted">{{ approval.requester }}</span></dd>
       <dt>{{ t('approvals.tool') }}</dt>
       <dd class="env-code">{{ approval.tool }}</dd>
       <dt>{{ t('approvals.chat') }}</dt>
       <dd>{{ approval.chat }}</dd>
       <template v-if="approval.reason">
         <dt>{{ t('approvals.reason') }}</dt>
-        <dd>{{ reveal(approval.reason) }}</dd>
+        <dd>{{ approval.reason }}</dd>
       </template>
     </dl>
     <div v-for="({ label, text }, index) in details" :key="index">
       <div class="env-muted">{{ t(`approvals.${label}`) }}</div>
-      <pre class="env-code detail">{{ reveal(text) }}</pre>
+      <pre class="env-code detail">{{ text }}</pre>
     </div>
     <footer class="env-row">
       <el-button type="primary" @click="answer('once')">{{ t('approvals.once') }}</el-button>

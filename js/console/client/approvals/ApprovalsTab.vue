@@ -4,7 +4,7 @@ import { announce } from '../common/dialogs'
 import EmptyState from '../common/EmptyState.vue'
 import PageSection from '../common/PageSection.vue'
 import { call } from '../server/call'
-import { formatTime, reveal, t } from '../text'
+import { formatTime, t } from '../text'
 import ApprovalCard from './ApprovalCard.vue'
 
 defineProps<{ approvals: Approval[], grants: Grant[] }>()
@@ -26,7 +26,7 @@ const revoke = (id: string) => announce(call('revokeGrant', { id }), t('approval
       <li v-for="grant in grants" :key="grant.id" class="env-row">
         <div class="env-grow">
           <strong>{{ t(`actions.${grant.action}`) }}</strong> · {{ grant.machine }} · {{ grant.requester }}
-          <pre v-for="folder in grant.folders" :key="folder" class="env-code">{{ reveal(folder) }}</pre>
+          <pre v-for="folder in grant.folders" :key="folder" class="env-code">{{ folder }}</pre>
           <p class="env-muted">
             {{ describe(grant) }}
           </p>

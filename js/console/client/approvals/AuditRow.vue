@@ -2,7 +2,7 @@
 import { computed } from 'vue'
 import type { AuditEntry } from '../../../..'
 import StatusBadge from '../common/StatusBadge.vue'
-import { formatTime, lookUp, reveal, t } from '../text'
+import { formatTime, lookUp, t } from '../text'
 
 const TONES = {
   allowed: 'success',
@@ -35,7 +35,7 @@ const notes = computed(() => {
       <span>{{ entry.machine }}</span>
       <time class="env-muted">{{ formatTime(entry.time) }}</time>
     </div>
-    <pre class="env-code">{{ reveal(entry.detail) }}</pre>
+    <pre class="env-code">{{ entry.detail }}</pre>
     <p class="env-muted">{{ notes }}</p>
   </li>
 </template>

@@ -7,7 +7,7 @@ import ProblemNote from '../common/ProblemNote.vue'
 import StatusBadge from '../common/StatusBadge.vue'
 import { call } from '../server/call'
 import { useLive } from '../server/live'
-import { formatTime, reveal, t } from '../text'
+import { formatTime, t } from '../text'
 
 /** Nothing announces that a job has ended. */
 const POLL_INTERVAL_MS = 3000
@@ -54,7 +54,7 @@ async function kill(conversationId: string, id: string) {
     <ul class="env-list">
       <li v-for="job in data.jobs" :key="`${job.conversationId}/${job.id}`" class="env-row">
         <div class="env-grow">
-          <div class="env-code">{{ reveal(job.command) }}</div>
+          <div class="env-code">{{ job.command }}</div>
           <div class="env-row env-muted">
             <StatusBadge :tone="job.state === 'running' ? 'success' : 'info'">
               {{ t(`activity.${job.state}`, { status: job.exitCode ?? job.signal ?? '' }) }}

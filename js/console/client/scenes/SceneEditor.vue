@@ -74,7 +74,7 @@ async function remove() {
         <MachineSelect
           :id="id"
           v-model="draft.defaultMachine"
-          clearable
+          :clearable="!isGlobal"
           :placeholder="t(isGlobal ? 'none' : 'modes.inherit')"
         />
       </FormItem>
