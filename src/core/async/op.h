@@ -31,6 +31,8 @@ void driver_close(struct driver *, void (*on_closed)(struct driver *));
 /* A handle that no op owns, such as a stream's, holds the driver until its close callback. */
 void driver_hold(struct driver *);
 void driver_release(struct driver *);
+/* Live ops and holds: 0 when nothing has been left behind. */
+size_t driver_load(const struct driver *);
 
 enum step { STEP_WAIT, STEP_DONE };
 
@@ -57,7 +59,7 @@ struct op {
   void (*on_done)(struct op *, void *owner);
   void *owner;
   unsigned holds;
-  bool finished;
+  bool finished, aborted;
   uv_timer_t *timer;
   struct error timeout;
 };
@@ -93,6 +95,9 @@ bool op_is_finished(const struct op *);
  * the deadline, and 0 removes it. */
 void op_set_deadline(struct op *, uint64_t timeout_ms, enum error_code, const char *reason,
                      const char *what);
+
+/* Wakes the op later. It has one timer, so this and op_set_deadline() replace each other. */
+void op_wake_after(struct op *, uint64_t delay_ms);
 
 /* An op that does nothing for a while. */
 struct op *op_sleep(struct driver *, uint64_t duration_ms);

@@ -31,6 +31,7 @@ struct stream {
   struct stream_reader *reader;
   struct buffer early; /* what came before there was a reader */
   struct buffer noise; /* the end of the runner's stderr */
+  size_t noise_bytes;
   struct error end;
   bool closed;
 };
@@ -42,7 +43,8 @@ void stream_deliver_stderr(struct stream *, const char *bytes, size_t length);
 /* No more will come. The backend keeps the stream allocated until its `close`. */
 void stream_end(struct stream *, const struct error *cause);
 
-/* For the owner. What has already come is delivered at once. */
+/* For the owner. What has already come is delivered at once. With NULL, also from inside `on_data`,
+ * what comes next is kept for the next reader. */
 void stream_read(struct stream *, struct stream_reader *);
 /* Exactly once, also after the end. NULL is ignored. */
 void stream_close(struct stream *);
