@@ -1,6 +1,7 @@
 /* One call, as a method sees it. Each runs on a thread of its own and may block. */
 #pragma once
 
+#include "core/buffer.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "runner/session.h"

@@ -1,7 +1,6 @@
 /* What `hello` settles for the life of the link. Read-only after that, so all threads share it. */
 #pragma once
 
-#include "core/buffer.h"
 #include "core/json.h"
 
 struct session {
@@ -11,3 +10,10 @@ struct session {
   struct workspace *workspace; /* paths and their rules */
   struct commands *commands;   /* shell, environment, supervisors and confinement */
 };
+
+struct request;
+
+/* Runs the request's method. The addon sends nothing else until `hello` has been answered. */
+bool session_serve(struct session *, struct request *);
+/* No request may be running. */
+void session_fini(struct session *);

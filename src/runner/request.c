@@ -1,0 +1,204 @@
+/* A call's life on the runner, and its input and output. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/bytes.h"
+#include "core/memory.h"
+#include "runner/server.h"
+
+enum { CREDIT_BATCH_BYTES = WIRE_MIN_WINDOW / 4 };
+
+static struct served_call *call_of(struct request *request) {
+  return container_of(request, struct served_call, request);
+}
+
+bool request_check(struct request *request) {
+  if (!atomic_load(&call_of(request)->cancelled)) return true;
+  return error_set(&request->error, FAIL_CANCELLED, "cancelled");
+}
+
+void request_on_cancel(struct request *request, void (*wake)(void *), void *context) {
+  struct served_call *call = call_of(request);
+  mutex_lock(call->server->lock);
+  call->on_cancel = wake;
+  call->cancel_context = context;
+  if (wake && atomic_load(&call->cancelled)) wake(context);
+  mutex_unlock(call->server->lock);
+}
+
+static void give_credit(struct served_call *call, size_t bytes) {
+  call->owed_credit += bytes;
+  if (call->owed_credit < CREDIT_BATCH_BYTES) return;
+  struct buffer frame = {0};
+  frame_encode_credit(&frame, call->id, (uint32_t)call->owed_credit);
+  call->owed_credit = 0;
+  server_send(call->server, &frame);
+}
+
+bool request_read(struct request *request, struct buffer *input, bool *ended) {
+  struct served_call *call = call_of(request);
+  struct mutex *lock = call->server->lock;
+  mutex_lock(lock);
+  while (!call->input.length && !call->input_ended && !atomic_load(&call->cancelled)) {
+    condition_wait(call->changed, lock);
+  }
+  struct buffer piece = call->input;
+  call->input = (struct buffer){0};
+  mutex_unlock(lock);
+
+  *ended = piece.length == 0;
+  give_credit(call, piece.length);
+  buffer_append(input, piece.data, piece.length);
+  buffer_fini(&piece);
+  return request_check(request);
+}
+
+bool request_read_all(struct request *request, struct buffer *input, size_t max_bytes) {
+  for (bool ended = false; !ended;) {
+    if (!request_read(request, input, &ended)) return false;
+    if (input->length > max_bytes) {
+      return error_set(&request->error, FAIL_LIMIT, "the input is over %zu bytes", max_bytes);
+    }
+  }
+  return true;
+}
+
+/* Waits for credit, then moves the gathered output, at most one chunk, into a frame. */
+static bool frame_output(struct served_call *call, struct buffer *frames) {
+  struct buffer *output = &call->output;
+  if (output->length == 0) return true;
+  struct mutex *lock = call->server->lock;
+  mutex_lock(lock);
+  while (call->output_credit < output->length && !atomic_load(&call->cancelled)) {
+    condition_wait(call->changed, lock);
+  }
+  call->output_credit -= size_min(output->length, call->output_credit);
+  mutex_unlock(lock);
+  if (!request_check(&call->request)) return false;
+  frame_encode(frames, &(struct frame){FRAME_DATA, call->id, output->data, output->length});
+  buffer_truncate(output, 0);
+  return true;
+}
+
+bool request_write(struct request *request, const void *bytes, size_t length) {
+  struct served_call *call = call_of(request);
+  for (const char *next = bytes; length > 0;) {
+    if (call->output.length == WIRE_MAX_CHUNK) {
+      struct buffer frame = {0};
+      if (!frame_output(call, &frame)) return false;
+      server_send(call->server, &frame);
+    }
+    size_t taken = size_min(length, WIRE_MAX_CHUNK - call->output.length);
+    buffer_append(&call->output, next, taken);
+    next += taken;
+    length -= taken;
+  }
+  return request_check(request);
+}
+
+bool request_write_json_line(struct request *request, cJSON *value) {
+  char *text = json_print(value);
+  cJSON_Delete(value);
+  bool written = request_write(request, text, strlen(text)) && request_write(request, "\n", 1);
+  free(text);
+  return written;
+}
+
+static char *print_answer(struct request *request) {
+  const struct error *error = &request->error;
+  if (error->code) {
+    cJSON_AddStringToObject(request->reply, "code", error_code_name(error->code));
+    cJSON_AddStringToObject(request->reply, "message", error->message);
+    cJSON_AddStringToObject(request->reply, "reason", error->reason);
+  }
+  return json_print(request->reply);
+}
+
+/* The last output and the answer leave in one write. */
+static void answer(struct served_call *call, bool succeeded) {
+  struct request *request = &call->request;
+  struct buffer frames = {0};
+  if (succeeded) request->error = (struct error){0};
+  if (!succeeded || !frame_output(call, &frames)) {
+    error_set(&request->error, FAIL_BACKEND, "the runner failed and gave no cause");
+  }
+  char *text = print_answer(request);
+  if (strlen(text) > WIRE_MAX_JSON) {
+    free(text);
+    text = string_copy("{\"code\":\"LIMIT\",\"message\":\"the reply is too large\"}");
+    request->error.code = FAIL_LIMIT;
+  }
+  enum frame_type type = request->error.code ? FRAME_FAILURE : FRAME_REPLY;
+  frame_encode(&frames, &(struct frame){type, call->id, text, strlen(text)});
+  free(text);
+  server_send(call->server, &frames);
+}
+
+static void finish(struct served_call *call, bool succeeded) {
+  answer(call, succeeded);
+  struct server *server = call->server;
+  mutex_lock(server->lock);
+  list_remove(&call->in_server);
+  if (server->has_ended) condition_broadcast(server->changed);
+  mutex_unlock(server->lock);
+
+  condition_free(call->changed);
+  buffer_fini(&call->input);
+  buffer_fini(&call->output);
+  cJSON_Delete(call->params);
+  cJSON_Delete(call->request.reply);
+  free(call);
+}
+
+static void run(struct work *work) {
+  struct served_call *call = container_of(work, struct served_call, work);
+  struct request *request = &call->request;
+  bool succeeded = request_check(request) && session_serve(&call->server->session, request);
+  request_on_cancel(request, NULL, NULL);
+  finish(call, succeeded);
+}
+
+void served_call_start(struct server *server, const struct frame *frame) {
+  struct served_call *call = memory_alloc(sizeof *call);
+  call->work.run = run;
+  call->server = server;
+  call->id = frame->id;
+  call->request.params = call->params = cJSON_ParseWithLength(frame->payload, frame->length);
+  call->request.reply = cJSON_CreateObject();
+  call->changed = condition_new();
+  call->output_credit = WIRE_MIN_WINDOW;
+  mutex_lock(server->lock);
+  atomic_init(&call->cancelled, server->has_ended);
+  list_append(&server->calls, &call->in_server);
+  mutex_unlock(server->lock);
+
+  struct error *error = &call->request.error;
+  if (!call->params) {
+    finish(call, error_set(error, FAIL_INVALID, "the request holds text that is not Unicode"));
+  } else if (!pool_submit(server->pool, &call->work)) {
+    finish(call, error_set(error, FAIL_LIMIT, "the machine's process limit is reached"));
+  }
+}
+
+void served_call_cancel(struct served_call *call) {
+  atomic_store(&call->cancelled, true);
+  if (call->on_cancel) call->on_cancel(call->cancel_context);
+  condition_signal(call->changed);
+}
+
+void served_call_receive(struct served_call *call, const struct frame *frame) {
+  switch (frame->type) {
+  case FRAME_DATA:
+    if (call->input.length + frame->length > WIRE_MAX_WINDOW) {
+      served_call_cancel(call);
+    } else {
+      buffer_append(&call->input, frame->payload, frame->length);
+    }
+    break;
+  case FRAME_END: call->input_ended = true; break;
+  case FRAME_CREDIT: call->output_credit += bytes_get_u32(frame->payload); break;
+  case FRAME_CANCEL: served_call_cancel(call); break;
+  default: return;
+  }
+  condition_signal(call->changed);
+}

@@ -1,0 +1,76 @@
+#include "runner/session.h"
+
+#include <string.h>
+
+#include "runner/commands/commands.h"
+#include "runner/files/methods.h"
+#include "runner/platform.h"
+#include "workspace/workspace.h"
+
+enum { MAX_CONVERSATION_LENGTH = 160 };
+
+static const struct {
+  const char *name;
+  method *run;
+} methods[] = {
+    {"check", method_check},
+    {"resolve", method_resolve},
+    {"stat", method_stat},
+    {"list", method_list},
+    {"read", method_read},
+    {"write", method_write},
+    {"move", method_move},
+    {"remove", method_remove},
+    {"search", method_search},
+    {"exec", method_exec},
+    {"job.start", method_job_start},
+    {"job.list", method_job_list},
+    {"job.output", method_job_output},
+    {"job.wait", method_job_wait},
+    {"job.kill", method_job_kill},
+    {"job.killAll", method_job_kill_all},
+    {"job.count", method_job_count},
+};
+
+static bool hello(struct session *session, struct request *request) {
+  if (session->settings) return error_set(&request->error, FAIL_INVALID, "a second hello");
+  session->settings = cJSON_Duplicate(request->params, true);
+  session->workspace = workspace_new(session->settings, session->program, &request->error);
+  if (!session->workspace) return false;
+  session->commands = commands_new(session, &request->error);
+  if (!session->commands) return false;
+
+  cJSON_AddStringToObject(request->reply, "os", PLATFORM_OS);
+  cJSON_AddStringToObject(request->reply, "arch", PLATFORM_ARCH);
+  workspace_describe(session->workspace, request->reply);
+  commands_describe(session->commands, request->reply);
+  return true;
+}
+
+static bool is_conversation_key(const char *text) {
+  size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-_");
+  return length > 0 && length <= MAX_CONVERSATION_LENGTH && text[length] == '\0';
+}
+
+bool session_serve(struct session *session, struct request *request) {
+  const char *name = json_string(request->params, "method", "");
+  if (strcmp(name, "hello") == 0) return hello(session, request);
+  if (!session->commands) return error_set(&request->error, FAIL_INVALID, "no hello came first");
+
+  request->session = session;
+  request->conversation = json_string(request->params, "conversation", "");
+  if (!is_conversation_key(request->conversation)) {
+    return error_set(&request->error, FAIL_INVALID, "the request names no conversation");
+  }
+  for (size_t i = 0; i < COUNT_OF(methods); i++) {
+    if (strcmp(name, methods[i].name) == 0) return methods[i].run(request);
+  }
+  return error_set(&request->error, FAIL_UNSUPPORTED, "the runner has no method %s", name);
+}
+
+void session_fini(struct session *session) {
+  if (session->commands) commands_free(session->commands);
+  if (session->workspace) workspace_free(session->workspace);
+  cJSON_Delete(session->settings);
+  *session = (struct session){0};
+}
