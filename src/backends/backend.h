@@ -13,9 +13,9 @@ struct provider {
   const struct backend *backend;
   struct driver *driver;
   const struct runner_images *runners;
-  cJSON *settings;          /* from js/service/kinds/, validated and with defaults filled in */
-  const char *installation; /* the labels of a sandbox, of a-z and 0-9 */
-  const char *machine;
+  cJSON *settings;    /* from js/service/kinds/, validated and with defaults filled in */
+  char *installation; /* the labels of a sandbox, of a-z and 0-9 */
+  char *machine;
   void *state; /* the backend's own; NULL at first */
 
   /* Private. */
@@ -24,6 +24,11 @@ struct provider {
   void *listener;
 };
 
+/* Takes `settings`, and copies the labels. */
+struct provider *provider_new(const struct backend *, struct driver *, const struct runner_images *,
+                              cJSON *settings, const char *installation, const char *machine);
+/* The listener takes each event. NULL drops them. */
+void provider_listen(struct provider *, void (*on_event)(void *, cJSON *), void *listener);
 struct provider *provider_retain(struct provider *);
 void provider_release(struct provider *);
 
@@ -38,7 +43,7 @@ void provider_report_host_key(struct provider *, const char *fingerprint);
 
 enum sandbox_state { SANDBOX_NONE, SANDBOX_RUNNING, SANDBOX_PAUSED, SANDBOX_STOPPED };
 
-enum { SANDBOX_ID_BYTES = 129, CONVERSATION_KEY_BYTES = 161, SANDBOX_STAMP_BYTES = 65 };
+enum { SANDBOX_ID_BYTES = 129, CONVERSATION_KEY_BYTES = 161, SANDBOX_STAMP_BYTES = 321 };
 
 struct sandbox {
   char conversation[CONVERSATION_KEY_BYTES]; /* its third label, of a-z, 0-9, "-" and "_" */
@@ -55,6 +60,7 @@ struct sandbox_list {
 
 /* Appends a zeroed item, or returns NULL when the list has more than any machine may have. */
 struct sandbox *sandbox_list_add(struct sandbox_list *);
+void sandbox_list_fini(struct sandbox_list *);
 
 /* Every op-returning slot only builds the op, and any failure arrives through it. The arguments
  * outlive the op. Each op sets its own deadline. At most one runs at a time for a sandbox. Only

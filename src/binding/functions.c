@@ -1,0 +1,204 @@
+/* Each function converts, calls and returns. Arguments that allocate are converted last. */
+#include "binding/functions.h"
+
+#include <stdlib.h>
+
+#include "binding/arguments.h"
+#include "binding/task.h"
+#include "target/machine.h"
+
+/* Fills `argv`, and finds the task that argv[0] names: NULL if it has ended or is another kind. */
+static bool task_arguments(napi_env env, napi_callback_info info, size_t count, napi_value *argv,
+                           enum task_kind kind, struct task **task) {
+  struct addon *addon = addon_of(env);
+  uint32_t id;
+  if (!addon || !arguments_get(env, info, count, argv) || !argument_uint32(env, argv[0], &id)) {
+    return false;
+  }
+  *task = task_find(addon, id);
+  if (*task && kind != TASK_OTHER && (*task)->kind != kind) *task = NULL;
+  return true;
+}
+
+static bool machine_arguments(napi_env env, napi_callback_info info, size_t count, napi_value *argv,
+                              struct task **task) {
+  return task_arguments(env, info, count, argv, TASK_MACHINE, task) &&
+         (*task || argument_refuse(env, "an attached machine"));
+}
+
+static void on_event(void *owner, const cJSON *event) {
+  char *text = json_print(event);
+  task_tell_text(owner, "event", text);
+  free(text);
+}
+
+static void on_output(void *owner, const char *bytes, size_t length) {
+  task_tell_bytes(owner, "output", bytes, length);
+}
+
+static void on_drain(void *owner) {
+  task_tell_text(owner, "drain", NULL);
+}
+
+/* addRunner(platform, hash, bytes) */
+static napi_value js_add_runner(napi_env env, napi_callback_info info) {
+  struct addon *addon = addon_of(env);
+  napi_value argv[3];
+  const char *bytes;
+  size_t length;
+  char *platform = NULL, *hash = NULL;
+  if (addon && arguments_get(env, info, 3, argv) && argument_bytes(env, argv[2], &bytes, &length) &&
+      argument_string(env, argv[0], &platform) && argument_string(env, argv[1], &hash) &&
+      ((platform && hash) || argument_refuse(env, "a string"))) {
+    runner_images_add(&addon->runners, platform, hash, bytes, length);
+  }
+  free(platform);
+  free(hash);
+  return NULL;
+}
+
+/* attach(settings, sandboxes, listener) -> machine id */
+static napi_value js_attach(napi_env env, napi_callback_info info) {
+  struct addon *addon = addon_of(env);
+  napi_value argv[3], id = NULL;
+  cJSON *settings = NULL, *sandboxes = NULL;
+  if (addon && arguments_get(env, info, 3, argv) && argument_function(env, argv[2]) &&
+      argument_json(env, argv[0], &settings) && argument_json(env, argv[1], &sandboxes)) {
+    struct task *task = task_new(addon, TASK_MACHINE, argv[2]);
+    struct machine *machine =
+        machine_new(&addon->driver, &addon->runners, settings, sandboxes, on_event, task);
+    if (machine) {
+      id = task_start(task, machine_op(machine));
+    } else {
+      task_free(task);
+      argument_refuse(env, "a known kind of machine");
+    }
+  }
+  cJSON_Delete(settings);
+  cJSON_Delete(sandboxes);
+  return id;
+}
+
+/* configure(machine, settings) */
+static napi_value js_configure(napi_env env, napi_callback_info info) {
+  napi_value argv[2];
+  struct task *machine;
+  cJSON *settings;
+  if (!machine_arguments(env, info, 2, argv, &machine) || !argument_json(env, argv[1], &settings)) {
+    return NULL;
+  }
+  machine_configure(machine_of(machine->op), settings);
+  cJSON_Delete(settings);
+  return NULL;
+}
+
+/* prepare(machine, listener) -> task id */
+static napi_value js_prepare(napi_env env, napi_callback_info info) {
+  napi_value argv[2];
+  struct task *machine;
+  if (!machine_arguments(env, info, 2, argv, &machine) || !argument_function(env, argv[1])) {
+    return NULL;
+  }
+  return task_start(task_new(machine->addon, TASK_OTHER, argv[1]),
+                    machine_prepare(machine_of(machine->op)));
+}
+
+/* close(machine, conversation | null, listener) -> task id */
+static napi_value js_close(napi_env env, napi_callback_info info) {
+  napi_value argv[3];
+  struct task *machine;
+  char *conversation;
+  if (!machine_arguments(env, info, 3, argv, &machine) || !argument_function(env, argv[2]) ||
+      !argument_string(env, argv[1], &conversation)) {
+    return NULL;
+  }
+  struct op *op = machine_close(machine_of(machine->op), conversation);
+  free(conversation);
+  return task_start(task_new(machine->addon, TASK_OTHER, argv[2]), op);
+}
+
+/* call(machine, options, request | null, listener) -> call id */
+static napi_value js_call(napi_env env, napi_callback_info info) {
+  napi_value argv[4], id = NULL;
+  struct task *machine;
+  cJSON *given = NULL;
+  char *request;
+  if (machine_arguments(env, info, 4, argv, &machine) && argument_function(env, argv[3]) &&
+      argument_json(env, argv[1], &given) && argument_string(env, argv[2], &request)) {
+    struct task *task = task_new(machine->addon, TASK_CALL, argv[3]);
+    struct call_options options = {
+        .conversation = json_string(given, "conversation", ""),
+        .quota_owner = json_string(given, "quotaOwner", NULL),
+        .passive = json_bool(given, "passive", false),
+        .timeout_ms = json_uint(given, "timeoutMs", 0),
+        .is_transfer = json_bool(given, "isTransfer", false),
+        .on_output = on_output,
+        .on_drain = on_drain,
+        .owner = task,
+    };
+    id = task_start(task, machine_call(machine_of(machine->op), request, &options));
+  }
+  cJSON_Delete(given);
+  return id;
+}
+
+/* feed(call, bytes | null) -> whether it wants more now */
+static napi_value js_feed(napi_env env, napi_callback_info info) {
+  napi_value argv[2], wants_more = NULL;
+  struct task *call;
+  const char *bytes;
+  size_t length;
+  if (task_arguments(env, info, 2, argv, TASK_CALL, &call) &&
+      argument_bytes(env, argv[1], &bytes, &length)) {
+    napi_get_boolean(env, call && machine_call_feed(call->op, bytes, length), &wants_more);
+  }
+  return wants_more;
+}
+
+/* consume(call, byteCount) */
+static napi_value js_consume(napi_env env, napi_callback_info info) {
+  napi_value argv[2];
+  struct task *call;
+  uint32_t bytes;
+  if (task_arguments(env, info, 2, argv, TASK_CALL, &call) &&
+      argument_uint32(env, argv[1], &bytes) && call) {
+    machine_call_consume(call->op, bytes);
+  }
+  return NULL;
+}
+
+/* cancel(any id); it detaches a machine */
+static napi_value js_cancel(napi_env env, napi_callback_info info) {
+  napi_value argv[1];
+  struct task *task;
+  if (task_arguments(env, info, 1, argv, TASK_OTHER, &task) && task) {
+    op_fail(task->op, FAIL_CANCELLED, "", "%s",
+            task->kind == TASK_MACHINE ? "the machine was detached" : "cancelled");
+  }
+  return NULL;
+}
+
+/* liveOps() -> count */
+static napi_value js_live_ops(napi_env env, napi_callback_info info) {
+  (void)info;
+  struct addon *addon = addon_of(env);
+  napi_value count = NULL;
+  if (addon) napi_create_uint32(env, (uint32_t)driver_load(&addon->driver), &count);
+  return count;
+}
+
+napi_status functions_export(napi_env env, napi_value exports) {
+  static const napi_property_descriptor functions[] = {
+      {.utf8name = "addRunner", .method = js_add_runner},
+      {.utf8name = "attach", .method = js_attach},
+      {.utf8name = "configure", .method = js_configure},
+      {.utf8name = "prepare", .method = js_prepare},
+      {.utf8name = "close", .method = js_close},
+      {.utf8name = "call", .method = js_call},
+      {.utf8name = "feed", .method = js_feed},
+      {.utf8name = "consume", .method = js_consume},
+      {.utf8name = "cancel", .method = js_cancel},
+      {.utf8name = "liveOps", .method = js_live_ops},
+  };
+  return napi_define_properties(env, exports, COUNT_OF(functions), functions);
+}

@@ -1,0 +1,83 @@
+/* The quotas: whether a sandbox may be made or woken, and which one is stopped to make room. */
+#include <string.h>
+
+#include "target/internal.h"
+
+struct admission {
+  struct op op;
+  struct target *target;
+  uint64_t search;
+  size_t evictions_left;
+};
+
+struct census {
+  size_t existing, owned, occupying;
+  struct target *longest_idle;
+};
+
+static bool can_give_way(const struct target *other, uint64_t search) {
+  return other->active_callers == 0 && other->transition != TRANSITION_OPEN &&
+         other->transition != TRANSITION_EVICT && list_is_empty(&other->wishes[WISH_ROOM]) &&
+         other->spared_in_search != search;
+}
+
+static struct census count_others(const struct admission *self) {
+  const char *owner = self->target->quota_owner;
+  struct census census = {0};
+  list_for_each (node, &self->target->machine->targets) {
+    struct target *other = container_of(node, struct target, in_machine);
+    if (other == self->target || (other->sandbox.state == SANDBOX_NONE && !other->is_admitted)) {
+      continue;
+    }
+    census.existing++;
+    if (owner && other->quota_owner && strcmp(owner, other->quota_owner) == 0) census.owned++;
+    if (!target_is_occupying(other)) continue;
+    census.occupying++;
+    if (can_give_way(other, self->search) &&
+        (!census.longest_idle || other->last_used_ms < census.longest_idle->last_used_ms)) {
+      census.longest_idle = other;
+    }
+  }
+  return census;
+}
+
+static enum step admission_step(struct op *op) {
+  struct admission *self = container_of(op, struct admission, op);
+  struct target *target = self->target;
+  const struct lifecycle *limits = &target->machine->lifecycle;
+  struct census others = count_others(self);
+  bool is_new = target->sandbox.state == SANDBOX_NONE;
+  if (is_new && others.existing >= limits->max_sandboxes) {
+    return op_fail(op, FAIL_LIMIT, "sandbox.too-many",
+                   "make a sandbox: the machine has its limit of %zu (maxSandboxes)",
+                   limits->max_sandboxes);
+  }
+  if (is_new && others.owned >= limits->max_per_owner) {
+    return op_fail(op, FAIL_LIMIT, "sandbox.too-many-for-user",
+                   "make a sandbox: this user has started %zu, the limit for one user",
+                   limits->max_per_owner);
+  }
+  if (target_is_occupying(target) || others.occupying < limits->max_running) {
+    target->is_admitted = true;
+    return STEP_DONE;
+  }
+  if (!others.longest_idle || self->evictions_left == 0) {
+    return op_fail(op, FAIL_LIMIT, "sandbox.all-busy",
+                   "start a sandbox: the machine runs its limit of %zu (maxRunning), and none "
+                   "is idle",
+                   limits->max_running);
+  }
+  self->evictions_left--;
+  others.longest_idle->spared_in_search = self->search;
+  return op_try(op, target_wish(others.longest_idle, WISH_ROOM));
+}
+
+struct op *target_admit(struct target *target) {
+  static const struct op_type type = {.step = admission_step};
+  struct admission *self = OP_NEW(target->op.driver, &type, struct admission);
+  self->target = target;
+  self->search = ++target->machine->last_search;
+  /* Searches that run at once overwrite each other's marks, so each is bounded as well. */
+  self->evictions_left = 2 * count_others(self).occupying + 2;
+  return &self->op;
+}

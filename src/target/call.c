@@ -1,0 +1,145 @@
+/* A call from JS: it waits for its target's link, is sent once, and passes its data along. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "target/internal.h"
+#include "target/stamp.h"
+#include "wire/frame.h"
+
+enum {
+  INPUT_HIGH_WATER = WIRE_MIN_WINDOW,
+  MAX_OPENS = 5, /* a link may end before the request leaves; a target that keeps at it is down */
+};
+
+struct target_call {
+  struct op op;
+  struct target *target;
+  struct call call;
+  struct call_options options;
+  char *quota_owner;
+  unsigned opens;
+  bool owes_drain;
+};
+
+static struct target_call *target_call_of(struct op *op) {
+  return container_of(op, struct target_call, op);
+}
+
+static void set_deadline(struct target_call *self, uint64_t timeout_ms) {
+  op_set_deadline(&self->op, timeout_ms, FAIL_TIMEOUT, "runner.silent", "wait for the machine");
+}
+
+static enum step ask_for_link(struct target_call *self) {
+  struct target *target = self->target;
+  if (++self->opens > MAX_OPENS) {
+    return op_fail(&self->op, FAIL_UNREACHABLE, "link.lost", "the connection keeps ending");
+  }
+  if (target->sandbox.state == SANDBOX_NONE && target->transition == TRANSITION_NONE &&
+      !self->options.passive) {
+    free(target->quota_owner);
+    target->quota_owner = string_copy(self->quota_owner);
+  }
+  set_deadline(self, 0);
+  enum wish wish = self->options.passive ? WISH_LINK_IF_AWAKE : WISH_LINK;
+  return op_await(&self->op, target_wish(target, wish));
+}
+
+static enum step send_when_open(struct target_call *self) {
+  struct target *target = self->target;
+  if (target->sandbox.state != SANDBOX_NONE &&
+      !stamp_is_within(target->sandbox.stamp, target->machine->lifecycle.stamp)) {
+    return op_fail(&self->op, FAIL_DENIED, "sandbox.overprivileged",
+                   "this conversation's sandbox has a mount or network that the machine no longer "
+                   "gives; the chat command machine.reset replaces it, and erases its files");
+  }
+  struct link *link = target_link(target);
+  if (!link) return ask_for_link(self);
+  if (!self->call.request) return STEP_DONE;
+  link_send(link, &self->call);
+  set_deadline(self, self->options.timeout_ms);
+  return STEP_WAIT;
+}
+
+static enum step target_call_step(struct op *op) {
+  struct target_call *self = target_call_of(op);
+  struct call *call = &self->call;
+  if (!call->link && !call->answered) return send_when_open(self);
+
+  if (call->output.length) {
+    self->options.on_output(self->options.owner, call->output.data, call->output.length);
+    buffer_truncate(&call->output, 0);
+  }
+  if (call->answered) return STEP_DONE;
+  if (self->owes_drain && call->input.length < INPUT_HIGH_WATER / 2) {
+    self->owes_drain = false;
+    self->options.on_drain(self->options.owner);
+  }
+  if (self->options.is_transfer) {
+    bool awaits_caller = call->unconsumed > 0 || (!call->input_ended && call->input.length == 0);
+    set_deadline(self, awaits_caller ? 0 : self->options.timeout_ms);
+  }
+  return STEP_WAIT;
+}
+
+static void target_call_abort(struct op *op) {
+  struct target_call *self = target_call_of(op);
+  struct target *target = self->target;
+  call_abandon(&self->call);
+  target->callers--;
+  if (!self->options.passive) {
+    target->active_callers--;
+    target_touch(target);
+  }
+  op_release(&target->op);
+}
+
+static void target_call_release(struct op *op) {
+  struct target_call *self = target_call_of(op);
+  call_fini(&self->call);
+  free(self->quota_owner);
+}
+
+struct op *machine_call(struct machine *machine, char *request,
+                        const struct call_options *options) {
+  static const struct op_type type = {target_call_step, target_call_abort, target_call_release};
+  struct target_call *self = OP_NEW(machine->op.driver, &type, struct target_call);
+  struct target *target =
+      target_find_or_add(machine, machine_is_isolated(machine) ? options->conversation : "");
+  self->target = target;
+  self->options = *options;
+  self->options.conversation = self->options.quota_owner = NULL; /* only borrowed */
+  self->quota_owner = string_copy(options->quota_owner);
+  call_init(&self->call, &self->op, request);
+  op_hold(&target->op);
+  target->callers++;
+  if (!options->passive) {
+    target->active_callers++;
+    target_touch(target);
+  }
+  if ((request && strlen(request) > WIRE_MAX_JSON) || strlen(machine->hello) > WIRE_MAX_JSON) {
+    op_fail(&self->op, FAIL_LIMIT, "", "the request's paths and settings are over %d KiB",
+            WIRE_MAX_JSON / 1024);
+  }
+  return &self->op;
+}
+
+bool machine_call_feed(struct op *op, const char *bytes, size_t length) {
+  struct target_call *self = target_call_of(op);
+  if (op_is_finished(op) || self->call.input_ended) return false;
+  self->call.input_ended = !bytes;
+  buffer_append(&self->call.input, bytes, length);
+  call_flush(&self->call);
+  op_wake(op);
+  self->owes_drain = self->call.input.length >= INPUT_HIGH_WATER;
+  return !self->owes_drain;
+}
+
+void machine_call_consume(struct op *op, size_t bytes) {
+  call_consume(&target_call_of(op)->call, bytes);
+  op_wake(op);
+}
+
+const char *machine_call_reply(struct op *op) {
+  return target_call_of(op)->call.reply;
+}

@@ -1,0 +1,68 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "target/internal.h"
+
+struct closing {
+  struct op op;
+  struct machine *machine;
+  char *conversation;
+  enum { CLOSE_NEW, CLOSE_DISCOVER, CLOSE_TARGETS } state;
+  size_t pending;
+  struct error first_error;
+};
+
+static void on_target_closed(struct op *wish, void *owner) {
+  struct closing *self = owner;
+  if (wish->error.code) error_copy(&self->first_error, &wish->error);
+  self->pending--;
+  op_release(&self->op);
+}
+
+/* All at once, and one failure does not spare the others. */
+static void close_targets(struct closing *self) {
+  list_for_each (node, &self->machine->targets) {
+    struct target *target = container_of(node, struct target, in_machine);
+    if (self->conversation && strcmp(self->conversation, target->sandbox.conversation) != 0) {
+      continue;
+    }
+    self->pending++;
+    op_hold(&self->op);
+    op_start(target_wish(target, WISH_CLOSE), on_target_closed, self);
+  }
+}
+
+static enum step closing_step(struct op *op) {
+  struct closing *self = container_of(op, struct closing, op);
+  if (self->state == CLOSE_NEW) {
+    self->state = CLOSE_DISCOVER;
+    /* If the listing fails, the sandboxes on record are still closed. */
+    bool may_know_all = self->conversation && self->machine->discovery == DISCOVERY_DONE;
+    if (machine_is_isolated(self->machine) && !may_know_all) {
+      return op_try(op, machine_discover(self->machine));
+    }
+  }
+  if (self->state == CLOSE_DISCOVER) {
+    self->state = CLOSE_TARGETS;
+    close_targets(self);
+  }
+  if (self->pending > 0) return STEP_WAIT;
+  if (self->first_error.code) op_cancel(op, &self->first_error);
+  return STEP_DONE;
+}
+
+static void closing_release(struct op *op) {
+  struct closing *self = container_of(op, struct closing, op);
+  free(self->conversation);
+  op_release(&self->machine->op);
+}
+
+struct op *machine_close(struct machine *machine, const char *conversation) {
+  static const struct op_type type = {.step = closing_step, .release = closing_release};
+  struct closing *self = OP_NEW(machine->op.driver, &type, struct closing);
+  self->machine = machine;
+  self->conversation = string_copy(conversation);
+  op_hold(&machine->op);
+  return &self->op;
+}

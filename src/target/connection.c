@@ -1,0 +1,122 @@
+/* A target's links: making one, and knowing which takes new calls. */
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "link/query.h"
+#include "target/internal.h"
+
+enum { HELLO_TIMEOUT_MS = 30 * 1000 };
+
+const struct error sandbox_suspended = {FAIL_UNREACHABLE, "sandbox.suspended",
+                                        "the sandbox is suspended"};
+
+struct connection {
+  struct list in_target;
+  struct target *target;
+  struct link *link;
+};
+
+static void forget_link(struct target *target) {
+  if (!target->link) return;
+  target->link = NULL;
+  target_emit(target, "link", NULL, NULL);
+}
+
+static void on_link_done(struct op *op, void *owner) {
+  (void)op;
+  struct connection *connection = owner;
+  struct target *target = connection->target;
+  if (target->link == connection->link) forget_link(target);
+  list_remove(&connection->in_target);
+  free(connection);
+  op_release(&target->op);
+}
+
+static void on_link_stall(void *owner) {
+  struct target *target = owner;
+  target->is_stalled = true;
+  op_wake(&target->op);
+}
+
+static struct link *start_link(struct target *target, struct stream *stream) {
+  struct connection *connection = memory_alloc(sizeof *connection);
+  connection->target = target;
+  connection->link = link_new(target->op.driver, stream, on_link_stall, target);
+  list_append(&target->connections, &connection->in_target);
+  op_hold(&target->op);
+  op_start(link_op(connection->link), on_link_done, connection);
+  return connection->link;
+}
+
+struct link *target_link(struct target *target) {
+  return target->link && !op_is_finished(link_op(target->link)) ? target->link : NULL;
+}
+
+void target_retire_link(struct target *target) {
+  if (target->link) link_retire(target->link);
+  forget_link(target);
+}
+
+void target_disconnect(struct target *target, const struct error *cause) {
+  list_for_each (node, &target->connections) {
+    link_close(container_of(node, struct connection, in_target)->link, cause);
+  }
+  forget_link(target);
+}
+
+struct connecting {
+  struct op op;
+  struct target *target;
+  enum { CONNECT_NEW, CONNECT_ATTACH, CONNECT_HELLO } state;
+  struct stream *stream;
+  struct link *link; /* held */
+  cJSON *facts;
+};
+
+static enum step greet(struct connecting *self) {
+  struct target *target = self->target;
+  self->link = start_link(target, self->stream);
+  self->stream = NULL;
+  op_hold(link_op(self->link));
+  provider_report_step(target->provider, "workspace", NULL);
+  return op_await(&self->op,
+                  link_query(self->link, target->machine->hello, HELLO_TIMEOUT_MS, &self->facts));
+}
+
+static enum step connecting_step(struct op *op) {
+  struct connecting *self = container_of(op, struct connecting, op);
+  struct target *target = self->target;
+  struct provider *provider = target->provider;
+  /* After an edit, whoever still waits asks again and gets the new settings. */
+  if (provider != target->machine->provider) return STEP_DONE;
+  switch (self->state++) {
+  case CONNECT_NEW: {
+    struct sandbox *sandbox = provider->backend->isolated ? &target->sandbox : NULL;
+    return op_await(op, provider->backend->attach(provider, sandbox, &self->stream));
+  }
+  case CONNECT_ATTACH: return greet(self);
+  case CONNECT_HELLO: break;
+  }
+  target->link = self->link;
+  target->is_unproven = false;
+  target_emit(target, "link", "facts", self->facts);
+  self->facts = NULL;
+  return STEP_DONE;
+}
+
+static void connecting_release(struct op *op) {
+  struct connecting *self = container_of(op, struct connecting, op);
+  stream_close(self->stream);
+  cJSON_Delete(self->facts);
+  if (!self->link) return;
+  static const struct error unused = {FAIL_CANCELLED, "", "the link was not put to use"};
+  if (self->link != self->target->link) link_close(self->link, &unused);
+  op_release(link_op(self->link));
+}
+
+struct op *target_connect(struct target *target) {
+  static const struct op_type type = {.step = connecting_step, .release = connecting_release};
+  struct connecting *self = OP_NEW(target->op.driver, &type, struct connecting);
+  self->target = target;
+  return &self->op;
+}

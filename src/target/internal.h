@@ -1,0 +1,124 @@
+#pragma once
+
+#include "link/link.h"
+#include "target/machine.h"
+
+/* Times count from a sandbox's last use. */
+struct lifecycle {
+  uint64_t idle_ms, stop_after_ms, max_job_ms, renew_ms;
+  uint64_t expire_after_ms; /* 0 for never */
+  size_t max_running, max_sandboxes, max_per_owner;
+  char stamp[SANDBOX_STAMP_BYTES];
+};
+
+struct machine {
+  struct op op; /* held by each target and event */
+  struct provider *provider;
+  char *hello; /* the request that begins each link */
+  struct lifecycle lifecycle;
+  struct list targets;
+  uint64_t last_search; /* numbers the searches for a sandbox to stop */
+
+  enum { DISCOVERY_DUE, DISCOVERY_RUNNING, DISCOVERY_DONE, DISCOVERY_FAILED } discovery;
+  uint64_t retry_discovery_ms;
+  struct list discovery_waiters;
+
+  void (*on_event)(void *, const cJSON *);
+  void *owner;
+};
+
+/* What a target can be asked for. */
+enum wish {
+  WISH_LINK,
+  WISH_LINK_IF_AWAKE,
+  WISH_ROOM,  /* stop the sandbox, unless it is busy */
+  WISH_CLOSE, /* disconnect, and destroy the sandbox */
+  WISH_COUNT,
+};
+
+enum transition {
+  TRANSITION_NONE,
+  TRANSITION_OPEN,
+  TRANSITION_DISCARD, /* destroying a sandbox whose first open failed */
+  TRANSITION_PAUSE,
+  TRANSITION_STOP,
+  TRANSITION_EVICT, /* stopping, to make room */
+  TRANSITION_RENEW,
+  TRANSITION_NUDGE, /* resuming beneath an open link that has stalled */
+  TRANSITION_DESTROY,
+};
+
+/* An op that lives while there is a sandbox, a link or a caller. Each transition is a child op, so
+ * only one runs at a time. */
+struct target {
+  struct op op; /* held by each call, wish and link */
+  struct machine *machine;
+  struct list in_machine;
+  struct list wishes[WISH_COUNT];
+  unsigned callers, active_callers;
+
+  struct link *link;       /* the one that takes new calls */
+  struct list connections; /* that one, and older ones that are finishing their calls */
+
+  enum transition transition;
+  struct provider *provider; /* of the transition */
+  struct error open_error;   /* until its callers have been told */
+
+  struct sandbox sandbox;
+  char *quota_owner;
+  bool is_admitted; /* it is opening, and counts against the quotas */
+  bool is_unproven; /* it was just made and has never worked, so it holds nobody's files */
+  bool is_stalled;
+  uint64_t uses, spared_in_search;
+  uint64_t last_used_ms, reported_used_ms; /* wall clock, since they are stored */
+  uint64_t renewed_ms, not_before_ms;
+};
+
+static inline bool machine_is_isolated(const struct machine *machine) {
+  return machine->provider->backend->isolated;
+}
+
+/* An op that waits in a list until someone settles it. */
+struct op *waiter_new(struct op *host, struct list *waiters);
+/* With NULL or no error, they succeed. */
+void waiters_settle(struct list *waiters, const struct error *outcome);
+
+/* events.c */
+void machine_emit(struct machine *, cJSON *event);
+void target_emit(struct target *, const char *type, const char *key, cJSON *value);
+/* Tells JS what to store about the sandbox. */
+void target_report(struct target *);
+/* The reverse: makes a target from what was stored. */
+void target_restore(struct machine *, const cJSON *record);
+
+/* discovery.c */
+/* Lists the sandboxes by their labels, and gives each a target. Runs as the machine's child. */
+struct op *discovery_new(struct machine *);
+/* Waits for a listing that is running, or for a new one. */
+struct op *machine_discover(struct machine *);
+
+/* target.c */
+uint64_t wall_clock_ms(void);
+struct target *target_find_or_add(struct machine *, const char *conversation);
+struct op *target_wish(struct target *, enum wish);
+void target_touch(struct target *);
+void target_forget_sandbox(struct target *);
+/* Whether the sandbox takes up memory, or is about to. */
+bool target_is_occupying(const struct target *);
+
+/* connection.c */
+extern const struct error sandbox_suspended;
+/* Attaches, greets, and sets the target's link. */
+struct op *target_connect(struct target *);
+/* NULL unless calls can be sent now. */
+struct link *target_link(struct target *);
+void target_retire_link(struct target *);
+void target_disconnect(struct target *, const struct error *cause);
+
+/* Transitions. Each uses the target's provider, and reports what it changed. */
+struct op *target_open(struct target *);
+struct op *target_admit(struct target *);
+/* Leaves the sandbox as it is if it turns out to be busy. */
+struct op *target_suspend(struct target *, enum sandbox_state goal);
+
+bool error_is_gone(const struct error *);

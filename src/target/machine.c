@@ -1,0 +1,115 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "target/internal.h"
+
+/* A service that is down at the start is asked again, so that its sandboxes get their timers. */
+enum { DISCOVERY_RETRY_MS = 60 * 1000 };
+
+static void on_provider_event(void *listener, cJSON *event) {
+  machine_emit(listener, event);
+}
+
+static void drop_settings(struct machine *machine) {
+  if (!machine->provider) return;
+  provider_listen(machine->provider, NULL, NULL);
+  provider_release(machine->provider);
+  free(machine->hello);
+}
+
+static void read_lifecycle(struct lifecycle *lifecycle, const cJSON *settings) {
+  const cJSON *values = json_member(settings, "lifecycle");
+  *lifecycle = (struct lifecycle){
+      .idle_ms = json_uint(values, "idleMs", 0),
+      .stop_after_ms = json_uint(values, "stopAfterMs", 0),
+      .max_job_ms = json_uint(values, "maxJobMs", 0),
+      .renew_ms = json_uint(json_member(settings, "backend"), "renewMs", 0),
+      .expire_after_ms = json_uint(values, "expireAfterMs", 0),
+      .max_running = json_uint(values, "maxRunning", 0),
+      .max_sandboxes = json_uint(values, "maxSandboxes", 0),
+      .max_per_owner = json_uint(values, "maxPerOwner", 0),
+  };
+  (void)snprintf(lifecycle->stamp, sizeof lifecycle->stamp, "%s", json_string(values, "stamp", ""));
+}
+
+static void take_settings(struct machine *machine, const struct backend *backend,
+                          const struct runner_images *runners, const cJSON *settings) {
+  drop_settings(machine);
+  machine->provider = provider_new(
+      backend, machine->op.driver, runners, cJSON_Duplicate(json_member(settings, "backend"), true),
+      json_string(settings, "installation", ""), json_string(settings, "machine", ""));
+  provider_listen(machine->provider, on_provider_event, machine);
+  machine->hello = string_copy(json_string(settings, "hello", "{}"));
+  read_lifecycle(&machine->lifecycle, settings);
+}
+
+static void finish_discovery(struct machine *machine) {
+  const struct error *outcome = &machine->op.child_error;
+  machine->discovery = outcome->code ? DISCOVERY_FAILED : DISCOVERY_DONE;
+  machine->retry_discovery_ms = uv_now(machine->op.driver->loop) + DISCOVERY_RETRY_MS;
+  if (outcome->code) op_wake_after(&machine->op, DISCOVERY_RETRY_MS);
+  waiters_settle(&machine->discovery_waiters, outcome);
+  list_for_each (node, &machine->targets) {
+    op_wake(&container_of(node, struct target, in_machine)->op);
+  }
+}
+
+static enum step machine_step(struct op *op) {
+  struct machine *machine = machine_of(op);
+  if (machine->discovery == DISCOVERY_RUNNING) finish_discovery(machine);
+  bool is_retry_due = machine->discovery == DISCOVERY_FAILED &&
+                      uv_now(op->driver->loop) >= machine->retry_discovery_ms;
+  if (machine->discovery != DISCOVERY_DUE && !is_retry_due) return STEP_WAIT;
+  machine->discovery = DISCOVERY_RUNNING;
+  return op_try(op, discovery_new(machine));
+}
+
+static void machine_abort(struct op *op) {
+  struct machine *machine = machine_of(op);
+  waiters_settle(&machine->discovery_waiters, &op->error);
+  list_for_each (node, &machine->targets) {
+    op_cancel(&container_of(node, struct target, in_machine)->op, &op->error);
+  }
+}
+
+static void machine_release(struct op *op) {
+  drop_settings(machine_of(op));
+}
+
+struct machine *machine_new(struct driver *driver, const struct runner_images *runners,
+                            const cJSON *settings, const cJSON *sandboxes,
+                            void (*on_event)(void *owner, const cJSON *), void *owner) {
+  static const struct op_type type = {machine_step, machine_abort, machine_release};
+  const struct backend *backend = backend_find(json_string(settings, "kind", ""));
+  if (!backend) return NULL;
+  struct machine *machine = OP_NEW(driver, &type, struct machine);
+  machine->on_event = on_event;
+  machine->owner = owner;
+  list_init(&machine->targets);
+  list_init(&machine->discovery_waiters);
+  take_settings(machine, backend, runners, settings);
+  bool discovers = backend->isolated && json_bool(settings, "discover", false);
+  machine->discovery = discovers ? DISCOVERY_DUE : DISCOVERY_DONE;
+  const cJSON *record;
+  cJSON_ArrayForEach (record, sandboxes) target_restore(machine, record);
+  return machine;
+}
+
+struct op *machine_op(struct machine *machine) {
+  return &machine->op;
+}
+
+struct machine *machine_of(struct op *op) {
+  return container_of(op, struct machine, op);
+}
+
+void machine_configure(struct machine *machine, const cJSON *settings) {
+  take_settings(machine, machine->provider->backend, machine->provider->runners, settings);
+  list_for_each (node, &machine->targets) {
+    struct target *target = container_of(node, struct target, in_machine);
+    target->not_before_ms = 0;
+    target_retire_link(target);
+    op_wake(&target->op);
+  }
+}

@@ -1,0 +1,48 @@
+/* A machine: its settings, and its targets, one if it is shared or else one for each conversation.
+ * This is all that the binding uses. docs/sandboxes.md has the lifecycle's rules. */
+#pragma once
+
+#include "backends/backend.h"
+#include "link/call.h"
+
+struct machine;
+
+/* A machine is an op that runs until it is cancelled, which detaches it: links close, and sandboxes
+ * live on. `settings` and `sandboxes` (the stored ones) are as in js/service/settings.js and
+ * js/store/sandboxes.js. Events are
+ * delivered from the driver, in order, and before the op's `on_done`. NULL for an unknown kind. */
+struct machine *machine_new(struct driver *, const struct runner_images *, const cJSON *settings,
+                            const cJSON *sandboxes, void (*on_event)(void *owner, const cJSON *),
+                            void *owner);
+struct op *machine_op(struct machine *);
+struct machine *machine_of(struct op *);
+
+/* The rest need a machine that has not finished. */
+
+/* The kind stays. Calls in flight finish under the old settings, and the next has the new. */
+void machine_configure(struct machine *, const cJSON *settings);
+/* Gets what a new sandbox will need. */
+struct op *machine_prepare(struct machine *);
+/* Disconnects, and destroys one conversation's sandbox, or with NULL all of them. */
+struct op *machine_close(struct machine *, const char *conversation);
+
+struct call_options {
+  const char *conversation;
+  const char *quota_owner; /* or NULL */
+  bool passive;            /* neither wakes a sandbox nor keeps it awake */
+  uint64_t timeout_ms;     /* from when the target is open; 0 for none */
+  bool is_transfer;        /* the time runs only while the runner is awaited, anew at each chunk */
+
+  /* Both run from the driver, with `owner`. Output counts as unconsumed until it is consumed. */
+  void (*on_output)(void *owner, const char *bytes, size_t length);
+  void (*on_drain)(void *owner);
+  void *owner;
+};
+
+/* Opens the target if need be, and makes the call. It takes `request`; NULL only opens. */
+struct op *machine_call(struct machine *, char *request, const struct call_options *);
+/* Adds input, or with NULL ends it. After false, wait for `on_drain` before adding more. */
+bool machine_call_feed(struct op *call, const char *bytes, size_t length);
+void machine_call_consume(struct op *call, size_t bytes);
+/* The runner's JSON, for the op's `on_done`; NULL if there was none. */
+const char *machine_call_reply(struct op *call);

@@ -1,0 +1,88 @@
+/* Pausing or stopping a sandbox, unless a job runs in it. The state names the step just finished:
+ *
+ *   NEW -> RESUME -> CONNECT -> COUNT -> SLEEP      (RESUME and CONNECT only if there is no link)
+ */
+#include "link/query.h"
+#include "target/internal.h"
+
+enum { COUNT_TIMEOUT_MS = 10 * 1000 };
+
+struct suspension {
+  struct op op;
+  struct target *target;
+  enum { SUSPEND_NEW, SUSPEND_RESUME, SUSPEND_CONNECT, SUSPEND_COUNT, SUSPEND_SLEEP } state;
+  enum sandbox_state goal;
+  uint64_t uses; /* of the target, at the start */
+  cJSON *jobs;
+};
+
+static enum step put_to_sleep(struct suspension *self) {
+  struct target *target = self->target;
+  if (target->active_callers > 0 || target->uses != self->uses) return STEP_DONE;
+  target_disconnect(target, &sandbox_suspended);
+  struct provider *provider = target->provider;
+  self->state = SUSPEND_SLEEP;
+  return op_try(&self->op, self->goal == SANDBOX_STOPPED
+                               ? provider->backend->stop(provider, &target->sandbox)
+                               : provider->backend->pause(provider, &target->sandbox));
+}
+
+/* A sandbox that cannot be asked is taken to have no jobs. */
+static enum step count_jobs(struct suspension *self) {
+  static const char request[] = "{\"method\":\"job.count\",\"conversation\":\"-\"}";
+  struct link *link = target_link(self->target);
+  if (!link) return put_to_sleep(self);
+  self->state = SUSPEND_COUNT;
+  return op_try(&self->op, link_query(link, request, COUNT_TIMEOUT_MS, &self->jobs));
+}
+
+static enum step begin(struct suspension *self) {
+  struct target *target = self->target;
+  const struct lifecycle *times = &target->machine->lifecycle;
+  bool jobs_count = target->sandbox.state == SANDBOX_RUNNING &&
+                    wall_clock_ms() < target->last_used_ms + times->idle_ms + times->max_job_ms;
+  if (!jobs_count) return put_to_sleep(self);
+  if (target_link(target)) return count_jobs(self);
+  self->state = SUSPEND_RESUME;
+  return op_try(&self->op, target->provider->backend->resume(target->provider, &target->sandbox));
+}
+
+static enum step record_sleep(struct suspension *self) {
+  const struct error *outcome = &self->op.child_error;
+  if (outcome->code && !error_is_gone(outcome)) {
+    op_cancel(&self->op, outcome);
+    return STEP_DONE;
+  }
+  /* One that is gone keeps its record, so that the next call finds out and tells the model. */
+  self->target->sandbox.state = outcome->code ? SANDBOX_STOPPED : self->goal;
+  target_report(self->target);
+  return STEP_DONE;
+}
+
+static enum step suspension_step(struct op *op) {
+  struct suspension *self = container_of(op, struct suspension, op);
+  switch (self->state) {
+  case SUSPEND_NEW: return begin(self);
+  case SUSPEND_RESUME:
+    if (op->child_error.code) return put_to_sleep(self);
+    self->state = SUSPEND_CONNECT;
+    return op_try(op, target_connect(self->target));
+  case SUSPEND_CONNECT: return count_jobs(self);
+  case SUSPEND_COUNT: return json_uint(self->jobs, "running", 0) ? STEP_DONE : put_to_sleep(self);
+  case SUSPEND_SLEEP: break;
+  }
+  return record_sleep(self);
+}
+
+static void suspension_release(struct op *op) {
+  cJSON_Delete(container_of(op, struct suspension, op)->jobs);
+}
+
+struct op *target_suspend(struct target *target, enum sandbox_state goal) {
+  static const struct op_type type = {.step = suspension_step, .release = suspension_release};
+  struct suspension *self = OP_NEW(target->op.driver, &type, struct suspension);
+  self->target = target;
+  self->goal = goal;
+  self->uses = target->uses;
+  return &self->op;
+}

@@ -1,0 +1,256 @@
+/* What a target does next. Each step settles the transition that has just ended, then serves the
+ * wishes in order of weight, and only then looks at the clock. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "target/internal.h"
+
+enum {
+  MIN_RETRY_MS = 250,
+  MAX_RETRY_MS = 60 * 1000,
+  REPORT_USE_EVERY_MS = 60 * 1000,
+};
+
+static const uint64_t NEVER = UINT64_MAX;
+static const struct error machine_closed = {FAIL_CANCELLED, "machine.closed",
+                                            "the machine was closed"};
+
+uint64_t wall_clock_ms(void) {
+  uv_timeval64_t now;
+  uv_gettimeofday(&now);
+  return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_usec / 1000;
+}
+
+static bool is_wished(const struct target *target, enum wish wish) {
+  return !list_is_empty(&target->wishes[wish]);
+}
+
+static void settle_link_wishes(struct target *target, const struct error *outcome) {
+  waiters_settle(&target->wishes[WISH_LINK], outcome);
+  waiters_settle(&target->wishes[WISH_LINK_IF_AWAKE], outcome);
+}
+
+static enum step begin(struct target *target, enum transition transition) {
+  struct provider *provider = provider_retain(target->machine->provider);
+  const struct backend *backend = provider->backend;
+  struct sandbox *sandbox = &target->sandbox;
+  struct op *op = &target->op;
+  target->provider = provider;
+  target->transition = transition;
+  switch (transition) {
+  case TRANSITION_OPEN: return op_try(op, target_open(target));
+  case TRANSITION_PAUSE: return op_try(op, target_suspend(target, SANDBOX_PAUSED));
+  case TRANSITION_STOP:
+  case TRANSITION_EVICT:
+    return op_try(op, target_suspend(target, backend->stop ? SANDBOX_STOPPED : SANDBOX_PAUSED));
+  case TRANSITION_RENEW: return op_try(op, backend->renew(provider, sandbox));
+  case TRANSITION_NUDGE: return op_try(op, backend->resume(provider, sandbox));
+  case TRANSITION_DISCARD:
+  case TRANSITION_DESTROY:
+    target_disconnect(target, &machine_closed);
+    return op_try(op, backend->destroy(provider, sandbox));
+  case TRANSITION_NONE: break;
+  }
+  return STEP_WAIT;
+}
+
+/* Keeps the clock from starting the same transition again at once. */
+static void postpone(struct target *target) {
+  uint64_t delay_ms = target->machine->lifecycle.idle_ms;
+  if (delay_ms > MAX_RETRY_MS) delay_ms = MAX_RETRY_MS;
+  if (delay_ms < MIN_RETRY_MS) delay_ms = MIN_RETRY_MS;
+  target->not_before_ms = wall_clock_ms() + delay_ms;
+}
+
+static void settle_renewal(struct target *target, const struct error *outcome) {
+  target->renewed_ms = wall_clock_ms();
+  if (error_is_gone(outcome)) target->sandbox.state = SANDBOX_STOPPED;
+  if (target->sandbox.state == SANDBOX_RUNNING) return;
+  static const struct error cut = {FAIL_OUTCOME_UNKNOWN, "link.lost",
+                                   "the service suspended the sandbox during the call"};
+  target_disconnect(target, &cut);
+  target_report(target);
+}
+
+static void settle_destruction(struct target *target, const struct error *outcome) {
+  target->is_unproven = false;
+  if (outcome->code) {
+    postpone(target);
+  } else {
+    target_forget_sandbox(target);
+  }
+}
+
+static void settle(struct target *target) {
+  const struct error *outcome = &target->op.child_error;
+  enum transition ended = target->transition;
+  target->transition = TRANSITION_NONE;
+  target->is_admitted = false;
+  provider_release(target->provider);
+  target->provider = NULL;
+  switch (ended) {
+  case TRANSITION_OPEN:
+    target->open_error = *outcome;
+    target->is_stalled = false;
+    break;
+  case TRANSITION_PAUSE:
+    if (target->sandbox.state == SANDBOX_RUNNING) postpone(target);
+    break;
+  case TRANSITION_STOP:
+    if (target->sandbox.state != SANDBOX_STOPPED) postpone(target);
+    break;
+  case TRANSITION_EVICT: waiters_settle(&target->wishes[WISH_ROOM], outcome); break;
+  case TRANSITION_RENEW: settle_renewal(target, outcome); break;
+  case TRANSITION_DISCARD: settle_destruction(target, outcome); break;
+  case TRANSITION_DESTROY:
+    settle_destruction(target, outcome);
+    waiters_settle(&target->wishes[WISH_CLOSE], outcome);
+    break;
+  case TRANSITION_NUDGE:
+  case TRANSITION_NONE: break;
+  }
+}
+
+static enum transition serve_wishes(struct target *target) {
+  enum sandbox_state state = target->sandbox.state;
+  if (target->open_error.code) {
+    if (target->is_unproven) return TRANSITION_DISCARD; /* before its callers hear of it */
+    settle_link_wishes(target, &target->open_error);
+    target->open_error.code = FAIL_NONE;
+  }
+  if (is_wished(target, WISH_CLOSE)) {
+    if (state != SANDBOX_NONE) return TRANSITION_DESTROY;
+    target_disconnect(target, &machine_closed);
+    waiters_settle(&target->wishes[WISH_CLOSE], NULL);
+  }
+  if (is_wished(target, WISH_ROOM)) {
+    if (target->active_callers == 0 && target_is_occupying(target)) return TRANSITION_EVICT;
+    waiters_settle(&target->wishes[WISH_ROOM], NULL);
+  }
+  if (target_link(target)) settle_link_wishes(target, NULL);
+  if (machine_is_isolated(target->machine) && state != SANDBOX_RUNNING) {
+    waiters_settle(&target->wishes[WISH_LINK_IF_AWAKE], &sandbox_suspended);
+  }
+  if (is_wished(target, WISH_LINK) || is_wished(target, WISH_LINK_IF_AWAKE)) return TRANSITION_OPEN;
+
+  /* Someone else may have paused it. The link survives that, and so does the call. */
+  bool needs_nudge = target->is_stalled && state == SANDBOX_RUNNING && target_link(target);
+  target->is_stalled = false;
+  return needs_nudge ? TRANSITION_NUDGE : TRANSITION_NONE;
+}
+
+struct appointment {
+  enum transition transition;
+  uint64_t at_ms;
+};
+
+static void consider(struct appointment *next, enum transition transition, uint64_t at_ms) {
+  if (at_ms < next->at_ms) *next = (struct appointment){transition, at_ms};
+}
+
+static struct appointment next_appointment(const struct target *target) {
+  const struct lifecycle *times = &target->machine->lifecycle;
+  const struct backend *backend = target->machine->provider->backend;
+  enum sandbox_state state = target->sandbox.state;
+  struct appointment next = {TRANSITION_NONE, NEVER};
+  if (state != SANDBOX_NONE && target->active_callers == 0) {
+    uint64_t pause_ms = target->last_used_ms + times->idle_ms;
+    if (state == SANDBOX_RUNNING) {
+      consider(&next, TRANSITION_PAUSE, pause_ms);
+    } else if (times->expire_after_ms) { /* never while it runs, since a job may */
+      consider(&next, TRANSITION_DESTROY, target->last_used_ms + times->expire_after_ms);
+    }
+    if (state == SANDBOX_PAUSED && backend->stop) {
+      consider(&next, TRANSITION_STOP, pause_ms + times->stop_after_ms);
+    }
+    if (next.at_ms < target->not_before_ms) next.at_ms = target->not_before_ms;
+  }
+  if (state == SANDBOX_RUNNING && backend->renew && times->renew_ms) {
+    consider(&next, TRANSITION_RENEW, target->renewed_ms + times->renew_ms);
+  }
+  return next;
+}
+
+static enum step target_step(struct op *op) {
+  struct target *target = container_of(op, struct target, op);
+  if (target->transition != TRANSITION_NONE) settle(target);
+  /* A listing that crossed a transition would bring back what that had destroyed. */
+  const struct machine *machine = target->machine;
+  if (machine->discovery == DISCOVERY_DUE || machine->discovery == DISCOVERY_RUNNING) {
+    return STEP_WAIT;
+  }
+  enum transition wished = serve_wishes(target);
+  if (wished != TRANSITION_NONE) return begin(target, wished);
+
+  struct appointment next = next_appointment(target);
+  uint64_t now_ms = wall_clock_ms();
+  if (next.at_ms <= now_ms) return begin(target, next.transition);
+  if (next.at_ms != NEVER) op_wake_after(op, next.at_ms - now_ms);
+  bool is_needed = target->sandbox.state != SANDBOX_NONE || target->callers > 0 ||
+                   !list_is_empty(&target->connections);
+  return is_needed ? STEP_WAIT : STEP_DONE;
+}
+
+static void target_abort(struct op *op) {
+  struct target *target = container_of(op, struct target, op);
+  list_remove(&target->in_machine);
+  if (!op->error.code) return;
+  if (target->sandbox.state != SANDBOX_NONE) target_report(target);
+  target_disconnect(target, &op->error);
+  for (int wish = 0; wish < WISH_COUNT; wish++) waiters_settle(&target->wishes[wish], &op->error);
+}
+
+static void target_release(struct op *op) {
+  struct target *target = container_of(op, struct target, op);
+  provider_release(target->provider);
+  cJSON_Delete(target->sandbox.access);
+  free(target->quota_owner);
+  op_release(&target->machine->op);
+}
+
+struct target *target_find_or_add(struct machine *machine, const char *conversation) {
+  list_for_each (node, &machine->targets) {
+    struct target *target = container_of(node, struct target, in_machine);
+    if (strcmp(target->sandbox.conversation, conversation) == 0) return target;
+  }
+  static const struct op_type type = {target_step, target_abort, target_release};
+  struct target *target = OP_NEW(machine->op.driver, &type, struct target);
+  target->machine = machine;
+  target->last_used_ms = wall_clock_ms();
+  (void)snprintf(target->sandbox.conversation, sizeof target->sandbox.conversation, "%s",
+                 conversation);
+  for (int wish = 0; wish < WISH_COUNT; wish++) list_init(&target->wishes[wish]);
+  list_init(&target->connections);
+  list_append(&machine->targets, &target->in_machine);
+  op_hold(&machine->op);
+  op_start(&target->op, NULL, NULL);
+  return target;
+}
+
+struct op *target_wish(struct target *target, enum wish wish) {
+  return waiter_new(&target->op, &target->wishes[wish]);
+}
+
+void target_touch(struct target *target) {
+  target->uses++;
+  target->last_used_ms = wall_clock_ms();
+  target->not_before_ms = 0;
+  bool is_report_due = target->last_used_ms > target->reported_used_ms + REPORT_USE_EVERY_MS;
+  if (target->sandbox.state != SANDBOX_NONE && is_report_due) target_report(target);
+}
+
+void target_forget_sandbox(struct target *target) {
+  struct sandbox *sandbox = &target->sandbox;
+  cJSON_Delete(sandbox->access);
+  sandbox->access = NULL;
+  sandbox->id[0] = sandbox->stamp[0] = '\0';
+  sandbox->state = SANDBOX_NONE;
+  target_report(target);
+}
+
+bool target_is_occupying(const struct target *target) {
+  enum sandbox_state state = target->sandbox.state;
+  return target->is_admitted || state == SANDBOX_RUNNING ||
+         (state == SANDBOX_PAUSED && target->machine->provider->backend->stop);
+}
