@@ -1,4 +1,5 @@
-import type { Environment, MachineConfig, MachineInfo, TargetFacts } from '../..'
+import type { Environment, MachineConfig, MachineInfo, SandboxInfo, TargetFacts, TestStep, Warning } from '../..'
+import type { CallOptions } from './machine/call'
 
 /** A saved machine, without its secrets. */
 export interface MachineSummary {
@@ -17,4 +18,35 @@ export interface Machines extends Pick<Environment, 'test' | 'save' | 'close' | 
   summaries(): MachineSummary[]
   summary(name: string): MachineSummary | undefined
   list(): Omit<MachineInfo, 'isDefault'>[]
+}
+
+/** One conversation's way to its target. */
+export interface Channel {
+  /** Yields the output and returns the reply's text. Nothing is sent until it is first read. */
+  call(
+    method: string | null,
+    params: object,
+    options: Omit<CallOptions, 'conversation' | 'quotaOwner'> & { maxBytes?: number },
+  ): AsyncGenerator<Buffer, string | undefined>
+  /** The conversation may have a running job. */
+  noteJob(): void
+}
+
+/** What src/target/ reports about a machine. Shared machines have the conversation ''. */
+export type MachineEvent =
+  | { type: 'link', conversation: string, facts?: unknown }
+  | { type: 'sandbox', conversation: string, record?: SandboxRecord }
+  | { type: 'lost', conversation: string }
+  | ({ type: 'step' } & TestStep)
+  | ({ type: 'warning' } & Warning)
+  | { type: 'hostKey', fingerprint: string }
+
+export interface SandboxRecord {
+  conversation: string
+  id: string
+  state: SandboxInfo['state']
+  stamp: string
+  /** Whose quota it counts against, or ''. */
+  owner: string
+  lastUsedAt: number
 }

@@ -1,0 +1,53 @@
+const { Schema } = require('koishi')
+const { messages } = require('./locales')
+const { createPolicy } = require('./policy')
+const { createService } = require('./service')
+const { createMachines } = require('./service/machines')
+
+const name = 'chatluna-environment'
+
+/** The service runs without ChatLuna, so that ChatLuna's reloads do not cut the links. */
+const inject = { required: ['database'], optional: ['chatluna', 'console', 'http'] }
+
+const DAY_MS = 86_400_000
+
+const Config = Schema.object({
+  approverAuthority: Schema.natural().default(4),
+  approvalTimeoutMs: Schema.natural().min(1).max(DAY_MS).default(120_000),
+  foregroundMs: Schema.natural().min(1).max(DAY_MS).default(30_000),
+  maxTransferMb: Schema.natural().min(1).max(2000).default(50),
+  allowAnonymousConsole: Schema.boolean().default(false),
+}).i18n(Object.fromEntries(Object.entries(messages).map(([locale, texts]) => [locale, Object(texts[name]).config])))
+
+/**
+ * @param {import('koishi').Context} ctx
+ * @param {Required<import('..').Config>} config
+ */
+async function start(ctx, config) {
+  const machines = await createMachines(ctx)
+  const policy = await createPolicy(ctx, config, machines)
+  const parts = { config, machines, policy }
+  ctx.set('chatluna_environment', createService(machines, policy))
+  require('./chat').apply(ctx, parts)
+  ctx.inject(['chatluna'], (scope) => require('./tools').apply(scope, parts))
+  ctx.inject(['console', 'chatluna_environment'], (scope) => require('./console').apply(scope, config))
+}
+
+/**
+ * @param {import('koishi').Context} ctx
+ * @param {Required<import('..').Config>} config
+ */
+function apply(ctx, config) {
+  for (const [locale, texts] of Object.entries(messages)) ctx.i18n.define(locale, texts)
+  // Starting takes a few database reads. A scope of its own, which no reload reuses, makes a start
+  // that is overtaken by an unload fail at its next step rather than leave something behind.
+  ctx.plugin({
+    name,
+    inject,
+    apply: (scope) => scope.on('ready', () => start(scope, config).catch((error) => {
+      if (scope.scope.uid !== null) throw error
+    })),
+  })
+}
+
+module.exports = { name, inject, Config, apply }

@@ -1,0 +1,102 @@
+// From what an operator entered to a machine's checked configuration.
+const { z } = require('zod')
+const { environmentError } = require('../errors')
+const { kindNames, kindOf } = require('./kinds')
+const { duration, text, validate, variables } = require('./validate')
+
+/** @import { MachineConfig } from '../..' */
+/** @import { StoredMachine } from '../store/machines' */
+
+const PRESET = /** @type {const} */ ({ name: 'local', kind: 'local' })
+const DEFAULT_ROOTS = { local: 'data/chatluna/workspace', ssh: '~', docker: '/work', e2b: '~/work' }
+
+const common = {
+  kind: z.string(),
+  name: z.string().transform((name) => name.normalize()).refine((name) => /^[\p{L}\p{M}\p{N}_-]{1,64}$/u.test(name), {
+    message: 'must be 1 to 64 letters, digits, "-" or "_"',
+    params: { reason: 'field.name' },
+  }),
+  root: text().optional(),
+  authority: z.number().int().min(0).max(1_000_000).optional(),
+  note: text(500).optional(),
+  shell: text().optional(),
+  env: variables.optional(),
+}
+
+const shared = {
+  workspacePerConversation: z.boolean().optional(),
+  confine: z.enum(['auto', 'off']).optional(),
+  protectedPaths: z.array(text().trim().min(1)).max(256).optional(),
+}
+
+const isolated = {
+  idleMs: duration.min(1).optional(),
+  maxJobMs: duration.optional(),
+  expireAfterMs: z.number().int().min(0).max(Number.MAX_SAFE_INTEGER).optional(),
+  maxRunning: z.number().int().min(1).max(5000).optional(),
+  maxSandboxes: z.number().int().min(1).max(5000).optional(),
+  network: z.boolean().optional(),
+}
+
+const head = z.object({ kind: z.string().refine((kind) => kindNames.includes(kind), `must be ${kindNames.join(', ')}`) })
+
+/**
+ * Forms leave blanks and nulls for what was not filled in, and pasted text has spaces around it.
+ * @param {object} input
+ * @param {string[]} secrets Spaces may be part of these.
+ */
+function tidy(input, secrets) {
+  const trimmed = Object.entries(input).map(([field, value]) => {
+    return [field, typeof value === 'string' && !secrets.includes(field) ? value.trim() : value]
+  })
+  return Object.fromEntries(trimmed.filter(([, value]) => value !== '' && value !== null && value !== undefined))
+}
+
+/**
+ * @param {MachineConfig} input
+ * @returns {MachineConfig}
+ */
+function parseConfig(input) {
+  validate(head, input)
+  const kind = kindOf(input)
+  const given = tidy(input, kind.secrets)
+  const shape = z.object({ ...common, ...(kind.isolated ? isolated : shared), ...kind.fields }).strict()
+  return /** @type {MachineConfig} */ (validate(shape, kind.normalize?.(given) ?? given))
+}
+
+/**
+ * Adds what a blank field keeps from the stored machine, and checks the whole.
+ * @param {MachineConfig} given
+ * @param {StoredMachine | undefined} stored
+ * @param {string[]} cleared
+ * @returns {MachineConfig} With its secrets.
+ */
+function completeConfig(given, stored, cleared) {
+  const kind = kindOf(given)
+  let config = given
+  if (stored?.config.kind === given.kind) {
+    config = kind.inherit?.(given, stored.config) ?? given
+    const kept = Object.entries(stored.secrets).filter(([field]) => !(field in given) && !cleared.includes(field))
+    if (kind.secretAudience?.(config) === kind.secretAudience?.(stored.config)) {
+      config = { ...Object.fromEntries(kept), ...config }
+    } else if (kept.length > 0 && !kind.secrets.some((field) => field in given)) {
+      const [[field]] = kept
+      throw environmentError('INVALID', `${field}: enter it again, since a stored secret is never sent to another server`, {
+        field,
+        reason: 'secret.retype',
+      })
+    }
+  }
+  kind.validate?.(config)
+  return config
+}
+
+/** @param {MachineConfig} config */
+function authorityOf(config) {
+  return config.authority ?? (config.name === PRESET.name && config.kind === PRESET.kind ? 1 : 3)
+}
+
+/** @param {MachineConfig} config */
+const rootOf = (config) => config.root ?? DEFAULT_ROOTS[config.kind]
+
+module.exports = { PRESET, authorityOf, completeConfig, parseConfig, rootOf }

@@ -1,0 +1,23 @@
+// A conversation's id in a form that is safe as a label, a container's name and a folder's name on
+// any file system. ChatLuna's UUIDs stay as they are. It is reversible, so labels can rebuild records.
+const { environmentError } = require('../errors')
+
+const MAX_KEY_LENGTH = 160
+
+/** @param {unknown} conversationId */
+function keyOf(conversationId) {
+  const bytes = typeof conversationId === 'string' ? Buffer.from(conversationId).toString('latin1') : ''
+  const key = bytes.replace(/[^a-z0-9-]/g, (byte) => `_${byte.charCodeAt(0).toString(16).padStart(2, '0')}`)
+  if (key && key.length <= MAX_KEY_LENGTH) return key
+  throw environmentError('INVALID', 'conversationId: must be a short string that is not empty', {
+    field: 'conversationId',
+  })
+}
+
+/** @param {string} key */
+function conversationIdOf(key) {
+  const bytes = key.replace(/_([0-9a-f]{2})/g, (_escape, hex) => String.fromCharCode(parseInt(hex, 16)))
+  return Buffer.from(bytes, 'latin1').toString()
+}
+
+module.exports = { conversationIdOf, keyOf }

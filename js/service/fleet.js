@@ -1,0 +1,228 @@
+const { environmentError } = require('../errors')
+const { addon, runTask } = require('../native')
+const { Activity } = require('./activity')
+const { Attachment } = require('./attachment')
+const { kindOf } = require('./kinds')
+const { Call, drain } = require('./machine/call')
+const { listJobs } = require('./machine/commands')
+const { replies } = require('./machine/replies')
+const { lifecycleOf, settingsOf } = require('./settings')
+
+/** @import { TargetFacts, TestStep, Warning } from '../..' */
+/** @import { StoredMachine } from '../store/machines' */
+/** @import { Channel, MachineEvent, SandboxRecord } from './types' */
+
+const KILL_JOBS_TIMEOUT_MS = 15_000
+/** Stands in where a request is about the whole target. */
+const NO_CONVERSATION = '-'
+
+/**
+ * @typedef {object} FleetHooks
+ * @property {() => void} [onChange]
+ * @property {(step: TestStep) => void} [onStep]
+ * @property {(facts: TargetFacts, hostKey: string | undefined) => void} [onConnect]
+ * @property {(conversation: string, record: SandboxRecord | undefined) => void} [onSandbox]
+ */
+
+/** One machine at work: its targets, as the addon reports them, and the way to call them. */
+class Fleet {
+  /** @type {Map<string, SandboxRecord>} */
+  sandboxes = new Map()
+  /** @type {Map<string, Warning>} */
+  warnings = new Map()
+  /** @type {Set<string>} The targets with an open link. */
+  #connected = new Set()
+  /** @type {Map<string, TargetFacts>} */
+  #facts = new Map()
+  /** @type {Set<string>} */
+  #lossNotices = new Set()
+  /** @type {string | undefined} */
+  #hostKey
+  #activity = new Activity(() => this.#hooks.onChange?.())
+  #attachment
+  #hooks
+
+  /**
+   * @param {StoredMachine} stored
+   * @param {{ installation: string, discover: boolean, host: import('./kinds/types').Host }} place
+   * @param {FleetHooks} hooks
+   */
+  constructor(stored, { host, ...labels }, hooks) {
+    this.stored = stored
+    this.#hooks = hooks
+    this.#attachment = new Attachment({
+      settings: () => settingsOf(this.#configWithSecrets(), { ...labels, machine: this.stored.id }, host),
+      sandboxes: () => [...this.sandboxes.values()],
+      onEvent: (event) => this.#hear(event),
+    })
+  }
+
+  get config() { return this.stored.config }
+  get kind() { return kindOf(this.config) }
+  get isConnected() { return this.#connected.size > 0 }
+  get conversationCount() { return this.#activity.count(lifecycleOf(this.config).idleMs) }
+
+  #configWithSecrets() {
+    const [field] = this.stored.lostSecrets
+    if (!field) return { ...this.config, ...this.stored.secrets }
+    throw environmentError('AUTH', `${field}: the key that encrypted it is lost, so an operator must enter it again`, {
+      field,
+      reason: 'secret.lost',
+    })
+  }
+
+  /** @param {string} conversation */
+  #targetOf(conversation) {
+    return this.kind.isolated ? conversation : ''
+  }
+
+  /** @param {MachineEvent} event */
+  #hear(event) {
+    switch (event.type) {
+      case 'step': {
+        const { step, detail, done, total } = event
+        return this.#hooks.onStep?.({ step, ...detail && { detail }, ...total !== undefined && { done, total } })
+      }
+      case 'hostKey':
+        this.#hostKey = event.fingerprint
+        return
+      case 'lost':
+        this.#lossNotices.add(event.conversation)
+        return
+      case 'warning':
+        this.warnings.set(event.reason, { reason: event.reason, message: event.message })
+        break
+      case 'link':
+        this.#hearLink(event.conversation, event.facts)
+        break
+      case 'sandbox':
+        if (event.record) this.sandboxes.set(event.conversation, event.record)
+        else this.sandboxes.delete(event.conversation)
+        if (!event.record) this.#facts.delete(event.conversation)
+        this.#hooks.onSandbox?.(event.conversation, event.record)
+    }
+    this.#hooks.onChange?.()
+  }
+
+  /**
+   * @param {string} target
+   * @param {unknown} greeting Missing when the link has closed.
+   */
+  #hearLink(target, greeting) {
+    if (greeting) this.#connected.add(target)
+    else this.#connected.delete(target)
+    const { data: facts } = replies.facts.safeParse(greeting)
+    if (!facts) return
+    this.#facts.set(target, facts)
+    this.#hooks.onConnect?.(facts, this.#hostKey)
+  }
+
+  /** @param {string} conversation */
+  factsOf(conversation) {
+    return this.#facts.get(this.#targetOf(conversation)) ?? this.stored.lastSeen
+  }
+
+  /** @param {string} conversation */
+  takeLossNotice(conversation) {
+    return this.#lossNotices.delete(conversation)
+  }
+
+  /**
+   * @param {string} conversation Its key.
+   * @param {string} [quotaOwner]
+   * @returns {Channel}
+   */
+  channel(conversation, quotaOwner) {
+    const activity = this.#activity
+    const attachment = this.#attachment
+    return {
+      async* call(method, params, { maxBytes = 0, ...options }) {
+        const endCall = options.passive ? undefined : activity.beginCall(conversation)
+        try {
+          const call = await attachment.with((id) => new Call(id, method, params, { ...options, conversation, quotaOwner }))
+          return yield* call.output(maxBytes)
+        } finally {
+          endCall?.()
+        }
+      },
+      noteJob: () => activity.noteJob(conversation),
+    }
+  }
+
+  /**
+   * Opens and wakes nothing. A target that does not answer is left out.
+   * @param {string} [conversation]
+   */
+  async jobs(conversation) {
+    const targets = [...this.#connected].filter((target) => !conversation || target === this.#targetOf(conversation))
+    const lists = await Promise.all(targets.map(async (target) => {
+      const channel = this.channel(conversation ?? (target || NO_CONVERSATION))
+      const jobs = await listJobs(channel, { all: !conversation && !target, passive: true }).catch(() => [])
+      // A sandbox speaks only for its own conversation.
+      return jobs.map((job) => ({ ...job, conversation: target || job.conversation }))
+    }))
+    return lists.flat()
+  }
+
+  sweep() {
+    return this.#activity.sweep(lifecycleOf(this.config).idleMs, async (conversation) => {
+      return (await this.jobs(conversation)).some((job) => job.state === 'running')
+    })
+  }
+
+  /** Puts the machine in the addon now, so that its sandboxes are found and their timers run. */
+  async attach() {
+    await this.#attachment.with(() => {})
+  }
+
+  /** @param {AbortSignal} [signal] */
+  prepare(signal) {
+    return this.#attachment.with((id) => runTask((listener) => addon().prepare(id, listener), signal))
+  }
+
+  /** @param {{ reconnect: boolean }} options */
+  outdate(options) {
+    if (options.reconnect) this.warnings.clear()
+    this.#attachment.outdate(options)
+  }
+
+  /**
+   * Ends the jobs, destroys the sandboxes and disconnects.
+   * @param {string} [conversation] Only this one's.
+   */
+  async close(conversation) {
+    if (!this.kind.isolated) await this.#killJobs(conversation)
+    const sharesLink = !this.kind.isolated && conversation
+    if (!sharesLink) await this.disconnect(conversation)
+    this.#activity.forget(conversation)
+    if (conversation) this.#lossNotices.delete(conversation)
+    else this.#lossNotices.clear()
+  }
+
+  /**
+   * Also destroys the sandboxes.
+   * @param {string} [conversation]
+   */
+  async disconnect(conversation) {
+    const hasTargets = this.#attachment.isAttached || this.sandboxes.size > 0
+    if (!hasTargets) return
+    await this.#attachment.with((id) => runTask((listener) => addon().close(id, conversation ?? null, listener)))
+  }
+
+  /**
+   * Jobs outlive a restart, so this connects if the machine was ever reached. One that is down keeps them.
+   * @param {string} [conversation]
+   */
+  async #killJobs(conversation) {
+    if (!this.stored.wasReached) return
+    const options = { passive: true, signal: AbortSignal.timeout(KILL_JOBS_TIMEOUT_MS) }
+    const call = this.channel(conversation ?? NO_CONVERSATION).call('job.killAll', { all: !conversation }, options)
+    await drain(call).catch(() => {})
+  }
+
+  detach() {
+    return this.#attachment.detach()
+  }
+}
+
+module.exports = { Fleet }

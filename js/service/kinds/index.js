@@ -1,0 +1,15 @@
+/** @import { Kind } from './types' */
+
+/** @type {Record<string, Kind<any>>} */
+const kinds = {
+  local: require('./local'),
+  docker: require('./docker'),
+}
+
+/**
+ * @param {import('../../..').MachineConfig} config
+ * @returns {Kind}
+ */
+const kindOf = (config) => kinds[config.kind]
+
+module.exports = { kindNames: Object.keys(kinds), kindOf }

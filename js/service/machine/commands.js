@@ -1,0 +1,134 @@
+// The commands and jobs of the Machine API.
+const { z } = require('zod')
+const { decodeOutput, incompleteTail } = require('../../text/output')
+const { duration, text, validate, variables } = require('../validate')
+const { drain } = require('./call')
+const { lineParser, misbehaved, parseReply, replies } = require('./replies')
+
+/** @import { ExecRequest, Machine } from '../../..' */
+/** @import { Channel } from '../types' */
+
+const DEFAULT_TIMEOUT_MS = 600_000
+const DEFAULT_OUTPUT_BYTES = 65_536
+const MAX_OUTPUT_BYTES = 8 * 1024 * 1024
+const MAX_LISTED_JOBS = 10_000
+/** How long the runner may take beyond a command's own time, and for any other job request. */
+const GRACE_MS = 30_000
+
+const execRequest = z.object({
+  command: text(Infinity),
+  cwd: text().optional(),
+  env: variables.optional(),
+  stdin: z.union([z.string(), z.instanceof(Uint8Array)]).optional(),
+  timeoutMs: duration.optional(),
+  maxOutputBytes: z.number().int().min(0).max(MAX_OUTPUT_BYTES).default(DEFAULT_OUTPUT_BYTES),
+  confine: z.boolean().optional(),
+  promoteAfterMs: duration.optional(),
+})
+const jobRequest = z.object({ id: text(64), cursor: z.number().int().nonnegative().default(0) })
+
+/**
+ * @param {ExecRequest} request
+ * @param {number} defaultTimeoutMs
+ */
+function prepareCommand(request, defaultTimeoutMs) {
+  const { command, stdin = '', timeoutMs = defaultTimeoutMs, ...rest } = validate(execRequest, request)
+  const script = Buffer.from(command)
+  return { params: { ...rest, timeoutMs, scriptBytes: script.length }, input: [script, stdin] }
+}
+
+/**
+ * @param {ReturnType<Channel['call']>} call
+ * @returns {Promise<{ reply: string | undefined, take(length: number): Buffer }>} `take` gives the output's next part.
+ */
+async function collectParts(call) {
+  /** @type {Buffer[]} */
+  const chunks = []
+  const reply = await drain(call, (chunk) => chunks.push(chunk))
+  const bytes = Buffer.concat(chunks)
+  let at = 0
+  /** @param {number} length */
+  function take(length) {
+    if (at + length > bytes.length) throw misbehaved('less output than it announced')
+    return bytes.subarray(at, (at += length))
+  }
+  return { reply, take }
+}
+
+/**
+ * @param {Pick<Channel, 'call'>} channel
+ * @param {{ all?: boolean, passive?: boolean }} [options] `all`: of every conversation on the target.
+ */
+async function listJobs(channel, { all, passive } = {}) {
+  const lines = lineParser(replies.listedJob, MAX_LISTED_JOBS)
+  await drain(channel.call('job.list', { all }, { timeoutMs: GRACE_MS, passive, maxBytes: MAX_OUTPUT_BYTES }), lines.add)
+  return lines.items
+}
+
+/**
+ * @param {Channel} channel
+ * @returns {Pick<Machine, 'exec' | 'startJob' | 'jobs' | 'jobOutput' | 'waitJob' | 'watchJob' | 'killJob'>}
+ */
+function commandMethods(channel) {
+  /** @type {(id: string, signal: AbortSignal | undefined, passive: boolean) => ReturnType<Machine['waitJob']>} */
+  async function wait(id, signal, passive) {
+    return parseReply(replies.job, await drain(channel.call('job.wait', validate(jobRequest, { id }), { signal, passive })))
+  }
+
+  return {
+    async exec(request, signal) {
+      const { params, input } = prepareCommand(request, DEFAULT_TIMEOUT_MS)
+      const longestMs = Math.min(params.timeoutMs || Infinity, params.promoteAfterMs || Infinity)
+      const timeoutMs = longestMs === Infinity ? 0 : longestMs + GRACE_MS
+      const maxBytes = 2 * params.maxOutputBytes
+      const { reply, take } = await collectParts(channel.call('exec', params, { input, signal, timeoutMs, maxBytes }))
+      const { stdout, stderr, ...result } = parseReply(replies.exec, reply)
+      if (result.jobId) channel.noteJob()
+      return {
+        ...result,
+        stdout: decodeOutput(take(stdout.head), stdout.omitted, take(stdout.tail)),
+        stderr: decodeOutput(take(stderr.head), stderr.omitted, take(stderr.tail)),
+        omittedBytes: stdout.omitted + stderr.omitted,
+      }
+    },
+
+    async startJob(request) {
+      const { params, input } = prepareCommand(request, 0)
+      const reply = await drain(channel.call('job.start', params, { input, timeoutMs: GRACE_MS, isTransfer: true }))
+      channel.noteJob()
+      return parseReply(replies.job, reply)
+    },
+
+    async jobs() {
+      return (await listJobs(channel)).map((job) => replies.job.parse(job))
+    },
+
+    async jobOutput(id, cursor) {
+      const params = validate(jobRequest, { id, cursor })
+      const { reply, take } = await collectParts(
+        channel.call('job.output', params, { timeoutMs: GRACE_MS, maxBytes: MAX_OUTPUT_BYTES }),
+      )
+      const log = parseReply(replies.jobOutput, reply)
+      const parts = [take(log.head), take(log.tail)]
+      const [head, tail] = log.omitted ? parts : [Buffer.alloc(0), Buffer.concat(parts)]
+      // The rest of a character that is still being printed comes with the next call.
+      const held = log.running ? incompleteTail(tail) : 0
+      const whole = tail.subarray(0, tail.length - held)
+      const output = log.omitted ? decodeOutput(head, log.omitted, whole) : decodeOutput(whole, 0, head)
+      return { output, cursor: log.cursor - held }
+    },
+
+    waitJob: (id, signal) => wait(id, signal, false),
+
+    watchJob(id, signal) {
+      channel.noteJob()
+      return wait(id, signal, true)
+    },
+
+    async killJob(id) {
+      await drain(channel.call('job.kill', validate(jobRequest, { id }), { timeoutMs: GRACE_MS }))
+    },
+  }
+}
+
+module.exports = { commandMethods, listJobs }

@@ -1,0 +1,127 @@
+// The files of the Machine API. Every rule about paths is the runner's.
+const { z } = require('zod')
+const { environmentError } = require('../../errors')
+const { duration, text, validate } = require('../validate')
+const { drain } = require('./call')
+const { lineParser, parseReply, replies } = require('./replies')
+
+/** @import { FileOptions, Machine } from '../../..' */
+/** @import { Channel } from '../types' */
+
+/** For a disk to answer, which on a NAS includes spinning up. */
+const DISK_TIMEOUT_MS = 120_000
+/** For a move or removal of a whole tree, which shows no progress. */
+const TREE_TIMEOUT_MS = 1_800_000
+const MAX_READ_BYTES = 256 * 1024 * 1024
+const MAX_LISTING_BYTES = 64 * 1024 * 1024
+const MAX_LISTED_ENTRIES = 250_000
+const MAX_MATCHES = 100_000
+
+const path = text(32_768).min(1)
+const count = z.number().int().nonnegative()
+const flag = z.boolean().optional()
+const access = z.object({ approved: z.array(text(32_768)).max(64).optional(), guardOutside: flag })
+
+const requests = {
+  path: access.extend({ path }),
+  read: access.extend({ path, offset: count.optional(), length: count.optional() }),
+  write: access.extend({ path, exclusive: flag, ifVersion: text(256).optional() }),
+  list: access.extend({ path, offset: count.default(0), limit: count.max(MAX_LISTED_ENTRIES) }),
+  move: access.extend({ from: path, to: path, overwrite: flag }),
+  remove: access.extend({ path, recursive: flag }),
+  search: access.extend({
+    path: path.optional(),
+    glob: text(32_768).optional(),
+    pattern: text(32_768).optional(),
+    maxMatches: count.min(1).max(MAX_MATCHES).default(200),
+    timeoutMs: duration.min(1).default(20_000),
+  }),
+}
+
+/** @param {Parameters<Machine['write']>[1]} data */
+function chunksOf(data) {
+  if (typeof data === 'string' || data instanceof Uint8Array) return [data]
+  if (Object(data) === data && (Symbol.asyncIterator in data || Symbol.iterator in data)) return data
+  throw environmentError('INVALID', 'data: must be a string, bytes or a stream of bytes', { field: 'data' })
+}
+
+/**
+ * @param {Channel} channel
+ * @returns {Pick<Machine,
+ *   'resolve' | 'read' | 'readStream' | 'write' | 'list' | 'listPage' | 'search' | 'stat' | 'move' | 'remove'>}
+ */
+function fileMethods(channel) {
+  /**
+   * @param {string} method
+   * @param {object} params
+   * @param {FileOptions | undefined} options
+   * @param {Parameters<Channel['call']>[2]} [more]
+   */
+  function call(method, params, options, more) {
+    return channel.call(method, params, { signal: options?.signal, timeoutMs: DISK_TIMEOUT_MS, isTransfer: true, ...more })
+  }
+
+  /** @type {Machine['listPage']} */
+  async function listPage(path, options) {
+    const params = validate(requests.list, { ...options, path })
+    const lines = lineParser(replies.entry, params.limit)
+    const reply = await drain(call('list', params, options, { maxBytes: MAX_LISTING_BYTES }), lines.add)
+    return { entries: lines.items, total: parseReply(replies.list, reply).total }
+  }
+
+  return {
+    async resolve(path) {
+      return parseReply(replies.resolve, await drain(call('resolve', validate(requests.path, { path }), {})))
+    },
+
+    async stat(path, options) {
+      return parseReply(replies.stat, await drain(call('stat', validate(requests.path, { ...options, path }), options))).stat
+    },
+
+    async read(path, options) {
+      const params = validate(requests.read, { ...options, path })
+      const chunks = []
+      let size = 0
+      for await (const chunk of call('read', params, options, { maxBytes: params.length ?? Infinity })) {
+        chunks.push(chunk)
+        if ((size += chunk.length) <= MAX_READ_BYTES) continue
+        throw environmentError('LIMIT', `read ${path}: over ${MAX_READ_BYTES} bytes; use readStream or a length`)
+      }
+      return Buffer.concat(chunks)
+    },
+
+    async* readStream(path, options) {
+      yield* call('read', validate(requests.path, { ...options, path }), options, { maxBytes: Infinity })
+    },
+
+    async write(path, data, options) {
+      await drain(call('write', validate(requests.write, { ...options, path }), options, { input: chunksOf(data) }))
+    },
+
+    listPage,
+
+    async list(path, options) {
+      const { entries, total } = await listPage(path, { ...options, offset: 0, limit: MAX_LISTED_ENTRIES })
+      if (total <= MAX_LISTED_ENTRIES) return entries
+      throw environmentError('LIMIT', `list ${path}: ${total} entries are over ${MAX_LISTED_ENTRIES}; use listPage`)
+    },
+
+    async search(request, options) {
+      const params = validate(requests.search, { ...request, ...validate(access, options ?? {}) })
+      const lines = lineParser(replies.match, params.maxMatches)
+      const limits = { timeoutMs: params.timeoutMs + DISK_TIMEOUT_MS, isTransfer: false, maxBytes: MAX_LISTING_BYTES }
+      const reply = await drain(call('search', params, options, limits), lines.add)
+      return { matches: lines.items, ...parseReply(replies.search, reply) }
+    },
+
+    async move(from, to, options) {
+      await drain(call('move', validate(requests.move, { ...options, from, to }), options, { timeoutMs: TREE_TIMEOUT_MS }))
+    },
+
+    async remove(path, options) {
+      await drain(call('remove', validate(requests.remove, { ...options, path }), options, { timeoutMs: TREE_TIMEOUT_MS }))
+    },
+  }
+}
+
+module.exports = { fileMethods }

@@ -1,0 +1,50 @@
+const path = require('node:path')
+const { drain } = require('./call')
+const { commandMethods } = require('./commands')
+const { fileMethods } = require('./files')
+const { misbehaved } = require('./replies')
+
+/** @import { Machine, OpenOptions } from '../../..' */
+/** @import { Fleet } from '../fleet' */
+
+/**
+ * Opens a conversation's target, and gives its handle.
+ * @param {Fleet} fleet
+ * @param {string} conversation Its key.
+ * @param {OpenOptions} options
+ * @returns {Promise<Machine>}
+ */
+async function openMachine(fleet, conversation, { quotaOwner, signal }) {
+  const channel = fleet.channel(conversation, quotaOwner)
+  await drain(channel.call(null, {}, { signal }))
+
+  function facts() {
+    const seen = fleet.factsOf(conversation)
+    if (!seen) throw misbehaved('a greeting of the wrong shape')
+    return seen
+  }
+  facts()
+
+  return {
+    name: fleet.config.name,
+    kind: fleet.config.kind,
+    isolated: fleet.kind.isolated,
+    get id() { return fleet.sandboxes.get(conversation)?.id },
+    get os() { return facts().os },
+    get arch() { return facts().arch },
+    get home() { return facts().home },
+    get shell() { return facts().shell },
+    get canConfine() { return facts().canConfine },
+    get confineProblem() { return facts().confineProblem },
+    get root() {
+      const { os, root } = facts()
+      if (!('workspacePerConversation' in fleet.config && fleet.config.workspacePerConversation)) return root
+      return (os === 'win32' ? path.win32 : path.posix).join(root, conversation)
+    },
+    ...commandMethods(channel),
+    ...fileMethods(channel),
+    takeLossNotice: () => fleet.takeLossNotice(conversation),
+  }
+}
+
+module.exports = { openMachine }

@@ -1,0 +1,125 @@
+// The shapes of what a runner may answer. Code in a sandbox can replace the runner, so nothing that
+// it sends reaches a caller unchecked.
+const { z } = require('zod')
+const { environmentError } = require('../../errors')
+
+const MAX_LINE_BYTES = 256 * 1024
+const NEWLINE = 0x0a
+
+const count = z.number().int().nonnegative()
+const word = z.string().max(64)
+const path = z.string().max(32_768)
+const warning = z.object({ reason: word, message: z.string().max(1024) })
+const capped = z.object({ head: count, omitted: count, tail: count })
+const exitCode = z.number().int().nullable().default(null)
+const signal = word.nullable().default(null)
+
+const stat = z.object({
+  type: z.enum(['file', 'directory', 'symlink', 'other']),
+  size: count,
+  mode: count,
+  mtimeMs: z.number(),
+  version: z.string().max(256).optional(),
+})
+
+const job = z.object({
+  id: word,
+  command: z.string().max(16_384),
+  state: z.enum(['running', 'exited', 'killed', 'lost']),
+  exitCode,
+  signal,
+  timedOut: z.boolean().default(false),
+  startedAt: z.number(),
+})
+
+const replies = {
+  facts: z.object({
+    os: word,
+    arch: word,
+    root: path,
+    home: path,
+    shell: path,
+    canConfine: z.boolean(),
+    confineProblem: warning.optional(),
+  }),
+  approval: z.object({ paths: z.array(path).min(1).max(16), zone: z.enum(['outside', 'protected']) }),
+  resolve: z.object({ path, zone: z.enum(['inside', 'outside', 'protected']) }),
+  stat: z.object({ stat: stat.optional() }),
+  entry: stat.extend({ name: path }),
+  list: z.object({ total: count }),
+  match: z.object({ path, line: count.optional(), text: z.string().max(4096).optional() }),
+  search: z.object({
+    stoppedBy: z.enum(['matches', 'time']).optional(),
+    skipped: z.object({ protected: count, binary: count, unreadable: count }),
+  }),
+  exec: z.object({
+    exitCode,
+    signal,
+    timedOut: z.boolean().default(false),
+    jobId: word.optional(),
+    promoted: z.boolean().optional(),
+    limitHit: z.enum(['memory', 'processes']).optional(),
+    stdout: capped,
+    stderr: capped,
+  }),
+  job,
+  listedJob: job.extend({ conversation: z.string().max(160) }),
+  jobOutput: capped.extend({ cursor: count, running: z.boolean() }),
+}
+
+/** @param {string} what */
+function misbehaved(what) {
+  return environmentError('BACKEND', `the runner sent ${what}`, { reason: 'runner.misbehaved' })
+}
+
+/**
+ * @template {z.ZodTypeAny} S
+ * @param {S} shape
+ * @param {string | undefined} text
+ * @returns {z.output<S>}
+ */
+function parseReply(shape, text = '') {
+  try {
+    return shape.parse(JSON.parse(text))
+  } catch {
+    throw misbehaved('a reply of the wrong shape')
+  }
+}
+
+/**
+ * The fields that a NEEDS_APPROVAL error carries; one without them becomes an ordinary failure.
+ * @param {import('../../native').Failure} failure
+ * @param {string | undefined} text
+ */
+function approvalOf(failure, text) {
+  if (failure.code !== 'NEEDS_APPROVAL') return {}
+  try {
+    return parseReply(replies.approval, text)
+  } catch {
+    return { code: 'BACKEND' }
+  }
+}
+
+/**
+ * Parses output that has a JSON value on each line, as it comes.
+ * @template {z.ZodTypeAny} S
+ * @param {S} shape
+ * @param {number} maxItems
+ */
+function lineParser(shape, maxItems) {
+  /** @type {z.output<S>[]} */
+  const items = []
+  let rest = Buffer.alloc(0)
+  /** @param {Buffer} chunk */
+  function add(chunk) {
+    rest = Buffer.concat([rest, chunk])
+    for (let end; (end = rest.indexOf(NEWLINE)) >= 0; rest = rest.subarray(end + 1)) {
+      if (items.length === maxItems) throw misbehaved('more lines than were asked for')
+      items.push(parseReply(shape, rest.toString('utf8', 0, end)))
+    }
+    if (rest.length > MAX_LINE_BYTES) throw misbehaved('a line without end')
+  }
+  return { items, add }
+}
+
+module.exports = { approvalOf, lineParser, misbehaved, parseReply, replies }

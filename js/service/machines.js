@@ -1,0 +1,241 @@
+// The saved machines: adding, changing and removing them, and finding the one that a call is for.
+const { randomBytes } = require('node:crypto')
+const path = require('node:path')
+const { isDeepStrictEqual } = require('node:util')
+const { environmentError, isEnvironmentError, messageOf } = require('../errors')
+const { addon } = require('../native')
+const { createSequence } = require('../sequence')
+const { openMachineStore } = require('../store/machines')
+const { openInstallation } = require('../store/meta')
+const { openSandboxStore } = require('../store/sandboxes')
+const { PRESET, authorityOf, completeConfig, parseConfig, rootOf } = require('./config')
+const { conversationIdOf, keyOf } = require('./conversation-key')
+const { Fleet } = require('./fleet')
+const { kindOf } = require('./kinds')
+const { openMachine } = require('./machine')
+const { stampOf } = require('./settings')
+const { createTrials } = require('./trial')
+
+/** @import { MachineConfig, SaveOptions, Warning } from '../..' */
+/** @import { StoredMachine } from '../store/machines' */
+/** @import { Machines, MachineSummary } from './types' */
+
+const MAX_MACHINES = 1000
+const SWEEP_EVERY_MS = 10_000
+
+const newId = () => randomBytes(6).toString('hex')
+
+/** @returns {Warning | undefined} */
+function addonProblem() {
+  try {
+    addon()
+  } catch (error) {
+    return { reason: 'addon.unavailable', message: messageOf(error) }
+  }
+}
+
+/**
+ * @param {Fleet} fleet
+ * @returns {MachineSummary}
+ */
+function summarize({ config, kind, stored }) {
+  return { config, isolated: kind.isolated, root: rootOf(config), authority: authorityOf(config), lastSeen: stored.lastSeen }
+}
+
+/**
+ * @param {MachineConfig} a
+ * @param {MachineConfig} b
+ */
+const isSamePlace = (a, b) => a.kind === b.kind && kindOf(a).location?.(a) === kindOf(b).location?.(b)
+
+/**
+ * @param {import('koishi').Context} ctx
+ * @returns {Promise<Machines>}
+ */
+async function createMachines(ctx) {
+  const logger = ctx.logger('chatluna-environment')
+  /** @type {Map<string, Fleet>} */
+  const fleets = new Map()
+  /** @type {import('./kinds/types').Host} */
+  const host = {
+    baseDir: ctx.baseDir,
+    dataDir: path.join(ctx.baseDir, 'data/chatluna-environment'),
+    credentialPaths: () => [...fleets.values()].flatMap(({ kind, config }) => kind.credentialPaths?.(config, host) ?? []),
+  }
+  const store = await openMachineStore(ctx, host.dataDir)
+  const sandboxStore = openSandboxStore(ctx)
+  const installation = await openInstallation(ctx, () => store.save({ ...fresh(PRESET), id: PRESET.name }))
+  const trials = createTrials({ installation, host })
+  const problem = addonProblem()
+  if (problem) logger.error('No machine can be used. 无法使用任何机器。%s', problem.message)
+
+  // Changes to the set of machines happen one at a time.
+  const inTurn = createSequence()
+  const changed = () => ctx.emit('chatluna-environment/change', 'machines')
+  /** @param {unknown} error */
+  const warn = (error) => isEnvironmentError(error, 'CANCELLED') || logger.warn('%s', messageOf(error))
+
+  /**
+   * @param {MachineConfig} config With its secrets.
+   * @returns {StoredMachine}
+   */
+  function fresh(config) {
+    const isSecret = (/** @type {[string, unknown]} */ [field]) => kindOf(config).secrets.includes(field)
+    const fields = Object.entries(config)
+    return {
+      id: newId(),
+      config: /** @type {MachineConfig} */ (Object.fromEntries(fields.filter((field) => !isSecret(field)))),
+      secrets: Object.fromEntries(fields.filter(isSecret)),
+      lostSecrets: [],
+      wasReached: false,
+    }
+  }
+
+  /** @param {StoredMachine} stored */
+  function add(stored) {
+    const fleet = new Fleet(stored, { installation, host, discover: true }, {
+      onChange: () => queueMicrotask(changed),
+      onSandbox: (conversation, record) => sandboxStore.put(stored.id, conversation, record).catch(warn),
+      onConnect(lastSeen, hostKey) {
+        const pin = hostKey && !('hostKey' in fleet.config) && { hostKey }
+        if (!pin && isDeepStrictEqual(lastSeen, fleet.stored.lastSeen)) return
+        fleet.stored = { ...fleet.stored, config: { ...fleet.config, ...pin }, lastSeen, wasReached: true }
+        inTurn(() => fleets.get(fleet.config.name) === fleet && store.note(fleet.stored)).catch(warn)
+      },
+    })
+    fleets.set(stored.config.name, fleet)
+    return fleet
+  }
+
+  /** @param {Fleet} fleet */
+  function watchSandboxes(fleet) {
+    if (fleet.kind.isolated && !problem) fleet.attach().catch(warn)
+  }
+
+  /** @param {string} name */
+  function find(name) {
+    const fleet = fleets.get(String(name).normalize())
+    if (fleet) return fleet
+    throw environmentError('NOT_FOUND', `there is no machine named ${JSON.stringify(name)}`, { reason: 'machine.unknown' })
+  }
+
+  /**
+   * @param {MachineConfig} given
+   * @param {SaveOptions} options
+   */
+  function complete(given, { create, clearSecrets = [] }) {
+    const fleet = fleets.get(given.name)
+    if (fleet && create) {
+      throw environmentError('INVALID', `name: ${given.name} is taken`, { field: 'name', reason: 'machine.name-taken' })
+    }
+    return completeConfig(given, fleet?.stored, clearSecrets)
+  }
+
+  /** @param {MachineConfig} config */
+  function refuseImpossibleSave(config) {
+    const fleet = fleets.get(config.name)
+    if (!fleet && fleets.size >= MAX_MACHINES) {
+      throw environmentError('LIMIT', `there are ${MAX_MACHINES} machines already`, { reason: 'machine.too-many' })
+    }
+    if (fleet?.sandboxes.size && !isSamePlace(fleet.config, config)) {
+      throw environmentError('INVALID', 'the machine has sandboxes where it is now; close it before moving it', {
+        reason: 'machine.has-sandboxes',
+      })
+    }
+  }
+
+  /** @param {MachineConfig} config */
+  async function put(config) {
+    refuseImpossibleSave(config)
+    const old = fleets.get(config.name)
+    const stored = { ...fresh(config), ...old && { id: old.stored.id, wasReached: old.stored.wasReached } }
+    const replaced = old?.config.kind === config.kind ? undefined : old
+    await replaced?.close()
+    await store.save(stored)
+    await replaced?.detach()
+    const fleet = old && !replaced ? Object.assign(old, { stored }) : add(stored)
+    // Another machine's key file may have become a protected path here.
+    for (const each of fleets.values()) each.outdate({ reconnect: each === fleet })
+    watchSandboxes(fleet)
+    changed()
+  }
+
+  for (const stored of await store.load()) add(stored)
+  for (const { machine, ...record } of await sandboxStore.load()) {
+    [...fleets.values()].find(({ stored }) => stored.id === machine)?.sandboxes.set(record.conversation, record)
+  }
+
+  ctx.on('dispose', async () => {
+    await Promise.all([trials.stop(), ...[...fleets.values()].map((fleet) => fleet.detach())])
+  })
+  ctx.setInterval(() => fleets.forEach((fleet) => fleet.sweep()), SWEEP_EVERY_MS)
+  fleets.forEach(watchSandboxes)
+
+  return {
+    summaries: () => [...fleets.values()].map(summarize),
+
+    summary(name) {
+      const fleet = fleets.get(name)
+      return fleet && summarize(fleet)
+    },
+
+    list: () => [...fleets.values()].map((fleet) => structuredClone({
+      name: fleet.config.name,
+      kind: fleet.config.kind,
+      connected: fleet.isConnected,
+      conversations: fleet.conversationCount,
+      sandboxes: fleet.sandboxes.size,
+      config: fleet.config,
+      storedSecrets: Object.keys(fleet.stored.secrets),
+      lostSecrets: fleet.stored.lostSecrets,
+      lastSeen: fleet.stored.lastSeen,
+      warnings: problem ? [problem] : [...fleet.warnings.values()],
+    })),
+
+    test: async (input, options = {}) => trials.test(complete(parseConfig(input), options), options),
+
+    async save(input, options = {}) {
+      const given = parseConfig(input)
+      const config = complete(given, options)
+      refuseImpossibleSave(config)
+      const old = fleets.get(config.name)?.config
+      const needsImage = !old || !isSamePlace(old, config) || stampOf(old) !== stampOf(config)
+      if (kindOf(config).isolated && needsImage) await trials.prepare(config, options)
+      await inTurn(() => put(complete(given, options)))
+    },
+
+    close: async (name, conversationId) => find(name).close(conversationId === undefined ? undefined : keyOf(conversationId)),
+
+    async remove(name, { force } = {}) {
+      const fleet = find(name)
+      await fleet.close().catch((error) => (force ? warn(error) : Promise.reject(error)))
+      await inTurn(async () => {
+        if (fleets.get(fleet.config.name) !== fleet) return
+        await store.remove(fleet.stored.id)
+        fleets.delete(fleet.config.name)
+        changed()
+      })
+      // A call may have made another sandbox while the machine was closing.
+      if (fleet.sandboxes.size > 0 && !force) await fleet.disconnect().catch(warn)
+      await fleet.detach()
+      await sandboxStore.removeAll(fleet.stored.id)
+    },
+
+    open: async (name, conversationId, options = {}) => openMachine(find(name), keyOf(conversationId), options),
+
+    async sandboxes(name) {
+      const { sandboxes, config } = find(name)
+      const current = stampOf(config)
+      return [...sandboxes.values()].map(({ conversation, id, state, lastUsedAt, stamp }) => {
+        return { conversationId: conversationIdOf(conversation), id, state, lastUsedAt, outdated: stamp !== current }
+      })
+    },
+
+    async jobs(name, conversationId) {
+      const jobs = await find(name).jobs(conversationId === undefined ? undefined : keyOf(conversationId))
+      return jobs.map(({ conversation, ...job }) => ({ ...job, conversationId: conversationIdOf(conversation) }))
+    },
+  }
+}
+
+module.exports = { createMachines }

@@ -1,0 +1,71 @@
+// A machine's configuration as src/target/machine.c reads it.
+const { createHash } = require('node:crypto')
+const { environmentError } = require('../errors')
+const { kindOf } = require('./kinds')
+
+/** @import { DockerConfig, LocalConfig, MachineConfig } from '../..' */
+
+const MAX_SANDBOXES_PER_OWNER = 10
+const MAX_PRIVILEGES = 39
+
+/** @param {unknown} value */
+const shortHash = (value) => createHash('sha256').update(JSON.stringify(value ?? null)).digest('hex').slice(0, 8)
+
+/**
+ * See src/target/stamp.h. It is stored in labels, so its form must stay.
+ * @param {MachineConfig} config
+ */
+function stampOf(config) {
+  const kind = kindOf(config)
+  const privileges = kind.privileges?.(config) ?? []
+  if (privileges.length > MAX_PRIVILEGES) {
+    throw environmentError('INVALID', 'mounts: too many', { field: 'mounts', reason: 'field.out-of-range' })
+  }
+  return [kind.blueprint?.(config), ...privileges].map(shortHash).join('')
+}
+
+/** @param {MachineConfig} config */
+function lifecycleOf(config) {
+  const {
+    idleMs = 600_000, stopAfterMs = 3_600_000, maxJobMs = 3_600_000, expireAfterMs = 0,
+    maxRunning = 20, maxSandboxes = 500,
+  } = /** @type {Partial<DockerConfig>} */ (config)
+  return { idleMs, stopAfterMs, maxJobMs, expireAfterMs, maxRunning, maxSandboxes, maxPerOwner: MAX_SANDBOXES_PER_OWNER }
+}
+
+/**
+ * @typedef {object} Labels
+ * @property {string} installation
+ * @property {string} machine
+ * @property {boolean} discover Whether to look for sandboxes with these labels at the start.
+ */
+
+/**
+ * @param {MachineConfig} config With its secrets.
+ * @param {Labels} labels
+ * @param {import('./kinds/types').Host} host
+ */
+async function settingsOf(config, labels, host) {
+  const kind = kindOf(config)
+  const { backend, session } = await kind.settings(config, host)
+  const { protectedPaths = [], workspacePerConversation } = /** @type {Partial<LocalConfig>} */ (config)
+  const hello = {
+    ...session,
+    method: 'hello',
+    scope: `${labels.installation}-${labels.machine}`,
+    isolated: kind.isolated,
+    perConversation: workspacePerConversation,
+    protectedPaths: [...session.protectedPaths ?? [], ...protectedPaths],
+    shell: config.shell,
+    env: config.env,
+  }
+  return JSON.stringify({
+    ...labels,
+    kind: config.kind,
+    backend,
+    hello: JSON.stringify(hello),
+    lifecycle: { ...lifecycleOf(config), stamp: stampOf(config) },
+  })
+}
+
+module.exports = { lifecycleOf, settingsOf, stampOf }

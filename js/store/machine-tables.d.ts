@@ -1,0 +1,17 @@
+import type { SandboxRecord } from '../service/types'
+
+declare module 'koishi' {
+  interface Tables {
+    chatluna_environment_meta: { id: string, format: number }
+    chatluna_environment_machine: {
+      id: string
+      format: number
+      config: string
+      secrets: string
+      lastSeen: string
+      wasReached: boolean
+      createdAt: number
+    }
+    chatluna_environment_sandbox: SandboxRecord & { machine: string, format: number }
+  }
+}

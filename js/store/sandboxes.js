@@ -1,0 +1,42 @@
+const { createSequence } = require('../sequence')
+const { FORMAT } = require('./meta')
+
+/** @import { SandboxRecord } from '../service/types' */
+
+const TABLE = 'chatluna_environment_sandbox'
+
+/** @param {import('koishi').Context} ctx */
+function openSandboxStore(ctx) {
+  ctx.model.extend(TABLE, {
+    machine: 'string(32)',
+    conversation: 'string(160)',
+    format: 'integer',
+    id: 'string(128)',
+    state: 'string(16)',
+    stamp: 'string(320)',
+    owner: 'string',
+    lastUsedAt: 'double',
+  }, { primary: ['machine', 'conversation'] })
+  const { database } = ctx
+  // Writes land in the order of the changes, whatever the driver's pool does.
+  const inOrder = createSequence()
+
+  return {
+    /** @returns {Promise<(SandboxRecord & { machine: string })[]>} */
+    load: () => database.get(TABLE, {}),
+
+    /**
+     * @param {string} machine
+     * @param {string} conversation
+     * @param {SandboxRecord | undefined} record Nothing removes it.
+     */
+    put: (machine, conversation, record) => inOrder(() => (record
+      ? database.upsert(TABLE, [{ ...record, machine, format: FORMAT }])
+      : database.remove(TABLE, { machine, conversation }))),
+
+    /** @param {string} machine */
+    removeAll: (machine) => inOrder(() => database.remove(TABLE, { machine })),
+  }
+}
+
+module.exports = { openSandboxStore }

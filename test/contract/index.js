@@ -1,0 +1,54 @@
+// What every kind of machine must do alike. Each other file here is a part of the suite.
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const { after, before, describe } = require('node:test')
+const { startService } = require('../support/service')
+
+/** Empties the workspace and the folder `out` beside it, and ends every job. */
+async function reset(machine) {
+  for (const job of await machine.jobs()) {
+    if (job.state === 'running') await machine.killJob(job.id)
+  }
+  const script = 'chmod -R u+rwx . ../out 2>/dev/null; rm -rf ./* ./.[!.]* ./..?* ../out && mkdir ../out'
+  const { exitCode, stderr } = await machine.exec({ command: script })
+  assert.equal(exitCode, 0, stderr)
+  return machine
+}
+
+/** `start` sets up a server and gives `{ config, stop? }`. CONTRACT_PART=files runs only that file. */
+function contractSuite(title, start) {
+  describe(title, () => {
+    let service, server
+    const open = (conversation) => service.environment.open(server.config.name, conversation)
+    const fixture = {
+      get environment() { return service.environment },
+      get config() { return server.config },
+      fresh: async () => reset(await open('first')),
+      other: () => open('second'),
+      async restart() {
+        await service.reload()
+        return open('first')
+      },
+    }
+
+    before(async () => {
+      server = await start()
+      service = await startService()
+      await service.environment.save(server.config)
+    })
+
+    after(async () => {
+      try {
+        await service?.environment.remove(server.config.name)
+      } finally {
+        await service?.stop()
+        await server?.stop?.()
+      }
+    })
+
+    const parts = fs.readdirSync(__dirname).filter((file) => file !== 'index.js').map((file) => file.replace(/\.js$/, ''))
+    for (const part of process.env.CONTRACT_PART?.split(',') ?? parts) describe(part, () => require(`./${part}`)(fixture))
+  })
+}
+
+module.exports = { contractSuite }
