@@ -19,7 +19,8 @@ const MARGIN = '│ '
  */
 function describe(session, question, limits) {
   const t = translator(session, 'question')
-  const { code, requester, chat, machine, tool, action, command, cwd, stdin, reason, paths = [], folders = [] } = question
+  const { code, requester, chat, machine, tool, action } = question
+  const { command, cwd, stdin, reason, paths = [], folders = [] } = question
 
   /**
    * @param {string} label

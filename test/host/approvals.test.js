@@ -15,7 +15,7 @@ function ran() {
   return fs.existsSync(log) ? fs.readFileSync(log, 'utf8').trim().split('\n') : []
 }
 
-test('of two questions, a member answers none, an admin answers one from elsewhere, and the other expires', async (t) => {
+test('of two questions a member answers none, an admin answers one elsewhere, and the other expires', async (t) => {
   const { host, admin } = world
   const member = world.member.in('two')
   await host.reload({ approvalTimeoutMs: 5000 })

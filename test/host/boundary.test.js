@@ -13,7 +13,8 @@ const setGlobal = (modes) => world.host.environment.saveScene({ id: 'global', ..
 test('after a write outside is denied, a command is no way around it, whatever its cwd', async () => {
   const { admin } = world
   await setGlobal({ execShared: 'allow' })
-  const { action, paths, result } = await world.answer('deny', admin, 'machine_write', { path: '../out/f', content: 'x' })
+  const write = { path: '../out/f', content: 'x' }
+  const { action, paths, result } = await world.answer('deny', admin, 'machine_write', write)
   assert.deepEqual([action, paths], ['writeOutside', [outside('f')]])
   assert.match(result, /^Denied/)
   for (const args of [{ command: 'echo x > ../out/f' }, { command: 'echo x > f', cwd: '../out' }]) {
@@ -89,7 +90,8 @@ for (const write of ['allow', 'ask']) {
   test(`an edit or move outside asks once, although reading there asks too and write is ${write}`, async () => {
     await setGlobal({ write })
     fs.writeFileSync(outside('f'), 'old')
-    const edit = await world.answer('once', world.member, 'machine_edit', { path: '../out/f', old_text: 'old', new_text: 'new' })
+    const change = { path: '../out/f', old_text: 'old', new_text: 'new' }
+    const edit = await world.answer('once', world.member, 'machine_edit', change)
     const move = await world.answer('once', world.member, 'machine_move', { from: '../out/f', to: 'g' })
     assert.deepEqual([edit.action, move.action], ['writeOutside', 'writeOutside'])
     assert.equal(fs.readFileSync(inside('g'), 'utf8'), 'new')
@@ -105,15 +107,16 @@ test('where every change asks, removing a link shows the link and not what it le
 })
 
 for (const write of ['allow', 'ask']) {
-  test(`a grant for a folder reaches no protected path in it, nor a folder that holds one, with write ${write}`, async () => {
+  test(`a folder's grant reaches no protected path, nor a folder that holds one, with write ${write}`, async () => {
     const { admin } = world
     fs.mkdirSync(outside('app'))
     for (const name of ['key', 'app/key']) fs.writeFileSync(outside(name), 'secret')
     await world.configure({ protectedPaths: [outside('key'), outside('app/key')] })
     await setGlobal({ write })
     await world.answer('hour', admin, 'machine_write', { path: '../out/a', content: 'x' })
-    assert.equal((await world.answer('deny', admin, 'machine_move', { from: '../out/key', to: '../out/b' })).action, 'protected')
-    assert.equal((await world.answer('deny', admin, 'machine_move', { from: '../out/app', to: '../out/c' })).grantable, false)
+    const move = (from) => world.answer('deny', admin, 'machine_move', { from, to: '../out/b' })
+    assert.equal((await move('../out/key')).action, 'protected')
+    assert.equal((await move('../out/app')).grantable, false)
   })
 }
 

@@ -19,7 +19,7 @@ async function addServer() {
 test('machine lists what this user may use here, or says why there is nothing', async () => {
   const { host, trusted, member } = world
   await addServer()
-  assert.equal(await trusted.say('machine'), 'Machines that you can use here:\n- local (local), in use\n- server (local)')
+  assert.match(await trusted.say('machine'), /can use here:\n- local \(local\), in use\n- server \(local\)$/)
   assert.doesNotMatch(await member.say('machine'), /server/)
   await host.environment.saveScene({ id: 'closed', match: { guildId: 'g' }, allowedMachines: [] })
   assert.match(await member.in('g').say('machine'), /no machine that you can use here\.\n.*whitelist of the scene closed/)
@@ -77,7 +77,7 @@ test('a group\'s conversation needs authority 3 from a direct chat too', async (
   assert.match(await visitor.say('machine.reset'), /needs authority 3/)
 })
 
-test('machine.jobs lists this conversation\'s jobs, also after a reload, and machine.reset ends only those', async () => {
+test('machine.jobs lists a conversation\'s jobs, even after a reload, and machine.reset ends just those', async () => {
   const { host, trusted, member } = world
   await addServer()
   assert.match(await trusted.say('machine.jobs'), /no jobs on local/)

@@ -120,7 +120,8 @@ test('neither a session\'s own claims nor a platform role grant anything', async
 test('the conversation id is found where ChatLuna 1.4 puts it, and a sub-agent works in its parent\'s', async () => {
   await world.configure({ workspacePerConversation: true })
   const session = world.admin.session()
-  await invoke('machine_write', { path: 'f', content: 'of the parent' }, { session, agentContext: { conversationId: 'p' } })
+  const parent = { session, agentContext: { conversationId: 'p' } }
+  await invoke('machine_write', { path: 'f', content: 'of the parent' }, parent)
   const subAgent = { session, conversationId: 'subagent:1', subagentContext: { parentConversationId: 'p' } }
   assert.match(await invoke('machine_read', { path: 'f' }, subAgent), /of the parent/)
   assert.doesNotMatch(await invoke('machine_read', { path: 'f' }, { session, conversationId: 'q' }), /of the parent/)

@@ -6,7 +6,7 @@ const { openAudit } = require('../../js/store/audit')
 const { temporaryFolder, until } = require('../support/service')
 
 const TABLE = 'chatluna_environment_audit'
-const DRAFT = { requester: 'qq:u', chat: 'qq:g', machine: 'local', tool: 'machine_exec', detail: 'ls', verdict: 'allowed' }
+const DRAFT = { requester: 'qq:u', chat: 'qq:g', machine: 'local', tool: 'exec', detail: 'ls', verdict: 'allowed' }
 
 /** A real database, and `open()`, which loads the log as a plugin that `unload()` disposes of. */
 async function start(t) {
@@ -15,7 +15,9 @@ async function start(t) {
   await app.start()
   t.after(() => app.stop())
   const open = () => new Promise((resolve) => {
-    const fork = app.inject(['database'], async (ctx) => resolve({ ...await openAudit(ctx), unload: () => fork.dispose() }))
+    const fork = app.inject(['database'], async (ctx) => {
+      resolve({ ...await openAudit(ctx), unload: () => fork.dispose() })
+    })
   })
   return { app, open, audit: await open() }
 }

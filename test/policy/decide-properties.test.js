@@ -6,7 +6,9 @@ const { seededRandom } = require('../support/random')
 const ROUNDS = 3000
 const NAMES = ['a', 'b', 'c']
 const MODES = ['allow', 'allow', 'ask', 'deny']
-const ACTIONS = ['read', 'readOutside', 'write', 'writeOutside', 'protected', 'execIsolated', 'execShared', 'execUnconfined']
+const ACTIONS = [
+  'read', 'readOutside', 'write', 'writeOutside', 'protected', 'execIsolated', 'execShared', 'execUnconfined',
+]
 const STRICTNESS = { allow: 0, ask: 1, deny: 2 }
 
 function generator(seed) {
@@ -20,7 +22,8 @@ function generator(seed) {
     allowedMachines: most(NAMES),
     ...Object.fromEntries(['readOutside', 'write', 'execShared', 'execIsolated'].map((field) => [field, pick(MODES)])),
   })
-  const scene = (id) => ({ id, match: someOf({ ...where(), ...chat(), maxAuthority: below(5) }), ...someOf(settings()) })
+  const match = () => someOf({ ...where(), ...chat(), maxAuthority: below(5) })
+  const scene = (id) => ({ id, match: match(), ...someOf(settings()) })
   const person = () => ({ speaker: { ...where(), ...someOf(chat()) }, authority: below(5), permitted: most(NAMES) })
   return () => ({
     pick,
@@ -77,7 +80,8 @@ property('the order in which scenes are stored does not matter', 4, ({ rules, re
 
 property('a call passes only on the machine asked for, and one that all may use', 5, ({ rules, request, decision }) => (
   decision.verdict === 'deny'
-  || (usableBy(rules, request.people).includes(decision.machine) && [undefined, decision.machine].includes(request.machine))
+  || (usableBy(rules, request.people).includes(decision.machine)
+    && (request.machine ?? decision.machine) === decision.machine)
 ))
 
 property('what crosses the boundary is never simply allowed', 6, ({ request, decision }) => (

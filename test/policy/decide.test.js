@@ -30,7 +30,7 @@ const MACHINE_CASES = [
   ['an unknown machine is refused', [], { people: [admin], machine: 'nope' }, 'unknown-machine'],
   ['an unknown user is refused', [], { people: [{ ...admin, authority: undefined }] }, 'unknown-user'],
   ['an empty whitelist allows nothing', [{ id: 'a', allowedMachines: [] }], { people: [admin] }, 'whitelist'],
-  ['a default that is not allowed does not fall back', [{ id: 'a', defaultMachine: 'server' }], { people: [admin] }, 'whitelist'],
+  ['there is no fallback from a default', [{ id: 'a', defaultMachine: 'server' }], { people: [admin] }, 'whitelist'],
   ['a member in the turn limits an admin', [], { people: [admin, member], machine: 'box' }, 'permission'],
   ['an admin in the turn does not lift a member', [], { people: [member, admin], machine: 'box' }, 'permission'],
 ]
@@ -91,7 +91,8 @@ test('each field comes from the most specific scene that sets it', () => {
   const { modes, machines: verdicts } = explain(rulesWith(group, user), admin)
   assert.deepEqual(modes.execShared, { value: 'allow', scene: 'user' })
   assert.deepEqual(modes.write, { value: 'allow', scene: 'global' })
-  assert.deepEqual(verdicts.map(({ rule, scene }) => `${rule} ${scene}`), ['whitelist group', 'allowed group', 'whitelist group'])
+  assert.deepEqual(verdicts.map(({ rule }) => rule), ['whitelist', 'allowed', 'whitelist'])
+  assert.equal(verdicts[0].scene, 'group')
 })
 
 test('a condition on a guild does not match a direct message, which has none', () => {

@@ -75,7 +75,8 @@ test('deleting the only machine of a scene leaves it allowing nothing', async (t
   const { app, environment } = await start(t)
   await app.database.createUser('qq', 'admin', { authority: 4 })
   await addMachine(environment, 'second')
-  await environment.saveScene({ id: 'g', match: { guildId: 'g' }, defaultMachine: 'second', allowedMachines: ['second'] })
+  const match = { guildId: 'g' }
+  await environment.saveScene({ id: 'g', match, defaultMachine: 'second', allowedMachines: ['second'] })
   await environment.remove('second')
   await addMachine(environment, 'second')
   const { machines } = await environment.explain(inGroup('admin'))

@@ -12,7 +12,10 @@ const { temporaryFolder } = require('./service')
 function usePolicyHost(options) {
   const world = {
     /** Saves the machine `local` with these settings. */
-    configure: (settings) => world.host.environment.save({ kind: 'local', name: 'local', root: world.workspace, ...settings }),
+    configure(settings) {
+      return world.host.environment.save({ kind: 'local', name: 'local', root: world.workspace, ...settings })
+    },
+
     /** The newest audit entry. */
     lastEntry: async () => (await world.host.environment.audit({ limit: 1 }))[0],
 
@@ -27,8 +30,8 @@ function usePolicyHost(options) {
     /** Makes a call that must ask, and has the admin answer. Gives the question and the call's result. */
     async answer(answer, chat, tool, args) {
       const question = await world.ask(chat, tool, args)
-      await world.admin.say({ once: 'machine.approve #', hour: 'machine.approve # hour', deny: 'machine.deny #' }[answer]
-        .replace('#', question.code))
+      const command = answer === 'deny' ? 'deny' : 'approve'
+      await world.admin.say(`machine.${command} ${question.code}${answer === 'hour' ? ' hour' : ''}`)
       return { ...question, result: await question.result }
     },
   }
