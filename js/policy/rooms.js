@@ -1,9 +1,9 @@
 // ChatLuna's conversations: which one a chat is in, and when one has certainly been deleted.
 /** @import { Context, Session } from 'koishi' */
 /** @import {} from 'koishi-plugin-chatluna/services/chat' */
+const { FORMAT } = require('../store/meta')
 
 const TABLE = 'chatluna_environment_room'
-const FORMAT = 1
 const SWEEP_INTERVAL_MS = 10 * 60_000
 /** Long enough to outlast a migration or a restore of ChatLuna's tables. */
 const CERTAIN_AFTER_MS = 60 * 60_000

@@ -4,12 +4,12 @@
 /** @import { AuditEntry, Environment } from '../..' */
 const { z } = require('zod')
 const { parse } = require('../policy/parse')
+const { FORMAT } = require('./meta')
 
 /** @typedef {Awaited<ReturnType<typeof openAudit>>} Audit */
 /** @typedef {Omit<AuditEntry, 'id' | 'time'>} Draft */
 
 const TABLE = 'chatluna_environment_audit'
-const FORMAT = 1
 const MAX_AGE_MS = 90 * 24 * 60 * 60_000
 const MAX_ENTRIES = 10_000
 const MAX_DETAIL_LENGTH = 2000

@@ -1,11 +1,11 @@
 // The machine that each conversation chose with `machine.use`.
 /** @import { Context } from 'koishi' */
 /** @import { Place } from '../policy/types' */
+const { FORMAT } = require('./meta')
 
 /** @typedef {Awaited<ReturnType<typeof openChoices>>} Choices */
 
 const TABLE = 'chatluna_environment_choice'
-const FORMAT = 1
 
 /** @param {string} conversationId */
 const conversationKey = (conversationId) => `conversation:${conversationId}`

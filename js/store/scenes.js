@@ -2,12 +2,12 @@
 /** @import { Context } from 'koishi' */
 /** @import { Scene } from '../..' */
 const { GLOBAL_SCENE } = require('../policy/decide')
+const { FORMAT } = require('./meta')
 
 /** @typedef {Awaited<ReturnType<typeof openScenes>>} Scenes */
 /** @typedef {{ save?: Scene[], remove?: string }} Change */
 
 const TABLE = 'chatluna_environment_scene'
-const FORMAT = 1
 
 /**
  * @param {Context} ctx
