@@ -5,7 +5,8 @@ const { startBotProcess } = require('../support/bot-process')
 const { MACHINE_KINDS, jobIdIn, untilFile } = require('../support/machine-kinds')
 const { temporaryFolder, until } = require('../support/service')
 
-const build = (name, exitCode) => `echo compiling; ${untilFile(`${name}.go`)}; echo ${name} | tee ${name}.out; exit ${exitCode}`
+const build = (name, exitCode) =>
+  `echo compiling; ${untilFile(`${name}.go`)}; echo ${name} | tee ${name}.out; exit ${exitCode}`
 
 async function finalNotices(bot) {
   await until(async () => !(await bot.ask('watches')).length, 'every watch to end')
@@ -36,7 +37,8 @@ test('slow work from a chat', async (t) => {
       const result = await bot.ask('call', 'machine_exec', { command: build('first', 0) })
       assert.match(result, /^Still running, now as job \w+\..*\nstdout:\ncompiling$/)
       const id = jobIdIn(result)
-      assert.equal(await bot.ask('call', 'machine_job', { action: 'output', id }), `Job ${id} is still running.\noutput:\ncompiling`)
+      const status = await bot.ask('call', 'machine_job', { action: 'output', id })
+      assert.equal(status, `Job ${id} is still running.\noutput:\ncompiling`)
       await bot.ask('call', 'machine_write', { path: 'first.go', content: '' })
       assert.deepEqual((await finalNotices(bot)).slice(earlier), [
         `Job ${id} on ${name} has finished, with exit code 0.\n$ ${build('first', 0)}\nLast lines:\ncompiling\nfirst`,
@@ -53,7 +55,8 @@ test('slow work from a chat', async (t) => {
       assert.deepEqual(await finalNotices(bot), [
         `Job ${id} on ${name} has failed, with exit code 3.\n$ ${build('second', 3)}\nLast lines:\ncompiling\nsecond`,
       ])
-      assert.equal(await bot.ask('call', 'machine_search', { glob: '*.out', pattern: '.' }), '2 matches:\nfirst.out:1: first\nsecond.out:1: second')
+      const files = await bot.ask('call', 'machine_search', { glob: '*.out', pattern: '.' })
+      assert.equal(files, '2 matches:\nfirst.out:1: first\nsecond.out:1: second')
     })
   }
 })

@@ -50,7 +50,8 @@ test('a file is chosen by name, and the newest of two keeps a shared name', asyn
   await group.say(await platform.file('later.txt', 'later'))
   await save(group, { name: 'same.txt', path: 'chosen/' })
   await save(group, { name: 'same (2).txt', path: 'chosen/old.txt' })
-  assert.deepEqual(['same.txt', 'old.txt'].map((name) => fs.readFileSync(inWorkspace(`chosen/${name}`), 'utf8')), ['new', 'old'])
+  const contents = ['same.txt', 'old.txt'].map((name) => fs.readFileSync(inWorkspace(`chosen/${name}`), 'utf8'))
+  assert.deepEqual(contents, ['new', 'old'])
   assert.match(await save(group, { name: 'other' }), /There are: "later\.txt", "same\.txt", "same \(2\)\.txt"$/)
 })
 
@@ -133,7 +134,7 @@ test('an image and a spreadsheet are sent as bytes, with their names', async () 
   fs.writeFileSync(inWorkspace('图表.png'), PNG)
   fs.writeFileSync(inWorkspace('结果 (1).xlsx'), sheet)
   assert.deepEqual(
-    await group.run(['machine_send_file', { path: '图表.png' }], ['machine_send_file', { path: inWorkspace('结果 (1).xlsx') }]),
+    await group.run(...['图表.png', inWorkspace('结果 (1).xlsx')].map((name) => ['machine_send_file', { path: name }])),
     ['Sent 图表.png (70 bytes) as an image.', 'Sent 结果 (1).xlsx (2.0 KB) as a file.'],
   )
   assert.deepEqual(platform.filesIn(group), [

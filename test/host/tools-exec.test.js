@@ -21,7 +21,8 @@ const newChat = () => host.user(`person-${++people}`, 4)
 const exec = async (command, more) => (await newChat()).call('machine_exec', { command, ...more })
 
 test('the exit code and both streams are told', async () => {
-  assert.equal(await exec('echo out; echo err >&2; exit 3'), 'The command exited with code 3.\nstdout:\nout\nstderr:\nerr')
+  const failed = await exec('echo out; echo err >&2; exit 3')
+  assert.equal(failed, 'The command exited with code 3.\nstdout:\nout\nstderr:\nerr')
   assert.equal(await exec('true'), 'The command exited with code 0.\nNo output.')
   assert.match(await exec('kill -9 $$'), /^The command was ended by SIGKILL\./)
 })

@@ -70,7 +70,8 @@ for (const [encoding, save] of Object.entries(SAVED_AS)) {
 
 scenario('changes of one file in one turn all apply, in order', async () => {
   const edit = (from, to) => ['machine_edit', { path: 'chain.txt', old_text: from, new_text: to }]
-  await chat.run([['machine_write', { path: 'chain.txt', content: 'a z' }], edit('a', 'b'), edit('b', 'c'), edit('z', 'y')])
+  const write = ['machine_write', { path: 'chain.txt', content: 'a z' }]
+  await chat.run([write, edit('a', 'b'), edit('b', 'c'), edit('z', 'y')])
   assert.equal(contentOf('chain.txt'), 'c y')
 })
 
@@ -190,7 +191,10 @@ scenario('every name in a listing can be passed back as it was shown', async () 
 scenario('a move does not replace, and a full folder is removed only with recursive', async () => {
   put('keep/a', 'a')
   put('keep/b', 'b')
-  const [moved, removed] = await chat.run(['machine_move', { from: 'keep/a', to: 'keep/b' }], ['machine_remove', { path: 'keep' }])
+  const [moved, removed] = await chat.run(
+    ['machine_move', { from: 'keep/a', to: 'keep/b' }],
+    ['machine_remove', { path: 'keep' }],
+  )
   assert.match(moved, /keep\/b already exists, so nothing was moved/)
   assert.match(removed, /^Error.*recursive/s)
   assert.equal(contentOf('keep/b'), 'b')

@@ -72,7 +72,8 @@ test('a job that the model waits for to its end gets no notice', async () => {
 
 test('a job that is killed by the model, by an operator or by closing the machine gets no notice', async () => {
   const chat = await newChat()
-  const [first, second] = [await start(chat, 'sleep 300'), await start(chat, 'sleep 300'), await start(chat, 'sleep 300')]
+  const [first, second] = [await start(chat, 'sleep 300'), await start(chat, 'sleep 300')]
+  await start(chat, 'sleep 300')
   assert.equal(await chat.call('machine_job', { action: 'kill', id: first }), `Job ${first} was killed.\nNo output.`)
   await (await host.environment.open('local', await chat.conversationId())).killJob(second)
   await host.environment.close('local')
@@ -83,10 +84,12 @@ test('a job that is killed by the model, by an operator or by closing the machin
 test('another conversation cannot list, read or kill a job', async () => {
   const [owner, other] = [await newChat(), await newChat()]
   const id = await start(owner, untilFile('private'))
-  const [listed, ...others] = await other.run(['list', 'output', 'wait', 'kill'].map((action) => ['machine_job', { action, id }]))
+  const calls = ['list', 'output', 'wait', 'kill'].map((action) => ['machine_job', { action, id }])
+  const [listed, ...others] = await other.run(calls)
   assert.equal(listed, 'This conversation has no jobs here.')
   for (const result of others) assert.match(result, /^Error \(NOT_FOUND\)/)
-  assert.equal(await owner.call('machine_job', { action: 'list' }), `Job ${id} is still running: "${untilFile('private')}"`)
+  const own = await owner.call('machine_job', { action: 'list' })
+  assert.equal(own, `Job ${id} is still running: "${untilFile('private')}"`)
   release('private')
   assert.equal((await finalNotices(owner)).length, 1)
   assert.deepEqual(platform.noticesIn(other), [])

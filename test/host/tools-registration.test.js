@@ -93,7 +93,8 @@ test('unloading takes away the tools, the prompt and the listeners, and loading 
 test('plain chat mode, which has no tools, gets no prompt about them', async () => {
   const bob = await host.user('bob', 4)
   await bob.run()
-  await host.app.database.set('chathub_room', { conversationId: await bob.conversationId() }, { chatMode: 'chat', autoUpdate: false })
+  const conversationId = await bob.conversationId()
+  await host.app.database.set('chathub_room', { conversationId }, { chatMode: 'chat', autoUpdate: false })
   await host.reload()
   const { tools, system } = await requestFrom(bob)
   assert.deepEqual(tools, [])

@@ -4,7 +4,8 @@ const { once } = require('node:events')
 
 /** `ask(method, ...args)` calls one of the methods that `serve` has. */
 async function startBotProcess(options) {
-  const child = fork(__filename, [JSON.stringify(options)], { execArgv: [], stdio: ['ignore', 'ignore', 'inherit', 'ipc'] })
+  const stdio = ['ignore', 'ignore', 'inherit', 'ipc']
+  const child = fork(__filename, [JSON.stringify(options)], { execArgv: [], stdio })
   const exited = once(child, 'exit')
   async function reply() {
     const [message] = await Promise.race([once(child, 'message'), exited])

@@ -52,7 +52,7 @@ class ChatPlatform {
   /** The files and images that a chat got, as `{ type, title, bytes }`. */
   filesIn({ channelId }) {
     return this.received.filter((element) => element.channelId === channelId && element.type !== 'text')
-      .map(({ type, attrs }) => ({ type, title: attrs.title, bytes: Buffer.from(attrs.src.split(';base64,')[1], 'base64') }))
+      .map(({ type, attrs: { title, src } }) => ({ type, title, bytes: Buffer.from(src.split(',')[1], 'base64') }))
   }
 
   /** The job notices that a chat got. */

@@ -36,8 +36,8 @@ test('a GBK byte that looks like ASCII is not matched', () => {
 })
 
 test('a character that GB18030 spells in two ways keeps its spelling', () => {
-  const euros = Buffer.from([0x80, 0xa2, 0xe3])
-  assert.deepEqual(edit([...euros, ...Buffer.from(' old')], 'old', 'new').bytes, Buffer.from([...euros, ...Buffer.from(' new')]))
+  const afterEuros = (text) => Buffer.from([0x80, 0xa2, 0xe3, ...Buffer.from(text)])
+  assert.deepEqual(edit(afterEuros(' old'), 'old', 'new').bytes, afterEuros(' new'))
 })
 
 test('a file in an unknown encoding takes ASCII edits and refuses others', () => {

@@ -53,7 +53,8 @@ test('ordinary names are shown as they are', () => {
 
 test('awkward names are shown as JSON strings, which come back with or without their quotes', () => {
   assert.equal(showPath('a\n\uefff.txt'), '"a\\n\\uefff.txt"')
-  for (const name of ['a\nb', 'a\tb', ' a', 'a ', '"a"', 'a\u202fPM', '中\u3000文', '\uefd6\uefd0', 'a\u202eb', '\u{f0000}']) {
+  const names = ['a\nb', 'a\tb', ' a', 'a ', '"a"', 'a\u202fPM', '中\u3000文', '\uefd6\uefd0', 'a\u202eb', '\u{f0000}']
+  for (const name of names) {
     const shown = showPath(name)
     assert.match(shown, /^"[ -~中文]+"$/)
     assert.deepEqual([JSON.parse(shown), parsePath(shown), parsePath(name)], [name, name, name])
