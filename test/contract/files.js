@@ -119,7 +119,7 @@ function describing(fixture) {
 
   test('awkward names are listed and usable', async () => {
     const machine = await fixture.fresh()
-    const names = ['销售 数据(1).xlsx', '-rf', 'two\nlines', `'both' "quotes"`, '$(id)', 'back\\slash', '~x', '😀']
+    const names = ['销售 数据(1).xlsx', '-rf', 'two\nlines', '\'both\' "quotes"', '$(id)', 'back\\slash', '~x', '😀']
     await writeAll(machine, Object.fromEntries(names.map((name) => [name, name])))
     assert.deepEqual((await namesIn(machine, '.')).sort(), names.toSorted())
     for (const name of names) {

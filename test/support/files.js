@@ -22,7 +22,9 @@ const failureOf = (promise) => promise.then(() => assert.fail('the call succeede
 /** Contents for `write` that stop after `first`, until `finish` is called with the rest or with an error. */
 function pausedContents(first) {
   let finish
-  const rest = new Promise((resolve) => { finish = resolve })
+  const rest = new Promise((resolve) => {
+    finish = resolve
+  })
   async function* contents() {
     yield Buffer.from(first)
     const last = await rest

@@ -157,8 +157,9 @@ static void a_protected_path_answers_alike_whatever_is_there(void **state) {
     call(methods[i / 2 % COUNT_OF(methods)], "{'path':'~/%s'}", paths[i / 2 / COUNT_OF(methods)]);
     assert_string_equal(strchr(last_error.message, ':'), ": is protected, which needs approval");
   }
-  assert_string_equal(call(method_read, "{'path':'~/.shut/key','approved':['%s/.shut/key']}", scratch),
-                      "read ~/.shut/key: permission denied");
+  assert_string_equal(
+      call(method_read, "{'path':'~/.shut/key','approved':['%s/.shut/key']}", scratch),
+      "read ~/.shut/key: permission denied");
 }
 
 static void the_rights_of_folders_hold_as_for_any_program(void **state) {
@@ -199,8 +200,8 @@ static void a_disk_that_takes_no_more_leaves_all_as_it_was(void **state) {
 }
 
 static const char *move_across(const char *from) {
-  return call(method_move, "{'from':'%s','to':'%s/new/d','approved':['%s/new/d']}", from, other_disk,
-              other_disk);
+  return call(method_move, "{'from':'%s','to':'%s/new/d','approved':['%s/new/d']}", from,
+              other_disk, other_disk);
 }
 
 static void a_tree_moves_to_another_file_system_whole_or_not_at_all(void **state) {
@@ -208,7 +209,8 @@ static void a_tree_moves_to_another_file_system_whole_or_not_at_all(void **state
   assert_int_not_equal(status_of(scratch).st_dev, status_of(other_disk).st_dev);
   assert_int_equal(mkdir("work/d", 0750) || symlink("../../out", "work/d/link"), 0);
   put_file("work/d/file", "older", 0751);
-  assert_int_equal(utimensat(AT_FDCWD, "work/d/file", (struct timespec[]){{1, 0}, {86400, 0}}, 0), 0);
+  assert_int_equal(utimensat(AT_FDCWD, "work/d/file", (struct timespec[]){{1, 0}, {86400, 0}}, 0),
+                   0);
   assert_int_equal(mkfifo("work/d/pipe", 0600), 0);
   assert_non_null(strstr(move_across("d"), "cannot move to another file system"));
   assert_int_equal(unlink("work/d/pipe"), 0);
@@ -258,7 +260,8 @@ static void nothing_outside_changes_while_a_folder_and_a_link_trade_places(void 
 
 static void the_state_folder_is_private_and_the_accounts_own(void **state) {
   (void)state;
-  assert_new_string(path_join(scratch, "bin/state/unit"), workspace_state_folder(session.workspace));
+  assert_new_string(path_join(scratch, "bin/state/unit"),
+                    workspace_state_folder(session.workspace));
   assert_int_equal(chmod("bin/state/unit", 0777), 0);
   begin_session();
   assert_int_equal(status_of("bin/state/unit").st_mode & 07777, 0700);

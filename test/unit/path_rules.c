@@ -114,8 +114,9 @@ static void every_folder_above_a_protected_path_is_said_to_hold_one(void **state
 
 static void any_name_has_a_utf8_spelling_that_leads_back_to_it(void **state) {
   (void)state;
-  static const char *const pieces[] = {"a",    "/",    "中",   "😀",   "\xEE\xBE\x80", "\xEE\xBC\xAF",
-                                       "\xEE", "\xBE", "\x80", "\xFF", "\xC0\xAF",     "\xED\xA0\x80"};
+  static const char *const pieces[] = {
+      "a",    "/",    "中",   "😀",    "\xEE\xBE\x80", "\xEE\xBC\xAF",
+      "\xEE", "\xBE", "\x80", "\xFF", "\xC0\xAF",     "\xED\xA0\x80"};
   uint64_t seed = 2;
   for (int round = 0; round < 20000; round++) {
     struct buffer name = {0};

@@ -29,12 +29,12 @@ static void globs_cross_folders_and_offer_choices(void **state) {
     const char *glob, *path;
     bool matches;
   } cases[] = {
-      {"**/a", "a", true},         {"**/a", "x/y/a", true},       {"**/a", "xa", false},
-      {"x/**", "x/y/z", true},     {"x/**/z", "x/z", true},       {"a**b", "a/b", false},
-      {"./x/*", "x/y", true},      {"{a,b{c,d}}e", "bde", true},  {"{a,b}", "ab", false},
-      {"{**/a,b}", "x/a", true},   {"a,b}", "a,b}", true},        {"\\{a", "{a", true},
-      {"[a", "[a", true},          {"(1)+.$", "(1)+.$", true},    {"?", "中", true},
-      {"[中文]", "文", true},      {"*", "two\nlines", true},     {"a", "a\n", false},
+      {"**/a", "a", true},        {"**/a", "x/y/a", true},      {"**/a", "xa", false},
+      {"x/**", "x/y/z", true},    {"x/**/z", "x/z", true},      {"a**b", "a/b", false},
+      {"./x/*", "x/y", true},     {"{a,b{c,d}}e", "bde", true}, {"{a,b}", "ab", false},
+      {"{**/a,b}", "x/a", true},  {"a,b}", "a,b}", true},       {"\\{a", "{a", true},
+      {"[a", "[a", true},         {"(1)+.$", "(1)+.$", true},   {"?", "中", true},
+      {"[中文]", "文", true},     {"*", "two\nlines", true},    {"a", "a\n", false},
       {"[[:digit:]]", "7", true},
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -45,7 +45,8 @@ static void globs_cross_folders_and_offer_choices(void **state) {
 
 static void plain_globs_agree_with_fnmatch(void **state) {
   (void)state;
-  static const char *const items[] = {"a", "b*", "?", "/", ".", "[ab]", "[!a]", "[]a]", "\\*", "[.-b]"};
+  static const char *const items[] = {"a",    "b*",   "?",    "/",   ".",
+                                      "[ab]", "[!a]", "[]a]", "\\*", "[.-b]"};
   static const char *const letters[] = {"a", "b", "/", ".", "*", "]"};
   uint64_t seed = 3;
   size_t matched = 0;
@@ -145,7 +146,8 @@ static void one_stray_byte_does_not_change_the_encoding(void **state) {
 
 static void any_bytes_give_valid_excerpts(void **state) {
   (void)state;
-  static const char *const marks[] = {"x", "\xEF\xBB\xBF", "\xFF\xFE", "\xFE\xFF", "\x84\x31\x95\x33"};
+  static const char *const marks[] = {"x", "\xEF\xBB\xBF", "\xFF\xFE", "\xFE\xFF",
+                                      "\x84\x31\x95\x33"};
   uint64_t seed = 4;
   for (int round = 0; round < 500; round++) {
     struct buffer contents = {0};

@@ -48,7 +48,8 @@ static char *path_of_descriptor(int descriptor) {
   return string_copy_n(path, (size_t)length);
 }
 
-/* Whatever the walk made of the path, its handle and name lead to the path that gets the verdict. */
+/* Whatever the walk made of the path, its handle and name lead to the path that gets the verdict.
+ */
 static void assert_consistent(const struct place *place) {
   char *folder = path_of_descriptor((int)place->folder);
   assert_new_string(path_join(folder, place->name), place->path);

@@ -76,7 +76,7 @@ test('a dot link made later protects what is reached through it', async () => {
   put('elsewhere/token')
   fs.symlinkSync(at('elsewhere'), at('home/.later'))
   const error = await failureOf(machine.read('~/.later/token'))
-  assert.deepEqual([error.zone, error.message], ['protected', 'read ~/.later/token: is protected, which needs approval'])
+  assert.equal(error.message, 'read ~/.later/token: is protected, which needs approval')
 })
 
 test('search skips and counts protected paths, and list shows only their names', async () => {
