@@ -99,12 +99,13 @@ const ssh = {
     const { port = DEFAULT_PORT, username, passphrase, password, hostKey, root, runnerDir } = config
     const privateKey = await loadPrivateKey(config, host)
     const startScript = await fs.readFile(path.join(__dirname, 'start-runner.sh'), 'utf8')
+    // The server may be this very host.
+    const protectedPaths = [host.baseDir, ...host.credentialPaths()].filter(path.posix.isAbsolute)
     return {
       backend: {
         host: config.host, port, username, privateKey, passphrase, password, hostKey, root, runnerDir, startScript,
       },
-      // The server may be this very host.
-      session: { root, createRoot: false, loginPath: true, protectedPaths: [host.baseDir, ...host.credentialPaths()] },
+      session: { root, createRoot: false, loginPath: true, protectedPaths },
     }
   },
 }
