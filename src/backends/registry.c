@@ -3,9 +3,11 @@
 #include "backends/backend.h"
 #include "backends/docker/docker.h"
 #include "backends/local/local.h"
+#include "backends/ssh/ssh.h"
 
 static const struct backend *const backends[] = {
     &local_backend,
+    &ssh_backend,
     &docker_backend,
 };
 

@@ -3,6 +3,7 @@
 /** @type {Record<string, Kind<any>>} */
 const kinds = {
   local: require('./local'),
+  ssh: require('./ssh'),
   docker: require('./docker'),
 }
 
