@@ -60,7 +60,7 @@ export interface Methods {
   save: [MachineDraft, void]
   setDefault: [{ name: string, allow: boolean }, void]
   close: [{ name: string, conversationId?: string }, void]
-  remove: [{ name: string }, void]
+  remove: [{ name: string, force?: boolean }, void]
   activity: [{ name: string }, { sandboxes: SandboxInfo[], jobs: (JobInfo & { conversationId: string })[] }]
   killJob: [{ name: string, conversationId: string, id: string }, void]
   saveScene: [{ scene: Record<string, unknown>, create: boolean }, void]

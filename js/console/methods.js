@@ -65,7 +65,10 @@ function machineMethods(ctx, config) {
       input: z.object({ name, conversationId: name.optional() }),
       run: ({ name, conversationId }) => environment.close(name, conversationId),
     },
-    remove: { input: z.object({ name }), run: ({ name }) => environment.remove(name) },
+    remove: {
+      input: z.object({ name, force: z.boolean().optional() }),
+      run: ({ name, force }) => environment.remove(name, { force }),
+    },
     activity: {
       input: z.object({ name }),
       async run({ name }) {

@@ -10,8 +10,8 @@ import { t } from '../text'
 import { isIsolated } from './kinds'
 import MachineStatus from './MachineStatus.vue'
 
-const props = defineProps<{ machine: MachineRow }>()
-const emit = defineEmits<{ removed: [] }>()
+// A callback, not an event: by then the machine's disappearance may have unmounted this component.
+const props = defineProps<{ machine: MachineRow, onRemoved: () => void }>()
 
 const { allowedAnywhere, globalScene } = useOverview()
 const busyWith = ref<'close' | 'remove'>()
@@ -25,14 +25,29 @@ async function setDefault() {
   await announce(call('setDefault', { name, allow: answer === 'confirm' }), t('machines.default-set', { name }))
 }
 
-async function end(method: 'close' | 'remove') {
+function confirmLoss(question: 'close' | 'remove') {
   const { name, kind, sandboxes } = props.machine
   const loss = isIsolated(kind) ? t('machines.loss.isolated', { count: sandboxes }) : t('machines.loss.shared')
-  if (!await confirm(method, { name, loss })) return
+  return confirm(question, { name, loss })
+}
+
+async function perform(method: 'close' | 'remove', options?: { force: boolean }) {
+  const { name } = props.machine
   busyWith.value = method
-  const succeeded = await announce(call(method, { name }), t(`machines.done.${method}`, { name }))
+  const succeeded = await announce(call(method, { name, ...options }), t(`machines.done.${method}`, { name }))
   busyWith.value = undefined
-  if (succeeded && method === 'remove') emit('removed')
+  return succeeded
+}
+
+async function close() {
+  if (await confirmLoss('close')) await perform('close')
+}
+
+async function remove() {
+  const { name, kind } = props.machine
+  if (!await confirmLoss('remove')) return
+  const force = async () => isIsolated(kind) && await confirm('force', { name }) && perform('remove', { force: true })
+  if (await perform('remove') || await force()) props.onRemoved()
 }
 </script>
 
@@ -45,8 +60,8 @@ async function end(method: 'close' | 'remove') {
   </div>
   <div class="env-row">
     <el-button :disabled="machine.isDefault" @click="setDefault">{{ t('machines.set-default') }}</el-button>
-    <el-button :loading="busyWith === 'close'" @click="end('close')">{{ t('machines.close') }}</el-button>
-    <el-button class="remove" :loading="busyWith === 'remove'" @click="end('remove')">{{ t('delete') }}</el-button>
+    <el-button :loading="busyWith === 'close'" @click="close">{{ t('machines.close') }}</el-button>
+    <el-button class="remove" :loading="busyWith === 'remove'" @click="remove">{{ t('delete') }}</el-button>
   </div>
   <NoteBox v-if="!isAllowedAnywhere" tone="info">{{ t('machines.not-allowed-hint') }}</NoteBox>
 </template>
