@@ -44,9 +44,12 @@ function apply(ctx, config) {
   ctx.plugin({
     name,
     inject,
-    apply: (scope) => scope.on('ready', () => start(scope, config).catch((error) => {
-      if (scope.scope.uid !== null) throw error
-    })),
+    /** @param {import('koishi').Context} inner */
+    apply(inner) {
+      inner.on('ready', () => start(inner, config).catch((error) => {
+        if (inner.scope.uid !== null) throw error
+      }))
+    },
   })
 }
 

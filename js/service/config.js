@@ -38,7 +38,9 @@ const isolated = {
   network: z.boolean().optional(),
 }
 
-const head = z.object({ kind: z.string().refine((kind) => kindNames.includes(kind), `must be ${kindNames.join(', ')}`) })
+const head = z.object({
+  kind: z.string().refine((kind) => kindNames.includes(kind), `must be one of ${kindNames.join(', ')}`),
+})
 
 /**
  * Forms leave blanks and nulls for what was not filled in, and pasted text has spaces around it.
@@ -81,7 +83,7 @@ function completeConfig(given, stored, cleared) {
       config = { ...Object.fromEntries(kept), ...config }
     } else if (kept.length > 0 && !kind.secrets.some((field) => field in given)) {
       const [[field]] = kept
-      throw environmentError('INVALID', `${field}: enter it again, since a stored secret is never sent to another server`, {
+      throw environmentError('INVALID', `${field}: enter it again; a stored secret never goes to another server`, {
         field,
         reason: 'secret.retype',
       })

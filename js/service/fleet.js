@@ -139,7 +139,8 @@ class Fleet {
       async* call(method, params, { maxBytes = 0, ...options }) {
         const endCall = options.passive ? undefined : activity.beginCall(conversation)
         try {
-          const call = await attachment.with((id) => new Call(id, method, params, { ...options, conversation, quotaOwner }))
+          const addressed = { ...options, conversation, quotaOwner }
+          const call = await attachment.with((id) => new Call(id, method, params, addressed))
           return yield* call.output(maxBytes)
         } finally {
           endCall?.()

@@ -6,7 +6,8 @@
  */
 function createService(machines, policy) {
   const { test, save, close, open, sandboxes, jobs } = machines
-  const { setDefault, scenes, saveScene, removeScene, usable, explain, approvals, answer, grants, revokeGrant, audit } = policy
+  const { setDefault, scenes, saveScene, removeScene, usable, explain } = policy
+  const { approvals, answer, grants, revokeGrant, audit } = policy
   return {
     test, save, close, open, sandboxes, jobs,
     setDefault, scenes, saveScene, removeScene, usable, explain, approvals, answer, grants, revokeGrant, audit,

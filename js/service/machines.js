@@ -25,6 +25,9 @@ const SWEEP_EVERY_MS = 10_000
 
 const newId = () => randomBytes(6).toString('hex')
 
+/** @param {string | undefined} conversationId */
+const optionalKeyOf = (conversationId) => (conversationId === undefined ? undefined : keyOf(conversationId))
+
 /** @returns {Warning | undefined} */
 function addonProblem() {
   try {
@@ -38,8 +41,8 @@ function addonProblem() {
  * @param {Fleet} fleet
  * @returns {MachineSummary}
  */
-function summarize({ config, kind, stored }) {
-  return { config, isolated: kind.isolated, root: rootOf(config), authority: authorityOf(config), lastSeen: stored.lastSeen }
+function summarize({ config, kind: { isolated }, stored: { lastSeen } }) {
+  return { config, isolated, root: rootOf(config), authority: authorityOf(config), lastSeen }
 }
 
 /**
@@ -60,7 +63,9 @@ async function createMachines(ctx) {
   const host = {
     baseDir: ctx.baseDir,
     dataDir: path.join(ctx.baseDir, 'data/chatluna-environment'),
-    credentialPaths: () => [...fleets.values()].flatMap(({ kind, config }) => kind.credentialPaths?.(config, host) ?? []),
+    credentialPaths: () => [...fleets.values()].flatMap(({ kind, config }) => {
+      return kind.credentialPaths?.(config, host) ?? []
+    }),
   }
   const store = await openMachineStore(ctx, host.dataDir)
   const sandboxStore = openSandboxStore(ctx)
@@ -116,7 +121,7 @@ async function createMachines(ctx) {
   function find(name) {
     const fleet = fleets.get(String(name).normalize())
     if (fleet) return fleet
-    throw environmentError('NOT_FOUND', `there is no machine named ${JSON.stringify(name)}`, { reason: 'machine.unknown' })
+    throw environmentError('NOT_FOUND', `no machine is named ${JSON.stringify(name)}`, { reason: 'machine.unknown' })
   }
 
   /**
@@ -204,7 +209,7 @@ async function createMachines(ctx) {
       await inTurn(() => put(complete(given, options)))
     },
 
-    close: async (name, conversationId) => find(name).close(conversationId === undefined ? undefined : keyOf(conversationId)),
+    close: async (name, conversationId) => find(name).close(optionalKeyOf(conversationId)),
 
     async remove(name, { force } = {}) {
       const fleet = find(name)
@@ -232,7 +237,7 @@ async function createMachines(ctx) {
     },
 
     async jobs(name, conversationId) {
-      const jobs = await find(name).jobs(conversationId === undefined ? undefined : keyOf(conversationId))
+      const jobs = await find(name).jobs(optionalKeyOf(conversationId))
       return jobs.map(({ conversation, ...job }) => ({ ...job, conversationId: conversationIdOf(conversation) }))
     },
   }

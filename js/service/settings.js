@@ -5,7 +5,7 @@ const { kindOf } = require('./kinds')
 
 /** @import { DockerConfig, LocalConfig, MachineConfig } from '../..' */
 
-const MAX_SANDBOXES_PER_OWNER = 10
+const MAX_PER_OWNER = 10
 const MAX_PRIVILEGES = 39
 
 /** @param {unknown} value */
@@ -30,7 +30,7 @@ function lifecycleOf(config) {
     idleMs = 600_000, stopAfterMs = 3_600_000, maxJobMs = 3_600_000, expireAfterMs = 0,
     maxRunning = 20, maxSandboxes = 500,
   } = /** @type {Partial<DockerConfig>} */ (config)
-  return { idleMs, stopAfterMs, maxJobMs, expireAfterMs, maxRunning, maxSandboxes, maxPerOwner: MAX_SANDBOXES_PER_OWNER }
+  return { idleMs, stopAfterMs, maxJobMs, expireAfterMs, maxRunning, maxSandboxes, maxPerOwner: MAX_PER_OWNER }
 }
 
 /**

@@ -89,7 +89,7 @@ function createTrials(place) {
     /** For an unload. A test's sandbox is destroyed first, since nothing would find it again. */
     async stop() {
       await Promise.allSettled([...running].map(async (fleet) => {
-        if (fleet.kind.isolated) await Promise.allSettled([...fleet.sandboxes.keys()].map((key) => fleet.disconnect(key)))
+        await Promise.allSettled([...fleet.sandboxes.keys()].map((key) => fleet.disconnect(key)))
         await fleet.detach()
       }))
     },

@@ -13,7 +13,8 @@ export interface MachineSummary {
 }
 
 /** The machines, without any policy. */
-export interface Machines extends Pick<Environment, 'test' | 'save' | 'close' | 'remove' | 'open' | 'sandboxes' | 'jobs'> {
+export interface Machines
+  extends Pick<Environment, 'test' | 'save' | 'close' | 'remove' | 'open' | 'sandboxes' | 'jobs'> {
   /** From memory: these open nothing. */
   summaries(): MachineSummary[]
   summary(name: string): MachineSummary | undefined

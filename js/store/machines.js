@@ -49,8 +49,8 @@ async function openMachineStore(ctx, dataDir) {
         return {
           id,
           config: JSON.parse(config),
-          secrets: Object.fromEntries(opened.flatMap(([field, secret]) => (secret === undefined ? [] : [[field, secret]]))),
-          lostSecrets: opened.filter(([, secret]) => secret === undefined).map(([field]) => field),
+          secrets: Object.fromEntries(opened.flatMap(([field, secret]) => (secret ? [[field, secret]] : []))),
+          lostSecrets: opened.filter(([, secret]) => !secret).map(([field]) => field),
           lastSeen: lastSeen ? JSON.parse(lastSeen) : undefined,
           wasReached,
         }

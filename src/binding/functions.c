@@ -22,8 +22,9 @@ static bool task_arguments(napi_env env, napi_callback_info info, size_t count, 
 
 static bool machine_arguments(napi_env env, napi_callback_info info, size_t count, napi_value *argv,
                               struct task **task) {
-  return task_arguments(env, info, count, argv, TASK_MACHINE, task) &&
-         (*task || argument_refuse(env, "an attached machine"));
+  if (!task_arguments(env, info, count, argv, TASK_MACHINE, task)) return false;
+  if (!*task) argument_refuse(env, "an attached machine");
+  return *task != NULL;
 }
 
 static void on_event(void *owner, const cJSON *event) {

@@ -44,5 +44,5 @@ static inline struct list *list_shift(struct list *head) {
 
 /* The body may remove `node`, and no other. */
 #define list_for_each(node, head)                                                                  \
-  for (struct list *node = (head)->next, *node##_next = (node)->next; (node) != (head);            \
+  for (struct list * (node) = (head)->next, *node##_next = (node)->next; (node) != (head);         \
        (node) = node##_next, node##_next = (node)->next)

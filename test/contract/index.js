@@ -46,7 +46,7 @@ function contractSuite(title, start) {
       }
     })
 
-    const parts = fs.readdirSync(__dirname).filter((file) => file !== 'index.js').map((file) => file.replace(/\.js$/, ''))
+    const parts = fs.readdirSync(__dirname).map((file) => file.replace(/\.js$/, '')).filter((part) => part !== 'index')
     for (const part of process.env.CONTRACT_PART?.split(',') ?? parts) describe(part, () => require(`./${part}`)(fixture))
   })
 }

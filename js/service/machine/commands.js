@@ -61,7 +61,8 @@ async function collectParts(call) {
  */
 async function listJobs(channel, { all, passive } = {}) {
   const lines = lineParser(replies.listedJob, MAX_LISTED_JOBS)
-  await drain(channel.call('job.list', { all }, { timeoutMs: GRACE_MS, passive, maxBytes: MAX_OUTPUT_BYTES }), lines.add)
+  const options = { passive, timeoutMs: GRACE_MS, maxBytes: MAX_OUTPUT_BYTES }
+  await drain(channel.call('job.list', { all }, options), lines.add)
   return lines.items
 }
 
@@ -72,7 +73,8 @@ async function listJobs(channel, { all, passive } = {}) {
 function commandMethods(channel) {
   /** @type {(id: string, signal: AbortSignal | undefined, passive: boolean) => ReturnType<Machine['waitJob']>} */
   async function wait(id, signal, passive) {
-    return parseReply(replies.job, await drain(channel.call('job.wait', validate(jobRequest, { id }), { signal, passive })))
+    const params = validate(jobRequest, { id })
+    return parseReply(replies.job, await drain(channel.call('job.wait', params, { signal, passive })))
   }
 
   return {

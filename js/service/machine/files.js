@@ -58,7 +58,8 @@ function fileMethods(channel) {
    * @param {Parameters<Channel['call']>[2]} [more]
    */
   function call(method, params, options, more) {
-    return channel.call(method, params, { signal: options?.signal, timeoutMs: DISK_TIMEOUT_MS, isTransfer: true, ...more })
+    const defaults = { signal: options?.signal, timeoutMs: DISK_TIMEOUT_MS, isTransfer: true }
+    return channel.call(method, params, { ...defaults, ...more })
   }
 
   /** @type {Machine['listPage']} */
@@ -75,7 +76,8 @@ function fileMethods(channel) {
     },
 
     async stat(path, options) {
-      return parseReply(replies.stat, await drain(call('stat', validate(requests.path, { ...options, path }), options))).stat
+      const params = validate(requests.path, { ...options, path })
+      return parseReply(replies.stat, await drain(call('stat', params, options))).stat
     },
 
     async read(path, options) {
@@ -115,11 +117,13 @@ function fileMethods(channel) {
     },
 
     async move(from, to, options) {
-      await drain(call('move', validate(requests.move, { ...options, from, to }), options, { timeoutMs: TREE_TIMEOUT_MS }))
+      const params = validate(requests.move, { ...options, from, to })
+      await drain(call('move', params, options, { timeoutMs: TREE_TIMEOUT_MS }))
     },
 
     async remove(path, options) {
-      await drain(call('remove', validate(requests.remove, { ...options, path }), options, { timeoutMs: TREE_TIMEOUT_MS }))
+      const params = validate(requests.remove, { ...options, path })
+      await drain(call('remove', params, options, { timeoutMs: TREE_TIMEOUT_MS }))
     },
   }
 }
