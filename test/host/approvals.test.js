@@ -97,7 +97,10 @@ test('a grant ends after an hour, and never overrides deny', async (t) => {
   const now = Date.now
   t.mock.method(Date, 'now', () => now() + 3_600_000)
   assert.deepEqual(await environment.grants(), [])
-  await world.answer('deny', member, ...append('late'))
+  // Not through a turn: ChatLuna's cooldown would remember the false time.
+  const late = world.invoke(...append('late'), { session: member.session(), conversationId: 'c' })
+  await environment.answer((await world.host.question()).code, 'deny', 'test')
+  await late
   assert.deepEqual(ran(), ['asked'])
 })
 

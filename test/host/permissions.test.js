@@ -7,6 +7,7 @@ const { usePolicyHost } = require('../support/policy-host')
 const { temporaryFolder, until } = require('../support/service')
 
 const world = usePolicyHost()
+const { invoke } = world
 const WRITE = { path: 'f', content: 'x' }
 const writeTo = (machine) => ['machine_write', { ...WRITE, machine }]
 
@@ -16,11 +17,6 @@ async function addServer(settings) {
   await world.host.environment.save({ kind: 'local', name: 'server', root, ...settings })
   await world.host.environment.saveScene({ id: 'global', allowedMachines: ['local', 'server'] })
   return path.join(root, 'f')
-}
-
-/** Calls a tool as ChatLuna does, with a context of the test's choosing. */
-function invoke(name, args, configurable) {
-  return world.host.app.chatluna.platform.getTool(name).createTool({}).invoke(args, { configurable })
 }
 
 test('the whitelist and the permission are both needed, and a refusal names the one that is missing', async () => {

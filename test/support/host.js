@@ -19,9 +19,10 @@ const PLATFORM = 'mock'
 const TURN_MARK = /\[turn (\d+)]/
 
 // ChatLuna's timers outlive the app, so the process must end itself once the tests have reported.
-after(() => {
-  setTimeout(() => process.exit(), 200).unref()
-})
+// Waiting a tick puts this hook behind those of the test file.
+process.nextTick(() => after(() => {
+  setTimeout(() => process.exit(), 1000).unref()
+}))
 
 /** Plays each turn's steps, and keeps all that the model was sent. */
 class Director {
@@ -162,7 +163,7 @@ class Host {
 
   async start() {
     const { locale = 'en-US', chatluna, plugins } = this.options
-    const app = this.app = new Context({ i18n: { locales: [locale] } })
+    const app = this.app = new Context({ i18n: { locales: [...new Set([locale, 'en-US', 'zh-CN'])] } })
     app.baseDir = this.baseDir
     app.on('before-send', ({ channelId, elements }, { session }) => {
       const text = h.select(elements, 'text').map(({ attrs }) => attrs.content).join('')

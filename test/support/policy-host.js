@@ -19,6 +19,11 @@ function usePolicyHost(options) {
     /** The newest audit entry. */
     lastEntry: async () => (await world.host.environment.audit({ limit: 1 }))[0],
 
+    /** Calls a tool as ChatLuna would, but with a context of the test's choosing. */
+    invoke(tool, args, configurable) {
+      return world.host.app.chatluna.platform.getTool(tool).createTool({}).invoke(args, { configurable })
+    },
+
     /** Starts a call, and waits for its question. Gives that and the promise of the call's result. */
     async ask(chat, tool, args) {
       const known = (await world.host.environment.approvals()).map(({ code }) => code)
