@@ -18,6 +18,14 @@ const quote = (text) => `'${text.replaceAll('\'', '\'\\\'\'')}'`
 const lines = (list) => list.map((line) => `${line}\n`).join('')
 const fingerprintIn = (text) => /SHA256:\S+/.exec(text)[0]
 
+const folders = new Set()
+process.on('exit', () => folders.forEach(removeFolder))
+
+function removeFolder(folder) {
+  folders.delete(folder)
+  fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 })
+}
+
 /** Makes a key pair with ssh-keygen. `options` are further arguments, such as `['-m', 'PEM']`. */
 async function generateKey(file, { type = 'ed25519', passphrase = '', options = [] } = {}) {
   const size = type === 'rsa' ? ['-b', '2048'] : []
@@ -138,8 +146,7 @@ async function startSshd(options = {}) {
   const { shell = busybox ? '/bin/sh' : '/bin/bash', password = randomBytes(12).toString('hex') } = options
   const uid = username === 'root' ? 0 : ORDINARY_UID
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'sshd-')))
-  const removeFolder = () => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 })
-  process.once('exit', removeFolder)
+  folders.add(folder)
   fs.chmodSync(folder, 0o755)
 
   /** Makes a folder, and its parents, that the account owns. */
@@ -204,8 +211,7 @@ async function startSshd(options = {}) {
     async stop() {
       running.child.kill('SIGKILL')
       await running.closed
-      process.off('exit', removeFolder)
-      removeFolder()
+      removeFolder(folder)
     },
   }
 }

@@ -52,7 +52,7 @@ static bool receive(struct channel *self) {
     ssize_t length = libssh2_channel_read(self->library, bytes, sizeof bytes);
     if (is_failure(length)) return false;
     if (length > 0) stream_deliver(&self->stream, bytes, (size_t)length);
-    if (noise <= 0 && length <= 0) return true;
+    if (noise <= 0 && length <= 0) return !ssh_session_is_flooded(self->session);
   }
 }
 

@@ -79,7 +79,7 @@ static enum step fail_handshake(struct connect *self) {
   if (self->seen_types) return refuse_key(self);
   bool negotiated = libssh2_session_methods(session->library, LIBSSH2_METHOD_COMP_SC) != NULL;
   if (session->status == LIBSSH2_ERROR_KEX_FAILURE && !negotiated &&
-      !ssh_session_is_broken(session)) {
+      !ssh_session_was_dismissed(session)) {
     return op_fail(&self->op, FAIL_UNSUPPORTED, "ssh.old-algorithms",
                    HANDSHAKE ": the server (%s) offers no algorithms that are safe today",
                    libssh2_session_banner_get(session->library));

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/memory.h"
+
 enum { LOGIN_TIMEOUT_MS = 45000 };
 
 #define LOGIN "log in"
@@ -53,9 +55,8 @@ static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(on_prompts) {
     self->asked_more = true;
     return;
   }
-  size_t length = strlen(self->password);
-  responses[0].text = memcpy(ssh_session_allocate(length, abstract), self->password, length);
-  responses[0].length = (unsigned)length;
+  responses[0].text = string_copy(self->password); /* libssh2 frees it */
+  responses[0].length = (unsigned)strlen(self->password);
   self->password_typed = true;
 }
 
@@ -121,7 +122,7 @@ static void note_key_failure(struct login *self) {
 
 static enum step after_key(struct login *self) {
   note_key_failure(self);
-  if (ssh_session_is_broken(self->session)) {
+  if (ssh_session_was_dismissed(self->session)) {
     return refuse(self, self->key_failure.reason, ssh_session_failure(self->session));
   }
   if (!self->password) return refuse_methods(self);

@@ -8,43 +8,27 @@
 
 #include "core/memory.h"
 
-/* libssh2 keeps every packet that nobody asks for, so a server could fill the bot's memory. */
-enum { MAX_ALLOCATED_BYTES = 8 * 1024 * 1024 };
-
-/* Precedes each block that libssh2 allocates. */
-union block {
-  size_t size;
-  max_align_t alignment;
-};
+/* libssh2 keeps every packet that nobody asks for, in two blocks of at most 40 KB together, so a
+ * server could fill the bot's memory. A sound session holds a few dozen blocks. */
+enum { MAX_BLOCKS = 1024 };
 
 struct ssh_session *ssh_session_from(void **abstract) {
   return *abstract;
 }
 
-static void *reallocate(void *memory, size_t size, void **abstract) {
-  struct ssh_session *session = ssh_session_from(abstract);
-  if (size > MAX_ALLOCATED_BYTES) return NULL;
-  union block *block = memory ? (union block *)memory - 1 : NULL;
-  if (block) session->allocated -= block->size;
-  block = memory_resize(block, sizeof *block + size);
-  block->size = sizeof *block + size;
-  session->allocated += block->size;
-  return block + 1;
+/* These only count: libssh2 passes some of their blocks to free(), so they must be malloc's own. */
+static LIBSSH2_ALLOC_FUNC(on_allocate) {
+  ssh_session_from(abstract)->blocks++;
+  return malloc(count);
 }
 
-void *ssh_session_allocate(size_t size, void **abstract) {
-  return reallocate(NULL, size, abstract);
+static LIBSSH2_FREE_FUNC(on_free) {
+  if (ptr) ssh_session_from(abstract)->blocks--;
+  free(ptr);
 }
 
-static void deallocate(void *memory, void **abstract) {
-  if (!memory) return;
-  union block *block = (union block *)memory - 1;
-  ssh_session_from(abstract)->allocated -= block->size;
-  free(block);
-}
-
-static bool is_flooded(const struct ssh_session *session) {
-  return session->allocated > MAX_ALLOCATED_BYTES;
+bool ssh_session_is_flooded(const struct ssh_session *session) {
+  return session->blocks > MAX_BLOCKS;
 }
 
 static LIBSSH2_SEND_FUNC(on_send) {
@@ -57,7 +41,7 @@ static LIBSSH2_SEND_FUNC(on_send) {
 static LIBSSH2_RECV_FUNC(on_receive) {
   (void)socket, (void)flags;
   struct ssh_session *session = ssh_session_from(abstract);
-  if (session->closing || is_flooded(session)) return -ECONNABORTED;
+  if (session->closing) return -ECONNABORTED;
   size_t taken = ssh_socket_take(session->socket, buffer, length);
   return taken ? (ssize_t)taken : -EAGAIN;
 }
@@ -79,7 +63,7 @@ static void start_library(struct ssh_session *session) {
   static uv_once_t once = UV_ONCE_INIT;
   uv_once(&once, set_up_libraries);
   LIBSSH2_SESSION *library =
-      libssh2_session_init_ex(ssh_session_allocate, deallocate, reallocate, session);
+      libssh2_session_init_ex(on_allocate, on_free, NULL, session);
   libssh2_session_set_blocking(library, 0);
   libssh2_session_callback_set2(library, LIBSSH2_CALLBACK_SEND, (libssh2_cb_generic *)on_send);
   libssh2_session_callback_set2(library, LIBSSH2_CALLBACK_RECV, (libssh2_cb_generic *)on_receive);
@@ -113,13 +97,13 @@ void ssh_session_close(struct ssh_session *session) {
   free(session);
 }
 
-bool ssh_session_is_broken(const struct ssh_session *session) {
-  return *session->farewell || is_flooded(session);
+bool ssh_session_was_dismissed(const struct ssh_session *session) {
+  return *session->farewell;
 }
 
 const char *ssh_session_failure(const struct ssh_session *session) {
   if (*session->farewell) return session->farewell;
-  if (is_flooded(session)) return "the server sent too much that was not asked for";
+  if (ssh_session_is_flooded(session)) return "the server sent too much that was not asked for";
   char *message = NULL;
   (void)libssh2_session_last_error(session->library, &message, NULL, 0);
   return message;
@@ -166,9 +150,9 @@ static enum step after_call(struct call *self) {
   if (status != LIBSSH2_ERROR_EAGAIN) return STEP_DONE;
   self->state = CALL_WAITING;
   ssh_socket_listen(socket, on_socket_change, self);
-  if (!socket->end) return STEP_WAIT;
+  if (!socket->end && !ssh_session_is_flooded(self->session)) return STEP_WAIT;
   return op_fail(&self->op, FAIL_UNREACHABLE, self->reason, "%s: %s", self->what,
-                 ssh_socket_end_text(socket));
+                 socket->end ? ssh_socket_end_text(socket) : ssh_session_failure(self->session));
 }
 
 static enum step call_step(struct op *op) {

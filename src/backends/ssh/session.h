@@ -12,7 +12,7 @@ struct ssh_session {
   void *call_context; /* that call's context, for libssh2's callbacks */
 
   /* Private. */
-  size_t allocated;
+  long blocks; /* how many libssh2 holds */
   bool closing;
   char farewell[128];
 };
@@ -31,11 +31,12 @@ typedef int ssh_call(struct ssh_session *, void *context);
 struct op *ssh_session_call(struct ssh_session *, ssh_call *, void *context, const char *reason,
                             const char *what);
 
-/* For libssh2's callbacks: the session behind their `abstract`, and memory that libssh2 frees. */
+/* For libssh2's callbacks: the session behind their `abstract`. */
 struct ssh_session *ssh_session_from(void **abstract);
-void *ssh_session_allocate(size_t size, void **abstract);
 
-/* Whether the server has disconnected with a message, or has been cut off for flooding. */
-bool ssh_session_is_broken(const struct ssh_session *);
+/* Whether the server has disconnected with a message. */
+bool ssh_session_was_dismissed(const struct ssh_session *);
+/* Whether libssh2 holds too many packets. Ask only after reading all that a channel has. */
+bool ssh_session_is_flooded(const struct ssh_session *);
 /* Why the last call into libssh2 failed, as a phrase. */
 const char *ssh_session_failure(const struct ssh_session *);
