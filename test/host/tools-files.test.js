@@ -85,6 +85,8 @@ scenario('edits that reach one file by different paths all apply', async () => {
 
 scenario('edits of one file from two conversations both apply', async () => {
   const other = await host.user('other', 4)
+  // ChatLuna cannot make two rooms at once.
+  await other.run()
   put('both.txt', 'a b')
   await Promise.all([[chat, 'a'], [other, 'b']].map(([who, letter]) =>
     who.call('machine_edit', { path: 'both.txt', old_text: letter, new_text: letter.toUpperCase() })))

@@ -1,10 +1,12 @@
 // A real server for each kind of machine (for E2B, the stand-in). Each entry resolves to `{ config, stop? }`.
+const { startDockerd } = require('./dockerd')
 const { temporaryFolder } = require('./service')
 const { startSshd } = require('./sshd')
 
 const MACHINE_KINDS = {
   local: async () => ({ config: { name: 'here', kind: 'local', root: temporaryFolder() } }),
-  ssh: () => startSshd(),
+  ssh: startSshd,
+  docker: startDockerd,
 }
 
 /** Saves the machine, and makes it the only one in a group, where commands then run unasked. */
