@@ -85,9 +85,9 @@ test('an image that the adapter gives inline is saved', async () => {
 
 test('the file of a quoted message is saved', async () => {
   const group = newGroup()
-  const session = group.session('this one')
-  session.quote = { id: 'earlier', content: await platform.file('quoted.txt', 'quoted') }
-  session.bot.dispatch(session)
+  const quote = { id: 'earlier', content: await platform.file('quoted.txt', 'quoted') }
+  const plainSession = group.session.bind(group)
+  group.session = (content) => Object.assign(plainSession(content), { quote })
   assert.equal(await save(group), 'Saved as quoted.txt (6 bytes).')
 })
 

@@ -48,6 +48,7 @@ test('the notice has the exit code, the command and the last lines, all as text'
 })
 
 test('the notice is in the language of the user', async () => {
+  host.app.i18n.locales.zh = { 'zh-CN': {} }
   const chat = await newChat({ locales: ['zh-CN'] })
   const id = await start(chat, 'echo 好')
   assert.deepEqual(await finalNotices(chat), [`local 上的任务 ${id} 已完成，退出码 0。\n$ echo 好\n最后几行输出：\n好`])
