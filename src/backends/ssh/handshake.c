@@ -18,11 +18,10 @@ static const struct {
 };
 
 /* libssh2 adds the names that ask for extensions and for strict key exchange. */
-static const char KEY_EXCHANGES[] =
-    "curve25519-sha256,curve25519-sha256@libssh.org,"
-    "ecdh-sha2-nistp256,ecdh-sha2-nistp384,ecdh-sha2-nistp521,"
-    "diffie-hellman-group14-sha256,diffie-hellman-group16-sha512,"
-    "diffie-hellman-group-exchange-sha256";
+static const char KEY_EXCHANGES[] = "curve25519-sha256,curve25519-sha256@libssh.org,"
+                                    "ecdh-sha2-nistp256,ecdh-sha2-nistp384,ecdh-sha2-nistp521,"
+                                    "diffie-hellman-group14-sha256,diffie-hellman-group16-sha512,"
+                                    "diffie-hellman-group-exchange-sha256";
 /* No chacha20-poly1305: libssh2's code for it let a server overwrite the heap (CVE-2026-55200). */
 static const char CIPHERS[] = "aes128-gcm@openssh.com,aes256-gcm@openssh.com,aes128-ctr,aes256-ctr";
 static const char MACS[] =

@@ -21,7 +21,7 @@ struct login {
   const char *username, *key, *passphrase, *password; /* the credentials may be NULL */
   char methods[128];                                  /* "publickey,password" */
   struct error key_failure;
-  bool key_unusable;   /* it could not be read; a refusal may only mean that the server wants both */
+  bool key_unusable; /* it could not be read; a refusal may only mean that the server wants both */
   bool password_typed; /* at a keyboard-interactive prompt */
   bool asked_more;     /* there was a prompt that the password does not answer */
 };
@@ -109,7 +109,8 @@ static enum step after_list(struct login *self) {
 
 static void note_key_failure(struct login *self) {
   struct error *failure = &self->key_failure;
-  self->key_unusable = self->session->status == LIBSSH2_ERROR_FILE;
+  int status = self->session->status;
+  self->key_unusable = status == LIBSSH2_ERROR_FILE || status == LIBSSH2_ERROR_KEYFILE_AUTH_FAILED;
   if (!self->key_unusable) {
     error_set_reason(failure, FAIL_AUTH, "ssh.key-refused", "the server refused the key");
   } else if (*self->passphrase) {
@@ -142,7 +143,8 @@ static enum step after_password(struct login *self) {
 
 static enum step succeed(struct login *self) {
   const struct error *failure = &self->key_failure;
-  if (self->key_unusable) provider_report_warning(self->provider, failure->reason, failure->message);
+  if (self->key_unusable)
+    provider_report_warning(self->provider, failure->reason, failure->message);
   return STEP_DONE;
 }
 

@@ -62,8 +62,7 @@ static void set_up_libraries(void) {
 static void start_library(struct ssh_session *session) {
   static uv_once_t once = UV_ONCE_INIT;
   uv_once(&once, set_up_libraries);
-  LIBSSH2_SESSION *library =
-      libssh2_session_init_ex(on_allocate, on_free, NULL, session);
+  LIBSSH2_SESSION *library = libssh2_session_init_ex(on_allocate, on_free, NULL, session);
   libssh2_session_set_blocking(library, 0);
   libssh2_session_callback_set2(library, LIBSSH2_CALLBACK_SEND, (libssh2_cb_generic *)on_send);
   libssh2_session_callback_set2(library, LIBSSH2_CALLBACK_RECV, (libssh2_cb_generic *)on_receive);
