@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "runner/commands/account.h"
 #include "runner/confine/cell.h"
+#include "runner/confine/scratch.h"
 #include "runner/os/thread.h"
 #include "workspace/workspace.h"
 
@@ -125,18 +126,23 @@ static struct cell *find_cell(struct confinement *confinement, const char *conve
   return &kept->cell;
 }
 
+static bool prepare_first_use(struct confinement *confinement, const char *state,
+                              struct error *error) {
+  scratch_remove_unused(state);
+  confinement->git_config = account_run_script(confinement->dispatcher, confinement->env,
+                                               git_identity_script, NO_ATTACHMENT, error);
+  return confinement->git_config != NULL;
+}
+
 static bool rebuild_cell(struct confinement *confinement, struct cell *cell,
                          const char *conversation, const struct boundary *boundary,
                          struct error *error) {
   cell_fini(cell);
   if (!check_workspace(boundary, error)) return false;
-  if (!confinement->git_config)
-    confinement->git_config = account_run_script(confinement->dispatcher, confinement->env,
-                                                 git_identity_script, NO_ATTACHMENT, error);
-  if (!confinement->git_config) return false;
-
   const char *state = workspace_state_folder(confinement->session->workspace);
-  char *scratch = string_format("%s/scratch/%s", state, conversation);
+  if (!confinement->git_config && !prepare_first_use(confinement, state, error)) return false;
+
+  char *scratch = scratch_use(state, conversation);
   bool built = cell_init(cell, boundary, scratch, confinement->git_config, confinement->env, error);
   free(scratch);
   return built;

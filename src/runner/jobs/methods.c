@@ -116,7 +116,10 @@ bool method_job_wait(struct request *request) {
 }
 
 static bool kill_job(struct request *request, const char *folder) {
-  return job_kill(folder, &request->error);
+  cJSON *record = job_record_read(folder, &request->error);
+  bool ended = record && (!job_is_running(record) || job_kill(folder, &request->error));
+  cJSON_Delete(record);
+  return ended;
 }
 
 bool method_job_kill(struct request *request) {

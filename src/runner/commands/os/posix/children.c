@@ -84,7 +84,6 @@ static void reap_forever(void *unused) {
 
 /* Returns 0 or an errno value. */
 static int spawn_supervisor(const char *program, int socket, pid_t *pid) {
-  extern char **environ;
   if (!children.reaping) children.reaping = thread_start(reap_forever, NULL);
   if (!children.reaping) return EAGAIN;
 

@@ -5,6 +5,9 @@
 
 #include "core/error.h"
 
+/* Not every system's headers declare it. */
+extern char **environ; /* NOLINT(readability-redundant-declaration) */
+
 /* Past this, what SIGKILL has not ended is another user's, or stuck in the kernel. */
 enum { PROCESS_KILL_WAIT_MS = 5000 };
 

@@ -10,6 +10,7 @@
 #include "core/buffer.h"
 #include "core/memory.h"
 #include "runner/commands/environment.h"
+#include "runner/commands/os/posix/process.h"
 
 #define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -18,7 +19,6 @@ enum { PART_BYTES = 120 * 1024 }; /* Linux allows 128 KiB for each variable */
 static const char *const bourne_shells[] = {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"};
 
 cJSON *shell_inherited_environment(void) {
-  extern char **environ;
   cJSON *env = cJSON_CreateObject();
   environment_set(env, "PATH", STANDARD_PATH);
   for (char **variable = environ; *variable; variable++) {

@@ -118,9 +118,8 @@ void lease_watch_wait(struct lease_watch *watch) {
   }
 }
 
-void lease_watch_interrupt(void *context) {
-  const struct lease_watch *watch = context;
-  (void)!write(watch->interrupts[1], "", 1);
+void lease_watch_interrupt(void *watch) {
+  (void)!write(((struct lease_watch *)watch)->interrupts[1], "", 1);
 }
 
 void lease_watch_free(struct lease_watch *watch) {

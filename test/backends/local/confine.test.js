@@ -1,0 +1,209 @@
+const assert = require('node:assert/strict')
+const { execFileSync } = require('node:child_process')
+const { once } = require('node:events')
+const fs = require('node:fs')
+const net = require('node:net')
+const path = require('node:path')
+const { describe, test } = require('node:test')
+const { installRunner, startRunner } = require('../../support/bare-runner')
+const { LANDLOCK_CALLS, oldKernel } = require('../../support/old-kernel')
+const { temporaryFolder } = require('../../support/service')
+
+const ROOT_USER = 0
+const ORDINARY_USER = 54321
+
+const FILES = {
+  'out/note': 'public\n',
+  'koishi/koishi.yml': 'secret\n',
+  'koishi/node_modules/.bin/tool': '#!/bin/sh\necho secret\n',
+  'home/.ssh/id_ed25519': 'secret\n',
+  'home/.gitconfig': '[user]\nname = "The \\"Test\\" Account"\nemail = test@example.com\n[http]\nextraHeader = secret\n',
+  'home/.kit/bin/tool': '#!/bin/sh\ncat "${0%/*}/../lib/answer"\n',
+  'home/.kit/lib/answer': 'from the toolchain\n',
+  'home/.kit/credentials': 'secret\n',
+}
+
+/** A host in miniature. `$BASE` names its folder in commands, and the workspace lies in Koishi's. */
+async function startHost(t, { uid = ROOT_USER, kernel, session } = {}) {
+  const base = temporaryFolder()
+  for (const [name, text] of Object.entries(FILES)) {
+    fs.mkdirSync(path.dirname(path.join(base, name)), { recursive: true })
+    fs.writeFileSync(path.join(base, name), text, { mode: 0o755 })
+  }
+  const program = installRunner(path.join(base, 'koishi/runner'))
+  execFileSync('chown', ['-R', `${uid}:${uid}`, base])
+  const PATH = `${base}/koishi/node_modules/.bin:${base}/home/.kit/bin:/usr/bin:/bin:${process.env.PATH}`
+  const runner = await startRunner(
+    t,
+    [...kernel ? oldKernel(kernel) : [], program],
+    { root: `${base}/koishi/work`, createRoot: true, protectedPaths: [`${base}/koishi`], ...session },
+    { uid, gid: uid, cwd: base, env: { PATH, HOME: `${base}/home`, BASE: base } },
+  )
+
+  /** The command's stdout. It must succeed. */
+  async function allowed(command, options) {
+    const { exitCode, stdout, stderr } = await runner.exec({ command: `set -e; ${command}`, confine: true, ...options })
+    assert.equal(exitCode, 0, `${command}: ${stderr}`)
+    return stdout
+  }
+
+  /** The command must fail when confined, and only because of that. */
+  async function blocked(command, options) {
+    const { exitCode, stdout, stderr } = await runner.exec({ command, confine: true, ...options })
+    assert.notEqual(exitCode, 0, command)
+    assert.match(stderr, /Permission denied|not permitted|cross-device/, command)
+    assert.doesNotMatch(stdout, /secret/)
+    await allowed(command, { ...options, confine: false })
+  }
+
+  return { ...runner, base, allowed, blocked }
+}
+
+async function listen(t, address) {
+  const server = net.createServer((socket) => socket.destroy()).listen({ path: address, writableAll: address[0] !== '\0' })
+  await once(server, 'listening')
+  t.after(() => server.close())
+}
+
+const python = (code) => `python3 -c 'import os, socket; ${code}'`
+
+function boundaryTests(setup) {
+  test('a command writes in its workspace and scratch folders, and nowhere else', async (t) => {
+    const { allowed, blocked, base, facts } = await startHost(t, setup)
+    assert.equal(facts.canConfine, true)
+    await allowed('mkdir a b; echo x >a/f; mv a/f b; rm -r a b; echo x >~/f; echo x >"$(mktemp)"; echo x >/dev/null')
+    await blocked('echo x >$BASE/out/new')
+    await blocked('echo x >here', { cwd: `${base}/out` })
+    await blocked('ln -sfn $BASE/out link; echo x >link/through')
+    await blocked('echo x >../koishi.db')
+    await blocked(python('os.truncate(os.environ["BASE"] + "/out/note", 0)'))
+    await blocked('rm $BASE/out/note')
+  })
+
+  test('a command reads outside, but nothing that is protected', async (t) => {
+    const { allowed, blocked } = await startHost(t, setup)
+    assert.equal(await allowed('cat $BASE/out/note'), 'public\n')
+    await blocked('cat ../koishi.yml')
+    await blocked('cat $BASE/home/.ssh/id_ed25519')
+    await blocked('ln -sf ../koishi.yml soft; cat soft')
+    await blocked('ln ../koishi.yml hard')
+    await blocked('cat /proc/$PPID/environ')
+    await blocked('cat /proc/$PPID/root$BASE/koishi/koishi.yml')
+  })
+
+  test('a command reaches no unix socket outside', async (t) => {
+    const { blocked, base } = await startHost(t, setup)
+    await listen(t, `${base}/out/socket`)
+    await blocked(python(`socket.socket(socket.AF_UNIX).connect("${base}/out/socket")`))
+    const abstract = base.padEnd(107, '-')
+    await listen(t, `\0${abstract}`)
+    await blocked(python(`socket.socket(socket.AF_UNIX).connect("\\0${abstract}")`))
+  })
+}
+
+function toolTests(setup) {
+  test('git works, with the identity of the account and none of its other settings', async (t) => {
+    const { allowed } = await startHost(t, setup)
+    const log = await allowed('git init -q; echo x >f; git add f; git commit -qm one; git log --format="%an %ae"')
+    assert.equal(log, 'The "Test" Account test@example.com\n')
+    assert.doesNotMatch(await allowed('git config --list'), /secret/)
+  })
+
+  test('Python, Node, ps, tar and the shell\'s own devices work', async (t) => {
+    const { allowed } = await startHost(t, setup)
+    assert.equal(await allowed(python('import multiprocessing as m; print(m.Pool(1).map(abs, [-1]))')), '[1]\n')
+    assert.equal(await allowed('node -p "process.memoryUsage() && child_process.execSync(\'echo 2\') + 3"'), '2\n3\n')
+    assert.match(await allowed('ps -p $$ -o comm=; ls / /etc'), /^bash\n/)
+    await allowed('echo x >f; tar -cf f.tar --owner 7 f; tar -xf f.tar')
+    assert.equal(await allowed('cat <(echo a); echo b | cat /dev/stdin >>/dev/stdout'), 'a\nb\n')
+  })
+}
+
+for (const [account, uid] of [['root', ROOT_USER], ['an ordinary user', ORDINARY_USER]]) {
+  describe(`confinement as ${account}`, () => {
+    boundaryTests({ uid })
+    toolTests({ uid })
+
+    test('a toolchain on PATH runs, and what lies beside it stays hidden', async (t) => {
+      const { allowed, blocked } = await startHost(t, { uid })
+      assert.equal(await allowed('tool'), 'from the toolchain\n')
+      await blocked('cat $BASE/home/.kit/credentials')
+      await blocked('echo >>$BASE/home/.kit/lib/answer')
+    })
+
+    test('a command gains no privilege, and sends no signal outside', async (t) => {
+      const { allowed, blocked, child } = await startHost(t, { uid })
+      const status = await allowed('grep -E "CapPrm|NoNewPrivs" /proc/self/status')
+      assert.match(status, uid === ROOT_USER ? /^CapPrm:\t0+2\nNoNewPrivs:\t1\n$/ : /^CapPrm:\t0+\nNoNewPrivs:\t1\n$/)
+      await blocked(`kill -0 ${child.pid}`)
+    })
+  })
+}
+
+for (const landlockAbi of [1, 4]) {
+  describe(`confinement with Landlock ABI ${landlockAbi}`, () => {
+    boundaryTests({ kernel: { landlockAbi } })
+    toolTests({ kernel: { landlockAbi } })
+
+    test('a datagram pair, which could be aimed at a socket outside, is refused', async (t) => {
+      const { allowed, blocked } = await startHost(t, { kernel: { landlockAbi } })
+      await blocked(python('socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)'))
+      await allowed(python('socket.socketpair(); socket.socket()'))
+    })
+  })
+}
+
+test('root works in a workspace that another user owns, and opens no device of its own making', async (t) => {
+  const { allowed, blocked, base } = await startHost(t)
+  fs.chownSync(`${base}/koishi/work`, ORDINARY_USER, ORDINARY_USER)
+  await allowed('echo x >f')
+  await blocked('mknod null c 1 3')
+})
+
+test('conversations see neither each other\'s workspaces nor each other\'s scratch folders', async (t) => {
+  const { allowed, blocked } = await startHost(t, { session: { perConversation: true } })
+  const files = await allowed('for f in $PWD/f ~/f $TMPDIR/f; do echo secret >$f; echo $f; done')
+  for (const file of files.trim().split('\n')) {
+    await allowed(`cat ${file}`)
+    await blocked(`cat ${file}`, { conversation: 'second' })
+  }
+})
+
+test('the rules follow files that appear, and a workspace that is made anew', async (t) => {
+  const { allowed, blocked } = await startHost(t)
+  await allowed('true')
+  await allowed('echo new >$BASE/fresh; echo secret >$BASE/home/.token; rm -r $PWD', { confine: false })
+  assert.equal(await allowed('cat $BASE/fresh; echo x >f'), 'new\n')
+  await blocked('cat $BASE/home/.token')
+})
+
+test('scratch folders that have long been unused are removed', async (t) => {
+  const { allowed, base } = await startHost(t)
+  const scratch = `${base}/koishi/runner/state/test/scratch`
+  for (const [conversation, days] of [['silent', 31], ['recent', 29]]) {
+    fs.mkdirSync(`${scratch}/${conversation}/home`, { recursive: true })
+    const usedAt = new Date(Date.now() - days * 24 * 3_600_000)
+    fs.utimesSync(`${scratch}/${conversation}`, usedAt, usedAt)
+  }
+  await allowed('true')
+  assert.deepEqual(fs.readdirSync(scratch).sort(), ['first', 'recent'])
+})
+
+test('a job stays confined after its promotion', async (t) => {
+  const { exec, call } = await startHost(t)
+  const { jobId } = await exec({ command: 'sleep 0.3; cat ../koishi.yml', confine: true, promoteAfterMs: 1 })
+  assert.equal((await call({ method: 'job.wait', conversation: 'first', id: jobId })).reply.exitCode, 1)
+})
+
+for (const [title, reason, setup] of [
+  ['the kernel has no Landlock', 'confine.no-landlock', { kernel: { without: LANDLOCK_CALLS } }],
+  ['Landlock answers but cannot be enforced', 'confine.failed', { kernel: { without: ['landlock_restrict_self'] } }],
+  ['the workspace is the home folder', 'confine.workspace-holds-protected', { session: { root: '~' } }],
+]) {
+  test(`where ${title}, the facts say why and only unconfined commands run`, async (t) => {
+    const { facts, exec } = await startHost(t, setup)
+    assert.deepEqual([facts.canConfine, facts.confineProblem.reason], [false, reason])
+    await assert.rejects(exec({ command: 'touch ran', confine: true }), { code: 'UNSUPPORTED', reason })
+    assert.equal((await exec({ command: 'test -e ran || echo works' })).stdout, 'works\n')
+  })
+}

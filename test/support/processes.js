@@ -1,0 +1,22 @@
+// Watches processes on a machine through its own commands, with nothing but /proc and BusyBox.
+const { randomInt } = require('node:crypto')
+
+/** A `sleep` that no other test runs, so its processes can be counted. */
+function uniqueSleep() {
+  const digits = randomInt(10_000_000, 100_000_000)
+  return {
+    command: `sleep 1${digits}`,
+    async count(machine) {
+      // The brackets keep grep from finding itself.
+      const { stdout } = await machine.exec({ command: `grep -ls '[1]${digits}' /proc/[0-9]*/cmdline` })
+      return stdout.split('\n').filter(Boolean).length
+    },
+  }
+}
+
+/** Shell code that waits until a file appears. */
+function awaitFile(name) {
+  return `until [ -e ${name} ]; do sleep 0.05; done`
+}
+
+module.exports = { awaitFile, uniqueSleep }
