@@ -4,7 +4,7 @@ const http = require('node:http')
 const https = require('node:https')
 const net = require('node:net')
 const { pipeline } = require('node:stream')
-const { json } = require('node:stream/consumers')
+const { buffer, json } = require('node:stream/consumers')
 
 const VERSION_PREFIX = /^\/v1\.(\d+)(?=\/)/
 
@@ -36,9 +36,13 @@ function writeReply(socket, status, body) {
 /** What an interceptor can do with a request. It must do one of these, now or later, or the request hangs. */
 function controls(socketPath, request, path, response, head) {
   const { socket, method, headers } = request
-  const send = () => new Promise((resolve, reject) => {
-    request.pipe(http.request({ socketPath, path, method, headers, agent: false }, resolve).on('error', reject))
-  })
+
+  // In one write: after a separate last one, the engine may have answered and closed already.
+  async function send() {
+    const body = await buffer(request)
+    const upstream = http.request({ socketPath, path, method, headers, agent: false }).on('error', () => {})
+    return (await once(upstream.end(body), 'response'))[0]
+  }
 
   function forwardUpgrade() {
     const upstream = net.connect({ path: socketPath, allowHalfOpen: true })

@@ -16,12 +16,17 @@ const START_TIMEOUT_MS = 120_000
 const env = { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' }
 
 // $1 is the folder, whose name is also that of the cgroups. PID 1 is a shell, which reaps orphans.
+// The engine syncs its records often, so they live in memory. Layers do not, or files would count as a sandbox's memory.
 const KEEPER = `
 unshare --mount --net --pid --fork --kill-child --mount-proc sh -ec '
   for folder in /run /opt /etc/docker; do [ ! -d $folder ] || mount -t tmpfs tmpfs $folder; done
+  mkdir "$1/data" "$1/layers"
+  mount -t tmpfs tmpfs "$1/data"
+  mkdir "$1/data/overlay2"
+  mount --bind "$1/layers" "$1/data/overlay2"
   ip link set lo up
   echo ready
-  while :; do sleep 3600 & wait; done' &
+  while :; do sleep 3600 & wait; done' init "$1" &
 echo $! > "$1/namespaces"
 exec > /dev/null 2>&1
 cat

@@ -1,10 +1,11 @@
 const path = require('node:path')
 const { z } = require('zod')
+const { duration, text } = require('../../validate')
 const { parseHost } = require('./address')
 
 /** As in src/backends/docker/blueprint.h. */
 const RUNNER_FOLDER = '/.chatluna-environment'
-const MAX_MOUNTS = 32
+const MAX_MOUNTS = 16
 const MAX_PATH_LENGTH = 1024
 const MAX_NAME_LENGTH = 400
 
@@ -21,16 +22,16 @@ const HOST_PATH = /^(\/|[a-z]:[\\/]|\\\\)\P{Cc}*$/iu
 const because = (message, reason) => ({ message, params: { reason } })
 
 const containerPath = z.string().trim().max(MAX_PATH_LENGTH)
-  .refine((text) => /^\/\P{Cc}*$/u.test(text), because('must be an absolute path in the container', 'docker.bad-path'))
-  .transform((text) => path.posix.resolve('/', text))
+  .refine((value) => /^\/\P{Cc}*$/u.test(value), because('must be an absolute path in the container', 'docker.bad-path'))
+  .transform((value) => path.posix.resolve('/', value))
   .refine(
-    (text) => text !== '/' && !`${text}/`.startsWith(`${RUNNER_FOLDER}/`),
+    (value) => value !== '/' && !`${value}/`.startsWith(`${RUNNER_FOLDER}/`),
     because(`cannot be / or in ${RUNNER_FOLDER}`, 'docker.bad-path'),
   )
 
 const mount = z.object({
   source: z.string().trim().max(MAX_PATH_LENGTH).refine(
-    (text) => HOST_PATH.test(text) || VOLUME.test(text),
+    (value) => HOST_PATH.test(value) || VOLUME.test(value),
     because('must be an absolute path on the engine\'s host, or a volume\'s name', 'docker.bad-mount'),
   ),
   target: containerPath,
@@ -39,14 +40,14 @@ const mount = z.object({
 
 const fields = {
   image: z.string().refine(
-    (text) => text.length <= MAX_NAME_LENGTH && IMAGE.test(text),
+    (value) => value.length <= MAX_NAME_LENGTH && IMAGE.test(value),
     because('is not an image\'s name, such as python:3.12-slim', 'docker.bad-image'),
   ),
   host: z.string().refine(
-    (text) => parseHost(text) !== undefined,
+    (value) => parseHost(value) !== undefined,
     because('must be unix:///path, tcp://host:port or npipe:////./pipe/name', 'docker.bad-host'),
   ).optional(),
-  certPath: z.string().max(MAX_PATH_LENGTH).optional(),
+  certPath: text(MAX_PATH_LENGTH).optional(),
   root: containerPath.default('/work'),
   mounts: z.array(mount).max(MAX_MOUNTS).refine(
     (mounts) => new Set(mounts.map(({ target }) => target)).size === mounts.length,
@@ -57,7 +58,7 @@ const fields = {
   memoryMb: z.number().int().min(32).max(4 * 1024 * 1024).default(1024),
   cpus: z.number().min(0.05).max(1024).default(1),
   pids: z.number().int().min(32).max(1024 * 1024).default(256),
-  stopAfterMs: z.number().int().min(0).max(Number.MAX_SAFE_INTEGER).default(3_600_000),
+  stopAfterMs: duration.optional(),
 }
 
 /** @param {string} source */

@@ -1,0 +1,97 @@
+// The lifecycle of docs/sandboxes.md, which every isolated kind runs unchanged.
+const assert = require('node:assert/strict')
+const { after, before, describe } = require('node:test')
+const { startService, until } = require('../support/service')
+
+const PARTS = ['suspending', 'quotas', 'restarts', 'closing', 'interleaving']
+
+/**
+ * The sandbox service, seen and changed behind the plugin's back.
+ * @typedef {object} Adapter
+ * @property {import('../..').MachineConfig} config
+ * @property {boolean} canStop Whether a paused sandbox is later stopped.
+ * @property {() => Promise<{ id: string, state: 'running' | 'paused' | 'stopped' }[]>} sandboxes All that exist.
+ * @property {(id: string) => Promise<unknown>} pause
+ * @property {(id: string) => Promise<unknown>} remove
+ * @property {() => Promise<unknown>} stop
+ */
+
+const readText = async (machine, file) => Buffer.from(await machine.read(file)).toString()
+
+/**
+ * A new installation with one machine. When the test ends the machine is removed, which must leave no sandbox.
+ * @param {import('node:test').TestContext} t
+ * @param {Adapter} adapter
+ */
+async function startBot(t, adapter, settings = {}) {
+  const { name } = adapter.config
+  const others = new Set((await adapter.sandboxes()).map(({ id }) => id))
+  let service = await startService()
+  const bot = {
+    name,
+    baseDir: service.baseDir,
+    get environment() {
+      return service.environment
+    },
+    get app() {
+      return service.app
+    },
+    save: (changes) => bot.environment.save({ ...adapter.config, ...settings, ...changes }),
+    open: (conversation, options) => bot.environment.open(name, conversation, options),
+    /** Opens a conversation's sandbox and leaves a file in it. */
+    async mark(conversation, options) {
+      const machine = await bot.open(conversation, options)
+      await machine.write('mark', conversation)
+      return machine.id
+    },
+    /** The conversation has that sandbox, with its file, and is told of no loss. */
+    async assertKept(conversation, id) {
+      const machine = await bot.open(conversation)
+      assert.equal(await readText(machine, 'mark'), conversation)
+      assert.equal(machine.id, id)
+      assert.equal(machine.takeLossNotice(), false)
+    },
+    /** As the service sees them, without those that were there before. */
+    sandboxes: async () => (await adapter.sandboxes()).filter(({ id }) => !others.has(id)),
+    stateOf: async (id) => (await adapter.sandboxes()).find((sandbox) => sandbox.id === id)?.state ?? 'gone',
+    reaches: (id, state) => until(async () => await bot.stateOf(id) === state, `the sandbox to be ${state}`),
+    records: () => bot.environment.sandboxes(name),
+    reload: () => service.reload(),
+    /** Stops the whole bot, awaits `meanwhile`, and starts it again. */
+    async restart(meanwhile = () => {}) {
+      await service.stop()
+      try {
+        await meanwhile()
+      } finally {
+        service = await startService({ baseDir: bot.baseDir })
+      }
+    },
+  }
+  t.after(async () => {
+    try {
+      if ((await bot.environment.list()).some((machine) => machine.name === name)) await bot.environment.remove(name)
+    } finally {
+      await service.stop()
+    }
+    assert.deepEqual(await bot.sandboxes(), [])
+  })
+  await bot.save()
+  return bot
+}
+
+/**
+ * @param {string} title
+ * @param {() => Promise<Adapter>} start
+ */
+function lifecycleSuite(title, start) {
+  describe(title, () => {
+    const fixture = { readText, startBot: (t, settings) => startBot(t, fixture.adapter, settings) }
+    before(async () => {
+      fixture.adapter = await start()
+    })
+    after(() => fixture.adapter?.stop())
+    for (const part of PARTS) describe(part, () => require(`./${part}`)(fixture))
+  })
+}
+
+module.exports = { lifecycleSuite, readText, startBot }
