@@ -39,6 +39,7 @@ test('slow work from a chat', async (t) => {
       const id = jobIdIn(result)
       const status = await bot.ask('call', 'machine_job', { action: 'output', id })
       assert.equal(status, `Job ${id} is still running.\noutput:\ncompiling`)
+      assert.ok((await bot.ask('say', 'machine.jobs')).includes(`- ${id} [running]`))
       await bot.ask('call', 'machine_write', { path: 'first.go', content: '' })
       assert.deepEqual((await finalNotices(bot)).slice(earlier), [
         `Job ${id} on ${name} has finished, with exit code 0.\n$ ${build('first', 0)}\nLast lines:\ncompiling\nfirst`,

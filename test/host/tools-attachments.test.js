@@ -83,6 +83,15 @@ test('an image that the adapter gives inline is saved', async () => {
   assert.deepEqual(fs.readFileSync(inWorkspace('image.png')), PNG)
 })
 
+test('a file that only the adapter can fetch is saved', async () => {
+  const group = newGroup()
+  const data = new TextEncoder().encode('held').buffer
+  const [address] = await host.app.bots[0].createUpload({ data, type: 'text/plain' })
+  assert.match(address, /^internal:/)
+  await group.say(h.file(address, { title: 'held.txt' }).toString())
+  assert.equal(await save(group), 'Saved as held.txt (4 bytes).')
+})
+
 test('the file of a quoted message is saved', async () => {
   const group = newGroup()
   const quote = { id: 'earlier', content: await platform.file('quoted.txt', 'quoted') }

@@ -35,6 +35,7 @@ async function serve(options) {
   const methods = {
     offer: (config) => offerInGroup(host.environment, config, group.channelId),
     call: (tool, args) => group.call(tool, args),
+    say: (content) => group.say(content),
     notices: () => platform.noticesIn(group),
     watches: () => host.app.database.get('chatluna_environment_watch', {}),
     close: (name) => host.environment.close(name),

@@ -3,7 +3,7 @@ const { isEnvironmentError, messageOf } = require('../../errors')
 const { postNotice } = require('./notice')
 
 /** @import { Context, Session } from 'koishi' */
-/** @import { JobInfo } from '../../..' */
+/** @import { JobInfo, Machine } from '../../..' */
 /** @import { Machines } from '../../service/types' */
 /** @import { Ending } from './notice' */
 /** @import { Watch } from './types' */
@@ -30,6 +30,8 @@ class Follower {
   holds = new Set()
   #controller = new AbortController()
   #failures = 0
+  /** @type {Machine | undefined} Kept over a suspend: opening it again would wake a sandbox that is still pausing. */
+  #machine
   /** @type {'machines' | 'bots' | undefined} What is worth waking for. */
   #awaited
   #wake = () => {}
@@ -88,9 +90,11 @@ class Follower {
         if (place === 'gone') return undefined
         if (place === 'ready') return await this.#watchOnce()
       } catch (error) {
-        if (this.isStopped) break
+        const reason = isEnvironmentError(error) ? error.reason : undefined
+        if (this.isStopped || reason === 'machine.closed') break
         if (++this.#failures >= MAX_FAILURES) throw error
-        if (isEnvironmentError(error) && error.reason === 'sandbox.suspended') await this.#setSuspended(true)
+        if (reason === 'sandbox.suspended') await this.#setSuspended(true)
+        else this.#machine = undefined
         await this.#sleep(backOffMs(this.#failures))
       }
     }
@@ -111,7 +115,7 @@ class Follower {
       if (!sandbox) return 'gone'
       if (!suspended || sandbox.state === 'running') return 'ready'
       await changed
-      return 'unknown'
+      return 'look again'
     } finally {
       this.#wake()
     }
@@ -121,7 +125,7 @@ class Follower {
   async #watchOnce() {
     const { machine: name, conversationId, jobId } = this.watch
     const { signal } = this.#controller
-    const machine = await this.#surroundings.machines.open(name, conversationId, { signal })
+    const machine = this.#machine ??= await this.#surroundings.machines.open(name, conversationId, { signal })
     await this.#setSuspended(false)
     const openedAt = Date.now()
     try {

@@ -1,0 +1,70 @@
+// What the tools do about a sandbox's own life: its limits, its suspends and its loss.
+const assert = require('node:assert/strict')
+const { after, before, test } = require('node:test')
+const { ChatPlatform } = require('../support/chat-platform')
+const { startDockerd } = require('../support/dockerd')
+const { startHost } = require('../support/host')
+const { offerInGroup, untilFile } = require('../support/machine-kinds')
+const { until } = require('../support/service')
+
+const platform = new ChatPlatform()
+let host
+let engine
+before(async () => {
+  engine = await startDockerd()
+  host = await startHost({ plugins: platform.install })
+})
+after(async () => {
+  await host?.stop()
+  await engine?.stop()
+})
+
+/** A group with a machine of its own, both called `name`. */
+async function groupWith(name, settings) {
+  await offerInGroup(host.environment, { ...engine.config, name, ...settings }, name)
+  return (await host.user('alice', 4)).in(name)
+}
+
+const watches = () => host.app.database.get('chatluna_environment_watch', {})
+const untilNoWatch = () => until(async () => !(await watches()).length, 'every watch to end')
+const sandboxOf = async (name) => (await host.environment.sandboxes(name))[0]
+const startJob = (group, command) => group.call('machine_exec', { command, background: true })
+
+test('a command that runs out of memory is told so', async () => {
+  const group = await groupWith('small', { memoryMb: 32 })
+  const result = await group.call('machine_exec', { command: 'dd if=/dev/zero of=/dev/null bs=500M count=1' })
+  assert.match(result, /It ran into the sandbox's memory limit\./)
+  assert.match(host.requests.at(-1).system, /- small \(default\): docker sandbox .*linux; .*workspace \/work; no network/)
+})
+
+test('a watch sleeps with its sandbox, also over a reload, and reports once a call has woken it', async () => {
+  const group = await groupWith('sleepy', { idleMs: 500, maxJobMs: 500 })
+  await startJob(group, `${untilFile('go')}; exit 5`)
+  await until(async () => (await sandboxOf('sleepy')).state === 'paused' && (await watches())[0].suspended, 'the suspend')
+  await host.environment.save({ ...engine.config, name: 'sleepy' })
+  await host.reload()
+  await group.run()
+  assert.equal((await engine.docker.getContainer((await sandboxOf('sleepy')).id).inspect()).State.Paused, true)
+  await group.call('machine_write', { path: 'go', content: '' })
+  await untilNoWatch()
+  assert.match(platform.noticesIn(group).join(), /^Job \w+ on sleepy has failed, with exit code 5\.\n[^\n]+$/)
+})
+
+test('a reset ends the watch without a notice or a new sandbox', async () => {
+  const group = await groupWith('reset')
+  await startJob(group, 'sleep 300')
+  await group.say('machine.reset')
+  await untilNoWatch()
+  assert.deepEqual([platform.noticesIn(group), await sandboxOf('reset')], [[], undefined])
+})
+
+test('when a sandbox vanishes, the chat hears that its job is lost and the model, once, that its files are', async () => {
+  const group = await groupWith('vanishing')
+  await startJob(group, 'sleep 300')
+  await engine.docker.getContainer((await sandboxOf('vanishing')).id).remove({ force: true })
+  await untilNoWatch()
+  assert.match(platform.noticesIn(group).join(), /^Job \w+ on vanishing was lost, and its result is unknown/)
+  const [first, second] = await group.run(['machine_read', { path: '.' }], ['machine_read', { path: '.' }])
+  assert.match(first, /^Note: this conversation's sandbox was lost.*\n\. is an empty folder\.$/)
+  assert.equal(second, '. is an empty folder.')
+})
