@@ -1,4 +1,5 @@
 // The approvers' commands.
+/** @import { Approval, Grant } from '../..' */
 /** @import { Handler, Invocation } from '.' */
 const { sendWholeQuestion } = require('./question')
 const { translator, visible } = require('./text')
@@ -40,7 +41,7 @@ const deny = (invocation, code) => answer(invocation, code, 'deny')
 
 /**
  * @param {Invocation} invocation
- * @param {import('../..').Approval | import('../..').Grant} asked
+ * @param {Approval | Grant} asked
  */
 function describe({ session }, { requester, chat, machine, action }) {
   return { requester: visible(requester), chat: visible(chat), machine, action: translator(session, 'actions')(action) }

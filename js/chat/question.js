@@ -1,7 +1,6 @@
 // A question as an approver reads it. What it shows is what runs, and it says so where it is not all.
 /** @import { Session } from 'koishi' */
-/** @import { Config } from '../..' */
-/** @import { Question } from '../policy/types' */
+/** @import { Approval, Config } from '../..' */
 const { plain, translator, visible } = require('./text')
 
 /** Characters shown of each part. Together they fit one message on most platforms. */
@@ -13,7 +12,7 @@ const MARGIN = '│ '
 
 /**
  * @param {Session} session
- * @param {Question} question
+ * @param {Approval} question
  * @param {typeof BRIEF} limits
  * @returns {string[]} Its lines.
  */
@@ -51,7 +50,7 @@ function describe(session, question, limits) {
 
 /**
  * @param {Session} session
- * @param {Question} question
+ * @param {Approval} question
  * @param {Required<Config>} config
  */
 function howToAnswer(session, { code, grantable, expiresAt }, { approverAuthority }) {
@@ -69,7 +68,7 @@ function howToAnswer(session, { code, grantable, expiresAt }, { approverAuthorit
 /**
  * Sends a question to the chat whose turn raised it. If that fails, it can still be answered elsewhere.
  * @param {Session} session
- * @param {Question} question
+ * @param {Approval} question
  * @param {Required<Config>} config
  */
 function announceQuestion(session, question, config) {
@@ -79,7 +78,7 @@ function announceQuestion(session, question, config) {
 /**
  * Sends all of a question, in as many messages as that takes.
  * @param {Session} session
- * @param {Question} question
+ * @param {Approval} question
  * @param {Required<Config>} config
  */
 async function sendWholeQuestion(session, question, config) {

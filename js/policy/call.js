@@ -1,10 +1,10 @@
 // One action of a tool, from its judgement to its audit entry.
 /** @import { Session } from 'koishi' */
-/** @import { Machine } from '../..' */
+/** @import { Approval, Machine } from '../..' */
 /** @import { Draft } from '../store/audit' */
 /** @import { Parts } from './gate' */
 /** @import { Answer, Inquiry } from './questions' */
-/** @import { Need, Person, Question } from './types' */
+/** @import { Decision, Need, Person } from './types' */
 const { announceQuestion } = require('../chat/question')
 const { isEnvironmentError, messageOf } = require('../errors')
 const { decide } = require('./decide')
@@ -24,7 +24,7 @@ const { denialError, groundsOf, refusal, unapproved } = require('./refusals')
  * @property {Machine} [opened]
  */
 
-/** @typedef {Pick<Question, 'command' | 'cwd' | 'stdin' | 'reason' | 'paths'>} Subject What an approver is shown. */
+/** @typedef {Pick<Approval, 'command' | 'cwd' | 'stdin' | 'reason' | 'paths'>} Subject What an approver is shown. */
 
 /** Users below it may start only so many sandboxes. */
 const UNMETERED_AUTHORITY = 3
@@ -93,7 +93,7 @@ class Call {
 
   /**
    * @param {Need} need
-   * @returns {import('./types').Decision}
+   * @returns {Decision}
    */
   decide(need) {
     const { people, machine } = this.#admission
@@ -130,7 +130,7 @@ class Call {
    * What the answer `hour` could grant. Where it could not, no earlier grant counts either.
    * @param {Need} need
    * @param {Subject} subject
-   * @returns {Promise<Pick<Question, 'grantable' | 'folders'>>}
+   * @returns {Promise<Pick<Approval, 'grantable' | 'folders'>>}
    */
   async #reach({ action }, { paths }) {
     const isDirect = this.#admission.people.every(({ speaker }) => speaker.direct)

@@ -8,6 +8,7 @@
 /** @import { Questions } from './questions' */
 /** @import { Turns } from './turns' */
 /** @import { Participant, Person, Policy, Rules, Turn } from './types' */
+const { setMaxListeners } = require('node:events')
 const { messageOf } = require('../errors')
 const { decide, usableBy } = require('./decide')
 const { participantOf, uidOf } = require('./people')
@@ -53,6 +54,8 @@ function createWhileLoaded(ctx) {
     const abort = () => controller.abort()
     if (unloaded || turnSignal?.aborted) abort()
     running.add(abort)
+    // A model may make any number of calls at once, and past ten listeners Node warns of a leak.
+    if (turnSignal) setMaxListeners(Infinity, turnSignal)
     turnSignal?.addEventListener('abort', abort)
     try {
       return await body(controller.signal)

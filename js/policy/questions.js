@@ -1,8 +1,7 @@
 // The questions that wait for a person.
 /** @import { Context } from 'koishi' */
-/** @import { Config } from '../..' */
+/** @import { Approval, Config } from '../..' */
 /** @import { Grants, Scope } from './grants' */
-/** @import { Question } from './types' */
 const { randomInt } = require('node:crypto')
 const { environmentError } = require('../errors')
 const { refusal } = require('./refusals')
@@ -11,7 +10,7 @@ const { refusal } = require('./refusals')
 
 /**
  * @typedef {object} Inquiry
- * @property {Omit<Question, 'code' | 'expiresAt'>} content
+ * @property {Omit<Approval, 'code' | 'expiresAt'>} content
  * @property {Scope} scope What the answer `hour` grants.
  * @property {string} conversationId
  * @property {boolean} fromApprovers Whether everyone who spoke in the turn could approve it.
@@ -26,7 +25,7 @@ const MAX_PER_CONVERSATION = 10
 const ANSWERS = ['once', 'hour', 'deny']
 
 class Questions {
-  /** @type {Map<string, Inquiry & { question: Question, settle(answer: Answer): void }>} */
+  /** @type {Map<string, Inquiry & { question: Approval, settle(answer: Answer): void }>} */
   #waiting = new Map()
   #ctx
   #timeoutMs
@@ -65,7 +64,7 @@ class Questions {
 
   /**
    * @param {Inquiry} inquiry
-   * @param {(question: Question) => void} announce
+   * @param {(question: Approval) => void} announce
    * @returns {Promise<Answer>}
    */
   async ask(inquiry, announce) {

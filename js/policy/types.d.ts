@@ -1,6 +1,6 @@
 import type { Session } from 'koishi'
 import type {
-  Action, Approval, AuditEntry, Environment, ExecRequest, ExecResult, FileOptions, JobInfo, Machine, Scene, Speaker,
+  Action, AuditEntry, Environment, ExecRequest, ExecResult, FileOptions, JobInfo, Machine, Scene, Speaker,
 } from '../..'
 import type { MachineSummary } from '../service/types'
 
@@ -12,7 +12,6 @@ export type PolicyService = Pick<
 >
 
 export interface Policy extends PolicyService {
-  approvals(): Promise<Question[]>
   /** The global scene's default. */
   defaultMachine(): string | undefined
   /** Erases a deleted machine from scenes, choices, grants and questions. It never widens a scene. */
@@ -28,12 +27,6 @@ export interface Policy extends PolicyService {
   conversations: Conversations
   /** Adds to the audit log. */
   record(entry: Omit<AuditEntry, 'id' | 'time'>): void
-}
-
-export interface Question extends Approval {
-  tool: string
-  /** What the answer `hour` would cover, when the question is about paths. */
-  folders?: string[]
 }
 
 /** A chat and its conversation, which does not exist until someone has spoken to the model. */
