@@ -212,7 +212,7 @@ function rearranging(fixture) {
   test('a tree deeper than any path can name is removed', async () => {
     const machine = await fixture.fresh()
     const nest = 'd/'.repeat(700)
-    await writeAll(machine, { [`a/${nest}f`]: '', [`b/${nest}f`]: '', [`c/${nest}f`]: '', [`e/${nest}f`]: '' })
+    await sh(machine, `for top in a b c e; do mkdir -p $top/${nest} && : > $top/${nest}f; done`)
     for (const [inner, outer] of ['ab', 'bc', 'ce']) await machine.move(inner, `${outer}/${nest}a`)
     await machine.remove('e', { recursive: true })
     assert.deepEqual(await namesIn(machine, '.'), [])

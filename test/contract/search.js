@@ -52,6 +52,23 @@ function finding(fixture) {
     assert.deepEqual((await machine.search({ pattern: '^(id|中文.)$' })).matches, expected)
   })
 
+  test('GB18030 text in four-byte forms is found, and keeps to the time limit', async () => {
+    const machine = await fixture.fresh()
+    const hangul = (count) => Buffer.from(`${'\x83\x36\x84\x33'.repeat(count)}\x85\x30\x81\x30`, 'latin1')
+    await writeAll(machine, { short: hangul(150), long: hangul(500_000) })
+    assert.equal((await machine.search({ path: 'short', pattern: '^한{150}\ufffd$' })).matches.length, 1)
+    const { stoppedBy } = await machine.search({ path: 'long', pattern: 'x', timeoutMs: 1 })
+    assert.equal(stoppedBy, 'time')
+  })
+
+  test('GB18030 forms that stand for no character are shown as U+FFFD', async () => {
+    const machine = await fixture.fresh()
+    const forms = ['\x84\x31\xa5\x30', '\x83\x36\xff\x39', '\xe3\x32\x9a\x36', '\x81\x30']
+    await machine.write('f', Buffer.from(`\x84\x31\x95\x33${forms.join('\n')}`, 'latin1'))
+    const { matches } = await machine.search({ pattern: '.' })
+    assert.deepEqual(matches.map(({ text }) => text), ['\ufffd', '\ufffd6\ufffd9', '\ufffd', '\ufffd'])
+  })
+
   test('a match in a line of megabytes is shown with the text around it', async () => {
     const machine = await fixture.fresh()
     await machine.write('one-line', `${'前'.repeat(500_000)}needle${'后'.repeat(500_000)}needle\nneedle`)

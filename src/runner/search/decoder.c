@@ -73,6 +73,10 @@ static size_t convert_utf8(const char *bytes, size_t length, bool is_last, struc
   }
 }
 
+static bool ends_in_fragment(size_t left, bool is_last) {
+  return is_last && left > 0 && left < UTF8_MAX_BYTES;
+}
+
 /* The reading with fewer errors wins, so one stray byte does not hide a file's text. */
 static size_t convert_unmarked(enum encoding *encoding, const char *bytes, size_t length,
                                bool is_last, struct buffer *text) {
@@ -83,7 +87,7 @@ static size_t convert_unmarked(enum encoding *encoding, const char *bytes, size_
   struct buffer other = {0};
   size_t other_errors = 0;
   size_t other_taken = gb18030_decode(bytes, length, &other, &other_errors);
-  if (is_last) other_errors += length - other_taken;
+  other_errors += ends_in_fragment(length - other_taken, is_last);
   if (other_errors < errors) {
     *encoding = ENCODING_GB18030;
     taken = other_taken;
@@ -104,7 +108,7 @@ size_t decoder_convert(enum encoding *encoding, const char *bytes, size_t length
   case ENCODING_UTF16_BE: taken = convert_utf16(*encoding, bytes, length, text); break;
   default: taken = convert_utf8(bytes, length, is_last, text, &errors); break;
   }
-  if (!is_last || taken == length) return taken;
+  if (!ends_in_fragment(length - taken, is_last)) return taken;
   utf8_append(text, UTF8_REPLACEMENT);
   return length;
 }

@@ -18,6 +18,6 @@ enum encoding {
 enum encoding decoder_detect(const char *bytes, size_t length, size_t *mark_length);
 
 /* Appends the text, with U+FFFD for what is invalid, and may settle an unmarked encoding. Returns
- * how much it took: unless this is the last block, a few bytes may be left for the next. */
+ * how much it took: the caller offers the rest again. */
 size_t decoder_convert(enum encoding *, const char *bytes, size_t length, bool is_last,
                        struct buffer *text);

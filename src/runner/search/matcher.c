@@ -33,12 +33,16 @@ struct matcher {
   size_t bytes, callouts; /* since the last question */
 };
 
+bool matcher_may_go_on(const struct matcher *matcher) {
+  return matcher->patience(matcher->context);
+}
+
 static int on_callout(pcre2_callout_block *block, void *context) {
   (void)block;
   struct matcher *matcher = context;
   if (++matcher->callouts < CALLOUTS_PER_QUESTION) return 0;
   matcher->callouts = 0;
-  return matcher->patience(matcher->context) ? 0 : PCRE2_ERROR_CALLOUT;
+  return matcher_may_go_on(matcher) ? 0 : PCRE2_ERROR_CALLOUT;
 }
 
 /* Returns 0 or PCRE2's error code. */
@@ -109,7 +113,7 @@ enum match matcher_find(struct matcher *matcher, const struct line *line, size_t
   matcher->bytes += line->length + 1;
   if (matcher->bytes >= BYTES_PER_QUESTION) {
     matcher->bytes = 0;
-    if (!matcher->patience(matcher->context)) return MATCH_INTERRUPTED;
+    if (!matcher_may_go_on(matcher)) return MATCH_INTERRUPTED;
   }
   int result = PCRE2_ERROR_MATCHLIMIT;
   if (line->length <= QUICK_MAX_BYTES) result = engine_run(&matcher->quick, line, matcher->data);

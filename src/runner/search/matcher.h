@@ -13,6 +13,9 @@ struct matcher *matcher_new(const char *pattern, const char *what, matcher_patie
                             void *context, struct error *);
 void matcher_free(struct matcher *);
 
+/* Asks at once, for a caller whose own work takes time. */
+bool matcher_may_go_on(const struct matcher *);
+
 enum match {
   MATCH_NONE,
   MATCH_FOUND,

@@ -100,10 +100,13 @@ enum scan scanner_scan(struct scanner *scanner, handle file) {
     if (offset == 0) encoding = decoder_detect(block, length, &mark);
     if (encoding == ENCODING_BINARY) return SCAN_BINARY;
     bool is_last = length < SCANNER_BLOCK_BYTES;
-    offset +=
+    size_t taken =
         mark + decoder_convert(&encoding, block + mark, length - mark, is_last, &scanner->text);
-    enum scan result = scan_text(scanner, is_last);
-    if (result != SCAN_DONE || is_last) return result;
+    bool has_ended = is_last && taken == length;
+    enum scan result = scan_text(scanner, has_ended);
+    if (result != SCAN_DONE || has_ended) return result;
+    if (!matcher_may_go_on(scanner->matcher)) return SCAN_STOPPED;
+    offset += taken;
   }
 }
 
