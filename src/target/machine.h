@@ -42,7 +42,7 @@ struct call_options {
 /* Opens the target if need be, and makes the call. It takes `request`; NULL only opens. */
 struct op *machine_call(struct machine *, char *request, const struct call_options *);
 /* Adds input, or with NULL ends it. After false, wait for `on_drain` before adding more. */
-bool machine_call_feed(struct op *call, const char *bytes, size_t length);
-void machine_call_consume(struct op *call, size_t bytes);
+bool machine_call_feed(struct op *, const char *bytes, size_t length);
+void machine_call_consume(struct op *, size_t bytes);
 /* The runner's JSON, for the op's `on_done`; NULL if there was none. */
-const char *machine_call_reply(struct op *call);
+const char *machine_call_reply(struct op *);

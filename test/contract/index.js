@@ -4,6 +4,9 @@ const fs = require('node:fs')
 const { after, before, describe } = require('node:test')
 const { startService } = require('../support/service')
 
+const parts = process.env.CONTRACT_PART?.split(',')
+  ?? fs.readdirSync(__dirname).filter((file) => file !== 'index.js').map((file) => file.slice(0, -'.js'.length))
+
 /** Empties the workspace and the folder `out` beside it, and ends every job. */
 async function reset(machine) {
   for (const job of await machine.jobs()) {
@@ -46,8 +49,7 @@ function contractSuite(title, start) {
       }
     })
 
-    const parts = fs.readdirSync(__dirname).map((file) => file.replace(/\.js$/, '')).filter((part) => part !== 'index')
-    for (const part of process.env.CONTRACT_PART?.split(',') ?? parts) describe(part, () => require(`./${part}`)(fixture))
+    for (const part of parts) describe(part, () => require(`./${part}`)(fixture))
   })
 }
 
