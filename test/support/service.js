@@ -3,8 +3,10 @@ const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
 const { setTimeout: sleep } = require('node:timers/promises')
-const { Context } = require('koishi')
+const { Context, Logger } = require('koishi')
 const plugin = require('../..')
+
+Logger.levels.sqlite = Logger.WARN
 
 const folders = []
 process.on('exit', () => {

@@ -1,0 +1,40 @@
+// A local machine straight on the addon, with no Koishi, and any program as its runner.
+const fs = require('node:fs')
+const path = require('node:path')
+const { Attachment } = require('../../js/service/attachment')
+const { Call } = require('../../js/service/machine/call')
+const { commandMethods } = require('../../js/service/machine/commands')
+const { fileMethods } = require('../../js/service/machine/files')
+const { installLocalRunner } = require('../../js/service/runners')
+
+/** With `script`, a shell script stands in for the runner. */
+async function bareMachine(folder, script) {
+  let runnerPath = path.join(folder, 'stand-in')
+  if (script) fs.writeFileSync(runnerPath, `#!/bin/sh\n${script}\n`, { mode: 0o755 })
+  else runnerPath = await installLocalRunner(path.join(folder, 'runner'))
+
+  const hello = { method: 'hello', root: path.join(folder, 'work'), createRoot: true, scope: 'bare' }
+  const backend = { runnerPath, environment: [`PATH=${process.env.PATH}`, `HOME=${folder}`] }
+  const events = []
+  const attachment = new Attachment({
+    settings: async () => JSON.stringify({ kind: 'local', backend, hello: JSON.stringify(hello) }),
+    sandboxes: () => [],
+    onEvent: (event) => events.push(event),
+  })
+  const channel = {
+    async* call(method, params, { maxBytes = 0, ...options }) {
+      const call = await attachment.with((id) => new Call(id, method, params, { ...options, conversation: 'c' }))
+      return yield* call.output(maxBytes)
+    },
+    noteJob() {},
+  }
+  return {
+    ...commandMethods(channel),
+    ...fileMethods(channel),
+    channel,
+    linksOpened: () => events.filter((event) => event.type === 'link' && event.facts).length,
+    detach: () => attachment.detach(),
+  }
+}
+
+module.exports = { bareMachine }

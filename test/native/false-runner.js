@@ -1,0 +1,55 @@
+// Speaks the protocol as a replaced runner might. Each call's command names the trick to play.
+const TYPES = { REQUEST: 1, DATA: 2, END: 3, CREDIT: 4, CANCEL: 5, REPLY: 6, FAILURE: 7, PING: 8, PONG: 9 }
+const MARKER = '\x01chatluna-environment runner\n'
+
+function frame(type, id, payload = '', length = Buffer.byteLength(payload)) {
+  const header = Buffer.alloc(9)
+  header.writeUInt8(TYPES[type] ?? type)
+  header.writeUInt32BE(id, 1)
+  header.writeUInt32BE(length, 5)
+  return Buffer.concat([header, Buffer.from(payload)])
+}
+
+const send = (...args) => process.stdout.write(frame(...args))
+const reply = (id, value) => send('REPLY', id, JSON.stringify(value))
+const nothing = { head: 0, omitted: 0, tail: 0 }
+
+function flood(stream, bytes) {
+  while (stream.write(bytes));
+  stream.once('drain', () => flood(stream, bytes))
+}
+
+const tricks = {
+  'behave': (id) => reply(id, { exitCode: 0, stdout: nothing, stderr: nothing }),
+  'huge length': (id) => send('DATA', id, '', 0xffffffff),
+  'unknown type': (id) => send(200, id),
+  'unknown call': (id) => send('DATA', id + 1000, 'x'),
+  'a request of its own': (id) => send('REQUEST', id, '{}'),
+  'undue credit': (id) => send('CREDIT', id, Buffer.from([0xff, 0xff, 0xff, 0xff])),
+  'ping flood': () => flood(process.stdout, Buffer.concat(Array(1000).fill(frame('PING', 0)))),
+  'stderr flood': () => flood(process.stderr, Buffer.alloc(65_536, 'x')),
+  'data flood': (id) => flood(process.stdout, frame('DATA', id, Buffer.alloc(65_536))),
+  'not JSON': (id) => send('REPLY', id, '{{{'),
+  'deep JSON': (id) => send('FAILURE', id, '['.repeat(200_000)),
+  'wrong shape': (id) => reply(id, { exitCode: 'zero', stdout: nothing, stderr: nothing }),
+  'missing output': (id) => reply(id, { exitCode: 0, stdout: { ...nothing, head: 1e12 }, stderr: nothing }),
+  'approval without paths': (id) => send('FAILURE', id, '{"code":"NEEDS_APPROVAL","message":"%n%s"}'),
+  'exit': () => process.stderr.write('goodbye\n', () => process.exit(3)),
+  'stall': () => {},
+}
+
+let pending = Buffer.alloc(0)
+process.stdin.on('data', (chunk) => {
+  pending = Buffer.concat([pending, chunk])
+  while (pending.length >= 9 && pending.length >= 9 + pending.readUInt32BE(5)) {
+    const [type, id, end] = [pending[0], pending.readUInt32BE(1), 9 + pending.readUInt32BE(5)]
+    const payload = String(pending.subarray(9, end))
+    pending = pending.subarray(end)
+    if (type === TYPES.REQUEST && JSON.parse(payload).method === 'hello') reply(id, { os: 'linux' })
+    if (type === TYPES.DATA) tricks[payload](id)
+  }
+})
+process.stdin.on('end', () => process.exit())
+process.stdout.on('error', () => process.exit())
+process.stderr.on('error', () => process.exit())
+process.stdout.write(`Welcome to your NAS\n\x01chatluna\x01${MARKER}`)
