@@ -116,7 +116,8 @@ function treeTests(fixture) {
     const machine = await fixture.fresh()
     const sleep = uniqueSleep()
     const result = await machine.exec({ command: `echo start; ${spread(sleep)}`, timeoutMs: 1000 })
-    assert.deepEqual([result.timedOut, result.exitCode, result.stdout, result.jobId], [true, null, 'start\n', undefined])
+    const { timedOut, exitCode, stdout, jobId } = result
+    assert.deepEqual([timedOut, exitCode, stdout, jobId], [true, null, 'start\n', undefined])
     assert.equal(await sleep.count(machine), 0)
   })
 

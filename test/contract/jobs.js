@@ -48,7 +48,7 @@ function endingTests(fixture) {
     const sleep = uniqueSleep()
     const { id } = await machine.startJob({ command: `setsid ${sleep.command} & ${awaitFile('go')}; kill -KILL $PPID` })
     await machine.write('go', '')
-    assert.deepEqual(ending(await machine.waitJob(id)), { state: 'lost', exitCode: null, signal: null, timedOut: false })
+    assert.deepEqual(ending(await machine.waitJob(id)), { ...exited(null), state: 'lost' })
     await until(async () => await sleep.count(machine) === 0, 'its processes to end')
   })
 
@@ -87,7 +87,8 @@ function becomingTests(fixture) {
 
   test('a slow command is promoted, and its log starts at the beginning', async () => {
     const machine = await fixture.fresh()
-    const result = await machine.exec({ command: `echo early; ${awaitFile('go')}; echo late; exit 5`, promoteAfterMs: 1000 })
+    const command = `echo early; ${awaitFile('go')}; echo late; exit 5`
+    const result = await machine.exec({ command, promoteAfterMs: 1000 })
     assert.deepEqual([result.promoted, result.exitCode, result.stdout], [true, null, 'early\n'])
     await machine.write('go', '')
     assert.deepEqual(ending(await machine.waitJob(result.jobId)), exited(5))

@@ -32,11 +32,12 @@ function readFrames(stream, onFrame) {
   })
 }
 
-/** Copies the runner into a folder, as a backend would, and returns its path. */
-function installRunner(folder) {
+/** Copies the runner into a folder, as a backend would, and returns its path. A sanitized run has a `local` build. */
+function installRunner(folder, { sanitized = true } = {}) {
   const program = path.join(folder, 'runner')
   fs.mkdirSync(folder, { recursive: true, mode: 0o700 })
-  fs.copyFileSync(path.join(prebuilds, 'runner', platform), program)
+  const build = sanitized && fs.existsSync(path.join(prebuilds, 'runner/local')) ? 'local' : platform
+  fs.copyFileSync(path.join(prebuilds, 'runner', build), program)
   return program
 }
 

@@ -23,13 +23,6 @@ static bool has_parent(const struct place *place) {
   return !place->problem || (place->problem == ENOENT && path_is_name(place->name));
 }
 
-bool disk_exists(const char *path) {
-  struct place place = find(path);
-  bool exists = !place.problem;
-  place_fini(&place);
-  return exists;
-}
-
 bool disk_make_folders(const char *path, struct error *error) {
   struct place place = find(path);
   size_t made;

@@ -6,7 +6,6 @@
 #include "core/json.h"
 #include "workspace/os/folder.h"
 
-bool disk_exists(const char *path);
 /* Makes the folder and those above it, where they are missing. */
 bool disk_make_folders(const char *path, struct error *);
 /* The names in a folder, as an array. A missing folder is empty. */

@@ -62,7 +62,8 @@ static bool add_place(struct request *request, const struct boundary *boundary,
                       struct message *task) {
   const struct commands *commands = request->session->commands;
   struct error *error = &request->error;
-  char *cwd = workspace_resolve_cwd(boundary, json_string(request->params, "cwd", NULL), error);
+  const char *given = json_string(request->params, "cwd", NULL);
+  char *cwd = given ? workspace_resolve_cwd(boundary, given, error) : string_copy(boundary->root);
   if (!cwd) return false;
   cJSON *env = cJSON_Duplicate(commands->env, true);
   cJSON_AddItemToObject(task->fields, "env", env);

@@ -4,6 +4,7 @@
 
 #include "runner/commands/disk.h"
 #include "runner/commands/environment.h"
+#include "runner/commands/os/exists.h"
 #include "workspace/path.h"
 
 /* No setting stops npm's search; only a package does. */
@@ -11,7 +12,7 @@ static const char empty_package[] = "{\n  \"private\": true\n}\n";
 
 static bool has_entry(const char *folder, const char *name) {
   char *path = path_join(folder, name);
-  bool exists = disk_exists(path);
+  bool exists = path_exists(path);
   free(path);
   return exists;
 }

@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "runner/commands/disk.h"
+#include "runner/commands/os/exists.h"
 #include "runner/jobs/log.h"
 #include "runner/jobs/os/lease.h"
 #include "runner/jobs/os/stamp.h"
@@ -47,7 +48,7 @@ static bool make_folder(struct job_keeper *keeper, const char *store, const char
     snprintf(id, sizeof id, "%08" PRIx32, number);
     free(keeper->folder);
     keeper->folder = job_store_folder(store, conversation, id);
-  } while (disk_exists(keeper->folder));
+  } while (path_exists(keeper->folder));
   cJSON_AddStringToObject(keeper->info, "id", id);
   return disk_make_folders(keeper->folder, error);
 }

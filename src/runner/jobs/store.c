@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "runner/commands/disk.h"
+#include "runner/commands/os/exists.h"
 #include "runner/jobs/os/lease.h"
 #include "runner/jobs/os/stamp.h"
 #include "runner/os/thread.h"
@@ -29,7 +30,7 @@ static bool is_id(const char *text) {
 char *job_store_find(const char *store, const char *conversation, const char *id,
                      struct error *error) {
   char *folder = is_id(id) ? job_store_folder(store, conversation, id) : NULL;
-  if (folder && disk_exists(folder)) return folder;
+  if (folder && path_exists(folder)) return folder;
   free(folder);
   error_set(error, FAIL_NOT_FOUND, "find the job %s: this conversation has no such job",
             is_id(id) ? id : "by that id");

@@ -17,7 +17,7 @@ const FILES = {
   'koishi/koishi.yml': 'secret\n',
   'koishi/node_modules/.bin/tool': '#!/bin/sh\necho secret\n',
   'home/.ssh/id_ed25519': 'secret\n',
-  'home/.gitconfig': '[user]\nname = "The \\"Test\\" Account"\nemail = test@example.com\n[http]\nextraHeader = secret\n',
+  'home/.gitconfig': '[user]\nname = "The \\"Test\\" Account"\nemail = test@example.com\n[http]\nproxy = secret\n',
   'home/.kit/bin/tool': '#!/bin/sh\ncat "${0%/*}/../lib/answer"\n',
   'home/.kit/lib/answer': 'from the toolchain\n',
   'home/.kit/credentials': 'secret\n',
@@ -60,7 +60,8 @@ async function startHost(t, { uid = ROOT_USER, kernel, session } = {}) {
 }
 
 async function listen(t, address) {
-  const server = net.createServer((socket) => socket.destroy()).listen({ path: address, writableAll: address[0] !== '\0' })
+  const server = net.createServer((socket) => socket.destroy())
+  server.listen({ path: address, writableAll: address[0] !== '\0' })
   await once(server, 'listening')
   t.after(() => server.close())
 }

@@ -1,5 +1,6 @@
 const assert = require('node:assert/strict')
-const { execFileSync } = require('node:child_process')
+const { execFileSync, spawn } = require('node:child_process')
+const { once } = require('node:events')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
@@ -11,7 +12,7 @@ const { startService, temporaryFolder, until } = require('../../support/service'
 const STANDARD_PATH = '/usr/bin:/bin'
 
 /** A runner whose account has these files in its home folder. */
-async function startAccount(t, { files = {}, env, session, launcher = [] } = {}) {
+async function startAccount(t, { files = {}, env, session, launcher = [], sanitized } = {}) {
   const home = temporaryFolder()
   for (const [name, text] of Object.entries(files)) {
     fs.mkdirSync(path.dirname(path.join(home, name)), { recursive: true })
@@ -19,7 +20,7 @@ async function startAccount(t, { files = {}, env, session, launcher = [] } = {})
   }
   const runner = await startRunner(
     t,
-    [...launcher, installRunner(path.join(home, '.cache/runner'))],
+    [...launcher, installRunner(path.join(home, '.cache/runner'), { sanitized })],
     { root: '~/work', createRoot: true, ...session },
     { env: { HOME: home, PATH: STANDARD_PATH, ...env } },
   )
@@ -84,7 +85,9 @@ test('the locale is UTF-8 unless one is chosen, and the machine\'s env has the l
 })
 
 test('bash is the default shell, and does not read .bashrc under sshd', async (t) => {
-  const { facts, stdout } = await startAccount(t, { files: { '.bashrc': 'echo noise' }, env: { SSH_CLIENT: '::1 1 2' } })
+  const { facts, stdout } = await startAccount(t, {
+    files: { '.bashrc': 'echo noise' }, env: { SSH_CLIENT: '::1 1 2' },
+  })
   assert.equal(facts.shell, '/usr/bin/bash')
   assert.equal(await stdout('[[ a == a ]] && echo bash'), 'bash\n')
 })
@@ -139,6 +142,20 @@ test('commands and jobs need no system call that Linux 3.10 lacks', async (t) =>
   assert.equal(String((await account.call({ method: 'job.output', conversation: 'first', id })).output), 'ok\n')
 })
 
+test('as PID 1, the runner reaps orphans and exits on SIGTERM', async (t) => {
+  const namespace = spawn('unshare', ['--pid', '--fork', '--kill-child', installRunner(temporaryFolder()), 'init'])
+  t.after(() => namespace.kill('SIGKILL'))
+  const childrenOf = (pid) => fs.readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim()
+  const init = await until(() => childrenOf(namespace.pid), 'init to start')
+  await until(() => /\(runner\) S/.test(fs.readFileSync(`/proc/${init}/stat`, 'utf8')), 'init to wait')
+
+  execFileSync('nsenter', ['--pid', '--target', init, 'sh', '-c', 'sleep 300 &'], { stdio: 'ignore' })
+  process.kill(Number(await until(() => childrenOf(init), 'the orphan')), 'SIGKILL')
+  await until(() => !childrenOf(init), 'the orphan to be reaped')
+  process.kill(Number(init), 'SIGTERM')
+  assert.deepEqual(await once(namespace, 'exit'), [0, null])
+})
+
 test('a command is killed before the runner when memory runs out', async (t) => {
   const { stdout } = await startAccount(t)
   const ours = fs.readFileSync('/proc/self/oom_score_adj', 'utf8')
@@ -146,7 +163,7 @@ test('a command is killed before the runner when memory runs out', async (t) => 
 })
 
 test('a job that floods its output uses little disk and memory', async (t) => {
-  const { exec, call, jobs } = await startAccount(t)
+  const { exec, call, jobs } = await startAccount(t, { sanitized: false })
   const command = 'sleep 0.1; yes | head -c 300000000; grep VmHWM /proc/$PPID/status'
   const { jobId: id } = await exec({ command, promoteAfterMs: 1 })
   await call({ method: 'job.wait', conversation: 'first', id })
@@ -169,7 +186,8 @@ test('job files of format 1 are read, newer ones are left alone, and old ones ar
   store('0000000c', { format: 2 }, '')
 
   assert.equal((await ask('job.wait', '0000000a')).reply.exitCode, 3)
-  assert.deepEqual((await ask('job.output', '0000000a')).reply, { head: 2, omitted: 5, tail: 2, cursor: 9, running: false })
+  const { reply } = await ask('job.output', '0000000a')
+  assert.deepEqual(reply, { head: 2, omitted: 5, tail: 2, cursor: 9, running: false })
   assert.equal((await ask('job.wait', '0000000b')).reply.state, 'lost')
   await assert.rejects(ask('job.wait', '0000000c'), { code: 'UNSUPPORTED' })
   await assert.rejects(ask('job.kill', '0000000c'), { code: 'UNSUPPORTED' })

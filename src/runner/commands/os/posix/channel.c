@@ -13,7 +13,7 @@
 #include "runner/commands/os/posix/children.h"
 #include "runner/commands/os/posix/process.h"
 
-enum { MIN_READ_BYTES = 4096, QUIET_MS = 250, LIKELY_DESCRIPTORS = 1024 };
+enum { READ_BYTES = 32 * 1024, QUIET_MS = 250, LIKELY_DESCRIPTORS = 1024 };
 
 union attachment_space {
   struct cmsghdr header;
@@ -92,8 +92,8 @@ bool channel_write(struct channel *channel, const struct buffer *bytes, int atta
 }
 
 enum channel_event channel_read(struct channel *channel, struct buffer *bytes, int *attachment) {
-  size_t wanted = MIN_READ_BYTES + bytes->length;
-  struct iovec room = {buffer_reserve(bytes, wanted), wanted};
+  char received[READ_BYTES];
+  struct iovec room = {received, sizeof received};
   union attachment_space space = {.bytes = {0}};
   struct msghdr message = {.msg_iov = &room,
                            .msg_iovlen = 1,
@@ -108,7 +108,7 @@ enum channel_event channel_read(struct channel *channel, struct buffer *bytes, i
     memcpy(attachment, CMSG_DATA(&space.header), sizeof *attachment);
     fcntl(*attachment, F_SETFD, FD_CLOEXEC);
   }
-  buffer_truncate(bytes, bytes->length + (size_t)count);
+  buffer_append(bytes, received, (size_t)count);
   return CHANNEL_DATA;
 }
 

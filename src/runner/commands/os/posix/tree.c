@@ -1,7 +1,6 @@
 #include "runner/commands/os/tree.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -26,7 +25,9 @@ struct tree {
   const struct launch *launch;
   struct tree_state state;
   pid_t shell;
-  int output[OUTPUT_STREAMS]; /* these are -1 once closed */
+  int output[OUTPUT_STREAMS]; /* each descriptor is -1 if there is none */
+  /* The shell's ends stay open here too. Their hang-up would only wake us once more. */
+  int shell_output[OUTPUT_STREAMS];
   int input;
   size_t input_written;
 };
@@ -54,16 +55,18 @@ static bool connect_pipe(int *ours, int *theirs, int our_end) {
 /* Without input, the shell shares our own stdin, which is /dev/null. */
 static bool connect_pipes(struct tree *tree, int standard[3]) {
   if (tree->launch->input->length > 0 && !connect_pipe(&tree->input, &standard[0], 1)) return false;
-  if (!connect_pipe(&tree->output[OUTPUT_STDOUT], &standard[1], 0)) return false;
-  if (!tree->launch->merge_output)
-    return connect_pipe(&tree->output[OUTPUT_STDERR], &standard[2], 0);
-  standard[2] = fcntl(standard[1], F_DUPFD_CLOEXEC, 0);
-  return standard[2] >= 0;
+  int last = tree->launch->merge_output ? OUTPUT_STDOUT : OUTPUT_STDERR;
+  for (int stream = 0; stream <= last; stream++)
+    if (!connect_pipe(&tree->output[stream], &tree->shell_output[stream], 0)) return false;
+  standard[STDOUT_FILENO] = tree->shell_output[OUTPUT_STDOUT];
+  standard[STDERR_FILENO] = tree->shell_output[last];
+  return true;
 }
 
 struct tree *tree_start(const struct launch *launch, struct error *error) {
   struct tree *tree = memory_alloc(sizeof *tree);
-  *tree = (struct tree){.launch = launch, .shell = -1, .output = {-1, -1}, .input = -1};
+  *tree = (struct tree){
+      .launch = launch, .shell = -1, .output = {-1, -1}, .shell_output = {-1, -1}, .input = -1};
   signals_set_busy(true);
 
   int standard[3] = {STDIN_FILENO, -1, -1};
@@ -71,8 +74,7 @@ struct tree *tree_start(const struct launch *launch, struct error *error) {
     tree->shell = spawn_shell(launch, standard, error);
   else
     process_fail(error, "connect", "the command's pipes", errno);
-  for (size_t i = 0; i < COUNT_OF(standard); i++)
-    if (standard[i] > STDERR_FILENO) close(standard[i]);
+  if (standard[STDIN_FILENO] != STDIN_FILENO) close(standard[STDIN_FILENO]);
 
   if (tree->shell > 0) return tree;
   tree_free(tree);
@@ -88,10 +90,7 @@ static bool read_output(struct tree *tree, enum output_stream stream) {
   static char bytes[READ_BYTES];
   if (tree->output[stream] < 0) return false;
   ssize_t count = read(tree->output[stream], bytes, sizeof bytes);
-  if (count > 0)
-    tree->launch->on_output(tree->launch->context, stream, bytes, (size_t)count);
-  else if (count == 0 || errno != EAGAIN)
-    close_end(&tree->output[stream]);
+  if (count > 0) tree->launch->on_output(tree->launch->context, stream, bytes, (size_t)count);
   return count > 0;
 }
 
@@ -154,8 +153,10 @@ void tree_kill(struct tree *tree) {
 }
 
 void tree_free(struct tree *tree) {
-  close_end(&tree->output[OUTPUT_STDOUT]);
-  close_end(&tree->output[OUTPUT_STDERR]);
+  for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++) {
+    close_end(&tree->output[stream]);
+    close_end(&tree->shell_output[stream]);
+  }
   close_end(&tree->input);
   free(tree);
   signals_set_busy(false);
