@@ -135,6 +135,21 @@ static void a_match_is_found_across_the_pieces_of_a_long_line(void **state) {
   }
 }
 
+static void lines_are_counted_through_blocks_without_a_match(void **state) {
+  (void)state;
+  static const char *const ends[] = {"\n", "\r\n", "-\r"};
+  static const char *const patterns[] = {"needle", "(?i)NEEDLE|pin", "^ne+dle$"};
+  for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+    uint64_t seed = 5;
+    struct buffer contents = {0};
+    pad_to(&contents, 2 * SCANNER_MAX_LINE_BYTES);
+    for (int line = 1; line < 100000; line++)
+      buffer_printf(&contents, "text%s", RANDOM_ITEM(&seed, ends));
+    buffer_append_string(&contents, "needle\n");
+    assert_new_string(scan(patterns[i], &contents, SCAN_DONE), "100000:needle;");
+  }
+}
+
 static void one_stray_byte_does_not_change_the_encoding(void **state) {
   (void)state;
   struct buffer contents = {0};
@@ -194,6 +209,7 @@ int main(void) {
       cmocka_unit_test(plain_globs_agree_with_fnmatch),
       cmocka_unit_test(a_block_may_end_inside_any_character_or_line_end),
       cmocka_unit_test(a_match_is_found_across_the_pieces_of_a_long_line),
+      cmocka_unit_test(lines_are_counted_through_blocks_without_a_match),
       cmocka_unit_test(one_stray_byte_does_not_change_the_encoding),
       cmocka_unit_test(any_bytes_give_valid_excerpts),
       cmocka_unit_test(slow_patterns_can_be_interrupted_with_and_without_jit),

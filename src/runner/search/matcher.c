@@ -5,10 +5,12 @@
 
 #include <pcre2.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
 
 enum {
+  PLAIN_MAX_BYTES = 256,
   QUICK_MAX_BYTES = 512,
   QUICK_MAX_STEPS = 1000,
   BYTES_PER_QUESTION = 4096,
@@ -30,6 +32,7 @@ struct matcher {
   pcre2_jit_stack *stack;
   matcher_patience *patience;
   void *context;
+  bool is_plain;
   size_t bytes, callouts; /* since the last question */
 };
 
@@ -70,11 +73,20 @@ static void engine_fini(struct engine *engine) {
   pcre2_code_free(engine->code);
 }
 
+/* Words and choices of words take linear time, and match the same wherever a line begins or ends.
+ */
+static bool is_plain(const char *pattern) {
+  static const char any_case[] = "(?i)";
+  if (strncmp(pattern, any_case, strlen(any_case)) == 0) pattern += strlen(any_case);
+  return strlen(pattern) <= PLAIN_MAX_BYTES && !strpbrk(pattern, "\\^$[(?*+{");
+}
+
 struct matcher *matcher_new(const char *pattern, const char *what, matcher_patience *patience,
                             void *context, struct error *error) {
   struct matcher *matcher = memory_alloc(sizeof *matcher);
   matcher->patience = patience;
   matcher->context = context;
+  matcher->is_plain = is_plain(pattern);
   matcher->data = pcre2_match_data_create(1, NULL);
   int code = matcher->data ? 0 : PCRE2_ERROR_NOMEMORY;
   if (!code) code = engine_init(&matcher->quick, pattern, 0, QUICK_MAX_STEPS);
@@ -124,4 +136,10 @@ enum match matcher_find(struct matcher *matcher, const struct line *line, size_t
   if (result < 0) return MATCH_TOO_COMPLEX;
   *start = size_min(pcre2_get_ovector_pointer(matcher->data)[0], line->length);
   return MATCH_FOUND;
+}
+
+bool matcher_rules_out(struct matcher *matcher, const char *text, size_t length) {
+  struct line all = {.text = text, .length = length};
+  return matcher->is_plain &&
+         engine_run(&matcher->quick, &all, matcher->data) == PCRE2_ERROR_NOMATCH;
 }

@@ -32,3 +32,6 @@ struct line {
 
 /* On MATCH_FOUND, `*start` is the offset of the match. */
 enum match matcher_find(struct matcher *, const struct line *, size_t *start);
+
+/* A quick look at many lines of valid UTF-8. True only if none of them can match. */
+bool matcher_rules_out(struct matcher *, const char *text, size_t length);

@@ -63,6 +63,8 @@ static const char *find_byte(const char *from, const char *end, char byte) {
 /* Scans and drops the lines that are complete. They end in LF, CRLF or CR. */
 static enum scan scan_whole_lines(struct scanner *scanner, bool is_last) {
   const char *text = buffer_string(&scanner->text), *end = text + scanner->text.length;
+  bool ruled_out = matcher_rules_out(scanner->matcher, text, scanner->text.length);
+  if (ruled_out && is_last) return SCAN_DONE;
   if (!is_last && end > text && end[-1] == '\r') end--; /* its LF may be in the next block */
   const char *at = text, *lf = find_byte(at, end, '\n'), *cr = find_byte(at, end, '\r');
   enum scan result = SCAN_DONE;
@@ -71,7 +73,10 @@ static enum scan scan_whole_lines(struct scanner *scanner, bool is_last) {
     if (cr < at) cr = find_byte(at, end, '\r');
     const char *line_end = cr < lf ? cr : lf;
     if (line_end == end && !is_last) break;
-    result = scan_line(scanner, at, (size_t)(line_end - at), false);
+    if (ruled_out && !scanner->line_is_cut)
+      scanner->line_number++;
+    else
+      result = scan_line(scanner, at, (size_t)(line_end - at), false);
     at = line_end == end ? end : line_end + (line_end[0] == '\r' && line_end[1] == '\n' ? 2 : 1);
   }
   buffer_consume(&scanner->text, (size_t)(at - text));
@@ -81,7 +86,7 @@ static enum scan scan_whole_lines(struct scanner *scanner, bool is_last) {
 static enum scan scan_text(struct scanner *scanner, bool is_last) {
   struct buffer *text = &scanner->text;
   enum scan result = scan_whole_lines(scanner, is_last);
-  if (result != SCAN_DONE || text->length <= SCANNER_MAX_LINE_BYTES) return result;
+  if (result != SCAN_DONE || is_last || text->length <= SCANNER_MAX_LINE_BYTES) return result;
   result = scan_line(scanner, text->data, text->length, true);
   buffer_consume(text, utf8_start_of(text->data, text->length - SCANNER_OVERLAP_BYTES));
   return result;
