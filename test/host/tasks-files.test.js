@@ -29,7 +29,8 @@ function workbook(cells) {
   const folder = temporaryFolder()
   const rows = cells.map((cell) => `<row><c t="inlineStr"><is><t>${cell}</t></is></c></row>`).join('\n')
   fs.mkdirSync(path.join(folder, 'xl/worksheets'), { recursive: true })
-  fs.writeFileSync(path.join(folder, 'xl/worksheets/sheet1.xml'), `<worksheet><sheetData>\n${rows}\n</sheetData></worksheet>`)
+  const sheet = `<worksheet><sheetData>\n${rows}\n</sheetData></worksheet>`
+  fs.writeFileSync(path.join(folder, 'xl/worksheets/sheet1.xml'), sheet)
   execFileSync('python3', ['-m', 'zipfile', '-c', 'book.xlsx', 'xl'], { cwd: folder })
   return fs.readFileSync(path.join(folder, 'book.xlsx'))
 }
@@ -40,8 +41,9 @@ test('clean my spreadsheet', async () => {
   await group.say(await platform.file('销售 数据(1).xlsx', workbook(['城市', ' 北京 ', '上海', '北京', ''])))
   const clean = (name) =>
     `unzip -p '${name}' xl/worksheets/sheet1.xml | sed -n 's|.*<t> *\\([^ <]*\\).*|\\1|p' | awk 'NF && !seen[$0]++' > 已清理.csv`
+  const nameInPrompt = () => JSON.parse(/^Files posted.*: (".+")$/m.exec(host.requests.at(-1).system)[1])
   await group.run(
-    () => ['machine_save_attachment', { name: JSON.parse(/^Files posted.*: (".+")$/m.exec(host.requests.at(-1).system)[1]) }],
+    () => ['machine_save_attachment', { name: nameInPrompt() }],
     ([saved]) => ['machine_exec', { command: clean(/^Saved as (.+) \(/.exec(saved)[1]) }],
     ['machine_send_file', { path: '已清理.csv' }],
   )

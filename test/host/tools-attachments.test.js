@@ -85,9 +85,9 @@ test('an image that the adapter gives inline is saved', async () => {
 
 test('a file that only the adapter can fetch is saved', async () => {
   const group = newGroup()
-  const data = new TextEncoder().encode('held').buffer
-  const [address] = await host.app.bots[0].createUpload({ data, type: 'text/plain' })
-  assert.match(address, /^internal:/)
+  const [bot] = host.app.bots
+  bot.defineInternalRoute('/held', async () => ({ status: 200, body: new TextEncoder().encode('held').buffer }))
+  const address = bot.getInternalUrl('/held')
   await group.say(h.file(address, { title: 'held.txt' }).toString())
   assert.equal(await save(group), 'Saved as held.txt (4 bytes).')
 })

@@ -40,7 +40,8 @@ test('a command that runs out of memory is told so', async () => {
 test('a watch sleeps with its sandbox, also over a reload, and reports once a call has woken it', async () => {
   const group = await groupWith('sleepy', { idleMs: 500, maxJobMs: 500 })
   await startJob(group, `${untilFile('go')}; exit 5`)
-  await until(async () => (await sandboxOf('sleepy')).state === 'paused' && (await watches())[0].suspended, 'the suspend')
+  await until(async () => (await sandboxOf('sleepy')).state === 'paused', 'the suspend')
+  await until(async () => (await watches())[0].suspended, 'the watch to hear of it')
   await host.environment.save({ ...engine.config, name: 'sleepy' })
   await host.reload()
   await group.run()
@@ -58,7 +59,7 @@ test('a reset ends the watch without a notice or a new sandbox', async () => {
   assert.deepEqual([platform.noticesIn(group), await sandboxOf('reset')], [[], undefined])
 })
 
-test('when a sandbox vanishes, the chat hears that its job is lost and the model, once, that its files are', async () => {
+test('when a sandbox vanishes, the chat hears of the lost job and the model, once, of the lost files', async () => {
   const group = await groupWith('vanishing')
   await startJob(group, 'sleep 300')
   await engine.docker.getContainer((await sandboxOf('vanishing')).id).remove({ force: true })
