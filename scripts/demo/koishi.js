@@ -9,6 +9,8 @@ const { addConsole, addPlugin, installPackedPlugin } = require('./scratch')
 
 const scriptedModel = require(path.join(ROOT, 'test/support/scripted-model'))
 
+/** The other presets wrap a message in more text. */
+const PRESET = 'empty'
 const START_TIMEOUT_MS = 120_000
 const POLL_INTERVAL_MS = 50
 
@@ -20,7 +22,7 @@ function isReady(app) {
   const chatluna = app.get('chatluna')
   return app.get('chatluna_environment')
     && chatluna?.platform.findModel(scriptedModel.MODEL).value
-    && chatluna.preset.getPreset('sydney', false).value
+    && chatluna.preset.getPreset(PRESET, false).value
     && app.$commander.get('chatluna.room.clear')
 }
 
@@ -38,17 +40,18 @@ async function untilReady(app) {
  * @param {number} port 0 for any that is free
  */
 async function startKoishi(folder, port) {
-  Logger.levels.base = Logger.WARN
+  // It would announce each table that it makes.
+  Logger.levels.sqlite = Logger.ERROR
   const isChinese = Intl.DateTimeFormat().resolvedOptions().locale.startsWith('zh')
   const app = new Context({ i18n: { locales: isChinese ? ['zh-CN', 'en-US'] : ['en-US', 'zh-CN'] } })
   app.baseDir = folder
 
-  const url = await addConsole(app, port)
+  const { url } = await addConsole(app, port)
   addPlugin(app, '@minatojs/driver-sqlite', { path: path.join(folder, 'koishi.db') })
   addPlugin(app, '@koishijs/plugin-http')
   addPlugin(app, '@koishijs/plugin-sandbox')
   addPlugin(app, 'koishi-plugin-chatluna', {
-    defaultModel: scriptedModel.MODEL, defaultChatMode: 'plugin', sendThinkingMessage: false,
+    defaultModel: scriptedModel.MODEL, defaultPreset: PRESET, defaultChatMode: 'plugin', sendThinkingMessage: false,
   })
   app.plugin(scriptedModel, { reply })
   const plugin = addPlugin(app, installPackedPlugin(folder))

@@ -50,15 +50,15 @@ async function claimPort(wanted) {
 }
 
 /**
- * Adds the console, on loopback, and gives its address.
+ * Adds the console, on loopback. `close` must come before the app stops, or its server never does.
  * @param {Context} app
  * @param {number} [wantedPort]
  */
 async function addConsole(app, wantedPort = 0) {
   const port = await claimPort(wantedPort)
-  addPlugin(app, '@koishijs/plugin-server', { host: LOOPBACK, port })
+  const server = addPlugin(app, '@koishijs/plugin-server', { host: LOOPBACK, port })
   addPlugin(app, '@koishijs/plugin-console', { open: false, devMode: false })
-  return `http://${LOOPBACK}:${port}`
+  return { url: `http://${LOOPBACK}:${port}`, close: () => server.dispose() }
 }
 
 module.exports = { addConsole, addPlugin, installPackedPlugin }

@@ -35,7 +35,7 @@ const notes = computed(() => {
       <span>{{ entry.machine }}</span>
       <time class="env-muted">{{ formatTime(entry.time) }}</time>
     </div>
-    <pre class="env-code">{{ entry.detail }}</pre>
+    <pre v-if="entry.detail" class="env-code">{{ entry.detail }}</pre>
     <p class="env-muted">{{ notes }}</p>
   </li>
 </template>

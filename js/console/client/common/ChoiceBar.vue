@@ -13,3 +13,7 @@ const model = defineModel<Value>({ required: true })
     </el-radio-button>
   </el-radio-group>
 </template>
+
+<style scoped>
+:deep(input:focus-visible + span) { outline: 2px solid var(--fg1); outline-offset: -2px; }
+</style>

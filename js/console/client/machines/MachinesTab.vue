@@ -74,10 +74,17 @@ const groups = computed(() => arrange(machines.value, search.value, arrangement.
 <style scoped>
 .search { flex: 1 1 10rem; max-width: 18rem; }
 .options { margin-left: auto; gap: 0.5rem 0.75rem; }
+
+.options :deep(.el-radio-button) {
+  --el-radio-button-checked-bg-color: var(--k-color-primary-fade);
+  --el-radio-button-checked-text-color: var(--k-text-active);
+}
+
 .rows { display: grid; grid-template-columns: minmax(0, 1fr); gap: 0.375rem; }
 
 @media (max-width: 768px) {
   .search { max-width: none; }
-  .options { flex-basis: 100%; }
+  .options { flex-basis: 100%; justify-content: space-between; gap: 0.25rem; }
+  .options :deep(:is(.el-radio-button__inner, .el-checkbox__label)) { padding-inline: 0.4rem; font-size: 0.75rem; }
 }
 </style>

@@ -1,0 +1,102 @@
+const assert = require('node:assert/strict')
+const { createHash } = require('node:crypto')
+const { after, before, describe, test } = require('node:test')
+const { createMethods } = require('../../js/console/methods')
+const { ADMIN, connect, startConsole } = require('./support')
+
+const NOT_LOCAL = { code: 'DENIED', reason: 'console.not-local' }
+
+async function open(t, host, headers) {
+  const client = await connect(host.url, headers)
+  t.after(client.close)
+  return client
+}
+
+describe('without plugin-auth', () => {
+  let host
+  before(async () => host = await startConsole())
+  after(() => host.stop())
+
+  for (const name of ['127.0.0.1', 'localhost', '[::1]']) {
+    test(`a browser that opened ${name} is served`, async (t) => {
+      const client = await open(t, host, { host: `${name}:5140`, origin: `http://${name}:5140` })
+      assert.equal((await client.call('overview')).machines[0].name, 'local')
+    })
+  }
+
+  const STRANGERS = {
+    'another origin': { origin: 'http://site.example' },
+    'another port of this host': { origin: 'http://127.0.0.1:1' },
+    'an opaque origin': { origin: 'null' },
+    'no origin': { origin: null },
+    'a public name that points at loopback': { host: 'site.example', origin: 'http://site.example' },
+    'a name that only starts like loopback': { host: '127.0.0.1.example', origin: 'http://127.0.0.1.example' },
+    'X-Forwarded-For': { 'x-forwarded-for': '127.0.0.1' },
+    'X-Real-IP': { 'x-real-ip': '127.0.0.1' },
+    'Forwarded': { forwarded: 'for=127.0.0.1' },
+  }
+  for (const [title, headers] of Object.entries(STRANGERS)) {
+    test(`a browser with ${title} is refused`, async (t) => {
+      await assert.rejects((await open(t, host, headers)).call('overview'), NOT_LOCAL)
+    })
+  }
+
+  test('a refused browser can call no method and hears of no change', async (t) => {
+    const [stranger, operator] = [await open(t, host, STRANGERS['another origin']), await open(t, host)]
+    for (const method of Object.keys(createMethods({}, {}))) await assert.rejects(stranger.call(method), NOT_LOCAL)
+    await operator.call('saveScene', { scene: { id: 'groups', match: { direct: false } }, create: true })
+    await operator.next('chatluna-environment/change', (parts) => parts.includes('scenes'))
+    await stranger.send('ping')
+    assert.deepEqual(stranger.messages.filter(({ type }) => type.startsWith('chatluna-environment')), [])
+  })
+
+  test('allowAnonymousConsole admits other hosts', async (t) => {
+    await host.reload({ allowAnonymousConsole: true })
+    const client = await open(t, host, { host: 'nas.example', origin: 'http://nas.example' })
+    assert.equal((await client.call('overview')).machines.length, 1)
+  })
+
+  test('an unload takes the listeners and the page away', async () => {
+    const { listeners, entries } = host.app.get('console')
+    await host.unload()
+    assert.deepEqual(Object.keys(listeners).filter((name) => name.startsWith('chatluna-environment')), [])
+    assert.deepEqual(Object.keys(entries), [])
+  })
+})
+
+describe('with plugin-auth', () => {
+  let host
+  before(async () => host = await startConsole({ auth: true, config: { approverAuthority: 5 } }))
+  after(() => host.stop())
+
+  async function signIn(t, name, authority) {
+    await host.user(name, authority, { name, password: createHash('sha256').update('secret').digest('hex') })
+    const client = await open(t, host)
+    assert.equal((await client.send('login/password', name, 'secret')).error, undefined)
+    return client
+  }
+
+  test('a local browser that has not signed in is refused', async (t) => {
+    await assert.rejects((await open(t, host)).call('overview'), /unauthorized/)
+  })
+
+  test('authority 3 is refused', async (t) => {
+    await assert.rejects((await signIn(t, 'helper', 3)).call('overview'), /unauthorized/)
+  })
+
+  test('the administrator is served from any host', async (t) => {
+    const client = await open(t, host, { 'x-forwarded-for': '192.0.2.1' })
+    await client.send('login/password', ADMIN.username, ADMIN.password)
+    assert.equal((await client.call('overview')).machines.length, 1)
+  })
+
+  test('someone below the approver\'s authority can neither answer nor name an approver', async (t) => {
+    const client = await signIn(t, 'manager', 4)
+    const owner = { platform: 'mock', userId: 'manager' }
+    const choices = { recipe: 'parallel', machine: 'local', owner }
+    const refusal = { reason: 'console.authority' }
+    await assert.rejects(client.call('answer', { code: 'ABCD', answer: 'once' }), refusal)
+    await assert.rejects(client.call('nameApprover', owner), refusal)
+    await assert.rejects(client.call('applyRecipe', { choices, shown: [] }), refusal)
+  })
+})

@@ -1,0 +1,62 @@
+// A Koishi with the console, and a WebSocket client that speaks as the page does.
+const { randomUUID } = require('node:crypto')
+const { once } = require('node:events')
+const WebSocket = require('ws')
+const { addConsole, addPlugin } = require('../../scripts/demo/scratch')
+const { startHost } = require('../support/host')
+const { until } = require('../support/service')
+
+const ADMIN = { username: 'admin', password: 'admin-password' }
+
+/** As `startHost`, with `url` added. `auth` turns plugin-auth on. */
+async function startConsole({ auth, ...options } = {}) {
+  let served
+  const host = await startHost({
+    ...options,
+    async plugins(app) {
+      served = await addConsole(app)
+      if (auth) addPlugin(app, '@koishijs/plugin-auth', { admin: { enabled: true, ...ADMIN } })
+    },
+  })
+  await until(() => host.app.get('console')?.listeners['chatluna-environment/call'], 'the page to be served')
+  const stopHost = host.stop.bind(host)
+  function stop() {
+    served.close()
+    return stopHost()
+  }
+  return Object.assign(host, { url: served.url, stop })
+}
+
+/** By default its headers are those of the page itself. A header that is null is left out. */
+async function connect(url, headers = {}) {
+  const sent = Object.entries({ origin: url, ...headers }).filter(([, value]) => value !== null)
+  const socket = new WebSocket(`${url.replace('http', 'ws')}/status`, { headers: Object.fromEntries(sent) })
+  const messages = []
+  socket.on('message', (data) => messages.push(JSON.parse(data)))
+  await once(socket, 'open')
+
+  async function next(type, isWanted) {
+    const find = () => messages.find((message) => message.type === type && isWanted(message.body))
+    await until(find, `a ${type} message`)
+    return find().body
+  }
+
+  /** The console's own request. Gives `{ value }` or `{ error }`. */
+  function send(type, ...args) {
+    const id = randomUUID()
+    socket.send(JSON.stringify({ id, type, args }))
+    return next('response', (body) => body.id === id)
+  }
+
+  async function call(method, input = {}, id = randomUUID()) {
+    const { value, error } = await send('chatluna-environment/call', { id, method, input })
+    if (error) throw new Error(error)
+    const outcome = value.problem ? value : await next('chatluna-environment/report', (it) => it.id === id && !it.step)
+    if (outcome.problem) throw outcome.problem
+    return outcome.result
+  }
+
+  return { call, send, next, messages, close: () => socket.terminate() }
+}
+
+module.exports = { ADMIN, connect, startConsole }
