@@ -23,7 +23,6 @@ unshare --mount --net --pid --fork --kill-child --mount-proc sh -ec '
   mkdir "$1/data" "$1/layers"
   mount -t tmpfs tmpfs "$1/data"
   mkdir "$1/data/overlay2"
-  mount --bind "$1/layers" "$1/data/overlay2"
   ip link set lo up
   echo ready
   while :; do sleep 3600 & wait; done' init "$1" &
@@ -128,8 +127,13 @@ async function startDockerd() {
   const socket = path.join(folder, 'docker.sock')
   const docker = new Docker({ socketPath: socket, host: undefined, protocol: 'http' })
   const { enter, stop } = await startKeeper(folder)
-  const startEngine = () => startServer(enter, engineCommand(folder, socket), () => docker.ping())
   let engine, registry
+
+  async function startEngine() {
+    // Each time, since the engine unmounts it when it shuts down.
+    await run('nsenter', [...enter, 'mount', '--bind', `${folder}/layers`, `${folder}/data/overlay2`], { env })
+    return startServer(enter, engineCommand(folder, socket), () => docker.ping())
+  }
 
   /** `changes` are Dockerfile lines, such as `USER app`. `files` are by path, without the leading slash. */
   async function makeImage(name, { changes = [], files = {} } = {}) {
