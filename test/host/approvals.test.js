@@ -18,15 +18,20 @@ function ran() {
 test('of two questions a member answers none, an admin answers one elsewhere, and the other expires', async (t) => {
   const { host, admin } = world
   const member = world.member.in('two')
-  await host.reload({ approvalTimeoutMs: 5000 })
+  const approvalTimeoutMs = 654_321
+  await host.reload({ approvalTimeoutMs })
   t.after(() => host.reload({}))
+  const timers = t.mock.method(globalThis, 'setTimeout')
   const results = member.run([append('first'), append('second')])
   await until(async () => (await waiting()).length === 2, 'both questions')
-  const { code } = await host.question(({ command }) => command.includes('first'))
+  const order = await waiting()
+  const { code } = order.find(({ command }) => command.includes('first'))
   const requestsBefore = host.requests.length
   assert.match(await member.say(`machine.approve ${code}`), /Only users with authority 4/)
   assert.match(await admin.say(`machine.approve ${code.toUpperCase()}`), /Allowed .*once/)
   assert.match(await admin.say(`machine.approve ${code}`), /No request with the code/)
+  const deadlines = timers.mock.calls.filter(({ arguments: [, delay] }) => delay === approvalTimeoutMs)
+  deadlines[order.findIndex((question) => question.code !== code)].arguments[0]()
   const [first, second] = await results
   assert.match(first, /exited/)
   assert.match(second, /nobody approved this in time/)
@@ -37,6 +42,13 @@ test('of two questions a member answers none, an admin answers one elsewhere, an
     [member.uid, 'execShared', 'echo second >> log', 'expired', undefined, undefined],
     [member.uid, 'execShared', 'echo first >> log', 'approved', admin.uid, 'exit 0'],
   ])
+})
+
+test('a question that nobody answers is denied when its time is up', async (t) => {
+  await world.host.reload({ approvalTimeoutMs: 20 })
+  t.after(() => world.host.reload({}))
+  assert.match(await world.member.call(...append('x')), /nobody approved this in time/)
+  assert.deepEqual([await waiting(), ran()], [[], []])
 })
 
 test('a grant of the command itself does not make an approver, and a bad answer leaves the question', async () => {
@@ -171,6 +183,21 @@ test('unloading the plugin cancels its questions, and the log says so', async ()
   assert.match(await result, /stopped before it was approved/)
   await until(async () => (await world.lastEntry()).detail.includes('unloaded'), 'the audit entry')
   assert.deepEqual([(await world.lastEntry()).verdict, await waiting(), ran()], ['cancelled', [], []])
+})
+
+test('an unloaded plugin leaves no command, permission or hook in ChatLuna', async () => {
+  const { host, host: { app } } = world
+  const traces = () => [
+    Boolean(app.$commander.get('machine.approve')),
+    app.permissions.list().includes('machine:local'),
+    app.chatluna.messageTransformer._beforeTransformFunctions.length,
+  ]
+  const [, , hooks] = traces()
+  assert.deepEqual(traces(), [true, true, hooks])
+  await host.unload()
+  const left = traces()
+  await host.load()
+  assert.deepEqual(left, [false, false, hooks - 1])
 })
 
 test('users who cannot approve keep only one conversation waiting, so the bot goes on answering', async () => {
