@@ -60,6 +60,7 @@ function controls(socketPath, request, path, response, head) {
 
   const cut = () => socket.destroy()
   return {
+    request,
     socket,
     cut,
     forward: () => response ? forwardPlain().catch(cut) : forwardUpgrade(),

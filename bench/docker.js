@@ -1,0 +1,148 @@
+// Docker machines beside dockerode, in the same container of a private engine.
+const { randomBytes } = require('node:crypto')
+const { PassThrough } = require('node:stream')
+const { buffer } = require('node:stream/consumers')
+const { startDockerd } = require('../test/support/dockerd')
+const { startService } = require('../test/support/service')
+const { figure, longestStall, measure, report, speedup } = require('./measure')
+
+/** @import { Environment, Machine } from '..' */
+/** @import { Row } from './measure' */
+
+const KIB = 1024
+const MIB = KIB * KIB
+const AT_ONCE = 30
+const FEW = { rounds: 5, warmUps: 1 }
+const [FEW_SANDBOXES, MANY_SANDBOXES] = [10, 100]
+
+/**
+ * What a plugin built on dockerode does for each operation.
+ * @param {any} container
+ */
+function dockerodeMachine(container) {
+  return {
+    async exec(/** @type {string} */ command) {
+      const exec = await container.exec({ Cmd: ['sh', '-c', command], AttachStdout: true, AttachStderr: true })
+      const stream = await exec.start({ hijack: true })
+      const output = new PassThrough().resume()
+      container.modem.demuxStream(stream, output, output)
+      await new Promise((resolve) => stream.on('end', resolve))
+      return (await exec.inspect()).ExitCode
+    },
+    // Packing and unpacking the archive are left out of its time.
+    read: async (/** @type {string} */ path) => buffer(await container.getArchive({ path })),
+    write: (/** @type {Buffer} */ archive) => container.putArchive(archive, { path: '/work' }),
+  }
+}
+
+/** @typedef {ReturnType<typeof dockerodeMachine>} Peer */
+
+/**
+ * @param {Machine} machine
+ * @param {Peer} peer
+ */
+async function commandRows(machine, peer) {
+  const one = { ours: () => machine.exec({ command: 'true' }), dockerode: () => peer.exec('true') }
+  const many = (/** @type {() => unknown} */ start) => () => Promise.all(Array.from({ length: AT_ONCE }, start))
+  const atOnce = await measure({ ours: many(one.ours), dockerode: many(one.dockerode) }, FEW)
+  return [
+    speedup('Docker command', await measure(one), 'dockerode', 20),
+    speedup(`Docker, ${AT_ONCE} commands at once`, atOnce, 'dockerode', 25),
+  ]
+}
+
+/**
+ * @param {Machine} machine
+ * @param {Peer} peer
+ * @param {{ label: string, size: number, atLeast: number, options?: typeof FEW }} work
+ */
+async function fileRows(machine, peer, { label, size, atLeast, options }) {
+  const bytes = randomBytes(size)
+  await machine.write('file', bytes)
+  const archive = await peer.read('/work/file')
+  const reads = await measure({ ours: () => machine.read('file'), dockerode: () => peer.read('/work/file') }, options)
+  const writes = await measure({ ours: () => machine.write('file', bytes), dockerode: () => peer.write(archive) }, options)
+  return [
+    speedup(`Docker ${label} read`, reads, 'dockerode', atLeast),
+    speedup(`Docker ${label} write`, writes, 'dockerode', atLeast),
+  ]
+}
+
+/** @param {Machine} machine */
+async function transferRows(machine) {
+  const command = { ours: () => machine.exec({ command: 'true' }) }
+  const drain = async () => {
+    let length = 0
+    for await (const chunk of machine.readStream('large')) length += chunk.length
+    return length
+  }
+  await machine.exec({ command: 'truncate -s 1G large' })
+  const stallMs = await longestStall(drain)
+  const idle = await measure(command)
+  const [busy] = await Promise.all([measure(command), drain()])
+  return [
+    figure('Docker, longest loop stall in a 1 GiB read', stallMs, 'ms', { atMost: 10 }),
+    figure('Docker command during a large read', busy.ours - idle.ours, 'ms more', { atMost: 20 }),
+  ]
+}
+
+/**
+ * @param {Environment} environment
+ * @param {string} name
+ */
+async function scaleRows(environment, name) {
+  const openUpTo = async (/** @type {number} */ count) => {
+    for (let index = 0; index < count; index++) await environment.open(name, `idle-${index}`)
+  }
+  const sample = async () => {
+    const machine = await environment.open(name, 'idle-0')
+    const { ours } = await measure({ ours: () => machine.stat('.') }, { rounds: 501, warmUps: 100 })
+    return { callMs: ours, bytes: process.memoryUsage().rss }
+  }
+  await openUpTo(5)
+  const start = performance.now()
+  await environment.close(name)
+  const closeMs = performance.now() - start
+
+  await openUpTo(FEW_SANDBOXES)
+  const few = await sample()
+  await openUpTo(MANY_SANDBOXES)
+  const many = await sample()
+  const kibEach = (many.bytes - few.bytes) / (MANY_SANDBOXES - FEW_SANDBOXES) / KIB
+  return [
+    figure('Docker, closing five sandboxes', closeMs, 'ms', { atMost: 2000 }),
+    figure(`Docker call with ${MANY_SANDBOXES} sandboxes open`, many.callMs / few.callMs,
+      `× its time with ${FEW_SANDBOXES}`, { atMost: 1.5 }),
+    figure('Docker, bot memory for each idle link', kibEach, 'KiB', { atMost: 256 }),
+  ]
+}
+
+/** @returns {Promise<Row[]>} */
+async function run() {
+  const engine = await startDockerd()
+  const service = await startService()
+  try {
+    const { environment } = service
+    const { name } = engine.config
+    await environment.save({ ...engine.config, maxRunning: MANY_SANDBOXES })
+    // First, while no large buffer has yet grown the heap.
+    const scale = await scaleRows(environment, name)
+    await environment.close(name)
+    const machine = await environment.open(name, 'bench')
+    const peer = dockerodeMachine(engine.docker.getContainer(machine.id))
+    return [
+      ...await commandRows(machine, peer),
+      ...await fileRows(machine, peer, { label: '4 KiB', size: 4 * KIB, atLeast: 50 }),
+      ...await fileRows(machine, peer, { label: '64 MiB', size: 64 * MIB, atLeast: 0.8, options: FEW }),
+      ...await transferRows(machine),
+      ...scale,
+    ]
+  } finally {
+    await service.stop()
+    await engine.stop()
+  }
+}
+
+if (require.main === module) void report(run)
+
+module.exports = { run }

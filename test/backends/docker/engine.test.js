@@ -1,0 +1,120 @@
+// Engines that are old, new, restarting or failing.
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { until } = require('../../support/service')
+const { sh, useEngine } = require('./setup')
+
+const engine = useEngine()
+const refuse = (status, body = { message: 'injected' }) => ({ reply }) => reply(status, body)
+
+test('the API version follows the engine, also through an upgrade', async (t) => {
+  const { bot, proxy } = await engine.startProxiedBot(t)
+  for (const [oldest, newest, chosen] of [[12, 40, 40], [44, 52, 44], [50, 60, 50], [24, 43, 43]]) {
+    proxy.speak(oldest, newest)
+    assert.equal(await sh(await bot.open(`with-${chosen}`), 'echo ok'), 'ok')
+    assert.equal(proxy.requests.findLast(({ step }) => step === 'upgrade').minor, chosen)
+  }
+})
+
+test('what is not a usable engine is named', async (t) => {
+  const { bot, proxy, config } = await engine.startProxiedBot(t)
+  const cases = {
+    'docker.too-old': ({ rewrite }) => rewrite({ ApiVersion: '1.24' }),
+    'docker.not-linux': ({ rewrite }) => rewrite({ Os: 'windows' }),
+    'docker.not-an-engine': refuse(200, '<html>'),
+    'docker.forbidden': refuse(403),
+    'net.too-large': refuse(200, ' '.repeat(2 ** 20 + 1)),
+    'net.lost': ({ cut }) => cut(),
+  }
+  for (const [reason, action] of Object.entries(cases)) {
+    proxy.heal()
+    proxy.intercept('version', action)
+    await assert.rejects(bot.environment.test(config), { reason, step: 'engine' })
+  }
+})
+
+test('after an engine restart, running and paused sandboxes come back with their files', async (t) => {
+  const bot = await engine.startBot(t)
+  const [running, paused] = await Promise.all([bot.mark('running'), bot.mark('paused')])
+  await engine.docker.getContainer(paused).pause()
+  await engine.restart(() => assert.rejects(bot.mark('running'), { code: 'UNREACHABLE', reason: 'net.no-socket' }))
+  await Promise.all([bot.assertKept('running', running), bot.assertKept('paused', paused)])
+})
+
+test('a container that someone stopped is started again', async (t) => {
+  const bot = await engine.startBot(t)
+  const id = await bot.mark('a')
+  await engine.docker.getContainer(id).stop()
+  assert.equal((await engine.docker.getContainer(id).inspect()).State.ExitCode, 0)
+  await bot.assertKept('a', id)
+})
+
+test('when a step after the creation fails, no container is left', async (t) => {
+  const { bot, proxy, config } = await engine.startProxiedBot(t)
+  for (const step of ['inspect', 'install', 'start', 'exec', 'upgrade']) {
+    proxy.heal()
+    proxy.intercept(step, refuse(500))
+    const failure = { code: 'BACKEND', reason: /^docker\./, message: /injected/ }
+    await Promise.all([assert.rejects(bot.open('a'), failure), assert.rejects(bot.environment.test(config), failure)])
+    assert.deepEqual(await bot.sandboxes(), [], step)
+  }
+})
+
+test('when the reply to a creation is lost, the container is found by its name', async (t) => {
+  const { bot, proxy } = await engine.startProxiedBot(t)
+  proxy.intercept('create', ({ loseReply }) => loseReply())
+  const id = await bot.mark('a')
+  assert.deepEqual(await bot.sandboxes(), [{ id, state: 'running' }])
+})
+
+test('only the engine\'s own word that a container is gone replaces it', async (t) => {
+  const { bot, proxy } = await engine.startProxiedBot(t)
+  const id = await bot.mark('a')
+  await bot.reload()
+  for (const action of [refuse(500), refuse(404, '<html>'), refuse(404, { message: 'page not found' }), refuse(200, '[')]) {
+    proxy.intercept('inspect', action, 1)
+    await assert.rejects(bot.open('a'), { reason: 'docker.engine-error' })
+  }
+  await bot.assertKept('a', id)
+})
+
+test('a connection that is cut mid-command is OUTCOME_UNKNOWN, and the command is not run again', async (t) => {
+  const { bot, proxy } = await engine.startProxiedBot(t)
+  const machine = await bot.open('a')
+  const command = assert.rejects(machine.exec({ command: 'echo once >> log; sleep 300' }), { code: 'OUTCOME_UNKNOWN' })
+  await until(async () => (await machine.stat('log'))?.size, 'the command to begin')
+  proxy.cutAll()
+  await command
+  assert.equal(await sh(machine, 'cat log'), 'once')
+  await until(async () => !/sleep/.test(await sh(machine, 'ps -o comm')), 'the old runner to end its command')
+})
+
+test('where the engine cannot pause, an idle sandbox is stopped', async (t) => {
+  const { bot, proxy } = await engine.startProxiedBot(t, { idleMs: 300 })
+  proxy.intercept('pause', refuse(500))
+  const id = await bot.mark('a')
+  await bot.reaches(id, 'stopped')
+  await bot.assertKept('a', id)
+})
+
+test('a failed removal is an error, and the sandbox stays on record', async (t) => {
+  const { bot, proxy } = await engine.startProxiedBot(t)
+  const id = await bot.mark('a')
+  proxy.intercept('remove', refuse(500), 1)
+  await assert.rejects(bot.environment.close(bot.name), { reason: 'docker.engine-error' })
+  await bot.assertKept('a', id)
+})
+
+test('a container without our labels, or with labels from a committed image, is never touched', async (t) => {
+  const bot = await engine.startBot(t)
+  const { Name, Config } = await engine.docker.getContainer(await bot.mark('a')).inspect()
+  await bot.environment.close(bot.name)
+  const plain = { Image: engine.config.image, Cmd: ['true'] }
+  const strangers = [{ ...plain, name: Name.slice(1) }, { ...plain, Labels: Config.Labels }]
+  const containers = await Promise.all(strangers.map((options) => engine.docker.createContainer(options)))
+  await bot.reload()
+  await assert.rejects(bot.open('a'), { reason: 'docker.name-taken' })
+  await bot.environment.close(bot.name)
+  assert.equal((await bot.sandboxes()).length, containers.length)
+  await Promise.all(containers.map((container) => container.remove()))
+})
