@@ -59,7 +59,7 @@ test('a secret appears in no file, log, error or reply, and a blank field keeps 
   const files = [...filesBelow(service.baseDir), ...filesBelow(sshd.home)]
   assert.ok(files.some(([file, content]) => file.endsWith('.db') && content.includes('edited')))
   const secrets = [sshd.password, passphrase, wrong, key.privateKey.split('\n')[4]]
-  const spellings = secrets.flatMap((secret) => [secret, Buffer.from(secret).toString('hex'), btoa(secret).slice(0, -4)])
+  const spellings = secrets.flatMap((text) => [text, Buffer.from(text).toString('hex'), btoa(text).slice(0, -4)])
   for (const [place, text] of [...seen, ...files]) {
     assert.deepEqual(spellings.filter((spelling) => text.includes(spelling)), [], `in ${place}`)
   }

@@ -103,7 +103,7 @@ function preparePrivateKey(text, field, passphrase) {
   const encrypted = label === 'OPENSSH PRIVATE KEY'
     ? checkOpensshKey(base64, field)
     : Boolean(cipher) || label === 'ENCRYPTED PRIVATE KEY'
-  if (encrypted && !passphrase) throw badKey('passphrase', 'ssh.passphrase-needed', 'the key is encrypted, so it needs one')
+  if (encrypted && !passphrase) throw badKey('passphrase', 'ssh.passphrase-needed', 'the encrypted key needs one')
   const headers = cipher ? `Proc-Type: 4,ENCRYPTED\nDEK-Info: ${cipher}\n\n` : ''
   return `-----BEGIN ${label}-----\n${headers}${base64.replace(/.{1,64}/g, '$&\n')}-----END ${label}-----\n`
 }
