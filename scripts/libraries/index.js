@@ -4,6 +4,7 @@ const path = require('node:path')
 const { cached } = require('../lib/cache')
 const { JOBS, capture, log } = require('../lib/run')
 const recipes = require('./recipes')
+const { REPAIRS } = require('./repairs')
 const { source } = require('./sources')
 
 /**
@@ -20,7 +21,8 @@ const { source } = require('./sources')
  */
 function library(name, toolchain, options, commands) {
   const { tree, version } = source(name)
-  return cached(`libraries/${toolchain.name}/${name}`, [version, toolchain.cc, options], (prefix) => {
+  const inputs = [version, toolchain.cc, options, ...REPAIRS[name] ?? []]
+  return cached(`libraries/${toolchain.name}/${name}`, inputs, (prefix) => {
     log(`Building ${name} ${version} for ${toolchain.name}, once`)
     const cwd = path.join(prefix, 'scratch')
     fs.mkdirSync(cwd)

@@ -5,6 +5,7 @@ const path = require('node:path')
 const { cached } = require('../lib/cache')
 const { ScriptError, attempt, capture, log } = require('../lib/run')
 const { PINS } = require('./pins')
+const { REPAIRS, repair } = require('./repairs')
 
 const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg'
 
@@ -72,12 +73,13 @@ function download(name, folder) {
  * @param {import('./pins').SourceName} name
  */
 function source(name) {
-  const entry = cached(`sources/${name}`, PINS[name], (folder) => {
+  const entry = cached(`sources/${name}`, { ...PINS[name], repairs: REPAIRS[name] }, (folder) => {
     log(`Downloading ${name} ${PINS[name].version}`)
     const downloads = path.join(folder, 'downloads')
     const version = download(name, downloads)
     const description = `${name}_${version.replace(/^\d+:/, '')}.dsc`
     capture(['dpkg-source', '--no-copy', '--extract', description, path.join(folder, 'tree')], { cwd: downloads })
+    repair(name, path.join(folder, 'tree'))
     fs.writeFileSync(path.join(folder, 'version'), version)
     fs.rmSync(downloads, { recursive: true })
   })
