@@ -21,11 +21,11 @@ const REPAIRS = {
         + '                                &server_public_key_len)) {',
       insert: `${FREE_HOST_KEY} session->server_hostkey = NULL;`,
     },
-    // The server's key of each ECDH exchange.
+    // The server's key and two contexts, in each ECDH exchange.
     {
       file: 'src/openssl.c',
       before: 'if(out_shared_key)\n        OPENSSL_clear_free(out_shared_key, server_public_key_len);',
-      insert: 'EVP_PKEY_free(peer_key); EVP_PKEY_CTX_free(key_fromdata_ctx);',
+      insert: 'EVP_PKEY_free(peer_key); EVP_PKEY_CTX_free(key_fromdata_ctx); BN_CTX_free(bn_ctx);',
     },
     // The previous list of login methods.
     {
