@@ -162,8 +162,10 @@ static bool dispatch_in_sandbox(struct request *request, struct message *task) {
   }
   if (json_bool(task->fields, "background", false)) return true;
 
-  bool failed = json_number(request->reply, "exitCode", -1) != 0;
-  struct pressure after = failed ? pressure_read(gauge) : before;
+  /* A fork bomb's shell exits with 0, and leaves the rest behind. */
+  bool ended_well =
+      json_number(request->reply, "exitCode", -1) == 0 && !json_member(request->reply, "jobId");
+  struct pressure after = ended_well ? before : pressure_read(gauge);
   if (after.memory_kills > before.memory_kills)
     cJSON_AddStringToObject(request->reply, "limitHit", "memory");
   else if (after.refused_forks > before.refused_forks || made_room)

@@ -21,8 +21,8 @@ static const char probe_script[] = "(: >>/proc/self/comm) 2>/dev/null || echo co
 static const char git_identity_script[] =
     "for key in name email; do"
     "  value=$(git config --global --includes user.$key) || continue;"
-    "  printf '[user]\\n\\t%s = \"%s\"\\n' $key \"$(printf %s \"$value\" | sed "
-    "'s/[\\\\\"]/\\\\&/g')\";"
+    "  quoted=$(printf %s \"$value\" | sed 's/[\\\\\"]/\\\\&/g');"
+    "  printf '[user]\\n\\t%s = \"%s\"\\n' $key \"$quoted\";"
     "done";
 
 struct kept_cell {
