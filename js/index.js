@@ -7,7 +7,12 @@ const { createMachines } = require('./service/machines')
 const name = 'chatluna-environment'
 
 /** The service runs without ChatLuna, so that ChatLuna's reloads do not cut the links. */
-const inject = { required: ['database'], optional: ['chatluna', 'console', 'http'] }
+const inject = {
+  database: { required: true },
+  chatluna: { required: false },
+  console: { required: false },
+  http: { required: false },
+}
 
 const DAY_MS = 86_400_000
 

@@ -70,7 +70,6 @@ async function createMachines(ctx) {
   const store = await openMachineStore(ctx, host.dataDir)
   const sandboxStore = openSandboxStore(ctx)
   const installation = await openInstallation(ctx, () => store.save({ ...fresh(PRESET), id: PRESET.name }))
-  const trials = createTrials({ installation, host })
   const problem = addonProblem()
   if (problem) logger.error('No machine can be used. 无法使用任何机器。%s', problem.message)
 
@@ -79,6 +78,10 @@ async function createMachines(ctx) {
   const changed = () => ctx.emit('chatluna-environment/change', 'machines')
   /** @param {unknown} error */
   const warn = (error) => isEnvironmentError(error, 'CANCELLED') || logger.warn('%s', messageOf(error))
+  /** @type {(...change: Parameters<typeof sandboxStore.put>) => void} */
+  const putSandbox = (...change) => void sandboxStore.put(...change).catch(warn)
+  const storedSandboxes = await sandboxStore.load()
+  const trials = createTrials({ installation, host }, { atStart: storedSandboxes, put: putSandbox })
 
   /**
    * @param {MachineConfig} config With its secrets.
@@ -100,7 +103,7 @@ async function createMachines(ctx) {
   function add(stored) {
     const fleet = new Fleet(stored, { installation, host, discover: true }, {
       onChange: () => queueMicrotask(changed),
-      onSandbox: (conversation, record) => sandboxStore.put(stored.id, conversation, record).catch(warn),
+      onSandbox: (conversation, record) => putSandbox(stored.id, conversation, record),
       onConnect(lastSeen, hostKey) {
         const pin = hostKey && !('hostKey' in fleet.config) && { hostKey }
         if (!pin && isDeepStrictEqual(lastSeen, fleet.stored.lastSeen)) return
@@ -114,7 +117,8 @@ async function createMachines(ctx) {
 
   /** @param {Fleet} fleet */
   function watchSandboxes(fleet) {
-    if (fleet.kind.isolated && !problem) fleet.attach().catch(warn)
+    if (!fleet.kind.isolated || problem) return
+    fleet.attach().then(() => trials.reclaim({ ...fleet.config, ...fleet.stored.secrets })).catch(warn)
   }
 
   /** @param {string} name */
@@ -166,7 +170,7 @@ async function createMachines(ctx) {
   }
 
   for (const stored of await store.load()) add(stored)
-  for (const { machine, ...record } of await sandboxStore.load()) {
+  for (const { machine, ...record } of storedSandboxes) {
     [...fleets.values()].find(({ stored }) => stored.id === machine)?.sandboxes.set(record.conversation, record)
   }
 

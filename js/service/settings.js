@@ -68,4 +68,4 @@ async function settingsOf(config, labels, host) {
   })
 }
 
-module.exports = { lifecycleOf, settingsOf, stampOf }
+module.exports = { lifecycleOf, settingsOf, shortHash, stampOf }

@@ -2,15 +2,30 @@
 const { randomUUID } = require('node:crypto')
 const { environmentError, isEnvironmentError } = require('../errors')
 const { Fleet } = require('./fleet')
+const { kindOf } = require('./kinds')
 const { drain } = require('./machine/call')
 const { misbehaved } = require('./machine/replies')
+const { shortHash } = require('./settings')
 
 /** @import { MachineConfig, SaveOptions, TestResult, TestStep } from '../..' */
+/** @import { SandboxRecord } from './types' */
 
 const CHECK_TIMEOUT_MS = 60_000
 
-/** @param {{ installation: string, host: import('./kinds/types').Host }} place */
-function createTrials(place) {
+/**
+ * The name under which a test's sandbox is stored while it exists. It says where to look for it.
+ * @param {MachineConfig} config
+ */
+const recordNameOf = (config) => `test-${shortHash([config.kind, kindOf(config).location?.(config)])}`
+
+/**
+ * @param {{ installation: string, host: import('./kinds/types').Host }} place
+ * @param {object} records
+ * @param {(SandboxRecord & { machine: string })[]} records.atStart
+ * @param {(machine: string, conversation: string, record: SandboxRecord | undefined) => void} records.put
+ */
+function createTrials(place, records) {
+  let earlier = records.atStart
   /** @type {Set<Fleet>} */
   const running = new Set()
 
@@ -31,7 +46,11 @@ function createTrials(place) {
       Promise.resolve(step).then(onStep).catch(() => {})
     }
     const stored = { id: 'test', config, secrets: {}, lostSecrets: [], wasReached: false }
-    const fleet = new Fleet(stored, { ...place, discover: false }, { ...hooks, onStep: report })
+    const fleet = new Fleet(stored, { ...place, discover: false }, {
+      ...hooks,
+      onStep: report,
+      onSandbox: (conversation, record) => records.put(recordNameOf(config), conversation, record),
+    })
     running.add(fleet)
     try {
       report({ step: current })
@@ -45,7 +64,26 @@ function createTrials(place) {
     }
   }
 
+  /** @param {Fleet} fleet */
+  const destroyKnown = (fleet) => Promise.allSettled([...fleet.sandboxes.keys()].map((key) => fleet.disconnect(key)))
+
+  /**
+   * Destroys the sandboxes that tests left in this machine's place when the bot was killed.
+   * @param {MachineConfig} config With its secrets.
+   */
+  async function reclaim(config) {
+    const left = earlier.filter(({ machine }) => machine === recordNameOf(config))
+    if (left.length === 0) return
+    earlier = earlier.filter((record) => !left.includes(record))
+    await trial(config, {}, (fleet) => {
+      for (const record of left) fleet.sandboxes.set(record.conversation, record)
+      return destroyKnown(fleet)
+    })
+  }
+
   return {
+    reclaim,
+
     /**
      * @param {MachineConfig} config
      * @param {SaveOptions} options
@@ -65,6 +103,7 @@ function createTrials(place) {
       const single = 'workspacePerConversation' in config ? { ...config, workspacePerConversation: false } : config
       return trial(single, options, async (fleet, report) => {
         await fleet.prepare(signal)
+        await reclaim(config)
         try {
           await drain(fleet.channel(conversation).call('check', {}, { signal, timeoutMs: CHECK_TIMEOUT_MS }))
         } catch (error) {
@@ -86,10 +125,10 @@ function createTrials(place) {
       })
     },
 
-    /** For an unload. A test's sandbox is destroyed first, since nothing would find it again. */
+    /** For an unload. A test's sandbox is destroyed first. */
     async stop() {
       await Promise.allSettled([...running].map(async (fleet) => {
-        await Promise.allSettled([...fleet.sandboxes.keys()].map((key) => fleet.disconnect(key)))
+        await destroyKnown(fleet)
         await fleet.detach()
       }))
     },

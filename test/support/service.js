@@ -43,7 +43,7 @@ async function startService({ baseDir = temporaryFolder(), config = {} } = {}) {
   return {
     app,
     baseDir,
-    get environment() { return app.get('chatluna_environment') },
+    get environment() { return /** @type {import('../..').Environment} */ (app.get('chatluna_environment')) },
     async reload() {
       fork.dispose()
       fork = app.plugin(plugin, config)
