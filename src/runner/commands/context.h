@@ -1,5 +1,7 @@
-/* What the methods of commands and jobs share. It does not change after `hello`. */
+/* What the methods of commands and jobs share. Only the last member changes after `hello`. */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "runner/commands/commands.h"
 
@@ -10,4 +12,5 @@ struct commands {
   struct dispatcher *dispatcher;
   struct confinement *confinement;
   struct pressure_gauge *gauge; /* NULL unless the target is a sandbox */
+  atomic_size_t refusals_seen;  /* the count of refused forks when a command last started */
 };

@@ -148,6 +148,12 @@ static bool make_room(const struct request *request, struct message *task, bool 
   return true;
 }
 
+/* A fork bomb's shell exits with 0, but it complains or leaves a job. */
+static bool ended_cleanly(const cJSON *reply) {
+  return json_number(reply, "exitCode", -1) == 0 && !json_member(reply, "jobId") &&
+         json_uint(json_member(reply, "stderr"), "head", 0) == 0;
+}
+
 /* A sandbox has limits. This makes room under them, and reports the one that was hit. */
 static bool dispatch_in_sandbox(struct request *request, struct message *task) {
   const struct pressure_gauge *gauge = request->session->commands->gauge;
@@ -162,10 +168,7 @@ static bool dispatch_in_sandbox(struct request *request, struct message *task) {
   }
   if (json_bool(task->fields, "background", false)) return true;
 
-  /* A fork bomb's shell exits with 0, and leaves the rest behind. */
-  bool ended_well =
-      json_number(request->reply, "exitCode", -1) == 0 && !json_member(request->reply, "jobId");
-  struct pressure after = ended_well ? before : pressure_read(gauge);
+  struct pressure after = ended_cleanly(request->reply) ? before : pressure_read(gauge);
   if (after.memory_kills > before.memory_kills)
     cJSON_AddStringToObject(request->reply, "limitHit", "memory");
   else if (after.refused_forks > before.refused_forks || made_room)

@@ -6,10 +6,13 @@
 #include "runner/commands/os/pressure.h"
 #include "runner/jobs/os/lease.h"
 #include "runner/jobs/store.h"
+#include "runner/os/thread.h"
 
 enum {
   NEEDED_PROCESSES = 8, /* for a supervisor, a shell and a pipeline */
   GUILTY_SHARE = 4,     /* a job with less than a quarter of the table is not the cause */
+  LOOKS = 10,
+  LOOK_INTERVAL_MS = 10,
 };
 
 static size_t count_processes(const cJSON *record) {
@@ -19,13 +22,10 @@ static size_t count_processes(const cJSON *record) {
   return count;
 }
 
-char *relieve_process_table(const struct commands *commands, bool refused) {
-  struct process_table table = pressure_read_table(commands->gauge);
-  if (table.size == 0 || (!refused && table.used + NEEDED_PROCESSES <= table.size)) return NULL;
-
+static char *kill_largest_job(const struct commands *commands, uint64_t table_size) {
   cJSON *records = job_store_list(commands->job_store, NULL);
   const cJSON *record, *largest = NULL;
-  size_t most = (size_t)(table.size / GUILTY_SHARE);
+  size_t most = (size_t)(table_size / GUILTY_SHARE);
   cJSON_ArrayForEach (record, records) {
     size_t count = count_processes(record);
     if (count <= most) continue;
@@ -36,4 +36,31 @@ char *relieve_process_table(const struct commands *commands, bool refused) {
   char *id = killed ? string_copy(json_string(largest, "id", "")) : NULL;
   cJSON_Delete(records);
   return id;
+}
+
+static bool is_nearly_full(struct process_table table) {
+  return table.used + NEEDED_PROCESSES > table.size;
+}
+
+/* A live fork bomb's size swings, so one look can miss it. It shows in forks that keep failing. */
+static char *catch_fork_bomb(const struct commands *commands, uint64_t refusals) {
+  char *id = NULL;
+  for (int look = 0; look < LOOKS && !id; look++) {
+    thread_sleep(LOOK_INTERVAL_MS);
+    struct process_table table = pressure_read_table(commands->gauge);
+    if (is_nearly_full(table) || pressure_read(commands->gauge).refused_forks > refusals)
+      id = kill_largest_job(commands, table.size);
+  }
+  return id;
+}
+
+char *relieve_process_table(struct commands *commands, bool refused) {
+  struct process_table table = pressure_read_table(commands->gauge);
+  if (table.size == 0) return NULL;
+  uint64_t refusals = pressure_read(commands->gauge).refused_forks;
+  bool has_new_refusals =
+      atomic_exchange(&commands->refusals_seen, (size_t)refusals) != (size_t)refusals;
+
+  char *id = refused || is_nearly_full(table) ? kill_largest_job(commands, table.size) : NULL;
+  return id || !has_new_refusals ? id : catch_fork_bomb(commands, refusals);
 }

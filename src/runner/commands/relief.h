@@ -3,6 +3,7 @@
 
 #include "runner/commands/context.h"
 
-/* If the table is nearly full and one job holds much of it, kills that job. Returns its id, to be
- * released with free(), or NULL. `refused` says that a start has just failed for want of room. */
-char *relieve_process_table(const struct commands *, bool refused);
+/* If the table is nearly full, or forks keep failing, and one job holds much of it, kills that job.
+ * Returns its id, to be released with free(), or NULL. `refused` says that a start has just failed
+ * for want of room. */
+char *relieve_process_table(struct commands *, bool refused);
