@@ -2,6 +2,7 @@
 
 #include "backends/backend.h"
 #include "backends/docker/docker.h"
+#include "backends/e2b/e2b.h"
 #include "backends/local/local.h"
 #include "backends/ssh/ssh.h"
 
@@ -9,6 +10,7 @@ static const struct backend *const backends[] = {
     &local_backend,
     &ssh_backend,
     &docker_backend,
+    &e2b_backend,
 };
 
 const struct backend *backend_find(const char *name) {

@@ -1,0 +1,92 @@
+/** @import { E2bConfig } from '../../../..' */
+/** @import { Kind } from '../types' */
+const fs = require('node:fs/promises')
+const path = require('node:path')
+const tls = require('node:tls')
+const { z } = require('zod')
+const { environmentError } = require('../../../errors')
+const { text } = require('../../validate')
+const { isDomain, isProxy, isServiceUrl, normalizeDomain, normalizeServiceUrl, splitProxy } = require('./addresses')
+
+const DEFAULT_DOMAIN = 'e2b.app'
+const DEFAULT_ROOT = '~/work'
+const MAX_ADDRESS_LENGTH = 1024
+
+/**
+ * A sandbox that is not renewed pauses after `timeoutS`, so a bot that dies pays for no more than that.
+ * One with less than `cutMarginS` left after a renewal is at its tier's limit, and may not see the next.
+ */
+const TIMES = { timeoutS: 300, renewMs: 60_000, cutMarginS: 90 }
+
+/**
+ * @param {(value: string) => boolean} isValid
+ * @param {string} message
+ * @param {string} reason
+ */
+function checked(isValid, message, reason) {
+  return text(MAX_ADDRESS_LENGTH).refine(isValid, { message, params: { reason } })
+}
+
+const serviceUrl = checked(isServiceUrl, 'must be an http:// or https:// address', 'e2b.bad-address').optional()
+
+const fields = {
+  apiKey: checked((key) => /^[!-~]+$/.test(key), 'is not an API key, such as e2b_0123…', 'e2b.bad-key').optional(),
+  template: checked((name) => /^\w[\w./:-]*$/.test(name), 'is not a template\'s name or id', 'e2b.no-template'),
+  domain: checked(isDomain, 'must be a domain, such as e2b.example.com', 'e2b.bad-address').optional(),
+  apiUrl: serviceUrl,
+  sandboxUrl: serviceUrl,
+  proxy: checked(isProxy, 'must be an http://, https://, socks5:// or socks5h:// address', 'e2b.bad-proxy').optional(),
+  proxyPassword: text(255).optional(),
+  network: z.boolean().default(true),
+}
+
+/** @param {E2bConfig} config */
+const apiUrlOf = ({ apiUrl, domain = DEFAULT_DOMAIN }) => apiUrl ?? `https://api.${domain}`
+
+/** What Node itself trusts. Like Node, this does without an extra file that cannot be read. */
+async function readAuthorities() {
+  const file = process.env.NODE_EXTRA_CA_CERTS
+  const extra = file ? await fs.readFile(file, 'utf8').catch(() => '') : ''
+  return [...tls.rootCertificates, extra.trimStart()].join('\n')
+}
+
+/** @type {Kind<E2bConfig>} */
+module.exports = {
+  isolated: true,
+  fields,
+  secrets: ['apiKey', 'proxyPassword'],
+
+  normalize({ apiKey, ...input }) {
+    const { domain, apiUrl, sandboxUrl, proxy } = input
+    // As copied from a .env file.
+    const key = typeof apiKey === 'string' ? apiKey.trim().replace(/^(export )?E2B_API_KEY=|["']/g, '') : apiKey
+    return {
+      ...input,
+      ...key !== undefined && key !== '' && { apiKey: key },
+      ...typeof domain === 'string' && { domain: normalizeDomain(domain) },
+      ...typeof apiUrl === 'string' && { apiUrl: normalizeServiceUrl(apiUrl) },
+      ...typeof sandboxUrl === 'string' && { sandboxUrl: normalizeServiceUrl(sandboxUrl) },
+      ...typeof proxy === 'string' && splitProxy(proxy),
+    }
+  },
+
+  validate({ apiKey }) {
+    if (!apiKey) throw environmentError('INVALID', 'apiKey: Required', { field: 'apiKey', reason: 'field.required' })
+  },
+
+  async settings(config) {
+    const { apiKey, template, network, domain = DEFAULT_DOMAIN, sandboxUrl, proxy, proxyPassword } = config
+    const { root = DEFAULT_ROOT } = config
+    const script = await fs.readFile(path.join(__dirname, 'start-runner.sh'), 'utf8')
+    const route = { apiUrl: apiUrlOf(config), domain, sandboxUrl, proxy, proxyPassword }
+    return {
+      backend: { ...TIMES, ...route, authorities: await readAuthorities(), apiKey, template, network, root, script },
+      session: { root, createRoot: true },
+    }
+  },
+
+  secretAudience: (config) => JSON.stringify([apiUrlOf(config), config.domain, config.sandboxUrl, config.proxy]),
+  location: apiUrlOf,
+  blueprint: ({ template, network }) => ({ template, network }),
+  privileges: ({ network }) => network ? ['network'] : [],
+}

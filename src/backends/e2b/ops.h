@@ -1,0 +1,24 @@
+/* The slots of backends/backend.h, and the ops that they share. */
+#pragma once
+
+#include "backends/backend.h"
+
+struct op *e2b_attach(struct provider *, struct sandbox *, struct stream **);
+struct op *e2b_list(struct provider *, struct sandbox_list *);
+struct op *e2b_create(struct provider *, struct sandbox *, bool *adopted);
+struct op *e2b_resume(struct provider *, struct sandbox *);
+struct op *e2b_pause(struct provider *, struct sandbox *);
+struct op *e2b_destroy(struct provider *, struct sandbox *);
+struct op *e2b_renew(struct provider *, struct sandbox *);
+
+/* Lists the sandboxes of one conversation. The key outlives the op. */
+struct op *e2b_find(struct provider *, const char *conversation, struct sandbox_list *);
+
+struct sandbox_status {
+  bool is_paused;
+  /* The service will pause it soon, whatever is renewed: the tier's longest run is nearly over. */
+  bool is_cut_near;
+};
+
+/* The only op that calls a sandbox gone. */
+struct op *e2b_inspect(struct provider *, const struct sandbox *, struct sandbox_status *);

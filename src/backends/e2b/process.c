@@ -1,0 +1,202 @@
+#include "backends/e2b/process.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/e2b/formats/events.h"
+#include "backends/e2b/service.h"
+#include "core/memory.h"
+
+enum { MAX_BATCH_BYTES = 1024 * 1024, SIGNAL_TIMEOUT_MS = 5000, MAX_STATUS_BYTES = 200 };
+
+/* The op ends with the stream. The Start call holds it, and so does the owner until the close. */
+struct process {
+  struct op op;
+  struct stream stream;
+  struct list in_service;
+  struct provider *provider;
+  cJSON *access;
+  uint32_t pid; /* 0 unless it is known to have started and not known to have ended */
+
+  struct op *output;
+  struct e2b_reply output_reply;
+  struct event_decoder decoder;
+
+  struct buffer unsent;
+  size_t batch_bytes; /* of the SendInput call in flight */
+  struct e2b_reply input_reply;
+};
+
+static void on_event(struct event_decoder *decoder, const struct process_event *event) {
+  struct process *self = container_of(decoder, struct process, decoder);
+  switch (event->type) {
+  case PROCESS_STARTED:
+    self->pid = event->pid;
+    op_wake(&self->op);
+    break;
+  case PROCESS_STDOUT: stream_deliver(&self->stream, event->bytes, event->length); break;
+  case PROCESS_STDERR: stream_deliver_stderr(&self->stream, event->bytes, event->length); break;
+  case PROCESS_ENDED:
+    self->pid = 0;
+    op_fail(&self->op, FAIL_BACKEND, "e2b.runner-failed", "the runner ended: %.*s",
+            (int)size_min(event->length, MAX_STATUS_BYTES), event->bytes);
+    break;
+  }
+}
+
+static void on_output(void *listener, const char *bytes, size_t length, struct error *error) {
+  struct process *self = listener;
+  event_decode(&self->decoder, bytes, length, error);
+}
+
+static void on_output_done(struct op *output, void *owner) {
+  struct process *self = owner;
+  self->output = NULL;
+  if (output->error.code) {
+    op_cancel(&self->op, &output->error);
+  } else if (!reply_is_success(&self->output_reply)) {
+    service_fail(&self->op, self->provider, &self->output_reply);
+  } else {
+    op_fail(&self->op, FAIL_UNREACHABLE, "net.lost", "the sandbox's stream was cut");
+  }
+  op_release(&self->op);
+}
+
+static enum step send_batch(struct process *self) {
+  struct buffer body = {0};
+  self->batch_bytes = size_min(self->unsent.length, MAX_BATCH_BYTES);
+  input_append(&body, self->pid, self->unsent.data, self->batch_bytes);
+  buffer_consume(&self->unsent, self->batch_bytes);
+  if (self->unsent.length == 0) buffer_fini(&self->unsent);
+
+  struct e2b_request request = {
+      .what = "send to the sandbox",
+      .method = "POST",
+      .body = body.data,
+      .body_length = body.length,
+  };
+  struct op *child = envd_call(self->provider, self->access, &self->input_reply, request,
+                               "/process.Process/SendInput");
+  buffer_fini(&body);
+  return op_await(&self->op, child);
+}
+
+static enum step process_step(struct op *op) {
+  struct process *self = container_of(op, struct process, op);
+  if (self->batch_bytes && !reply_is_success(&self->input_reply)) {
+    return service_fail(op, self->provider, &self->input_reply);
+  }
+  self->batch_bytes = 0;
+  return self->pid && self->unsent.length ? send_batch(self) : STEP_WAIT;
+}
+
+/* Dropping the Start call does not end a process. Nobody waits for this: a runner that it misses
+ * ends by itself when its input stays silent. */
+static void send_kill(struct process *self) {
+  char *body =
+      string_format("{\"process\":{\"pid\":%" PRIu32 "},\"signal\":\"SIGNAL_SIGKILL\"}", self->pid);
+  struct e2b_request request = {
+      .what = "end the runner",
+      .method = "POST",
+      .body = body,
+      .body_length = strlen(body),
+  };
+  struct op *call =
+      envd_call(self->provider, self->access, NULL, request, "/process.Process/SendSignal");
+  free(body);
+  op_set_deadline(call, SIGNAL_TIMEOUT_MS, FAIL_TIMEOUT, "", request.what);
+  op_start(call, NULL, NULL);
+}
+
+static void process_abort(struct op *op) {
+  struct process *self = container_of(op, struct process, op);
+  list_remove(&self->in_service);
+  if (self->output) op_cancel(self->output, &op->error);
+  if (self->pid && !op->driver->closing) send_kill(self);
+  stream_end(&self->stream, &op->error);
+}
+
+static void process_release(struct op *op) {
+  struct process *self = container_of(op, struct process, op);
+  event_decoder_fini(&self->decoder);
+  reply_fini(&self->output_reply);
+  reply_fini(&self->input_reply);
+  buffer_fini(&self->unsent);
+  cJSON_Delete(self->access);
+  provider_release(self->provider);
+}
+
+static void process_write(struct stream *stream, struct buffer *bytes) {
+  struct process *self = container_of(stream, struct process, stream);
+  buffer_append(&self->unsent, bytes->data, bytes->length);
+  buffer_fini(bytes);
+  op_wake(&self->op);
+}
+
+static size_t process_backlog(const struct stream *stream) {
+  const struct process *self = container_of(stream, struct process, stream);
+  return self->unsent.length + self->batch_bytes;
+}
+
+static void process_close(struct stream *stream) {
+  struct process *self = container_of(stream, struct process, stream);
+  op_fail(&self->op, FAIL_CANCELLED, "", "the stream was closed");
+  op_release(&self->op);
+}
+
+static struct op *call_start(struct process *self, cJSON *arguments) {
+  cJSON *message = cJSON_CreateObject();
+  cJSON *command = cJSON_AddObjectToObject(message, "process");
+  cJSON_AddStringToObject(command, "cmd", "/bin/sh");
+  cJSON_AddItemToObject(command, "args", arguments);
+  cJSON_AddStringToObject(command, "cwd", "/"); /* a command may have removed the default one */
+  cJSON_AddTrueToObject(message, "stdin");
+  char *json = json_print(message);
+  struct buffer body = {0};
+  envelope_append(&body, json);
+
+  struct e2b_request request = {
+      .what = "run the runner",
+      .method = "POST",
+      .content_type = "application/connect+json",
+      .body = body.data,
+      .body_length = body.length,
+      .repeatable = true, /* a spare runner gets no input, so it does nothing */
+      .on_body = on_output,
+      .listener = self,
+  };
+  struct op *call = envd_call(self->provider, self->access, &self->output_reply, request,
+                              "/process.Process/Start");
+  buffer_fini(&body);
+  free(json);
+  cJSON_Delete(message);
+  return call;
+}
+
+struct stream *process_start(struct provider *provider, const cJSON *access, cJSON *arguments) {
+  static const struct op_type type = {process_step, process_abort, process_release};
+  static const struct stream_type stream_type = {process_write, process_backlog, process_close};
+  struct process *self = OP_NEW(provider->driver, &type, struct process);
+  self->stream.type = &stream_type;
+  self->provider = provider_retain(provider);
+  self->access = cJSON_Duplicate(access, true);
+  self->decoder.on_event = on_event;
+  list_append(&service_of(provider)->processes, &self->in_service);
+  op_hold(&self->op);
+  op_start(&self->op, NULL, NULL);
+
+  self->output = call_start(self, arguments);
+  op_hold(&self->op);
+  op_start(self->output, on_output_done, self);
+  return &self->stream;
+}
+
+void processes_end(struct provider *provider, const char *sandbox_id) {
+  list_for_each (node, &service_of(provider)->processes) {
+    struct process *self = container_of(node, struct process, in_service);
+    if (strcmp(json_string(self->access, "id", ""), sandbox_id) != 0) continue;
+    op_fail(&self->op, FAIL_UNREACHABLE, "sandbox.suspended",
+            "the sandbox has run for as long as E2B allows at a stretch; the next call resumes it");
+  }
+}

@@ -1,0 +1,5 @@
+const { lifecycleSuite } = require('../../lifecycle')
+const { startE2b } = require('../../support/e2b')
+const { adapterFor } = require('./adapter')
+
+lifecycleSuite('E2B sandboxes, on the stand-in', async () => adapterFor(await startE2b()))
