@@ -61,7 +61,8 @@ async function fileRows(machine, peer, { label, size, atLeast, options }) {
   await machine.write('file', bytes)
   const archive = await peer.read('/work/file')
   const reads = await measure({ ours: () => machine.read('file'), dockerode: () => peer.read('/work/file') }, options)
-  const writes = await measure({ ours: () => machine.write('file', bytes), dockerode: () => peer.write(archive) }, options)
+  const writers = { ours: () => machine.write('file', bytes), dockerode: () => peer.write(archive) }
+  const writes = await measure(writers, options)
   return [
     speedup(`Docker ${label} read`, reads, 'dockerode', atLeast),
     speedup(`Docker ${label} write`, writes, 'dockerode', atLeast),

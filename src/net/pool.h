@@ -1,6 +1,11 @@
 /* The inside of a client, for src/net/ alone. */
 #pragma once
 
+/* The compiler checks each option's type, through macros that clang-tidy would count as our code. */
+#ifdef __clang_analyzer__
+#define CURL_DISABLE_TYPECHECK
+#endif
+
 #include <curl/curl.h>
 
 #include "net/bridge.h"

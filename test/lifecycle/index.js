@@ -55,6 +55,8 @@ async function startBot(t, adapter, settings = {}) {
     sandboxes: async () => (await adapter.sandboxes()).filter(({ id }) => !others.has(id)),
     stateOf: async (id) => (await adapter.sandboxes()).find((sandbox) => sandbox.id === id)?.state ?? 'gone',
     reaches: (id, state) => until(async () => await bot.stateOf(id) === state, `the sandbox to be ${state}`),
+    info: async () => (await bot.environment.list()).find((machine) => machine.name === name),
+    disconnected: () => until(async () => !(await bot.info()).connected, 'every link to end'),
     records: () => bot.environment.sandboxes(name),
     reload: () => service.reload(),
     /** Stops the whole bot, awaits `meanwhile`, and starts it again. */
@@ -69,7 +71,7 @@ async function startBot(t, adapter, settings = {}) {
   }
   t.after(async () => {
     try {
-      if ((await bot.environment.list()).some((machine) => machine.name === name)) await bot.environment.remove(name)
+      if (await bot.info()) await bot.environment.remove(name)
     } finally {
       await service.stop()
     }

@@ -74,7 +74,8 @@ async function playRound(bot, ledgers, round, below) {
 
 module.exports = (fixture) => {
   test(`no file is lost and no sandbox leaks, with seed ${SEED}`, async (t) => {
-    const bot = await fixture.startBot(t, { idleMs: IDLE_MS, ...fixture.adapter.canStop && { stopAfterMs: 2 * IDLE_MS } })
+    const stopping = fixture.adapter.canStop ? { stopAfterMs: 2 * IDLE_MS } : {}
+    const bot = await fixture.startBot(t, { idleMs: IDLE_MS, ...stopping })
     const { below } = seededRandom(SEED)
     const ledgers = new Map(CONVERSATIONS.map((conversation) => [conversation, emptyLedger()]))
     for (let round = 0; round < ROUNDS; round++) {

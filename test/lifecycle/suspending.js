@@ -24,7 +24,7 @@ module.exports = (fixture) => {
     const id = await bot.mark('a')
     await bot.reaches(id, 'paused')
     await until(async () => (await bot.records())[0].state === 'paused', 'the record to say paused')
-    assert.equal((await bot.environment.list()).find(({ name }) => name === bot.name).connected, false)
+    assert.equal((await bot.info()).connected, false)
     await bot.assertKept('a', id)
     if (!fixture.adapter.canStop) return
 
@@ -82,7 +82,7 @@ module.exports = (fixture) => {
     const id = await bot.mark('a')
     const machine = await bot.open('a')
     await fixture.adapter.remove(id)
-    await until(async () => !(await bot.environment.list()).some(({ connected }) => connected), 'the link to end')
+    await bot.disconnected()
 
     assert.equal(await machine.stat('mark'), undefined)
     assert.notEqual(machine.id, id)

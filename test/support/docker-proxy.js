@@ -30,7 +30,8 @@ const STEPS = {
 
 function writeReply(socket, status, body) {
   const text = typeof body === 'string' ? body : JSON.stringify(body)
-  socket.end(`HTTP/1.1 ${status} Injected\r\nConnection: close\r\nContent-Length: ${Buffer.byteLength(text)}\r\n\r\n${text}`)
+  const head = [`HTTP/1.1 ${status} Injected`, 'Connection: close', `Content-Length: ${Buffer.byteLength(text)}`]
+  socket.end([...head, '', text].join('\r\n'))
 }
 
 /** What an interceptor can do with a request. It must do one of these, now or later, or the request hangs. */
@@ -91,7 +92,9 @@ async function startDockerProxy(socketPath, { path, tls } = {}) {
     const step = Object.keys(STEPS).find((name) => STEPS[name].test(`${request.method} ${bare}`))
     requests.push({ step, minor, path: bare })
     const control = controls(socketPath, request, api ? bare : request.url, response, head)
-    if (api && step === 'version') return control.rewrite({ MinAPIVersion: `1.${api.oldest}`, ApiVersion: `1.${api.newest}` })
+    if (api && step === 'version') {
+      return control.rewrite({ MinAPIVersion: `1.${api.oldest}`, ApiVersion: `1.${api.newest}` })
+    }
     if (api && (minor < api.oldest || minor > api.newest)) return control.reply(400, { message: 'unsupported version' })
     const interceptor = interceptors.find((each) => each.step === step && each.times > 0)
     if (!interceptor) return control.forward()

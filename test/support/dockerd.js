@@ -16,7 +16,7 @@ const START_TIMEOUT_MS = 120_000
 const env = { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' }
 
 // $1 is the folder, whose name is also that of the cgroups. PID 1 is a shell, which reaps orphans.
-// The engine syncs its records often, so they live in memory. Layers do not, or files would count as a sandbox's memory.
+// The engine syncs its records often, so they live in memory. Layers there would count as a sandbox's memory.
 const KEEPER = `
 unshare --mount --net --pid --fork --kill-child --mount-proc sh -ec '
   for folder in /run /opt /etc/docker; do [ ! -d $folder ] || mount -t tmpfs tmpfs $folder; done
@@ -138,7 +138,8 @@ async function startDockerd() {
   /** `changes` are Dockerfile lines, such as `USER app`. `files` are by path, without the leading slash. */
   async function makeImage(name, { changes = [], files = {} } = {}) {
     const archive = await packRootFolder(folder, files)
-    await follow(docker, docker.importImage(archive, { repo: name, ...changes.length && { changes: changes.join('\n') } }))
+    const options = { repo: name, ...changes.length && { changes: changes.join('\n') } }
+    await follow(docker, docker.importImage(archive, options))
     return name
   }
 

@@ -94,10 +94,12 @@ static void progress_is_summed_over_layers(void **state) {
       DOWNLOADING("a", 40, 100),
       DOWNLOADING("b", -1, 1e99),
       "{\"status\":\"Extracting\",\"id\":\"b\",\"progressDetail\":{\"current\":50}}\n"};
-  for (size_t i = 0; i < COUNT_OF(lines); i++) assert_true(feed_bytewise(&progress, lines[i], &error));
+  for (size_t i = 0; i < COUNT_OF(lines); i++)
+    assert_true(feed_bytewise(&progress, lines[i], &error));
   assert_int_equal(progress.done, 45);
   assert_int_equal(progress.total, 150);
-  assert_true(feed_bytewise(&progress, "{\"status\":\"Download complete\",\"id\":\"a\"}\n", &error));
+  assert_true(
+      feed_bytewise(&progress, "{\"status\":\"Download complete\",\"id\":\"a\"}\n", &error));
   assert_int_equal(progress.done, 105);
   pull_progress_fini(&progress);
 }
@@ -167,12 +169,12 @@ static void users_are_found_by_name_or_number(void **state) {
     bool found;
     struct account account;
   } cases[] = {
-      {"", true, {0, 0}},           {"root", true, {0, 0}},
-      {"app", true, {1000, 1001}},  {"1000", true, {1000, 1001}},
-      {"app:5", true, {1000, 5}},   {"app:staff", true, {1000, 1001}},
-      {"4321", true, {4321, 0}},    {"4321:9", true, {4321, 9}},
-      {"ap", false, {0, 0}},        {"short", false, {0, 0}},
-      {"huge", false, {0, 0}},      {"99999999999999999999999", false, {0, 0}},
+      {"", true, {0, 0}},          {"root", true, {0, 0}},
+      {"app", true, {1000, 1001}}, {"1000", true, {1000, 1001}},
+      {"app:5", true, {1000, 5}},  {"app:staff", true, {1000, 1001}},
+      {"4321", true, {4321, 0}},   {"4321:9", true, {4321, 9}},
+      {"ap", false, {0, 0}},       {"short", false, {0, 0}},
+      {"huge", false, {0, 0}},     {"99999999999999999999999", false, {0, 0}},
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     struct account account;

@@ -41,15 +41,22 @@ static const char *workspace_of(const struct provider *provider) {
   return json_string(provider->settings, "root", "/");
 }
 
-/* An archive entry for a path on a mount would change the owner of the operator's own folder. */
-static bool is_on_mount(const char *path, const cJSON *container) {
+static bool is_under_any(const char *path, const cJSON *mounts, const char *target_key) {
   const cJSON *mount = NULL;
-  cJSON_ArrayForEach (mount, json_member(json_member(container, "HostConfig"), "Mounts")) {
-    const char *target = json_string(mount, "Target", "");
+  cJSON_ArrayForEach (mount, mounts) {
+    const char *target = json_string(mount, target_key, "");
     size_t length = strlen(target);
     if (strncmp(path, target, length) == 0 && (path[length] == '/' || !path[length])) return true;
   }
   return false;
+}
+
+/* An archive entry for a path on a mount would change the owner of the operator's own folder. The
+ * container may be of older settings, and Podman does not repeat the mounts that it was given. */
+static bool is_workspace_on_mount(const struct provider *provider, const cJSON *container) {
+  const char *path = workspace_of(provider);
+  return is_under_any(path, json_member(provider->settings, "mounts"), "target") ||
+         is_under_any(path, json_member(json_member(container, "HostConfig"), "Mounts"), "Target");
 }
 
 /* Root needs no help. A user whose number cannot be found gets a folder that is open to all. */
@@ -142,7 +149,7 @@ struct op *docker_install(struct provider *provider, struct sandbox *sandbox,
   /* Only while no command has run, since one could have put a link to a mount into the path. */
   const char *status = json_string(json_member(container, "State"), "Status", "");
   const char *user = json_string(json_member(container, "Config"), "User", "");
-  if (strcmp(status, "created") == 0 && *user && !is_on_mount(workspace_of(provider), container)) {
+  if (strcmp(status, "created") == 0 && *user && !is_workspace_on_mount(provider, container)) {
     self->user = string_copy(user);
   }
   return &self->op;

@@ -71,7 +71,8 @@ test('only the engine\'s own word that a container is gone replaces it', async (
   const { bot, proxy } = await engine.startProxiedBot(t)
   const id = await bot.mark('a')
   await bot.reload()
-  for (const action of [refuse(500), refuse(404, '<html>'), refuse(404, { message: 'page not found' }), refuse(200, '[')]) {
+  const actions = [refuse(500), refuse(404, '<html>'), refuse(404, { message: 'page not found' }), refuse(200, '[')]
+  for (const action of actions) {
     proxy.intercept('inspect', action, 1)
     await assert.rejects(bot.open('a'), { reason: 'docker.engine-error' })
   }
@@ -87,6 +88,41 @@ test('a connection that is cut mid-command is OUTCOME_UNKNOWN, and the command i
   await command
   assert.equal(await sh(machine, 'cat log'), 'once')
   await until(async () => !/sleep/.test(await sh(machine, 'ps -o comm')), 'the old runner to end its command')
+})
+
+test('a runner that cannot start is tried again, and then its container is restarted', async (t) => {
+  const { bot, proxy } = await engine.startProxiedBot(t)
+  const id = await bot.mark('a')
+  const print = (text) => ({ socket }) => {
+    const header = Buffer.from([1, 0, 0, 0, 0, 0, text.length >> 8, text.length & 0xff])
+    socket.end(Buffer.concat([Buffer.from('HTTP/1.1 101 UPGRADED\r\n\r\n'), header, Buffer.from(text)]))
+  }
+  const restarts = () => proxy.requests.filter(({ step }) => step === 'stop').length
+  const reconnectThrough = async (...actions) => {
+    await bot.reload()
+    for (const action of actions) proxy.intercept('upgrade', action, 1)
+    await bot.assertKept('a', id)
+  }
+  const failure = print('OCI runtime exec failed\r\n')
+  await assert.rejects(reconnectThrough(({ cut }) => cut()), { reason: 'docker.no-stream' })
+  await reconnectThrough(failure)
+  assert.equal(restarts(), 0)
+  await reconnectThrough(failure, print('noise'.repeat(1000)))
+  assert.equal(restarts(), 1)
+  await assert.rejects(reconnectThrough(failure, failure, failure), { reason: 'docker.runner-failed', message: /OCI/ })
+  await bot.assertKept('a', id)
+})
+
+test('the runner fits the image, else the engine, else the architecture is named', async (t) => {
+  const { bot, proxy, config } = await engine.startProxiedBot(t)
+  const unknown = ({ rewrite }) => rewrite({ Arch: 's390x', Architecture: 's390x' })
+  for (const step of ['image', 'version']) {
+    proxy.heal()
+    proxy.intercept(step, unknown)
+    assert.equal((await bot.environment.test(config)).arch, process.arch)
+  }
+  proxy.intercept('image', unknown)
+  await assert.rejects(bot.environment.test(config), { code: 'UNSUPPORTED', reason: 'docker.architecture' })
 })
 
 test('where the engine cannot pause, an idle sandbox is stopped', async (t) => {

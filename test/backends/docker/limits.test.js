@@ -6,7 +6,6 @@ const { sh, useEngine } = require('./setup')
 
 const engine = useEngine()
 const hostConfigOf = async ({ id }) => (await engine.docker.getContainer(id).inspect()).HostConfig
-const linkEnded = (bot) => until(async () => !(await bot.environment.list()).some((each) => each.connected), 'the link to end')
 
 test('by default there is no network, no mount and no new privilege, and there are limits', async (t) => {
   const machine = await (await engine.startBot(t)).open('a')
@@ -33,7 +32,7 @@ test('on a kernel without CPU quotas only that limit is dropped, and it is repor
   assert.deepEqual(reasonsOf(await bot.environment.test(config)), ['docker.no-cpu-limit'])
   const { Memory, NanoCpus, PidsLimit } = await hostConfigOf(await bot.open('a'))
   assert.deepEqual([Memory, NanoCpus, PidsLimit], [2 ** 30, 0, 256])
-  assert.deepEqual(reasonsOf((await bot.environment.list()).find(({ name }) => name === bot.name)), ['docker.no-cpu-limit'])
+  assert.deepEqual(reasonsOf(await bot.info()), ['docker.no-cpu-limit'])
 })
 
 test('a memory hog is killed, the cause is given, and the next command works', async (t) => {
@@ -80,7 +79,7 @@ for (const [deed, command] of Object.entries(SABOTAGE)) {
     const bot = await engine.startBot(t)
     const id = await bot.mark('a')
     await Promise.allSettled([(await bot.open('a')).exec({ command })])
-    await linkEnded(bot)
+    await bot.disconnected()
     await bot.assertKept('a', id)
   })
 }

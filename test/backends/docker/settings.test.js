@@ -50,7 +50,8 @@ test('without a host, DOCKER_HOST comes first, then the usual sockets in order',
     await discoverEngine({ ...surroundings, env: { DOCKER_HOST, DOCKER_TLS_VERIFY: '1' } }),
     { host: DOCKER_HOST, certPath: path.join(home, '.docker') },
   )
-  assert.deepEqual(await discoverEngine({ ...surroundings, platform: 'win32' }), { host: 'npipe:////./pipe/docker_engine' })
+  const onWindows = await discoverEngine({ ...surroundings, platform: 'win32' })
+  assert.deepEqual(onWindows, { host: 'npipe:////./pipe/docker_engine' })
 })
 
 test('a bad setting is refused with its field', async (t) => {
@@ -75,7 +76,7 @@ test('a bad setting is refused with its field', async (t) => {
   for (const [field, values] of Object.entries(cases)) {
     for (const value of values) {
       const expected = { code: 'INVALID', field: new RegExp(`^${field}`) }
-      await assert.rejects(environment.save({ ...config, [field]: value }), expected, `${field}: ${JSON.stringify(value)}`)
+      await assert.rejects(environment.save({ ...config, [field]: value }), expected, JSON.stringify(value))
     }
   }
 })
@@ -83,7 +84,7 @@ test('a bad setting is refused with its field', async (t) => {
 test('every reason that is raised has a hint in each language', () => {
   const repository = path.join(__dirname, '../../..')
   const files = ['src/net', 'src/backends/docker', 'js/service/kinds/docker'].flatMap((folder) => (
-    fs.readdirSync(path.join(repository, folder)).filter((name) => name.includes('.')).map((name) => `${folder}/${name}`)
+    fs.readdirSync(path.join(repository, folder)).filter(path.extname).map((name) => `${folder}/${name}`)
   ))
   const source = files.map((file) => fs.readFileSync(path.join(repository, file), 'utf8')).join('')
   for (const area of ['docker', 'net']) {

@@ -48,7 +48,7 @@ for (const [transport, arrange] of Object.entries(TRANSPORTS)) {
     assert.ok(bytes.equals(await machine.read('large')))
 
     proxy.cutAll()
-    await until(async () => !(await bot.environment.list()).some(({ connected }) => connected), 'the link to end')
+    await bot.disconnected()
     assert.equal(await sh(machine, 'wc -c < large'), String(bytes.length))
     await bot.restart(() => until(() => proxy.openConnections() === 0, 'every connection to close'))
   })
@@ -75,7 +75,8 @@ test('a certificate folder that cannot be used is refused by file', async (t) =>
   const { bot, config } = await engine.startProxiedBot(t)
   const { folder } = makeCertificates()
   const refused = (message) => assert.rejects(
-    bot.environment.test({ ...config, certPath: folder }), { field: 'certPath', reason: 'docker.bad-certificates', message },
+    bot.environment.test({ ...config, certPath: folder }),
+    { field: 'certPath', reason: 'docker.bad-certificates', message },
   )
   fs.copyFileSync(path.join(folder, 'ca.key'), path.join(folder, 'key.pem'))
   await refused(/key\.pem: it is not the key/)
@@ -90,7 +91,11 @@ test('an engine that is not there is named, for each kind of address', async (t)
   const missing = path.join(temporaryFolder(), 'missing')
   const closed = await startDockerProxy(engine.socket)
   await closed.stop()
-  const cases = { [`unix://${missing}`]: 'net.no-socket', [`npipe://${missing}`]: 'net.no-socket', [closed.host]: 'net.refused' }
+  const cases = {
+    [`unix://${missing}`]: 'net.no-socket',
+    [`npipe://${missing}`]: 'net.no-socket',
+    [closed.host]: 'net.refused',
+  }
   for (const [host, reason] of Object.entries(cases)) {
     await assert.rejects(environment.test({ ...engine.config, host }), { code: 'UNREACHABLE', reason })
   }

@@ -6,7 +6,8 @@ const { Fleet } = require('../../../js/service/fleet')
 const { drain } = require('../../../js/service/machine/call')
 
 async function main({ config, installation }) {
-  const stored = { id: 'm', config: parseConfig({ ...config, idleMs: 1, stopAfterMs: 1 }), secrets: {}, lostSecrets: [] }
+  const restless = parseConfig({ ...config, idleMs: 1, stopAfterMs: 1 })
+  const stored = { id: 'm', config: restless, secrets: {}, lostSecrets: [] }
   const fleet = new Fleet(stored, { installation, discover: true, host: {} }, {})
   await fleet.prepare()
   await drain(fleet.channel('a').call('check', {}, {}))

@@ -42,7 +42,8 @@ function parseHost(host) {
  * @param {Surroundings} surroundings
  */
 function usualSockets({ env, home, root }) {
-  const inRuntimeFolder = (/** @type {string} */ name) => env.XDG_RUNTIME_DIR ? [path.join(env.XDG_RUNTIME_DIR, name)] : []
+  const runtime = env.XDG_RUNTIME_DIR
+  const inRuntimeFolder = (/** @type {string} */ name) => runtime ? [path.join(runtime, name)] : []
   const inHome = ['.docker/run', '.docker/desktop', '.orbstack/run', '.colima/default']
   return [
     path.join(root, 'var/run/docker.sock'),

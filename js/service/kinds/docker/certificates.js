@@ -10,7 +10,8 @@ const MAX_PEM_BYTES = 1024 * 1024
  * @param {string} problem
  */
 function unusable(file, problem) {
-  return environmentError('INVALID', `read ${file}: ${problem}`, { field: 'certPath', reason: 'docker.bad-certificates' })
+  const details = { field: 'certPath', reason: 'docker.bad-certificates' }
+  return environmentError('INVALID', `read ${file}: ${problem}`, details)
 }
 
 /**
