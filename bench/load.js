@@ -1,0 +1,103 @@
+// The local machine under load: floods, large files, a large tree and many conversations.
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const path = require('node:path')
+const { startService } = require('../test/support/service')
+const { figure, longestStall, measure, report, speedup } = require('./measure')
+
+/** @import { Environment, Machine } from '..' */
+
+const MIB = 1024 * 1024
+const GIB = 1024 * MIB
+const MAX_STALL = { atMost: 10 }
+const SEARCHED_FILES = 20_000
+const [FEW_CONVERSATIONS, MANY_CONVERSATIONS] = [100, 1000]
+
+/**
+ * @param {string} work
+ * @param {number} maxGrowthMb
+ * @param {() => Promise<unknown>} task
+ */
+async function strainRows(work, maxGrowthMb, task) {
+  const before = process.memoryUsage.rss()
+  let peak = before
+  const sampler = setInterval(() => (peak = Math.max(peak, process.memoryUsage.rss())), 5)
+  const stallMs = await longestStall(task).finally(() => clearInterval(sampler))
+  return [
+    figure(`${work}: growth of the bot's memory`, (peak - before) / 1e6, 'MB', { atMost: maxGrowthMb }),
+    figure(`${work}: longest loop stall`, stallMs, 'ms', MAX_STALL),
+  ]
+}
+
+/** @param {Machine} machine */
+async function floodRows(machine) {
+  const chunk = Buffer.alloc(MIB, 'x')
+  async function* gibibyte() {
+    for (let sent = 0; sent < GIB; sent += chunk.length) yield chunk
+  }
+  async function flood() {
+    const { omittedBytes } = await machine.exec({ command: `yes | head -c ${GIB}` })
+    assert.ok(omittedBytes > GIB - MIB)
+  }
+  async function download() {
+    let length = 0
+    for await (const piece of machine.readStream('large')) length += piece.length
+    assert.equal(length, GIB)
+  }
+  const rows = [
+    ...await strainRows('1 GiB of output', 16, flood),
+    ...await strainRows('Writing a 1 GiB stream', 64, () => machine.write('large', gibibyte())),
+    ...await strainRows('Reading a 1 GiB stream', 64, download),
+  ]
+  await machine.remove('large')
+  return rows
+}
+
+/** @param {Machine} machine */
+async function searchRows(machine) {
+  for (let index = 0; index < SEARCHED_FILES; index++) {
+    const file = path.join(machine.root, 'tree', String(index % 200), `${index}.js`)
+    fs.mkdirSync(path.dirname(file), { recursive: true })
+    const lines = Array.from({ length: 100 }, (_, line) => `const value${line} = compute(${index}, ${line})\n`)
+    fs.writeFileSync(file, lines.join('') + (index % 1000 ? '' : 'needle_42\n'))
+  }
+  const pattern = 'needle_[0-9]+'
+  const expected = SEARCHED_FILES / 1000
+  const medians = await measure({
+    'ours': async () => assert.equal((await machine.search({ path: 'tree', pattern })).matches.length, expected),
+    'grep -r': async () => {
+      const { stdout } = await machine.exec({ command: `grep -rnE '${pattern}' tree` })
+      assert.equal(stdout.split('\n').length - 1, expected)
+    },
+  }, { rounds: 7 })
+  return [speedup('Search of 20,000 files', medians, 'grep -r')]
+}
+
+/** @param {Environment} environment */
+async function conversationRows(environment) {
+  /** @param {number} count */
+  async function machineWith(count) {
+    const name = `with-${count}`
+    await environment.save({ kind: 'local', name, workspacePerConversation: true })
+    let turn = 0
+    const call = async () => (await environment.open(name, `conversation-${turn++ % count}`)).stat('.')
+    for (let index = 0; index < count; index++) await call()
+    return call
+  }
+  const contenders = { few: await machineWith(FEW_CONVERSATIONS), many: await machineWith(MANY_CONVERSATIONS) }
+  const medians = await measure(contenders, { rounds: 2001 })
+  const unit = `× its time with ${FEW_CONVERSATIONS}`
+  return [{ ...figure('A call with 1,000 conversations', medians.many / medians.few, unit, { atMost: 1.5 }), medians }]
+}
+
+async function run() {
+  const service = await startService()
+  try {
+    const machine = await service.environment.open('local', 'bench')
+    return [...await floodRows(machine), ...await searchRows(machine), ...await conversationRows(service.environment)]
+  } finally {
+    await service.stop()
+  }
+}
+
+if (require.main === module) void report(run)
