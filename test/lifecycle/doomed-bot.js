@@ -1,13 +1,31 @@
-// A bot for a test to kill. It leaves a file in a conversation's sandbox, starts a job, and reports both.
-const { startService } = require('../support/service')
+// A bot for a test to kill. It does one of these deeds, and reports when it is ready to die.
+const fs = require('node:fs')
+const path = require('node:path')
+const { Fleet } = require('../../js/service/fleet')
+const { startService, until } = require('../support/service')
 
-async function main(baseDir, name, conversation) {
-  const { environment } = await startService({ baseDir })
-  const machine = await environment.open(name, conversation)
-  await machine.write('mark', conversation)
-  const job = await machine.startJob({ command: 'while [ ! -e done ]; do sleep 0.05; done; exit 3' })
-  process.send({ id: machine.id, jobId: job.id })
+const DEEDS = {
+  /** Leaves a file and a running job in the sandbox of the conversation `a`. */
+  async work({ environment }, { name }) {
+    const machine = await environment.open(name, 'a')
+    await machine.write('mark', 'a')
+    const job = await machine.startJob({ command: 'while [ ! -e done ]; do sleep 0.05; done; exit 3' })
+    return { id: machine.id, jobId: job.id }
+  },
+
+  /** Runs a connection test that never gets to remove its sandbox. */
+  async test({ environment, app, baseDir }, config) {
+    Fleet.prototype.disconnect = () => new Promise(() => {})
+    void environment.test(config)
+    const { id } = await until(async () => (await app.database.get('chatluna_environment_sandbox', {}))[0])
+    await until(() => fs.readFileSync(path.join(baseDir, 'koishi.db')).includes(id), 'the record to reach the disk')
+    return { id }
+  },
+}
+
+async function main({ baseDir, deed, config }) {
+  process.send(await DEEDS[deed](await startService({ baseDir }), config))
 }
 
 process.on('disconnect', () => process.exit(1))
-void main(...process.argv.slice(2))
+void main(JSON.parse(process.argv[2]))

@@ -6,8 +6,8 @@ const { until } = require('../support/service')
 
 const IDLE_MS = 300
 
-async function runAndKill(bot, conversation) {
-  const child = fork(require.resolve('./doomed-bot'), [bot.baseDir, bot.name, conversation], { execArgv: [] })
+async function runAndKill({ baseDir }, deed, config) {
+  const child = fork(require.resolve('./doomed-bot'), [JSON.stringify({ baseDir, deed, config })], { execArgv: [] })
   const exited = once(child, 'exit')
   const [report] = await Promise.race([once(child, 'message'), exited.then(() => [])])
   assert.ok(report, 'the bot ended before it reported')
@@ -29,13 +29,23 @@ module.exports = (fixture) => {
   test('after kill -9 of the bot, the conversation has the same sandbox, files and job', async (t) => {
     const bot = await fixture.startBot(t)
     let report
-    await bot.restart(async () => report = await runAndKill(bot, 'a'))
+    await bot.restart(async () => report = await runAndKill(bot, 'work', fixture.adapter.config))
     await bot.assertKept('a', report.id)
     assert.equal((await bot.sandboxes()).length, 1)
 
     const machine = await bot.open('a')
     await machine.write('done', '')
     assert.equal((await machine.waitJob(report.jobId)).exitCode, 3)
+  })
+
+  test('after kill -9 of the bot in a connection test, the next start removes its sandbox', async (t) => {
+    const bot = await fixture.startBot(t)
+    let report
+    await bot.restart(async () => {
+      report = await runAndKill(bot, 'test', fixture.adapter.config)
+      assert.notEqual(await bot.stateOf(report.id), 'gone')
+    })
+    await bot.reaches(report.id, 'gone')
   })
 
   test('a sandbox whose record was lost is found by its labels, and gets its idle timer', async (t) => {
