@@ -63,7 +63,8 @@ async function commandRows(machine) {
   const ballast = fillHeap()
 
   // Apart from child_process, whose fork makes every later write to the heap take a page fault.
-  const close = await measure({ ours, confined: () => machine.exec({ command: 'true', confine: true }), floor: floor.run }, ROUNDS)
+  const confined = () => machine.exec({ command: 'true', confine: true })
+  const close = await measure({ ours, confined, floor: floor.run }, ROUNDS)
   const floorMs = floor.finish()
   /** @type {Record<'ours' | 'child_process', number[]>} */
   const busy = { ours: [], child_process: [] }

@@ -3,7 +3,7 @@ const { addon, runTask } = require('../native')
 const { Activity } = require('./activity')
 const { Attachment } = require('./attachment')
 const { kindOf } = require('./kinds')
-const { Call, drain } = require('./machine/call')
+const { callRunner } = require('./machine/call')
 const { listJobs } = require('./machine/commands')
 const { replies } = require('./machine/replies')
 const { lifecycleOf, settingsOf } = require('./settings')
@@ -133,20 +133,18 @@ class Fleet {
    * @returns {Channel}
    */
   channel(conversation, quotaOwner) {
-    const activity = this.#activity
-    const attachment = this.#attachment
     return {
-      async* call(method, params, { maxBytes = 0, ...options }) {
-        const endCall = options.passive ? undefined : activity.beginCall(conversation)
+      call: async (method, params, options) => {
+        const endCall = options.passive ? undefined : this.#activity.beginCall(conversation)
         try {
-          const addressed = { ...options, conversation, quotaOwner }
-          const call = await attachment.with((id) => new Call(id, method, params, addressed))
-          return yield* call.output(maxBytes)
+          return await this.#attachment.with((machine) => {
+            return callRunner({ machine, conversation, quotaOwner }, method, params, options)
+          })
         } finally {
           endCall?.()
         }
       },
-      noteJob: () => activity.noteJob(conversation),
+      noteJob: () => this.#activity.noteJob(conversation),
     }
   }
 
@@ -217,8 +215,8 @@ class Fleet {
   async #killJobs(conversation) {
     if (!this.stored.wasReached) return
     const options = { passive: true, signal: AbortSignal.timeout(KILL_JOBS_TIMEOUT_MS) }
-    const call = this.channel(conversation ?? NO_CONVERSATION).call('job.killAll', { all: !conversation }, options)
-    await drain(call).catch(() => {})
+    const channel = this.channel(conversation ?? NO_CONVERSATION)
+    await channel.call('job.killAll', { all: !conversation }, options).catch(() => {})
   }
 
   detach() {

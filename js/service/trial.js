@@ -3,7 +3,6 @@ const { randomUUID } = require('node:crypto')
 const { environmentError, isEnvironmentError } = require('../errors')
 const { Fleet } = require('./fleet')
 const { kindOf } = require('./kinds')
-const { drain } = require('./machine/call')
 const { misbehaved } = require('./machine/replies')
 const { shortHash } = require('./settings')
 
@@ -105,7 +104,7 @@ function createTrials(place, records) {
         await fleet.prepare(signal)
         await reclaim(config)
         try {
-          await drain(fleet.channel(conversation).call('check', {}, { signal, timeoutMs: CHECK_TIMEOUT_MS }))
+          await fleet.channel(conversation).call('check', {}, { signal, timeoutMs: CHECK_TIMEOUT_MS })
         } catch (error) {
           if (fleet.kind.isolated) await fleet.disconnect(conversation).catch(() => {})
           throw error

@@ -23,12 +23,8 @@ export interface Machines
 
 /** One conversation's way to its target. */
 export interface Channel {
-  /** Yields the output and returns the reply's text. Nothing is sent until it is first read. */
-  call(
-    method: string | null,
-    params: object,
-    options: Omit<CallOptions, 'conversation' | 'quotaOwner'> & { maxBytes?: number },
-  ): AsyncGenerator<Buffer, string | undefined>
+  /** Gives the reply's text. A null method only opens the target. */
+  call(method: string | null, params: object, options: CallOptions): Promise<string | undefined>
   /** The conversation may have a running job. */
   noteJob(): void
 }

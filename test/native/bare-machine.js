@@ -2,7 +2,7 @@
 const fs = require('node:fs')
 const path = require('node:path')
 const { Attachment } = require('../../js/service/attachment')
-const { Call } = require('../../js/service/machine/call')
+const { callRunner } = require('../../js/service/machine/call')
 const { commandMethods } = require('../../js/service/machine/commands')
 const { fileMethods } = require('../../js/service/machine/files')
 const { installLocalRunner } = require('../../js/service/runners')
@@ -22,10 +22,7 @@ async function bareMachine(folder, script) {
     onEvent: (event) => events.push(event),
   })
   const channel = {
-    async* call(method, params, { maxBytes = 0, ...options }) {
-      const call = await attachment.with((id) => new Call(id, method, params, { ...options, conversation: 'c' }))
-      return yield* call.output(maxBytes)
-    },
+    call: (...call) => attachment.with((machine) => callRunner({ machine, conversation: 'c' }, ...call)),
     noteJob() {},
   }
   return {

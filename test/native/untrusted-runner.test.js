@@ -2,7 +2,6 @@ const assert = require('node:assert/strict')
 const path = require('node:path')
 const { after, describe, test } = require('node:test')
 const { addon } = require('../../js/native')
-const { drain } = require('../../js/service/machine/call')
 const { temporaryFolder, until } = require('../support/service')
 const { bareMachine } = require('./bare-machine')
 
@@ -53,10 +52,10 @@ describe('a runner that is not ours', { concurrency: 2 }, () => {
 
   test('output that nobody reads is cut off at the window', async (t) => {
     const machine = await machineWith(t, FALSE_RUNNER)
-    const output = machine.channel.call('read', {}, { input: ['data flood'], maxBytes: Infinity })
-    let received = (await output.next()).value.length
-    await until(async () => (await machine.exec({ command: 'behave' }).catch(() => {})) && machine.linksOpened() === 2)
-    await assert.rejects(drain(output, (chunk) => (received += chunk.length)), { message: /more than its credit/ })
+    let received = 0
+    const onOutput = (chunk) => new Promise(() => (received += chunk.length))
+    const call = machine.channel.call('read', {}, { input: ['data flood'], maxBytes: Infinity, onOutput })
+    await assert.rejects(call, { message: /more than its credit/ })
     assert.ok(received <= 8 * 1024 * 1024, `${received} bytes`)
   })
 
@@ -68,7 +67,7 @@ describe('a runner that is not ours', { concurrency: 2 }, () => {
   test('a call has a deadline of its own', async (t) => {
     const machine = await machineWith(t, FALSE_RUNNER)
     const call = machine.channel.call('exec', {}, { input: ['stall'], timeoutMs: 50 })
-    await assert.rejects(drain(call), { code: 'TIMEOUT' })
+    await assert.rejects(call, { code: 'TIMEOUT' })
   })
 
   test('endless noise in place of a greeting is refused', async (t) => {

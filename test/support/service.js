@@ -6,7 +6,7 @@ const { setTimeout: sleep } = require('node:timers/promises')
 const { Context, Logger } = require('koishi')
 const plugin = require('../..')
 
-Logger.levels.sqlite = Logger.WARN
+Logger.levels.sqlite = Logger.ERROR
 
 const folders = []
 process.on('exit', () => {

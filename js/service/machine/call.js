@@ -8,26 +8,15 @@ const SLICE_BYTES = 256 * 1024
 
 /**
  * @typedef {object} CallOptions
- * @property {string} conversation Its key.
- * @property {string} [quotaOwner]
  * @property {boolean} [passive] Neither wakes a sandbox nor keeps it awake.
  * @property {number} [timeoutMs] The addon's own deadline.
  * @property {boolean} [isTransfer] The deadline is for each chunk, not for the whole.
  * @property {Iterable<Uint8Array | string> | AsyncIterable<Uint8Array | string>} [input]
+ * @property {number} [maxBytes] All the output that the request can yield; a runner that sends more is lying.
+ * @property {(chunk: Buffer) => unknown} [onOutput] Until a promise from it settles, the chunk counts as in flight.
+ *   If it throws, so does the call.
  * @property {AbortSignal} [signal]
  */
-
-/** A one-slot mailbox: `wait` returns at the next `ring`. */
-function createBell() {
-  let ring = () => {}
-  return {
-    ring: () => ring(),
-    /** @returns {Promise<void>} */
-    wait: () => new Promise((resolve) => {
-      ring = resolve
-    }),
-  }
-}
 
 /** @param {unknown} chunk */
 function bytesOf(chunk) {
@@ -36,103 +25,114 @@ function bytesOf(chunk) {
   throw environmentError('INVALID', 'data: each chunk must be a Uint8Array', { field: 'data' })
 }
 
-class Call {
-  /** @type {Buffer[]} */
-  #output = []
-  /** @type {{ error?: unknown, reply?: string } | undefined} */
-  #outcome
-  /** @type {unknown} */
-  #inputError
-  #changed = createBell()
-  #drained = createBell()
-  #id
-
-  /**
-   * @param {number} machine
-   * @param {string | null} method Null only opens the target.
-   * @param {object} params
-   * @param {CallOptions} options
-   */
-  constructor(machine, method, params, { input = [], signal, ...options }) {
-    const request = method && JSON.stringify({ ...params, method, conversation: options.conversation })
-    this.#id = startTask(
-      (listener) => addon().call(machine, JSON.stringify(options), request, listener),
-      signal,
-      (...args) => this.#hear(...args),
-    )
-    this.#send(input).catch((error) => {
-      this.#inputError = error
-      addon().cancel(this.#id)
-    })
-  }
-
-  /** @param {Parameters<import('../../native').Listener>} args */
-  #hear(...args) {
-    if (args[0] === 'output') this.#output.push(args[1])
-    if (args[0] === 'done') {
-      const [, failure, reply] = args
-      const error = this.#inputError ?? (failure && Object.assign(errorFrom(failure), approvalOf(failure, reply)))
-      this.#outcome = { error, reply }
+/**
+ * @param {number} id
+ * @param {NonNullable<CallOptions['input']>} input
+ * @param {{ isOver: boolean, wake(): void }} call `wake` is called when the addon wants more, and at the end.
+ */
+async function send(id, input, call) {
+  for await (const chunk of input) {
+    const bytes = bytesOf(chunk)
+    for (let at = 0; at < bytes.length && !call.isOver; at += SLICE_BYTES) {
+      if (addon().feed(id, bytes.subarray(at, at + SLICE_BYTES))) continue
+      await new Promise((resolve) => (call.wake = () => resolve(undefined)))
     }
-    if (args[0] !== 'output') this.#drained.ring()
-    if (args[0] !== 'drain') this.#changed.ring()
+    if (call.isOver) return
   }
-
-  /** @param {NonNullable<CallOptions['input']>} input */
-  async #send(input) {
-    for await (const chunk of input) {
-      const bytes = bytesOf(chunk)
-      for (let at = 0; at < bytes.length && !this.#outcome; at += SLICE_BYTES) {
-        if (!addon().feed(this.#id, bytes.subarray(at, at + SLICE_BYTES))) await this.#drained.wait()
-      }
-      if (this.#outcome) return
-    }
-    addon().feed(this.#id, null)
-  }
-
-  /**
-   * The output, then the reply's text. Leaving early cancels the call.
-   * @param {number} maxBytes What the request can yield at most; a runner that sends more is lying.
-   * @returns {AsyncGenerator<Buffer, string | undefined>}
-   */
-  async* output(maxBytes) {
-    let total = 0
-    try {
-      while (this.#output.length || !this.#outcome) {
-        const chunk = this.#output.shift()
-        if (!chunk) {
-          await this.#changed.wait()
-          continue
-        }
-        total += chunk.length
-        if (total > maxBytes) throw misbehaved('more output than was asked for')
-        yield chunk
-        addon().consume(this.#id, chunk.length)
-      }
-    } finally {
-      if (!this.#outcome) addon().cancel(this.#id)
-    }
-    if (this.#outcome.error) throw this.#outcome.error
-    return this.#outcome.reply
-  }
+  addon().feed(id, null)
 }
 
 /**
- * Runs a call to its end.
- * @param {AsyncGenerator<Buffer, string | undefined>} output
- * @param {(chunk: Buffer) => void} [onChunk]
+ * @param {{ machine: number, conversation: string, quotaOwner?: string }} address
+ * @param {string | null} method Null only opens the target.
+ * @param {object} params
+ * @param {CallOptions} options
  * @returns {Promise<string | undefined>} The reply's text.
  */
-async function drain(output, onChunk) {
-  try {
-    for (;;) {
-      const next = await output.next()
-      if (next.done) return next.value
-      onChunk?.(next.value)
+function callRunner({ machine, conversation, quotaOwner }, method, params, options) {
+  const { passive, timeoutMs, isTransfer, input, maxBytes = 0, onOutput, signal } = options
+  const request = method && JSON.stringify({ ...params, method, conversation })
+  const manner = JSON.stringify({ conversation, quotaOwner, passive, timeoutMs, isTransfer })
+
+  return new Promise((resolve, reject) => {
+    const call = { isOver: false, wake() {} }
+    let received = 0
+
+    /** @param {unknown} error */
+    function giveUp(error) {
+      addon().cancel(id)
+      reject(error)
     }
+
+    /** @param {Buffer} chunk */
+    function receive(chunk) {
+      if ((received += chunk.length) > maxBytes) throw misbehaved('more output than was asked for')
+      const taken = onOutput?.(chunk)
+      if (taken instanceof Promise) taken.then(() => addon().consume(id, chunk.length), giveUp)
+      else addon().consume(id, chunk.length)
+    }
+
+    const id = startTask((listener) => addon().call(machine, manner, request, listener), signal, (...args) => {
+      if (args[0] === 'output') {
+        try {
+          return receive(args[1])
+        } catch (error) {
+          return giveUp(error)
+        }
+      }
+      if (args[0] === 'done') {
+        const [, failure, reply] = args
+        call.isOver = true
+        if (failure) reject(Object.assign(errorFrom(failure), approvalOf(failure, reply)))
+        else resolve(reply)
+      }
+      call.wake()
+    })
+    if (input) send(id, input, call).catch(giveUp)
+    else addon().feed(id, null)
+  })
+}
+
+/**
+ * A call's output as a stream, which the runner sends no faster than it is read. Leaving early cancels the call.
+ * @param {(options: Pick<CallOptions, 'onOutput' | 'signal'>) => Promise<unknown>} start
+ * @param {AbortSignal} [signal]
+ * @returns {AsyncGenerator<Buffer, void>}
+ */
+async function* streamOutput(start, signal) {
+  /** @type {{ chunk: Buffer, markRead(value: void): void }[]} */
+  const queue = []
+  let wake = () => {}
+  let isOver = false
+  const controller = new AbortController()
+  const abort = () => controller.abort()
+  if (signal?.aborted) abort()
+  signal?.addEventListener('abort', abort)
+
+  const call = start({
+    signal: controller.signal,
+    onOutput: (chunk) => new Promise((markRead) => {
+      queue.push({ chunk, markRead })
+      wake()
+    }),
+  })
+  const end = () => {
+    isOver = true
+    wake()
+  }
+  call.then(end, end)
+  try {
+    while (queue.length > 0 || !isOver) {
+      const next = queue.shift()
+      if (next) yield next.chunk
+      else await new Promise((resolve) => (wake = () => resolve(undefined)))
+      next?.markRead()
+    }
+    await call
   } finally {
-    await output.return(undefined)
+    signal?.removeEventListener('abort', abort)
+    abort()
   }
 }
 
-module.exports = { Call, drain }
+module.exports = { callRunner, streamOutput }

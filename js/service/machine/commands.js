@@ -2,7 +2,6 @@
 const { z } = require('zod')
 const { decodeOutput, incompleteTail } = require('../../text/output')
 const { duration, text, validate, variables } = require('../validate')
-const { drain } = require('./call')
 const { lineParser, misbehaved, parseReply, replies } = require('./replies')
 
 /** @import { ExecRequest, Machine } from '../../..' */
@@ -32,19 +31,21 @@ const jobRequest = z.object({ id: text(64), cursor: z.number().int().nonnegative
  * @param {number} defaultTimeoutMs
  */
 function prepareCommand(request, defaultTimeoutMs) {
-  const { command, stdin = '', timeoutMs = defaultTimeoutMs, ...rest } = validate(execRequest, request)
+  const { command, stdin, timeoutMs = defaultTimeoutMs, ...rest } = validate(execRequest, request)
   const script = Buffer.from(command)
-  return { params: { ...rest, timeoutMs, scriptBytes: script.length }, input: [script, stdin] }
+  return { params: { ...rest, timeoutMs, scriptBytes: script.length }, input: stdin ? [script, stdin] : [script] }
 }
 
 /**
- * @param {ReturnType<Channel['call']>} call
- * @returns {Promise<{ reply: string | undefined, take(length: number): Buffer }>} `take` gives the output's next part.
+ * Makes a call whose output is several parts, of lengths that its reply gives.
+ * @param {Channel} channel
+ * @param {Parameters<Channel['call']>} call
+ * @returns {Promise<{ reply: string | undefined, take(length: number): Buffer }>} `take` gives the next part.
  */
-async function collectParts(call) {
+async function callForParts(channel, ...[method, params, options]) {
   /** @type {Buffer[]} */
   const chunks = []
-  const reply = await drain(call, (chunk) => chunks.push(chunk))
+  const reply = await channel.call(method, params, { ...options, onOutput: (chunk) => chunks.push(chunk) })
   const bytes = Buffer.concat(chunks)
   let at = 0
   /** @param {number} length */
@@ -61,8 +62,8 @@ async function collectParts(call) {
  */
 async function listJobs(channel, { all, passive } = {}) {
   const lines = lineParser(replies.listedJob, MAX_LISTED_JOBS)
-  const options = { passive, timeoutMs: GRACE_MS, maxBytes: MAX_OUTPUT_BYTES }
-  await drain(channel.call('job.list', { all }, options), lines.add)
+  const options = { passive, timeoutMs: GRACE_MS, maxBytes: MAX_OUTPUT_BYTES, onOutput: lines.add }
+  await channel.call('job.list', { all }, options)
   return lines.items
 }
 
@@ -74,7 +75,7 @@ function commandMethods(channel) {
   /** @type {(id: string, signal: AbortSignal | undefined, passive: boolean) => ReturnType<Machine['waitJob']>} */
   async function wait(id, signal, passive) {
     const params = validate(jobRequest, { id })
-    return parseReply(replies.job, await drain(channel.call('job.wait', params, { signal, passive })))
+    return parseReply(replies.job, await channel.call('job.wait', params, { signal, passive }))
   }
 
   return {
@@ -83,7 +84,7 @@ function commandMethods(channel) {
       const longestMs = Math.min(params.timeoutMs || Infinity, params.promoteAfterMs || Infinity)
       const timeoutMs = longestMs === Infinity ? 0 : longestMs + GRACE_MS
       const maxBytes = 2 * params.maxOutputBytes
-      const { reply, take } = await collectParts(channel.call('exec', params, { input, signal, timeoutMs, maxBytes }))
+      const { reply, take } = await callForParts(channel, 'exec', params, { input, signal, timeoutMs, maxBytes })
       const { stdout, stderr, ...result } = parseReply(replies.exec, reply)
       if (result.jobId) channel.noteJob()
       return {
@@ -96,7 +97,7 @@ function commandMethods(channel) {
 
     async startJob(request) {
       const { params, input } = prepareCommand(request, 0)
-      const reply = await drain(channel.call('job.start', params, { input, timeoutMs: GRACE_MS, isTransfer: true }))
+      const reply = await channel.call('job.start', params, { input, timeoutMs: GRACE_MS, isTransfer: true })
       channel.noteJob()
       return parseReply(replies.job, reply)
     },
@@ -107,9 +108,8 @@ function commandMethods(channel) {
 
     async jobOutput(id, cursor) {
       const params = validate(jobRequest, { id, cursor })
-      const { reply, take } = await collectParts(
-        channel.call('job.output', params, { timeoutMs: GRACE_MS, maxBytes: MAX_OUTPUT_BYTES }),
-      )
+      const options = { timeoutMs: GRACE_MS, maxBytes: MAX_OUTPUT_BYTES }
+      const { reply, take } = await callForParts(channel, 'job.output', params, options)
       const log = parseReply(replies.jobOutput, reply)
       const parts = [take(log.head), take(log.tail)]
       const [head, tail] = log.omitted ? parts : [Buffer.alloc(0), Buffer.concat(parts)]
@@ -128,7 +128,7 @@ function commandMethods(channel) {
     },
 
     async killJob(id) {
-      await drain(channel.call('job.kill', validate(jobRequest, { id }), { timeoutMs: GRACE_MS }))
+      await channel.call('job.kill', validate(jobRequest, { id }), { timeoutMs: GRACE_MS })
     },
   }
 }

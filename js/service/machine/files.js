@@ -2,7 +2,7 @@
 const { z } = require('zod')
 const { environmentError } = require('../../errors')
 const { duration, text, validate } = require('../validate')
-const { drain } = require('./call')
+const { streamOutput } = require('./call')
 const { lineParser, parseReply, replies } = require('./replies')
 
 /** @import { FileOptions, Machine } from '../../..' */
@@ -66,38 +66,42 @@ function fileMethods(channel) {
   async function listPage(path, options) {
     const params = validate(requests.list, { ...options, path })
     const lines = lineParser(replies.entry, params.limit)
-    const reply = await drain(call('list', params, options, { maxBytes: MAX_LISTING_BYTES }), lines.add)
+    const reply = await call('list', params, options, { maxBytes: MAX_LISTING_BYTES, onOutput: lines.add })
     return { entries: lines.items, total: parseReply(replies.list, reply).total }
   }
 
   return {
     async resolve(path) {
-      return parseReply(replies.resolve, await drain(call('resolve', validate(requests.path, { path }), {})))
+      return parseReply(replies.resolve, await call('resolve', validate(requests.path, { path }), {}))
     },
 
     async stat(path, options) {
       const params = validate(requests.path, { ...options, path })
-      return parseReply(replies.stat, await drain(call('stat', params, options))).stat
+      return parseReply(replies.stat, await call('stat', params, options)).stat
     },
 
     async read(path, options) {
       const params = validate(requests.read, { ...options, path })
+      /** @type {Buffer[]} */
       const chunks = []
       let size = 0
-      for await (const chunk of call('read', params, options, { maxBytes: params.length ?? Infinity })) {
+      /** @param {Buffer} chunk */
+      function onOutput(chunk) {
         chunks.push(chunk)
-        if ((size += chunk.length) <= MAX_READ_BYTES) continue
+        if ((size += chunk.length) <= MAX_READ_BYTES) return
         throw environmentError('LIMIT', `read ${path}: over ${MAX_READ_BYTES} bytes; use readStream or a length`)
       }
-      return Buffer.concat(chunks)
+      await call('read', params, options, { maxBytes: params.length ?? Infinity, onOutput })
+      return chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)
     },
 
     async* readStream(path, options) {
-      yield* call('read', validate(requests.path, { ...options, path }), options, { maxBytes: Infinity })
+      const params = validate(requests.path, { ...options, path })
+      yield* streamOutput((stream) => call('read', params, options, { ...stream, maxBytes: Infinity }), options?.signal)
     },
 
     async write(path, data, options) {
-      await drain(call('write', validate(requests.write, { ...options, path }), options, { input: chunksOf(data) }))
+      await call('write', validate(requests.write, { ...options, path }), options, { input: chunksOf(data) })
     },
 
     listPage,
@@ -112,18 +116,18 @@ function fileMethods(channel) {
       const params = validate(requests.search, { ...request, ...validate(access, options ?? {}) })
       const lines = lineParser(replies.match, params.maxMatches)
       const limits = { timeoutMs: params.timeoutMs + DISK_TIMEOUT_MS, isTransfer: false, maxBytes: MAX_LISTING_BYTES }
-      const reply = await drain(call('search', params, options, limits), lines.add)
+      const reply = await call('search', params, options, { ...limits, onOutput: lines.add })
       return { matches: lines.items, ...parseReply(replies.search, reply) }
     },
 
     async move(from, to, options) {
       const params = validate(requests.move, { ...options, from, to })
-      await drain(call('move', params, options, { timeoutMs: TREE_TIMEOUT_MS }))
+      await call('move', params, options, { timeoutMs: TREE_TIMEOUT_MS })
     },
 
     async remove(path, options) {
       const params = validate(requests.remove, { ...options, path })
-      await drain(call('remove', params, options, { timeoutMs: TREE_TIMEOUT_MS }))
+      await call('remove', params, options, { timeoutMs: TREE_TIMEOUT_MS })
     },
   }
 }

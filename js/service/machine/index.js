@@ -1,5 +1,4 @@
 const path = require('node:path')
-const { drain } = require('./call')
 const { commandMethods } = require('./commands')
 const { fileMethods } = require('./files')
 const { misbehaved } = require('./replies')
@@ -16,7 +15,7 @@ const { misbehaved } = require('./replies')
  */
 async function openMachine(fleet, conversation, { quotaOwner, signal }) {
   const channel = fleet.channel(conversation, quotaOwner)
-  await drain(channel.call(null, {}, { signal }))
+  await channel.call(null, {}, { signal })
 
   function facts() {
     const seen = fleet.factsOf(conversation)
