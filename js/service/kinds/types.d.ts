@@ -43,6 +43,6 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   location?(config: C): string
   /** The settings that a sandbox is made from. When they change, existing ones are marked outdated. */
   blueprint?(config: C): unknown
-  /** What a sandbox can reach, such as `network` or a mount. One that has more than the machine now gives is refused. */
+  /** What a sandbox can reach, such as `network` or a mount. One with more than the machine now gives is refused. */
   privileges?(config: C): string[]
 }
