@@ -1,5 +1,6 @@
 // A real server for each kind of machine (for E2B, the stand-in). Each entry resolves to `{ config, stop? }`.
 const { startDockerd } = require('./dockerd')
+const { startE2b } = require('./e2b')
 const { temporaryFolder } = require('./service')
 const { startSshd } = require('./sshd')
 
@@ -7,6 +8,7 @@ const MACHINE_KINDS = {
   local: async () => ({ config: { name: 'here', kind: 'local', root: temporaryFolder() } }),
   ssh: startSshd,
   docker: startDockerd,
+  e2b: startE2b,
 }
 
 /** Saves the machine, and makes it the only one in a group, where commands then run unasked. */
