@@ -123,9 +123,9 @@ async function run() {
   const engine = await startDockerd()
   const service = await startService()
   try {
-    const { environment } = service
+    const environment = /** @type {Environment} */ (service.environment)
     const { name } = engine.config
-    await environment.save({ ...engine.config, maxRunning: MANY_SANDBOXES })
+    await environment.save({ ...engine.config, kind: 'docker', maxRunning: MANY_SANDBOXES })
     // First, while no large buffer has yet grown the heap.
     const scale = await scaleRows(environment, name)
     await environment.close(name)

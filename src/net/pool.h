@@ -1,7 +1,7 @@
 /* The inside of a client, for src/net/ alone. */
 #pragma once
 
-/* The compiler checks each option's type, through macros that clang-tidy would count as our code. */
+/* The compiler checks each option's type, through macros that clang-tidy counts as our code. */
 #ifdef __clang_analyzer__
 #define CURL_DISABLE_TYPECHECK
 #endif

@@ -1,3 +1,4 @@
+// @ts-nocheck: the benchmarks import it, and tests have no annotations
 // A real Docker engine and registry in their own network, mount and PID namespaces, so that many can run at once.
 // A keeper process outlives the test, however that ends, and removes their processes, cgroups and files.
 const { execFile, spawn } = require('node:child_process')

@@ -29,6 +29,9 @@ const TRANSPORTS = {
   'TCP': () => [],
   'TLS': () => {
     const { folder, tls } = makeCertificates()
+    for (const file of ['ca.pem', 'cert.pem', 'key.pem'].map((name) => path.join(folder, name))) {
+      fs.writeFileSync(file, `\ufeff${fs.readFileSync(file, 'utf8').replaceAll('\n', '\r\n')}`) // as Notepad saves it
+    }
     return [{ certPath: folder }, { tls }]
   },
   // On Linux, libuv's named pipe is a unix socket.
