@@ -237,10 +237,11 @@ async function loopRows(environment, sshd) {
 async function run() {
   const sshd = await startSshd({ settings: { Subsystem: 'sftp internal-sftp' } })
   const service = await startService()
+  const environment = /** @type {Environment} */ (service.environment)
   try {
     fs.writeFileSync(path.join(sshd.workspace, 'large'), randomBytes(LARGE_BYTES))
-    const loop = await loopRows(service.environment, sshd)
-    return [...await speedRows(service.environment, sshd), ...loop]
+    const loop = await loopRows(environment, sshd)
+    return [...await speedRows(environment, sshd), ...loop]
   } finally {
     await service.stop()
     await sshd.stop()

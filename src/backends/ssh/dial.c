@@ -145,7 +145,6 @@ static enum step dial_step(struct op *op) {
   struct attempt *attempt = OP_NEW(op->driver, &type, struct attempt);
   attempt->dial = self;
   bool last = !self->addresses->current->ai_next;
-  if (last) op->child_error = (struct error){0};
   return last ? op_await(op, &attempt->op) : op_try(op, &attempt->op);
 }
 

@@ -68,6 +68,14 @@ describe('a failing network', { concurrency: true }, () => {
     })
   })
 
+  test('a start-up file that waits for input fails the step runner', async (t) => {
+    const sshd = await sshdFor(t)
+    fs.writeFileSync(path.join(sshd.home, '.bashrc'), 'cat >/dev/null\n')
+    await assert.rejects(bot.environment.test(sshd.config), {
+      reason: 'ssh.no-shell', step: 'runner', message: /within 30 s/,
+    })
+  })
+
   test('a reset ends the foreground command on the server, and spares a job', async (t) => {
     const { proxy, machine, file } = await connect(t)
     const job = await machine.startJob({ command: 'sleep 300' })
