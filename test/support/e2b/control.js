@@ -59,7 +59,7 @@ function timeout({ sandbox, json }) {
 }
 
 async function pause({ sandbox }) {
-  if (sandbox.state === 'paused') return problem(409, `Error pausing sandbox - sandbox '${sandbox.id}' is already paused`)
+  if (sandbox.state === 'paused') return problem(409, `sandbox '${sandbox.id}' is already paused`)
   await sandbox.pause()
   return [204]
 }

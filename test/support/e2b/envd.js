@@ -21,15 +21,18 @@ function envelope(message, flag = 0) {
 
 /** Zero and false are left out, as in all of envd's JSON. */
 function endEvent(status, signalName) {
-  if (signalName && status > 128) return { exitCode: -1, status: `signal: ${signalName}`, error: `signal: ${signalName}` }
-  const text = `exit status ${status}`
+  const wasSignalled = signalName && status > 128
+  const text = wasSignalled ? `signal: ${signalName}` : `exit status ${status}`
+  if (wasSignalled) return { exitCode: -1, status: text, error: text }
   return { exited: true, status: text, ...status && { exitCode: status, error: text } }
 }
+
+const isOpen = (response) => !response.destroyed && !response.writableEnded
 
 /** A slow client blocks the process. Without a client, the output is lost. */
 function forward(output, name, response) {
   output.on('data', (chunk) => {
-    for (let start = 0; start < chunk.length && !response.destroyed; start += MAX_EVENT_BYTES) {
+    for (let start = 0; start < chunk.length && isOpen(response); start += MAX_EVENT_BYTES) {
       const data = { [name]: chunk.toString('base64', start, start + MAX_EVENT_BYTES) }
       if (!response.write(envelope({ event: { data } }))) output.pause()
     }
@@ -42,7 +45,8 @@ async function Start({ sandbox, body, headers, response }) {
   const { process: { cmd, args = [], envs, cwd = HOME }, stdin = true } = JSON.parse(body.subarray(5))
   sandbox.streams.add(response)
   response.on('close', () => sandbox.streams.delete(response))
-  const started = await sandbox.vm.start([cmd, ...args], { cwd: locate(cwd), env: { ...sandbox.request.envVars, ...envs } })
+  const env = { ...sandbox.request.envVars, ...envs }
+  const started = await sandbox.vm.start([cmd, ...args], { cwd: locate(cwd), env })
   response.writeHead(200, { 'Content-Type': 'application/connect+json' })
   if (!started) {
     const error = { code: 'invalid_argument', message: `cwd '${cwd}' does not exist` }
@@ -57,20 +61,22 @@ async function Start({ sandbox, body, headers, response }) {
   forward(child.stderr, 'stderr', response)
   const timeoutMs = Number(headers['connect-timeout-ms'])
   const killer = timeoutMs > 0 && setTimeout(() => {
-    response.end(envelope({ error: { code: 'deadline_exceeded', message: 'context deadline exceeded' } }, END_OF_STREAM))
+    const error = { code: 'deadline_exceeded', message: 'context deadline exceeded' }
+    response.end(envelope({ error }, END_OF_STREAM))
     void sandbox.vm.signal('KILL', pid)
   }, timeoutMs)
   void closed.then(([status]) => {
     clearTimeout(killer)
     sandbox.processes.delete(pid)
-    if (response.writableEnded) return
+    if (!isOpen(response)) return
     const end = endEvent(status, started.signalName)
     response.end(Buffer.concat([envelope({ event: { end } }), envelope({}, END_OF_STREAM)]))
   })
 }
 
 async function SendInput({ process, json }) {
-  const error = await new Promise((resolve) => process.child.stdin.write(Buffer.from(json.input.stdin, 'base64'), resolve))
+  const bytes = Buffer.from(json.input.stdin, 'base64')
+  const error = await new Promise((resolve) => process.child.stdin.write(bytes, resolve))
   return error ? rpcError(500, 'internal', 'error writing to stdin') : [200, {}]
 }
 

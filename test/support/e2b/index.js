@@ -44,7 +44,7 @@ async function startE2b(options) {
     const json = headers['content-type'] === 'application/json' && body.length ? JSON.parse(body) : undefined
     const call = { method, url: new URL(request.url, 'http://stand-in'), headers, body, json, response }
     const { name, answer } = route(call, service)
-    calls.push({ name, path: call.url.pathname, headers, bytes: body.length, at: performance.now(), socket })
+    calls.push({ name, path: call.url.pathname, headers, at: performance.now(), socket })
 
     const interceptor = [...interceptors].find((each) => each.name === name)
     if (interceptor && --interceptor.times === 0) interceptors.delete(interceptor)

@@ -65,7 +65,7 @@ function startVm() {
     })
     child.stdin.on('error', () => {})
     // Node drops what an ended child's streams hold unless they have a listener.
-    for (const output of [child.stdout, child.stderr]) output.pause().on('readable', function hold() {})
+    for (const output of [child.stdout, child.stderr]) output.on('readable', () => {})
     const closed = once(child, 'close')
     const [pid] = await Promise.race([once(child.stdio[3], 'data'), once(child.stdio[3], 'end')])
     for (const output of [child.stdout, child.stderr]) output.removeAllListeners('readable')
@@ -91,7 +91,7 @@ function startVm() {
       return { status, stdout: Buffer.concat(chunks) }
     },
 
-    /** Reads a file as the host sees it, so also while the VM is frozen. */
+    /** Where the host finds one of its files, also while it is frozen. */
     hostPath: (file) => `/proc/${init.pid}/root${file}`,
 
     async destroy() {

@@ -1,0 +1,82 @@
+const assert = require('node:assert/strict')
+const { after, before, test } = require('node:test')
+const { Worker } = require('node:worker_threads')
+const { addon } = require('../../../js/native')
+const { problem, startE2b } = require('../../support/e2b')
+const { startService, temporaryFolder, until } = require('../../support/service')
+
+let service
+before(async () => service = await startService())
+after(() => service.stop())
+
+/** Each resolves once a connection test has come that far, to a function that lets it go on. */
+const hold = (name, { skip = 0, reply } = {}) => (e2b) => new Promise((resolve) => {
+  if (skip) e2b.intercept(name, ({ answer }) => answer(), skip)
+  e2b.intercept(name, async ({ answer }) => {
+    if (reply) return resolve(() => {}) ?? reply
+    await new Promise(resolve)
+    return answer()
+  })
+})
+
+const MOMENTS = {
+  'the listing': hold('list'),
+  'the create': hold('create'),
+  'the wait before a retry': hold('create', { reply: problem(429, 'rate limit exceeded') }),
+  'the first start': hold('Start'),
+  'the upload': hold('upload'),
+  'the second start': hold('Start', { skip: 1 }),
+  'the first input': hold('SendInput'),
+  'the clean-up': hold('kill'),
+}
+
+async function standIn(t) {
+  const e2b = await startE2b()
+  t.after(() => e2b.stop())
+  return e2b
+}
+
+const IN_WORKER = `
+  const { workerData: { support, baseDir, config } } = require('node:worker_threads')
+  require(support).startService({ baseDir }).then(({ environment }) => environment.test(config))`
+
+for (const [moment, reach] of Object.entries(MOMENTS)) {
+  test(`cancelling during ${moment} leaves no op, connection or sandbox`, async (t) => {
+    const e2b = await standIn(t)
+    const controller = new AbortController()
+    const reached = reach(e2b)
+    const outcome = service.environment.test(e2b.config, { signal: controller.signal }).catch((error) => error)
+    const goOn = await reached
+    controller.abort()
+    goOn()
+    // By the clean-up the test has its result.
+    assert.equal((await outcome).code, moment === 'the clean-up' ? undefined : 'CANCELLED')
+    assert.equal(e2b.sandboxes.size, 0)
+    await until(() => addon().liveOps() === 0 && e2b.sockets.size === 0, 'all to be closed', 30_000)
+  })
+
+  test(`a worker that is terminated during ${moment} leaves no connection`, async (t) => {
+    const e2b = await standIn(t)
+    const reached = reach(e2b)
+    const workerData = { support: require.resolve('../../support/service'), baseDir: temporaryFolder(), config: e2b.config }
+    const worker = new Worker(IN_WORKER, { eval: true, workerData })
+    await reached
+    assert.equal(await worker.terminate(), 1)
+    await until(() => e2b.sockets.size === 0, 'the connections to close')
+  })
+}
+
+for (const name of ['connect', 'get', 'pause']) {
+  test(`an unload while the service does not answer a ${name} call leaves no op or connection`, async (t) => {
+    const e2b = await standIn(t)
+    const bot = await startService()
+    await bot.environment.save({ ...e2b.config, idleMs: 200 })
+    const reached = hold(name)(e2b)
+    await bot.environment.open(e2b.config.name, 'a')
+    if (name !== 'pause') await bot.reload()
+    await reached
+    await bot.stop()
+    await until(() => addon().liveOps() === 0 && e2b.sockets.size === 0, 'all to be closed', 30_000)
+    assert.equal(e2b.sandboxes.size, 1)
+  })
+}

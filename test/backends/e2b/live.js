@@ -1,0 +1,23 @@
+// Runs the contract and lifecycle suites against the real service, which bills for it. Never part of CI.
+const { contractSuite } = require('../../contract')
+const { lifecycleSuite } = require('../../lifecycle')
+const { adapterFor } = require('./adapter')
+
+const {
+  E2B_API_KEY: apiKey,
+  E2B_TEMPLATE: template = 'base',
+  E2B_DOMAIN: domain = 'e2b.app',
+  E2B_API_URL: apiUrl = `https://api.${domain}`,
+  E2B_SANDBOX_URL: sandboxUrl,
+} = process.env
+
+if (!apiKey) {
+  console.error('Set E2B_API_KEY to run these tests against E2B. See docs/e2b.md.')
+  process.exit(1)
+}
+
+const config = { name: 'e2b', kind: 'e2b', apiKey, template, domain, apiUrl, sandboxUrl }
+const isOurs = ({ metadata }) => metadata?.['chatluna-installation'] !== undefined
+
+contractSuite(`an E2B machine at ${apiUrl}`, () => ({ config }))
+lifecycleSuite(`E2B sandboxes at ${apiUrl}`, () => adapterFor({ config }, isOurs))

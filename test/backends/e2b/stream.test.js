@@ -1,0 +1,124 @@
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { problem } = require('../../support/e2b')
+const { envelope } = require('../../support/e2b/envd')
+const { uniqueSleep } = require('../../support/processes')
+const { until } = require('../../support/service')
+const { loseReply, setUp, sh } = require('./setup')
+
+const FOLDER = '/var/tmp/chatluna-environment'
+
+/** For `intercept`: only the input that holds `text` goes to `handler`. */
+const whenInputHas = (text, handler) => (call) => {
+  return Buffer.from(call.json.input.stdin, 'base64').includes(text) ? handler(call) : call.answer()
+}
+
+test('the runner is uploaded once into a private folder, and again only when it is broken or gone', async (t) => {
+  const { bot, count } = await setUp(t)
+  async function uploadsAfter(command) {
+    await sh(await bot.open('a'), command)
+    await bot.reload()
+    assert.match(await sh(await bot.open('a'), `stat -c %a ${FOLDER}; ls ${FOLDER}`), /^700\nrunner-\w{32}\nstate$/)
+    return count('upload')
+  }
+  assert.equal(await uploadsAfter(`chmod 777 ${FOLDER}`), 1)
+  assert.equal(await uploadsAfter(`cd ${FOLDER}; r=$(echo runner-*); mv $r runner-old; echo broken > $r`), 2)
+  assert.equal(await uploadsAfter(`cd ${FOLDER}; head -c 900 runner-* > upload; rm runner-*`), 3)
+})
+
+test('the runner stays outside the workspace, wherever that is', async (t) => {
+  const { bot } = await setUp(t)
+  for (const [index, root] of ['~', '/var/tmp', '~/我的 work\'s $(place)'].entries()) {
+    await bot.save({ root })
+    const machine = await bot.open(`c${index}`)
+    assert.equal(machine.root, root.replace('~', '/home/user'))
+    assert.deepEqual(await machine.list('.'), [])
+  }
+})
+
+test('input is batched and in order, on connections that are reused', async (t) => {
+  const { e2b, bot, count } = await setUp(t)
+  const machine = await bot.open('a')
+  let inFlight = 0
+  let mostInFlight = 0
+  e2b.intercept('SendInput', async ({ answer }) => {
+    mostInFlight = Math.max(mostInFlight, ++inFlight)
+    const reply = await answer()
+    inFlight--
+    return reply
+  }, Infinity)
+  const before = count('SendInput')
+  await Promise.all(Array.from({ length: 100 }, (_, index) => machine.write(`f${index}`, String(index))))
+  assert.ok(count('SendInput') - before < 50)
+  for (let index = 0; index < 20; index++) assert.equal(String(await machine.read(`f${index}`)), String(index))
+  assert.equal(mostInFlight, 1)
+  assert.ok(new Set(e2b.calls.map(({ socket }) => socket)).size <= 5)
+})
+
+test('input that may have arrived is never sent again, and input that was refused is', async (t) => {
+  const { e2b, bot } = await setUp(t)
+  const machine = await bot.open('a')
+  const faults = {
+    lost: loseReply,
+    failed: async ({ answer }) => await answer() && problem(502, 'The sandbox is running but port is not open'),
+  }
+  for (const [name, fault] of Object.entries(faults)) {
+    let copies = 0
+    e2b.intercept('SendInput', whenInputHas(`marker-${name}`, (call) => ++copies && fault(call)), Infinity)
+    await assert.rejects(machine.exec({ command: `sleep 300 # marker-${name}` }), { code: 'OUTCOME_UNKNOWN' })
+    assert.equal(await sh(machine, 'echo again'), 'again')
+    assert.equal(copies, 1)
+    e2b.heal()
+  }
+
+  e2b.intercept('SendInput', () => problem(429, 'too many concurrent incoming connections'))
+  e2b.intercept('SendInput', () => problem(409, 'The sandbox is still transitioning'))
+  assert.equal(await sh(machine, 'echo once >> log; cat log'), 'once')
+})
+
+test('a stream that is cut or closed ends its runner and its command, and spares a job', async (t) => {
+  const { e2b, bot } = await setUp(t)
+  const sandbox = e2b.sandboxes.get(await bot.mark('a'))
+  const job = uniqueSleep()
+  await (await bot.open('a')).startJob({ command: job.command })
+  for (const end of [() => sandbox.cutStreams(), () => bot.reload()]) {
+    const command = uniqueSleep()
+    const machine = await bot.open('a')
+    const ended = assert.rejects(machine.exec({ command: command.command }))
+    await until(() => command.count(machine), 'the command to begin')
+    await end()
+    await ended
+    // Well before the runner would give up by itself.
+    await until(() => sandbox.processes.size === 0, 'the runner to end', 30_000)
+    const again = await bot.open('a')
+    await until(async () => await command.count(again) === 0, 'the command to end')
+    assert.ok(await job.count(again) > 0)
+  }
+})
+
+test('a start that meets a sandbox still waking up is tried again', async (t) => {
+  const { e2b, bot } = await setUp(t)
+  e2b.intercept('Start', () => problem(502, 'The sandbox is running but port is not open'))
+  e2b.intercept('upload', loseReply)
+  await bot.mark('a')
+  assert.equal(e2b.sandboxes.size, 1)
+})
+
+test('whatever answers in place of envd gets an error that names the cause', async (t) => {
+  const { e2b, tryOut } = await setUp(t)
+  const output = (name, text) => envelope({ event: { data: { [name]: btoa(text) } } })
+  const failure = envelope({ event: { end: { exitCode: 127, exited: true, status: 'exit status 127' } } })
+  const replies = [
+    [Buffer.from('<html>Welcome</html>'), { reason: 'runner.misbehaved', step: 'runner' }],
+    [Buffer.from([0, 255, 255, 255, 255]), { reason: 'runner.misbehaved', message: /too large/ }],
+    [output('stdout', 'x'.repeat(5000)), { reason: 'runner.misbehaved' }],
+    [output('stdout', 'linux-riscv64 /tmp/x\n'), { code: 'UNSUPPORTED', message: /none for linux-riscv64/ }],
+    [Buffer.concat([output('stderr', 'sh: not found'), failure]), { reason: 'e2b.runner-failed', message: /127.*not found/ }],
+    [envelope({ error: { code: 'internal', message: 'no memory' } }, 2), { message: /no memory/ }],
+    [envelope({ event: { keepalive: {} } }), { reason: 'net.lost' }],
+  ]
+  for (const [body, expected] of replies) {
+    e2b.intercept('Start', () => [200, body])
+    await assert.rejects(tryOut(), expected)
+  }
+})
