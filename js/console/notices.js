@@ -2,7 +2,8 @@
 /** @import { Context } from 'koishi' */
 /** @import { Scene } from '../..' */
 /** @import { Account, MachineRow, Notice, Overview } from './api' */
-/** @typedef {Omit<Overview, 'notices'>} SetUp */
+/** @typedef {Record<'everyone' | 'groups' | 'directs', Scene | undefined>} Bases */
+/** @typedef {{ machines: MachineRow[], bases: Bases, leaders: Standing[] }} Surroundings */
 /** @typedef {Pick<Account, 'authority' | 'permissions'>} Standing */
 const { findAccounts, leadingAccounts } = require('./accounts')
 const { GLOBAL, findScene, findSceneMatching, isForGroups } = require('./scenes')
@@ -13,23 +14,21 @@ const NEWCOMER = { authority: 1, permissions: [] }
 /**
  * The scene with its gaps filled from those that are sure to apply wherever it does.
  * @param {Scene} scene
- * @param {Scene[]} scenes
+ * @param {Bases} bases
  * @returns {Scene}
  */
-function inherit(scene, scenes) {
-  const direct = isForGroups(scene) ? false : scene.match?.direct
-  const chatType = direct === undefined ? undefined : findSceneMatching(scenes, { direct })
-  return { ...findScene(scenes, GLOBAL), ...chatType, ...scene }
+function inherit(scene, { everyone, groups, directs }) {
+  return { ...everyone, ...isForGroups(scene) && groups, ...scene.match?.direct && directs, ...scene }
 }
 
 /**
  * @param {Scene} scene
- * @param {SetUp} setUp
+ * @param {Surroundings} surroundings
  * @returns {Notice | undefined}
  */
-function defaultNotAllowed(scene, { scenes }) {
+function defaultNotAllowed(scene, { bases }) {
   if (!scene.defaultMachine && !scene.allowedMachines) return undefined
-  const { defaultMachine, allowedMachines = [] } = inherit(scene, scenes)
+  const { defaultMachine, allowedMachines = [] } = inherit(scene, bases)
   // An empty whitelist turns machines off on purpose, whatever default it inherits.
   if (!scene.defaultMachine && allowedMachines.length === 0) return undefined
   if (!defaultMachine || allowedMachines.includes(defaultMachine)) return undefined
@@ -38,15 +37,14 @@ function defaultNotAllowed(scene, { scenes }) {
 
 /**
  * @param {Scene} scene
- * @param {SetUp} setUp
+ * @param {Surroundings} surroundings
  * @returns {Notice | undefined}
  */
-function unaskedHostCommands(scene, { scenes, machines }) {
+function unaskedHostCommands(scene, { bases, machines }) {
   if (scene.match?.direct || scene.match?.userId) return undefined
   if (!scene.execShared && !scene.allowedMachines) return undefined
   // In a group, the scene for all groups outranks any that does not name a place.
-  const allGroups = isForGroups(scene) ? undefined : findSceneMatching(scenes, { direct: false })
-  const { execShared, allowedMachines = [] } = { ...inherit(scene, scenes), ...allGroups }
+  const { execShared, allowedMachines = [] } = { ...inherit(scene, bases), ...!isForGroups(scene) && bases.groups }
   const hosts = machines.filter(({ kind, name }) => kind === 'local' && allowedMachines.includes(name))
   if (execShared !== 'allow' || hosts.length === 0) return undefined
   return { kind: 'unasked-host-commands', scene: scene.id, machines: hosts.map(({ name }) => name) }
@@ -81,13 +79,13 @@ function canUse({ authority, permissions }, { name, neededAuthority }) {
 /**
  * @param {Context} ctx
  * @param {Scene} scene
- * @param {SetUp} setUp
- * @param {Standing[]} leaders
+ * @param {Surroundings} surroundings
  * @returns {Promise<Notice | undefined>}
  */
-async function unusableMachines(ctx, scene, { machines }, leaders) {
+async function unusableMachines(ctx, scene, { machines, leaders }) {
   const allowed = machines.filter(({ name }) => scene.allowedMachines?.includes(name))
-  if (allowed.length === 0) return undefined
+  // Most scenes end here, without a query.
+  if (allowed.length === 0 || allowed.some((machine) => canUse(NEWCOMER, machine))) return undefined
   const members = await membersOf(ctx, scene, leaders)
   if (members.some((member) => allowed.some((machine) => canUse(member, machine)))) return undefined
   return { kind: 'unusable-machines', scene: scene.id, machines: allowed.map(({ name }) => name) }
@@ -95,17 +93,23 @@ async function unusableMachines(ctx, scene, { machines }, leaders) {
 
 /**
  * @param {Context} ctx
- * @param {SetUp} setUp
+ * @param {Omit<Overview, 'notices'>} setUp
  * @returns {Promise<Notice[]>}
  */
-async function findNotices(ctx, setUp) {
+async function findNotices(ctx, { machines, scenes, approverAuthority }) {
   const leaders = await leadingAccounts(ctx)
-  const hasApprover = [NEWCOMER, ...leaders].some(({ authority }) => authority >= setUp.approverAuthority)
+  const hasApprover = [NEWCOMER, ...leaders].some(({ authority }) => authority >= approverAuthority)
+  const bases = {
+    everyone: findScene(scenes, GLOBAL),
+    groups: findSceneMatching(scenes, { direct: false }),
+    directs: findSceneMatching(scenes, { direct: true }),
+  }
+  const surroundings = { machines, bases, leaders }
   /** @type {(Notice | undefined)[]} */
   const notices = hasApprover ? [] : [{ kind: 'no-approver' }]
-  for (const scene of setUp.scenes) {
-    notices.push(defaultNotAllowed(scene, setUp), unaskedHostCommands(scene, setUp))
-    notices.push(await unusableMachines(ctx, scene, setUp, leaders))
+  for (const scene of scenes) {
+    notices.push(defaultNotAllowed(scene, surroundings), unaskedHostCommands(scene, surroundings))
+    notices.push(await unusableMachines(ctx, scene, surroundings))
   }
   return notices.filter((notice) => notice !== undefined)
 }

@@ -97,7 +97,7 @@ async function plan(ctx, { machines, scenes, notices, approverAuthority }, choic
   }
   changes.push(...await accountChanges(ctx, choices, needed))
   const exceptions = scenes.filter((other) => other !== scene && (other.defaultMachine || other.allowedMachines))
-    .filter(({ match }) => !choices.guildId || match?.guildId === choices.guildId)
+    .filter(({ match }) => !choices.guildId || [match?.guildId, match?.channelId].includes(choices.guildId))
   return { changes, exceptions: exceptions.map(({ id }) => id) }
 }
 

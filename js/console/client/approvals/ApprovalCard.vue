@@ -20,8 +20,10 @@ const details = computed(() => {
   return all.flatMap(([label, text]) => text ? [{ label, text }] : [])
 })
 
-function answer(answer: 'once' | 'hour' | 'deny') {
-  return announce(call('answer', { code: props.approval.code, answer }), t(`approvals.answered.${answer}`))
+async function answer(answer: 'once' | 'hour' | 'deny', click: MouseEvent) {
+  // The second click of a double click may land on the question that has moved up into this one's place.
+  if (click.detail > 1) return
+  await announce(call('answer', { code: props.approval.code, answer }), t(`approvals.answered.${answer}`))
 }
 </script>
 
@@ -49,9 +51,9 @@ function answer(answer: 'once' | 'hour' | 'deny') {
       <pre class="env-code detail">{{ text }}</pre>
     </div>
     <footer class="env-row">
-      <el-button type="primary" @click="answer('once')">{{ t('approvals.once') }}</el-button>
-      <el-button v-if="approval.grantable" @click="answer('hour')">{{ t('approvals.hour') }}</el-button>
-      <el-button @click="answer('deny')">{{ t('approvals.deny') }}</el-button>
+      <el-button type="primary" @click="answer('once', $event)">{{ t('approvals.once') }}</el-button>
+      <el-button v-if="approval.grantable" @click="answer('hour', $event)">{{ t('approvals.hour') }}</el-button>
+      <el-button @click="answer('deny', $event)">{{ t('approvals.deny') }}</el-button>
       <span class="env-muted code">{{ t('approvals.expires', { time: formatTime(approval.expiresAt) }) }}</span>
     </footer>
   </article>

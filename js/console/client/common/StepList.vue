@@ -16,7 +16,7 @@ const failedStep = computed(() => props.task.problem && (props.task.problem.step
 
 function iconOf(index: number) {
   const { steps, isRunning } = props.task
-  if (steps[index].step === failedStep.value) return 'danger'
+  if (index === steps.findLastIndex(({ step }) => step === failedStep.value)) return 'danger'
   return isRunning && index === steps.length - 1 ? 'busy' : 'success'
 }
 </script>

@@ -30,7 +30,9 @@ function preview() {
   return task.run(async () => plan.value = await call('planRecipe', choices.value))
 }
 
-async function apply({ changes }: Plan) {
+async function apply({ changes }: Plan, click: MouseEvent) {
+  // This button takes the place of the one that previews, so a double click would skip the reading.
+  if (click.detail > 1) return
   if (await task.run((options) => call('applyRecipe', { choices: choices.value, shown: changes }, options))) {
     message.success(t('recipes.applied'))
     emit('close')
@@ -48,7 +50,7 @@ async function apply({ changes }: Plan) {
     <div v-if="!fieldProblem" class="env-stack"><StepList :task="task" /></div>
     <template #footer>
       <el-button v-if="plan && task.isRunning" @click="task.cancel">{{ t('cancel') }}</el-button>
-      <el-button v-if="plan" type="primary" :loading="task.isRunning" @click="apply(plan)">
+      <el-button v-if="plan" type="primary" :loading="task.isRunning" @click="apply(plan, $event)">
         {{ t('recipes.apply') }}
       </el-button>
       <el-button v-else type="primary" :disabled="!choices.machine" :loading="task.isRunning" @click="preview">
