@@ -1,0 +1,80 @@
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { startInstallation } = require('../support/browser')
+
+const MARKUP = '<img src=x onerror="throw 1"><b>bold</b>'
+
+module.exports = () => {
+  test('a scene is added, flagged, explained and deleted', async (t) => {
+    const { host, environment, page, tab } = await startInstallation(t)
+    await environment.save({ kind: 'local', name: 'private' })
+    await host.user('alice')
+    await page.open('scenes')
+    await page.sees('安全 › 执行环境', tab)
+    await page.press('添加场景', tab)
+    await page.fill({ 名称: MARKUP })
+    await page.choose('适用范围', '某个群里的某个成员')
+    await page.fill({ 群号: '42' })
+    await page.press('保存')
+    await page.field('用户 ID').and(tab.locator('[aria-invalid=true]')).waitFor()
+    await page.fill({ '用户 ID': 'alice' })
+    await page.choose('默认机器', 'private')
+    await page.drawer.getByText('使用单独的名单').click()
+    await page.choose('允许委派', 'private')
+    await page.field('写入工作区').getByText('禁止').click()
+    await page.submit()
+    assert.deepEqual((await environment.scenes()).find(({ id }) => id === MARKUP), {
+      id: MARKUP,
+      match: { guildId: '42', userId: 'alice' },
+      defaultMachine: 'private',
+      allowedMachines: ['private'],
+      write: 'deny',
+    })
+    await page.sees('其成员都没有权限使用', tab)
+
+    const why = tab.getByRole('region', { name: '为什么这个用户用不了这台机器？' })
+    await page.choose('用户', 'alice', why)
+    await why.getByLabel('群号').fill('42')
+    await page.sees(`不在场景“${MARKUP}”`, why)
+    await page.sees('需要权限等级 3 或权限 machine:private', why)
+
+    await page.press('编辑场景', tab)
+    await page.press('删除')
+    await page.confirm(MARKUP, '删除')
+    await page.sees('由场景“global”（所有人）允许', why)
+  })
+
+  test('questions are answered on the page, and the log shows who allowed what', async (t) => {
+    const { host, environment, page, tab } = await startInstallation(t)
+    const alice = (await host.user('alice')).in(undefined, MARKUP)
+    await page.open('approvals')
+    await page.sees('没有待审批的请求', tab)
+    const question = tab.getByRole('article')
+
+    const denied = alice.call('machine_exec', { command: `echo '${MARKUP}'`, reason: MARKUP })
+    await page.sees(`echo '${MARKUP}'`, question)
+    assert.equal(await question.getByText(MARKUP).count(), 3)
+    // What the second half of a double click on an earlier question would do.
+    await question.getByRole('button', { name: '允许一次' }).dispatchEvent('click', { detail: 2 })
+    await page.press('拒绝', question)
+    assert.doesNotMatch(await denied, /bold/)
+
+    const allowed = alice.call('machine_exec', { command: 'echo $((6 * 7))' })
+    await page.sees('6 * 7', question)
+    await page.press('允许一小时', question)
+    assert.match(await allowed, /42/)
+    await page.press('撤销', tab)
+    await page.sees('授权已撤销', tab)
+    assert.deepEqual(await environment.grants(), [])
+
+    await page.goTo('审计')
+    const entries = tab.getByRole('listitem')
+    await page.sees('审批人 console', entries.filter({ hasText: '已批准' }))
+    await page.sees(MARKUP, entries.filter({ hasText: '被驳回' }))
+
+    await alice.run(Array.from({ length: 50 }, (_, index) => ['machine_read', { path: `file${index}` }]))
+    await page.press('更早', tab)
+    await page.sees('6 * 7', entries)
+    assert.equal(await entries.count(), 2)
+  })
+}
