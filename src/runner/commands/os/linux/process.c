@@ -63,10 +63,10 @@ void process_signal_when_orphaned(int signal_number) {
   prctl(PR_SET_PDEATHSIG, (long)signal_number, 0L, 0L, 0L);
 }
 
-void process_make_expendable(void) {
-  static const char highest[] = "1000";
-  int file = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-  if (file < 0) return;
-  (void)!write(file, highest, strlen(highest));
-  close(file);
+bool process_has_distant_orphans(void) {
+  return false;
+}
+
+void process_kill_distant_orphans(pid_t supervisor) {
+  (void)supervisor;
 }

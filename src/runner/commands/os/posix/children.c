@@ -60,6 +60,7 @@ static bool is_spared(pid_t child) {
 
 /* Returns whether the change may have left strays. */
 static bool note_change(pid_t pid, int status) {
+  if (WIFSIGNALED(status)) process_kill_distant_orphans(pid);
   if (!WIFSTOPPED(status)) return !forget_supervisor(pid) || WIFSIGNALED(status);
   if (find_supervisor(pid)) kill(pid, SIGCONT);
   return false;

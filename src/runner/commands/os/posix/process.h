@@ -26,9 +26,12 @@ struct process {
 
 /* Every process that can be seen. Release the array with free(). */
 struct process *process_list(size_t *count);
-/* Orphans below this process become its children. */
+/* Orphans below this process become its children, where the system can do that. */
 void process_adopt_orphans(void);
-/* The next two are safe after vfork(). */
+/* Where it cannot, they are distant: process_list() gives them a parent in their own tree, but
+ * waitpid() and SIGCHLD know nothing of them. Call this one only when there is no child left. */
+bool process_has_distant_orphans(void);
+/* Kills those that a supervisor, which has just been killed, left behind. */
+void process_kill_distant_orphans(pid_t supervisor);
+/* Does nothing where the system has no such signal. Safe after vfork(). */
 void process_signal_when_orphaned(int signal_number);
-/* When memory runs out, this process and its children are killed before the runner. */
-void process_make_expendable(void);

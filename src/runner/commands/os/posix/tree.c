@@ -19,6 +19,7 @@ enum {
   READ_BYTES = 64 * 1024,
   DRAIN_READS = 16, /* the largest pipe; a process that still writes must not hold us here */
   KILL_PAUSE_MS = 2,
+  ORPHAN_POLL_MS = 250,
 };
 
 struct tree {
@@ -30,6 +31,7 @@ struct tree {
   int shell_output[OUTPUT_STREAMS];
   int input;
   size_t input_written;
+  bool only_distant_orphans; /* no signal will tell when they end */
 };
 
 void tree_setup(void) {
@@ -103,7 +105,6 @@ static void write_input(struct tree *tree) {
     close_end(&tree->input);
 }
 
-/* Every orphan becomes our child, so the tree is empty exactly when we have no children. */
 static void reap(struct tree *tree) {
   int status;
   pid_t pid;
@@ -113,7 +114,9 @@ static void reap(struct tree *tree) {
     tree->state.shell = tree->state.latest;
     tree->state.shell_ended = true;
   }
-  tree->state.empty = pid < 0 && errno == ECHILD;
+  bool childless = pid < 0 && errno == ECHILD;
+  tree->only_distant_orphans = childless && process_has_distant_orphans();
+  tree->state.empty = childless && !tree->only_distant_orphans;
 }
 
 void tree_wait(struct tree *tree, struct channel *runner, uint64_t timeout_ms) {
@@ -125,11 +128,13 @@ void tree_wait(struct tree *tree, struct channel *runner, uint64_t timeout_ms) {
       [SIGNALS] = {.fd = signals_descriptor(), .events = POLLIN},
       [RUNNER] = {.fd = runner ? runner->socket : -1, .events = POLLIN},
   };
-  int ready = poll(watched, COUNT_OF(watched), timeout_ms > INT_MAX ? INT_MAX : (int)timeout_ms);
+  uint64_t limit_ms = tree->only_distant_orphans ? ORPHAN_POLL_MS : INT_MAX;
+  int ready =
+      poll(watched, COUNT_OF(watched), (int)(timeout_ms < limit_ms ? timeout_ms : limit_ms));
   for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
     if (watched[stream].revents) read_output(tree, stream);
   if (watched[INPUT].revents) write_input(tree);
-  if (ready < 0 || watched[SIGNALS].revents) {
+  if (ready < 0 || watched[SIGNALS].revents || (ready == 0 && tree->only_distant_orphans)) {
     signals_acknowledge();
     reap(tree);
   }

@@ -1,13 +1,15 @@
 #include "runner/commands/os/posix/spawn.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "core/memory.h"
 #include "runner/commands/os/posix/process.h"
+#include "runner/commands/os/posix/vector.h"
 #include "runner/confine/os/ruleset.h"
 
 /* The child shares our memory until its exec, and reports a failure here. */
@@ -19,26 +21,13 @@ struct child {
   volatile int cause;
 };
 
-/* An array's strings, or an object's members as "name=value". */
-static char **vector_new(const cJSON *items) {
-  char **vector = memory_alloc(((size_t)cJSON_GetArraySize(items) + 1) * sizeof *vector);
-  char **next = vector;
-  const cJSON *item;
-  cJSON_ArrayForEach (item, items) {
-    struct buffer text = {0};
-    if (item->string) {
-      buffer_append_string(&text, item->string);
-      buffer_append_string(&text, "=");
-    }
-    buffer_append_string(&text, item->valuestring);
-    *next++ = buffer_take(&text);
-  }
-  return vector;
-}
-
-static void vector_free(char **vector) {
-  for (char **item = vector; *item; item++) free(*item);
-  free(vector);
+/* When memory runs out, this process and its children are killed before the runner. */
+static void make_expendable(void) {
+  static const char highest[] = "1000";
+  int file = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+  if (file < 0) return;
+  (void)!write(file, highest, strlen(highest));
+  close(file);
 }
 
 static _Noreturn void give_up(struct child *child, const char *verb, const char *object) {
@@ -52,7 +41,7 @@ static _Noreturn void become_shell(struct child *child) {
   const struct launch *launch = child->launch;
   const char *shell = child->arguments[0];
   setsid();
-  process_make_expendable();
+  make_expendable();
   for (int target = STDIN_FILENO; target <= STDERR_FILENO; target++)
     if (dup2(child->standard[target], target) < 0) give_up(child, "start", shell);
   if (chdir(launch->cwd) != 0) give_up(child, "enter", launch->cwd);

@@ -1,0 +1,75 @@
+/* macOS gives every orphan to launchd, so the listing finds each one a parent in its own tree: this
+ * supervisor if it bears the traces of our command, or else the leader of its session. */
+#include "runner/commands/os/posix/process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/sysctl.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+#include "runner/commands/os/darwin/traces.h"
+
+enum { LAUNCHD = 1, USUAL_PROCESSES = 1024 };
+
+/* Asking for the size first would not help: the table can grow in between. */
+static struct kinfo_proc *read_table(size_t *count) {
+  int name[] = {CTL_KERN, KERN_PROC, KERN_PROC_ALL};
+  struct kinfo_proc *table = NULL;
+  for (size_t room = USUAL_PROCESSES;; room *= 2) {
+    size_t size = room * sizeof *table;
+    table = memory_resize(table, size);
+    bool complete = sysctl(name, COUNT_OF(name), table, &size, NULL, 0) == 0;
+    *count = complete ? size / sizeof *table : 0;
+    if (complete || errno != ENOMEM) return table;
+  }
+}
+
+static pid_t parent_of(const struct kinfo_proc *entry) {
+  pid_t pid = entry->kp_proc.p_pid;
+  if (entry->kp_eproc.e_ppid != LAUNCHD || pid == getpid()) return entry->kp_eproc.e_ppid;
+  if (traces_found(pid, entry->kp_proc.p_starttime.tv_sec)) return getpid();
+  pid_t leader = getsid(pid);
+  return leader > 0 && leader != pid ? leader : LAUNCHD;
+}
+
+struct process *process_list(size_t *count) {
+  size_t entries;
+  struct kinfo_proc *table = read_table(&entries);
+  struct process *processes = memory_alloc((entries + 1) * sizeof *processes);
+  *count = 0;
+  for (const struct kinfo_proc *entry = table; entry < table + entries; entry++) {
+    if (entry->kp_proc.p_stat == SZOMB) continue;
+    /* Threads do not count against the limit on processes here. */
+    processes[(*count)++] = (struct process){.pid = entry->kp_proc.p_pid,
+                                             .parent = parent_of(entry),
+                                             .group = entry->kp_eproc.e_pgid,
+                                             .threads = 1};
+  }
+  free(table);
+  return processes;
+}
+
+void process_adopt_orphans(void) {}
+
+bool process_has_distant_orphans(void) {
+  return process_count_descendants(getpid()) > 0;
+}
+
+/* A session's number goes to no new process while the session has a member. */
+void process_kill_distant_orphans(pid_t supervisor) {
+  process_kill_descendants(supervisor, NULL);
+  size_t count;
+  struct process *all = process_list(&count);
+  for (const struct process *process = all; process < all + count; process++) {
+    if (process->parent != LAUNCHD || !traces_name_supervisor(process->pid, supervisor)) continue;
+    process_kill_descendants(process->pid, NULL);
+    kill(process->pid, SIGKILL);
+  }
+  free(all);
+}
+
+void process_signal_when_orphaned(int signal_number) {
+  (void)signal_number;
+}
