@@ -13,6 +13,7 @@ const { conversationIdOf, keyOf } = require('./conversation-key')
 const { Fleet } = require('./fleet')
 const { kindOf } = require('./kinds')
 const { openMachine } = require('./machine')
+const { findHostRunner } = require('./runners')
 const { stampOf } = require('./settings')
 const { createTrials } = require('./trial')
 
@@ -35,6 +36,11 @@ function addonProblem() {
   } catch (error) {
     return { reason: 'addon.unavailable', message: messageOf(error) }
   }
+}
+
+/** @returns {Promise<Warning | undefined>} */
+function hostRunnerProblem() {
+  return findHostRunner().then(() => undefined, (error) => ({ reason: 'runner.missing', message: messageOf(error) }))
 }
 
 /**
@@ -72,6 +78,13 @@ async function createMachines(ctx) {
   const installation = await openInstallation(ctx, () => store.save({ ...fresh(PRESET), id: PRESET.name }))
   const problem = addonProblem()
   if (problem) logger.error('No machine can be used. 无法使用任何机器。%s', problem.message)
+  const localProblem = problem ?? await hostRunnerProblem()
+  if (localProblem && !problem) logger.error('No local machine can be used. 无法使用本机。%s', localProblem.message)
+  /** @param {Fleet} fleet */
+  const warningsOf = ({ config, warnings }) => {
+    const fatal = config.kind === 'local' ? localProblem : problem
+    return fatal ? [fatal] : [...warnings.values()]
+  }
 
   // Changes to the set of machines happen one at a time.
   const inTurn = createSequence()
@@ -198,7 +211,7 @@ async function createMachines(ctx) {
       storedSecrets: Object.keys(fleet.stored.secrets),
       lostSecrets: fleet.stored.lostSecrets,
       lastSeen: fleet.stored.lastSeen,
-      warnings: problem ? [problem] : [...fleet.warnings.values()],
+      warnings: warningsOf(fleet),
     })),
 
     test: async (input, options = {}) => trials.test(complete(parseConfig(input), options), options),

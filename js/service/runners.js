@@ -8,6 +8,7 @@ const { addon, platform, prebuilds } = require('../native')
 const folder = path.join(prebuilds, 'runner')
 /** The sanitizer build has a runner of this name for this host, beside the static one for targets. */
 const HOST_OVERRIDE = 'local'
+const extension = process.platform === 'win32' ? '.exe' : ''
 
 /** @param {string} name */
 async function readRunner(name) {
@@ -16,6 +17,17 @@ async function readRunner(name) {
 }
 
 const listRunners = () => fs.readdir(folder).catch(() => /** @type {string[]} */ ([]))
+
+/** The name of this host's runner. Throws UNSUPPORTED if the package lacks it. */
+async function findHostRunner() {
+  const names = await listRunners()
+  const name = [HOST_OVERRIDE, platform + extension].find((candidate) => names.includes(candidate))
+  if (name) return name
+  const file = path.join(folder, platform + extension)
+  throw environmentError('UNSUPPORTED', `find the runner for ${platform}: ${file} is missing`, {
+    reason: 'runner.missing',
+  })
+}
 
 /** @type {Promise<void> | undefined} */
 let handedOver
@@ -51,9 +63,8 @@ async function isInstalled(file, bytes) {
  * @returns {Promise<string>} Its path.
  */
 async function installLocalRunner(cache) {
-  const extension = process.platform === 'win32' ? '.exe' : ''
+  const name = await findHostRunner()
   try {
-    const name = (await listRunners()).includes(HOST_OVERRIDE) ? HOST_OVERRIDE : platform + extension
     const { bytes, hash } = await readRunner(name)
     const file = path.join(cache, `runner-${hash}${extension}`)
     if (await isInstalled(file, bytes)) return file
@@ -73,4 +84,4 @@ async function installLocalRunner(cache) {
   }
 }
 
-module.exports = { handOverRunners, installLocalRunner }
+module.exports = { findHostRunner, handOverRunners, installLocalRunner }

@@ -106,4 +106,13 @@ module.exports = () => {
     await page.press('测试连接')
     await page.sees(REASONS.addon.unavailable, page.drawer.getByRole('alert'))
   })
+
+  test('without a runner for this host, the local machine says why', async (t) => {
+    const copy = installPackedPlugin(temporaryFolder())
+    fs.rmSync(path.join(copy, 'prebuilds/runner'), { recursive: true })
+    const { page } = await startInstallation(t, { plugin: require(copy) })
+    await page.open()
+    await page.card('local').click()
+    await page.sees(REASONS.runner.missing)
+  })
 }
