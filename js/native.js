@@ -31,9 +31,10 @@ const { environmentError, messageOf } = require('./errors')
 const prebuilds = process.env.CHATLUNA_ENVIRONMENT_PREBUILDS || path.join(__dirname, '../prebuilds')
 const platform = `${process.platform}-${process.arch}`
 
+/** Alpine's musl is the file ld-musl-*, and elsewhere that is a link to libc.so. glibc's name has a version. */
 function usesMusl() {
   try {
-    return fs.readFileSync('/proc/self/maps', 'latin1').includes('/ld-musl-')
+    return /\/ld-musl-|\/libc\.so$/m.test(fs.readFileSync('/proc/self/maps', 'latin1'))
   } catch {
     return fs.existsSync('/etc/alpine-release')
   }
