@@ -1,23 +1,13 @@
 const assert = require('node:assert/strict')
-const { execFileSync } = require('node:child_process')
-const fs = require('node:fs')
 const path = require('node:path')
 const { beforeEach, test } = require('node:test')
+const { makeCertificate } = require('../../support/certificate')
 const { startHttpProxy, startSocksProxy } = require('../../support/e2b/proxies')
 const { temporaryFolder } = require('../../support/service')
 const { setUp } = require('./setup')
 
 /** Only the tests' own proxies know it, and they connect to loopback alone. */
 const DOMAIN = 'e2b.test'
-
-function makeCertificate(names) {
-  const [keyFile, file] = ['key.pem', 'cert.pem'].map((name) => path.join(temporaryFolder(), name))
-  execFileSync('openssl', [
-    'req', '-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-subj', '/CN=stand-in',
-    '-addext', `subjectAltName=${names}`, '-keyout', keyFile, '-out', file,
-  ], { stdio: 'pipe' })
-  return { file, tls: { key: fs.readFileSync(keyFile), cert: fs.readFileSync(file) } }
-}
 
 const { file, tls } = makeCertificate(`IP:127.0.0.1,DNS:*.${DOMAIN},DNS:*.boxes.${DOMAIN}`)
 beforeEach(() => process.env.NODE_EXTRA_CA_CERTS = file)
