@@ -3,7 +3,7 @@ const { ScriptError, main, run } = require('../lib/run')
 const { setUpBuild } = require('../setup')
 const { compileForTargets } = require('./cross')
 const { buildHost, buildSanitized } = require('./host')
-const { installLicenses } = require('./licenses')
+const { installHostLicenses } = require('./licenses')
 
 /**
  * Sets this machine up, then builds the named parts, or else all that the package ships.
@@ -16,7 +16,7 @@ function build(parts = [], { sanitize = false } = {}) {
   const builders = {
     runner: () => buildNative('runner'),
     addon: () => buildNative('addon'),
-    licenses: installLicenses,
+    licenses: installHostLicenses,
     console: () => run([process.execPath, require.resolve('./console')]),
     cross: compileForTargets,
   }

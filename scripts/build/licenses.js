@@ -2,9 +2,10 @@
 const fs = require('node:fs')
 const path = require('node:path')
 const { updateFile } = require('../lib/files')
+const { capture } = require('../lib/run')
 const { source } = require('../libraries/sources')
 
-const FOLDER = 'prebuilds/licenses'
+/** @typedef {{ name: string, version: string, text: string }} Notice */
 
 /** @type {[import('../libraries/pins').SourceName, string][]} */
 const LICENSE_FILES = [
@@ -15,22 +16,33 @@ const LICENSE_FILES = [
   ['pcre2', 'LICENCE.md'],
 ]
 
-/** The runner for Linux is linked statically with musl. */
-const MUSL_LICENSE = '/usr/share/doc/musl/copyright'
+/** PCRE2's just-in-time compiler has a licence of its own, which Debian's source has only as a comment. */
+function sljitLicense() {
+  const header = fs.readFileSync(path.join(source('pcre2').tree, 'deps/sljit/sljit_src/sljitLir.h'), 'utf8')
+  return `\n${header.slice(0, header.indexOf('*/'))}*/\n`
+}
 
 /**
- * @param {string} name
- * @param {string} file
+ * @param {string} prebuilds the folder of the binaries
+ * @param {Notice[]} runtimes what the compiler linked into them
  */
-function installLicense(name, file) {
-  updateFile(`${FOLDER}/${name}.txt`, fs.readFileSync(file))
+function installLicenses(prebuilds, runtimes) {
+  const libraries = LICENSE_FILES.map(([name, file]) => {
+    const { tree, version } = source(name)
+    const text = fs.readFileSync(path.join(tree, file), 'utf8')
+    return { name, version, text: name === 'pcre2' ? text + sljitLicense() : text }
+  })
+  const notices = [...libraries, ...runtimes]
+  for (const { name, text } of notices) updateFile(`${prebuilds}/licenses/${name}.txt`, text)
+  const versions = Object.fromEntries(notices.map(({ name, version }) => [name, version]))
+  updateFile(`${prebuilds}/licenses/versions.json`, `${JSON.stringify(versions, null, 2)}\n`)
 }
 
-function installLicenses() {
-  for (const [name, file] of LICENSE_FILES) installLicense(name, path.join(source(name).tree, file))
-  installLicense('musl', MUSL_LICENSE)
-  const versions = Object.fromEntries(LICENSE_FILES.map(([name]) => [name, source(name).version]))
-  updateFile(`${FOLDER}/versions.json`, `${JSON.stringify(versions, null, 2)}\n`)
+/** This machine's runner is linked statically with Debian's musl. */
+function installHostLicenses() {
+  const version = capture(['dpkg-query', '--show', '--showformat=${Version}', 'musl-dev'])
+  const text = fs.readFileSync('/usr/share/doc/musl/copyright', 'utf8')
+  installLicenses('prebuilds', [{ name: 'musl', version, text }])
 }
 
-module.exports = { installLicense, installLicenses }
+module.exports = { installHostLicenses, installLicenses }

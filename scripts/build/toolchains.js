@@ -8,7 +8,7 @@ const { condaPackage } = require('../setup/conda')
 
 /**
  * @typedef {'linux' | 'darwin' | 'win32'} Platform
- * @typedef {'x64' | 'arm64' | 'arm'} Arch
+ * @typedef {'x64' | 'arm64' | 'arm' | 'ia32'} Arch
  * @typedef {object} Toolchain
  * @property {string} name names its folders in build/ and in the cache
  * @property {Platform} platform

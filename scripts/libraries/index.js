@@ -88,4 +88,4 @@ function librariesFor(part, toolchain) {
   return part === 'addon' ? addonLibraries(toolchain) : runnerLibraries(toolchain)
 }
 
-module.exports = { librariesFor }
+module.exports = { cmakeLibrary, librariesFor }

@@ -23,7 +23,7 @@ const CURL_UNUSED = `DICT FILE FTP GOPHER IMAP IPFS LDAP LDAPS MQTT POP3 RTSP SM
   OPENSSL_AUTO_LOAD_CONFIG`.split(/\s+/)
 
 const CMAKE_SYSTEMS = { linux: 'Linux', darwin: 'Darwin', win32: 'Windows' }
-const CMAKE_PROCESSORS = { x64: 'x86_64', arm64: 'aarch64', arm: 'arm' }
+const CMAKE_PROCESSORS = { x64: 'x86_64', arm64: 'aarch64', arm: 'arm', ia32: 'i686' }
 
 /**
  * OpenSSL's hot loops are assembly, so its C is optimised for size.

@@ -1,45 +1,11 @@
-// Downloads source packages through a private apt state, which leaves the system's own alone.
+// Downloads Debian's source packages.
 const fs = require('node:fs')
-const os = require('node:os')
 const path = require('node:path')
+const { openSuite } = require('../lib/apt')
 const { cached } = require('../lib/cache')
 const { ScriptError, attempt, capture, log } = require('../lib/run')
 const { PINS } = require('./pins')
 const { REPAIRS, repair } = require('./repairs')
-
-const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg'
-
-/** The Debian mirror that this machine's apt uses. */
-function findMirror() {
-  if (process.env.DEBIAN_MIRROR) return process.env.DEBIAN_MIRROR
-  const listed = capture(['apt-get', 'indextargets', '--no-release-info', '--format', '$(RELEASE) $(REPO_URI)'])
-  // Other vendors' repositories borrow Debian's release names, but have no updates suite.
-  const mirror = /^[a-z]+-updates (\S+)$/m.exec(listed)?.[1]
-  if (!mirror) throw new ScriptError('apt names no Debian mirror: set DEBIAN_MIRROR to the address of one')
-  return mirror
-}
-
-/**
- * Fetches the source index of one suite into `folder`, and returns the apt options that use it.
- * @param {string} folder
- * @param {string} suite
- */
-function openSuite(folder, suite) {
-  for (const part of ['lists/partial', 'archives/partial', 'empty']) {
-    fs.mkdirSync(path.join(folder, part), { recursive: true })
-  }
-  fs.writeFileSync(path.join(folder, 'sources.list'), `deb-src [signed-by=${KEYRING}] ${findMirror()} ${suite} main\n`)
-  const options = [
-    `Dir::Etc::SourceList=${folder}/sources.list`,
-    `Dir::Etc::SourceParts=${folder}/empty`,
-    `Dir::State::Lists=${folder}/lists`,
-    `Dir::Cache=${folder}`,
-    `APT::Sandbox::User=${os.userInfo().username}`,
-    'Acquire::Retries=3',
-  ].flatMap((option) => ['-o', option])
-  capture(['apt-get', ...options, 'update', '--error-on=any'])
-  return options
-}
 
 /**
  * The versions of a package in the open suite, newest first.
@@ -60,7 +26,7 @@ function listVersions(apt, name) {
  */
 function download(name, folder) {
   const { suite, version: pinned } = PINS[name]
-  const apt = openSuite(folder, suite)
+  const apt = openSuite(folder, 'deb-src', suite)
   const version = [pinned, ...listVersions(apt, name)].find((candidate) =>
     attempt(['apt-get', ...apt, 'source', '--download-only', `${name}=${candidate}`], { cwd: folder }).status === 0)
   if (!version) throw new ScriptError(`no revision of ${name} downloads from Debian ${suite}`)

@@ -5,28 +5,42 @@ const path = require('node:path')
 const { build } = require('../build')
 const { buildBinary } = require('../build/binary')
 const { OPTIMIZED } = require('../build/flags')
-const { installLicense } = require('../build/licenses')
+const { installLicenses } = require('../build/licenses')
 const { TARGETS, prebuildPath } = require('../build/targets')
-const { zigPrefix, zigToolchain } = require('../build/toolchains')
+const { zigToolchain } = require('../build/toolchains')
 const { pack } = require('../lib/pack')
+const { ROOT } = require('../lib/paths')
 const { ScriptError, log, main } = require('../lib/run')
-const { setUpBuild } = require('../setup')
+const { setUpRelease } = require('../setup')
+const { inspect } = require('./inspect')
+const { zigRuntimes } = require('./runtimes')
 const { writeWindowsImports } = require('./windows-imports')
 
 /** @typedef {import('../build/targets').Target} Target */
 
 const MAX_TARBALL_BYTES = 20_000_000
 
-/** @param {Target} target */
-function buildTarget(target) {
+/** The package is put together afresh, so it gets nothing from the checkout's prebuilds/, and changes nothing there. */
+const PACKAGE = path.join(ROOT, 'build/release/package')
+
+/** `files` in package.json then picks among these. */
+const COPIED = /^(js|index\.d\.ts|package\.json|LICENSE|README.*)$/
+
+/**
+ * @param {Target} target
+ * @param {string} prebuilds
+ */
+function buildTarget(target, prebuilds) {
   const { part, name, platform } = target
+  const file = path.join(prebuilds, prebuildPath(target))
   buildBinary(part, {
     folder: `build/release/${name}`,
     toolchain: zigToolchain(target),
     flags: OPTIMIZED,
     linkFlags: part === 'runner' && platform === 'linux' ? ['-s', '-static'] : ['-s'],
     extraSources: part === 'addon' && platform === 'win32' ? [writeWindowsImports()] : [],
-  }, `prebuilds/${prebuildPath(target)}`)
+  }, file)
+  inspect(target, file)
 }
 
 /**
@@ -40,20 +54,32 @@ function findTargets(wanted) {
   throw new ScriptError(`no target "${wanted}": choose from ${[...names].join(', ')}`)
 }
 
-/** @param {string[]} names */
-function buildTargets(names) {
+/**
+ * @param {string[]} names
+ * @param {string} [prebuilds]
+ */
+function buildTargets(names, prebuilds = 'prebuilds') {
   const targets = names.flatMap(findTargets)
-  setUpBuild()
-  targets.forEach(buildTarget)
+  setUpRelease()
+  for (const target of targets) buildTarget(target, prebuilds)
+}
+
+function assemblePackage() {
+  setUpRelease()
+  build(['console'])
+  fs.rmSync(PACKAGE, { recursive: true, force: true })
+  for (const name of [...fs.readdirSync(ROOT).filter((entry) => COPIED.test(entry)), 'prebuilds/README.md']) {
+    fs.cpSync(path.join(ROOT, name), path.join(PACKAGE, name), { recursive: true })
+  }
+  const prebuilds = path.join(PACKAGE, 'prebuilds')
+  installLicenses(prebuilds, zigRuntimes())
+  for (const target of TARGETS) buildTarget(target, prebuilds)
 }
 
 /** Builds all that is shipped, and returns the tarball's path. */
 function release() {
-  build(['licenses', 'console'])
-  installLicense('mingw-w64', path.join(zigPrefix(), 'lib/zig/libc/mingw/COPYING'))
-  TARGETS.forEach(buildTarget)
-
-  const { tarball, size } = pack('.')
+  assemblePackage()
+  const { tarball, size } = pack('.', PACKAGE)
   if (size > MAX_TARBALL_BYTES) {
     fs.rmSync(tarball)
     throw new ScriptError(`the tarball has ${size} bytes, and the limit is ${MAX_TARBALL_BYTES}`)
@@ -62,6 +88,6 @@ function release() {
   return tarball
 }
 
-module.exports = { buildTargets, release }
+module.exports = { buildTarget, buildTargets, release }
 
 main(module, (names) => (names.length > 0 ? buildTargets(names) : release()))

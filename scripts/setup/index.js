@@ -29,6 +29,11 @@ function setUpBuild() {
   installNodeModules()
 }
 
+function setUpRelease() {
+  installPackages(packages.RELEASE)
+  setUpBuild()
+}
+
 function setUpLint() {
   installPackages(packages.LINT)
   setUpBuild()
@@ -59,6 +64,7 @@ module.exports = {
   setUpAll,
   setUpBuild,
   setUpLint,
+  setUpRelease,
   setUpTests,
   setUpUnitTests,
 }

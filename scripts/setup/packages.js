@@ -46,4 +46,12 @@ const TESTS = {
   'tcsh': 'tcsh',
 }
 
-module.exports = { BUILD, LINT, TESTS, UNIT_TESTS }
+const RELEASE = {
+  llvm: 'llvm-readobj',
+}
+
+const PLATFORM_TESTS = {
+  'qemu-user-static': 'qemu-aarch64-static',
+}
+
+module.exports = { BUILD, LINT, PLATFORM_TESTS, RELEASE, TESTS, UNIT_TESTS }

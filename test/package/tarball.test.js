@@ -6,13 +6,10 @@ const { after, before, test } = require('node:test')
 const { build } = require('../../scripts/build')
 const { pack } = require('../../scripts/lib/pack')
 const { capture } = require('../../scripts/lib/run')
+const { runInProject } = require('../support/user-project')
 const manifest = require('../../package.json')
 
-const LIBRARIES = ['cjson', 'curl', 'libssh2', 'openssl', 'pcre2']
-
-/** npm gives its own settings to scripts as variables, and a user's npm would have none of them. */
-const WITHOUT_NPM = Object.fromEntries(
-  Object.keys(process.env).filter((name) => /^npm_(?!config_(registry|cache)$)/.test(name)).map((name) => [name]))
+const LIBRARIES = ['cjson', 'curl', 'libssh2', 'musl', 'openssl', 'pcre2']
 
 const LOAD_SCRIPT = `
   const plugin = require('${manifest.name}')
@@ -36,7 +33,7 @@ function readPacked(file) {
 }
 
 function inProject(...command) {
-  return capture(command, { cwd: folder, env: WITHOUT_NPM })
+  return runInProject(folder, command)
 }
 
 function assertLoads() {
@@ -62,7 +59,7 @@ test('the tarball holds no source of C or of the page, no test and no binding.gy
 
 test('the tarball gives the licence and the exact version of each library', () => {
   const versions = JSON.parse(readPacked('prebuilds/licenses/versions.json'))
-  assert.deepEqual(Object.keys(versions), LIBRARIES)
+  assert.deepEqual(Object.keys(versions).sort(), LIBRARIES)
   for (const library of LIBRARIES) {
     assert.match(versions[library], /^\d+\.\d+.*-\d/)
     assert.match(readPacked(`prebuilds/licenses/${library}.txt`), /copyright/i)
