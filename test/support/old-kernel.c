@@ -1,8 +1,10 @@
 /* old-kernel ABI [NUMBER...] -- PROGRAM [ARGUMENT...]
  *
  * Runs a program for which the numbered system calls fail with ENOSYS. An ABI other than 0 is what
- * Landlock then claims to be; it still enforces just what it is asked to. */
+ * Landlock then claims to be; it still enforces just what it is asked to. A last NUMBER of "recent"
+ * means every call that came after Linux 3.10. */
 #include <errno.h>
+#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -11,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -37,6 +40,22 @@ static void remove_call(unsigned number) {
   struct sock_filter filter[] = {LOAD(nr), UNLESS_EQUAL_SKIP(number, 1),
                                  RETURN(SECCOMP_RET_ERRNO | ENOSYS), RETURN(SECCOMP_RET_ALLOW)};
   install(filter, sizeof filter, 0);
+}
+
+/* Calls are numbered in order of arrival, and sched_setattr was the first since 3.10. */
+static void remove_recent_calls(void) {
+  enum { I386_SCHED_SETATTR = 351 };
+  struct sock_filter filter[] = {LOAD(arch),
+                                 UNLESS_EQUAL_SKIP(AUDIT_ARCH_I386, 2),
+                                 LOAD(nr),
+                                 BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, I386_SCHED_SETATTR, 2, 3),
+                                 LOAD(nr),
+                                 BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, SYS_sched_setattr, 0, 1),
+                                 RETURN(SECCOMP_RET_ERRNO | ENOSYS),
+                                 RETURN(SECCOMP_RET_ALLOW)};
+  install(filter, sizeof filter, 0);
+  /* OpenSSL does without getrandom() only if uname() names an old kernel. */
+  if (personality(UNAME26) < 0) die("personality");
 }
 
 /* A filter alone can only make a call fail, so a helper answers until the program ends. */
@@ -76,7 +95,12 @@ int main(int argc, char **argv) {
   if (geteuid() != 0 && prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) != 0) die("prctl");
   long abi = strtol(argv[1], NULL, 10);
   if (abi > 0) claim_landlock_abi(abi);
-  for (int i = 2; i < separator; i++) remove_call((unsigned)strtoul(argv[i], NULL, 10));
+  for (int i = 2; i < separator; i++) {
+    if (strcmp(argv[i], "recent") == 0)
+      remove_recent_calls();
+    else
+      remove_call((unsigned)strtoul(argv[i], NULL, 10));
+  }
   execvp(argv[separator + 1], argv + separator + 1);
   die(argv[separator + 1]);
 }

@@ -33,4 +33,10 @@ function oldKernel({ without = [], landlockAbi = 0 }) {
   return [launcher, String(landlockAbi), ...callNumbers(without), '--']
 }
 
-module.exports = { LANDLOCK_CALLS, oldKernel }
+/** The words that make every system call newer than Linux 3.10 fail, also for 32-bit x86 programs. */
+function oldestKernel() {
+  // Debian's OpenSSH cannot do without getrandom().
+  return ['env', 'TEST_SSH_SERVER=dropbear', ...oldKernel({}).toSpliced(-1, 0, 'recent')]
+}
+
+module.exports = { LANDLOCK_CALLS, oldKernel, oldestKernel }
