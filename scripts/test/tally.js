@@ -2,6 +2,17 @@ const { ScriptError } = require('../lib/run')
 
 /** @typedef {{ passed: number, failures: string[] }} Outcome failures are named */
 
+/**
+ * Any error but a ScriptError is a fault of the scripts, and is thrown again.
+ * @param {unknown} error
+ * @returns {Outcome}
+ */
+function outcomeOfError(error) {
+  if (!(error instanceof ScriptError)) throw error
+  console.log(`error: ${error.message}`)
+  return { passed: 0, failures: [error.message.split('\n')[0]] }
+}
+
 /** Runs the stages of a test run, and adds up their outcomes and times. */
 class Tally {
   passed = 0
@@ -11,26 +22,33 @@ class Tally {
   times = []
 
   /**
+   * Starts a stage. Give its outcome to the function that this returns, which says whether it passed.
+   * @param {string} name
+   */
+  begin(name) {
+    console.log(`\n== ${name}`)
+    const start = performance.now()
+    return (/** @type {Outcome} */ { passed, failures }) => {
+      this.passed += passed
+      this.failures.push(...failures.map((failure) => `${name}: ${failure}`))
+      this.times.push(`${((performance.now() - start) / 1000).toFixed(1).padStart(7)} s  ${name}`)
+      return failures.length === 0
+    }
+  }
+
+  /**
    * A stage that throws counts as one failure.
    * @param {string} name
    * @param {() => Outcome | void} action
    * @returns {boolean} whether it passed
    */
   stage(name, action) {
-    console.log(`\n== ${name}`)
-    const start = performance.now()
-    const before = this.failures.length
+    const end = this.begin(name)
     try {
-      const { passed, failures } = action() ?? { passed: 0, failures: [] }
-      this.passed += passed
-      this.failures.push(...failures.map((failure) => `${name}: ${failure}`))
+      return end(action() ?? { passed: 0, failures: [] })
     } catch (error) {
-      if (!(error instanceof ScriptError)) throw error
-      console.log(`error: ${error.message}`)
-      this.failures.push(`${name}: ${error.message.split('\n')[0]}`)
+      return end(outcomeOfError(error))
     }
-    this.times.push(`${((performance.now() - start) / 1000).toFixed(1).padStart(7)} s  ${name}`)
-    return this.failures.length === before
   }
 
   /** Prints the summary and sets the exit status. */
@@ -41,4 +59,4 @@ class Tally {
   }
 }
 
-module.exports = { Tally }
+module.exports = { Tally, outcomeOfError }

@@ -15,6 +15,8 @@
 #define PLATFORM_ARCH "arm64"
 #elif defined(__arm__)
 #define PLATFORM_ARCH "arm"
+#elif defined(__i386__) /* not shipped: it stands in for 32-bit ARM in a test */
+#define PLATFORM_ARCH "ia32"
 #else
 #error "unsupported processor"
 #endif

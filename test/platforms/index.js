@@ -1,0 +1,91 @@
+// npm run test:platforms [-- PARTS]
+// Runs the binaries of a release wherever an x64 Debian machine can. docs/platforms.md has the results.
+const { ScriptError, main, shellLine } = require('../../scripts/lib/run')
+const { release } = require('../../scripts/release')
+const { installPackages, setUpTests } = require('../../scripts/setup')
+const { condaPackage } = require('../../scripts/setup/conda')
+const packages = require('../../scripts/setup/packages')
+const { runTestFile } = require('../../scripts/test/node')
+const { Tally, outcomeOfError } = require('../../scripts/test/tally')
+const { oldestKernel } = require('../support/old-kernel')
+const { arm64Root } = require('./arm64-root')
+const { WITH_PLAIN_INIT, useDarwinProcesses } = require('./darwin')
+const { muslHostCommand } = require('./musl')
+const { QEMU, emulateRunner, prebuildsWith, use32BitRunner } = require('./prebuilds')
+
+const JOURNEY = 'test/platforms/suites/journey.js'
+const LOCAL_CONTRACT = 'test/backends/local/contract.test.js'
+const TEARDOWN = 'test/native/teardown.test.js'
+
+const NODE = [process.execPath]
+const X64_BINARIES = ['linux-x64-glibc', 'linux-x64']
+
+function runFiles(node, files, prebuilds, env) {
+  const outcomes = files.map((file) => runTestFile(node, file, { CHATLUNA_ENVIRONMENT_PREBUILDS: prebuilds, ...env }))
+  return {
+    passed: outcomes.reduce((sum, { passed }) => sum + passed, 0),
+    failures: outcomes.flatMap(({ failures }) => failures),
+  }
+}
+
+/** @param {string} spec of Node on conda-forge */
+function onNode(spec, files = [JOURNEY, TEARDOWN]) {
+  return runFiles([`${condaPackage(spec)}/bin/node`], files, prebuildsWith(...X64_BINARIES))
+}
+
+function onArmServer(arch, machine) {
+  const prebuilds = prebuildsWith('linux-x64-glibc', `linux-${arch}`)
+  emulateRunner(prebuilds, arch)
+  return runFiles(NODE, ['test/platforms/suites/arm-server.js'], prebuilds, { TEST_ARCH: arch, TEST_MACHINE: machine })
+}
+
+function onMusl(arch) {
+  const prebuilds = prebuildsWith(`linux-${arch}-musl`, `linux-${arch}`, 'linux-x64')
+  if (arch !== 'x64') emulateRunner(prebuilds, arch)
+  const node = [...NODE, `--require=${require.resolve('./musl/relay')}`]
+  return runFiles(node, [JOURNEY], prebuilds, { TEST_ARCH: arch, TEST_MUSL_HOST: shellLine(muslHostCommand(arch)) })
+}
+
+const PARTS = {
+  'node-20.12': () => onNode('nodejs=20.12'),
+  'node-20': () => onNode('nodejs=20'),
+  'node-22': () => onNode('nodejs=22'),
+  'node-newest': () => onNode('nodejs', [JOURNEY, TEARDOWN, LOCAL_CONTRACT]),
+  'arm64-addon'() {
+    const prebuilds = prebuildsWith('linux-arm64-glibc', 'linux-arm64', 'linux-x64')
+    emulateRunner(prebuilds, 'arm64')
+    const root = arm64Root()
+    return runFiles([QEMU.arm64, '-L', root, `${root}/usr/bin/node`], [JOURNEY], prebuilds)
+  },
+  'arm64-runner': () => onArmServer('arm64', 'aarch64'),
+  'arm-runner': () => onArmServer('arm', 'armv7l'),
+  'x64-musl': () => onMusl('x64'),
+  'arm64-musl': () => onMusl('arm64'),
+  'darwin-processes'() {
+    const prebuilds = prebuildsWith('linux-x64-glibc')
+    useDarwinProcesses(prebuilds)
+    return runFiles([...WITH_PLAIN_INIT, ...NODE], [LOCAL_CONTRACT], prebuilds, { CONTRACT_PART: 'commands,jobs' })
+  },
+  'old-kernel'() {
+    const prebuilds = prebuildsWith(...X64_BINARIES)
+    use32BitRunner(prebuilds)
+    return runFiles([...oldestKernel(), ...NODE], [JOURNEY, LOCAL_CONTRACT], prebuilds)
+  },
+  'windows': () => require('./windows').run(),
+  'tarball': () => runTestFile(NODE, 'test/platforms/suites/tarball.js', { TEST_TARBALL: release() }),
+}
+
+main(module, async (names) => {
+  const unknown = names.find((name) => !Object.hasOwn(PARTS, name))
+  if (unknown) throw new ScriptError(`no part "${unknown}": choose from ${Object.keys(PARTS).join(', ')}`)
+  if (process.arch !== 'x64') throw new ScriptError('these tests need an x64 machine')
+  setUpTests()
+  installPackages(packages.PLATFORM_TESTS)
+
+  const tally = new Tally()
+  for (const name of names.length > 0 ? names : Object.keys(PARTS)) {
+    const end = tally.begin(name)
+    end(await Promise.resolve().then(PARTS[name]).catch(outcomeOfError))
+  }
+  tally.finish()
+})
