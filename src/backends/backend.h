@@ -51,6 +51,7 @@ struct sandbox {
   char id[SANDBOX_ID_BYTES];                 /* empty while there is none */
   enum sandbox_state state;                  /* as last known; the service may disagree */
   cJSON *access; /* the backend's notes, such as a token; not stored, and freed by the owner */
+  unsigned active_callers; /* calls in progress that count as use; a backend only reads it */
 };
 
 struct sandbox_list {

@@ -16,7 +16,7 @@ struct census {
 };
 
 static bool can_give_way(const struct target *other, uint64_t search) {
-  return other->active_callers == 0 && other->transition != TRANSITION_OPEN &&
+  return other->sandbox.active_callers == 0 && other->transition != TRANSITION_OPEN &&
          other->transition != TRANSITION_EVICT && list_is_empty(&other->wishes[WISH_ROOM]) &&
          other->spared_in_search != search;
 }

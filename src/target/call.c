@@ -88,7 +88,7 @@ static void target_call_abort(struct op *op) {
   call_abandon(&self->call);
   target->callers--;
   if (!self->options.passive) {
-    target->active_callers--;
+    target->sandbox.active_callers--;
     target_touch(target);
   }
   op_release(&target->op);
@@ -114,7 +114,7 @@ struct op *machine_call(struct machine *machine, char *request,
   op_hold(&target->op);
   target->callers++;
   if (!options->passive) {
-    target->active_callers++;
+    target->sandbox.active_callers++;
     target_touch(target);
   }
   if ((request && strlen(request) > WIRE_MAX_JSON) || strlen(machine->hello) > WIRE_MAX_JSON) {

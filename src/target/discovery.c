@@ -18,6 +18,7 @@ static void merge(struct machine *machine, struct sandbox *found) {
   if (target->transition != TRANSITION_NONE || target->link) return; /* it knows better */
   if (known->state == SANDBOX_NONE) {
     cJSON_Delete(known->access);
+    found->active_callers = known->active_callers;
     *known = *found;
     found->access = NULL;
   } else if (strcmp(known->id, found->id) == 0 && known->state != found->state) {

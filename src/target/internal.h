@@ -55,7 +55,7 @@ struct target {
   struct machine *machine;
   struct list in_machine;
   struct list wishes[WISH_COUNT];
-  unsigned callers, active_callers;
+  unsigned callers;
 
   struct link *link;       /* the one that takes new calls */
   struct list connections; /* that one, and older ones that are finishing their calls */

@@ -18,7 +18,7 @@ struct suspension {
 
 static enum step put_to_sleep(struct suspension *self) {
   struct target *target = self->target;
-  if (target->active_callers > 0 || target->uses != self->uses) return STEP_DONE;
+  if (target->sandbox.active_callers > 0 || target->uses != self->uses) return STEP_DONE;
   target_disconnect(target, &sandbox_suspended);
   struct provider *provider = target->provider;
   self->state = SUSPEND_SLEEP;

@@ -125,7 +125,7 @@ static enum transition serve_wishes(struct target *target) {
     waiters_settle(&target->wishes[WISH_CLOSE], NULL);
   }
   if (is_wished(target, WISH_ROOM)) {
-    if (target->active_callers == 0 && target_is_occupying(target)) return TRANSITION_EVICT;
+    if (target->sandbox.active_callers == 0 && target_is_occupying(target)) return TRANSITION_EVICT;
     waiters_settle(&target->wishes[WISH_ROOM], NULL);
   }
   if (target_link(target)) settle_link_wishes(target, NULL);
@@ -154,7 +154,7 @@ static struct appointment next_appointment(const struct target *target) {
   const struct backend *backend = target->machine->provider->backend;
   enum sandbox_state state = target->sandbox.state;
   struct appointment next = {TRANSITION_NONE, NEVER};
-  if (state != SANDBOX_NONE && target->active_callers == 0) {
+  if (state != SANDBOX_NONE && target->sandbox.active_callers == 0) {
     uint64_t pause_ms = target->last_used_ms + times->idle_ms;
     if (state == SANDBOX_RUNNING) {
       consider(&next, TRANSITION_PAUSE, pause_ms);

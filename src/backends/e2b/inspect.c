@@ -22,12 +22,6 @@ static int64_t now_s(const struct e2b_reply *reply) {
   return seconds < 0 ? time(NULL) : seconds;
 }
 
-static bool is_cut_near(const struct inspection *self) {
-  int64_t end_s = record_read_end(self->reply.json);
-  int64_t margin_s = (int64_t)json_uint(self->provider->settings, "cutMarginS", 0);
-  return end_s >= 0 && end_s - now_s(&self->reply) < margin_s;
-}
-
 static enum step inspection_step(struct op *op) {
   struct inspection *self = container_of(op, struct inspection, op);
   if (!self->asked) {
@@ -45,7 +39,8 @@ static enum step inspection_step(struct op *op) {
     return service_fail(op, self->provider, &self->reply);
   }
   self->status->is_paused = strcmp(state, "paused") == 0;
-  self->status->is_cut_near = !self->status->is_paused && is_cut_near(self);
+  int64_t end_s = record_read_end(self->reply.json);
+  self->status->left_s = end_s < 0 ? INT64_MAX : end_s - now_s(&self->reply);
   return STEP_DONE;
 }
 

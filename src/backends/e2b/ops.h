@@ -16,8 +16,7 @@ struct op *e2b_find(struct provider *, const char *conversation, struct sandbox_
 
 struct sandbox_status {
   bool is_paused;
-  /* The service will pause it soon, whatever is renewed: the tier's longest run is nearly over. */
-  bool is_cut_near;
+  int64_t left_s; /* until the service pauses it; INT64_MAX if that is not known */
 };
 
 /* The only op that calls a sandbox gone. */

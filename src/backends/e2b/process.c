@@ -8,7 +8,12 @@
 #include "backends/e2b/service.h"
 #include "core/memory.h"
 
-enum { MAX_BATCH_BYTES = 1024 * 1024, SIGNAL_TIMEOUT_MS = 5000, MAX_STATUS_BYTES = 200 };
+enum {
+  MAX_BATCH_BYTES = 1024 * 1024,
+  SIGNAL_TIMEOUT_MS = 5000,
+  MAX_STATUS_BYTES = 200,
+  MAX_STRAYS = 256,
+};
 
 /* The op ends with the stream. The Start call holds it, and so does the owner until the close. */
 struct process {
@@ -93,9 +98,9 @@ static enum step process_step(struct op *op) {
 
 /* Dropping the Start call does not end a process. Nobody waits for this: a runner that it misses
  * ends by itself when its input stays silent. */
-static void send_kill(struct process *self) {
+static void send_kill(struct process *self, uint32_t pid) {
   char *body =
-      string_format("{\"process\":{\"pid\":%" PRIu32 "},\"signal\":\"SIGNAL_SIGKILL\"}", self->pid);
+      string_format("{\"process\":{\"pid\":%" PRIu32 "},\"signal\":\"SIGNAL_SIGKILL\"}", pid);
   struct e2b_request request = {
       .what = "end the runner",
       .method = "POST",
@@ -109,11 +114,32 @@ static void send_kill(struct process *self) {
   op_start(call, NULL, NULL);
 }
 
+static const char *sandbox_id_of(const struct process *self) {
+  return json_string(self->access, "id", "");
+}
+
+/* The signal misses a sandbox that has been paused, whose commands would then go on after the
+ * resume although their calls have failed. So the next start there repeats it. */
+static void kill_and_remember(struct process *self) {
+  cJSON *strays = service_of(self->provider)->strays;
+  if (cJSON_GetArraySize(strays) == MAX_STRAYS) cJSON_DeleteItemFromArray(strays, 0);
+  cJSON_AddNumberToObject(strays, sandbox_id_of(self), self->pid);
+  send_kill(self, self->pid);
+}
+
+static void kill_stray(struct process *self) {
+  cJSON *strays = service_of(self->provider)->strays;
+  uint32_t pid = (uint32_t)json_uint(strays, sandbox_id_of(self), 0);
+  if (!pid) return;
+  cJSON_DeleteItemFromObjectCaseSensitive(strays, sandbox_id_of(self));
+  send_kill(self, pid);
+}
+
 static void process_abort(struct op *op) {
   struct process *self = container_of(op, struct process, op);
   list_remove(&self->in_service);
   if (self->output) op_cancel(self->output, &op->error);
-  if (self->pid && !op->driver->closing) send_kill(self);
+  if (self->pid && !op->driver->closing) kill_and_remember(self);
   stream_end(&self->stream, &op->error);
 }
 
@@ -186,6 +212,7 @@ struct stream *process_start(struct provider *provider, const cJSON *access, cJS
   op_hold(&self->op);
   op_start(&self->op, NULL, NULL);
 
+  kill_stray(self);
   self->output = call_start(self, arguments);
   op_hold(&self->op);
   op_start(self->output, on_output_done, self);
@@ -195,7 +222,7 @@ struct stream *process_start(struct provider *provider, const cJSON *access, cJS
 void processes_end(struct provider *provider, const char *sandbox_id) {
   list_for_each (node, &service_of(provider)->processes) {
     struct process *self = container_of(node, struct process, in_service);
-    if (strcmp(json_string(self->access, "id", ""), sandbox_id) != 0) continue;
+    if (strcmp(sandbox_id_of(self), sandbox_id) != 0) continue;
     op_fail(&self->op, FAIL_UNREACHABLE, "sandbox.suspended",
             "the sandbox has run for as long as E2B allows at a stretch; the next call resumes it");
   }

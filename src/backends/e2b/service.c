@@ -24,6 +24,7 @@ struct service *service_of(struct provider *provider) {
   };
   struct service *service = memory_alloc(sizeof *service);
   service->client = http_client_new(provider->driver, &route);
+  service->strays = cJSON_CreateObject();
   list_init(&service->processes);
   provider->state = service;
   return service;
@@ -31,7 +32,9 @@ struct service *service_of(struct provider *provider) {
 
 void service_release(struct provider *provider) {
   struct service *service = provider->state;
-  if (service) http_client_release(service->client);
+  if (!service) return;
+  http_client_release(service->client);
+  cJSON_Delete(service->strays);
   free(service);
 }
 

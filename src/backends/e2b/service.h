@@ -7,7 +7,8 @@
 /* A provider's state. */
 struct service {
   struct http_client *client;
-  bool lacks_v2;         /* an older route has worked where the newer one was missing */
+  bool lacks_v2; /* an older route has worked where the newer one was missing */
+  cJSON *strays; /* of process.c: by sandbox id, the pid of a runner that may still be there */
   struct list processes; /* of process.c */
 };
 

@@ -53,6 +53,11 @@ static enum step fail(struct change *self) {
   return service_fail(&self->op, self->provider, &self->reply);
 }
 
+/* Just after an extension, little time left means that the tier's longest run is nearly over. */
+static bool has_less_left(const struct change *self, const char *margin_setting) {
+  return self->status.left_s < (int64_t)json_uint(self->provider->settings, margin_setting, 0);
+}
+
 /* The streams end first. From then on calls wait for the resume, instead of being sent into a
  * sandbox that is falling asleep. */
 static enum step pause_before_cut(struct change *self) {
@@ -92,7 +97,8 @@ static enum step resume_step(struct op *op) {
   case STAGE_CONFIRM: /* it exists, so the route was missing */
     return self->uses_old_route ? fail(self) : request_connect(self, true);
   case STAGE_CHECK_CUT: /* only a resume from a pause restarts the tier's clock */
-    return self->status.is_cut_near || self->status.is_paused ? pause_before_cut(self) : STEP_DONE;
+    if (self->status.is_paused || has_less_left(self, "cutMarginS")) return pause_before_cut(self);
+    return STEP_DONE;
   case STAGE_PAUSE: break;
   }
   return request_connect(self, service_of(self->provider)->lacks_v2);
@@ -148,9 +154,13 @@ static enum step renew_step(struct op *op) {
                                 "timeout"));
   }
   if (self->stage == STAGE_REQUEST) return inspect(self, STAGE_CHECK_CUT);
-  if (self->stage == STAGE_CHECK_CUT && self->status.is_cut_near) return pause_before_cut(self);
-  if (self->stage == STAGE_PAUSE || self->status.is_paused) self->sandbox->state = SANDBOX_PAUSED;
-  return STEP_DONE;
+  if (self->stage == STAGE_PAUSE || self->status.is_paused) {
+    self->sandbox->state = SANDBOX_PAUSED;
+    return STEP_DONE;
+  }
+  /* The wider margin gives several chances to pause while no call is in flight. */
+  const char *margin = self->sandbox->active_callers > 0 ? "cutMarginS" : "quietCutMarginS";
+  return has_less_left(self, margin) ? pause_before_cut(self) : STEP_DONE;
 }
 
 struct op *e2b_renew(struct provider *provider, struct sandbox *sandbox) {

@@ -13,9 +13,9 @@ after(() => service.stop())
 const hold = (name, { skip = 0, reply } = {}) => (e2b) => new Promise((resolve) => {
   if (skip) e2b.intercept(name, ({ answer }) => answer(), skip)
   e2b.intercept(name, async ({ answer }) => {
-    if (reply) return resolve(() => {}) ?? reply
-    await new Promise(resolve)
-    return answer()
+    if (reply) resolve(() => {})
+    else await new Promise(resolve)
+    return reply ?? answer()
   })
 })
 
@@ -58,7 +58,8 @@ for (const [moment, reach] of Object.entries(MOMENTS)) {
   test(`a worker that is terminated during ${moment} leaves no connection`, async (t) => {
     const e2b = await standIn(t)
     const reached = reach(e2b)
-    const workerData = { support: require.resolve('../../support/service'), baseDir: temporaryFolder(), config: e2b.config }
+    const support = require.resolve('../../support/service')
+    const workerData = { support, baseDir: temporaryFolder(), config: e2b.config }
     const worker = new Worker(IN_WORKER, { eval: true, workerData })
     await reached
     assert.equal(await worker.terminate(), 1)

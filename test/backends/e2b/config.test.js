@@ -21,7 +21,7 @@ test('settings are understood as people paste them', () => {
     [{ proxy: ' 127.0.0.1：7890 ' }, { proxy: 'http://127.0.0.1:7890' }],
     [{ proxy: 'SOCKS5H://[::1]:1080/' }, { proxy: 'socks5h://[::1]:1080' }],
     [{ proxy: 'http://me:p%40ss@proxy.test' }, { proxy: 'http://me@proxy.test', proxyPassword: 'p@ss' }],
-    [{ proxy: 'me@corp:p@s:s/#100%@proxy.test:8' }, { proxy: 'http://me%40corp@proxy.test:8', proxyPassword: 'p@s:s/#100%' }],
+    [{ proxy: 'me@it:p@s:s/#1%@proxy.test' }, { proxy: 'http://me%40it@proxy.test', proxyPassword: 'p@s:s/#1%' }],
     [{ proxy: 'socks5://:only@proxy.test' }, { proxy: 'socks5://proxy.test', proxyPassword: 'only' }],
   ]
   for (const [given, expected] of cases) {
@@ -55,10 +55,11 @@ test('a setting that cannot be used names its field, and not its value', () => {
 test('the API address comes from the domain, and Node\'s roots are trusted', async () => {
   const backendOf = async (fields) => (await kind.settings(parse(fields))).backend
   assert.equal((await backendOf({ domain: 'e2b.test' })).apiUrl, 'https://api.e2b.test')
-  const { apiUrl, authorities, timeoutS, renewMs, cutMarginS } = await backendOf({})
+  const { apiUrl, authorities, timeoutS, renewMs, cutMarginS, quietCutMarginS } = await backendOf({})
   assert.equal(apiUrl, 'https://api.e2b.app')
   assert.ok(rootCertificates.every((root) => authorities.includes(root)))
-  assert.ok(renewMs < cutMarginS * 1000 && cutMarginS < timeoutS)
+  assert.ok(renewMs < cutMarginS * 1000 && cutMarginS < quietCutMarginS)
+  assert.ok(quietCutMarginS * 1000 < timeoutS * 1000 - 2 * renewMs, 'two failed renewals are not taken for the cut')
 })
 
 test('a stored key is kept for the same addresses, and asked for again when one changes', () => {

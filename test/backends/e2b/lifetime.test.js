@@ -3,7 +3,7 @@ const fs = require('node:fs')
 const { test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
 const kind = require('../../../js/service/kinds/e2b')
-const { awaitFile } = require('../../support/processes')
+const { awaitFile, uniqueSleep } = require('../../support/processes')
 const { until } = require('../../support/service')
 const { setUp, sh } = require('./setup')
 
@@ -26,10 +26,10 @@ function age(sandbox, leftS) {
 
 test('a running sandbox is renewed, through faults too, and a paused one is not', async (t) => {
   hurryRenewals(t)
-  const { e2b, bot, count, isConnected } = await setUp(t)
+  const { e2b, bot, callsTo, count, isConnected } = await setUp(t)
   const sandbox = e2b.sandboxes.get(await bot.mark('a'))
   e2b.intercept('timeout', ({ response }) => void response.destroy(), 2)
-  sandbox.setTimeout(250)
+  sandbox.setTimeout(550)
   const { endAt } = sandbox
   await until(() => sandbox.endAt > endAt, 'a renewal')
   assert.deepEqual([await isConnected(), count('pause')], [true, 0])
@@ -39,7 +39,7 @@ test('a running sandbox is renewed, through faults too, and a paused one is not'
   const renewals = count('timeout')
   await bot.mark('b')
   await until(() => count('timeout') > renewals + 2, 'renewals of the other sandbox')
-  assert.ok(e2b.calls.filter(({ name }) => name === 'timeout').slice(renewals).every(({ path }) => !path.includes(sandbox.id)))
+  assert.ok(callsTo('timeout').slice(renewals).every(({ path }) => !path.includes(sandbox.id)))
   await bot.assertKept('a', sandbox.id)
 })
 
@@ -84,6 +84,27 @@ test('a sandbox is paused ahead of the tier\'s cut, and a call made meanwhile wa
   assert.deepEqual([machine.id, machine.takeLossNotice()], [sandbox.id, false])
 })
 
+test('the pause ahead of the cut waits for a call to end, until no time is left', async (t) => {
+  hurryRenewals(t)
+  const { e2b, bot, count } = await setUp(t)
+  const machine = await bot.open('a')
+  const sandbox = e2b.sandboxes.get(machine.id)
+  const finishing = sh(machine, `${awaitFile('done')}; echo finished`)
+  await machine.stat('.')
+  age(sandbox, 400)
+  const renewals = count('timeout')
+  await until(() => count('timeout') > renewals + 2, 'more renewals')
+  await machine.write('done', '')
+  assert.equal(await finishing, 'finished')
+  await bot.reaches(sandbox.id, 'paused')
+
+  const endless = machine.exec({ command: 'touch began; sleep 300' })
+  const cut = assert.rejects(endless, { code: 'OUTCOME_UNKNOWN', message: /as long as E2B allows/ })
+  await until(() => machine.stat('began'), 'the command to begin')
+  age(sandbox, 80)
+  await cut
+})
+
 test('reconnecting just before the cut begins a new hour first, by the service\'s clock', async (t) => {
   const { e2b, bot, count, isConnected } = await setUp(t)
   const sandbox = e2b.sandboxes.get(await bot.mark('a'))
@@ -106,12 +127,16 @@ test('reconnecting just before the cut begins a new hour first, by the service\'
 })
 
 test('a cut that comes unannounced fails the call in flight, and the next one finds the files', async (t) => {
-  const { e2b, bot } = await setUp(t)
+  const { e2b, bot, count } = await setUp(t)
   const id = await bot.mark('a')
   const machine = await bot.open('a')
-  const cut = assert.rejects(machine.exec({ command: 'touch began; sleep 300' }), { code: 'OUTCOME_UNKNOWN' })
-  await until(() => machine.stat('began'), 'the command to begin')
+  const sleeper = uniqueSleep()
+  const cut = assert.rejects(machine.exec({ command: sleeper.command }), { code: 'OUTCOME_UNKNOWN' })
+  await until(() => sleeper.count(machine), 'the command to begin')
   await e2b.sandboxes.get(id).expire()
   await cut
+  await until(() => count('SendSignal'), 'the signal that misses')
   await bot.assertKept('a', id)
+  // Well before the old runner would give up by itself.
+  await until(async () => await sleeper.count(machine) === 0, 'the command to end', 30_000)
 })

@@ -45,7 +45,7 @@ const PROXIES = [
 ]
 
 for (const [scheme, start, options] of PROXIES) {
-  test(`a ${scheme}:// proxy carries everything, with its login`, async (t) => {
+  test(`a proxy at ${scheme}:// carries everything, with its login`, async (t) => {
     const { e2b, tryOut } = await setUp(t, { service: { tls } })
     const { address, hosts } = await startProxy(t, start, e2b, { ...options, login: 'me:p@ss:w/d' })
     const proxy = `${scheme}://me@${address}`
@@ -53,7 +53,7 @@ for (const [scheme, start, options] of PROXIES) {
       return error.reason === 'net.proxy' && !error.message.includes('wrong')
     })
     // socks5:// resolves names itself. For the others, nothing but the proxy can find these.
-    const named = scheme === 'socks5' ? {} : { apiUrl: `https://api.${DOMAIN}`, sandboxUrl: `https://sandbox.${DOMAIN}` }
+    const named = scheme !== 'socks5' && { apiUrl: `https://api.${DOMAIN}`, sandboxUrl: `https://sandbox.${DOMAIN}` }
     assert.equal((await tryOut({ ...named, proxy, proxyPassword: 'p@ss:w/d' })).os, 'linux')
     assert.deepEqual([...hosts], scheme === 'socks5' ? ['127.0.0.1'] : [`api.${DOMAIN}`, `sandbox.${DOMAIN}`])
   })

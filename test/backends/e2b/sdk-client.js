@@ -66,7 +66,8 @@ async function main() {
   await assert.rejects(second.files.read('folder/a+b.txt'), /not exist/)
   await assert.rejects(second.commands.run('pgrep sleep'), { exitCode: 1 })
   await checkExpiry(first, second)
-  assert.deepEqual([await Sandbox.kill(first.sandboxId, options), await Sandbox.kill(first.sandboxId, options)], [true, false])
+  assert.equal(await Sandbox.kill(first.sandboxId, options), true)
+  assert.equal(await Sandbox.kill(first.sandboxId, options), false)
 }
 
 void main()

@@ -113,7 +113,7 @@ test('whatever answers in place of envd gets an error that names the cause', asy
     [Buffer.from([0, 255, 255, 255, 255]), { reason: 'runner.misbehaved', message: /too large/ }],
     [output('stdout', 'x'.repeat(5000)), { reason: 'runner.misbehaved' }],
     [output('stdout', 'linux-riscv64 /tmp/x\n'), { code: 'UNSUPPORTED', message: /none for linux-riscv64/ }],
-    [Buffer.concat([output('stderr', 'sh: not found'), failure]), { reason: 'e2b.runner-failed', message: /127.*not found/ }],
+    [Buffer.concat([output('stderr', 'no sh'), failure]), { reason: 'e2b.runner-failed', message: /127.*no sh/ }],
     [envelope({ error: { code: 'internal', message: 'no memory' } }, 2), { message: /no memory/ }],
     [envelope({ event: { keepalive: {} } }), { reason: 'net.lost' }],
   ]

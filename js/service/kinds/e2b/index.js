@@ -14,9 +14,10 @@ const MAX_ADDRESS_LENGTH = 1024
 
 /**
  * A sandbox that is not renewed pauses after `timeoutS`, so a bot that dies pays for no more than that.
- * One with less than `cutMarginS` left after a renewal is at its tier's limit, and may not see the next.
+ * One with less than `quietCutMarginS` left after a renewal is near its tier's longest run, and is paused if it
+ * has no call. With less than `cutMarginS` it might not see the next renewal, and is paused in any case.
  */
-const TIMES = { timeoutS: 300, renewMs: 60_000, cutMarginS: 90 }
+const TIMES = { timeoutS: 600, renewMs: 60_000, quietCutMarginS: 420, cutMarginS: 90 }
 
 /**
  * @param {(value: string) => boolean} isValid
