@@ -72,6 +72,9 @@ function endingTests(fixture) {
   })
 }
 
+/** macOS tells only launchd how an orphan ended, so there the job has its shell's status. */
+const LEFTOVER_STATUS = process.env.TEST_DARWIN_PROCESSES ? 0 : 4
+
 function becomingTests(fixture) {
   test('processes left running become a job, which ends when they do', async () => {
     const machine = await fixture.fresh()
@@ -80,7 +83,7 @@ function becomingTests(fixture) {
       const { exitCode, stdout, jobId, promoted } = await machine.exec({ command: `${leftover} echo ok` })
       assert.deepEqual([exitCode, stdout, promoted], [0, 'ok\n', undefined])
       await machine.write('go', '')
-      assert.deepEqual(ending(await machine.waitJob(jobId)), exited(4))
+      assert.deepEqual(ending(await machine.waitJob(jobId)), exited(LEFTOVER_STATUS))
       assert.equal((await machine.jobOutput(jobId)).output, 'ok\nlate\n')
     }
   })

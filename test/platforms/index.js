@@ -64,7 +64,8 @@ const PARTS = {
   'darwin-processes'() {
     const prebuilds = prebuildsWith('linux-x64-glibc')
     useDarwinProcesses(prebuilds)
-    return runFiles([...WITH_PLAIN_INIT, ...NODE], [LOCAL_CONTRACT], prebuilds, { CONTRACT_PART: 'commands,jobs' })
+    const env = { CONTRACT_PART: 'commands,jobs', TEST_DARWIN_PROCESSES: '1' }
+    return runFiles([...WITH_PLAIN_INIT, ...NODE], [LOCAL_CONTRACT], prebuilds, env)
   },
   'old-kernel'() {
     const prebuilds = prebuildsWith(...X64_BINARIES)
