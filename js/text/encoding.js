@@ -38,7 +38,7 @@ const markedEncoding = (start) => MARKED.find(({ bom }) => bom.equals(start.suba
 const isUtf16 = (encoding) => encoding?.codec === 'utf-16le' || encoding?.codec === 'utf-16be'
 
 /**
- * Western text such as "Müller" is valid GB18030 too, but Chinese has bytes above ASCII side by side.
+ * A file will be saved in what it is taken for, so it needs a sign of Chinese: bytes above ASCII side by side.
  * @param {Buffer} bytes
  */
 const isChinese = (bytes) => /[\x81-\xfe]{2}/.test(bytes.toString('latin1')) && strictGb(bytes) !== undefined

@@ -11,13 +11,35 @@ function gbLengthAt(bytes, at) {
   return bytes[at + 1] >= 0x30 && bytes[at + 1] <= 0x39 ? 4 : 2
 }
 
+/** @param {number} byte */
+const isLetter = (byte) => (byte >= 0x41 && byte <= 0x5a) || (byte >= 0x61 && byte <= 0x7a)
+
 /**
- * The text, unless the bytes are not valid GB18030.
+ * "Müller" in Windows-1252 is valid GB18030 too. But its bytes above ASCII stand alone between letters, and those
+ * of Chinese mostly side by side. src/runner/search/decoder.c has the same rule.
+ * @param {Buffer} bytes
+ */
+function isWestern(bytes) {
+  let balance = 0
+  for (let at = 0; at + 1 < bytes.length; at++) {
+    if (bytes[at] < 0x80) continue
+    if (bytes[at + 1] >= 0x80) {
+      balance--
+      at++
+    } else if (isLetter(bytes[at - 1]) && isLetter(bytes[at + 1])) {
+      balance++
+    }
+  }
+  return balance > 0
+}
+
+/**
+ * The text, unless the bytes are not valid GB18030 or only pass for it.
  * @param {Buffer} bytes
  */
 function strictGb(bytes) {
   const text = iconv.decode(bytes, 'gb18030')
-  return text.includes('\ufffd') ? undefined : text
+  return text.includes('\ufffd') || isWestern(bytes) ? undefined : text
 }
 
 module.exports = { gbLengthAt, strictGb }

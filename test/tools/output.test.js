@@ -38,6 +38,11 @@ test('GB18030 is read alone, next to UTF-8, and where a line could pass for UTF-
   assert.equal(whole(Buffer.concat([Buffer.from('你好\n'), gb('拒绝访问\r\n')])), '你好\n拒绝访问\r\n')
 })
 
+test('Western text does not pass for GB18030, and Chinese with letters as second bytes does', () => {
+  assert.equal(whole(Buffer.from('Müller,Köln,Größe\n', 'latin1')), 'M\ufffdller,K\ufffdln,Gr\ufffd\ufffde\n')
+  for (const text of ['說明', '學習', '說', 'T恤x', '請說說他們的問題']) assert.equal(whole(gb(text)), text)
+})
+
 test('a stray byte spoils only itself', () => {
   assert.equal(whole(Buffer.concat([Buffer.from('café 中文\n'), Buffer.from([0xff, 0x0a])])), 'café 中文\n\ufffd\n')
 })

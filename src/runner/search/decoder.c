@@ -77,12 +77,36 @@ static bool ends_in_fragment(size_t left, bool is_last) {
   return is_last && left > 0 && left < UTF8_MAX_BYTES;
 }
 
+static bool is_letter(char byte) {
+  return (byte >= 'A' && byte <= 'Z') || (byte >= 'a' && byte <= 'z');
+}
+
+static bool is_ascii(char byte) {
+  return (uint8_t)byte < 0x80;
+}
+
+/* Windows-1252 mostly passes for GB18030, which would swallow the letter after each accent. But its
+ * other bytes stand alone between letters, and those of Chinese mostly side by side. */
+static bool is_western(const char *bytes, size_t length) {
+  size_t accents = 0, pairs = 0;
+  for (size_t at = 0; at + 1 < length; at++) {
+    if (is_ascii(bytes[at])) continue;
+    if (!is_ascii(bytes[at + 1])) {
+      pairs++;
+      at++;
+    } else if (at > 0 && is_letter(bytes[at - 1]) && is_letter(bytes[at + 1])) {
+      accents++;
+    }
+  }
+  return accents > pairs;
+}
+
 /* The reading with fewer errors wins, so one stray byte does not hide a file's text. */
 static size_t convert_unmarked(enum encoding *encoding, const char *bytes, size_t length,
                                bool is_last, struct buffer *text) {
   size_t start = text->length, errors = 0;
   size_t taken = convert_utf8(bytes, length, is_last, text, &errors);
-  if (errors == 0) return taken;
+  if (errors == 0 || is_western(bytes, length)) return taken;
 
   struct buffer other = {0};
   size_t other_errors = 0;
