@@ -32,8 +32,11 @@ class Screen {
   control(character) {
     if (character === '\r') this.isAtLineStart = true
     if (character === '\b' && !this.isAtLineStart) this.lines[this.row] = this.lines[this.row].slice(0, -1)
-    // It separates names, as in the output of `find -print0`.
-    if (character === '\0') this.write('␀')
+    // It separates the names of `find -print0`. In UTF-16 it follows a CR, where it is no redraw.
+    if (character === '\0') {
+      this.isAtLineStart = false
+      this.write('␀')
+    }
     if (character !== '\n') return
     if (this.row === this.lines.length - 1) this.lines.push('')
     this.moveDown(1)

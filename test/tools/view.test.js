@@ -16,6 +16,7 @@ test('terminal output is reduced to what stays on the screen', () => {
     ['\x1b]0;title\x07\x1b]8;;http://a\x1b\\link\x1b]8;;\x1b\\', 'link'],
     ['  a\tb\n\n\x1b[31merror\x1b[m\x1b[K: x', '  a\tb\n\nerror: x'],
     ['a\0b', 'a␀b'],
+    ['a\0\r\0\n\0b\0', 'a␀␀\n␀b␀'],
   ]) assert.equal(finalText(output), text)
 })
 
