@@ -68,6 +68,18 @@ for (const [encoding, save] of Object.entries(SAVED_AS)) {
   })
 }
 
+scenario('a CSV file in Windows-1252 is not taken for Chinese', async () => {
+  put('western.csv', Buffer.from('Müller;Köln\r\nGröße;1,5\r\n', 'latin1'))
+  const [read, found] = await chat.run(
+    ['machine_read', { path: 'western.csv' }],
+    ['machine_search', { path: 'western.csv', pattern: 'M.ller' }],
+    ['machine_edit', { path: 'western.csv', old_text: 'ller;', new_text: 'llers;' }],
+  )
+  assert.match(read, /an unknown encoding, shown as UTF-8\n1\tM\ufffdller;K\ufffdln\n/)
+  assert.equal(found, '1 match:\nwestern.csv:1: M\ufffdller;K\ufffdln')
+  assert.equal(fs.readFileSync(inWorkspace('western.csv'), 'latin1'), 'Müllers;Köln\r\nGröße;1,5\r\n')
+})
+
 scenario('changes of one file in one turn all apply, in order', async () => {
   const edit = (from, to) => ['machine_edit', { path: 'chain.txt', old_text: from, new_text: to }]
   const write = ['machine_write', { path: 'chain.txt', content: 'a z' }]
@@ -202,6 +214,18 @@ scenario('a move does not replace, and a full folder is removed only with recurs
   assert.equal(contentOf('keep/b'), 'b')
   assert.equal(await chat.call('machine_remove', { path: 'keep', recursive: true }), 'Removed keep.')
   assert.ok(!fs.existsSync(inWorkspace('keep')))
+})
+
+scenario('a search that cannot match as it is written says why', async () => {
+  put('hints/a.txt', 'a\nb\n')
+  const [absolute, spanning, anchored] = await chat.run([
+    { glob: inWorkspace('hints/*.txt') },
+    { path: 'hints', pattern: 'a\\nb' },
+    { path: 'hints', glob: '/*.txt', pattern: '^a[^\\n]*' },
+  ].map((query) => ['machine_search', query]))
+  assert.match(absolute, /^No matches\.\n\[glob is matched below path/)
+  assert.match(spanning, /^No matches\.\n\[pattern is matched against each line/)
+  assert.equal(anchored, '1 match:\nhints/a.txt:1: a')
 })
 
 scenario('a wrong pattern is explained', async () => {

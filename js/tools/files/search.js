@@ -4,6 +4,7 @@ const parameters = require('../parameters')
 const { counted } = require('./common')
 
 /** @import { SearchResult } from '../../..' */
+/** @typedef {{ glob?: string, pattern?: string }} Query */
 
 const MAX_MATCH_CHARS = 400
 
@@ -12,13 +13,24 @@ const showMatch = ({ path, line, text = '' }) =>
   (line === undefined ? showPath(path) : `${showPath(path)}:${line}: ${clipLine(text, MAX_MATCH_CHARS)}`)
 
 /**
- * @param {SearchResult} result
- * @param {boolean} isListing
+ * What may have kept a search from finding anything.
+ * @param {Query} query
+ * @returns {Generator<string>}
  */
-function showResult({ matches, stoppedBy, skipped }, isListing) {
+function* hintsFor({ glob = '', pattern = '' }) {
+  if (/^(?:[/~]|\.\.\/|[a-z]:[\\/])/i.test(glob)) yield '[glob is matched below path, so give the folder as path.]'
+  if (/\n|\\n/.test(pattern)) yield '[pattern is matched against each line, without its end.]'
+}
+
+/**
+ * @param {SearchResult} result
+ * @param {Query} query
+ */
+function showResult({ matches, stoppedBy, skipped }, query) {
   const lines = firstLines(matches.map(showMatch), MAX_PAGE_BYTES)
+  const isListing = query.pattern === undefined
   const found = isListing ? counted(lines.length, 'file') : counted(lines.length, 'match', 'matches')
-  const remarks = []
+  const remarks = lines.length ? [] : [...hintsFor(query)]
   if (stoppedBy === 'time') remarks.push('[The search ran out of time. Narrow the path or glob.]')
   else if (stoppedBy || lines.length < matches.length) remarks.push('[There are more. Narrow the search.]')
   const skips = Object.entries(skipped).filter(([, count]) => count).map(([kind, count]) => `${count} ${kind}`)
@@ -36,6 +48,6 @@ module.exports = parameters.defineTool({
   },
   async run({ path = '.', glob, pattern }, { permit }) {
     const result = await permit.read(path, (machine, options) => machine.search({ path, glob, pattern }, options))
-    return showResult(result, pattern === undefined)
+    return showResult(result, { glob, pattern })
   },
 })
