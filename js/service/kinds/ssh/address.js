@@ -7,6 +7,7 @@ const DEFAULT_PORT = 22
 const MAX_HOST_LENGTH = 253
 const MAX_TYPED_LENGTH = 1024
 const ADDRESS = /^(?:ssh:\/\/|ssh )?(?:(?<username>[^\s:/]+)@)?(?<place>[^\s@/]+)\/?$/i
+const PORT_OPTION = /\s+-p\s*(\d+)(?=\s|$)/
 const PLACE = /^(?:\[(?<bracketed>[^\]]+)\]|(?<plain>[^:]+))(?::(?<port>\d+))?$/
 const HOST_NAME = /^[a-z0-9_][a-z0-9_-]*(?:\.[a-z0-9_-]+)*\.?$/
 
@@ -38,10 +39,11 @@ function parseAddress(typed) {
   if (typed.length > MAX_TYPED_LENGTH) return undefined
   // Chinese input methods give full-width digits and punctuation.
   const text = typed.normalize('NFKC').replaceAll('。', '.').trim()
-  const { username, place = '' } = ADDRESS.exec(text)?.groups ?? {}
+  const { username, place = '' } = ADDRESS.exec(text.replace(PORT_OPTION, ''))?.groups ?? {}
   const { bracketed, plain, port } = isIP(place) ? { plain: place } : PLACE.exec(place)?.groups ?? {}
   const host = canonicalHost(bracketed ?? plain ?? '')
-  return host ? { host, username, port: port ? Number(port) : undefined } : undefined
+  const [typedPort, otherPort] = [port, PORT_OPTION.exec(text)?.[1]].filter(Boolean).map(Number)
+  return host && otherPort === undefined ? { host, username, port: typedPort } : undefined
 }
 
 /**
