@@ -92,6 +92,36 @@ test('a file that only the adapter can fetch is saved', async () => {
   assert.equal(await save(group), 'Saved as held.txt (4 bytes).')
 })
 
+test('OneBot is asked for the address of a file that came with only an id', async (t) => {
+  const [bot] = host.app.bots
+  const address = await platform.serve('by id')
+  const asked = []
+  const lookUp = async (...ids) => asked.push(ids) && address
+  bot.internal = { getGroupFileUrl: lookUp, getPrivateFileUrl: lookUp }
+  t.after(() => delete bot.internal)
+  await host.app.database.createUser('onebot', 'alice', { authority: 4 })
+  const tool = host.app.chatluna.platform.getTool('machine_save_attachment').createTool({})
+  const group = newGroup()
+  for (const [chat, name] of [[group, 'group.txt'], [alice, 'direct.txt']]) {
+    const session = chat.session(`<file file="${name}" file-id="/id" busid="102"/>`)
+    session.event.platform = 'onebot'
+    const configurable = { session, conversationId: name }
+    assert.equal(await tool.invoke({}, { configurable }), `Saved as ${name} (5 bytes).`)
+  }
+  assert.deepEqual(asked, [[group.groupId, '/id', '102'], ['alice', '/id']])
+})
+
+test('a stop ends a download that the adapter never answers', async () => {
+  const [bot] = host.app.bots
+  const controller = new AbortController()
+  bot.defineInternalRoute('/stuck', () => new Promise(() => controller.abort()))
+  const session = newGroup().session(h.file(bot.getInternalUrl('/stuck'), { title: 'stuck.txt' }).toString())
+  const tool = host.app.chatluna.platform.getTool('machine_save_attachment').createTool({})
+  const configurable = { session, conversationId: 'stuck' }
+  assert.match(await tool.func({}, undefined, { configurable, signal: controller.signal }), /^Error \(CANCELLED\)/)
+  assert.ok(!fs.existsSync(inWorkspace('stuck.txt')))
+})
+
 test('the file of a quoted message is saved', async () => {
   const group = newGroup()
   const quote = { id: 'earlier', content: await platform.file('quoted.txt', 'quoted') }
