@@ -15,7 +15,7 @@ test('both languages have the same texts', () => {
 test('every reason in the sources is explained', () => {
   const known = keysOf(messages['en-US']['chatluna-environment'].reasons)
   const areas = [...new Set(known.map((reason) => reason.split('.')[0]))].join('|')
-  const pattern = new RegExp(`(?:FAIL_\\w+,\\s+"|reason: ')((?:${areas})\\.[a-z-]+)`, 'g')
+  const pattern = new RegExp(`(?:FAIL_\\w+,\\s+"|reason: ')((?:${areas})\\.[a-z0-9-]+)`, 'g')
   const used = ['src', 'js/service'].flatMap((name) => {
     const folder = path.join(__dirname, '../..', name)
     const files = fs.readdirSync(folder, { recursive: true }).filter((file) => /\.(c|js)$/.test(file))
