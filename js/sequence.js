@@ -1,16 +1,22 @@
 /** Runs tasks one at a time, in the order given. A failure reaches only its own caller. */
 function createSequence() {
-  /** @type {Promise<unknown>} */
-  let last = Promise.resolve()
+  /** @type {Map<string, Promise<unknown>>} */
+  const tails = new Map()
   /**
    * @template T
    * @param {() => T} task
+   * @param {string[]} [subject] Tasks with different subjects do not wait for each other.
    * @returns {Promise<Awaited<T>>}
    */
-  return async function inTurn(task) {
-    const result = last.then(task)
-    last = result.catch(() => {})
-    return await result
+  return async function inTurn(task, subject = []) {
+    const key = JSON.stringify(subject)
+    const result = (tails.get(key) ?? Promise.resolve()).then(task, task)
+    tails.set(key, result)
+    try {
+      return await result
+    } finally {
+      if (tails.get(key) === result) tails.delete(key)
+    }
   }
 }
 

@@ -2,30 +2,17 @@
 // a call is only acknowledged there; its steps and its outcome follow as messages of their own.
 /** @import { Client, Events } from '@koishijs/plugin-console' */
 /** @import { Context } from 'koishi' */
-/** @import { ZodType } from 'zod' */
 /** @import { Config } from '../..' */
 /** @import { Outcome, Problem, Report } from './api' */
 /** @import { Call, Method, MethodTable } from './types' */
 const { z } = require('zod')
 const { environmentError, isEnvironmentError } = require('../errors')
+const { validate } = require('../validate')
 const { CONSOLE_AUTHORITY, refusalFor } = require('./access')
 
 const MAX_ID_LENGTH = 64
 
 const REQUEST = z.object({ id: z.string().max(MAX_ID_LENGTH), method: z.string(), input: z.unknown() })
-
-/**
- * @template T
- * @param {ZodType<T>} schema
- * @param {unknown} value
- */
-function parse(schema, value) {
-  const parsed = schema.safeParse(value)
-  if (parsed.success) return parsed.data
-  const [{ path, message }] = parsed.error.issues
-  const field = path.join('.')
-  throw environmentError('INVALID', `${field || 'the request'}: ${message}`, { field })
-}
 
 /**
  * An error that the service did not word itself may hold anything, so only the log gets its text.
@@ -84,7 +71,7 @@ function serveCalls(ctx, config, table) {
     try {
       const method = methods.get(request.method)
       if (!method) throw environmentError('INVALID', 'no such method', { field: 'method' })
-      return { result: await method.run(parse(method.input, request.input), call) ?? null }
+      return { result: await method.run(validate(method.input, request.input), call) ?? null }
     } catch (error) {
       return { problem: toProblem(ctx, error) }
     }
@@ -109,7 +96,7 @@ function serveCalls(ctx, config, table) {
     try {
       const refusal = refusalFor(ctx, config, this)
       if (refusal) throw refusal
-      void start(this, parse(REQUEST, request))
+      void start(this, validate(REQUEST, request))
       return {}
     } catch (error) {
       return { problem: toProblem(ctx, error) }

@@ -6,11 +6,11 @@
 const { z } = require('zod')
 const { openAudit } = require('../store/audit')
 const { openChoices } = require('../store/choices')
+const { validate } = require('../validate')
 const { createConversations } = require('./conversations')
 const { explain, usableBy } = require('./decide')
 const { createGate, createWhileLoaded } = require('./gate')
 const { Grants } = require('./grants')
-const { parse } = require('./parse')
 const { createLookUp, participantOf } = require('./people')
 const { Questions } = require('./questions')
 const { createScenes } = require('./scenes')
@@ -30,7 +30,7 @@ const speakerSchema = z.object({
  */
 function toParticipant(who) {
   if (who instanceof Object && 'event' in who) return participantOf(who)
-  const speaker = parse('speaker', speakerSchema, who)
+  const speaker = validate(speakerSchema, who)
   return { speaker, name: speaker.userId }
 }
 

@@ -5,8 +5,8 @@
 const { z } = require('zod')
 const { environmentError } = require('../errors')
 const { openScenes } = require('../store/scenes')
+const { invalid, validate } = require('../validate')
 const { GLOBAL_SCENE, withoutMachine } = require('./decide')
-const { invalid, parse } = require('./parse')
 
 const PRESET_MACHINE = 'local'
 const MAX_SCENES = 2000
@@ -60,7 +60,7 @@ function checkMachines({ defaultMachine, allowedMachines = [] }, machines) {
   const named = { defaultMachine: defaultMachine ? [defaultMachine] : [], allowedMachines }
   for (const [field, names] of Object.entries(named)) {
     const unknown = names.find((name) => !machines.summary(name))
-    if (unknown) throw invalid('scene', field, `there is no machine named "${unknown}"`)
+    if (unknown) throw invalid(field, `there is no machine named "${unknown}"`)
   }
 }
 
@@ -70,7 +70,7 @@ function checkMachines({ defaultMachine, allowedMachines = [] }, machines) {
  * @returns {Scene}
  */
 function completeGlobal({ match = {}, ...scene }, machines) {
-  if (Object.keys(match).length) throw invalid('scene', 'match', 'the global scene matches everything')
+  if (Object.keys(match).length) throw invalid('match', 'the global scene matches everything')
   return { ...machines.summary(PRESET_MACHINE) ? DEFAULTS : withoutMachine(DEFAULTS, PRESET_MACHINE), ...scene }
 }
 
@@ -101,7 +101,7 @@ async function createScenes(ctx, machines) {
     /** @param {Scene} input */
     async save(input) {
       /** @type {Scene} Without undefined fields, which would hide the global scene's defaults. */
-      const scene = JSON.parse(JSON.stringify(parse('scene', sceneSchema, input)))
+      const scene = JSON.parse(JSON.stringify(validate(sceneSchema, input, 2)))
       await change((scenes) => {
         checkMachines(scene, machines)
         if (scenes.size >= MAX_SCENES && !scenes.has(scene.id)) {
@@ -113,7 +113,7 @@ async function createScenes(ctx, machines) {
 
     /** @param {string} id */
     remove: (id) => change((scenes) => {
-      if (id === GLOBAL_SCENE) throw invalid('scene', 'id', 'the global scene cannot be removed')
+      if (id === GLOBAL_SCENE) throw invalid('id', 'the global scene cannot be removed')
       if (!scenes.has(id)) throw environmentError('NOT_FOUND', `there is no scene named "${id}"`)
       return { remove: id }
     }),

@@ -1,12 +1,14 @@
 // From what an operator entered to a machine's checked configuration.
 const { z } = require('zod')
 const { environmentError } = require('../errors')
+const { duration, text, validate, variables } = require('../validate')
 const { kindNames, kindOf } = require('./kinds')
-const { duration, text, validate, variables } = require('./validate')
 
 /** @import { MachineConfig } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
 
+/** They travel to the runner in one frame, with room for what the plugin adds. */
+const MAX_SETTINGS_BYTES = 128 * 1024
 const PRESET = /** @type {const} */ ({ name: 'local', kind: 'local' })
 const DEFAULT_ROOTS = { local: 'data/chatluna/workspace', ssh: '~', docker: '/work', e2b: '~/work' }
 
@@ -55,6 +57,20 @@ function tidy(input, secrets) {
 }
 
 /**
+ * Blames the largest field.
+ * @param {object} config
+ */
+function refuseOversize(config) {
+  const sizeOf = (/** @type {unknown} */ value) => Buffer.byteLength(JSON.stringify(value ?? null))
+  if (sizeOf(config) <= MAX_SETTINGS_BYTES) return
+  const [[field]] = Object.entries(config).sort(([, a], [, b]) => sizeOf(b) - sizeOf(a))
+  throw environmentError('INVALID', `${field}: a machine's settings may have ${MAX_SETTINGS_BYTES} bytes in all`, {
+    field,
+    reason: 'field.out-of-range',
+  })
+}
+
+/**
  * @param {MachineConfig} input
  * @returns {MachineConfig}
  */
@@ -63,7 +79,9 @@ function parseConfig(input) {
   const kind = kindOf(input)
   const given = tidy(input, kind.secrets)
   const shape = z.object({ ...common, ...(kind.isolated ? isolated : shared), ...kind.fields }).strict()
-  return /** @type {MachineConfig} */ (validate(shape, kind.normalize?.(given) ?? given))
+  const config = validate(shape, kind.normalize?.(given) ?? given)
+  refuseOversize(config)
+  return /** @type {MachineConfig} */ (config)
 }
 
 /**

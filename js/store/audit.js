@@ -3,7 +3,7 @@
 /** @import { Context } from 'koishi' */
 /** @import { AuditEntry, Environment } from '../..' */
 const { z } = require('zod')
-const { parse } = require('../policy/parse')
+const { validate } = require('../validate')
 const { FORMAT } = require('./meta')
 
 /** @typedef {Awaited<ReturnType<typeof openAudit>>} Audit */
@@ -120,7 +120,7 @@ async function openAudit(ctx) {
 
     /** @type {Environment['audit']} */
     async read(query) {
-      const { before = Number.MAX_SAFE_INTEGER, limit, machine } = parse('query', querySchema, query)
+      const { before = Number.MAX_SAFE_INTEGER, limit, machine } = validate(querySchema, query)
       await flush()
       const filter = { id: { $lt: before }, ...machine === undefined ? {} : { machine } }
       const rows = await database.get(TABLE, filter, { sort: { id: 'desc' }, limit })

@@ -1,4 +1,4 @@
-const { FORMAT } = require('./meta')
+const { FORMAT, LONG_TEXT } = require('./meta')
 const { openVault } = require('./secrets')
 
 /** @import { MachineConfig, TargetFacts } from '../..' */
@@ -24,9 +24,9 @@ async function openMachineStore(ctx, dataDir) {
   ctx.model.extend(TABLE, {
     id: 'string(32)',
     format: 'integer',
-    config: 'text',
-    secrets: 'text',
-    lastSeen: 'text',
+    config: LONG_TEXT,
+    secrets: LONG_TEXT,
+    lastSeen: LONG_TEXT,
     wasReached: 'boolean',
     createdAt: 'double',
   }, { primary: 'id' })

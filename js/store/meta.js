@@ -4,6 +4,8 @@ const { environmentError } = require('../errors')
 const TABLE = 'chatluna_environment_meta'
 /** Of all that this plugin stores. docs/storage.md describes it. */
 const FORMAT = 1
+/** In MySQL a plain `text` column ends at 64 KiB; a greater length makes it `longtext`. */
+const LONG_TEXT = /** @type {const} */ ({ type: 'text', length: 2 ** 20 })
 
 /**
  * Gives the installation's id, which labels its sandboxes.
@@ -21,4 +23,4 @@ async function openInstallation(ctx, setUp) {
   return (await ctx.database.create(TABLE, { id: randomBytes(6).toString('hex'), format: FORMAT })).id
 }
 
-module.exports = { FORMAT, openInstallation }
+module.exports = { FORMAT, LONG_TEXT, openInstallation }

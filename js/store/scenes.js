@@ -2,7 +2,7 @@
 /** @import { Context } from 'koishi' */
 /** @import { Scene } from '../..' */
 const { GLOBAL_SCENE } = require('../policy/decide')
-const { FORMAT } = require('./meta')
+const { FORMAT, LONG_TEXT } = require('./meta')
 
 /** @typedef {Awaited<ReturnType<typeof openScenes>>} Scenes */
 /** @typedef {{ save?: Scene[], remove?: string }} Change */
@@ -14,7 +14,7 @@ const TABLE = 'chatluna_environment_scene'
  * @param {Scene[]} presets Saved on a new installation, which is one without a global scene.
  */
 async function openScenes(ctx, presets) {
-  ctx.model.extend(TABLE, { id: 'string', format: 'unsigned', scene: 'text' }, { primary: 'id' })
+  ctx.model.extend(TABLE, { id: 'string', format: 'unsigned', scene: LONG_TEXT }, { primary: 'id' })
   const rows = await ctx.database.get(TABLE, {})
   /** @type {Map<string, Scene>} */
   const scenes = new Map(rows.map(({ id, scene }) => [id, JSON.parse(scene)]))

@@ -1,10 +1,10 @@
 // The jobs whose end is still to be posted, kept so that a restart of the bot loses none.
+const { FORMAT } = require('./meta')
 
 /** @import { Context } from 'koishi' */
 /** @import { Watch, WatchKey } from '../tools/jobs/types' */
 
 const TABLE = 'chatluna_environment_watch'
-const FORMAT = 1
 
 /** @param {WatchKey} watch */
 const keyOf = ({ machine, conversationId, jobId }) => ({ machine, conversationId, jobId })

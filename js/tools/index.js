@@ -1,10 +1,10 @@
 // The model's tools and its system prompt lines. Everything here ends with the context that it is given.
+const { createSequence } = require('../sequence')
 const { RecentAttachments } = require('./attachments/recent')
 const { edit, write } = require('./files/change')
 const { move, remove } = require('./files/rearrange')
 const { JobWatcher } = require('./jobs/watcher')
 const { registerPrompt } = require('./prompt')
-const { KeyedQueue } = require('./queue')
 const { registerTool } = require('./register')
 
 /** @import { Parts, Shared, Tool } from './types' */
@@ -34,7 +34,7 @@ function apply(ctx, parts) {
     ctx,
     attachments: new RecentAttachments(),
     watcher: new JobWatcher(ctx, parts.machines),
-    changes: new KeyedQueue(),
+    inTurn: createSequence(),
   }
   ctx.on('message', (session) => shared.attachments.record(session))
   for (const tool of TOOLS) registerTool(tool, shared)

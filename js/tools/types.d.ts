@@ -3,10 +3,10 @@ import type {} from 'koishi-plugin-chatluna/services/chat'
 import type { z } from 'zod'
 import type { Config } from '../..'
 import type { Permit, Policy } from '../policy/types'
+import type { createSequence } from '../sequence'
 import type { Machines } from '../service/types'
 import type { RecentAttachments } from './attachments/recent'
 import type { JobWatcher } from './jobs/watcher'
-import type { KeyedQueue } from './queue'
 
 export interface Parts { config: Required<Config>, machines: Machines, policy: Policy }
 
@@ -15,7 +15,7 @@ export interface Shared extends Parts {
   ctx: Context
   attachments: RecentAttachments
   watcher: JobWatcher
-  changes: KeyedQueue
+  inTurn: ReturnType<typeof createSequence>
 }
 
 /** One admitted call. */

@@ -36,13 +36,13 @@ test('a faulty scene is refused with the field at fault, and nothing changes', a
   const { environment } = await start(t)
   const before = await environment.scenes()
   const cases = [
-    [null, 'scene'],
+    [null, ''],
     [{}, 'id'],
     [{ id: 'x'.repeat(201) }, 'id'],
     [{ id: 'a\0b' }, 'id'],
-    [{ id: 'a', execshared: 'deny' }, 'scene'],
+    [{ id: 'a', execshared: 'deny' }, 'execshared'],
     [{ id: 'a', write: 'yes' }, 'write'],
-    [{ id: 'a', match: { groupId: 'g' } }, 'match'],
+    [{ id: 'a', match: { groupId: 'g' } }, 'match.groupId'],
     [{ id: 'a', match: { guildId: '' } }, 'match.guildId'],
     [{ id: 'a', match: { userId: 123 } }, 'match.userId'],
     [{ id: 'a', match: { maxAuthority: -1 } }, 'match.maxAuthority'],

@@ -1,7 +1,8 @@
 // The commands and jobs of the Machine API.
 const { z } = require('zod')
+const { environmentError } = require('../../errors')
 const { decodeOutput, incompleteTail } = require('../../text/output')
-const { duration, text, validate, variables } = require('../validate')
+const { duration, text, validate, variables } = require('../../validate')
 const { lineParser, misbehaved, parseReply, replies } = require('./replies')
 
 /** @import { ExecRequest, Machine } from '../../..' */
@@ -9,6 +10,8 @@ const { lineParser, misbehaved, parseReply, replies } = require('./replies')
 
 const DEFAULT_TIMEOUT_MS = 600_000
 const DEFAULT_OUTPUT_BYTES = 65_536
+const MAX_SCRIPT_BYTES = 1024 * 1024
+const MAX_STDIN_BYTES = 16 * 1024 * 1024
 const MAX_OUTPUT_BYTES = 8 * 1024 * 1024
 const MAX_LISTED_JOBS = 10_000
 /** How long the runner may take beyond a command's own time, and for any other job request. */
@@ -27,11 +30,24 @@ const execRequest = z.object({
 const jobRequest = z.object({ id: text(64), cursor: z.number().int().nonnegative().default(0) })
 
 /**
+ * The runner would refuse it too, but only after it had crossed the network.
+ * @param {string} field
+ * @param {string | Uint8Array} input
+ * @param {number} maxBytes
+ */
+function refuseOver(field, input, maxBytes) {
+  if (input.length <= maxBytes && Buffer.byteLength(input) <= maxBytes) return
+  throw environmentError('LIMIT', `${field}: it is longer than ${maxBytes} bytes`, { field })
+}
+
+/**
  * @param {ExecRequest} request
  * @param {number} defaultTimeoutMs
  */
 function prepareCommand(request, defaultTimeoutMs) {
   const { command, stdin, timeoutMs = defaultTimeoutMs, ...rest } = validate(execRequest, request)
+  refuseOver('command', command, MAX_SCRIPT_BYTES)
+  refuseOver('stdin', stdin ?? '', MAX_STDIN_BYTES)
   const script = Buffer.from(command)
   return { params: { ...rest, timeoutMs, scriptBytes: script.length }, input: stdin ? [script, stdin] : [script] }
 }

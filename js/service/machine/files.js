@@ -1,7 +1,7 @@
 // The files of the Machine API. Every rule about paths is the runner's.
 const { z } = require('zod')
 const { environmentError } = require('../../errors')
-const { duration, text, validate } = require('../validate')
+const { duration, text, validate } = require('../../validate')
 const { streamOutput } = require('./call')
 const { lineParser, parseReply, replies } = require('./replies')
 
@@ -84,14 +84,8 @@ function fileMethods(channel) {
       const params = validate(requests.read, { ...options, path })
       /** @type {Buffer[]} */
       const chunks = []
-      let size = 0
-      /** @param {Buffer} chunk */
-      function onOutput(chunk) {
-        chunks.push(chunk)
-        if ((size += chunk.length) <= MAX_READ_BYTES) return
-        throw environmentError('LIMIT', `read ${path}: over ${MAX_READ_BYTES} bytes; use readStream or a length`)
-      }
-      await call('read', params, options, { maxBytes: params.length ?? Infinity, onOutput })
+      const maxBytes = Math.min(params.length ?? Infinity, MAX_READ_BYTES)
+      await call('read', { ...params, maxBytes }, options, { maxBytes, onOutput: (chunk) => chunks.push(chunk) })
       return chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)
     },
 

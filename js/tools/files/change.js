@@ -22,10 +22,10 @@ const EDIT_ATTEMPTS = 3
  * @param {string} path
  * @param {FileWork<T>} work
  */
-function changeInTurn({ permit, changes }, path, work) {
+function changeInTurn({ permit, inTurn }, path, work) {
   const workspace = [permit.summary.config.name, permit.conversationId]
-  return changes.run([...workspace, path], () =>
-    permit.change(path, (machine, options) => changes.run(workspace, () => work(machine, options))))
+  const change = () => permit.change(path, (machine, options) => inTurn(() => work(machine, options), workspace))
+  return inTurn(change, [...workspace, path])
 }
 
 /**

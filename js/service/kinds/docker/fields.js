@@ -1,6 +1,6 @@
 const path = require('node:path')
 const { z } = require('zod')
-const { duration, text } = require('../../validate')
+const { duration, text } = require('../../../validate')
 const { parseHost } = require('./address')
 
 /** As in src/backends/docker/blueprint.h. */

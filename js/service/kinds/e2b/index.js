@@ -5,7 +5,7 @@ const path = require('node:path')
 const tls = require('node:tls')
 const { z } = require('zod')
 const { environmentError } = require('../../../errors')
-const { text } = require('../../validate')
+const { text } = require('../../../validate')
 const { isDomain, isProxy, isServiceUrl, normalizeDomain, normalizeServiceUrl, splitProxy } = require('./addresses')
 
 const DEFAULT_DOMAIN = 'e2b.app'

@@ -1,5 +1,6 @@
+// Checks what callers give, for the service, the scenes and the page alike.
 const { z } = require('zod')
-const { environmentError } = require('../errors')
+const { environmentError } = require('./errors')
 
 /** The longest delay that a timer takes. */
 const MAX_DURATION_MS = 2 ** 31 - 1
@@ -14,6 +15,13 @@ const variables = z
 
 const duration = z.number().int().min(0).max(MAX_DURATION_MS)
 
+/**
+ * For a fault that a shape cannot see.
+ * @param {string} field
+ * @param {string} problem
+ */
+const invalid = (field, problem) => environmentError('INVALID', `${field}: ${problem}`, { field })
+
 /** @param {z.ZodIssue} issue */
 function reasonOf(issue) {
   if (issue.code === 'custom' && issue.params?.reason) return String(issue.params.reason)
@@ -27,17 +35,18 @@ function reasonOf(issue) {
  * @template {z.ZodTypeAny} S
  * @param {S} shape
  * @param {unknown} input
+ * @param {number} [fieldDepth] How many keys name a field: 2 gives `match.userId`.
  * @returns {z.output<S>}
  */
-function validate(shape, input) {
+function validate(shape, input, fieldDepth = 1) {
   const result = shape.safeParse(input)
   if (result.success) return result.data
   const [issue] = result.error.issues
   const where = issue.code === 'unrecognized_keys' ? [...issue.path, issue.keys[0]] : issue.path
   throw environmentError('INVALID', `${where.join('.') || 'argument'}: ${issue.message}`, {
-    field: String(where[0] ?? ''),
+    field: where.slice(0, fieldDepth).filter((key) => typeof key === 'string').join('.'),
     reason: reasonOf(issue),
   })
 }
 
-module.exports = { duration, text, validate, variables }
+module.exports = { duration, invalid, text, validate, variables }
