@@ -49,9 +49,13 @@ static void end(struct exec_stream *self, const struct error *cause) {
   stream_end(&self->stream, cause);
 }
 
-static void note_opening(struct exec_stream *self, const char *bytes, size_t length) {
+static void keep_opening(struct exec_stream *self, const char *bytes, size_t length) {
+  buffer_append(&self->opening, bytes, size_min(length, MAX_OPENING_BYTES - self->opening.length));
+}
+
+static void seek_greeting(struct exec_stream *self, const char *bytes, size_t length) {
   struct buffer *opening = &self->opening;
-  buffer_append(opening, bytes, size_min(length, MAX_OPENING_BYTES - opening->length));
+  keep_opening(self, bytes, length);
   self->greeted = strstr(buffer_string(opening), WIRE_MARKER) != NULL;
   if (!self->greeted && opening->length == MAX_OPENING_BYTES) self->failed = true;
   op_wake(self->opener);
@@ -60,7 +64,7 @@ static void note_opening(struct exec_stream *self, const char *bytes, size_t len
 static void on_payload(void *listener, enum demux_channel channel, const char *bytes,
                        size_t length) {
   struct exec_stream *self = listener;
-  if (!self->greeted) note_opening(self, bytes, length);
+  if (!self->greeted) seek_greeting(self, bytes, length);
   if (channel == DEMUX_STDOUT) {
     stream_deliver(&self->stream, bytes, length);
   } else {
@@ -82,7 +86,7 @@ static void on_data(struct stream_reader *reader, const char *bytes, size_t leng
   if (is_accepted(&self->head) &&
       demux_feed(&self->demux, bytes + used, length - used, on_payload, self))
     return;
-  if (!self->greeted) note_opening(self, bytes + used, length - used);
+  if (!self->greeted) keep_opening(self, bytes + used, length - used);
   struct error error = {0};
   error_set_reason(&error, FAIL_BACKEND, "docker.engine-error", "the engine sent a bad frame");
   end(self, &error);
