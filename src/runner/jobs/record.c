@@ -70,12 +70,22 @@ static cJSON *read_with_true_state(const char *path) {
   return record;
 }
 
+/* The service refuses a whole list of jobs if one lacks any of these. */
+static bool is_complete(const cJSON *record) {
+  static const char *const states[] = {"running", "exited", "killed", "lost"};
+  bool has_state = false;
+  for (size_t i = 0; i < COUNT_OF(states); i++)
+    has_state |= strcmp(json_string(record, "state", ""), states[i]) == 0;
+  return has_state && json_string(record, "id", NULL) && json_string(record, "command", NULL) &&
+         cJSON_IsNumber(json_member(record, "startedAt"));
+}
+
 cJSON *job_record_read(const char *folder, struct error *error) {
   char *path = job_record_path(folder);
   cJSON *record = read_with_true_state(path);
   free(path);
   uint64_t format = json_uint(record, "format", 0);
-  if (format == JOB_FORMAT) return record;
+  if (format == JOB_FORMAT && is_complete(record)) return record;
 
   cJSON_Delete(record);
   if (format > JOB_FORMAT)
