@@ -44,6 +44,11 @@ static enum step closing_step(struct op *op) {
     }
   }
   if (self->state == CLOSE_DISCOVER) {
+    /* A detached machine has let go of its targets, so finding none would prove nothing. */
+    if (self->machine->op.error.code) {
+      op_cancel(op, &self->machine->op.error);
+      return STEP_DONE;
+    }
     self->state = CLOSE_TARGETS;
     close_targets(self);
   }

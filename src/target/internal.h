@@ -83,6 +83,11 @@ struct op *waiter_new(struct op *host, struct list *waiters);
 /* With NULL or no error, they succeed. */
 void waiters_settle(struct list *waiters, const struct error *outcome);
 
+/* machine.c */
+/* There may be a sandbox that no target knows. The next close or new sandbox lists them first, and
+ * so does a timer. */
+void machine_doubt_sandboxes(struct machine *);
+
 /* events.c */
 void machine_emit(struct machine *, cJSON *event);
 void target_emit(struct target *, const char *type, const char *key, cJSON *value);

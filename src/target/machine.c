@@ -44,11 +44,17 @@ static void take_settings(struct machine *machine, const struct backend *backend
   read_lifecycle(&machine->lifecycle, settings);
 }
 
+void machine_doubt_sandboxes(struct machine *machine) {
+  if (machine->discovery != DISCOVERY_DONE) return;
+  machine->discovery = DISCOVERY_FAILED;
+  machine->retry_discovery_ms = uv_now(machine->op.driver->loop) + DISCOVERY_RETRY_MS;
+  op_wake_after(&machine->op, DISCOVERY_RETRY_MS);
+}
+
 static void finish_discovery(struct machine *machine) {
   const struct error *outcome = &machine->op.child_error;
-  machine->discovery = outcome->code ? DISCOVERY_FAILED : DISCOVERY_DONE;
-  machine->retry_discovery_ms = uv_now(machine->op.driver->loop) + DISCOVERY_RETRY_MS;
-  if (outcome->code) op_wake_after(&machine->op, DISCOVERY_RETRY_MS);
+  machine->discovery = DISCOVERY_DONE;
+  if (outcome->code) machine_doubt_sandboxes(machine);
   waiters_settle(&machine->discovery_waiters, outcome);
   list_for_each (node, &machine->targets) {
     op_wake(&container_of(node, struct target, in_machine)->op);

@@ -55,6 +55,8 @@ static enum step after_create(struct opening *self) {
     target->sandbox.state = SANDBOX_RUNNING; /* the safe guess: it gets an idle timer */
     target->is_unproven = !self->adopted;
     target_report(target);
+  } else {
+    machine_doubt_sandboxes(target->machine); /* only the reply may have been lost */
   }
   return self->op.child_error.code ? fail_as_child(self) : resume(self);
 }
