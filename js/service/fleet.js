@@ -39,6 +39,7 @@ class Fleet {
   /** @type {string | undefined} */
   #hostKey
   #activity = new Activity(() => this.#hooks.onChange?.())
+  #detaching = new AbortController()
   #attachment
   #hooks
 
@@ -176,7 +177,8 @@ class Fleet {
 
   /** @param {AbortSignal} [signal] */
   prepare(signal) {
-    return this.#attachment.with((id) => runTask((listener) => addon().prepare(id, listener), signal))
+    const either = AbortSignal.any([this.#detaching.signal, ...signal ? [signal] : []])
+    return this.#attachment.with((id) => runTask((listener) => addon().prepare(id, listener), either))
   }
 
   /** @param {{ reconnect: boolean }} options */
@@ -220,6 +222,7 @@ class Fleet {
   }
 
   detach() {
+    this.#detaching.abort()
     return this.#attachment.detach()
   }
 }

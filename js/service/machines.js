@@ -88,6 +88,7 @@ async function createMachines(ctx) {
 
   // Changes to the set of machines happen one at a time.
   const inTurn = createSequence()
+  let isUnloaded = false
   const changed = () => ctx.emit('chatluna-environment/change', 'machines')
   /** @param {unknown} error */
   const warn = (error) => isEnvironmentError(error, 'CANCELLED') || logger.warn('%s', messageOf(error))
@@ -166,8 +167,14 @@ async function createMachines(ctx) {
     }
   }
 
+  /** Nobody would detach a machine that was added now, and the next instance has read the store. */
+  function refuseIfUnloaded() {
+    if (isUnloaded) throw environmentError('CANCELLED', 'the plugin was unloaded')
+  }
+
   /** @param {MachineConfig} config */
   async function put(config) {
+    refuseIfUnloaded()
     refuseImpossibleSave(config)
     const old = fleets.get(config.name)
     const stored = { ...fresh(config), ...old && { id: old.stored.id, wasReached: old.stored.wasReached } }
@@ -175,6 +182,7 @@ async function createMachines(ctx) {
     await replaced?.close()
     await store.save(stored)
     await replaced?.detach()
+    refuseIfUnloaded()
     const fleet = old && !replaced ? Object.assign(old, { stored }) : add(stored)
     // Another machine's key file may have become a protected path here.
     for (const each of fleets.values()) each.outdate({ reconnect: each === fleet })
@@ -188,6 +196,7 @@ async function createMachines(ctx) {
   }
 
   ctx.on('dispose', async () => {
+    isUnloaded = true
     await Promise.all([trials.stop(), ...[...fleets.values()].map((fleet) => fleet.detach())])
   })
   ctx.setInterval(() => fleets.forEach((fleet) => fleet.sweep()), SWEEP_EVERY_MS)
@@ -232,6 +241,7 @@ async function createMachines(ctx) {
       const fleet = find(name)
       await fleet.close().catch((error) => (force ? warn(error) : Promise.reject(error)))
       await inTurn(async () => {
+        refuseIfUnloaded()
         if (fleets.get(fleet.config.name) !== fleet) return
         await store.remove(fleet.stored.id)
         fleets.delete(fleet.config.name)

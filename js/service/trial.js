@@ -27,6 +27,7 @@ function createTrials(place, records) {
   let earlier = records.atStart
   /** @type {Set<Fleet>} */
   const running = new Set()
+  let isStopped = false
 
   /**
    * Gives `work` a machine of its own, and names the step in any failure.
@@ -37,6 +38,7 @@ function createTrials(place, records) {
    * @param {import('./fleet').FleetHooks} [hooks]
    */
   async function trial(config, { onStep }, work, hooks) {
+    if (isStopped) throw environmentError('CANCELLED', 'the plugin was unloaded')
     let current = 'settings'
     /** @param {TestStep} step */
     function report(step) {
@@ -126,6 +128,7 @@ function createTrials(place, records) {
 
     /** For an unload. A test's sandbox is destroyed first. */
     async stop() {
+      isStopped = true
       await Promise.allSettled([...running].map(async (fleet) => {
         await destroyKnown(fleet)
         await fleet.detach()

@@ -149,6 +149,18 @@ test('an unload leaves no process, op, listener or command, even in mid-start', 
   assert.equal(service.app.$commander.get('machine'), undefined)
 })
 
+test('a save or test that an unload overtakes is refused, and leaves nothing running', async () => {
+  const service = await startService()
+  const { environment } = service
+  const config = { name: 'late', kind: 'local', root: temporaryFolder() }
+  const saving = assert.rejects(environment.save(config), { code: 'CANCELLED' })
+  await service.stop()
+  await saving
+  await assert.rejects(environment.test(config), { code: 'CANCELLED' })
+  await assert.rejects(environment.open('late', 'a'), { code: 'NOT_FOUND' })
+  await until(() => addon().liveOps() === 0, 'all to end')
+})
+
 test('any conversation id becomes a safe key, and comes back', () => {
   const ids = ['0b6f1c1e-9d5c-4b0e-8a53-0f6f6f7f8f9a', 'A', 'a', '../..', '群:1', '_41', 'a b']
   assert.equal(keyOf(ids[0]), ids[0])
