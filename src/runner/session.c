@@ -4,6 +4,7 @@
 
 #include "runner/commands/commands.h"
 #include "runner/files/methods.h"
+#include "runner/files/temporary.h"
 #include "runner/platform.h"
 #include "workspace/workspace.h"
 
@@ -39,6 +40,7 @@ static bool hello(struct session *session, struct request *request) {
   if (!session->workspace) return false;
   session->commands = commands_new(session, &request->error);
   if (!session->commands) return false;
+  temporaries_sweep(session);
 
   cJSON_AddStringToObject(request->reply, "os", PLATFORM_OS);
   cJSON_AddStringToObject(request->reply, "arch", PLATFORM_ARCH);

@@ -6,6 +6,7 @@
 #include "runner/files/access.h"
 #include "runner/files/methods.h"
 #include "runner/files/os/file.h"
+#include "runner/files/temporary.h"
 #include "runner/files/tree.h"
 #include "workspace/path.h"
 
@@ -61,12 +62,12 @@ static int copy_across(const struct access *from, const struct access *to) {
   const struct place *source = &from->place, *target = &to->place;
   int problem = folder_check_writable(source->folder, ".");
   if (problem) return problem;
-  char *draft = file_temporary_name();
-  problem = tree_copy(from->request, source->folder, source->name, target->folder, draft);
+  struct temporary draft = temporary_begin(from->request->session, target);
+  problem = tree_copy(from->request, source->folder, source->name, target->folder, draft.name);
   if (!problem)
-    problem = file_rename(target->folder, draft, target->folder, target->name, mode_of(to));
-  if (problem) (void)discard(target->folder, draft);
-  free(draft);
+    problem = file_rename(target->folder, draft.name, target->folder, target->name, mode_of(to));
+  if (problem) (void)discard(target->folder, draft.name);
+  temporary_end(&draft);
   return problem;
 }
 

@@ -9,13 +9,14 @@
 #include "runner/files/describe.h"
 #include "runner/files/methods.h"
 #include "runner/files/os/file.h"
+#include "runner/files/temporary.h"
 #include "runner/os/thread.h"
 
 enum { TURN_COUNT = 61, TURN_RETRY_MS = 1 };
 
 struct draft {
   const struct access *access; /* the draft lies in the folder of its place */
-  char *name;
+  const char *name;
   handle file;
 };
 
@@ -119,14 +120,15 @@ static bool commit(const struct draft *draft) {
 static bool write_place(struct access *access) {
   if (!may_write(access)) return false;
   const struct place *place = &access->place;
-  struct draft draft = {.access = access, .name = file_temporary_name()};
+  struct temporary temporary = temporary_begin(access->request->session, place);
+  struct draft draft = {.access = access, .name = temporary.name};
   bool replaces = !place->problem;
   bool created =
       access_succeeded(access, file_create(place->folder, draft.name, replaces, &draft.file));
   bool written = created && imitate(&draft, access) && receive(&draft) && commit(&draft);
   handle_close(&draft.file);
   if (created && !written) (void)file_remove(place->folder, draft.name);
-  free(draft.name);
+  temporary_end(&temporary);
   return written;
 }
 
