@@ -1,6 +1,7 @@
 // Speaks the protocol as a replaced runner might. Each call's command names the trick to play.
 const TYPES = { REQUEST: 1, DATA: 2, END: 3, CREDIT: 4, CANCEL: 5, REPLY: 6, FAILURE: 7, PING: 8, PONG: 9 }
 const MARKER = '\x01chatluna-environment runner\n'
+const FACTS = { os: 'linux', arch: 'x64', root: '/work', home: '/', shell: 'sh', canConfine: false }
 
 function frame(type, id, payload = '', length = Buffer.byteLength(payload)) {
   const header = Buffer.alloc(9)
@@ -45,8 +46,8 @@ process.stdin.on('data', (chunk) => {
     const [type, id, end] = [pending[0], pending.readUInt32BE(1), 9 + pending.readUInt32BE(5)]
     const payload = String(pending.subarray(9, end))
     pending = pending.subarray(end)
-    if (type === TYPES.REQUEST && JSON.parse(payload).method === 'hello') reply(id, { os: 'linux' })
-    if (type === TYPES.DATA) tricks[payload](id)
+    if (type === TYPES.REQUEST && JSON.parse(payload).method === 'hello') reply(id, FACTS)
+    if (type === TYPES.DATA) tricks[payload]?.(id)
   }
 })
 process.stdin.on('end', () => process.exit())
