@@ -1,0 +1,61 @@
+// Builds each targets/NAME.c into a libFuzzer program, with ASan and UBSan.
+const path = require('node:path')
+const { SANITIZED, cjsonSource, sourceFlags } = require('../../scripts/build/flags')
+const { compileSteps, linkStep, runSteps } = require('../../scripts/build/ninja')
+const { listSources } = require('../../scripts/build/sources')
+const { GCC } = require('../../scripts/build/toolchains')
+const { listFiles } = require('../../scripts/lib/files')
+const { librariesFor } = require('../../scripts/libraries')
+
+const FOLDER = 'build/fuzz'
+const PARTS = ['addon', 'runner']
+
+/** All that a target reaches. Leaving out the rest halves the build. */
+const REACHED = new RegExp(`^src/(${[
+  'core/', 'wire/', 'link/', 'target/', 'backends/(docker/|e2b/|backend|runner_image)', 'net/(head|http|url)',
+  'workspace/(boundary|path|spelling|utf8|os/posix/syntax)',
+  'runner/(search/(decoder|glob|matcher|os/)|jobs/(log|record)|commands/capture)',
+].join('|')})`)
+
+/** Calls to these go to a `__wrap_` stand-in, so that no target opens a socket or a file. */
+const REPLACED = [
+  'http_client_new', 'http_client_release', 'http_send', 'connection_open', 'backend_find',
+  'disk_read', 'lease_is_held',
+]
+
+/** Only the real http_send() needs these, but ASan's table of globals keeps its op type in the program. */
+const NEVER_CALLED = ['transfer_advance', 'transfer_explain', 'transfer_fini']
+
+/** So that the linker drops what no target reaches, and with it the calls to what was left out. */
+const STRIPPABLE = ['-ffunction-sections', '-fdata-sections']
+
+const programOf = (target) => path.join(FOLDER, 'bin', target)
+
+function buildTargets(targets) {
+  const flags = [...SANITIZED, '-gline-tables-only', ...STRIPPABLE]
+  const compiler = ['clang', ...flags, '-fsanitize=fuzzer-no-link', ...sourceFlags(PARTS, 'linux', GCC), '-Itest']
+  const sources = [
+    ...listFiles('test/fuzz/support').filter((file) => file.endsWith('.c')),
+    ...new Set(PARTS.flatMap((part) => listSources(part, 'linux')).filter((file) => REACHED.test(file))),
+    cjsonSource(),
+  ]
+  const objects = compileSteps(FOLDER, compiler, sources)
+  const archive = path.join(FOLDER, 'project.a')
+  const members = objects.map((step) => step.output)
+  const libraries = PARTS.flatMap((part) => librariesFor(part, GCC).archives)
+  const wraps = [
+    ...REPLACED.map((name) => `-Wl,--wrap=${name}`),
+    ...NEVER_CALLED.map((name) => `-Wl,--defsym=${name}=fuzz_unreachable`),
+  ]
+  const linkFlags = [...flags, '-fsanitize=fuzzer', '-Wl,--gc-sections,-z,start-stop-gc', ...wraps]
+  runSteps(FOLDER, [
+    ...objects,
+    { rule: 'link', output: archive, inputs: members, command: ['ar', 'rcsT', archive, ...members] },
+    ...targets.flatMap((target) => {
+      const [object] = compileSteps(FOLDER, compiler, [`test/fuzz/targets/${target}.c`])
+      return [object, linkStep(programOf(target), 'clang', [object.output, archive, ...libraries], linkFlags)]
+    }),
+  ])
+}
+
+module.exports = { FOLDER, buildTargets, programOf }

@@ -1,0 +1,152 @@
+// For each target: the longest input worth trying, valid inputs to start from, and inputs that once found a bug.
+const MARKER = '\x01chatluna-environment runner\n'
+
+const u32 = (number) => String.fromCharCode(number >>> 24, (number >>> 16) & 255, (number >>> 8) & 255, number & 255)
+const moves = (...numbers) => String.fromCharCode(...numbers.flat())
+const json = JSON.stringify
+
+const frame = (type, id, payload = '') => moves(type) + u32(id) + u32(payload.length) + payload
+const dockerFrame = (channel, payload) => moves(channel, 0, 0, 0) + u32(payload.length) + payload
+const envelope = (message, flag = 0) => moves(flag) + u32(json(message).length) + json(message)
+const lines = (...values) => values.map((value) => `${json(value)}\n`).join('')
+const tar = (type, content) =>
+  `${'passwd'.padEnd(124, '\0')}${content.length.toString(8).padStart(11, '0')}`.padEnd(156, '\0')
+  + type.padEnd(356, '\0') + content.padEnd(512, '\0')
+
+/** As test/fuzz/support/service.h reads them. */
+const reply = (head, body = '') => `${head}\n${typeof body === 'string' ? body : json(body)}`
+const script = (op, ...replies) => op + replies.join('\x1e')
+
+const PASSWD = 'root:x:0:0::/root:/bin/sh\napp:x:1234:2345::/home/app:/bin/sh\n'
+const PULL = lines(
+  { status: 'Downloading', id: 'a', progressDetail: { current: 1, total: 9 } },
+  { status: 'Download complete', id: 'a' },
+)
+const EXEC = `HTTP/1.1 101 UPGRADED\r\nUpgrade: tcp\r\n\r\n${dockerFrame(1, MARKER)}${dockerFrame(2, 'x')}`
+
+function dockerScripts() {
+  const version = reply(200, { ApiVersion: '1.41', MinAPIVersion: '1.12', Os: 'linux', Arch: 'amd64' })
+  const label = (name, value) => ({ [`chatluna-environment.${name}`]: value })
+  const Labels = { ...label('installation', 'i'), ...label('machine', 'm'), ...label('conversation', 'c') }
+  const inspected = (Status) => reply(200, {
+    Id: 'id1', Name: '/chatluna-i-m-c', Image: 'sha256:1', State: { Status }, Config: { User: 'app', Labels },
+    HostConfig: { Mounts: [{ Target: '/mnt' }] },
+  })
+  const gone = reply(404, { message: 'No such container' })
+  const image = reply(200, { Architecture: 'amd64' })
+  const info = reply(200, { NCPU: 2, MemoryLimit: true, SwapLimit: true, CpuCfsQuota: true, PidsLimit: true })
+  return [
+    ['a', reply(201, { Id: 'e' }), EXEC],
+    ['a', reply(409), inspected('running'), image, reply(200), reply(409), inspected('running'), reply(204)],
+    ['c', info, reply(201, { Id: 'id1', Warnings: ['w'] })],
+    ['c', info, reply(409), gone, reply(500, { message: 'already in use' }), inspected('exited')],
+    ['c', info, reply(404), version, image, 'x', inspected('created')],
+    ['d', reply(409), reply(400), version, gone],
+    ['i', reply(404), reply(200, PULL), image],
+    ['l', reply(200, [{ Id: 'id1', State: 'paused', Names: ['/chatluna-i-m-c'], Labels }])],
+    ['p', inspected('running'), reply(500), inspected('running'), reply(500), inspected('running'), reply(500)],
+    ['r', inspected('created'), image, reply(200, tar('0', PASSWD)), reply(200), reply(204)],
+    ['s', inspected('paused'), reply(204), inspected('restarting'), inspected('running'), reply(304)],
+  ].map(([op, ...replies]) => script(op, version, ...replies))
+}
+
+const STARTED = envelope({ event: { start: { pid: 7 } } })
+const ENDED = envelope({ event: { end: { status: 'exit status 1' } } })
+const output = (text, name = 'stdout') => ({ event: { data: { [name]: btoa(text) } } })
+
+function e2bScripts() {
+  const access = { sandboxID: 'id1', envdAccessToken: 't', envdVersion: '0.3.1', domain: 'sandbox.invalid' }
+  const labels = { installation: 'i', machine: 'm', conversation: 'c', stamp: '0' }
+  const metadata = Object.fromEntries(Object.entries(labels).map(([name, value]) => [`chatluna-${name}`, value]))
+  const listed = [{ sandboxID: 'id1', state: 'paused', metadata }]
+  const problem = (code, message, header = '') => reply(`${code} ${header}`, { code, message })
+  const running = reply('200 date: Fri, 02 Jan 2026 03:04:00 GMT', { state: 'running', endAt: '2026-01-02T03:04:05Z' })
+  const ready = reply(200, STARTED + envelope(output(`ready\n${MARKER}`)))
+  return [
+    script('a', reply(200, STARTED + envelope(output('linux-x64 /tmp/a b\n'))), reply(200), reply(200), ready),
+    script('a', reply(200, STARTED + envelope(output('no', 'stderr')) + ENDED)),
+    script('a', problem(502, 'not found'), problem(507, 'full')),
+    script('c', reply(200, []), problem(404, 'no matching operation'), reply(201, access)),
+    script('c', reply(200, []), problem(500, 'oops'), reply(200, []), reply(200, listed)),
+    script('c', reply(200, []), problem(429, 'concurrent sandboxes')),
+    script('c', reply(200, []), problem(403, 'template')),
+    script('d', problem(429, 'slow', 'retry-after: 1'), problem(503, 'busy', 'should-retry: false')),
+    script('d', problem(401, 'wrong key e2b_k3y')),
+    script('i', reply(204), running, reply(204)),
+    script('l', reply('200 x-next-token: a+/=', listed), reply(200, listed)),
+    script('p', problem(409, 'paused'), running, problem(404, 'none'), problem(404, 'none')),
+    script('r', reply(200, access), running, reply(204), reply(201, access)),
+  ]
+}
+
+const [GREET, CALL, SETTLE] = [0, 1, 11]
+const FAILURE = json({ code: 'IO', message: 'm', reason: 'r' })
+const JOB = { format: 1, id: 'a', conversation: 'c', command: 'true', state: 'running', startedAt: 1 }
+
+module.exports = {
+  frames: {
+    maxBytes: 1024,
+    inputs: [frame(1, 1, '{}') + frame(2, 1, 'data') + frame(3, 1) + frame(4, 1, u32(9)) + frame(8, 0)],
+  },
+  link: {
+    maxBytes: 256,
+    inputs: [
+      moves(GREET, CALL, SETTLE, [5, 2, 1, 4, 7], SETTLE, [3, 0, 0, 6], SETTLE, [5, 6, 1, 1, 0], SETTLE),
+      moves(GREET, CALL, [3, 0, 3, 6], [3, 0, 3, 6], [3, 0, 3, 6], SETTLE, [5, 4, 1, 6, 0], [3, 0, 2, 0], [8, 2]),
+      moves(GREET, [8, 1], [5, 9, 0, 0, 0], [2, 140], SETTLE, [6, 1, FAILURE.length]) + FAILURE + moves([3, 1, 1, 0]),
+    ],
+  },
+  lifecycle: {
+    maxBytes: 128,
+    inputs: [
+      moves([0, 0], [5, 0], [1, 0], [5, 0], [6, 2], [5, 0], [0, 0], [5, 0], [7, 0], [5, 0]),
+      moves([0, 0], [0, 1], [5, 0], [1, 0], [1, 1], [5, 0], [0, 2], [5, 0], [8, 6], [10, 0], [0, 0], [7, 3]),
+    ],
+    findings: {
+      'a reload during a close': moves([0, 0], [5, 0], [1, 0], [5, 0], [7, 3], [11, 0], [10, 0]),
+      'the reply to a create is lost': moves([5, 0], [0, 0], [11, 0], [3, 8], [5, 0]),
+    },
+  },
+  docker_stream: {
+    maxBytes: 6000,
+    inputs: [EXEC, 'HTTP/1.1 409 Conflict\r\n\r\nnot running'],
+    findings: { 'a refusal that quotes the greeting': `HTTP/1.1 500 Oops\r\n\r\n${MARKER}` },
+  },
+  reply_head: { maxBytes: 1024, inputs: ['HTTP/1.1 429 Slow\r\nRetry-After: 1\r\nDate:\tnow \r\n\r\nbody'] },
+  docker_formats: {
+    maxBytes: 2100,
+    inputs: [
+      `\0${tar('x', 'a')}${tar('0', PASSWD)}`,
+      '\x01a/b\n\xffcontent',
+      `\x02app:7\n${PASSWD}`,
+      `\x03${PULL}${lines({ errorDetail: { message: 'm' }, error: 'e' })}`,
+    ],
+  },
+  envelopes: {
+    maxBytes: 1024,
+    inputs: [STARTED + envelope(output('hi')) + ENDED, envelope({ error: { message: 'm' } }, 2), json(output('a'))],
+  },
+  docker_replies: { maxBytes: 4096, inputs: dockerScripts() },
+  e2b_replies: { maxBytes: 2048, inputs: e2bScripts() },
+  path_rules: {
+    maxBytes: 128,
+    inputs: ['h/a/w\nh/a/w/.s\n\0h/a\n\x02h/a/w\n', 'h/a\nh/A/.s/k\n\x03h\n\x01h/a/d\n', '\xff\n\xee\xbe\x80'],
+  },
+  globs: { maxBytes: 96, inputs: ['**/*.{c,h}\na/b.c', 'a?[!b-d][[:digit:]]\\*\naxe1*', 'a*/?\nab/c'] },
+  text: {
+    maxBytes: 600,
+    inputs: [
+      '\0plain \xe4\xb8\xad\xf0\x9f\x98\x80',
+      '\0\xd6\xd0\xce\xc4\x81\x30\x81\x30\x95\x32\x82\x36',
+      '\0\xff\xfea\0\x3d\xd8\0\xde',
+      '\0\xfe\xff\0a',
+      '\0\xef\xbb\xbfa',
+      '\0\x84\x31\x95\x33a',
+    ],
+  },
+  job_records: {
+    maxBytes: 512,
+    inputs: [`\0${lines(JOB)}`, `\0${lines(JOB, { state: 'exited', exitCode: 0 })}`, '\x024 10\nhead\xadtail'],
+    findings: { 'a record without its command': `\0${lines({ ...JOB, command: undefined })}` },
+  },
+}

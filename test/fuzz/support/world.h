@@ -1,0 +1,56 @@
+/* A sandbox service with runners in it, as the only backend. It does nothing until it is told to,
+ * and checks what src/target/ asks of it. Conversations are named "0", "1" and so on. */
+#pragma once
+
+#include "fuzz/support/fuzz.h"
+#include "fuzz/support/peer.h"
+#include "target/machine.h"
+#include "wire/frame.h"
+
+enum { CONVERSATIONS = 3, MAX_CALLS = 24, MAX_RUNNERS = 256 };
+
+struct room {
+  unsigned id; /* of its sandbox; 0 while there is none */
+  enum sandbox_state state;
+  bool has_files, has_job, is_changing;
+  unsigned closers;   /* who have asked for its end, and wait */
+  bool may_be_lost;   /* it went without the bot's knowledge */
+  unsigned stored_id; /* as the machine's events have it */
+};
+
+struct runner {
+  struct peer peer;
+  struct room *room;
+  struct frame_decoder decoder;
+  struct buffer answers;
+};
+
+/* A call's request is {"call":N}. */
+struct call_record {
+  struct op *op; /* NULL once it has ended */
+  struct room *room;
+  bool is_passive, is_answered;
+  struct runner *runner; /* that got the request */
+  uint32_t id;
+};
+
+extern struct world {
+  struct room rooms[CONVERSATIONS];
+  struct runner runners[MAX_RUNNERS];
+  struct call_record calls[MAX_CALLS];
+  size_t runner_count, call_count;
+  struct list requests;
+  unsigned last_id;
+} world;
+
+void world_open(void);
+/* Requires that every stream has been closed. */
+void world_close(void);
+
+enum fate { FATE_DONE, FATE_REFUSED, FATE_REPLY_LOST, FATE_COUNT };
+/* Ends the backend op that is this far back in the queue. False if there is none. */
+bool world_serve(unsigned position, enum fate);
+void world_answer(struct call_record *);
+/* Delivers what runners have to say. False if that was nothing. */
+bool world_deliver(void);
+void world_cut_streams(struct room *);
