@@ -131,8 +131,9 @@ async function startDockerd() {
   let engine, registry
 
   async function startEngine() {
-    // Each time, since the engine unmounts it when it shuts down.
-    await run('nsenter', [...enter, 'mount', '--bind', `${folder}/layers`, `${folder}/data/overlay2`], { env })
+    // Each time, since the engine unmounts it when it shuts down, though not when it is killed.
+    const script = 'mountpoint -q "$2" || mount --bind "$1" "$2"'
+    await run('nsenter', [...enter, 'sh', '-c', script, 'sh', `${folder}/layers`, `${folder}/data/overlay2`], { env })
     return startServer(enter, engineCommand(folder, socket), () => docker.ping())
   }
 
@@ -183,9 +184,9 @@ async function startDockerd() {
       return all.map(({ Id, State }) => ({ id: Id, state: ['running', 'paused'].includes(State) ? State : 'stopped' }))
     },
 
-    /** Shuts the engine down, awaits `meanwhile`, and starts it again. */
-    async restart(meanwhile = () => {}) {
-      await run('nsenter', [...enter, 'sh', '-c', 'kill $(cat /run/dockerd.pid)'], { env })
+    /** Ends the engine with the signal, awaits `meanwhile`, and starts it again. */
+    async restart(meanwhile = () => {}, signal = 'TERM') {
+      await run('nsenter', [...enter, 'sh', '-c', `kill -${signal} $(cat /run/dockerd.pid)`], { env })
       await engine.exited
       try {
         await meanwhile()

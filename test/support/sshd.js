@@ -181,13 +181,22 @@ async function startSshd(options = {}) {
   ]
 
   let running, port
-  for (let attempt = 0; !running; attempt++) {
-    if (attempt === START_ATTEMPTS) throw new Error('The SSH server found no free port')
-    port = await freePort()
-    const command = SERVERS[server].command({ folder, port, hostKeyFiles, authorizedKeys, settings: options.settings })
-    // The shell stays as PID 1, which reaps orphans.
-    running = await launch(lines([...setup, command.map(quote).join(' '), 'exit']), SERVERS[server].ready)
+  async function start(choosePort) {
+    for (let attempt = 0; attempt < START_ATTEMPTS; attempt++) {
+      port = await choosePort()
+      const { settings } = options
+      const command = SERVERS[server].command({ folder, port, hostKeyFiles, authorizedKeys, settings })
+      // The shell stays as PID 1, which reaps orphans.
+      const started = await launch(lines([...setup, command.map(quote).join(' '), 'exit']), SERVERS[server].ready)
+      if (started) return started
+    }
+    throw new Error('The SSH server found no free port')
   }
+  async function kill() {
+    running.child.kill('SIGKILL')
+    await running.closed
+  }
+  running = await start(freePort)
 
   return {
     /** A MachineConfig that logs in with a pasted key. No host key is pinned. */
@@ -207,10 +216,15 @@ async function startSshd(options = {}) {
     temp,
     makeFolder,
     authorize,
-    log: running.log,
+    log: () => running.log(),
+    /** Kills the server and all that it started, awaits `meanwhile`, and starts it again on the same port. */
+    async restart(meanwhile) {
+      await kill()
+      await meanwhile()
+      running = await start(() => port)
+    },
     async stop() {
-      running.child.kill('SIGKILL')
-      await running.closed
+      await kill()
       removeFolder(folder)
     },
   }

@@ -24,6 +24,7 @@ async function startProxy(target, { roundTripMs = 0 } = {}) {
   const traffic = { up: 0, down: 0 }
   const triggers = new Set()
   let connections = 0
+  let held
 
   function count(direction, length) {
     traffic[direction] += length
@@ -36,7 +37,8 @@ async function startProxy(target, { roundTripMs = 0 } = {}) {
 
   function forward(pair, from, to, direction) {
     const later = delayLine(roundTripMs / 2)
-    const unlessDropped = (task) => later(() => pair.dropped || task())
+    const unlessHeld = (task) => (held ? held.push(task) : task())
+    const unlessDropped = (task) => later(() => unlessHeld(() => pair.dropped || task()))
     from.on('data', (chunk) => {
       count(direction, chunk.length)
       unlessDropped(() => to.write(chunk) || from.pause())
@@ -80,6 +82,14 @@ async function startProxy(target, { roundTripMs = 0 } = {}) {
     /** From now on the open connections carry nothing, and neither end is told. New ones work. */
     drop() {
       for (const pair of pairs) pair.dropped = true
+    },
+    /** Holds back all traffic, of new connections too, until `meanwhile` has settled. Nothing is lost. */
+    async hold(meanwhile) {
+      held = []
+      await meanwhile().finally(() => {
+        for (const task of held) task()
+        held = undefined
+      })
     },
     /** Runs `action` once `bytes` more have come in that direction, before the last chunk is passed on. */
     after: (direction, bytes, action = () => {}) => new Promise((resolve) => {
