@@ -1,0 +1,33 @@
+// A small file system in memory, mounted in the soak's own namespace.
+const { execFileSync } = require('node:child_process')
+const fs = require('node:fs')
+const path = require('node:path')
+const { temporaryFolder } = require('../support/service')
+
+function mountSmallDisk() {
+  const folder = temporaryFolder()
+  execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=48m,nr_inodes=0,mode=755', 'tmpfs', folder])
+  process.prependListener('exit', () => execFileSync('umount', ['--lazy', folder]))
+  const ballast = path.join(folder, 'ballast')
+
+  return {
+    makeFolder(name, uid = 0) {
+      const made = path.join(folder, name)
+      fs.mkdirSync(made)
+      fs.chownSync(made, uid, uid)
+      return made
+    },
+
+    /** Takes up all the space that is left, until `meanwhile` has settled. */
+    async fill(meanwhile) {
+      const { bsize, blocks } = fs.statfsSync(folder)
+      await fs.promises.writeFile(ballast, Buffer.alloc(bsize * (blocks + 1))).catch((error) => {
+        if (error.code !== 'ENOSPC') throw error
+      })
+      await meanwhile()
+      fs.rmSync(ballast)
+    },
+  }
+}
+
+module.exports = { mountSmallDisk }

@@ -1,0 +1,46 @@
+// The processes of the soak's own PID namespace, which include those of its SSH server and sandboxes.
+const fs = require('node:fs')
+
+function describe(pid) {
+  try {
+    const [, name, parent] = /\((.*)\) \S (\d+)/s.exec(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'))
+    const [program, role] = fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0')
+    const isRunner = /runner[^/]*$|chatluna-environment/.test(program)
+    return [{ pid: Number(pid), parent: Number(parent), program, name: isRunner ? `runner ${role}` : name }]
+  } catch {
+    return [] // it has just ended
+  }
+}
+
+const listProcesses = () => fs.readdirSync('/proc').filter((entry) => /^\d+$/.test(entry)).flatMap(describe)
+
+/** The runners that serve a link, of those whose file is below `folder`. */
+function runnersIn(folder) {
+  return listProcesses().filter(({ name, program }) => name === 'runner serve' && program.startsWith(folder))
+}
+
+function signalAll(processes, signal) {
+  for (const { pid } of processes) {
+    try {
+      process.kill(pid, signal)
+    } catch (error) {
+      if (error.code !== 'ESRCH') throw error
+    }
+  }
+}
+
+/**
+ * How many there are of each name. Left out are a live runner's pool of idle supervisors, and the engine's own
+ * helpers, which it can leave behind when it is killed.
+ */
+function countProcesses() {
+  const all = listProcesses().filter(({ name }) => !/^(containerd-shim|runc)/.test(name))
+  const servers = new Set(all.filter(({ name }) => name === 'runner serve').map(({ pid }) => pid))
+  const counts = {}
+  for (const { name, parent } of all) {
+    if (name !== 'runner supervise' || !servers.has(parent)) counts[name] = (counts[name] ?? 0) + 1
+  }
+  return counts
+}
+
+module.exports = { countProcesses, runnersIn, signalAll }
