@@ -3,8 +3,11 @@
 /** @import { Machine } from '../..' */
 const { posix, win32 } = require('node:path')
 
-/** @param {string} realPath */
-const styleOf = (realPath) => (realPath.startsWith('/') ? posix : win32)
+/**
+ * A real path on Windows is C:/a or //server/share/a.
+ * @param {string} realPath
+ */
+const styleOf = (realPath) => (/^\/(?!\/)/.test(realPath) ? posix : win32)
 
 /**
  * Whether `path` is `folder` or lies below it.
@@ -29,7 +32,7 @@ async function resolveEntry(machine, path) {
   const name = style.basename(path)
   if (['', '.', '..'].includes(name) || path === '~') return machine.resolve(path)
   const parent = await machine.resolve(style.dirname(path))
-  const entry = { path: style.join(parent.path, name), zone: parent.zone }
+  const entry = { path: `${parent.path.replace(/\/$/, '')}/${name}`, zone: parent.zone }
   // A link that loops cannot be followed, and can still be removed.
   const followed = await machine.resolve(path).catch(() => entry)
   return followed.path === entry.path ? followed : entry

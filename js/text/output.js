@@ -1,9 +1,12 @@
 // Turns a command's bytes into text. Programs on Chinese Windows print GB18030, often between lines of UTF-8.
 const { isAscii, isUtf8 } = require('node:buffer')
+const iconv = require('iconv-lite')
 const { gbLengthAt, strictGb } = require('./gb18030')
 
 const NEWLINE = 0x0a
 const LONGEST_CHARACTER = 4
+/** GBK, GB18030 and UTF-8: the code pages that are read as on any other system. */
+const USUAL_CODE_PAGES = [936, 54936, 65001]
 
 /** @param {number} byteCount */
 const gapLine = (byteCount) => `[... ${byteCount} bytes omitted ...]`
@@ -84,7 +87,7 @@ function splitLines(bytes) {
 }
 
 /** @param {Buffer} bytes */
-function decode(bytes) {
+function decodeAsUsual(bytes) {
   if (isCutUtf8(bytes)) return bytes.toString()
   const lines = splitLines(bytes)
   const isLegacy = lines.some((line) => !isUtf8(line) && strictGb(line) !== undefined)
@@ -94,6 +97,17 @@ function decode(bytes) {
     const isSurelyUtf8 = isAscii(line) || (isUtf8(line) && line.some((byte) => byte >= 0xe0))
     return (isSurelyUtf8 ? undefined : strictGb(line)) ?? line.toString()
   }).join('')
+}
+
+/**
+ * @param {Buffer} bytes
+ * @param {number | undefined} codePage
+ */
+function decode(bytes, codePage) {
+  const encoding = `cp${codePage}`
+  if (!codePage || USUAL_CODE_PAGES.includes(codePage) || !iconv.encodingExists(encoding)) return decodeAsUsual(bytes)
+  if (isUtf8(bytes)) return bytes.toString()
+  return splitLines(bytes).map((line) => (isUtf8(line) ? line.toString() : iconv.decode(line, encoding))).join('')
 }
 
 /**
@@ -112,14 +126,15 @@ function incompleteHead(bytes) {
  * @param {Buffer} head
  * @param {number} omitted The number of bytes that were dropped between `head` and `tail`.
  * @param {Buffer} tail
+ * @param {number} [codePage] That of a Windows machine, which then takes GB18030's place.
  * @returns {string}
  */
-function decodeOutput(head, omitted, tail) {
-  if (!omitted) return decode(tail.length ? Buffer.concat([head, tail]) : head)
+function decodeOutput(head, omitted, tail, codePage) {
+  if (!omitted) return decode(tail.length ? Buffer.concat([head, tail]) : head, codePage)
   const before = head.subarray(0, head.length - incompleteTail(head))
   const lineEnd = before.length && before.at(-1) !== NEWLINE ? '\n' : ''
   const gap = Buffer.from(`${lineEnd}${gapLine(omitted)}\n`)
-  return decode(Buffer.concat([before, gap, tail.subarray(incompleteHead(tail))]))
+  return decode(Buffer.concat([before, gap, tail.subarray(incompleteHead(tail))]), codePage)
 }
 
 module.exports = { bytesBehind, decodeOutput, gapLine, incompleteTail }

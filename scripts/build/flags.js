@@ -40,7 +40,7 @@ const LINK = {
   runner: {
     linux: LINUX_LINK,
     darwin: ['-Wl,-dead_strip'],
-    win32: ['-Wl,--gc-sections'],
+    win32: ['-Wl,--gc-sections', '-lntdll', '-ladvapi32'],
   },
 }
 

@@ -11,7 +11,7 @@
  * The systems whose targets `npm test` compiles, and whose os/ folders clang-tidy checks.
  * @type {import('./toolchains').Platform[]}
  */
-const CHECKED_PLATFORMS = ['linux']
+const CHECKED_PLATFORMS = ['linux', 'win32']
 
 /**
  * Every binary of a release.

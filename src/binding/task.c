@@ -31,7 +31,8 @@ static bool enter_js(const struct task *task, napi_handle_scope *scope) {
 }
 
 /* napi_make_callback also runs the microtasks, so that an `await` goes on at once. */
-static void tell(const struct task *task, const char *topic, napi_value value, const char *reply) {
+static void call_listener(const struct task *task, const char *topic, napi_value value,
+                          const char *reply) {
   napi_env env = task->addon->env;
   napi_value arguments[] = {text_value(env, topic), value, text_value(env, reply)};
   napi_value listener = NULL, global = NULL, exception = NULL;
@@ -52,14 +53,14 @@ void task_tell_bytes(struct task *task, const char *topic, const char *bytes, si
   if (!enter_js(task, &scope)) return;
   napi_value value = NULL;
   napi_create_buffer_copy(task->addon->env, length, bytes, NULL, &value);
-  tell(task, topic, value, NULL);
+  call_listener(task, topic, value, NULL);
   napi_close_handle_scope(task->addon->env, scope);
 }
 
 void task_tell_text(struct task *task, const char *topic, const char *text) {
   napi_handle_scope scope;
   if (!enter_js(task, &scope)) return;
-  tell(task, topic, text_value(task->addon->env, text), NULL);
+  call_listener(task, topic, text_value(task->addon->env, text), NULL);
   napi_close_handle_scope(task->addon->env, scope);
 }
 
@@ -68,7 +69,7 @@ static void on_done(struct op *op, void *owner) {
   napi_handle_scope scope;
   if (enter_js(task, &scope)) {
     const char *reply = task->kind == TASK_CALL ? machine_call_reply(op) : NULL;
-    tell(task, "done", error_value(task->addon->env, &op->error), reply);
+    call_listener(task, "done", error_value(task->addon->env, &op->error), reply);
     napi_close_handle_scope(task->addon->env, scope);
   }
   task_free(task);

@@ -8,7 +8,7 @@ enum zone { ZONE_INSIDE, ZONE_OUTSIDE, ZONE_PROTECTED };
 
 enum rule_kind {
   RULE_TREE,    /* `path` and all below it */
-  RULE_ALIAS,   /* the same, for where a home folder's dot link leads */
+  RULE_ALIAS,   /* the same, for what may be a protected path by another name */
   RULE_ENTRIES, /* the entries of `path` whose names start with `prefix` */
   RULE_HOMES,   /* those entries of every folder in `path` */
 };
@@ -27,6 +27,7 @@ struct boundary {
   const char *home;
   const struct rule *rules;
   size_t rule_count;
+  bool opens_shares; /* a person has agreed, so a walk may reach a share besides the workspace's */
 };
 
 void boundary_fini(struct boundary *);

@@ -14,11 +14,16 @@ char *path_join(const char *folder, const char *rest) {
   return string_format("%s%s%s", folder, ends_in_slash(folder) || !*rest ? "" : "/", rest);
 }
 
-char *path_expand(const char *path, const char *base, const char *home) {
+char *path_from(const char *base, const char *path) {
   if (syntax_anchor_length(path) > 0) return string_copy(path);
+  if (*path != '/') return path_join(base, path);
+  return string_format("%.*s%s", (int)syntax_anchor_length(base), base, path + 1);
+}
+
+char *path_expand(const char *path, const char *base, const char *home) {
   if (strcmp(path, "~") == 0) return string_copy(home);
   if (strncmp(path, "~/", 2) == 0) return path_join(home, path + 2);
-  return path_join(base, path);
+  return path_from(base, path);
 }
 
 bool path_is_name(const char *text) {

@@ -9,6 +9,8 @@ enum { PATH_MAX_BYTES = 4096 };
 /* Makes a path absolute: "~" is `home`, and a relative one starts at `base`. It keeps "." and "..",
  * whose meaning depends on links. */
 char *path_expand(const char *path, const char *base, const char *home);
+/* The same without "~". Where there are drives, "/a" is on that of `base`. */
+char *path_from(const char *base, const char *path);
 char *path_join(const char *folder, const char *rest);
 /* Whether this is one component, and neither "." nor "..". */
 bool path_is_name(const char *text);

@@ -28,13 +28,21 @@ static bool at_anchor(const struct walk *walk) {
   return walk->name_offset == walk->path.length;
 }
 
+/* Merely looking at a share gives its server the account's credentials. */
+static bool may_open_anchor(const struct boundary *boundary, const char *anchor) {
+  return !boundary || boundary->opens_shares || !syntax_is_share(anchor) ||
+         path_below(boundary->root, anchor);
+}
+
 static void begin_pass(struct walk *walk, const char *anchor, size_t length) {
   struct place *place = walk->place;
   buffer_truncate(&walk->path, 0);
   buffer_append(&walk->path, anchor, length);
   walk->name_offset = length;
   handle_close(&place->folder);
-  place->problem = folder_open_anchor(buffer_string(&walk->path), &place->folder);
+  anchor = buffer_string(&walk->path);
+  place->problem =
+      may_open_anchor(walk->boundary, anchor) ? folder_open_anchor(anchor, &place->folder) : EACCES;
   if (!place->problem) place->problem = handle_stat(place->folder, &place->entry);
 }
 
@@ -59,6 +67,7 @@ static void descend(struct walk *walk, const char *name) {
   }
   if (!place->problem) place->problem = folder_stat(place->folder, name, &place->entry);
   char *stored = place->problem ? NULL : folder_stored_name(place->folder, name);
+  if (!place->problem && !stored) place->problem = EAGAIN;
   buffer_append_string(&walk->path, stored ? stored : name);
   free(stored);
 }
@@ -66,7 +75,7 @@ static void descend(struct walk *walk, const char *name) {
 /* The path for the next pass: `target` as seen from the parent, and then `rest`. */
 static char *detour(const struct walk *walk, const char *target, const char *rest) {
   char *parent = path_parent(buffer_string(&walk->path));
-  char *start = syntax_anchor_length(target) ? string_copy(target) : path_join(parent, target);
+  char *start = path_from(parent, target);
   char *path = path_join(start, rest);
   free(start);
   free(parent);
@@ -88,11 +97,22 @@ static char *follow(struct walk *walk, const char *rest) {
   return path;
 }
 
+/* The path for the next pass if the anchor is another name for a folder, or else NULL. */
+static char *follow_anchor(struct walk *walk, const char *rest) {
+  char *target = folder_anchor_alias(walk->path.data);
+  if (target && ++walk->links > MAX_LINKS) walk->place->problem = ELOOP;
+  char *path = target && walk->links <= MAX_LINKS ? path_join(target, rest) : NULL;
+  free(target);
+  return path;
+}
+
 /* Returns the path for the next pass, or NULL when the walk is over. Cuts `path` into names. */
 static char *pass(struct walk *walk, char *path) {
   struct place *place = walk->place;
   char *rest = path + syntax_anchor_length(path);
   begin_pass(walk, path, (size_t)(rest - path));
+  char *aliased = follow_anchor(walk, rest);
+  if (aliased) return aliased;
   for (rest += strspn(rest, "/"); *rest;) {
     char *name = rest, *end = name + strcspn(name, "/");
     rest = end + strspn(end, "/");

@@ -25,8 +25,9 @@ struct workspace {
 static char *resolve_setting(const struct workspace *workspace, const char *spelled, char *base,
                              enum last_link last_link) {
   struct place place;
-  place_find_spelled(&place, spelled, last_link,
-                     &(struct boundary){.root = base, .home = workspace->home});
+  place_find_spelled(
+      &place, spelled, last_link,
+      &(struct boundary){.root = base, .home = workspace->home, .opens_shares = true});
   bool unusable = place.problem == ENAMETOOLONG || place.problem == EILSEQ;
   char *path = unusable ? NULL : string_copy(place.path);
   place_fini(&place);

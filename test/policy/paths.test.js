@@ -11,10 +11,13 @@ const CASES = [
   ['/srv', '/srv/out', false],
   ['/srv/out/../secret', '/srv/out', false],
   ['/srv/out\\a', '/srv/out', false],
-  ['C:\\Out\\a', 'C:\\Out', true],
-  ['C:\\Outer', 'C:\\Out', false],
-  ['D:\\Out\\a', 'C:\\Out', false],
-  ['/Out/a', 'C:\\Out', false],
+  ['C:/Out/a', 'C:/Out', true],
+  ['C:/Out', 'C:/', true],
+  ['C:/Outer', 'C:/Out', false],
+  ['D:/Out/a', 'C:/Out', false],
+  ['/Out/a', 'C:/Out', false],
+  ['//nas/share/a', '//nas/share/', true],
+  ['//nas/shared/a', '//nas/share/', false],
 ]
 
 for (const [path, folder, expected] of CASES) {

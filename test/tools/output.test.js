@@ -56,3 +56,11 @@ test('a cursor that stops before an unfinished character loses nothing', () => {
     }
   }
 })
+
+test('a Windows machine\'s code page takes the place of GB18030, beside UTF-8', () => {
+  for (const [codePage, text] of [[850, 'größe'], [866, 'файл'], [932, 'ファイル'], [936, '文件'], [950, '檔案']]) {
+    const bytes = Buffer.concat([Buffer.from('你好\n'), iconv.encode(`${text}\r\n`, `cp${codePage}`)])
+    assert.equal(decodeOutput(bytes, 0, NOTHING, codePage), `你好\n${text}\r\n`)
+  }
+  assert.equal(decodeOutput(gb('文件'), 0, NOTHING, 12345), '文件')
+})

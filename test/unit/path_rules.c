@@ -11,7 +11,8 @@ static const struct rule rules[] = {
 };
 
 static struct boundary boundary_at(char *root) {
-  return (struct boundary){root, "/root", rules, COUNT_OF(rules)};
+  return (struct boundary){
+      .root = root, .home = "/root", .rules = rules, .rule_count = COUNT_OF(rules)};
 }
 
 static void paths_are_compared_by_component(void **state) {

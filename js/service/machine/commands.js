@@ -85,9 +85,13 @@ async function listJobs(channel, { all, passive } = {}) {
 
 /**
  * @param {Channel} channel
+ * @param {number | undefined} codePage
  * @returns {Pick<Machine, 'exec' | 'startJob' | 'jobs' | 'jobOutput' | 'waitJob' | 'watchJob' | 'killJob'>}
  */
-function commandMethods(channel) {
+function commandMethods(channel, codePage) {
+  /** @type {(head: Buffer, omitted: number, tail: Buffer) => string} */
+  const decode = (head, omitted, tail) => decodeOutput(head, omitted, tail, codePage)
+
   /** @type {(id: string, signal: AbortSignal | undefined, passive: boolean) => ReturnType<Machine['waitJob']>} */
   async function wait(id, signal, passive) {
     const params = validate(jobRequest, { id })
@@ -105,8 +109,8 @@ function commandMethods(channel) {
       if (result.jobId) channel.noteJob()
       return {
         ...result,
-        stdout: decodeOutput(take(stdout.head), stdout.omitted, take(stdout.tail)),
-        stderr: decodeOutput(take(stderr.head), stderr.omitted, take(stderr.tail)),
+        stdout: decode(take(stdout.head), stdout.omitted, take(stdout.tail)),
+        stderr: decode(take(stderr.head), stderr.omitted, take(stderr.tail)),
         omittedBytes: stdout.omitted + stderr.omitted,
       }
     },
@@ -132,7 +136,7 @@ function commandMethods(channel) {
       // The rest of a character that is still being printed comes with the next call.
       const held = log.running ? incompleteTail(tail) : 0
       const whole = tail.subarray(0, tail.length - held)
-      const output = log.omitted ? decodeOutput(head, log.omitted, whole) : decodeOutput(whole, 0, head)
+      const output = log.omitted ? decode(head, log.omitted, whole) : decode(whole, 0, head)
       return { output, cursor: log.cursor - held }
     },
 

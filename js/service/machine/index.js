@@ -1,4 +1,3 @@
-const path = require('node:path')
 const { commandMethods } = require('./commands')
 const { fileMethods } = require('./files')
 const { misbehaved } = require('./replies')
@@ -22,7 +21,7 @@ async function openMachine(fleet, conversation, { quotaOwner, signal }) {
     if (!seen) throw misbehaved('a greeting of the wrong shape')
     return seen
   }
-  facts()
+  const { codePage } = facts()
 
   return {
     name: fleet.config.name,
@@ -36,11 +35,11 @@ async function openMachine(fleet, conversation, { quotaOwner, signal }) {
     get canConfine() { return facts().canConfine },
     get confineProblem() { return facts().confineProblem },
     get root() {
-      const { os, root } = facts()
+      const { root } = facts()
       if (!('workspacePerConversation' in fleet.config && fleet.config.workspacePerConversation)) return root
-      return (os === 'win32' ? path.win32 : path.posix).join(root, conversation)
+      return `${root.replace(/\/$/, '')}/${conversation}`
     },
-    ...commandMethods(channel),
+    ...commandMethods(channel, codePage),
     ...fileMethods(channel),
     takeLossNotice: () => fleet.takeLossNotice(conversation),
   }

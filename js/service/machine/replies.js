@@ -39,6 +39,7 @@ const replies = {
     root: path,
     home: path,
     shell: path,
+    codePage: count.optional(),
     canConfine: z.boolean(),
     confineProblem: warning.optional(),
   }),

@@ -10,7 +10,7 @@
 enum { MAX_ATTEMPTS = 40 };
 
 /* The state names the child that has just ended. */
-enum create_state { CREATE_NEW, CREATE_INFO, CREATE_ASK, CREATE_WAIT, CREATE_FIND };
+enum create_state { CREATE_BEGIN, CREATE_INFO, CREATE_ASK, CREATE_WAIT, CREATE_FIND };
 
 struct creation {
   struct op op;
@@ -103,7 +103,7 @@ static enum step after_finding(struct creation *self) {
 static enum step creation_step(struct op *op) {
   struct creation *self = container_of(op, struct creation, op);
   switch (self->state) {
-  case CREATE_NEW: {
+  case CREATE_BEGIN: {
     struct engine_request request = {.what = "read the engine's features", .method = "GET"};
     return enter(self, CREATE_INFO, engine_call(self->provider, &self->reply, request, "/info"));
   }

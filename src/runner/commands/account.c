@@ -33,7 +33,12 @@ static char *ask(struct dispatcher *dispatcher, struct message *task, struct err
 char *account_login_path(struct dispatcher *dispatcher, const cJSON *env) {
   static const char marker[] = "\n" SHELL_PATH_MARKER;
   struct message task = question_new(env);
-  buffer_append_string(&task.body, shell_add_login(task.fields));
+  const char *question = shell_add_login(task.fields);
+  if (!question) {
+    message_fini(&task);
+    return NULL;
+  }
+  buffer_append_string(&task.body, question);
   struct error ignored = {0};
   char *answer = ask(dispatcher, &task, &ignored);
 

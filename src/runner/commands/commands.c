@@ -62,6 +62,7 @@ void commands_free(struct commands *commands) {
 
 void commands_describe(struct commands *commands, cJSON *facts) {
   spelling_add(facts, "shell", commands->shell);
+  if (shell_code_page()) cJSON_AddNumberToObject(facts, "codePage", shell_code_page());
   const struct error *problem = confinement_problem(commands->confinement);
   cJSON_AddBoolToObject(facts, "canConfine", !problem);
   if (!problem) return;

@@ -1,9 +1,10 @@
 /* What a runner and a supervisor say to each other: one task, then one outcome, in turns.
  *
- * A task's fields are `arguments`, `env`, `cwd`, `timeoutMs`, `promoteAfterMs`, `maxOutputBytes`,
- * `background` and `job`, which has the `store`, `conversation` and `command` for the job that it
- * may become. Without `job`, processes left running are killed. Its body is stdin, and its
- * attachment is the ruleset that confines it. `killedJob` names a job that had to make room for it.
+ * A task's fields are `arguments`, `scriptFile`, `env`, `cwd`, `timeoutMs`, `promoteAfterMs`,
+ * `maxOutputBytes`, `background` and `job`, which has the `store`, `conversation` and `command` for
+ * the job that it may become. Without `job`, processes left running are killed. Its body is stdin,
+ * and its attachment is the ruleset that confines it. `killedJob` names a job that had to make room
+ * for it.
  *
  * An outcome's fields are `last` (the supervisor takes no more tasks), `keepsJob` (it lives on),
  * and either `failure` or the call's `reply`. Its body is the call's output. */

@@ -191,6 +191,7 @@ static struct channel *run_task(struct channel *runner, const struct message *ta
   };
   struct launch launch = {
       .arguments = json_member(run.task, "arguments"),
+      .script_file = json_member(run.task, "scriptFile"),
       .env = json_member(run.task, "env"),
       .cwd = json_string(run.task, "cwd", "/"),
       .input = &task->body,

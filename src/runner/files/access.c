@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "workspace/os/syntax.h"
 #include "workspace/spelling.h"
 #include "workspace/workspace.h"
 
@@ -20,6 +21,7 @@ bool access_find(struct access *access, struct request *request, const char *ver
                        &request->error))
     return false;
 
+  boundary->opens_shares = cJSON_GetArraySize(json_member(request->params, "approved")) > 0;
   bool relocates = purpose == PURPOSE_RELOCATE;
   place_find_spelled(place, access->subject.path, relocates ? KEEP_LAST_LINK : FOLLOW_LAST_LINK,
                      boundary);
@@ -113,7 +115,10 @@ bool access_open_folder(const struct access *access, handle *opened) {
 }
 
 bool access_expect_file_name(const struct access *access) {
-  const char *slash = strrchr(access->subject.path, '/');
-  if (!slash || (slash[1] && strcmp(slash, "/.") != 0)) return true;
-  return problem_say(&access->subject, FAIL_INVALID, "", "names a folder; add the file's name");
+  char *path = syntax_import(access->subject.path);
+  const char *slash = path ? strrchr(path, '/') : NULL;
+  bool names_file = !slash || (slash[1] && strcmp(slash, "/.") != 0);
+  free(path);
+  return names_file ||
+         problem_say(&access->subject, FAIL_INVALID, "", "names a folder; add the file's name");
 }

@@ -43,13 +43,16 @@ static inline bool entry_is_same(const struct entry *a, const struct entry *b) {
 
 int handle_stat(handle, struct entry *);
 
+/* The path that an anchor is only another name for, or NULL. Release it with free(). */
+char *folder_anchor_alias(const char *anchor);
 int folder_open_anchor(const char *anchor, handle *opened);
 /* Needs no right to list the folder. The name may also be "..". */
 int folder_open(handle folder, const char *name, handle *opened);
 int folder_stat(handle folder, const char *name, struct entry *);
 /* Release `*target` with free(). */
 int folder_read_link(handle folder, const char *name, char **target);
-/* The entry's name as the disk has it, where several spellings reach it. Release it with free(). */
+/* The entry's name as the disk has it, where several spellings reach it. NULL if it has gone.
+ * Release it with free(). */
 char *folder_stored_name(handle folder, const char *name);
 /* Whether the account may change the file, or the entries of the folder. */
 int folder_check_writable(handle folder, const char *name);

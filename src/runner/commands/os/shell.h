@@ -6,6 +6,8 @@
 
 /* The runner's own environment, with a PATH in any case. */
 cJSON *shell_inherited_environment(void);
+/* The code page of programs that do not print UTF-8, or 0 on a system without code pages. */
+unsigned shell_code_page(void);
 /* The folders of a PATH, as an array, and the reverse. Release the text with free(). */
 cJSON *shell_split_path(const char *path);
 char *shell_join_path(const cJSON *folders);
@@ -13,10 +15,11 @@ char *shell_join_path(const cJSON *folders);
 /* The full path of the named shell, or of the default one for NULL. Returns NULL with an error.
  * Release it with free(). */
 char *shell_find(const char *name, const cJSON *env, struct error *);
-/* Adds to a task's `env`, and sets its `arguments`, so that the shell runs the script. */
+/* Sets a task's `arguments`, and adds to its `env` or sets its `scriptFile`, so that the shell runs
+ * the script. */
 void shell_add_script(cJSON *task, const char *shell, const char *script);
 
 /* Sets a task's `arguments` to start the account's login shell. Returns the input that makes it
- * print a line of SHELL_PATH_MARKER and its PATH. */
+ * print a line of SHELL_PATH_MARKER and its PATH, or NULL on a system without login shells. */
 const char *shell_add_login(cJSON *task);
 #define SHELL_PATH_MARKER "chatluna-environment-path="

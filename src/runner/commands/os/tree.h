@@ -17,7 +17,8 @@ struct exit_status {
 
 /* All of it must outlive the tree. */
 struct launch {
-  const cJSON *arguments; /* the first is the program's path */
+  const cJSON *arguments;   /* the first is the program's path */
+  const cJSON *script_file; /* its `path` and `text`, on a system whose shells need one */
   const cJSON *env;
   const char *cwd;
   const struct buffer *input;

@@ -64,6 +64,11 @@ int folder_stat(handle folder, const char *name, struct entry *entry) {
   return 0;
 }
 
+char *folder_anchor_alias(const char *anchor) {
+  (void)anchor;
+  return NULL;
+}
+
 int folder_open_anchor(const char *anchor, handle *opened) {
   return folder_open(AT_FDCWD, anchor, opened);
 }

@@ -9,3 +9,8 @@ char *syntax_import(const char *path) {
 size_t syntax_anchor_length(const char *path) {
   return path[0] == '/' ? 1 : 0;
 }
+
+bool syntax_is_share(const char *path) {
+  (void)path;
+  return false;
+}

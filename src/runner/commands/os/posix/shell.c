@@ -31,6 +31,10 @@ cJSON *shell_inherited_environment(void) {
   return env;
 }
 
+unsigned shell_code_page(void) {
+  return 0;
+}
+
 cJSON *shell_split_path(const char *path) {
   cJSON *folders = cJSON_CreateArray();
   char *copy = string_copy(path), *rest;

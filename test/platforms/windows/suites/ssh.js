@@ -1,0 +1,3 @@
+const { contractSuite } = require('../../../contract')
+
+contractSuite('SSH from Windows', () => JSON.parse(process.env.TEST_SERVER_DETAILS))
