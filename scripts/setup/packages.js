@@ -40,7 +40,6 @@ const TESTS = {
   'openssh-client': 'ssh',
   'openssh-server': 'sshd',
   'openssl': 'openssl',
-  'podman': 'podman',
   'procps': 'ps',
   'python3': '/usr/bin/python3',
   'tcsh': 'tcsh',
@@ -51,6 +50,7 @@ const RELEASE = {
 }
 
 const PLATFORM_TESTS = {
+  'podman': 'podman',
   'qemu-user-static': 'qemu-aarch64-static',
 }
 

@@ -72,6 +72,7 @@ const PARTS = {
     use32BitRunner(prebuilds)
     return runFiles([...oldestKernel(), ...NODE], [JOURNEY, LOCAL_CONTRACT], prebuilds)
   },
+  'podman': () => runFiles(NODE, ['test/platforms/suites/podman.js'], prebuildsWith(...X64_BINARIES)),
   'windows': () => require('./windows').run(),
   'tarball': () => runTestFile(NODE, 'test/platforms/suites/tarball.js', { TEST_TARBALL: release() }),
 }

@@ -1,5 +1,5 @@
 // @ts-nocheck: the benchmarks import it, and tests have no annotations
-// A real Docker engine and registry in their own network, mount and PID namespaces, so that many can run at once.
+// A real Docker or Podman engine and a registry, in their own network, mount and PID namespaces, so many can run.
 // A keeper process outlives the test, however that ends, and removes their processes, cgroups and files.
 const { execFile, spawn } = require('node:child_process')
 const { once } = require('node:events')
@@ -16,11 +16,11 @@ const REGISTRY = '127.0.0.1:5000'
 const START_TIMEOUT_MS = 120_000
 const env = { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' }
 
-// $1 is the folder, whose name is also that of the cgroups. PID 1 is a shell, which reaps orphans.
+// $1 is the folder. Docker's cgroups have its name, and Podman's a container's. PID 1 is a shell, which reaps orphans.
 // The engine syncs its records often, so they live in memory. Layers there would count as a sandbox's memory.
 const KEEPER = `
 unshare --mount --net --pid --fork --kill-child --mount-proc sh -ec '
-  for folder in /run /opt /etc/docker; do [ ! -d $folder ] || mount -t tmpfs tmpfs $folder; done
+  for folder in /run /opt /etc/docker /dev/shm; do [ ! -d $folder ] || mount -t tmpfs tmpfs $folder; done
   mkdir "$1/data" "$1/layers"
   mount -t tmpfs tmpfs "$1/data"
   mkdir "$1/data/overlay2"
@@ -31,13 +31,14 @@ echo $! > "$1/namespaces"
 exec > /dev/null 2>&1
 cat
 kill -KILL $!
-cgroups() { find /sys/fs/cgroup -depth -type d -path "*/\${1##*/}*"; }
+names="\${1##*/} $(ls "$1/layers/overlay-containers" | grep -Ex '[0-9a-f]{64}')"
+cgroups() { for name in $names; do find /sys/fs/cgroup -depth -type d -path "*$name*"; done; }
 for attempt in $(seq 600); do
-  for cgroup in $(cgroups "$1"); do
+  for cgroup in $(cgroups); do
     [ ! -e $cgroup/freezer.state ] || echo THAWED > $cgroup/freezer.state
     rmdir $cgroup
   done
-  rm -rf "$1" && [ -z "$(cgroups "$1")" ] && break
+  rm -rf "$1" && [ -z "$(cgroups)" ] && break
   sleep 0.1
 done`
 
@@ -105,13 +106,30 @@ async function startServer(enter, command, probe) {
   return { exited }
 }
 
-function engineCommand(folder, socket) {
+async function dockerCommand(folder, socket, enter) {
+  // Each time, since the engine unmounts it when it shuts down, though not when it is killed.
+  const script = 'mountpoint -q "$2" || mount --bind "$1" "$2"'
+  await run('nsenter', [...enter, 'sh', '-c', script, 'sh', `${folder}/layers`, `${folder}/data/overlay2`], { env })
   const settings = path.join(folder, 'daemon.json')
   fs.writeFileSync(settings, '{}')
   return [
     'dockerd', '--config-file', settings, '--host', `unix://${socket}`, '--data-root', path.join(folder, 'data'),
     '--pidfile', '/run/dockerd.pid', '--cgroup-parent', path.basename(folder),
     '--exec-opt', 'native.cgroupdriver=cgroupfs', '--iptables=false', '--ip6tables=false', '--log-level', 'warn',
+  ]
+}
+
+async function podmanCommand(folder, socket, enter) {
+  await run('nsenter', [...enter, 'mount', '-t', 'tmpfs', 'tmpfs', '/var/lib'], { env }) // it keeps a cache there
+  const [settings, registries] = ['containers.conf', 'registries.conf'].map((name) => path.join(folder, name))
+  // Its own defaults are above what a container that runs the tests may allow.
+  fs.writeFileSync(settings, '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]\n')
+  fs.writeFileSync(registries, `[[registry]]\nlocation = "${REGISTRY}"\ninsecure = true\n`)
+  return [
+    'env', `CONTAINERS_CONF=${settings}`, `CONTAINERS_REGISTRIES_CONF=${registries}`,
+    'podman', '--root', path.join(folder, 'layers'), '--storage-driver', 'overlay', '--cgroup-manager', 'cgroupfs',
+    '--events-backend', 'none', '--network-config-dir', '/run/networks',
+    'system', 'service', '--time=0', `unix://${socket}`,
   ]
 }
 
@@ -123,19 +141,14 @@ function startRegistry(folder, enter) {
   return startServer(enter, ['docker-registry', 'serve', settings], probe)
 }
 
-async function startDockerd() {
+async function startEngineWith(commandFor) {
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'dockerd-')))
   const socket = path.join(folder, 'docker.sock')
   const docker = new Docker({ socketPath: socket, host: undefined, protocol: 'http' })
   const { enter, stop } = await startKeeper(folder)
   let engine, registry
 
-  async function startEngine() {
-    // Each time, since the engine unmounts it when it shuts down, though not when it is killed.
-    const script = 'mountpoint -q "$2" || mount --bind "$1" "$2"'
-    await run('nsenter', [...enter, 'sh', '-c', script, 'sh', `${folder}/layers`, `${folder}/data/overlay2`], { env })
-    return startServer(enter, engineCommand(folder, socket), () => docker.ping())
-  }
+  const startEngine = async () => startServer(enter, await commandFor(folder, socket, enter), () => docker.ping())
 
   /** `changes` are Dockerfile lines, such as `USER app`. `files` are by path, without the leading slash. */
   async function makeImage(name, { changes = [], files = {} } = {}) {
@@ -184,7 +197,7 @@ async function startDockerd() {
       return all.map(({ Id, State }) => ({ id: Id, state: ['running', 'paused'].includes(State) ? State : 'stopped' }))
     },
 
-    /** Ends the engine with the signal, awaits `meanwhile`, and starts it again. */
+    /** Docker only. Ends the engine with the signal, awaits `meanwhile`, and starts it again. */
     async restart(meanwhile = () => {}, signal = 'TERM') {
       await run('nsenter', [...enter, 'sh', '-c', `kill -${signal} $(cat /run/dockerd.pid)`], { env })
       await engine.exited
@@ -198,4 +211,7 @@ async function startDockerd() {
   }
 }
 
-module.exports = { startDockerd }
+const startDockerd = () => startEngineWith(dockerCommand)
+const startPodman = () => startEngineWith(podmanCommand)
+
+module.exports = { startDockerd, startPodman }
