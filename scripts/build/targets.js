@@ -8,12 +8,6 @@
  */
 
 /**
- * The systems whose targets `npm test` compiles, and whose os/ folders clang-tidy checks.
- * @type {import('./toolchains').Platform[]}
- */
-const CHECKED_PLATFORMS = ['linux', 'win32']
-
-/**
  * Every binary of a release.
  * @type {Target[]}
  */
@@ -42,4 +36,4 @@ function prebuildPath({ part, name }) {
   return name.startsWith('win32') ? `runner/${name}.exe` : `runner/${name}`
 }
 
-module.exports = { CHECKED_PLATFORMS, TARGETS, prebuildPath }
+module.exports = { TARGETS, prebuildPath }

@@ -1,11 +1,14 @@
 // Runs clang-tidy on C files, each with the flags that its build uses.
 const { WARNINGS, sourceFlags } = require('../build/flags')
 const { isForPlatform, partFilter } = require('../build/sources')
-const { CHECKED_PLATFORMS, TARGETS } = require('../build/targets')
+const { TARGETS } = require('../build/targets')
 const { GCC, zigToolchain } = require('../build/toolchains')
 const { JOBS, attempt, succeeds } = require('../lib/run')
 
 /** @typedef {import('../build/toolchains').Platform} Platform */
+
+/** @type {Platform[]} */
+const PLATFORMS = ['linux', 'darwin', 'win32']
 
 /**
  * Flags that put zig's headers for another system in place of this machine's.
@@ -41,9 +44,9 @@ function tidyGroup(files, parts, platform) {
  */
 function tidy(files) {
   const isRunners = partFilter('runner')
-  return CHECKED_PLATFORMS.flatMap((platform) => {
+  return PLATFORMS.flatMap((platform) => {
     const group = files.filter((file) =>
-      file.endsWith('.c') && CHECKED_PLATFORMS.find((candidate) => isForPlatform(file, candidate)) === platform)
+      file.endsWith('.c') && PLATFORMS.find((candidate) => isForPlatform(file, candidate)) === platform)
     return [
       tidyGroup(group.filter(isRunners), ['runner'], platform),
       tidyGroup(group.filter((file) => !isRunners(file)), ['addon', 'runner'], platform),
