@@ -1,5 +1,5 @@
 # The one list of C sources. It names folders, so adding a file needs no edit here. Below any of
-# them, os/posix is used on Linux and macOS, and os/linux, os/darwin and os/win32 on that system.
+# them, a folder such as os/posix or os/win32 is used only on the systems that it names.
 # scripts/build/ reads this file as JSON with whole-line comments; see docs/building.md.
 {
   "variables": {

@@ -10,7 +10,13 @@ const { ROOT } = require('../lib/paths')
  */
 
 /** @type {Record<string, Platform[] | undefined>} */
-const OS_FOLDERS = { posix: ['linux', 'darwin'], linux: ['linux'], darwin: ['darwin'], win32: ['win32'] }
+const OS_FOLDERS = {
+  'linux': ['linux'],
+  'darwin': ['darwin'],
+  'win32': ['win32'],
+  'posix': ['linux', 'darwin'],
+  'non-linux': ['darwin', 'win32'],
+}
 
 /**
  * Whether a file is for this platform: it is in no os/<system> folder, or in one of the platform's.

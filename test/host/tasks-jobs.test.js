@@ -2,11 +2,12 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { startBotProcess } = require('../support/bot-process')
-const { MACHINE_KINDS, jobIdIn, untilFile } = require('../support/machine-kinds')
+const { MACHINE_KINDS, jobIdIn } = require('../support/machine-kinds')
+const { awaitFile } = require('../support/processes')
 const { temporaryFolder, until } = require('../support/service')
 
 const build = (name, exitCode) =>
-  `echo compiling; ${untilFile(`${name}.go`)}; echo ${name} | tee ${name}.out; exit ${exitCode}`
+  `echo compiling; ${awaitFile(`${name}.go`)}; echo ${name} | tee ${name}.out; exit ${exitCode}`
 
 async function finalNotices(bot) {
   await until(async () => !(await bot.ask('watches')).length, 'every watch to end')

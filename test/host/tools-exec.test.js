@@ -3,7 +3,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { after, before, test } = require('node:test')
 const { startHost } = require('../support/host')
-const { killRunners } = require('../support/kill-runners')
+const { killRunners } = require('../support/host-processes')
 const { until } = require('../support/service')
 
 let host

@@ -4,8 +4,9 @@ const path = require('node:path')
 const { after, before, test } = require('node:test')
 const { ChatPlatform } = require('../support/chat-platform')
 const { startHost } = require('../support/host')
-const { killRunners } = require('../support/kill-runners')
-const { jobIdIn, untilFile } = require('../support/machine-kinds')
+const { killRunners } = require('../support/host-processes')
+const { jobIdIn } = require('../support/machine-kinds')
+const { awaitFile } = require('../support/processes')
 const { until } = require('../support/service')
 
 const platform = new ChatPlatform()
@@ -62,7 +63,7 @@ test('timeout_s ends a job too, and the chat hears of it', async () => {
 
 test('a job that the model waits for to its end gets no notice', async () => {
   const chat = await newChat()
-  const id = await start(chat, `${untilFile('waited')}; echo built`)
+  const id = await start(chat, `${awaitFile('waited')}; echo built`)
   const [waited] = await chat.run([
     ['machine_job', { action: 'wait', id }],
     ['machine_exec', { command: 'touch waited' }],
@@ -84,13 +85,13 @@ test('a job that is killed by the model, by an operator or by closing the machin
 
 test('another conversation cannot list, read or kill a job', async () => {
   const [owner, other] = [await newChat(), await newChat()]
-  const id = await start(owner, untilFile('private'))
+  const id = await start(owner, awaitFile('private'))
   const calls = ['list', 'output', 'wait', 'kill'].map((action) => ['machine_job', { action, id }])
   const [listed, ...others] = await other.run(calls)
   assert.equal(listed, 'This conversation has no jobs here.')
   for (const result of others) assert.match(result, /^Error \(NOT_FOUND\)/)
   const own = await owner.call('machine_job', { action: 'list' })
-  assert.equal(own, `Job ${id} is still running: "${untilFile('private')}"`)
+  assert.equal(own, `Job ${id} is still running: "${awaitFile('private')}"`)
   release('private')
   assert.equal((await finalNotices(owner)).length, 1)
   assert.deepEqual(platform.noticesIn(other), [])
@@ -98,7 +99,7 @@ test('another conversation cannot list, read or kill a job', async () => {
 
 test('the watch outlasts a lost link', async () => {
   const chat = await newChat()
-  await start(chat, `${untilFile('relinked')}; exit 4`)
+  await start(chat, `${awaitFile('relinked')}; exit 4`)
   killRunners()
   release('relinked')
   assert.match((await finalNotices(chat)).join(), /^Job \w+ on local has failed, with exit code 4\.\n[^\n]+$/)
@@ -106,7 +107,7 @@ test('the watch outlasts a lost link', async () => {
 
 test('the notice waits while the bot is offline', async () => {
   const chat = await newChat()
-  const id = await start(chat, untilFile('offline'))
+  const id = await start(chat, awaitFile('offline'))
   const [bot] = host.app.bots
   bot.offline()
   release('offline')
@@ -119,7 +120,7 @@ test('the notice waits while the bot is offline', async () => {
 
 test('a notice that the platform refuses is sent again', async () => {
   const chat = await newChat()
-  await start(chat, untilFile('refused'))
+  await start(chat, awaitFile('refused'))
   const attempts = chat.sent.length
   platform.refusal = 'rate limited'
   release('refused')
@@ -131,7 +132,7 @@ test('a notice that the platform refuses is sent again', async () => {
 test('a wait gives up after foregroundMs, and the notice still comes', async () => {
   await host.reload({ foregroundMs: 1000 })
   const chat = await newChat()
-  const id = await start(chat, `echo working; ${untilFile('slow')}`)
+  const id = await start(chat, `echo working; ${awaitFile('slow')}`)
   assert.equal(await chat.call('machine_job', { action: 'wait', id }), `Job ${id} is still running.\noutput:\nworking`)
   release('slow')
   assert.equal((await finalNotices(chat)).length, 1)

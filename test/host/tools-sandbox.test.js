@@ -4,7 +4,8 @@ const { after, before, test } = require('node:test')
 const { ChatPlatform } = require('../support/chat-platform')
 const { startDockerd } = require('../support/dockerd')
 const { startHost } = require('../support/host')
-const { offerInGroup, untilFile } = require('../support/machine-kinds')
+const { offerInGroup } = require('../support/machine-kinds')
+const { awaitFile } = require('../support/processes')
 const { until } = require('../support/service')
 
 const platform = new ChatPlatform()
@@ -39,7 +40,7 @@ test('a command that runs out of memory is told so', async () => {
 
 test('a watch sleeps with its sandbox, also over a reload, and reports once a call has woken it', async () => {
   const group = await groupWith('sleepy', { idleMs: 500, maxJobMs: 500 })
-  await startJob(group, `${untilFile('go')}; exit 5`)
+  await startJob(group, `${awaitFile('go')}; exit 5`)
   await until(async () => (await sandboxOf('sleepy')).state === 'paused', 'the suspend')
   await until(async () => (await watches())[0].suspended, 'the watch to hear of it')
   await host.environment.save({ ...engine.config, name: 'sleepy' })

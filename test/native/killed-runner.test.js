@@ -3,7 +3,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
 const { failureOf, hasDraft, namesIn, pausedContents, readText } = require('../support/files')
-const { killRunners } = require('../support/kill-runners')
+const { killRunners } = require('../support/host-processes')
 const { temporaryFolder, until } = require('../support/service')
 const { bareMachine } = require('./bare-machine')
 

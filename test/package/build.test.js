@@ -25,6 +25,7 @@ function cacheUser(t) {
 test('a file in an os folder is compiled only for the systems that the folder names', () => {
   const platformsOf = (file) => ['linux', 'darwin', 'win32'].filter((platform) => isForPlatform(file, platform))
   assert.deepEqual(platformsOf('src/runner/os/posix/tree.c'), ['linux', 'darwin'])
+  assert.deepEqual(platformsOf('src/runner/os/non-linux/tree.c'), ['darwin', 'win32'])
   assert.deepEqual(platformsOf('src/runner/jobs/os/linux/confine/rules.c'), ['linux'])
   assert.deepEqual(platformsOf('src/core/os/darwin/clock.c'), ['darwin'])
   assert.deepEqual(platformsOf('src/core/os/win32/clock.c'), ['win32'])

@@ -1,3 +1,4 @@
+// The processes of the machine that runs the tests.
 const fs = require('node:fs')
 
 /** The ids of the live processes whose command line holds the text. */
@@ -11,4 +12,12 @@ function processesWith(text) {
   }).map(Number)
 }
 
-module.exports = { processesWith }
+/** Cuts the links to local machines, by killing the runners that this process started. */
+function killRunners() {
+  const children = fs.readFileSync(`/proc/self/task/${process.pid}/children`, 'utf8').split(' ').filter(Boolean)
+  const runners = children.filter((pid) => fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').endsWith('\0serve\0'))
+  if (!runners.length) throw new Error('no runner is running')
+  for (const pid of runners) process.kill(Number(pid), 'SIGKILL')
+}
+
+module.exports = { killRunners, processesWith }

@@ -23,9 +23,6 @@ async function offerInGroup(environment, config, channelId) {
   })
 }
 
-/** A command that goes on once the workspace has the file `name`. */
-const untilFile = (name) => `until [ -e ${name} ]; do sleep 0.1; done`
-
 const jobIdIn = (result) => /as job (\w+)\./.exec(result)[1]
 
-module.exports = { MACHINE_KINDS, jobIdIn, offerInGroup, untilFile }
+module.exports = { MACHINE_KINDS, jobIdIn, offerInGroup }

@@ -1,12 +1,7 @@
-/* No sandbox runs Windows, so there is no PID 1 to be and no limit to watch. */
-#include <stdlib.h>
-
-#include "runner/commands/commands.h"
+/* Every sandbox runs Linux, so elsewhere there is no limit to watch. */
 #include "runner/commands/os/pressure.h"
 
-int init_main(void) {
-  return EXIT_FAILURE;
-}
+#include <stddef.h>
 
 struct pressure_gauge *pressure_gauge_new(void) {
   return NULL;
