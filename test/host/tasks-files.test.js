@@ -39,8 +39,8 @@ test('clean my spreadsheet', async () => {
   const group = (await host.user('seller', 3)).in('sales')
   await offerInGroup(host.environment, engine.config, group.channelId)
   await group.say(await platform.file('销售 数据(1).xlsx', workbook(['城市', ' 北京 ', '上海', '北京', ''])))
-  const clean = (name) =>
-    `unzip -p '${name}' xl/worksheets/sheet1.xml | sed -n 's|.*<t> *\\([^ <]*\\).*|\\1|p' | awk 'NF && !seen[$0]++' > 已清理.csv`
+  const clean = (name) => `unzip -p '${name}' xl/worksheets/sheet1.xml |
+    sed -n 's|.*<t> *\\([^ <]*\\).*|\\1|p' | awk 'NF && !seen[$0]++' > 已清理.csv`
   const nameInPrompt = () => JSON.parse(/^Files posted.*: (".+")$/m.exec(host.requests.at(-1).system)[1])
   await group.run(
     () => ['machine_save_attachment', { name: nameInPrompt() }],

@@ -180,7 +180,8 @@ async function startSshd(options = {}) {
     ...busybox ? [await installBusybox(folder)] : [],
   ]
 
-  let running, port
+  let running
+  let port = 0
   async function start(choosePort) {
     for (let attempt = 0; attempt < START_ATTEMPTS; attempt++) {
       port = await choosePort()

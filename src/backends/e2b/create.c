@@ -18,7 +18,7 @@ struct creation {
   struct provider *provider;
   struct sandbox *sandbox;
   bool *adopted;
-  enum { CREATE_NEW, CREATE_FIND, CREATE_POST, CREATE_WAIT, CREATE_RECOVER } state;
+  enum { CREATE_BEGIN, CREATE_FIND, CREATE_POST, CREATE_WAIT, CREATE_RECOVER } state;
   bool uses_old_route;
   struct e2b_reply reply;
   struct sandbox_list found;
@@ -96,7 +96,7 @@ static enum step after_post(struct creation *self) {
 static enum step creation_step(struct op *op) {
   struct creation *self = container_of(op, struct creation, op);
   switch (self->state) {
-  case CREATE_NEW: self->state = CREATE_FIND; return op_await(op, find(self));
+  case CREATE_BEGIN: self->state = CREATE_FIND; return op_await(op, find(self));
   case CREATE_FIND:
     *self->adopted = self->found.count > 0;
     return *self->adopted ? take_found(self) : post(self, service_of(self->provider)->lacks_v2);
