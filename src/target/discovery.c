@@ -15,7 +15,10 @@ static void merge(struct machine *machine, struct sandbox *found) {
   if (!found->conversation[0] || !found->id[0] || found->state == SANDBOX_NONE) return;
   struct target *target = target_find_or_add(machine, found->conversation);
   struct sandbox *known = &target->sandbox;
-  if (target->transition != TRANSITION_NONE || target->link) return; /* it knows better */
+  if (target->transition != TRANSITION_NONE || target->is_ahead_of_listing || target->link) {
+    if (known->state == SANDBOX_NONE) machine_doubt_sandboxes(machine);
+    return; /* it knows better, or will */
+  }
   if (known->state == SANDBOX_NONE) {
     cJSON_Delete(known->access);
     found->active_callers = known->active_callers;

@@ -20,6 +20,7 @@ struct machine {
   uint64_t last_search; /* numbers the searches for a sandbox to stop */
 
   enum { DISCOVERY_DUE, DISCOVERY_RUNNING, DISCOVERY_DONE, DISCOVERY_FAILED } discovery;
+  bool doubts_listing; /* the one that is running may miss a sandbox */
   uint64_t retry_discovery_ms;
   struct list discovery_waiters;
 
@@ -69,6 +70,7 @@ struct target {
   bool is_admitted; /* it is opening, and counts against the quotas */
   bool is_unproven; /* it was just made and has never worked, so it holds nobody's files */
   bool is_stalled;
+  bool is_ahead_of_listing; /* a transition has ended since the running listing began */
   uint64_t uses, spared_in_search;
   uint64_t last_used_ms, reported_used_ms; /* wall clock, since they are stored */
   uint64_t renewed_ms, not_before_ms;

@@ -45,6 +45,7 @@ static void take_settings(struct machine *machine, const struct backend *backend
 }
 
 void machine_doubt_sandboxes(struct machine *machine) {
+  if (machine->discovery == DISCOVERY_RUNNING) machine->doubts_listing = true;
   if (machine->discovery != DISCOVERY_DONE) return;
   machine->discovery = DISCOVERY_FAILED;
   machine->retry_discovery_ms = uv_now(machine->op.driver->loop) + DISCOVERY_RETRY_MS;
@@ -54,10 +55,13 @@ void machine_doubt_sandboxes(struct machine *machine) {
 static void finish_discovery(struct machine *machine) {
   const struct error *outcome = &machine->op.child_error;
   machine->discovery = DISCOVERY_DONE;
-  if (outcome->code) machine_doubt_sandboxes(machine);
+  if (outcome->code || machine->doubts_listing) machine_doubt_sandboxes(machine);
+  machine->doubts_listing = false;
   waiters_settle(&machine->discovery_waiters, outcome);
   list_for_each (node, &machine->targets) {
-    op_wake(&container_of(node, struct target, in_machine)->op);
+    struct target *target = container_of(node, struct target, in_machine);
+    target->is_ahead_of_listing = false;
+    op_wake(&target->op);
   }
 }
 

@@ -87,6 +87,7 @@ static void settle(struct target *target) {
   enum transition ended = target->transition;
   target->transition = TRANSITION_NONE;
   target->is_admitted = false;
+  target->is_ahead_of_listing = target->machine->discovery == DISCOVERY_RUNNING;
   provider_release(target->provider);
   target->provider = NULL;
   switch (ended) {
