@@ -34,6 +34,17 @@ void buffer_append(struct buffer *buffer, const void *bytes, size_t length) {
   buffer_truncate(buffer, buffer->length + length);
 }
 
+void buffer_move(struct buffer *buffer, struct buffer *source) {
+  if (buffer->length == 0) {
+    struct buffer spare = *buffer;
+    *buffer = *source;
+    *source = spare;
+  } else {
+    buffer_append(buffer, source->data, source->length);
+    buffer_truncate(source, 0);
+  }
+}
+
 void buffer_append_string(struct buffer *buffer, const char *text) {
   buffer_append(buffer, text, strlen(text));
 }

@@ -12,6 +12,8 @@ struct buffer {
 };
 
 void buffer_append(struct buffer *, const void *bytes, size_t length);
+/* Appends `source` and empties it. An empty buffer trades storage with it, and copies nothing. */
+void buffer_move(struct buffer *, struct buffer *source);
 void buffer_append_string(struct buffer *, const char *text);
 void buffer_printf(struct buffer *, const char *format, ...) PRINTF_LIKE(2, 3);
 void buffer_vprintf(struct buffer *, const char *format, va_list arguments) PRINTF_LIKE(2, 0);

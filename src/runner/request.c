@@ -29,10 +29,9 @@ void request_on_cancel(struct request *request, void (*wake)(void *), void *cont
 static void give_credit(struct served_call *call, size_t bytes) {
   call->owed_credit += bytes;
   if (call->owed_credit < CREDIT_BATCH_BYTES) return;
-  struct buffer frame = {0};
-  frame_encode_credit(&frame, call->id, (uint32_t)call->owed_credit);
+  frame_encode_credit(&call->frames, call->id, (uint32_t)call->owed_credit);
   call->owed_credit = 0;
-  server_send(call->server, &frame);
+  server_send(call->server, &call->frames);
 }
 
 bool request_read(struct request *request, struct buffer *input, bool *ended) {
@@ -42,14 +41,12 @@ bool request_read(struct request *request, struct buffer *input, bool *ended) {
   while (!call->input.length && !call->input_ended && !atomic_load(&call->cancelled)) {
     condition_wait(call->changed, lock);
   }
-  struct buffer piece = call->input;
-  call->input = (struct buffer){0};
+  size_t length = call->input.length;
+  buffer_move(input, &call->input);
   mutex_unlock(lock);
 
-  *ended = piece.length == 0;
-  give_credit(call, piece.length);
-  buffer_append(input, piece.data, piece.length);
-  buffer_fini(&piece);
+  *ended = length == 0;
+  give_credit(call, length);
   return request_check(request);
 }
 
@@ -64,7 +61,7 @@ bool request_read_all(struct request *request, struct buffer *input, size_t max_
 }
 
 /* Waits for credit, then moves the gathered output, at most one chunk, into a frame. */
-static bool frame_output(struct served_call *call, struct buffer *frames) {
+static bool frame_output(struct served_call *call) {
   struct buffer *output = &call->output;
   if (output->length == 0) return true;
   struct mutex *lock = call->server->lock;
@@ -75,7 +72,7 @@ static bool frame_output(struct served_call *call, struct buffer *frames) {
   call->output_credit -= size_min(output->length, call->output_credit);
   mutex_unlock(lock);
   if (!request_check(&call->request)) return false;
-  frame_encode(frames, &(struct frame){FRAME_DATA, call->id, output->data, output->length});
+  frame_encode(&call->frames, &(struct frame){FRAME_DATA, call->id, output->data, output->length});
   buffer_truncate(output, 0);
   return true;
 }
@@ -84,9 +81,8 @@ bool request_write(struct request *request, const void *bytes, size_t length) {
   struct served_call *call = call_of(request);
   for (const char *next = bytes; length > 0;) {
     if (call->output.length == WIRE_MAX_CHUNK) {
-      struct buffer frame = {0};
-      if (!frame_output(call, &frame)) return false;
-      server_send(call->server, &frame);
+      if (!frame_output(call)) return false;
+      server_send(call->server, &call->frames);
     }
     size_t taken = size_min(length, WIRE_MAX_CHUNK - call->output.length);
     buffer_append(&call->output, next, taken);
@@ -117,9 +113,8 @@ static char *print_answer(struct request *request) {
 /* The last output and the answer leave in one write. */
 static void answer(struct served_call *call, bool succeeded) {
   struct request *request = &call->request;
-  struct buffer frames = {0};
   if (succeeded) request->error = (struct error){0};
-  if (!succeeded || !frame_output(call, &frames)) {
+  if (!succeeded || !frame_output(call)) {
     error_set(&request->error, FAIL_BACKEND, "the runner failed and gave no cause");
   }
   char *text = print_answer(request);
@@ -129,9 +124,9 @@ static void answer(struct served_call *call, bool succeeded) {
     request->error.code = FAIL_LIMIT;
   }
   enum frame_type type = request->error.code ? FRAME_FAILURE : FRAME_REPLY;
-  frame_encode(&frames, &(struct frame){type, call->id, text, strlen(text)});
+  frame_encode(&call->frames, &(struct frame){type, call->id, text, strlen(text)});
   free(text);
-  server_send(call->server, &frames);
+  server_send(call->server, &call->frames);
 }
 
 static void finish(struct served_call *call, bool succeeded) {
@@ -145,6 +140,7 @@ static void finish(struct served_call *call, bool succeeded) {
   condition_free(call->changed);
   buffer_fini(&call->input);
   buffer_fini(&call->output);
+  buffer_fini(&call->frames);
   cJSON_Delete(call->params);
   cJSON_Delete(call->request.reply);
   free(call);

@@ -23,7 +23,7 @@ void server_send(struct server *server, struct buffer *frames) {
   mutex_lock(server->output_lock);
   bool sent = stdio_write(frames->data, frames->length);
   mutex_unlock(server->output_lock);
-  buffer_fini(frames);
+  buffer_truncate(frames, 0);
   if (!sent) end(server);
 }
 
@@ -72,6 +72,7 @@ static void send_heartbeats(void *context) {
     struct buffer bytes = {0};
     frame_encode(&bytes, &frame);
     server_send(server, &bytes);
+    buffer_fini(&bytes);
   }
 }
 

@@ -28,6 +28,7 @@ struct served_call {
   uint32_t id;
   cJSON *params;
   struct buffer output; /* gathered, and not yet framed */
+  struct buffer frames; /* reused, since musl maps and unmaps each large allocation */
   size_t owed_credit;
 
   /* Shared with the reader. */
@@ -42,7 +43,7 @@ struct served_call {
 };
 
 int server_main(const char *program);
-/* Writes whole frames, and empties the buffer. */
+/* Writes whole frames, and empties the buffer but keeps its storage. */
 void server_send(struct server *, struct buffer *frames);
 
 /* Takes a REQUEST frame, and runs its method on a thread of the pool. */

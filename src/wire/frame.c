@@ -47,10 +47,15 @@ static size_t measure(const char *bytes, size_t available, struct error *error) 
   return 0;
 }
 
-static bool deliver(const char *bytes, size_t size, frame_handler *handler, void *context) {
+static bool deliver(struct frame_decoder *decoder, const char *bytes, size_t size,
+                    frame_handler *handler, void *context) {
   struct frame frame = {(enum frame_type)bytes[0], bytes_get_u32(bytes + ID_OFFSET),
                         bytes + WIRE_HEADER_BYTES, size - WIRE_HEADER_BYTES};
-  return handler(context, &frame);
+  if (!handler(context, &frame)) return false;
+  /* A transfer reuses the buffer, and an idle link keeps none. */
+  buffer_truncate(&decoder->partial, 0);
+  if (frame.type != FRAME_DATA) buffer_fini(&decoder->partial);
+  return true;
 }
 
 bool frame_decode(struct frame_decoder *decoder, const char *bytes, size_t length,
@@ -60,8 +65,7 @@ bool frame_decode(struct frame_decoder *decoder, const char *bytes, size_t lengt
     size_t size = measure(partial->data, partial->length, error);
     if (size == 0) return false;
     if (size == partial->length) {
-      if (!deliver(partial->data, size, handler, context)) return false;
-      buffer_fini(partial); /* an idle link keeps no buffer */
+      if (!deliver(decoder, partial->data, size, handler, context)) return false;
       break;
     }
     if (length == 0) return true;
@@ -76,7 +80,7 @@ bool frame_decode(struct frame_decoder *decoder, const char *bytes, size_t lengt
     size_t size = measure(bytes, length, error);
     if (size == 0) return false;
     if (size > length) break;
-    if (!deliver(bytes, size, handler, context)) return false;
+    if (!deliver(decoder, bytes, size, handler, context)) return false;
     bytes += size;
     length -= size;
   }

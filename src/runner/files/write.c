@@ -18,6 +18,7 @@ struct draft {
   const struct access *access; /* the draft lies in the folder of its place */
   const char *name;
   handle file;
+  bool needs_flush;
 };
 
 /* Writes to one path take turns between the last look at its version and the rename. There are many
@@ -80,7 +81,7 @@ static bool receive(const struct draft *draft) {
             access_succeeded(draft->access, file_write(draft->file, chunk.data, chunk.length));
   }
   buffer_fini(&chunk);
-  return going && access_succeeded(draft->access, file_sync(draft->file));
+  return going && (!draft->needs_flush || access_succeeded(draft->access, file_sync(draft->file)));
 }
 
 static bool has_same_rights(const struct place *a, const struct place *b) {
@@ -112,16 +113,28 @@ static bool commit(const struct draft *draft) {
   bool installed = access_find(&latest, draft->access->request, "write", "path", PURPOSE_WRITE) &&
                    access_allow(&latest, 1) && install(draft, &latest);
   atomic_store(turn, false);
-  if (installed) folder_sync(latest.place.folder);
+  if (installed && draft->needs_flush) folder_sync(latest.place.folder);
   access_fini(&latest);
   return installed;
+}
+
+/* A sandbox's own disk, unlike a mount, is scratch space: not worth a wait for the hardware. */
+static bool is_on_sandbox_disk(const struct access *access) {
+  if (!json_bool(access->request->session->settings, "isolated", false)) return false;
+  handle top = NO_HANDLE;
+  struct entry own, here;
+  bool is_own = !folder_open_anchor("/", &top) && !handle_stat(top, &own) &&
+                !handle_stat(access->place.folder, &here) && own.device == here.device;
+  handle_close(&top);
+  return is_own;
 }
 
 static bool write_place(struct access *access) {
   if (!may_write(access)) return false;
   const struct place *place = &access->place;
   struct temporary temporary = temporary_begin(access->request->session, place);
-  struct draft draft = {.access = access, .name = temporary.name};
+  struct draft draft = {
+      .access = access, .name = temporary.name, .needs_flush = !is_on_sandbox_disk(access)};
   bool replaces = !place->problem;
   bool created =
       access_succeeded(access, file_create(place->folder, draft.name, replaces, &draft.file));
