@@ -2,9 +2,11 @@
 const { randomBytes } = require('node:crypto')
 const { PassThrough } = require('node:stream')
 const { buffer } = require('node:stream/consumers')
+const v8 = require('node:v8')
+const vm = require('node:vm')
 const { startDockerd } = require('../test/support/dockerd')
 const { startService } = require('../test/support/service')
-const { figure, longestStall, measure, report, speedup } = require('./measure')
+const { figure, measure, report, speedup, typicalLongestStall } = require('./measure')
 
 /** @import { Environment, Machine } from '..' */
 /** @import { Row } from './measure' */
@@ -14,6 +16,9 @@ const MIB = KIB * KIB
 const AT_ONCE = 30
 const FEW = { rounds: 5, warmUps: 1 }
 const [FEW_SANDBOXES, MANY_SANDBOXES] = [10, 100]
+
+v8.setFlagsFromString('--expose-gc')
+const collectGarbage = vm.runInNewContext('gc')
 
 /**
  * What a plugin built on dockerode does for each operation.
@@ -78,13 +83,21 @@ async function transferRows(machine) {
     return length
   }
   await machine.exec({ command: 'truncate -s 1G large' })
-  const stallMs = await longestStall(drain)
+  const stallMs = await typicalLongestStall(drain)
   const idle = await measure(command)
   const [busy] = await Promise.all([measure(command), drain()])
   return [
     figure('Docker, longest loop stall in a 1 GiB read', stallMs, 'ms', { atMost: 10 }),
     figure('Docker command during a large read', busy.ours - idle.ours, 'ms more', { atMost: 20 }),
   ]
+}
+
+/** Resident memory, less the room that V8 keeps for itself, which varies by more than all the links take. */
+function bytesInUse() {
+  for (let pass = 0; pass < 3; pass++) collectGarbage()
+  const v8Resident = v8.getHeapStatistics().total_physical_size
+  const { rss, heapUsed } = process.memoryUsage()
+  return rss - v8Resident + heapUsed
 }
 
 /**
@@ -98,7 +111,7 @@ async function scaleRows(environment, name) {
   const sample = async () => {
     const machine = await environment.open(name, 'idle-0')
     const { ours } = await measure({ ours: () => machine.stat('.') }, { rounds: 501, warmUps: 100 })
-    return { callMs: ours, bytes: process.memoryUsage().rss }
+    return { callMs: ours, bytes: bytesInUse() }
   }
   await openUpTo(5)
   const start = performance.now()

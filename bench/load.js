@@ -2,8 +2,9 @@
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
+const { setTimeout: sleep } = require('node:timers/promises')
 const { startService } = require('../test/support/service')
-const { figure, longestStall, measure, report, speedup } = require('./measure')
+const { figure, measure, report, speedup, typicalLongestStall } = require('./measure')
 
 /** @import { Environment, Machine } from '..' */
 
@@ -22,7 +23,7 @@ async function strainRows(work, maxGrowthMb, task) {
   const before = process.memoryUsage.rss()
   let peak = before
   const sampler = setInterval(() => (peak = Math.max(peak, process.memoryUsage.rss())), 5)
-  const stallMs = await longestStall(task).finally(() => clearInterval(sampler))
+  const stallMs = await typicalLongestStall(task).finally(() => clearInterval(sampler))
   return [
     figure(`${work}: growth of the bot's memory`, (peak - before) / 1e6, 'MB', { atMost: maxGrowthMb }),
     figure(`${work}: longest loop stall`, stallMs, 'ms', MAX_STALL),
@@ -45,6 +46,7 @@ async function floodRows(machine) {
     assert.equal(length, GIB)
   }
   const rows = [
+    figure('The floor: longest stall of a loop that idles for 3 s', await typicalLongestStall(() => sleep(3000)), 'ms'),
     ...await strainRows('1 GiB of output', 16, flood),
     ...await strainRows('Writing a 1 GiB stream', 64, () => machine.write('large', gibibyte())),
     ...await strainRows('Reading a 1 GiB stream', 64, download),

@@ -1,23 +1,14 @@
 // Local commands beside child_process and a bare posix_spawn, all with the same shell and environment.
-const assert = require('node:assert/strict')
-const { execFile, execFileSync, spawn } = require('node:child_process')
+const { execFileSync, fork, spawn } = require('node:child_process')
 const { once } = require('node:events')
 const path = require('node:path')
-const { promisify } = require('node:util')
 const { startService, temporaryFolder } = require('../test/support/service')
-const { figure, measure, median, report, speedup } = require('./measure')
+const { figure, fillHeap, measure, median, report, speedup, timeOnLoop } = require('./measure')
 
 /** @import { Machine } from '..' */
+/** @import { Timing } from './measure' */
 
-const HEAP_BYTES = 300e6
-const ROUNDS = { rounds: 501, warmUps: 100 }
-
-/** Forking gets slower as the heap grows, so the bot is given the heap of a busy one. */
-function fillHeap() {
-  const ballast = []
-  while (process.memoryUsage().heapUsed < HEAP_BYTES) ballast.push(Array.from({ length: 100_000 }, Math.random))
-  return ballast
-}
+const ROUNDS = { rounds: 501, warmUps: 200 }
 
 /**
  * @param {string} shell
@@ -43,14 +34,20 @@ function startFloor(shell, options) {
 }
 
 /**
- * Also records how long the event loop was busy for each run, in all.
- * @param {() => Promise<unknown>} work
- * @param {number[]} busyTimes
+ * @param {string} shell
+ * @param {{ env: NodeJS.ProcessEnv, cwd: string }} options
  */
-const watched = (work, busyTimes) => async () => {
-  const before = performance.eventLoopUtilization()
-  await work()
-  busyTimes.push(performance.eventLoopUtilization(before).active)
+async function startPeer(shell, options) {
+  const child = fork(require.resolve('./child-process'))
+  await once(child, 'message')
+  return {
+    /** @returns {Promise<Timing>} */
+    async run() {
+      child.send([shell, options])
+      return (await once(child, 'message'))[0]
+    },
+    stop: () => child.disconnect(),
+  }
 }
 
 /** @param {Machine} machine */
@@ -59,35 +56,40 @@ async function commandRows(machine) {
   const env = Object.fromEntries(stdout.split('\0').filter(Boolean).map((entry) => entry.split(/=(.*)/s, 2)))
   const options = { env, cwd: machine.root }
   const floor = startFloor(machine.shell, options)
-  const ours = () => machine.exec({ command: 'true' })
-  const ballast = fillHeap()
+  const peer = await startPeer(machine.shell, options)
+  fillHeap()
 
-  // Apart from child_process, whose fork makes every later write to the heap take a page fault.
-  const confined = () => machine.exec({ command: 'true', confine: true })
-  const close = await measure({ ours, confined, floor: floor.run }, ROUNDS)
-  const floorMs = floor.finish()
-  /** @type {Record<'ours' | 'child_process', number[]>} */
-  const busy = { ours: [], child_process: [] }
-  const peers = await measure({
-    ours: watched(ours, busy.ours),
-    child_process: watched(() => promisify(execFile)(machine.shell, ['-c', 'true'], options), busy.child_process),
+  /** @type {Record<'ours' | 'child_process', Timing[]>} */
+  const timings = { ours: [], child_process: [] }
+  const medians = await measure({
+    ours: async () => timings.ours.push(await timeOnLoop(() => machine.exec({ command: 'true' }))),
+    confined: () => timeOnLoop(() => machine.exec({ command: 'true', confine: true })),
+    child_process: async () => timings.child_process.push(await peer.run()),
+    floor: floor.run,
   }, ROUNDS)
-  assert.ok(ballast.length > 0)
+  const floorMs = floor.finish()
+  peer.stop()
 
-  const stalls = { ours: median(busy.ours), child_process: median(busy.child_process) }
+  /** @param {keyof Timing} key */
+  function mediansOf(key) {
+    const of = (/** @type {Timing[]} */ list) => median(list.slice(ROUNDS.warmUps).map((timing) => timing[key]))
+    return { ours: of(timings.ours), child_process: of(timings.child_process) }
+  }
+  const work = `Local ${path.basename(machine.shell)} command`
+  const [total, busy] = [mediansOf('totalMs'), mediansOf('busyMs')]
   return [
-    speedup('Local command, 300 MB heap', peers, 'child_process', 2.5),
+    speedup(work, total, 'child_process', 2.5),
     {
-      ...figure('Local command, beside the floor', close.ours / floorMs, '× a bare posix_spawn', { atMost: 1.6 }),
-      medians: { ours: close.ours, posix_spawn: floorMs },
+      ...figure(`${work}, beside the floor`, total.ours / floorMs, '× a bare posix_spawn', { atMost: 1.6 }),
+      medians: { ours: total.ours, posix_spawn: floorMs },
     },
     {
-      ...figure('Local command, confined', close.confined - close.ours, 'ms more', { atMost: 1 }),
-      medians: { confined: close.confined, unconfined: close.ours },
+      ...figure(`${work}, confined`, medians.confined - medians.ours, 'ms more', { atMost: 1 }),
+      medians: { confined: medians.confined, unconfined: medians.ours },
     },
     {
-      ...figure('Event-loop time for each command', stalls.child_process / stalls.ours, '× less', { atLeast: 20 }),
-      medians: stalls,
+      ...figure(`${work}, event-loop time`, busy.child_process / busy.ours, '× less', { atLeast: 20 }),
+      medians: busy,
     },
   ]
 }
@@ -95,7 +97,11 @@ async function commandRows(machine) {
 async function run() {
   const service = await startService()
   try {
-    return await commandRows(await service.environment.open('local', 'bench'))
+    await service.environment.save({ kind: 'local', name: 'sh', shell: 'sh' })
+    return [
+      ...await commandRows(await service.environment.open('local', 'bench')),
+      ...await commandRows(await service.environment.open('sh', 'bench')),
+    ]
   } finally {
     await service.stop()
   }

@@ -1,6 +1,9 @@
 // Measures contenders side by side. They take turns, so a change in the machine's load falls on all alike.
 const { monitorEventLoopDelay } = require('node:perf_hooks')
 
+const BUSY_BOT_HEAP_BYTES = 300e6
+
+/** @typedef {{ totalMs: number, busyMs: number }} Timing `busyMs` is how long the event loop was not idle. */
 /** @typedef {{ atLeast: number } | { atMost: number }} Target */
 
 /**
@@ -44,6 +47,25 @@ async function measure(contenders, { rounds = 21, warmUps = 2 } = {}) {
   )
 }
 
+/** @type {number[][]} */
+const ballast = []
+
+/** Forking gets slower as the heap grows, so this gives the process the heap of a busy bot. */
+function fillHeap() {
+  while (process.memoryUsage().heapUsed < BUSY_BOT_HEAP_BYTES) ballast.push(Array.from({ length: 1e5 }, Math.random))
+}
+
+/**
+ * @param {() => Promise<unknown>} work
+ * @returns {Promise<Timing>}
+ */
+async function timeOnLoop(work) {
+  const before = performance.eventLoopUtilization()
+  await work()
+  const { idle, active } = performance.eventLoopUtilization(before)
+  return { totalMs: idle + active, busyMs: active }
+}
+
 /**
  * The longest that the event loop stood still during `work`, in milliseconds, to within one.
  * @param {() => Promise<unknown>} work
@@ -58,6 +80,14 @@ async function longestStall(work) {
   await tick()
   histogram.disable()
   return histogram.max / 1e6
+}
+
+/**
+ * The median of three runs' longest stalls, since a shared host's own pauses can be as long as the target.
+ * @param {() => Promise<unknown>} work
+ */
+async function typicalLongestStall(work) {
+  return median([await longestStall(work), await longestStall(work), await longestStall(work)])
 }
 
 /**
@@ -123,4 +153,6 @@ async function report(run) {
   if (rows.some((row) => row.holds === false)) process.exitCode = 1
 }
 
-module.exports = { measure, median, longestStall, figure, speedup, formatRows, report }
+module.exports = {
+  figure, fillHeap, longestStall, measure, median, report, speedup, timeOnLoop, typicalLongestStall,
+}

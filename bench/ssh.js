@@ -11,7 +11,7 @@ const { Worker } = require('node:worker_threads')
 const { Client } = require('ssh2')
 const { startService, until } = require('../test/support/service')
 const { generateKey, startSshd } = require('../test/support/sshd')
-const { figure, longestStall, measure, report, speedup } = require('./measure')
+const { figure, longestStall, measure, report, speedup, typicalLongestStall } = require('./measure')
 
 /** @import { Environment, Machine, SshConfig } from '..' */
 /** @import { Row } from './measure' */
@@ -196,7 +196,7 @@ async function speedRows(environment, sshd) {
  */
 async function transferRows(machine, name, transfer) {
   const timeCommand = async () => (await measure({ ours: () => machine.exec({ command: 'true' }) })).ours
-  const stall = await longestStall(transfer)
+  const stall = await typicalLongestStall(transfer)
   const idle = await timeCommand()
   const done = new AbortController()
   const transfers = (async () => {
