@@ -40,16 +40,19 @@ async function floodRows(machine) {
     const { omittedBytes } = await machine.exec({ command: `yes | head -c ${GIB}` })
     assert.ok(omittedBytes > GIB - MIB)
   }
-  async function download() {
+  /** @param {AsyncIterable<Uint8Array>} stream */
+  async function drain(stream) {
     let length = 0
-    for await (const piece of machine.readStream('large')) length += piece.length
+    for await (const piece of stream) length += piece.length
     assert.equal(length, GIB)
   }
+  const readWithNode = () => drain(fs.createReadStream(path.join(machine.root, 'large')))
   const rows = [
     figure('The floor: longest stall of a loop that idles for 3 s', await typicalLongestStall(() => sleep(3000)), 'ms'),
     ...await strainRows('1 GiB of output', 16, flood),
     ...await strainRows('Writing a 1 GiB stream', 64, () => machine.write('large', gibibyte())),
-    ...await strainRows('Reading a 1 GiB stream', 64, download),
+    ...await strainRows('Reading a 1 GiB stream', 64, () => drain(machine.readStream('large'))),
+    figure('The same through fs.createReadStream: longest loop stall', await typicalLongestStall(readWithNode), 'ms'),
   ]
   await machine.remove('large')
   return rows

@@ -17,6 +17,9 @@ const { runUnitTests } = require('./unit')
 /** The tests that exercise C the most. */
 const SANITIZED_FOLDERS = ['test/backends', 'test/native']
 
+/** These start the same servers and runners with either addon, so a full run has them only under the sanitizers. */
+const ONLY_SANITIZED = /^test\/backends\/(docker|e2b|ssh)\/(?!contract\.)/
+
 /**
  * @param {Tally} tally
  * @param {string[]} paths
@@ -38,7 +41,7 @@ function testEverything(tally, options) {
   tally.stage('lint', () => lint())
   tally.stage('typecheck', typecheck)
   tally.stage('unit tests', () => runUnitTests())
-  tally.stage('tests', () => runTests(listFiles('test'), options))
+  tally.stage('tests', () => runTests(listFiles('test').filter((file) => !ONLY_SANITIZED.test(file)), options))
   testSanitized(tally, [], options)
 }
 

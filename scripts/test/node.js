@@ -4,7 +4,8 @@ const path = require('node:path')
 const { ROOT } = require('../lib/paths')
 const { ScriptError, capture, succeeds } = require('../lib/run')
 
-const FILES_AT_ONCE = 2
+/** One more than two cores can run, since many tests wait for a server or a timeout. */
+const FILES_AT_ONCE = 3
 const FILE_TIME_LIMIT_MS = 8 * 60_000
 const FORCE_EXIT = ['--test-force-exit', `--require=${require.resolve('./blocking-stdout')}`]
 
