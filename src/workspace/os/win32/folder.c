@@ -110,10 +110,14 @@ int folder_read_link(handle folder, const char *name, char **target) {
   return problem ? problem : reparse_read_target(data, length, target);
 }
 
-/* For a folder, the same right is that of adding a file. */
+/* For a folder, the same right is that of adding a file. Not every file system refuses to open a
+ * file that is marked read-only. */
 int folder_check_writable(handle folder, const char *name) {
   handle opened;
+  struct entry entry;
   int problem = native_open(folder, name, (struct opening){.access = FILE_WRITE_DATA}, &opened);
+  if (!problem) problem = handle_stat(opened, &entry);
+  if (!problem && entry.mode == mode_of(FILE_ATTRIBUTE_READONLY)) problem = EACCES;
   handle_close(&opened);
   return problem;
 }

@@ -34,7 +34,7 @@ test('every spelling of a file leads to one real path', async (t) => {
     backslashed(path.slice('C:'.length)),
     `\\\\?\\${backslashed(path)}`,
     `//./${path}`,
-    await shortPath(machine, path),
+    `${await shortPath(machine, posix.dirname(path))}\\Äpfel.txt`, // Wine's cmd misreads a script that is not ASCII
   ]) {
     assert.deepEqual(await machine.resolve(given), { path, zone: 'inside' }, given)
     assert.equal(await readText(machine, given), 'text')

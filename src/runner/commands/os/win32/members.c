@@ -18,7 +18,7 @@ HANDLE members_new(void) {
 
 /* The id may have passed to another process since it was listed. */
 static HANDLE open_member(HANDLE job, ULONG_PTR id) {
-  HANDLE process = OpenProcess(SYNCHRONIZE | PROCESS_QUERY_LIMITED_INFORMATION, FALSE, (DWORD)id);
+  HANDLE process = OpenProcess(SYNCHRONIZE | PROCESS_QUERY_INFORMATION, FALSE, (DWORD)id);
   BOOL is_member = FALSE;
   if (process) IsProcessInJob(process, job, &is_member);
   if (!is_member || WaitForSingleObject(process, 0) != WAIT_TIMEOUT) process_close(&process);
