@@ -20,6 +20,9 @@ const NEEDS_POSIX = [
   'a pipe is refused',
   'a folder with contents is removed only',
 
+  // Wine names each file by a Linux path, which holds 4,096 bytes.
+  'a tree deeper than any path',
+
   // They compare Linux's name for the workspace with ours. suites/shells.js has the same.
   'a machine says what it is',
   'a command starts in the workspace',

@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "workspace/os/syntax.h"
 
+enum { MAX_NAME_UNITS = 255 };
 /* Windows 10 1809 has all of these; the headers have none. */
 enum { DISPOSITION_EX = 64, DISPOSE_DELETE = 1, DISPOSE_AT_ONCE = 2, DISPOSE_READ_ONLY = 0x10 };
 
@@ -77,6 +78,10 @@ int native_open(handle folder, const char *name, struct opening how, handle *ope
   *opened = NO_HANDLE;
   if (folder != NO_HANDLE && strpbrk(name, "\\:")) return EILSEQ;
   wide_char *units = object_name(folder, name);
+  if (folder != NO_HANDLE && wcslen(units) > MAX_NAME_UNITS) { /* Windows would call it invalid */
+    free(units);
+    return ENAMETOOLONG;
+  }
   UNICODE_STRING counted;
   RtlInitUnicodeString(&counted, units);
   OBJECT_ATTRIBUTES object = {.Length = sizeof object,
