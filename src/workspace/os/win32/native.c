@@ -74,14 +74,19 @@ static wide_char *object_name(handle folder, const char *name) {
   return wide_from_text(strcmp(name, ".") == 0 ? "" : name);
 }
 
+int native_check_name(const char *name) {
+  if (strpbrk(name, "\\:")) return EILSEQ;
+  wide_char *units = wide_from_text(name);
+  size_t length = wcslen(units);
+  free(units);
+  return length > MAX_NAME_UNITS ? ENAMETOOLONG : 0;
+}
+
 int native_open(handle folder, const char *name, struct opening how, handle *opened) {
   *opened = NO_HANDLE;
-  if (folder != NO_HANDLE && strpbrk(name, "\\:")) return EILSEQ;
+  int problem = folder == NO_HANDLE ? 0 : native_check_name(name);
+  if (problem) return problem;
   wide_char *units = object_name(folder, name);
-  if (folder != NO_HANDLE && wcslen(units) > MAX_NAME_UNITS) { /* Windows would call it invalid */
-    free(units);
-    return ENAMETOOLONG;
-  }
   UNICODE_STRING counted;
   RtlInitUnicodeString(&counted, units);
   OBJECT_ATTRIBUTES object = {.Length = sizeof object,
@@ -93,7 +98,7 @@ int native_open(handle folder, const char *name, struct opening how, handle *ope
   if (!how.through_filter) options |= FILE_OPEN_REPARSE_POINT;
   HANDLE file;
   IO_STATUS_BLOCK outcome;
-  int problem = problem_of_status(
+  problem = problem_of_status(
       NtCreateFile(&file, how.access | FILE_READ_ATTRIBUTES | SYNCHRONIZE, &object, &outcome, NULL,
                    FILE_ATTRIBUTE_NORMAL, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
                    how.disposition ? how.disposition : FILE_OPEN, options, NULL, 0));

@@ -37,3 +37,6 @@ char *native_path(handle);
 char *native_import(const wide_char *path);
 /* An absolute path as the native API spells it. Release it with free(). */
 wide_char *native_object_path(const char *path);
+
+/* Whether it can be one component. Windows itself would call a long one merely invalid. */
+int native_check_name(const char *name);

@@ -78,8 +78,10 @@ static int try_rename(handle from_folder, const char *from, handle to_folder, co
 
 int file_rename(handle from_folder, const char *from, handle to_folder, const char *to,
                 enum rename_mode mode) {
+  int problem = native_check_name(to);
+  if (problem) return problem;
   for (int attempt = 1;; attempt++) {
-    int problem = try_rename(from_folder, from, to_folder, to, mode);
+    problem = try_rename(from_folder, from, to_folder, to, mode);
     if ((problem != EBUSY && problem != EACCES) || attempt == ATTEMPTS) return problem;
     Sleep(PAUSE_MS);
   }
