@@ -58,7 +58,7 @@ async function soak(plan) {
   const first = await takeCensus(bot, sites)
   console.log(`Seed ${plan.seed}. At the start: ${describeCensus(first)}`)
 
-  // A kill would hide a leak, so one bot lives through the second half.
+  // A kill would hide a leak, so one bot lives through the second half. It has a round to warm up in first.
   let survivor
   for (let round = 1; round <= plan.rounds; round++) {
     const goals = { calls: plan.calls * round / plan.rounds, faults: plan.faults * round / plan.rounds }
@@ -66,9 +66,8 @@ async function soak(plan) {
     const census = await takeCensus(bot, sites, first)
     const totals = `${countCalls(crews)} calls, ${countFaults(lanes)} faults`
     console.log(`Round ${round}, ${Math.round(process.uptime())} s: ${totals}; ${describeCensus(census)}`)
-    if (round < plan.rounds / 2) continue
-    lanes[0].retire('kill the bot')
-    checkGrowth(survivor ??= census, census)
+    if (round + 1 >= plan.rounds / 2) lanes[0].retire('kill the bot')
+    if (round >= plan.rounds / 2) checkGrowth(survivor ??= census, census)
   }
 
   for (const { name } of await bot.ask('environment', 'list')) await bot.ask('environment', 'remove', name)

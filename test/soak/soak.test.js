@@ -4,5 +4,5 @@ const { test } = require('node:test')
 const { soakInNamespaces } = require('./namespaces')
 
 test('all four kinds come through each sort of fault', async () => {
-  assert.equal(await soakInNamespaces({ seed: 1, calls: 2000, faults: 36, rounds: 2, minutes: 7 }), 0)
+  assert.equal(await soakInNamespaces({ seed: 1, calls: 2000, faults: 36, rounds: 3, minutes: 7 }), 0)
 })
