@@ -65,7 +65,7 @@ module.exports = (fixture) => {
     t.after(() => fixture.environment.save(fixture.config))
     const running = machine.exec({ command: `touch started; ${awaitFile('go')}; echo "[$EDITED]"` })
     await until(() => machine.stat('started'))
-    await fixture.environment.save({ ...fixture.config, env: { EDITED: 'yes' } })
+    await fixture.environment.save({ ...fixture.config, env: { ...fixture.config.env, EDITED: 'yes' } })
     assert.equal((await machine.exec({ command: 'touch go; echo "[$EDITED]"' })).stdout, '[yes]\n')
     assert.equal((await running).stdout, '[]\n')
   })

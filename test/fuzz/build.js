@@ -14,7 +14,7 @@ const PARTS = ['addon', 'runner']
 const REACHED = new RegExp(`^src/(${[
   'core/', 'wire/', 'link/', 'target/', 'backends/(docker/|e2b/|backend|runner_image)', 'net/(head|http|url)',
   'workspace/(boundary|path|spelling|utf8|os/posix/syntax)',
-  'runner/(search/(decoder|glob|matcher|os/)|jobs/(log|record)|commands/capture)',
+  'runner/(search/(decoder|gb18030|glob|matcher|os/)|jobs/(log|record)|commands/capture)',
 ].join('|')})`)
 
 /** Calls to these go to a `__wrap_` stand-in, so that no target opens a socket or a file. */

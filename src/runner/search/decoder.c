@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runner/search/os/gb18030.h"
+#include "runner/search/gb18030.h"
 #include "workspace/utf8.h"
 
 static uint32_t unit_at(const char *bytes, enum encoding encoding) {

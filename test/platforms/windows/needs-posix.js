@@ -23,6 +23,9 @@ const NEEDS_POSIX = [
   // Wine names each file by a Linux path, which holds 4,096 bytes.
   'a tree deeper than any path',
 
+  // Wine has code page 936, but not 54936.
+  'GB18030 text in four-byte forms',
+
   // They compare Linux's name for the workspace with ours. suites/shells.js has the same.
   'a machine says what it is',
   'a command starts in the workspace',

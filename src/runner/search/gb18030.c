@@ -1,10 +1,8 @@
-/* musl's iconv needs help with the four-byte forms: it gets those above U+FFFF wrong, does not
- * refuse all invalid ones, and takes about half a millisecond for each of the rest. */
-#include "runner/search/os/gb18030.h"
+/* Systems' tables need help with the four-byte forms. musl's gets those above U+FFFF wrong, does
+ * not refuse all invalid ones, and takes about half a millisecond for each of the rest. */
+#include "runner/search/gb18030.h"
 
-#include <errno.h>
-
-#include "runner/search/os/posix/iconv_library.h"
+#include "runner/search/os/gb18030_table.h"
 #include "workspace/utf8.h"
 
 enum {
@@ -16,8 +14,7 @@ enum {
 };
 
 struct conversion {
-  struct iconv_library library;
-  iconv_t converter;
+  struct gb18030_table *table;
   struct buffer *text;
   size_t errors;
 };
@@ -57,21 +54,13 @@ static void add_error(struct conversion *conversion) {
 
 /* Returns how much it took: all but a character that is cut off. */
 static size_t convert(struct conversion *conversion, const char *bytes, size_t length) {
-  char *input = (char *)bytes;
-  size_t left = length;
-  while (left > 0) {
-    size_t space = left * UTF8_MAX_BYTES;
-    char *output = buffer_reserve(conversion->text, space);
-    size_t result =
-        conversion->library.convert(conversion->converter, &input, &left, &output, &space);
-    bool is_invalid = result == (size_t)-1 && errno == EILSEQ;
-    buffer_truncate(conversion->text, (size_t)(output - conversion->text->data));
-    if (!is_invalid) break;
-    add_error(conversion);
-    input++;
-    left--;
+  size_t at = 0;
+  for (bool is_invalid = true; at < length && is_invalid; at += is_invalid) {
+    at += gb18030_table_convert(conversion->table, bytes + at, length - at, conversion->text,
+                                &is_invalid);
+    if (is_invalid) add_error(conversion);
   }
-  return length - left;
+  return at;
 }
 
 static size_t convert_all(struct conversion *conversion, const char *bytes, size_t length) {
@@ -101,15 +90,13 @@ static size_t convert_all(struct conversion *conversion, const char *bytes, size
 }
 
 size_t gb18030_decode(const char *bytes, size_t length, struct buffer *text, size_t *errors) {
-  struct conversion conversion = {.converter = (iconv_t)-1, .text = text};
-  if (iconv_library_find(&conversion.library))
-    conversion.converter = conversion.library.open("UTF-8", "GB18030");
-  if (conversion.converter == (iconv_t)-1) {
+  struct conversion conversion = {.table = gb18030_table_open(), .text = text};
+  if (!conversion.table) {
     *errors += length;
     return length;
   }
   size_t taken = convert_all(&conversion, bytes, length);
-  (void)conversion.library.close(conversion.converter);
+  gb18030_table_close(conversion.table);
   *errors += conversion.errors;
   return taken;
 }
