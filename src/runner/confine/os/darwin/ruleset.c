@@ -1,4 +1,5 @@
-/* macOS has a sandbox, but its rules are in a language that Apple neither documents nor supports. */
+/* macOS has a sandbox, but its rules are in a language that Apple neither documents nor supports.
+ */
 #include "runner/confine/os/ruleset.h"
 
 #include <stddef.h>
