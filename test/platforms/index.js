@@ -34,7 +34,7 @@ function onNode(spec, files = [JOURNEY, TEARDOWN]) {
 }
 
 function onArmServer(arch, machine) {
-  const prebuilds = prebuildsWith('linux-x64-glibc', `linux-${arch}`)
+  const prebuilds = prebuildsWith(...X64_BINARIES, `linux-${arch}`)
   emulateRunner(prebuilds, arch)
   return runFiles(NODE, ['test/platforms/suites/arm-server.js'], prebuilds, { TEST_ARCH: arch, TEST_MACHINE: machine })
 }

@@ -4,6 +4,9 @@ const fs = require('node:fs')
 const path = require('node:path')
 const readline = require('node:readline')
 const { mock } = require('node:test')
+
+// Before the plugin is loaded, which the next line does.
+Object.defineProperty(process, 'arch', { value: process.env.TEST_ARCH })
 const { temporaryFolder } = require('../../support/service')
 
 // The addon's functions return at once, so calls and answers take pipes that block.
@@ -55,7 +58,6 @@ function call(name, ...args) {
 // The plugin must choose the right addon by itself, from what it would see inside that program.
 readAnswer()
 const { readFileSync } = fs
-Object.defineProperty(process, 'arch', { value: process.env.TEST_ARCH })
 mock.method(fs, 'readFileSync', (file, options) =>
   readFileSync(file === '/proc/self/maps' ? `/proc/${host.pid}/maps` : file, options))
 mock.method(process, 'dlopen', (module, file) => {
