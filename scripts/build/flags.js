@@ -34,7 +34,7 @@ const LINK = {
   addon: {
     // OpenSSL leaves thread destructors behind, so the addon must stay mapped after a worker exits.
     linux: ['-shared', ...LINUX_LINK, '-Wl,-z,nodelete', `-Wl,--version-script=${__dirname}/exports.map`],
-    darwin: ['-shared', '-Wl,-undefined,dynamic_lookup', '-Wl,-dead_strip'],
+    darwin: ['-shared', '-Wl,-undefined,dynamic_lookup', '-Wl,-dead_strip', '-Wl,-install_name,@rpath/addon.node'],
     win32: ['-shared', '-Wl,--gc-sections', '-lws2_32', '-lbcrypt', '-lcrypt32', '-liphlpapi', '-lsecur32'],
   },
   runner: {

@@ -11,10 +11,10 @@ const ENTRY_POINT = /^_?(napi_register_module_v1|node_api_module_get_api_version
 /** @type {Record<string, string>} */
 const PROCESSORS = { x64: 'x86_64', arm64: 'aarch64', arm: 'arm', ia32: 'i386' }
 
-/** The shared libraries that every such system has. */
+/** The shared libraries that every such system has. On macOS an addon's own name is listed among them. */
 const SYSTEM_LIBRARIES = {
   linux: /^(lib(c|m|dl|pthread|rt)\.so(\.\d)?|ld-linux-.*)$/,
-  darwin: /^\/usr\/lib\/libSystem\.B\.dylib$/,
+  darwin: /^(\/usr\/lib\/libSystem\.B\.dylib|@rpath\/addon\.node)$/,
   win32: /^(api-ms-win-.*|advapi32|bcrypt|crypt32|iphlpapi|kernel32|ntdll|ole32|secur32|shell32|user32|userenv|ws2_32)\.dll$/i,
 }
 

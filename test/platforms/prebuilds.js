@@ -10,10 +10,13 @@ const QEMU = { arm64: '/usr/bin/qemu-aarch64-static', arm: '/usr/bin/qemu-arm-st
 /** Not shipped. It shares with 32-bit ARM the ways in which musl does without 64-bit time and statx. */
 const IA32_RUNNER = { part: 'runner', name: 'linux-ia32', platform: 'linux', arch: 'ia32', triple: 'x86-linux-musl' }
 
+const folders = []
+process.on('exit', () => folders.forEach((folder) => fs.rmSync(folder, { recursive: true })))
+
 /** Builds the targets into a folder that any account can read, and that is removed at exit. */
 function prebuildsWith(...names) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'prebuilds-'))
-  process.on('exit', () => fs.rmSync(folder, { recursive: true }))
+  folders.push(folder)
   fs.chmodSync(folder, 0o755)
   buildTargets(names, folder)
   return folder
