@@ -192,8 +192,9 @@ int place_make_parents(struct place *place, size_t *made) {
   return 0;
 }
 
-void place_remove_parents(const struct place *place, size_t made) {
+void place_remove_parents(struct place *place, size_t made) {
   if (made == 0) return;
+  handle_close(&place->folder); /* on Windows an open folder may stay, and keep its parent */
   char *path = string_copy_n(place->path, (size_t)(place->name - place->path) - 1);
   for (bool removed = true; removed && made > 0; made--) {
     struct place parent;

@@ -32,8 +32,8 @@ int place_open_folder(const struct place *, handle *opened);
 /* Makes the folders between `folder` and the last component, and moves `folder` down to the parent.
  * Counts the new ones in `*made`, even if it fails. Returns 0 or an errno value. */
 int place_make_parents(struct place *, size_t *made);
-/* Removes those folders again, if they are still empty. */
-void place_remove_parents(const struct place *, size_t made);
+/* Removes those folders again, if they are still empty. It may close `folder`. */
+void place_remove_parents(struct place *, size_t made);
 
 /* Only the real path. Release it with free(). */
 char *real_path_of(const char *absolute_path, enum last_link);
