@@ -9,7 +9,7 @@ class Attachment {
   /** @type {number | undefined} */
   #id
   /** @type {string | undefined} */
-  #applied
+  #appliedHello
   /** @type {Promise<void> | undefined} */
   #applying
   #edition = 0
@@ -60,9 +60,11 @@ class Attachment {
     const [settings] = await Promise.all([this.#source.settings(), handOverRunners()])
     this.#refuseIfOver()
     if (edition !== this.#edition) return
+    // Only the session depends on other machines. A host key that was pinned meanwhile is no cause to reconnect.
+    const { hello } = JSON.parse(settings)
     if (this.#id === undefined) this.#id = this.#attach(settings)
-    else if (settings !== this.#applied) native.configure(this.#id, settings)
-    this.#applied = settings
+    else if (hello !== this.#appliedHello) native.configure(this.#id, settings)
+    this.#appliedHello = hello
     this.#appliedEdition = edition
   }
 
@@ -79,10 +81,10 @@ class Attachment {
     return id
   }
 
-  /** @param {{ reconnect: boolean }} options Without `reconnect`, links stay if the settings turn out the same. */
+  /** @param {{ reconnect: boolean }} options Without `reconnect`, links stay if the session turns out the same. */
   outdate({ reconnect }) {
     this.#edition++
-    if (reconnect) this.#applied = undefined
+    if (reconnect) this.#appliedHello = undefined
   }
 
   /** Links close, and sandboxes live on. */

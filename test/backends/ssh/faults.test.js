@@ -22,6 +22,13 @@ async function connect(t) {
   return { sshd, proxy, machine, assertReconnects, file: (name) => path.join(sshd.workspace, name) }
 }
 
+test('saving another machine leaves a connection alone, also just after its host key was pinned', async (t) => {
+  const { sshd, proxy, machine } = await connect(t)
+  await bot.save(t, sshd.config)
+  await machine.stat('.')
+  assert.equal(proxy.connections(), 1)
+})
+
 // A silent drop takes the heartbeat's time to notice, so all of these wait for it together.
 describe('a failing network', { concurrency: true }, () => {
   for (const fault of ['reset', 'drop']) {
