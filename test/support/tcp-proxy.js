@@ -26,12 +26,12 @@ async function startProxy(target, { roundTripMs = 0 } = {}) {
   let connections = 0
   let held
 
-  function count(direction, length) {
-    traffic[direction] += length
+  function count(direction, chunk) {
+    traffic[direction] += chunk.length
     for (const trigger of triggers) {
       if (trigger.direction !== direction || traffic[direction] < trigger.total) continue
       triggers.delete(trigger)
-      trigger.fire()
+      trigger.fire(chunk)
     }
   }
 
@@ -40,7 +40,7 @@ async function startProxy(target, { roundTripMs = 0 } = {}) {
     const unlessHeld = (task) => (held ? held.push(task) : task())
     const unlessDropped = (task) => later(() => unlessHeld(() => pair.dropped || task()))
     from.on('data', (chunk) => {
-      count(direction, chunk.length)
+      count(direction, chunk)
       unlessDropped(() => to.write(chunk) || from.pause())
     })
     to.on('drain', () => from.resume())
@@ -91,9 +91,9 @@ async function startProxy(target, { roundTripMs = 0 } = {}) {
         held = undefined
       })
     },
-    /** Runs `action` once `bytes` more have come in that direction, before the last chunk is passed on. */
+    /** Once `bytes` more have come in that direction, gives the last chunk to `action` before it is passed on. */
     after: (direction, bytes, action = () => {}) => new Promise((resolve) => {
-      triggers.add({ direction, total: traffic[direction] + bytes, fire: () => resolve(action()) })
+      triggers.add({ direction, total: traffic[direction] + bytes, fire: (chunk) => resolve(action(chunk)) })
     }),
     async stop() {
       reset()

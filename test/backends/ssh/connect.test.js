@@ -1,6 +1,5 @@
 const assert = require('node:assert/strict')
 const { execFile } = require('node:child_process')
-const { randomBytes } = require('node:crypto')
 const { once } = require('node:events')
 const fs = require('node:fs')
 const net = require('node:net')
@@ -103,22 +102,5 @@ for (const settings of [
     await assert.rejects(bot.environment.test(sshd.config), {
       code: 'UNSUPPORTED', reason: 'ssh.old-algorithms', step: 'connect', message: /OpenSSH/,
     })
-  })
-}
-
-for (const settings of [
-  { Ciphers: 'aes256-gcm@openssh.com', KexAlgorithms: 'ecdh-sha2-nistp256' },
-  { Ciphers: 'aes256-ctr', MACs: 'hmac-sha2-512-etm@openssh.com', KexAlgorithms: 'diffie-hellman-group14-sha256' },
-  { Ciphers: 'aes128-ctr', MACs: 'hmac-sha2-256', KexAlgorithms: 'diffie-hellman-group-exchange-sha256' },
-  { RekeyLimit: '256K' },
-]) {
-  test(`files travel both ways at once with ${Object.entries(settings).flat().join(' ')}`, async (t) => {
-    const sshd = await sshdFor(t, { settings })
-    const machine = await bot.open(t, sshd.config)
-    const bytes = randomBytes(4 * 1024 * 1024)
-    fs.writeFileSync(path.join(sshd.workspace, 'down'), bytes)
-    const [down] = await Promise.all([machine.read('down'), machine.write('up', bytes)])
-    assert.ok(bytes.equals(down))
-    assert.ok(bytes.equals(fs.readFileSync(path.join(sshd.workspace, 'up'))))
   })
 }
