@@ -221,7 +221,9 @@ int supervisor_main(int argc, char **argv) {
   tree_setup();
   while (runner) {
     struct message task = message_new();
-    if (message_receive(runner, &task) == CHANNEL_DATA) {
+    enum channel_event event = CHANNEL_QUIET;
+    while (event == CHANNEL_QUIET) event = message_receive(runner, &task);
+    if (event == CHANNEL_DATA) {
       runner = run_task(runner, &task);
     } else {
       channel_close(runner);

@@ -8,7 +8,7 @@ struct channel;
 
 enum channel_event {
   CHANNEL_DATA,
-  CHANNEL_QUIET, /* nothing came for a moment; only the runner's end sees this */
+  CHANNEL_QUIET, /* nothing came for a moment, or a signal did */
   CHANNEL_CLOSED,
   CHANNEL_UNREAD, /* closed, and the other end never read what was last written */
 };

@@ -3,10 +3,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #include "core/memory.h"
@@ -38,8 +38,6 @@ struct channel *channel_to_new_supervisor(const char *program, struct error *err
     close(ends[0]);
     return NULL;
   }
-  struct timeval quiet = {.tv_usec = QUIET_MS * 1000};
-  setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &quiet, sizeof quiet);
   return channel_new(ends[0], supervisor);
 }
 
@@ -92,6 +90,10 @@ bool channel_write(struct channel *channel, const struct buffer *bytes, int atta
 }
 
 enum channel_event channel_read(struct channel *channel, struct buffer *bytes, int *attachment) {
+  /* Linux also wakes a thread that waits in recvmsg() whenever the other end reads. */
+  struct pollfd watched = {.fd = channel->socket, .events = POLLIN};
+  if (poll(&watched, 1, channel->supervisor ? QUIET_MS : -1) <= 0) return CHANNEL_QUIET;
+
   char received[READ_BYTES];
   struct iovec room = {received, sizeof received};
   union attachment_space space = {.bytes = {0}};
@@ -100,7 +102,7 @@ enum channel_event channel_read(struct channel *channel, struct buffer *bytes, i
                            .msg_control = &space,
                            .msg_controllen = sizeof space.bytes};
   ssize_t count = recvmsg(channel->socket, &message, 0);
-  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return CHANNEL_QUIET;
+  if (count < 0 && errno == EINTR) return CHANNEL_QUIET;
   if (count < 0 && errno == ECONNRESET) return CHANNEL_UNREAD;
   /* A task whose ruleset went missing must not run without it. */
   if (count <= 0 || (message.msg_flags & MSG_CTRUNC)) return CHANNEL_CLOSED;
