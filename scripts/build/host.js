@@ -56,7 +56,7 @@ function buildSanitized(part) {
   if (part === 'addon') {
     buildBinary(part, SANITIZED_VARIANT, `${SANITIZED_PREBUILDS}/${ADDON}`)
   } else {
-    const variant = { ...SANITIZED_VARIANT, extraSources: [writeRunnerOptions()] }
+    const variant = { ...SANITIZED_VARIANT, extraSources: [writeRunnerOptions(), 'scripts/build/bounded_exit.c'] }
     buildBinary(part, variant, `${SANITIZED_PREBUILDS}/runner/local`)
     buildHost(part)
     installBinary(`prebuilds/${RUNNER}`, `${SANITIZED_PREBUILDS}/${RUNNER}`)
