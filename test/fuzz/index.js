@@ -10,14 +10,20 @@ const { countOption } = require('../support/options')
 const { FOLDER, buildTargets } = require('./build')
 const { TARGETS, runTarget } = require('./run')
 
-async function fuzz(target, options) {
+const SHORTEST_RUN_S = 10
+
+/** libFuzzer stops by the clock, so on a busy machine it is started again until it has had the processor time. */
+async function fuzz(target, { seed, seconds }) {
   const corpus = path.join(ROOT, FOLDER, 'corpus', target)
-  const startedAt = Date.now()
-  const { failure, executions, edges, cpuSeconds } = await runTarget(target, { corpus, ...options })
-  const times = `${Math.round((Date.now() - startedAt) / 1000)} s, ${cpuSeconds} s of CPU`
-  console.log(`${failure ? '✖' : '✔'} ${target}: ${times}, ${executions} executions, ${edges} edges`)
-  if (!failure) return
-  console.log(failure)
+  let [spent, executions, last] = [0, 0, {}]
+  for (let run = 0; spent < seconds && !last.failure; run++) {
+    last = await runTarget(target, { corpus, seed: seed + run, seconds: Math.max(seconds - spent, SHORTEST_RUN_S) })
+    spent += last.cpuSeconds
+    executions += last.executions
+  }
+  console.log(`${last.failure ? '✖' : '✔'} ${target}: ${spent} s of CPU, ${executions} executions, ${last.edges} edges`)
+  if (!last.failure) return
+  console.log(last.failure)
   process.exitCode = 1
 }
 
@@ -28,12 +34,12 @@ main(module, async (args) => {
   if (unknown) throw new ScriptError(`no target "${unknown}": choose from ${TARGETS.join(', ')}`)
   const targets = positionals.length > 0 ? positionals : TARGETS
   const seconds = countOption(values, 'seconds', 600)
-  const seed = countOption(values, 'seed', randomInt(1, 2 ** 31))
+  const seed = countOption(values, 'seed', randomInt(1, 2 ** 30))
 
   setUpUnitTests()
   setUpTests()
   buildTargets(targets)
-  log(`Fuzzing each target for ${seconds} s with the seed ${seed}`)
+  log(`Fuzzing each target for ${seconds} s of CPU with the seed ${seed}`)
   const waiting = targets.values()
   await Promise.all(Array.from({ length: JOBS }, async () => {
     for (const target of waiting) await fuzz(target, { seed, seconds })
