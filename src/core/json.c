@@ -28,6 +28,10 @@ uint64_t json_uint(const cJSON *object, const char *key, uint64_t fallback) {
   return value >= 0 && value <= MAX_EXACT_INTEGER ? (uint64_t)value : fallback;
 }
 
+void json_append_string(cJSON *array, const char *text) {
+  cJSON_AddItemToArray(array, cJSON_CreateString(text));
+}
+
 char *json_print(const cJSON *json) {
   char *text = cJSON_PrintUnformatted(json);
   if (!text) abort(); /* out of memory */

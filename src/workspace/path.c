@@ -5,13 +5,13 @@
 #include "core/memory.h"
 #include "workspace/os/syntax.h"
 
-static bool ends_in_slash(const char *path) {
-  size_t length = strlen(path);
-  return length > 0 && path[length - 1] == '/';
+bool path_ends_with(const char *path, const char *end) {
+  size_t length = strlen(path), end_length = strlen(end);
+  return length >= end_length && strcmp(path + length - end_length, end) == 0;
 }
 
 char *path_join(const char *folder, const char *rest) {
-  return string_format("%s%s%s", folder, ends_in_slash(folder) || !*rest ? "" : "/", rest);
+  return string_format("%s%s%s", folder, path_ends_with(folder, "/") || !*rest ? "" : "/", rest);
 }
 
 char *path_from(const char *base, const char *path) {
@@ -57,7 +57,7 @@ bool path_starts_any_case(const char *text, const char *prefix) {
 /* `path` starts with `folder`. The match counts only if it ends where a component does. */
 static const char *after_folder(const char *path, const char *folder) {
   const char *rest = path + strlen(folder);
-  if (!*rest || ends_in_slash(folder)) return rest;
+  if (!*rest || path_ends_with(folder, "/")) return rest;
   return *rest == '/' ? rest + 1 : NULL;
 }
 

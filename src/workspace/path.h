@@ -14,6 +14,7 @@ char *path_from(const char *base, const char *path);
 char *path_join(const char *folder, const char *rest);
 /* Whether this is one component, and neither "." nor "..". */
 bool path_is_name(const char *text);
+bool path_ends_with(const char *path, const char *end);
 
 /* The rest take real paths. */
 

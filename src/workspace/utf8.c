@@ -7,6 +7,13 @@ static bool is_continuation(char byte) {
   return ((uint8_t)byte & 0xC0) == 0x80;
 }
 
+/* 1 for a byte that starts no longer character. */
+static size_t announced_size(uint8_t lead) {
+  if (lead < 0xC2 || lead > 0xF4) return 1;
+  if (lead < 0xE0) return 2;
+  return lead < 0xF0 ? 3 : 4;
+}
+
 size_t utf8_decode(const char *bytes, size_t length, uint32_t *character) {
   static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
   if (length == 0) return 0;
@@ -14,8 +21,8 @@ size_t utf8_decode(const char *bytes, size_t length, uint32_t *character) {
   *character = lead;
   if (lead < 0x80) return 1;
 
-  size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC0 || lead > 0xF4 || size > length) return 0;
+  size_t size = announced_size(lead);
+  if (size == 1 || size > length) return 0;
   uint32_t value = lead & (0x7FU >> size);
   for (size_t i = 1; i < size; i++) {
     if (!is_continuation(bytes[i])) return 0;
@@ -59,4 +66,18 @@ void utf8_append(struct buffer *out, uint32_t character) {
 size_t utf8_start_of(const char *text, size_t offset) {
   while (offset > 0 && is_continuation(text[offset])) offset--;
   return offset;
+}
+
+size_t utf8_unfinished_length(const char *bytes, size_t length) {
+  for (size_t count = 1; count <= size_min(length, UTF8_MAX_BYTES - 1); count++) {
+    char byte = bytes[length - count];
+    if (!is_continuation(byte)) return announced_size((uint8_t)byte) > count ? count : 0;
+  }
+  return 0;
+}
+
+size_t utf8_stray_length(const char *bytes, size_t length) {
+  size_t count = 0;
+  while (count < size_min(length, UTF8_MAX_BYTES - 1) && is_continuation(bytes[count])) count++;
+  return count;
 }

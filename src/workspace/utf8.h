@@ -14,3 +14,7 @@ size_t utf8_valid_length(const char *bytes, size_t length);
 void utf8_append(struct buffer *, uint32_t character);
 /* In valid text, the start of the character that holds the byte at `offset`. */
 size_t utf8_start_of(const char *text, size_t offset);
+/* How many of the last bytes start a character that is not complete. */
+size_t utf8_unfinished_length(const char *bytes, size_t length);
+/* How many of the first bytes end a character that began earlier. */
+size_t utf8_stray_length(const char *bytes, size_t length);

@@ -49,19 +49,15 @@ static void on_end(struct stream_reader *reader, const struct error *cause) {
   op_cancel(&container_of(reader, struct attachment, reader)->op, cause);
 }
 
-static void add_argument(cJSON *arguments, const char *text) {
-  cJSON_AddItemToArray(arguments, cJSON_CreateString(text));
-}
-
 static cJSON *script_arguments(const struct provider *provider) {
   cJSON *arguments = cJSON_CreateArray();
-  add_argument(arguments, "-c");
-  add_argument(arguments, json_string(provider->settings, "script", ""));
-  add_argument(arguments, "start-runner");
-  add_argument(arguments, json_string(provider->settings, "root", ""));
+  json_append_string(arguments, "-c");
+  json_append_string(arguments, json_string(provider->settings, "script", ""));
+  json_append_string(arguments, "start-runner");
+  json_append_string(arguments, json_string(provider->settings, "root", ""));
   for (const struct runner_image *image = provider->runners->first; image; image = image->next) {
     char *offer = string_format("%s:%s:%zu", image->platform, image->hash, image->bytes.length);
-    add_argument(arguments, offer);
+    json_append_string(arguments, offer);
     free(offer);
   }
   return arguments;

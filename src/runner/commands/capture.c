@@ -1,6 +1,6 @@
 #include "runner/commands/capture.h"
 
-enum { UTF8_MAX_CONTINUATION = 3 };
+#include "workspace/utf8.h"
 
 void capture_append(struct capture *capture, const char *bytes, size_t length) {
   capture->total += length;
@@ -55,32 +55,12 @@ void excerpt_limit_tail(struct excerpt *excerpt, size_t length) {
   excerpt->omitted += excess;
 }
 
-static bool is_continuation(char byte) {
-  return ((unsigned char)byte & 0xC0) == 0x80;
-}
-
-static size_t character_length(unsigned char lead) {
-  if (lead < 0xC2 || lead > 0xF4) return 1;
-  if (lead < 0xE0) return 2;
-  return lead < 0xF0 ? 3 : 4;
-}
-
-size_t utf8_unfinished_length(const char *bytes, size_t length) {
-  for (size_t count = 1; count <= size_min(length, UTF8_MAX_CONTINUATION); count++) {
-    char byte = bytes[length - count];
-    if (!is_continuation(byte)) return character_length((unsigned char)byte) > count ? count : 0;
-  }
-  return 0;
-}
-
 static void align_gap(struct excerpt *excerpt) {
   size_t unfinished = utf8_unfinished_length(excerpt->head, excerpt->head_length);
   excerpt->head_length -= unfinished;
   excerpt->omitted += unfinished;
 
-  size_t stray = 0;
-  size_t most = size_min(excerpt->tail_length, UTF8_MAX_CONTINUATION);
-  while (stray < most && is_continuation(excerpt->tail[stray])) stray++;
+  size_t stray = utf8_stray_length(excerpt->tail, excerpt->tail_length);
   excerpt_limit_tail(excerpt, excerpt->tail_length - stray);
 }
 

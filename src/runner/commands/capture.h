@@ -32,6 +32,3 @@ void excerpt_limit_tail(struct excerpt *, size_t length);
 /* Appends head and tail to `bytes`, and adds the counts `head`, `omitted` and `tail` to an object.
  * A UTF-8 character that the gap cuts is omitted whole. With no gap, all counts as head. */
 void excerpt_export(struct excerpt, struct buffer *bytes, cJSON *counts);
-
-/* How many of the last bytes are the start of a UTF-8 character that is not complete. */
-size_t utf8_unfinished_length(const char *bytes, size_t length);

@@ -35,7 +35,8 @@ bool disk_make_folders(const char *path, struct error *error) {
 
 static bool add_name(void *names, const char *name, enum entry_type type) {
   (void)type;
-  return cJSON_AddItemToArray(names, cJSON_CreateString(name));
+  json_append_string(names, name);
+  return true;
 }
 
 cJSON *disk_list(const char *folder) {

@@ -7,6 +7,7 @@
 #include "runner/commands/environment.h"
 #include "runner/commands/os/shell.h"
 #include "workspace/os/syntax.h"
+#include "workspace/path.h"
 #include "workspace/walk.h"
 
 /* What programs need beside their own folder. The whole prefix is never opened, since it may hold
@@ -23,11 +24,6 @@ struct opener {
   struct ruleset *ruleset;
   struct boundary firm; /* without the rules for dot entries: what even a toolchain must respect */
 };
-
-static bool ends_with(const char *text, const char *end) {
-  size_t length = strlen(text), end_length = strlen(end);
-  return length >= end_length && strcmp(text + length - end_length, end) == 0;
-}
 
 /* The real path, or NULL if the path is relative or leads nowhere. */
 static char *find_existing(const char *path) {
@@ -48,9 +44,9 @@ static bool allow(const struct opener *opener, const char *path) {
 }
 
 static const char *const *parts_of_toolchain(const char *folder) {
-  if (ends_with(folder, "/.local/bin")) return in_dot_local;
-  if (ends_with(folder, "/shims")) return beside_shims;
-  return ends_with(folder, "/bin") ? beside_bin : NULL;
+  if (path_ends_with(folder, "/.local/bin")) return in_dot_local;
+  if (path_ends_with(folder, "/shims")) return beside_shims;
+  return path_ends_with(folder, "/bin") ? beside_bin : NULL;
 }
 
 static bool allow_toolchain(const struct opener *opener, const char *folder) {
@@ -69,7 +65,7 @@ static bool allow_toolchain(const struct opener *opener, const char *folder) {
 static void allow_rustup(const struct opener *opener, const cJSON *env, cJSON *changes) {
   char *usual = string_format("%s/.rustup", opener->firm.home);
   char *folder = find_existing(json_string(env, "RUSTUP_HOME", usual));
-  if (folder && ends_with(folder, "rustup") && allow(opener, folder))
+  if (folder && path_ends_with(folder, "rustup") && allow(opener, folder))
     environment_set(changes, "RUSTUP_HOME", folder);
   free(folder);
   free(usual);

@@ -63,7 +63,7 @@ bool access_allow(const struct access *accesses, size_t count) {
     if (!gravest || access->zone > gravest->zone) gravest = access;
     char *spelled = spelling_encode(access->place.path);
     approved = approved && is_approved(request, spelled);
-    cJSON_AddItemToArray(paths, cJSON_CreateString(spelled));
+    json_append_string(paths, spelled);
     free(spelled);
   }
   if (approved) {

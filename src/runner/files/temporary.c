@@ -35,11 +35,6 @@ void temporary_end(struct temporary *temporary) {
   free(temporary->name);
 }
 
-static bool ends_with(const char *text, const char *end) {
-  size_t length = strlen(text), end_length = strlen(end);
-  return length > end_length && strcmp(text + length - end_length, end) == 0;
-}
-
 /* The note is read first: its writer had the lease by then, so no holder now means none to come. */
 static void add_if_abandoned(cJSON *paths, const char *state_folder, const char *note_name) {
   const char *name = note_name + strlen(NOTE_PREFIX);
@@ -47,9 +42,9 @@ static void add_if_abandoned(cJSON *paths, const char *state_folder, const char 
   struct buffer path = {0};
   disk_read(note, &path);
   if (!lease_is_held(note)) {
-    if (*name && ends_with(buffer_string(&path), name))
-      cJSON_AddItemToArray(paths, cJSON_CreateString(buffer_string(&path)));
-    cJSON_AddItemToArray(paths, cJSON_CreateString(note));
+    if (*name && path_ends_with(buffer_string(&path), name))
+      json_append_string(paths, buffer_string(&path));
+    json_append_string(paths, note);
   }
   buffer_fini(&path);
   free(note);

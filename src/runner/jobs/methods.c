@@ -5,6 +5,7 @@
 #include "runner/jobs/log.h"
 #include "runner/jobs/os/lease.h"
 #include "runner/jobs/store.h"
+#include "workspace/utf8.h"
 
 static const char *store_of(const struct request *request) {
   return request->session->commands->job_store;

@@ -39,7 +39,7 @@ cJSON *shell_split_path(const char *path) {
   cJSON *folders = cJSON_CreateArray();
   char *copy = string_copy(path), *rest;
   for (char *folder = strtok_r(copy, ":", &rest); folder; folder = strtok_r(NULL, ":", &rest))
-    cJSON_AddItemToArray(folders, cJSON_CreateString(folder));
+    json_append_string(folders, folder);
   free(copy);
   return folders;
 }
@@ -85,10 +85,6 @@ char *shell_find(const char *name, const cJSON *env, struct error *error) {
   return shell;
 }
 
-static void add_argument(cJSON *arguments, const char *text) {
-  cJSON_AddItemToArray(arguments, cJSON_CreateString(text));
-}
-
 static bool is_bourne(const char *name) {
   for (size_t i = 0; i < COUNT_OF(bourne_shells); i++)
     if (strcmp(name, bourne_shells[i]) == 0) return true;
@@ -120,17 +116,17 @@ static char *add_script_variables(cJSON *env, const char *script) {
 void shell_add_script(cJSON *task, const char *shell, const char *script) {
   const char *name = strrchr(shell, '/') + 1;
   cJSON *arguments = cJSON_AddArrayToObject(task, "arguments");
-  add_argument(arguments, shell);
+  json_append_string(arguments, shell);
   /* Bash reads ~/.bashrc whenever it believes that sshd started it. */
-  if (strcmp(name, "bash") == 0) add_argument(arguments, "--norc");
-  add_argument(arguments, "-c");
+  if (strcmp(name, "bash") == 0) json_append_string(arguments, "--norc");
+  json_append_string(arguments, "-c");
   if (!is_bourne(name)) {
-    add_argument(arguments, script);
+    json_append_string(arguments, script);
     return;
   }
   char *loader = add_script_variables(cJSON_GetObjectItemCaseSensitive(task, "env"), script);
-  add_argument(arguments, loader);
-  add_argument(arguments, name);
+  json_append_string(arguments, loader);
+  json_append_string(arguments, name);
   free(loader);
 }
 
@@ -144,7 +140,7 @@ static const char *login_shell(void) {
 /* tcsh takes -l only as its sole option, and fish has a PATH of another shape. */
 const char *shell_add_login(cJSON *task) {
   cJSON *arguments = cJSON_AddArrayToObject(task, "arguments");
-  add_argument(arguments, login_shell());
-  add_argument(arguments, "-l");
+  json_append_string(arguments, login_shell());
+  json_append_string(arguments, "-l");
   return "/bin/sh -c 'echo; echo \"" SHELL_PATH_MARKER "$PATH\"'\n";
 }

@@ -45,8 +45,7 @@ struct handover {
 };
 
 static void add_arguments(struct handover *handover, const char *const *arguments) {
-  for (; *arguments; arguments++)
-    cJSON_AddItemToArray(handover->arguments, cJSON_CreateString(*arguments));
+  for (; *arguments; arguments++) json_append_string(handover->arguments, *arguments);
 }
 
 static bool mentions(const char *script, const char *word) {

@@ -46,7 +46,7 @@ cJSON *shell_split_path(const char *path) {
   while (*(path += strspn(path, ";\""))) {
     size_t length = strcspn(path, ";\"");
     char *folder = string_copy_n(path, length);
-    cJSON_AddItemToArray(folders, cJSON_CreateString(folder));
+    json_append_string(folders, folder);
     free(folder);
     path += length;
   }
