@@ -1,4 +1,4 @@
-// The commands and jobs of the Machine API.
+// The commands and jobs of the Machine API. A spread comes last in its object, since V8 is slow to add to a copy.
 const { z } = require('zod')
 const { environmentError } = require('../../errors')
 const { decodeOutput, incompleteTail } = require('../../text/output')
@@ -49,7 +49,7 @@ function prepareCommand(request, defaultTimeoutMs) {
   refuseOver('command', command, MAX_SCRIPT_BYTES)
   refuseOver('stdin', stdin ?? '', MAX_STDIN_BYTES)
   const script = Buffer.from(command)
-  return { params: { ...rest, timeoutMs, scriptBytes: script.length }, input: stdin ? [script, stdin] : [script] }
+  return { params: { timeoutMs, scriptBytes: script.length, ...rest }, input: stdin ? [script, stdin] : [script] }
 }
 
 /**
@@ -61,7 +61,7 @@ function prepareCommand(request, defaultTimeoutMs) {
 async function callForParts(channel, ...[method, params, options]) {
   /** @type {Buffer[]} */
   const chunks = []
-  const reply = await channel.call(method, params, { ...options, onOutput: (chunk) => chunks.push(chunk) })
+  const reply = await channel.call(method, params, { onOutput: (chunk) => chunks.push(chunk), ...options })
   const bytes = Buffer.concat(chunks)
   let at = 0
   /** @param {number} length */
@@ -108,10 +108,10 @@ function commandMethods(channel, codePage) {
       const { stdout, stderr, ...result } = parseReply(replies.exec, reply)
       if (result.jobId) channel.noteJob()
       return {
-        ...result,
         stdout: decode(take(stdout.head), stdout.omitted, take(stdout.tail)),
         stderr: decode(take(stderr.head), stderr.omitted, take(stderr.tail)),
         omittedBytes: stdout.omitted + stderr.omitted,
+        ...result,
       }
     },
 
