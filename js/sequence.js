@@ -10,7 +10,7 @@ function createSequence() {
    */
   return async function inTurn(task, subject = []) {
     const key = JSON.stringify(subject)
-    const result = (tails.get(key) ?? Promise.resolve()).then(task, task)
+    const result = Promise.allSettled([tails.get(key)]).then(() => task())
     tails.set(key, result)
     try {
       return await result

@@ -22,6 +22,13 @@ const duration = z.number().int().min(0).max(MAX_DURATION_MS)
  */
 const invalid = (field, problem) => environmentError('INVALID', `${field}: ${problem}`, { field })
 
+/**
+ * For `refine`: the message, and the reason that the page explains.
+ * @param {string} message
+ * @param {string} reason
+ */
+const because = (message, reason) => ({ message, params: { reason } })
+
 /** @param {z.ZodIssue} issue */
 function reasonOf(issue) {
   if (issue.code === 'custom' && issue.params?.reason) return String(issue.params.reason)
@@ -49,4 +56,4 @@ function validate(shape, input, fieldDepth = 1) {
   })
 }
 
-module.exports = { duration, invalid, text, validate, variables }
+module.exports = { because, duration, invalid, text, validate, variables }

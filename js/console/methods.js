@@ -9,7 +9,7 @@ const { requireApprover } = require('./access')
 const { raiseAuthority, searchAccounts } = require('./accounts')
 const { readOverview } = require('./overview')
 const { applyRecipe, planRecipe } = require('./recipes')
-const { GLOBAL, findScene } = require('./scenes')
+const { findGlobalScene } = require('./scenes')
 
 const MAX_NAME_LENGTH = 255
 const MAX_PATH_LENGTH = 4096
@@ -98,7 +98,7 @@ function sceneMethods(ctx) {
       async run({ name, allow }) {
         await environment.setDefault(name)
         if (!allow) return
-        const base = findScene(await environment.scenes(), GLOBAL)
+        const base = findGlobalScene(await environment.scenes())
         await environment.saveScene({ ...base, allowedMachines: [...new Set(base.allowedMachines).add(name)] })
       },
     },

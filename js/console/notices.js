@@ -6,7 +6,7 @@
 /** @typedef {{ machines: MachineRow[], bases: Bases, leaders: Standing[] }} Surroundings */
 /** @typedef {Pick<Account, 'authority' | 'permissions'>} Standing */
 const { findAccounts, leadingAccounts } = require('./accounts')
-const { GLOBAL, findScene, findSceneMatching, isForGroups } = require('./scenes')
+const { findGlobalScene, findSceneMatching, isForGroups } = require('./scenes')
 
 /** What Koishi gives a stranger. @type {Standing} */
 const NEWCOMER = { authority: 1, permissions: [] }
@@ -100,7 +100,7 @@ async function findNotices(ctx, { machines, scenes, approverAuthority }) {
   const leaders = await leadingAccounts(ctx)
   const hasApprover = [NEWCOMER, ...leaders].some(({ authority }) => authority >= approverAuthority)
   const bases = {
-    everyone: findScene(scenes, GLOBAL),
+    everyone: findGlobalScene(scenes),
     groups: findSceneMatching(scenes, { direct: false }),
     directs: findSceneMatching(scenes, { direct: true }),
   }

@@ -1,15 +1,13 @@
 /** @import { Scene } from '../..' */
 
-const GLOBAL = 'global'
+const { GLOBAL_SCENE } = require('../policy/decide')
 
 /**
- * A scene that does not exist sets nothing.
  * @param {Scene[]} scenes
- * @param {string} id
  * @returns {Scene}
  */
-function findScene(scenes, id) {
-  return scenes.find((scene) => scene.id === id) ?? { id }
+function findGlobalScene(scenes) {
+  return scenes.find(({ id }) => id === GLOBAL_SCENE) ?? { id: GLOBAL_SCENE }
 }
 
 /**
@@ -30,4 +28,4 @@ function isForGroups({ match = {} }) {
   return match.direct === false || (!match.direct && Boolean(match.guildId || match.channelId))
 }
 
-module.exports = { GLOBAL, findScene, findSceneMatching, isForGroups }
+module.exports = { findGlobalScene, findSceneMatching, isForGroups }

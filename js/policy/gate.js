@@ -1,5 +1,5 @@
 // The first two steps of every tool call: who is calling, and on which machine.
-/** @import { Context, Session } from 'koishi' */
+/** @import { Session } from 'koishi' */
 /** @import { Config } from '../..' */
 /** @import { Machines, MachineSummary } from '../service/types' */
 /** @import { Audit } from '../store/audit' */
@@ -7,8 +7,8 @@
 /** @import { Grants } from './grants' */
 /** @import { Questions } from './questions' */
 /** @import { Turns } from './turns' */
+/** @import { createWhileLoaded } from './while-loaded' */
 /** @import { Participant, Person, Policy, Rules, Turn } from './types' */
-const { setMaxListeners } = require('node:events')
 const { messageOf } = require('../errors')
 const { decide, usableBy } = require('./decide')
 const { participantOf, uidOf } = require('./people')
@@ -29,42 +29,6 @@ const { conversationIdOf } = require('./turns')
  * @property {(participant: Participant) => Promise<Person>} lookUp
  * @property {ReturnType<typeof createWhileLoaded>} whileLoaded
  */
-
-/**
- * ChatLuna aborts nothing when a plugin unloads. Gives the function that runs a body with a signal
- * that aborts then, or with the turn's own.
- * @param {Context} ctx
- */
-function createWhileLoaded(ctx) {
-  /** @type {Set<() => void>} */
-  const running = new Set()
-  let unloaded = false
-  ctx.on('dispose', () => {
-    unloaded = true
-    for (const abort of running) abort()
-  })
-
-  /**
-   * @template T
-   * @param {AbortSignal | undefined} turnSignal
-   * @param {(signal: AbortSignal) => Promise<T>} body
-   */
-  return async function whileLoaded(turnSignal, body) {
-    const controller = new AbortController()
-    const abort = () => controller.abort()
-    if (unloaded || turnSignal?.aborted) abort()
-    running.add(abort)
-    // A model may make any number of calls at once, and past ten listeners Node warns of a leak.
-    if (turnSignal) setMaxListeners(Infinity, turnSignal)
-    turnSignal?.addEventListener('abort', abort)
-    try {
-      return await body(controller.signal)
-    } finally {
-      running.delete(abort)
-      turnSignal?.removeEventListener('abort', abort)
-    }
-  }
-}
 
 /** @param {Turn | undefined} turn */
 const sessionOf = (turn) => /** @type {Session | undefined} */ (turn?.configurable?.session)
@@ -121,4 +85,4 @@ function createGate(parts) {
   }
 }
 
-module.exports = { createGate, createWhileLoaded }
+module.exports = { createGate }

@@ -9,12 +9,13 @@ const { openChoices } = require('../store/choices')
 const { validate } = require('../validate')
 const { createConversations } = require('./conversations')
 const { explain, usableBy } = require('./decide')
-const { createGate, createWhileLoaded } = require('./gate')
+const { createGate } = require('./gate')
 const { Grants } = require('./grants')
 const { createLookUp, participantOf } = require('./people')
 const { Questions } = require('./questions')
 const { createScenes } = require('./scenes')
 const { Turns } = require('./turns')
+const { createWhileLoaded } = require('./while-loaded')
 
 const speakerSchema = z.object({
   platform: z.string(),

@@ -2,6 +2,7 @@
 // runner's to judge; these only say what a question shows and what a grant covers.
 /** @import { Machine } from '../..' */
 const { posix, win32 } = require('node:path')
+const { childPath } = require('../text/names')
 
 /**
  * A real path on Windows is C:/a or //server/share/a.
@@ -32,7 +33,7 @@ async function resolveEntry(machine, path) {
   const name = style.basename(path)
   if (['', '.', '..'].includes(name) || path === '~') return machine.resolve(path)
   const parent = await machine.resolve(style.dirname(path))
-  const entry = { path: `${parent.path.replace(/\/$/, '')}/${name}`, zone: parent.zone }
+  const entry = { path: childPath(parent.path, name), zone: parent.zone }
   // A link that loops cannot be followed, and can still be removed.
   const followed = await machine.resolve(path).catch(() => entry)
   return followed.path === entry.path ? followed : entry

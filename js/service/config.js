@@ -1,7 +1,7 @@
 // From what an operator entered to a machine's checked configuration.
 const { z } = require('zod')
 const { environmentError } = require('../errors')
-const { duration, text, validate, variables } = require('../validate')
+const { because, duration, text, validate, variables } = require('../validate')
 const { kindNames, kindOf } = require('./kinds')
 
 /** @import { MachineConfig } from '../..' */
@@ -10,14 +10,13 @@ const { kindNames, kindOf } = require('./kinds')
 /** They travel to the runner in one frame, with room for what the plugin adds. */
 const MAX_SETTINGS_BYTES = 128 * 1024
 const PRESET = /** @type {const} */ ({ name: 'local', kind: 'local' })
-const DEFAULT_ROOTS = { local: 'data/chatluna/workspace', ssh: '~', docker: '/work', e2b: '~/work' }
 
 const common = {
   kind: z.string(),
-  name: z.string().transform((name) => name.normalize()).refine((name) => /^[\p{L}\p{M}\p{N}_-]{1,64}$/u.test(name), {
-    message: 'must be 1 to 64 letters, digits, "-" or "_"',
-    params: { reason: 'field.name' },
-  }),
+  name: z.string().transform((name) => name.normalize()).refine(
+    (name) => /^[\p{L}\p{M}\p{N}_-]{1,64}$/u.test(name),
+    because('must be 1 to 64 letters, digits, "-" or "_"', 'field.name'),
+  ),
   root: text().optional(),
   authority: z.number().int().min(0).max(1_000_000).optional(),
   note: text(500).optional(),
@@ -117,6 +116,6 @@ function authorityOf(config) {
 }
 
 /** @param {MachineConfig} config */
-const rootOf = (config) => config.root ?? DEFAULT_ROOTS[config.kind]
+const rootOf = (config) => config.root ?? kindOf(config).defaultRoot
 
 module.exports = { PRESET, authorityOf, completeConfig, parseConfig, rootOf }

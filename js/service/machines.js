@@ -3,7 +3,6 @@ const { randomBytes } = require('node:crypto')
 const path = require('node:path')
 const { isDeepStrictEqual } = require('node:util')
 const { environmentError, isEnvironmentError, messageOf } = require('../errors')
-const { addon } = require('../native')
 const { createSequence } = require('../sequence')
 const { openMachineStore } = require('../store/machines')
 const { openInstallation } = require('../store/meta')
@@ -13,11 +12,11 @@ const { conversationIdOf, keyOf } = require('./conversation-key')
 const { Fleet } = require('./fleet')
 const { kindOf } = require('./kinds')
 const { openMachine } = require('./machine')
-const { findHostRunner } = require('./runners')
+const { findProblems } = require('./problems')
 const { stampOf } = require('./settings')
 const { createTrials } = require('./trial')
 
-/** @import { MachineConfig, SaveOptions, Warning } from '../..' */
+/** @import { MachineConfig, SaveOptions } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
 /** @import { Machines, MachineSummary } from './types' */
 
@@ -28,20 +27,6 @@ const newId = () => randomBytes(6).toString('hex')
 
 /** @param {string | undefined} conversationId */
 const optionalKeyOf = (conversationId) => (conversationId === undefined ? undefined : keyOf(conversationId))
-
-/** @returns {Warning | undefined} */
-function addonProblem() {
-  try {
-    addon()
-  } catch (error) {
-    return { reason: 'addon.unavailable', message: messageOf(error) }
-  }
-}
-
-/** @returns {Promise<Warning | undefined>} */
-function hostRunnerProblem() {
-  return findHostRunner().then(() => undefined, (error) => ({ reason: 'runner.missing', message: messageOf(error) }))
-}
 
 /**
  * @param {Fleet} fleet
@@ -76,26 +61,28 @@ async function createMachines(ctx) {
   const store = await openMachineStore(ctx, host.dataDir)
   const sandboxStore = openSandboxStore(ctx)
   const installation = await openInstallation(ctx, () => store.save({ ...fresh(PRESET), id: PRESET.name }))
-  const problem = addonProblem()
-  if (problem) logger.error('No machine can be used. 无法使用任何机器。%s', problem.message)
-  const localProblem = problem ?? await hostRunnerProblem()
-  if (localProblem && !problem) logger.error('No local machine can be used. 无法使用本机。%s', localProblem.message)
+  const problems = await findProblems(logger)
   /** @param {Fleet} fleet */
   const warningsOf = ({ config, warnings }) => {
-    const fatal = config.kind === 'local' ? localProblem : problem
+    const fatal = config.kind === 'local' ? problems.ofLocal : problems.ofAll
     return fatal ? [fatal] : [...warnings.values()]
   }
 
   // Changes to the set of machines happen one at a time.
   const inTurn = createSequence()
   let isUnloaded = false
+  /** Nobody would detach a machine that was added now, and the next instance has read the store. */
+  function refuseIfUnloaded() {
+    if (isUnloaded) throw environmentError('CANCELLED', 'the plugin was unloaded')
+  }
   const changed = () => ctx.emit('chatluna-environment/change', 'machines')
   /** @param {unknown} error */
   const warn = (error) => isEnvironmentError(error, 'CANCELLED') || logger.warn('%s', messageOf(error))
   /** @type {(...change: Parameters<typeof sandboxStore.put>) => void} */
   const putSandbox = (...change) => void sandboxStore.put(...change).catch(warn)
   const storedSandboxes = await sandboxStore.load()
-  const trials = createTrials({ installation, host }, { atStart: storedSandboxes, put: putSandbox })
+  const testRecords = { atStart: storedSandboxes, put: putSandbox }
+  const trials = createTrials({ installation, host }, testRecords, refuseIfUnloaded)
 
   /**
    * @param {MachineConfig} config With its secrets.
@@ -131,7 +118,7 @@ async function createMachines(ctx) {
 
   /** @param {Fleet} fleet */
   function watchSandboxes(fleet) {
-    if (!fleet.kind.isolated || problem) return
+    if (!fleet.kind.isolated || problems.ofAll) return
     fleet.attach().then(() => trials.reclaim({ ...fleet.config, ...fleet.stored.secrets })).catch(warn)
   }
 
@@ -165,11 +152,6 @@ async function createMachines(ctx) {
         reason: 'machine.has-sandboxes',
       })
     }
-  }
-
-  /** Nobody would detach a machine that was added now, and the next instance has read the store. */
-  function refuseIfUnloaded() {
-    if (isUnloaded) throw environmentError('CANCELLED', 'the plugin was unloaded')
   }
 
   /** @param {MachineConfig} config */

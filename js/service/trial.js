@@ -22,12 +22,12 @@ const recordNameOf = (config) => `test-${shortHash([config.kind, kindOf(config).
  * @param {object} records
  * @param {(SandboxRecord & { machine: string })[]} records.atStart
  * @param {(machine: string, conversation: string, record: SandboxRecord | undefined) => void} records.put
+ * @param {() => void} refuseIfUnloaded
  */
-function createTrials(place, records) {
+function createTrials(place, records, refuseIfUnloaded) {
   let earlier = records.atStart
   /** @type {Set<Fleet>} */
   const running = new Set()
-  let isStopped = false
 
   /**
    * Gives `work` a machine of its own, and names the step in any failure.
@@ -38,7 +38,7 @@ function createTrials(place, records) {
    * @param {import('./fleet').FleetHooks} [hooks]
    */
   async function trial(config, { onStep }, work, hooks) {
-    if (isStopped) throw environmentError('CANCELLED', 'the plugin was unloaded')
+    refuseIfUnloaded()
     let current = 'settings'
     /** @param {TestStep} step */
     function report(step) {
@@ -128,7 +128,6 @@ function createTrials(place, records) {
 
     /** For an unload. A test's sandbox is destroyed first. */
     async stop() {
-      isStopped = true
       await Promise.allSettled([...running].map(async (fleet) => {
         await destroyKnown(fleet)
         await fleet.detach()

@@ -3,6 +3,7 @@
 /** @import { Context } from 'koishi' */
 /** @import { AuditEntry, Environment } from '../..' */
 const { z } = require('zod')
+const { createSequence } = require('../sequence')
 const { validate } = require('../validate')
 const { FORMAT } = require('./meta')
 
@@ -52,7 +53,7 @@ async function openAudit(ctx) {
   const unsaved = new Map()
   /** @type {NodeJS.Timeout | undefined} */
   let timer
-  let writing = Promise.resolve()
+  const inTurn = createSequence()
   let sincePrune = 0
   let unloaded = false
 
@@ -80,10 +81,7 @@ async function openAudit(ctx) {
   }
 
   /** @param {() => Promise<void>} job */
-  function enqueue(job) {
-    writing = writing.then(job).catch((error) => logger.warn('cannot write the audit log:', error))
-    return writing
-  }
+  const enqueue = (job) => inTurn(job).catch((error) => logger.warn('cannot write the audit log:', error))
 
   function flush() {
     clearTimeout(timer)

@@ -2,6 +2,7 @@
 /** @import { Context } from 'koishi' */
 /** @import { Scene } from '../..' */
 const { GLOBAL_SCENE } = require('../policy/decide')
+const { createSequence } = require('../sequence')
 const { FORMAT, LONG_TEXT } = require('./meta')
 
 /** @typedef {Awaited<ReturnType<typeof openScenes>>} Scenes */
@@ -18,7 +19,7 @@ async function openScenes(ctx, presets) {
   const rows = await ctx.database.get(TABLE, {})
   /** @type {Map<string, Scene>} */
   const scenes = new Map(rows.map(({ id, scene }) => [id, JSON.parse(scene)]))
-  let lastChange = Promise.resolve()
+  const inTurn = createSequence()
 
   /** @param {Change} change */
   async function commit({ save = [], remove }) {
@@ -41,11 +42,7 @@ async function openScenes(ctx, presets) {
      * Changes run one at a time, so each is planned from the result of the one before.
      * @param {(current: ReadonlyMap<string, Scene>) => Change} plan
      */
-    change(plan) {
-      const done = lastChange.then(() => commit(plan(scenes)))
-      lastChange = done.catch(() => {})
-      return done
-    },
+    change: (plan) => inTurn(() => commit(plan(scenes))),
   }
 }
 

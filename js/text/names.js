@@ -66,4 +66,11 @@ function numberedName(name, copy) {
   return copy === 1 ? name : `${stem} (${copy})${extension}`
 }
 
-module.exports = { cleanName, numberedName, parsePath, showPath }
+/**
+ * Only adds the name: `path.join` would also drop a `..`, which after a link leads elsewhere.
+ * @param {string} folder On a target, so with forward slashes.
+ * @param {string} name
+ */
+const childPath = (folder, name) => `${folder.replace(/\/$/, '')}/${name}`
+
+module.exports = { childPath, cleanName, numberedName, parsePath, showPath }

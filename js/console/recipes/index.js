@@ -5,7 +5,7 @@
 const { environmentError } = require('../../errors')
 const { getAccount, updateAccount } = require('../accounts')
 const { readOverview } = require('../overview')
-const { GLOBAL, findScene, findSceneMatching } = require('../scenes')
+const { findGlobalScene, findSceneMatching } = require('../scenes')
 const { RECIPES } = require('./goals')
 
 /**
@@ -41,7 +41,7 @@ function chosenMachine(machines, choices) {
  * @returns {Scene}
  */
 function chosenScene(scenes, { guildId }) {
-  if (!guildId) return findScene(scenes, GLOBAL)
+  if (!guildId) return findGlobalScene(scenes)
   const ids = new Set(scenes.map(({ id }) => id))
   let number = 1
   while (ids.has(`group-${number}`)) number++
@@ -83,7 +83,7 @@ async function plan(ctx, { machines, scenes, notices, approverAuthority }, choic
     throw environmentError('INVALID', 'nobody can approve yet', { field: 'owner', reason: 'console.no-owner' })
   }
   const scene = chosenScene(scenes, choices)
-  const { allowedMachines = [] } = findScene(scenes, GLOBAL)
+  const { allowedMachines = [] } = findGlobalScene(scenes)
   const allowed = allowedMachines.flatMap((name) => machines.filter((other) => other.name === name))
   const goal = RECIPES[choices.recipe].goal({ choices, machine, allowed })
   const needed = { approver: approverAuthority, machine: Number(goal.machine.authority ?? machine.neededAuthority) }

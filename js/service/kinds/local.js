@@ -1,5 +1,6 @@
 const path = require('node:path')
 const { installLocalRunner } = require('../runners')
+const { startsAtHome } = require('./typed')
 
 /** All that commands see of the bot's environment, which is where its secrets tend to be. */
 const PASSED_VARIABLES = new RegExp(`^(${[
@@ -17,11 +18,12 @@ const DEFAULT_ROOT = 'data/chatluna/workspace'
  * @param {string} baseDir
  * @param {string} given
  */
-const locate = (baseDir, given) => (/^~($|[\\/])/.test(given) ? given : path.resolve(baseDir, given))
+const locate = (baseDir, given) => (startsAtHome(given) ? given : path.resolve(baseDir, given))
 
 /** @type {import('./types').Kind<import('../../..').LocalConfig>} */
 module.exports = {
   isolated: false,
+  defaultRoot: DEFAULT_ROOT,
   fields: {},
   secrets: [],
 

@@ -21,9 +21,11 @@ export interface Settings {
 /** All that JS knows about one kind of machine. Methods throw errors made by js/errors.js. */
 export interface Kind<C extends MachineConfig = MachineConfig> {
   isolated: boolean
+  /** The workspace of a machine without a `root`. */
+  defaultRoot: string
   /**
    * Its own fields, or stricter forms of the common ones. Strings arrive trimmed (secrets do not) and
-   * blank ones removed. A custom issue's `params.reason` becomes the error's reason.
+   * blank ones removed. `because` in js/validate.js gives a fault its reason.
    */
   fields: ZodRawShape
   secrets: string[]

@@ -1,6 +1,7 @@
 // One call to a runner, with its input and output paced so that memory stays bounded.
 const { environmentError } = require('../../errors')
 const { addon, errorFrom, startTask } = require('../../native')
+const { childController } = require('../../signals')
 const { approvalOf, misbehaved } = require('./replies')
 
 /** Each slice is copied on the event loop, so a large input goes in many. */
@@ -51,7 +52,7 @@ async function send(id, input, call) {
  */
 function callRunner({ machine, conversation, quotaOwner }, method, params, options) {
   const { passive, timeoutMs, isTransfer, input, maxBytes = 0, onOutput, signal } = options
-  const request = method && JSON.stringify({ ...params, method, conversation })
+  const request = method && JSON.stringify({ method, conversation, ...params })
   const manner = JSON.stringify({ conversation, quotaOwner, passive, timeoutMs, isTransfer })
 
   return new Promise((resolve, reject) => {
@@ -104,10 +105,7 @@ async function* streamOutput(start, signal) {
   const queue = []
   let wake = () => {}
   let isOver = false
-  const controller = new AbortController()
-  const abort = () => controller.abort()
-  if (signal?.aborted) abort()
-  signal?.addEventListener('abort', abort)
+  const controller = childController(signal)
 
   const call = start({
     signal: controller.signal,
@@ -130,8 +128,7 @@ async function* streamOutput(start, signal) {
     }
     await call
   } finally {
-    signal?.removeEventListener('abort', abort)
-    abort()
+    controller.abort()
   }
 }
 

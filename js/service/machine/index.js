@@ -1,3 +1,4 @@
+const { childPath } = require('../../text/names')
 const { commandMethods } = require('./commands')
 const { fileMethods } = require('./files')
 const { misbehaved } = require('./replies')
@@ -36,8 +37,8 @@ async function openMachine(fleet, conversation, { quotaOwner, signal }) {
     get confineProblem() { return facts().confineProblem },
     get root() {
       const { root } = facts()
-      if (!('workspacePerConversation' in fleet.config && fleet.config.workspacePerConversation)) return root
-      return `${root.replace(/\/$/, '')}/${conversation}`
+      const isOwn = 'workspacePerConversation' in fleet.config && fleet.config.workspacePerConversation
+      return isOwn ? childPath(root, conversation) : root
     },
     ...commandMethods(channel, codePage),
     ...fileMethods(channel),

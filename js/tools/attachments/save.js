@@ -1,7 +1,7 @@
 const { z } = require('zod')
 const { environmentError } = require('../../errors')
-const { cleanName, numberedName, showPath } = require('../../text/names')
-const { withDeadline } = require('../deadline')
+const { withDeadline } = require('../../signals')
+const { childPath, cleanName, numberedName, showPath } = require('../../text/names')
 const { showSize } = require('../files/common')
 const parameters = require('../parameters')
 const { download } = require('./download')
@@ -35,7 +35,7 @@ async function destination(machine, path, name, options) {
   const type = path.endsWith('/') ? 'directory' : (await machine.stat(path, options))?.type
   if (!type) return path
   for (let copy = 1; type === 'directory' && copy <= MAX_COPIES; copy++) {
-    const candidate = `${path.replace(/\/?$/, '/')}${numberedName(name, copy)}`.replace(/^\.\//, '')
+    const candidate = childPath(path, numberedName(name, copy)).replace(/^\.\//, '')
     if (!await machine.stat(candidate, options)) return candidate
   }
   throw environmentError('INVALID', `${showPath(path)} is taken. Choose another path, or remove the old file first.`)

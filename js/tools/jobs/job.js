@@ -1,7 +1,7 @@
 const { z } = require('zod')
 const { environmentError } = require('../../errors')
+const { withDeadline } = require('../../signals')
 const { MAX_PAGE_BYTES, clipLine } = require('../../text/bounds')
-const { withDeadline } = require('../deadline')
 const parameters = require('../parameters')
 const { confinementHint, showOutput, showState } = require('./status')
 

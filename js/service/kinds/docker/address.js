@@ -2,6 +2,7 @@
 const fs = require('node:fs/promises')
 const path = require('node:path')
 const { environmentError } = require('../../../errors')
+const { narrowColons } = require('../typed')
 
 /** @typedef {{ socket: string } | { pipe: string } | { hostname: string, port: string }} Address */
 
@@ -14,7 +15,7 @@ const MAX_SOCKET_PATH_BYTES = 103
  * @param {string} text
  */
 function normalizeHost(text) {
-  const host = text.trim().replace(/^(export\s+)?DOCKER_HOST=/, '').replace(/^(["'])(.*)\1$/, '$2').replaceAll('：', ':')
+  const host = narrowColons(text).trim().replace(/^(export\s+)?DOCKER_HOST=/, '').replace(/^(["'])(.*)\1$/, '$2')
   if (/^(\\\\|\/\/)\.[\\/]pipe[\\/]/.test(host)) return `npipe://${host.replaceAll('\\', '/')}`
   if (host.startsWith('/')) return `unix://${host}`
   if (!host || /^(?!tcp:|http:)[a-z][a-z0-9+]*:\/\//i.test(host)) return host

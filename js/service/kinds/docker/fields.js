@@ -1,10 +1,11 @@
 const path = require('node:path')
 const { z } = require('zod')
-const { duration, text } = require('../../../validate')
+const { because, duration, text } = require('../../../validate')
 const { parseHost } = require('./address')
 
 /** As in src/backends/docker/blueprint.h. */
 const RUNNER_FOLDER = '/.chatluna-environment'
+const DEFAULT_ROOT = '/work'
 const MAX_MOUNTS = 16
 const MAX_PATH_LENGTH = 1024
 const MAX_NAME_LENGTH = 400
@@ -14,12 +15,6 @@ const IMAGE = /^[a-z0-9][\w.-]*(:\d+)?(\/[a-z0-9][\w.-]*)*(:\w[\w.-]*)?(@sha256:
 const USER = /^\w[\w.-]*(:\w[\w.-]*)?$/
 const VOLUME = /^[a-z0-9][\w.-]+$/i
 const HOST_PATH = /^(\/|[a-z]:[\\/]|\\\\)\P{Cc}*$/iu
-
-/**
- * @param {string} message
- * @param {string} reason
- */
-const because = (message, reason) => ({ message, params: { reason } })
 
 const containerPath = z.string().trim().max(MAX_PATH_LENGTH)
   .refine((value) => /^\/\P{Cc}*$/u.test(value), because('must be an absolute path in the container', 'docker.bad-path'))
@@ -48,7 +43,7 @@ const fields = {
     because('must be unix:///path, tcp://host:port or npipe:////./pipe/name', 'docker.bad-host'),
   ).optional(),
   certPath: text(MAX_PATH_LENGTH).optional(),
-  root: containerPath.default('/work'),
+  root: containerPath.default(DEFAULT_ROOT),
   mounts: z.array(mount).max(MAX_MOUNTS).refine(
     (mounts) => new Set(mounts.map(({ target }) => target)).size === mounts.length,
     because('two mounts have the same target', 'docker.bad-mount'),
@@ -64,4 +59,4 @@ const fields = {
 /** @param {string} source */
 const isVolume = (source) => VOLUME.test(source)
 
-module.exports = { fields, isVolume }
+module.exports = { DEFAULT_ROOT, fields, isVolume }

@@ -1,24 +1,16 @@
 /** @import { DockerConfig } from '../../../..' */
 /** @import { Host, Kind } from '../types' */
 const os = require('node:os')
-const path = require('node:path')
 const { environmentError } = require('../../../errors')
+const { hostPath, narrowColons } = require('../typed')
 const { discoverEngine, normalizeHost, parseHost } = require('./address')
 const { readCertificates } = require('./certificates')
-const { fields, isVolume } = require('./fields')
+const { DEFAULT_ROOT, fields, isVolume } = require('./fields')
 
 const PLAIN_PORT = 2375
 const TLS_PORT = 2376
 /** For a socket or a pipe. It is an address, so that nothing is looked up. */
 const LOCAL_URL = 'http://127.0.0.1'
-
-/**
- * @param {string} folder
- * @param {Host} installation
- */
-function locate(folder, { baseDir }) {
-  return path.resolve(baseDir, folder.replace(/^~(?=$|[\\/])/, () => os.homedir()))
-}
 
 /**
  * @param {DockerConfig} config
@@ -41,12 +33,12 @@ async function connectionSettings(config, installation) {
     throw environmentError('INVALID', message, { field: 'certPath', reason: 'docker.bad-certificates' })
   }
   if (!certPath) return { host, url: `http://${address.hostname}:${address.port || PLAIN_PORT}` }
-  const certificates = await readCertificates(locate(certPath, installation))
+  const certificates = await readCertificates(hostPath(certPath, installation))
   return { host, url: `https://${address.hostname}:${address.port || TLS_PORT}`, ...certificates }
 }
 
 /** @param {DockerConfig} config */
-function blueprint({ image, root = '/work', user, network, memoryMb, cpus, pids, mounts = [] }) {
+function blueprint({ image, root = DEFAULT_ROOT, user, network, memoryMb, cpus, pids, mounts = [] }) {
   const described = mounts.map(({ source, target, writable = false }) => (
     { source, target, writable, isVolume: isVolume(source) }
   ))
@@ -56,6 +48,7 @@ function blueprint({ image, root = '/work', user, network, memoryMb, cpus, pids,
 /** @type {Kind<DockerConfig>} */
 module.exports = {
   isolated: true,
+  defaultRoot: DEFAULT_ROOT,
   fields,
   secrets: [],
   blueprint,
@@ -66,11 +59,11 @@ module.exports = {
     return {
       ...input,
       ...typeof host === 'string' && { host: normalizeHost(withScheme(host)) },
-      ...typeof image === 'string' && { image: image.trim().replace(/^docker pull\s+/, '').replaceAll('：', ':') },
+      ...typeof image === 'string' && { image: narrowColons(image.trim().replace(/^docker pull\s+/, '')) },
     }
   },
 
-  credentialPaths: ({ certPath }, installation) => certPath ? [locate(certPath, installation)] : [],
+  credentialPaths: ({ certPath }, installation) => certPath ? [hostPath(certPath, installation)] : [],
 
   async settings(config, installation) {
     const container = blueprint(config)

@@ -5,7 +5,7 @@ const path = require('node:path')
 const tls = require('node:tls')
 const { z } = require('zod')
 const { environmentError } = require('../../../errors')
-const { text } = require('../../../validate')
+const { because, text } = require('../../../validate')
 const { isDomain, isProxy, isServiceUrl, normalizeDomain, normalizeServiceUrl, splitProxy } = require('./addresses')
 
 const DEFAULT_DOMAIN = 'e2b.app'
@@ -25,7 +25,7 @@ const TIMES = { timeoutS: 600, renewMs: 60_000, quietCutMarginS: 420, cutMarginS
  * @param {string} reason
  */
 function checked(isValid, message, reason) {
-  return text(MAX_ADDRESS_LENGTH).refine(isValid, { message, params: { reason } })
+  return text(MAX_ADDRESS_LENGTH).refine(isValid, because(message, reason))
 }
 
 const serviceUrl = checked(isServiceUrl, 'must be an http:// or https:// address', 'e2b.bad-address').optional()
@@ -54,6 +54,7 @@ async function readAuthorities() {
 /** @type {Kind<E2bConfig>} */
 module.exports = {
   isolated: true,
+  defaultRoot: DEFAULT_ROOT,
   fields,
   secrets: ['apiKey', 'proxyPassword'],
 

@@ -1,10 +1,11 @@
 /** @import { SshConfig } from '../../../..' */
 /** @import { Host, Kind } from '../types' */
 const fs = require('node:fs/promises')
-const os = require('node:os')
 const path = require('node:path')
 const { z } = require('zod')
 const { environmentError } = require('../../../errors')
+const { because } = require('../../../validate')
+const { hostPath } = require('../typed')
 const { DEFAULT_PORT, splitHost } = require('./address')
 const { MAX_KEY_BYTES, preparePrivateKey, readKeyFile } = require('./private-key')
 
@@ -18,24 +19,16 @@ const line = (maxLength) => z.string().max(maxLength).regex(/^[^\0\r\n]*$/, 'mus
 
 const remotePath = line(MAX_PATH_LENGTH).refine(
   (text) => /^(?:\/|~$|~\/)/.test(text) && !text.split('/').includes('..'),
-  { message: 'must start with / or ~/ and have no .. in it', params: { reason: 'ssh.remote-path' } },
+  because('must start with / or ~/ and have no .. in it', 'ssh.remote-path'),
 )
 
 const fingerprint = z.string().refine(
   (text) => FINGERPRINT.exec(text)?.[0] === text,
-  { message: 'must be SHA256: and 43 characters', params: { reason: 'ssh.fingerprint-format' } },
+  because('must be SHA256: and 43 characters', 'ssh.fingerprint-format'),
 )
 
 /** @param {SshConfig} config */
 const addressOf = ({ host, port = DEFAULT_PORT }) => `${host} port ${port}`
-
-/**
- * @param {string} typed
- * @param {Host} host
- */
-function keyFilePath(typed, { baseDir }) {
-  return /^~(?:$|[/\\])/.test(typed) ? path.join(os.homedir(), typed.slice(1)) : path.resolve(baseDir, typed)
-}
 
 /**
  * @param {SshConfig} config
@@ -43,12 +36,13 @@ function keyFilePath(typed, { baseDir }) {
  */
 async function loadPrivateKey({ privateKey, privateKeyPath, passphrase }, host) {
   if (!privateKeyPath) return privateKey && preparePrivateKey(privateKey, 'privateKey', passphrase)
-  return preparePrivateKey(await readKeyFile(keyFilePath(privateKeyPath, host)), 'privateKeyPath', passphrase)
+  return preparePrivateKey(await readKeyFile(hostPath(privateKeyPath, host)), 'privateKeyPath', passphrase)
 }
 
 /** @type {Kind<SshConfig>} */
 const ssh = {
   isolated: false,
+  defaultRoot: '~',
   fields: {
     host: z.string(),
     port: z.number().int().min(1).max(65535).optional(),
@@ -93,7 +87,7 @@ const ssh = {
     if (privateKey) preparePrivateKey(privateKey, 'privateKey', passphrase)
   },
 
-  credentialPaths: ({ privateKeyPath }, host) => privateKeyPath ? [keyFilePath(privateKeyPath, host)] : [],
+  credentialPaths: ({ privateKeyPath }, host) => privateKeyPath ? [hostPath(privateKeyPath, host)] : [],
 
   async settings(config, host) {
     const { port = DEFAULT_PORT, username, passphrase, password, hostKey, root, runnerDir } = config
