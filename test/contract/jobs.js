@@ -88,6 +88,14 @@ function becomingTests(fixture) {
     }
   })
 
+  test('a timeout catches processes that keep forking after their shell has ended', async () => {
+    const machine = await fixture.fresh()
+    await machine.write('hop', 'echo >>trail; [ -e hop ] && setsid sh hop &')
+    const { jobId } = await machine.exec({ command: 'sh hop', timeoutMs: 2000 })
+    assert.ok((await machine.waitJob(jobId)).timedOut)
+    assert.equal((await machine.exec({ command: 'rm trail; sleep 0.3; ls' })).stdout, 'hop\n')
+  })
+
   test('a slow command is promoted, and its log starts at the beginning', async () => {
     const machine = await fixture.fresh()
     const command = `echo early; ${awaitFile('go')}; echo late; exit 5`

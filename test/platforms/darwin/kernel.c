@@ -11,7 +11,7 @@
 #include "libproc.h"
 #include "sys/sysctl.h"
 
-enum { LARGEST_ENVIRONMENT = 1 << 20 };
+enum { LARGEST_ENVIRONMENT = 1 << 20, STALE_EVERY = 3, STALE_NS = 20 * 1000 * 1000 };
 
 static ssize_t read_about(pid_t pid, const char *name, void *content, size_t size) {
   char path[64];
@@ -36,6 +36,12 @@ static int describe(pid_t pid, struct kinfo_proc *entry) {
   return 1;
 }
 
+/* On a busy machine, a listing can be out of date before it is read. */
+static void sometimes_delay(void) {
+  static _Thread_local unsigned listings;
+  if (++listings % STALE_EVERY == 0) nanosleep(&(struct timespec){.tv_nsec = STALE_NS}, NULL);
+}
+
 static int list_processes(struct kinfo_proc *table, size_t *size) {
   DIR *proc = opendir("/proc");
   if (!proc) return -1;
@@ -43,6 +49,7 @@ static int list_processes(struct kinfo_proc *table, size_t *size) {
   for (struct dirent *entry; count < room && (entry = readdir(proc));)
     count += (size_t)describe((pid_t)strtol(entry->d_name, NULL, 10), &table[count]);
   closedir(proc);
+  sometimes_delay();
   *size = count * sizeof *table;
   errno = ENOMEM;
   return count < room ? 0 : -1;

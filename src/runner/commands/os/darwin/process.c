@@ -11,7 +11,7 @@
 #include "core/memory.h"
 #include "runner/commands/os/darwin/traces.h"
 
-enum { LAUNCHD = 1, USUAL_PROCESSES = 1024 };
+enum { LAUNCHD = 1, USUAL_PROCESSES = 1024, MOST_LISTINGS = 16 };
 
 /* Asking for the size first would not help: the table can grow in between. */
 static struct kinfo_proc *read_table(size_t *count) {
@@ -26,10 +26,15 @@ static struct kinfo_proc *read_table(size_t *count) {
   }
 }
 
+/* Hundreds of services are launchd's children too, and their age rules them out cheaply. */
+static bool is_suspect(const struct kinfo_proc *entry) {
+  return entry->kp_proc.p_pid != getpid() && traces_possible(entry->kp_proc.p_starttime.tv_sec);
+}
+
 static pid_t parent_of(const struct kinfo_proc *entry) {
   pid_t pid = entry->kp_proc.p_pid;
+  if (is_suspect(entry) && traces_found(pid)) return getpid();
   if (entry->kp_eproc.e_ppid != LAUNCHD || pid == getpid()) return entry->kp_eproc.e_ppid;
-  if (traces_found(pid, entry->kp_proc.p_starttime.tv_sec)) return getpid();
   pid_t leader = getsid(pid);
   return leader > 0 && leader != pid ? leader : LAUNCHD;
 }
@@ -53,8 +58,31 @@ struct process *process_list(size_t *count) {
 
 void process_adopt_orphans(void) {}
 
+/* `suspects` gets the sum of their numbers, which tells one set of them from another. */
+static bool lists_an_orphan(uint64_t *suspects) {
+  size_t entries;
+  struct kinfo_proc *table = read_table(&entries);
+  bool found = false;
+  *suspects = 0;
+  for (const struct kinfo_proc *entry = table; entry < table + entries && !found; entry++) {
+    if (entry->kp_proc.p_stat == SZOMB) continue;
+    if (is_suspect(entry)) *suspects += (uint64_t)entry->kp_proc.p_pid;
+    found = parent_of(entry) == getpid();
+  }
+  free(table);
+  return found;
+}
+
+/* A listed process can fork and end before its traces are read. So "none" is believed only when a
+ * listing has no suspects, or the same ones as the last. */
 bool process_has_distant_orphans(void) {
-  return process_count_descendants(getpid()) > 0;
+  uint64_t before = 0, suspects;
+  for (int listings = 0; listings < MOST_LISTINGS; listings++) {
+    if (lists_an_orphan(&suspects)) return true;
+    if (suspects == 0 || suspects == before) break;
+    before = suspects;
+  }
+  return false;
 }
 
 /* A session's number goes to no new process while the session has a member. */

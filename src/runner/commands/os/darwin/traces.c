@@ -53,9 +53,11 @@ static bool environment_holds(pid_t pid, const char *text, size_t length) {
   return found;
 }
 
-/* Hundreds of services are launchd's children too, and their age rules them out cheaply. */
-bool traces_found(pid_t pid, time_t started) {
-  if (traces.laid == 0 || started < traces.laid) return false;
+bool traces_possible(time_t started) {
+  return traces.laid != 0 && started >= traces.laid;
+}
+
+bool traces_found(pid_t pid) {
   return writes_to_our_pipe(pid, STDOUT_FILENO) || writes_to_our_pipe(pid, STDERR_FILENO) ||
          environment_holds(pid, traces.assignment, strlen(traces.assignment) + 1);
 }

@@ -10,7 +10,9 @@
 
 /* Notes the pipes of this supervisor's next command, and adds the variable to its `env`. */
 void traces_lay(const int standard[3], cJSON *env);
-/* Whether a process bears a trace of that command. Always false in any other program. */
-bool traces_found(pid_t pid, time_t started);
+/* Whether a process is young enough to be that command's. Always false in any other program. */
+bool traces_possible(time_t started);
+/* Whether such a process bears a trace of the command. False too if it has ended. */
+bool traces_found(pid_t pid);
 /* Whether a process has the variable of any command of that supervisor. For the runner. */
 bool traces_name_supervisor(pid_t pid, pid_t supervisor);
