@@ -1,7 +1,7 @@
 const assert = require('node:assert/strict')
 const { createHash, randomBytes } = require('node:crypto')
 const { test } = require('node:test')
-const { uniqueSleep } = require('../support/processes')
+const { assertHopEnded, uniqueSleep, writeHop } = require('../support/processes')
 const { until } = require('../support/service')
 
 const MIB = 1024 * 1024
@@ -134,10 +134,10 @@ function treeTests(fixture) {
 
   test('a timeout catches processes that keep forking and changing session', async () => {
     const machine = await fixture.fresh()
-    await machine.write('hop', 'echo >>trail; [ -e hop ] && setsid sh hop &')
+    await writeHop(machine)
     const { timedOut } = await machine.exec({ command: 'sh hop; sh hop; sleep 300', timeoutMs: 500 })
     assert.ok(timedOut)
-    assert.equal((await machine.exec({ command: 'rm trail; sleep 0.3; ls' })).stdout, 'hop\n')
+    await assertHopEnded(machine)
   })
 
   test('a command that kills its supervisor or its group returns, and leaves nothing', async () => {

@@ -1,6 +1,6 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { awaitFile, uniqueSleep } = require('../support/processes')
+const { assertHopEnded, awaitFile, uniqueSleep, writeHop } = require('../support/processes')
 const { until } = require('../support/service')
 
 const MAX_RUNNING = 16
@@ -90,10 +90,10 @@ function becomingTests(fixture) {
 
   test('a timeout catches processes that keep forking after their shell has ended', async () => {
     const machine = await fixture.fresh()
-    await machine.write('hop', 'echo >>trail; [ -e hop ] && setsid sh hop &')
+    await writeHop(machine)
     const { jobId } = await machine.exec({ command: 'sh hop', timeoutMs: 2000 })
     assert.ok((await machine.waitJob(jobId)).timedOut)
-    assert.equal((await machine.exec({ command: 'rm trail; sleep 0.3; ls' })).stdout, 'hop\n')
+    await assertHopEnded(machine)
   })
 
   test('a slow command is promoted, and its log starts at the beginning', async () => {

@@ -1,4 +1,5 @@
 // Watches processes on a machine through its own commands, with nothing but /proc and BusyBox.
+const assert = require('node:assert/strict')
 const { randomInt } = require('node:crypto')
 
 /** A `sleep` that no other test runs, so its processes can be counted. */
@@ -19,4 +20,13 @@ function awaitFile(name) {
   return `until [ -e ${name} ]; do sleep 0.05; done`
 }
 
-module.exports = { awaitFile, uniqueSleep }
+/** After this, `sh hop` starts a process that keeps handing over to a child in a new session. */
+function writeHop(machine) {
+  return machine.write('hop', 'echo >>trail; [ -e hop ] && setsid sh hop &')
+}
+
+async function assertHopEnded(machine) {
+  assert.equal((await machine.exec({ command: 'rm trail; sleep 0.3; ls' })).stdout, 'hop\n')
+}
+
+module.exports = { assertHopEnded, awaitFile, uniqueSleep, writeHop }

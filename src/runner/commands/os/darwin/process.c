@@ -26,7 +26,7 @@ static struct kinfo_proc *read_table(size_t *count) {
   }
 }
 
-/* Hundreds of services are launchd's children too, and their age rules them out cheaply. */
+/* Hundreds of other processes run too, and their age rules them out cheaply. */
 static bool is_suspect(const struct kinfo_proc *entry) {
   return entry->kp_proc.p_pid != getpid() && traces_possible(entry->kp_proc.p_starttime.tv_sec);
 }
@@ -39,13 +39,16 @@ static pid_t parent_of(const struct kinfo_proc *entry) {
   return leader > 0 && leader != pid ? leader : LAUNCHD;
 }
 
-struct process *process_list(size_t *count) {
+/* `suspects` gets the sum of their numbers, which tells one set of them from another. */
+static struct process *list_processes(size_t *count, uint64_t *suspects) {
   size_t entries;
   struct kinfo_proc *table = read_table(&entries);
   struct process *processes = memory_alloc((entries + 1) * sizeof *processes);
   *count = 0;
+  *suspects = 0;
   for (const struct kinfo_proc *entry = table; entry < table + entries; entry++) {
     if (entry->kp_proc.p_stat == SZOMB) continue;
+    if (is_suspect(entry)) *suspects += (uint64_t)entry->kp_proc.p_pid;
     /* Threads do not count against the limit on processes here. */
     processes[(*count)++] = (struct process){.pid = entry->kp_proc.p_pid,
                                              .parent = parent_of(entry),
@@ -56,20 +59,19 @@ struct process *process_list(size_t *count) {
   return processes;
 }
 
+struct process *process_list(size_t *count) {
+  uint64_t suspects;
+  return list_processes(count, &suspects);
+}
+
 void process_adopt_orphans(void) {}
 
-/* `suspects` gets the sum of their numbers, which tells one set of them from another. */
 static bool lists_an_orphan(uint64_t *suspects) {
-  size_t entries;
-  struct kinfo_proc *table = read_table(&entries);
+  size_t count;
+  struct process *all = list_processes(&count, suspects);
   bool found = false;
-  *suspects = 0;
-  for (const struct kinfo_proc *entry = table; entry < table + entries && !found; entry++) {
-    if (entry->kp_proc.p_stat == SZOMB) continue;
-    if (is_suspect(entry)) *suspects += (uint64_t)entry->kp_proc.p_pid;
-    found = parent_of(entry) == getpid();
-  }
-  free(table);
+  for (size_t i = 0; i < count && !found; i++) found = all[i].parent == getpid();
+  free(all);
   return found;
 }
 
