@@ -2,6 +2,7 @@
 // A real Docker or Podman engine and a registry, in their own network, mount and PID namespaces, so many can run.
 // A keeper process outlives the test, however that ends, and removes their processes, cgroups and files.
 const { execFile, spawn } = require('node:child_process')
+const { randomUUID } = require('node:crypto')
 const { once } = require('node:events')
 const fs = require('node:fs')
 const os = require('node:os')
@@ -177,9 +178,11 @@ async function startEngineWith(commandFor) {
     makeImage,
 
     /** Makes an image that only the registry has. Gives its name, and the file that holds its layer there. */
-    async publishImage(name, options) {
+    async publishImage(name, { files } = {}) {
       await (registry ??= startRegistry(folder, enter))
-      const image = docker.getImage(await makeImage(`${REGISTRY}/${name}`, options))
+      // Images that are packed in the same second would share their layer, and a pull would download nothing.
+      const unique = { 'etc/image-id': randomUUID() }
+      const image = docker.getImage(await makeImage(`${REGISTRY}/${name}`, { files: { ...files, ...unique } }))
       await follow(docker, image.push({ authconfig: {} }))
       await image.remove()
       const [repository, tag = 'latest'] = name.split(':')

@@ -95,7 +95,7 @@ test('a test and a save pull a missing image, with progress, and only the tag th
 })
 
 test('a missing image, and a failure inside a 200 reply, fail the test and the save', async (t) => {
-  const { image, layerFile } = await engine.publishImage('corrupt', { files: { filler: randomBytes(64) } })
+  const { image, layerFile } = await engine.publishImage('corrupt')
   const layer = fs.readFileSync(layerFile)
   layer[layer.length >> 1] ^= 1
   fs.writeFileSync(layerFile, layer)
