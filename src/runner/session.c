@@ -1,10 +1,13 @@
 #include "runner/session.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "core/memory.h"
 #include "runner/commands/commands.h"
 #include "runner/files/methods.h"
 #include "runner/files/temporary.h"
+#include "runner/jobs/methods.h"
 #include "runner/platform.h"
 #include "workspace/workspace.h"
 
@@ -38,6 +41,7 @@ static bool hello(struct session *session, struct request *request) {
   session->settings = cJSON_Duplicate(request->params, true);
   session->workspace = workspace_new(session->settings, session->program, &request->error);
   if (!session->workspace) return false;
+  session->job_store = string_format("%s/jobs", workspace_state_folder(session->workspace));
   session->commands = commands_new(session, &request->error);
   if (!session->commands) return false;
   temporaries_sweep(session);
@@ -73,6 +77,7 @@ bool session_serve(struct session *session, struct request *request) {
 void session_fini(struct session *session) {
   if (session->commands) commands_free(session->commands);
   if (session->workspace) workspace_free(session->workspace);
+  free(session->job_store);
   cJSON_Delete(session->settings);
   *session = (struct session){0};
 }

@@ -8,6 +8,7 @@ struct session {
   cJSON *settings;     /* the parameters of `hello` */
 
   struct workspace *workspace; /* paths and their rules */
+  char *job_store;             /* the folder of all jobs */
   struct commands *commands;   /* shell, environment, supervisors and confinement */
 };
 

@@ -19,7 +19,7 @@ static size_t rule_depth(const struct rule *rule) {
 }
 
 /* RULE_HOMES only guesses that a folder is a home. A workspace such as /home/project is none,
- * unless an account names it, and then it has a rule of its own. */
+ * unless a user names it, and then it has a rule of its own. */
 static bool mistakes_workspace(const struct boundary *boundary, const struct rule *rule,
                                const char *path) {
   return rule->kind == RULE_HOMES && path_below(path, boundary->root) &&

@@ -5,7 +5,7 @@
 
 #include "core/memory.h"
 #include "workspace/listing.h"
-#include "workspace/os/account.h"
+#include "workspace/os/user.h"
 #include "workspace/path.h"
 #include "workspace/walk.h"
 
@@ -28,12 +28,12 @@ void rules_add_tree(struct rules *rules, const char *path) {
 }
 
 static void add_home(void *rules, const char *home) {
-  for (const char *const *prefix = account_private_prefixes; *prefix; prefix++)
+  for (const char *const *prefix = user_private_prefixes; *prefix; prefix++)
     add(rules, RULE_ENTRIES, real_path_of(home, FOLLOW_LAST_LINK), *prefix);
 }
 
 static bool is_private(const char *name) {
-  for (const char *const *prefix = account_private_prefixes; *prefix; prefix++) {
+  for (const char *const *prefix = user_private_prefixes; *prefix; prefix++) {
     if (path_starts_any_case(name, *prefix)) return true;
   }
   return false;
@@ -78,7 +78,7 @@ void rules_add_built_in(struct rules *rules, const char *real_home) {
   }
   add_home(rules, real_home);
   add_aliases(rules, real_home);
-  account_each_home(add_home, rules);
+  user_each_home(add_home, rules);
 }
 
 void rules_fini(struct rules *rules) {

@@ -4,10 +4,10 @@
 
 #include "core/buffer.h"
 #include "core/memory.h"
-#include "workspace/os/account.h"
+#include "workspace/escape.h"
+#include "workspace/os/user.h"
 #include "workspace/path.h"
 #include "workspace/problem.h"
-#include "workspace/spelling.h"
 #include "workspace/walk.h"
 
 struct choice {
@@ -58,7 +58,7 @@ static void consider(struct choice *choice, const char *parent_path, const char 
 }
 
 static void consider_temp_folder(void *choice, const char *folder) {
-  char *tag = account_tag();
+  char *tag = user_tag();
   char *name = string_format("chatluna-environment-state-%s", tag);
   consider(choice, folder, name);
   free(name);
@@ -69,9 +69,9 @@ char *state_prepare(const char *runner_folder, const char *scope, const char *re
                     struct rules *rules, struct error *error) {
   struct choice choice = {.scope = scope, .root = real_root, .rules = rules};
   consider(&choice, runner_folder, "state");
-  account_each_temp_folder(consider_temp_folder, &choice);
+  user_each_temp_folder(consider_temp_folder, &choice);
   if (!choice.chosen) {
-    char *refusals = spelling_encode(buffer_string(&choice.refusals));
+    char *refusals = escape_encode(buffer_string(&choice.refusals));
     error_set_reason(error, FAIL_IO, "workspace.no-state",
                      "no folder can hold the runner's state%s", refusals);
     free(refusals);

@@ -9,9 +9,9 @@
 
 #include "core/buffer.h"
 #include "core/memory.h"
+#include "workspace/escape.h"
 #include "workspace/os/syntax.h"
 #include "workspace/path.h"
-#include "workspace/spelling.h"
 
 enum { MAX_LINKS = 40, MAX_STEPS = 100000 };
 
@@ -28,7 +28,7 @@ static bool at_anchor(const struct walk *walk) {
   return walk->name_offset == walk->path.length;
 }
 
-/* Merely looking at a share gives its server the account's credentials. */
+/* Merely looking at a share gives its server the user's credentials. */
 static bool may_open_anchor(const struct boundary *boundary, const char *anchor) {
   return !boundary || boundary->opens_shares || !syntax_is_share(anchor) ||
          path_below(boundary->root, anchor);
@@ -144,9 +144,9 @@ void place_find(struct place *place, const char *absolute_path, enum last_link l
   place->name = is_anchor ? "." : place->path + walk.name_offset;
 }
 
-void place_find_spelled(struct place *place, const char *spelled, enum last_link last_link,
+void place_find_escaped(struct place *place, const char *escaped, enum last_link last_link,
                         const struct boundary *boundary) {
-  char *bytes = spelling_decode(spelled);
+  char *bytes = escape_decode(escaped);
   char *path = strlen(bytes) <= PATH_MAX_BYTES ? syntax_import(bytes) : NULL;
   char *absolute = path_expand(path ? path : "", boundary->root, boundary->home);
   place_find(place, absolute, last_link, boundary);

@@ -19,7 +19,7 @@ struct place {
 /* Always gives a place, to be released with place_fini(). The boundary may be NULL. */
 void place_find(struct place *, const char *absolute_path, enum last_link, const struct boundary *);
 /* The same for a path as JSON spells it, which may start at the workspace or with "~". */
-void place_find_spelled(struct place *, const char *spelled, enum last_link,
+void place_find_escaped(struct place *, const char *escaped, enum last_link,
                         const struct boundary *);
 void place_fini(struct place *);
 

@@ -5,11 +5,12 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "workspace/os/account.h"
+#include "workspace/escape.h"
+#include "workspace/listing.h"
+#include "workspace/os/user.h"
 #include "workspace/path.h"
 #include "workspace/problem.h"
 #include "workspace/rules.h"
-#include "workspace/spelling.h"
 #include "workspace/state.h"
 #include "workspace/walk.h"
 
@@ -22,11 +23,11 @@ struct workspace {
 };
 
 /* The real path of a setting. A relative one starts at `base`. */
-static char *resolve_setting(const struct workspace *workspace, const char *spelled, char *base,
+static char *resolve_setting(const struct workspace *workspace, const char *escaped, char *base,
                              enum last_link last_link) {
   struct place place;
-  place_find_spelled(
-      &place, spelled, last_link,
+  place_find_escaped(
+      &place, escaped, last_link,
       &(struct boundary){.root = base, .home = workspace->home, .opens_shares = true});
   bool unusable = place.problem == ENAMETOOLONG || place.problem == EILSEQ;
   char *path = unusable ? NULL : string_copy(place.path);
@@ -41,9 +42,9 @@ static bool protect(struct workspace *workspace, const cJSON *settings, const ch
   if (workspace->per_conversation) rules_add_tree(&workspace->rules, workspace->root);
   const cJSON *item;
   cJSON_ArrayForEach (item, json_member(settings, "protectedPaths")) {
-    const char *spelled = cJSON_GetStringValue(item);
+    const char *escaped = cJSON_GetStringValue(item);
     char *path =
-        spelled ? resolve_setting(workspace, spelled, workspace->root, KEEP_LAST_LINK) : NULL;
+        escaped ? resolve_setting(workspace, escaped, workspace->root, KEEP_LAST_LINK) : NULL;
     if (!path) return error_set(error, FAIL_INVALID, "protectedPaths: an item is not a valid path");
     rules_add_tree(&workspace->rules, path);
     free(path);
@@ -87,8 +88,8 @@ static bool ensure_folder(const char *real_path, bool create, struct error *erro
   place_fini(&place);
   if (!moved && !problem && type == ENTRY_FOLDER) return true;
 
-  char *spelled = spelling_encode(real_path);
-  struct subject subject = {"open the workspace", spelled, error};
+  char *escaped = escape_encode(real_path);
+  struct subject subject = {"open the workspace", escaped, error};
   if (moved || (!problem && type == ENTRY_LINK))
     problem_say(&subject, FAIL_DENIED, "workspace.replaced", "a link has taken its place");
   else if (problem == ENOENT)
@@ -97,7 +98,7 @@ static bool ensure_folder(const char *real_path, bool create, struct error *erro
     problem_say(&subject, FAIL_INVALID, "workspace.not-folder", "is not a folder");
   else
     problem_say(&subject, FAIL_DENIED, "workspace.unusable", problem_text(problem));
-  free(spelled);
+  free(escaped);
   return false;
 }
 
@@ -105,7 +106,7 @@ struct workspace *workspace_new(const cJSON *settings, const char *program, stru
   struct workspace *workspace = memory_alloc(sizeof *workspace);
   workspace->create_root = json_bool(settings, "createRoot", false);
   workspace->per_conversation = json_bool(settings, "perConversation", false);
-  char *home = account_home();
+  char *home = user_home();
   workspace->home = real_path_of(home, FOLLOW_LAST_LINK);
   free(home);
 
@@ -132,8 +133,8 @@ void workspace_free(struct workspace *workspace) {
 }
 
 void workspace_describe(const struct workspace *workspace, cJSON *facts) {
-  spelling_add(facts, "root", workspace->root);
-  spelling_add(facts, "home", workspace->home);
+  escape_add(facts, "root", workspace->root);
+  escape_add(facts, "home", workspace->home);
 }
 
 const char *workspace_home(const struct workspace *workspace) {
@@ -163,7 +164,7 @@ bool workspace_enter(const struct workspace *workspace, const char *conversation
 char *workspace_resolve_cwd(const struct boundary *boundary, const char *cwd, struct error *error) {
   struct subject subject = {"enter", cwd ? cwd : "", error};
   struct place place;
-  place_find_spelled(&place, subject.path, FOLLOW_LAST_LINK, boundary);
+  place_find_escaped(&place, subject.path, FOLLOW_LAST_LINK, boundary);
   char *path = NULL;
   if (place.problem)
     problem_report(&subject, place.problem);
@@ -173,4 +174,45 @@ char *workspace_resolve_cwd(const struct boundary *boundary, const char *cwd, st
     path = string_copy(place.path);
   place_fini(&place);
   return path;
+}
+
+struct survey {
+  const struct boundary *boundary;
+  survey_visitor *visit;
+  void *context;
+};
+
+static enum survey_finding judge(const struct boundary *boundary, const char *path,
+                                 enum entry_type type) {
+  if (boundary_zone(boundary, path) == ZONE_PROTECTED) return SURVEY_PROTECTED;
+  bool mixed = type == ENTRY_FOLDER && boundary_holds_protected(boundary, path);
+  return mixed ? SURVEY_MIXED : SURVEY_OPEN;
+}
+
+/* It goes no deeper than the deepest rule. */
+static void survey_entry(const struct survey *survey, handle parent, const char *name,
+                         const char *path, enum entry_type type) {
+  enum survey_finding finding = judge(survey->boundary, path, type);
+  survey->visit(survey->context, path, finding);
+  handle folder;
+  if (finding != SURVEY_MIXED || folder_open(parent, name, &folder)) return;
+
+  struct listing listing;
+  (void)listing_read(&listing, folder);
+  for (size_t i = 0; i < listing.count; i++) {
+    enum entry_type inner_type = listing_type(&listing, i, folder);
+    if (inner_type == ENTRY_LINK || inner_type == ENTRY_UNKNOWN) continue;
+    char *inner = path_join(path, listing.names[i]);
+    survey_entry(survey, folder, listing.names[i], inner, inner_type);
+    free(inner);
+  }
+  listing_fini(&listing);
+  handle_close(&folder);
+}
+
+void workspace_survey(const struct boundary *boundary, survey_visitor *visit, void *context) {
+  handle top;
+  if (folder_open_anchor("/", &top)) return;
+  survey_entry(&(struct survey){boundary, visit, context}, top, ".", "/", ENTRY_FOLDER);
+  handle_close(&top);
 }

@@ -1,6 +1,6 @@
 /* The folders of a session, and each conversation's boundary. A workspace never changes once made,
- * so all threads share it. Paths are the target's own bytes unless a comment says "spelled", which
- * is how JSON holds them (workspace/spelling.h). */
+ * so all threads share it. Paths are the target's own bytes unless a comment says "escaped", which
+ * is how JSON holds them (workspace/escape.h). */
 #pragma once
 
 #include "core/error.h"
@@ -16,9 +16,9 @@ void workspace_free(struct workspace *);
 /* Adds `root` and `home`. */
 void workspace_describe(const struct workspace *, cJSON *facts);
 
-/* The real path of the account's home folder, which need not exist. */
+/* The real path of the user's home folder, which need not exist. */
 const char *workspace_home(const struct workspace *);
-/* The real path of a protected folder for this scope: 0700, the account's own, and not inside the
+/* The real path of a protected folder for this scope: 0700, the user's own, and not inside the
  * workspace. */
 const char *workspace_state_folder(const struct workspace *);
 
@@ -28,7 +28,7 @@ const char *workspace_state_folder(const struct workspace *);
 bool workspace_enter(const struct workspace *, const char *conversation, struct boundary *,
                      struct error *);
 
-/* The real path of the folder that a spelled `cwd` names; NULL or "" is the workspace. The folder
+/* The real path of the folder that an escaped `cwd` names; NULL or "" is the workspace. The folder
  * may lie in any zone. Returns NULL on failure. Release it with free(). */
 char *workspace_resolve_cwd(const struct boundary *, const char *cwd, struct error *);
 

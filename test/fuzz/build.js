@@ -13,14 +13,14 @@ const PARTS = ['addon', 'runner']
 /** All that a target reaches. Leaving out the rest halves the build. */
 const REACHED = new RegExp(`^src/(${[
   'core/', 'wire/', 'link/', 'target/', 'backends/(docker/|e2b/|backend|runner_image)', 'net/(head|http|url)',
-  'workspace/(boundary|path|spelling|utf8|os/posix/syntax)',
-  'runner/(search/(decoder|gb18030|glob|matcher|os/)|jobs/(log|record)|commands/capture)',
+  'workspace/(boundary|path|escape|utf8|os/posix/syntax)',
+  'runner/(search/(decoder|gb18030|glob|matcher|os/)|jobs/(log|record)|process/capture)',
 ].join('|')})`)
 
 /** Calls to these go to a `__wrap_` stand-in, so that no target opens a socket or a file. */
 const REPLACED = [
   'http_client_new', 'http_client_release', 'http_send', 'connection_open', 'backend_find',
-  'disk_read', 'lease_is_held',
+  'disk_read', 'lockfile_is_held',
 ]
 
 /** Only the real http_send() needs these, but ASan's table of globals keeps its op type in the program. */

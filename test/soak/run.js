@@ -3,7 +3,7 @@ const assert = require('node:assert/strict')
 const { seededRandom } = require('../support/random')
 const { temporaryFolder, until } = require('../support/service')
 const { Bot } = require('./bot')
-const { checkGrowth, checkNothingIsLeft, describeCensus, sum, takeCensus } = require('./census')
+const { checkGrowth, checkNothingIsLeft, describeUsage, sum, measureUsage } = require('./usage')
 const { Crew } = require('./crew')
 const { mountSmallDisk } = require('./disk')
 const { Lane, commonFaults, siteFaults } = require('./faults')
@@ -55,19 +55,19 @@ async function soak(plan) {
     console.log(`A breach at ${process.uptime().toFixed(1)} s, after ${countCalls(crews)} calls`)
     for (const { name, history } of lanes) console.log(`Last faults, ${name}: ${history.slice(-3).join(', ')}`)
   })
-  const first = await takeCensus(bot, sites)
-  console.log(`Seed ${plan.seed}. At the start: ${describeCensus(first)}`)
+  const first = await measureUsage(bot, sites)
+  console.log(`Seed ${plan.seed}. At the start: ${describeUsage(first)}`)
 
   // A kill would hide a leak, so one bot lives through the second half. It has a round to warm up in first.
   let survivor
   for (let round = 1; round <= plan.rounds; round++) {
     const goals = { calls: plan.calls * round / plan.rounds, faults: plan.faults * round / plan.rounds }
     await runRound(crews, lanes, goals, plan.isPatient ? 8000 : 500)
-    const census = await takeCensus(bot, sites, first)
+    const usage = await measureUsage(bot, sites, first)
     const totals = `${countCalls(crews)} calls, ${countFaults(lanes)} faults`
-    console.log(`Round ${round}, ${Math.round(process.uptime())} s: ${totals}; ${describeCensus(census)}`)
+    console.log(`Round ${round}, ${Math.round(process.uptime())} s: ${totals}; ${describeUsage(usage)}`)
     if (round + 1 >= plan.rounds / 2) lanes[0].retire('kill the bot')
-    if (round >= plan.rounds / 2) checkGrowth(survivor ??= census, census)
+    if (round >= plan.rounds / 2) checkGrowth(survivor ??= usage, usage)
   }
 
   for (const { name } of await bot.ask('environment', 'list')) await bot.ask('environment', 'remove', name)

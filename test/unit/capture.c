@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runner/commands/capture.h"
-#include "runner/commands/disk.h"
+#include "runner/disk/disk.h"
 #include "runner/jobs/log.h"
+#include "runner/process/capture.h"
 #include "workspace/walk.h"
 
 enum { STREAM_BYTES = 3 * 1024 * 1024 };

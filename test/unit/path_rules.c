@@ -1,7 +1,7 @@
 #include "unit/support/scratch.h"
 #include "workspace/boundary.h"
+#include "workspace/escape.h"
 #include "workspace/path.h"
-#include "workspace/spelling.h"
 #include "workspace/utf8.h"
 
 static const struct rule rules[] = {
@@ -123,9 +123,9 @@ static void any_name_has_a_utf8_spelling_that_leads_back_to_it(void **state) {
     struct buffer name = {0};
     for (size_t count = random_below(&seed, 7); count > 0; count--)
       buffer_append_string(&name, RANDOM_ITEM(&seed, pieces));
-    char *spelled = spelling_encode(buffer_string(&name));
+    char *spelled = escape_encode(buffer_string(&name));
     assert_int_equal(utf8_valid_length(spelled, strlen(spelled)), strlen(spelled));
-    assert_new_string(spelling_decode(spelled), buffer_string(&name));
+    assert_new_string(escape_decode(spelled), buffer_string(&name));
     free(spelled);
     buffer_fini(&name);
   }
@@ -133,9 +133,9 @@ static void any_name_has_a_utf8_spelling_that_leads_back_to_it(void **state) {
 
 static void no_spelling_stands_for_a_slash(void **state) {
   (void)state;
-  assert_new_string(spelling_decode("\uEF2F"), "\uEF2F");
-  assert_new_string(spelling_encode("\xC0\xAF"), "\uEFC0\uEFAF");
-  assert_new_string(spelling_encode("\xED\xA0\x80"), "\uEFED\uEFA0\uEF80");
+  assert_new_string(escape_decode("\uEF2F"), "\uEF2F");
+  assert_new_string(escape_encode("\xC0\xAF"), "\uEFC0\uEFAF");
+  assert_new_string(escape_encode("\xED\xA0\x80"), "\uEFED\uEFA0\uEF80");
 }
 
 int main(void) {

@@ -7,7 +7,7 @@
 #include "workspace/walk.h"
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "runner/commands/os/win32/command_line.c"
+#include "runner/process/os/win32/command_line.c"
 #include "workspace/os/win32/reparse.c"
 #include "workspace/os/win32/syntax.c"
 #include "workspace/os/win32/wide.c"
@@ -145,7 +145,7 @@ static void the_verdict_is_on_where_a_junction_leads(void **state) {
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     struct place place;
-    place_find_spelled(&place, cases[i].given, FOLLOW_LAST_LINK, &boundary);
+    place_find_escaped(&place, cases[i].given, FOLLOW_LAST_LINK, &boundary);
     assert_string_equal(place.path, cases[i].path);
     assert_string_equal(zone_name(boundary_zone(&boundary, place.path)), cases[i].zone);
     assert_int_equal(place.problem, cases[i].problem);
@@ -159,7 +159,7 @@ static void a_share_is_not_opened_before_a_person_agrees(void **state) {
     struct boundary view = boundary;
     view.opens_shares = has_agreed;
     struct place place;
-    place_find_spelled(&place, "remote\\f", FOLLOW_LAST_LINK, &view);
+    place_find_escaped(&place, "remote\\f", FOLLOW_LAST_LINK, &view);
     assert_string_equal(place.path, "//nas/share/f");
     assert_int_equal(boundary_zone(&view, place.path), ZONE_PROTECTED);
     assert_int_equal(shares_opened, has_agreed);

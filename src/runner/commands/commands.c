@@ -3,13 +3,12 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "runner/commands/account.h"
-#include "runner/commands/context.h"
-#include "runner/commands/environment.h"
-#include "runner/commands/os/pressure.h"
-#include "runner/commands/os/shell.h"
+#include "runner/commands/os/cgroup.h"
 #include "runner/confine/confinement.h"
-#include "workspace/spelling.h"
+#include "runner/process/environment.h"
+#include "runner/process/os/shell.h"
+#include "runner/process/query.h"
+#include "workspace/escape.h"
 #include "workspace/workspace.h"
 
 static bool settle_environment(struct commands *commands, const struct session *session,
@@ -18,7 +17,7 @@ static bool settle_environment(struct commands *commands, const struct session *
   if (!json_member(env, "HOME")) environment_set(env, "HOME", workspace_home(session->workspace));
   environment_make_unattended(env);
   if (json_bool(session->settings, "loginPath", false)) {
-    char *path = account_login_path(commands->dispatcher, env);
+    char *path = query_login_path(commands->dispatcher, env);
     if (path) environment_set(env, "PATH", path);
     free(path);
   }
@@ -29,7 +28,7 @@ static bool settle_shell(struct commands *commands, const cJSON *settings, struc
   const char *name = json_string(settings, "shell", "");
   commands->shell = shell_find(*name ? name : NULL, commands->env, error);
   if (!commands->shell) return false;
-  /* Without it, bash looks the account up at every start. */
+  /* Without it, bash looks the user up at every start. */
   if (!json_member(commands->env, "SHELL"))
     environment_set(commands->env, "SHELL", commands->shell);
   return true;
@@ -38,13 +37,12 @@ static bool settle_shell(struct commands *commands, const cJSON *settings, struc
 struct commands *commands_new(const struct session *session, struct error *error) {
   struct commands *commands = memory_alloc(sizeof *commands);
   commands->dispatcher = dispatcher_new(session->program);
-  commands->job_store = string_format("%s/jobs", workspace_state_folder(session->workspace));
   if (!settle_environment(commands, session, error) ||
       !settle_shell(commands, session->settings, error)) {
     commands_free(commands);
     return NULL;
   }
-  if (json_bool(session->settings, "isolated", false)) commands->gauge = pressure_gauge_new();
+  if (json_bool(session->settings, "isolated", false)) commands->cgroup = cgroup_open();
   commands->confinement = confinement_new(session, commands->dispatcher, commands->env);
   return commands;
 }
@@ -52,21 +50,20 @@ struct commands *commands_new(const struct session *session, struct error *error
 void commands_free(struct commands *commands) {
   if (!commands) return;
   if (commands->confinement) confinement_free(commands->confinement);
-  if (commands->gauge) pressure_gauge_free(commands->gauge);
+  if (commands->cgroup) cgroup_close(commands->cgroup);
   dispatcher_free(commands->dispatcher);
   cJSON_Delete(commands->env);
   free(commands->shell);
-  free(commands->job_store);
   free(commands);
 }
 
 void commands_describe(struct commands *commands, cJSON *facts) {
-  spelling_add(facts, "shell", commands->shell);
+  escape_add(facts, "shell", commands->shell);
   if (shell_code_page()) cJSON_AddNumberToObject(facts, "codePage", shell_code_page());
   const struct error *problem = confinement_problem(commands->confinement);
   cJSON_AddBoolToObject(facts, "canConfine", !problem);
   if (!problem) return;
   cJSON *warning = cJSON_AddObjectToObject(facts, "confineProblem");
   cJSON_AddStringToObject(warning, "reason", problem->reason);
-  spelling_add(warning, "message", problem->message);
+  escape_add(warning, "message", problem->message);
 }

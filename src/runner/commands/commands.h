@@ -1,7 +1,19 @@
-/* The runner's command side: the methods exec and job.* of docs/protocol.md. */
+/* Starting commands: the methods `exec` and `job.start` of docs/protocol.md. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "runner/request.h"
+
+/* Only the last member changes after `hello`. */
+struct commands {
+  cJSON *env;
+  char *shell;
+  struct dispatcher *dispatcher;
+  struct confinement *confinement;
+  struct cgroup *cgroup;       /* NULL unless the target is a sandbox */
+  atomic_size_t refusals_seen; /* the count of refused forks when a command last started */
+};
 
 /* Settles the shell, the environment and whether commands can be confined. `session->workspace`
  * must exist, and the session must outlive the result. Returns NULL with an error. */
@@ -11,16 +23,7 @@ void commands_free(struct commands *);
 /* Adds `shell`, `canConfine` and perhaps `confineProblem` and `codePage` to a TargetFacts. */
 void commands_describe(struct commands *, cJSON *facts);
 
-method method_exec;
-method method_job_start;
-method method_job_list;
-method method_job_output;
-method method_job_wait;
-method method_job_kill;
-method method_job_kill_all;
-method method_job_count;
+method method_exec, method_job_start;
 
-/* `runner supervise`, which only a runner starts. It takes main()'s own arguments. */
-int supervisor_main(int argc, char **argv);
-/* `runner init`: PID 1 of a container. */
-int init_main(void);
+/* `runner supervise`, which only a runner starts. */
+int supervisor_main(void);

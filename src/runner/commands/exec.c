@@ -1,17 +1,17 @@
-/* The methods that start a command. They turn a request into a task for a supervisor. */
+/* The methods that start a command. They turn a request into a spec for a supervisor. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
-#include "runner/commands/context.h"
-#include "runner/commands/dispatcher.h"
-#include "runner/commands/environment.h"
-#include "runner/commands/fence.h"
-#include "runner/commands/os/pressure.h"
-#include "runner/commands/os/shell.h"
-#include "runner/commands/relief.h"
+#include "runner/commands/ceiling.h"
+#include "runner/commands/commands.h"
+#include "runner/commands/os/cgroup.h"
+#include "runner/commands/process_limit.h"
 #include "runner/confine/confinement.h"
 #include "runner/jobs/store.h"
+#include "runner/process/dispatcher.h"
+#include "runner/process/environment.h"
+#include "runner/process/os/shell.h"
 #include "workspace/utf8.h"
 #include "workspace/workspace.h"
 
@@ -23,17 +23,17 @@ enum {
   MAX_TITLE_BYTES = 1000, /* of a job's `command` */
 };
 
-static bool add_limits(struct request *request, cJSON *task) {
+static bool add_limits(struct request *request, cJSON *spec) {
   uint64_t output_bytes = json_uint(request->params, "maxOutputBytes", DEFAULT_OUTPUT_BYTES);
   if (output_bytes > MAX_OUTPUT_BYTES)
     return error_set(&request->error, FAIL_LIMIT, "run the command: maxOutputBytes is over %d",
                      MAX_OUTPUT_BYTES);
-  cJSON_AddNumberToObject(task, "maxOutputBytes", (double)output_bytes);
-  cJSON_AddNumberToObject(task, "timeoutMs", (double)json_uint(request->params, "timeoutMs", 0));
+  cJSON_AddNumberToObject(spec, "maxOutputBytes", (double)output_bytes);
+  cJSON_AddNumberToObject(spec, "timeoutMs", (double)json_uint(request->params, "timeoutMs", 0));
   /* To a supervisor zero means never; to a caller it means at once. */
   if (cJSON_IsNumber(json_member(request->params, "promoteAfterMs"))) {
     uint64_t delay_ms = json_uint(request->params, "promoteAfterMs", 0);
-    cJSON_AddNumberToObject(task, "promoteAfterMs", delay_ms > 0 ? (double)delay_ms : 1);
+    cJSON_AddNumberToObject(spec, "promoteAfterMs", delay_ms > 0 ? (double)delay_ms : 1);
   }
   return true;
 }
@@ -59,51 +59,51 @@ static char *read_script(struct request *request, struct buffer *input) {
 
 /* Adds what depends on the workspace: the folder, the environment and the confinement. */
 static bool add_place(struct request *request, const struct boundary *boundary,
-                      struct message *task) {
+                      struct message *spec) {
   const struct commands *commands = request->session->commands;
   struct error *error = &request->error;
   const char *given = json_string(request->params, "cwd", NULL);
   char *cwd = given ? workspace_resolve_cwd(boundary, given, error) : string_copy(boundary->root);
   if (!cwd) return false;
   cJSON *env = cJSON_Duplicate(commands->env, true);
-  cJSON_AddItemToObject(task->fields, "env", env);
-  cJSON_AddStringToObject(task->fields, "cwd", cwd);
+  cJSON_AddItemToObject(spec->fields, "env", env);
+  cJSON_AddStringToObject(spec->fields, "cwd", cwd);
   environment_set(env, "PWD", cwd);
   free(cwd);
 
-  fence_workspace(boundary, env);
+  ceiling_apply(boundary, env);
   if (json_bool(request->params, "confine", false) &&
-      !confinement_apply(commands->confinement, request->conversation, boundary, task, error))
+      !confinement_apply(commands->confinement, request->conversation, boundary, spec, error))
     return false;
   return environment_merge(env, json_member(request->params, "env"), error);
 }
 
-static void add_job(const struct request *request, const char *script, cJSON *task) {
+static void add_job(const struct request *request, const char *script, cJSON *spec) {
   size_t length = strlen(script);
   bool clipped = length > MAX_TITLE_BYTES;
   if (clipped) length = utf8_start_of(script, MAX_TITLE_BYTES);
   char *title = string_format("%.*s%s", (int)length, script, clipped ? "…" : "");
 
-  cJSON *job = cJSON_AddObjectToObject(task, "job");
-  cJSON_AddStringToObject(job, "store", request->session->commands->job_store);
+  cJSON *job = cJSON_AddObjectToObject(spec, "job");
+  cJSON_AddStringToObject(job, "store", request->session->job_store);
   cJSON_AddStringToObject(job, "conversation", request->conversation);
   cJSON_AddStringToObject(job, "command", title);
   free(title);
 }
 
-static bool build_task(struct request *request, struct message *task) {
-  if (!add_limits(request, task->fields)) return false;
-  char *script = read_script(request, &task->body);
+static bool build_spec(struct request *request, struct message *spec) {
+  if (!add_limits(request, spec->fields)) return false;
+  char *script = read_script(request, &spec->body);
   if (!script) return false;
 
   const struct session *session = request->session;
   struct boundary boundary = {0};
   bool built =
       workspace_enter(session->workspace, request->conversation, &boundary, &request->error) &&
-      add_place(request, &boundary, task);
+      add_place(request, &boundary, spec);
   if (built) {
-    shell_add_script(task->fields, session->commands->shell, script);
-    add_job(request, script, task->fields);
+    shell_add_script(spec->fields, session->commands->shell, script);
+    add_job(request, script, spec->fields);
   }
   boundary_fini(&boundary);
   free(script);
@@ -116,8 +116,7 @@ static bool settle_cancel(struct request *request, const cJSON *reply) {
   const char *id = json_string(reply, "jobId", json_string(reply, "id", NULL));
   if (!id) return false;
   struct error ignored = {0};
-  char *folder =
-      job_store_find(request->session->commands->job_store, request->conversation, id, &ignored);
+  char *folder = job_store_find(request->session->job_store, request->conversation, id, &ignored);
   if (folder) job_kill(folder, &ignored);
   free(folder);
   return false;
@@ -130,20 +129,20 @@ static bool deliver(struct request *request, const struct message *outcome) {
   return request_write(request, buffer_string(&outcome->body), outcome->body.length);
 }
 
-static bool dispatch(struct request *request, const struct message *task, struct error *error) {
+static bool dispatch(struct request *request, const struct message *spec, struct error *error) {
   struct message outcome = message_new();
   bool ran =
-      dispatcher_run(request->session->commands->dispatcher, request, task, &outcome, error) &&
+      dispatcher_run(request->session->commands->dispatcher, request, spec, &outcome, error) &&
       deliver(request, &outcome);
   message_fini(&outcome);
   return ran;
 }
 
 /* Returns whether a job was killed, which the command's output will then say. */
-static bool make_room(const struct request *request, struct message *task, bool refused) {
-  char *id = relieve_process_table(request->session->commands, refused);
+static bool make_room(const struct request *request, struct message *spec, bool refused) {
+  char *id = process_limit_make_room(request->session, refused);
   if (!id) return false;
-  cJSON_AddStringToObject(task->fields, "killedJob", id);
+  cJSON_AddStringToObject(spec->fields, "killedJob", id);
   free(id);
   return true;
 }
@@ -155,20 +154,20 @@ static bool ended_cleanly(const cJSON *reply) {
 }
 
 /* A sandbox has limits. This makes room under them, and reports the one that was hit. */
-static bool dispatch_in_sandbox(struct request *request, struct message *task) {
-  const struct pressure_gauge *gauge = request->session->commands->gauge;
-  bool made_room = make_room(request, task, false);
-  struct pressure before = pressure_read(gauge);
+static bool dispatch_in_sandbox(struct request *request, struct message *spec) {
+  const struct cgroup *cgroup = request->session->commands->cgroup;
+  bool made_room = make_room(request, spec, false);
+  struct cgroup_events before = cgroup_read_events(cgroup);
   struct error error = {0};
-  if (!dispatch(request, task, &error)) {
-    if (strcmp(error.reason, REASON_PROCESS_LIMIT) != 0 || !make_room(request, task, true))
+  if (!dispatch(request, spec, &error)) {
+    if (strcmp(error.reason, REASON_PROCESS_LIMIT) != 0 || !make_room(request, spec, true))
       return error_copy(&request->error, &error);
-    if (!dispatch(request, task, &request->error)) return false;
+    if (!dispatch(request, spec, &request->error)) return false;
     made_room = true;
   }
-  if (json_bool(task->fields, "background", false)) return true;
+  if (json_bool(spec->fields, "background", false)) return true;
 
-  struct pressure after = ended_cleanly(request->reply) ? before : pressure_read(gauge);
+  struct cgroup_events after = ended_cleanly(request->reply) ? before : cgroup_read_events(cgroup);
   if (after.memory_kills > before.memory_kills)
     cJSON_AddStringToObject(request->reply, "limitHit", "memory");
   else if (after.refused_forks > before.refused_forks || made_room)
@@ -177,12 +176,12 @@ static bool dispatch_in_sandbox(struct request *request, struct message *task) {
 }
 
 static bool run(struct request *request, bool background) {
-  struct message task = message_new();
-  cJSON_AddBoolToObject(task.fields, "background", background);
-  bool ran = build_task(request, &task) && request_check(request) &&
-             (request->session->commands->gauge ? dispatch_in_sandbox(request, &task)
-                                                : dispatch(request, &task, &request->error));
-  message_fini(&task);
+  struct message spec = message_new();
+  cJSON_AddBoolToObject(spec.fields, "background", background);
+  bool ran = build_spec(request, &spec) && request_check(request) &&
+             (request->session->commands->cgroup ? dispatch_in_sandbox(request, &spec)
+                                                 : dispatch(request, &spec, &request->error));
+  message_fini(&spec);
   return ran;
 }
 

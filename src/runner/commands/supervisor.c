@@ -1,4 +1,4 @@
-/* `runner supervise` runs one task at a time for a runner (message.h). A task that becomes a job is
+/* `runner supervise` runs one command at a time for a runner (message.h). One that becomes a job is
  * its last: it answers at once, and then keeps the job's files with no runner.
  *
  *   foreground ──(shell still runs at promoteAfterMs, or left processes)──► job
@@ -7,14 +7,14 @@
  */
 #include <stdlib.h>
 
-#include "runner/commands/capture.h"
 #include "runner/commands/commands.h"
-#include "runner/commands/message.h"
-#include "runner/commands/os/tree.h"
-#include "runner/jobs/keeper.h"
+#include "runner/confine/os/ruleset.h"
 #include "runner/jobs/log.h"
-#include "runner/jobs/record.h"
+#include "runner/jobs/writer.h"
 #include "runner/os/thread.h"
+#include "runner/process/capture.h"
+#include "runner/process/message.h"
+#include "runner/process/os/tree.h"
 
 #define NEVER UINT64_MAX
 
@@ -22,13 +22,13 @@
 enum { STRAGGLER_MS = 25 };
 
 struct run {
-  struct channel *runner; /* NULL once the run is a job */
-  const cJSON *task;
+  struct ipc *runner; /* NULL once the run is a job */
+  const cJSON *spec;
   struct tree *tree;
   const struct tree_state *state;
   struct capture streams[OUTPUT_STREAMS];
   struct capture log;
-  struct job_keeper *job;
+  struct job_writer *job;
   uint64_t started_ms, timeout_at, become_job_at;
   bool only_leftovers; /* the shell had ended when the run became a job */
   bool killed, timed_out;
@@ -38,8 +38,8 @@ static uint64_t earlier(uint64_t a, uint64_t b) {
   return a < b ? a : b;
 }
 
-static uint64_t task_deadline(const struct run *run, const char *key) {
-  uint64_t delay_ms = json_uint(run->task, key, 0);
+static uint64_t spec_deadline(const struct run *run, const char *key) {
+  uint64_t delay_ms = json_uint(run->spec, key, 0);
   return delay_ms > 0 ? run->started_ms + delay_ms : NEVER;
 }
 
@@ -69,20 +69,20 @@ static void add_result(const struct run *run, struct message *outcome) {
   static const char *const names[OUTPUT_STREAMS] = {"stdout", "stderr"};
   cJSON *reply = cJSON_AddObjectToObject(outcome->fields, "reply");
   const struct exit_status *status = run->state->shell_ended ? &run->state->shell : NULL;
-  job_add_ending(reply, status, run->timed_out);
+  exit_status_add(reply, status, run->timed_out);
   for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
     excerpt_export(capture_excerpt(&run->streams[stream]), &outcome->body,
                    cJSON_AddObjectToObject(reply, names[stream]));
   if (!run->job) return;
-  cJSON_AddStringToObject(reply, "jobId", json_string(job_keeper_info(run->job), "id", ""));
+  cJSON_AddStringToObject(reply, "jobId", json_string(job_writer_info(run->job), "id", ""));
   if (!run->only_leftovers) cJSON_AddTrueToObject(reply, "promoted");
 }
 
 static void answer(struct run *run) {
   struct message outcome = message_new();
-  if (json_bool(run->task, "background", false))
+  if (json_bool(run->spec, "background", false))
     cJSON_AddItemToObject(outcome.fields, "reply",
-                          cJSON_Duplicate(job_keeper_info(run->job), true));
+                          cJSON_Duplicate(job_writer_info(run->job), true));
   else
     add_result(run, &outcome);
 
@@ -92,7 +92,7 @@ static void answer(struct run *run) {
   message_send(run->runner, &outcome);
   message_fini(&outcome);
   if (!last) return;
-  channel_close(run->runner);
+  ipc_close(run->runner);
   run->runner = NULL;
 }
 
@@ -104,7 +104,7 @@ static void answer_failure(struct run *run, const struct error *error) {
 }
 
 static bool open_job(struct run *run, struct error *error) {
-  run->job = job_keeper_new(json_member(run->task, "job"), clock_now_ms() - run->started_ms, error);
+  run->job = job_writer_new(json_member(run->spec, "job"), clock_now_ms() - run->started_ms, error);
   return run->job != NULL;
 }
 
@@ -112,11 +112,11 @@ static void become_job(struct run *run) {
   struct error error = {0};
   run->become_job_at = NEVER;
   run->only_leftovers = run->state->shell_ended;
-  if (!json_member(run->task, "job")) {
+  if (!json_member(run->spec, "job")) {
     kill_tree(run);
   } else if (open_job(run, &error)) {
     tree_drain(run->tree);
-    job_keeper_save_log(run->job, &run->log);
+    job_writer_save_log(run->job, &run->log);
     answer(run);
   } else {
     kill_tree(run);
@@ -127,7 +127,7 @@ static void become_job(struct run *run) {
 
 static void wait_for_change(struct run *run) {
   uint64_t wake_at = earlier(run->timeout_at, run->become_job_at);
-  if (run->job) wake_at = earlier(wake_at, job_keeper_save_log(run->job, &run->log));
+  if (run->job) wake_at = earlier(wake_at, job_writer_save_log(run->job, &run->log));
   uint64_t now = clock_now_ms();
   tree_wait(run->tree, run->runner, wake_at > now ? wake_at - now : 0);
 }
@@ -157,46 +157,47 @@ static void finish(struct run *run) {
     return;
   }
   const struct exit_status *status = run->only_leftovers ? &run->state->latest : &run->state->shell;
-  job_keeper_finish(run->job, &run->log, run->killed ? NULL : status, run->timed_out);
+  job_writer_finish(run->job, &run->log, run->killed ? NULL : status, run->timed_out);
 }
 
 static bool start(struct run *run, const struct launch *launch, struct error *error) {
-  bool background = json_bool(run->task, "background", false);
+  bool background = json_bool(run->spec, "background", false);
   if (background && !open_job(run, error)) return false;
   run->tree = tree_start(launch, error);
   if (!run->tree) {
-    if (run->job) job_keeper_discard(run->job);
+    if (run->job) job_writer_discard(run->job);
     return false;
   }
   run->state = tree_state(run->tree);
-  run->timeout_at = task_deadline(run, "timeoutMs");
-  run->become_job_at = background ? NEVER : task_deadline(run, "promoteAfterMs");
-  const char *killed_job = json_string(run->task, "killedJob", NULL);
+  run->timeout_at = spec_deadline(run, "timeoutMs");
+  run->become_job_at = background ? NEVER : spec_deadline(run, "promoteAfterMs");
+  const char *killed_job = json_string(run->spec, "killedJob", NULL);
   if (killed_job)
     add_note(run, "a job that had used up the limit on processes was killed", killed_job);
   if (background) answer(run);
   return true;
 }
 
-/* Returns the channel, or NULL if this was the last task. */
-static struct channel *run_task(struct channel *runner, const struct message *task) {
-  size_t limit = (size_t)json_uint(task->fields, "maxOutputBytes", 0);
+/* Returns `runner`, or NULL if this was the last command. */
+static struct ipc *run_spec(struct ipc *runner, const struct message *spec) {
+  size_t limit = (size_t)json_uint(spec->fields, "maxOutputBytes", 0);
   struct capture stream = {.head_limit = limit / 2, .tail_limit = limit - limit / 2};
   struct run run = {
       .runner = runner,
-      .task = task->fields,
+      .spec = spec->fields,
       .streams = {stream, stream},
       .log = {.head_limit = JOB_LOG_HEAD_BYTES, .tail_limit = JOB_LOG_TAIL_BYTES},
       .started_ms = clock_now_ms(),
   };
   struct launch launch = {
-      .arguments = json_member(run.task, "arguments"),
-      .script_file = json_member(run.task, "scriptFile"),
-      .env = json_member(run.task, "env"),
-      .cwd = json_string(run.task, "cwd", "/"),
-      .input = &task->body,
-      .ruleset = task->attachment,
-      .merge_output = json_bool(run.task, "background", false),
+      .arguments = json_member(run.spec, "arguments"),
+      .script_file = json_member(run.spec, "scriptFile"),
+      .env = json_member(run.spec, "env"),
+      .cwd = json_string(run.spec, "cwd", "/"),
+      .input = &spec->body,
+      .ruleset = spec->descriptor,
+      .enforce = ruleset_enforce,
+      .merge_output = json_bool(run.spec, "background", false),
       .on_output = on_output,
       .context = &run,
   };
@@ -214,22 +215,20 @@ static struct channel *run_task(struct channel *runner, const struct message *ta
   return run.runner;
 }
 
-int supervisor_main(int argc, char **argv) {
-  (void)argc;
-  (void)argv;
-  struct channel *runner = channel_to_runner();
+int supervisor_main(void) {
+  struct ipc *runner = ipc_to_runner();
   tree_setup();
   while (runner) {
-    struct message task = message_new();
-    enum channel_event event = CHANNEL_QUIET;
-    while (event == CHANNEL_QUIET) event = message_receive(runner, &task);
-    if (event == CHANNEL_DATA) {
-      runner = run_task(runner, &task);
+    struct message spec = message_new();
+    enum ipc_event event = IPC_QUIET;
+    while (event == IPC_QUIET) event = message_receive(runner, &spec);
+    if (event == IPC_DATA) {
+      runner = run_spec(runner, &spec);
     } else {
-      channel_close(runner);
+      ipc_close(runner);
       runner = NULL;
     }
-    message_fini(&task);
+    message_fini(&spec);
   }
   return EXIT_SUCCESS;
 }

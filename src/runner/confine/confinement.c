@@ -5,19 +5,18 @@
 
 #include "core/list.h"
 #include "core/memory.h"
-#include "runner/commands/account.h"
-#include "runner/confine/cell.h"
-#include "runner/confine/scratch.h"
+#include "runner/confine/profile.h"
 #include "runner/os/thread.h"
+#include "runner/process/query.h"
 #include "workspace/workspace.h"
 
-/* Building a cell costs more than running a command, so the latest ones are kept. */
-enum { MAX_CELLS = 32 };
+/* Building a profile costs more than running a command, so the latest ones are kept. */
+enum { MAX_PROFILES = 32 };
 
-/* Any account may open its own process's name for writing, unless it is confined. */
+/* Any user may open its own process's name for writing, unless it is confined. */
 static const char probe_script[] = "(: >>/proc/self/comm) 2>/dev/null || echo confined";
 
-/* Prints the account's identity, and nothing else of its configuration, as a file for git. */
+/* Prints the user's identity, and nothing else of its configuration, as a file for git. */
 static const char git_identity_script[] =
     "for key in name email; do"
     "  value=$(git config --global --includes user.$key) || continue;"
@@ -25,10 +24,10 @@ static const char git_identity_script[] =
     "  printf '[user]\\n\\t%s = \"%s\"\\n' $key \"$quoted\";"
     "done";
 
-struct kept_cell {
+struct kept_profile {
   struct list node;
   char *conversation;
-  struct cell cell;
+  struct profile profile;
 };
 
 struct confinement {
@@ -37,9 +36,9 @@ struct confinement {
   const cJSON *env;
   struct error problem;
 
-  struct mutex *mutex; /* guards the rest */
-  struct list cells;   /* the one used longest ago comes first */
-  size_t cell_count;
+  struct mutex *mutex;  /* guards the rest */
+  struct list profiles; /* the one used longest ago comes first */
+  size_t profile_count;
   char *git_config; /* read on first use */
 };
 
@@ -71,8 +70,7 @@ static void probe(struct confinement *confinement) {
 
   char *answer = NULL;
   if (shared >= 0)
-    answer =
-        account_run_script(confinement->dispatcher, confinement->env, probe_script, shared, &error);
+    answer = query_script(confinement->dispatcher, confinement->env, probe_script, shared, &error);
   if (!answer || strcmp(answer, "confined\n") != 0)
     error_set_reason(&confinement->problem, FAIL_UNSUPPORTED, "confine.failed",
                      "confine commands: %s", answer ? "the rules had no effect" : error.message);
@@ -84,22 +82,23 @@ struct confinement *confinement_new(const struct session *session, struct dispat
   struct confinement *confinement = memory_alloc(sizeof *confinement);
   *confinement = (struct confinement){
       .session = session, .dispatcher = dispatcher, .env = env, .mutex = mutex_new()};
-  list_init(&confinement->cells);
+  list_init(&confinement->profiles);
   probe(confinement);
   if (!confinement_problem(confinement)) check_shared_workspace(session, &confinement->problem);
   return confinement;
 }
 
-static void drop_oldest_cell(struct confinement *confinement) {
-  struct kept_cell *kept = container_of(list_shift(&confinement->cells), struct kept_cell, node);
-  confinement->cell_count--;
-  cell_fini(&kept->cell);
+static void drop_oldest_profile(struct confinement *confinement) {
+  struct kept_profile *kept =
+      container_of(list_shift(&confinement->profiles), struct kept_profile, node);
+  confinement->profile_count--;
+  profile_fini(&kept->profile);
   free(kept->conversation);
   free(kept);
 }
 
 void confinement_free(struct confinement *confinement) {
-  while (confinement->cell_count > 0) drop_oldest_cell(confinement);
+  while (confinement->profile_count > 0) drop_oldest_profile(confinement);
   mutex_free(confinement->mutex);
   free(confinement->git_config);
   free(confinement);
@@ -109,55 +108,56 @@ const struct error *confinement_problem(const struct confinement *confinement) {
   return confinement->problem.code == FAIL_NONE ? NULL : &confinement->problem;
 }
 
-/* The cell is all zeroes for a conversation that has none. */
-static struct cell *find_cell(struct confinement *confinement, const char *conversation) {
-  list_for_each (node, &confinement->cells) {
-    struct kept_cell *kept = container_of(node, struct kept_cell, node);
+/* The profile is all zeroes for a conversation that has none. */
+static struct profile *find_profile(struct confinement *confinement, const char *conversation) {
+  list_for_each (node, &confinement->profiles) {
+    struct kept_profile *kept = container_of(node, struct kept_profile, node);
     if (strcmp(kept->conversation, conversation) != 0) continue;
     list_remove(node);
-    list_append(&confinement->cells, node);
-    return &kept->cell;
+    list_append(&confinement->profiles, node);
+    return &kept->profile;
   }
-  if (confinement->cell_count == MAX_CELLS) drop_oldest_cell(confinement);
-  struct kept_cell *kept = memory_alloc(sizeof *kept);
+  if (confinement->profile_count == MAX_PROFILES) drop_oldest_profile(confinement);
+  struct kept_profile *kept = memory_alloc(sizeof *kept);
   kept->conversation = string_copy(conversation);
-  list_append(&confinement->cells, &kept->node);
-  confinement->cell_count++;
-  return &kept->cell;
+  list_append(&confinement->profiles, &kept->node);
+  confinement->profile_count++;
+  return &kept->profile;
 }
 
 static bool prepare_first_use(struct confinement *confinement, const char *state,
                               struct error *error) {
   scratch_remove_unused(state);
-  confinement->git_config = account_run_script(confinement->dispatcher, confinement->env,
-                                               git_identity_script, NO_ATTACHMENT, error);
+  confinement->git_config = query_script(confinement->dispatcher, confinement->env,
+                                         git_identity_script, NO_DESCRIPTOR, error);
   return confinement->git_config != NULL;
 }
 
-static bool rebuild_cell(struct confinement *confinement, struct cell *cell,
-                         const char *conversation, const struct boundary *boundary,
-                         struct error *error) {
-  cell_fini(cell);
+static bool rebuild_profile(struct confinement *confinement, struct profile *profile,
+                            const char *conversation, const struct boundary *boundary,
+                            struct error *error) {
+  profile_fini(profile);
   if (!check_workspace(boundary, error)) return false;
   const char *state = workspace_state_folder(confinement->session->workspace);
   if (!confinement->git_config && !prepare_first_use(confinement, state, error)) return false;
 
   char *scratch = scratch_use(state, conversation);
-  bool built = cell_init(cell, boundary, scratch, confinement->git_config, confinement->env, error);
+  bool built =
+      profile_init(profile, boundary, scratch, confinement->git_config, confinement->env, error);
   free(scratch);
   return built;
 }
 
 bool confinement_apply(struct confinement *confinement, const char *conversation,
-                       const struct boundary *boundary, struct message *task, struct error *error) {
+                       const struct boundary *boundary, struct message *spec, struct error *error) {
   if (confinement_problem(confinement)) return error_copy(error, &confinement->problem);
   mutex_lock(confinement->mutex);
-  struct cell *cell = find_cell(confinement, conversation);
-  if (cell_is_current(cell, boundary) ||
-      rebuild_cell(confinement, cell, conversation, boundary, error)) {
-    cell_adjust_environment(cell, cJSON_GetObjectItemCaseSensitive(task->fields, "env"));
-    task->attachment = ruleset_share(cell->ruleset, error);
+  struct profile *profile = find_profile(confinement, conversation);
+  if (profile_is_current(profile, boundary) ||
+      rebuild_profile(confinement, profile, conversation, boundary, error)) {
+    profile_adjust_environment(profile, cJSON_GetObjectItemCaseSensitive(spec->fields, "env"));
+    spec->descriptor = ruleset_share(profile->ruleset, error);
   }
   mutex_unlock(confinement->mutex);
-  return task->attachment != NO_ATTACHMENT;
+  return spec->descriptor != NO_DESCRIPTOR;
 }

@@ -1,7 +1,7 @@
 /* Confines commands to their workspace, where the target can (docs/commands.md). */
 #pragma once
 
-#include "runner/commands/dispatcher.h"
+#include "runner/process/dispatcher.h"
 #include "workspace/boundary.h"
 
 struct confinement;
@@ -12,7 +12,7 @@ void confinement_free(struct confinement *);
 /* Why commands cannot be confined, or NULL. */
 const struct error *confinement_problem(const struct confinement *);
 
-/* Attaches the conversation's ruleset to a task, and adjusts its `env`. Fails with UNSUPPORTED
+/* Attaches the conversation's ruleset to a spec, and adjusts its `env`. Fails with UNSUPPORTED
  * where there is a problem. Safe on any thread. */
 bool confinement_apply(struct confinement *, const char *conversation, const struct boundary *,
-                       struct message *task, struct error *);
+                       struct message *spec, struct error *);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "runner/commands/environment.h"
-#include "runner/commands/os/shell.h"
+#include "runner/process/environment.h"
+#include "runner/process/os/shell.h"
 #include "workspace/os/syntax.h"
 #include "workspace/path.h"
 #include "workspace/walk.h"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "workspace/escape.h"
 #include "workspace/os/syntax.h"
-#include "workspace/spelling.h"
 #include "workspace/workspace.h"
 
 bool access_find(struct access *access, struct request *request, const char *verb, const char *key,
@@ -23,7 +23,7 @@ bool access_find(struct access *access, struct request *request, const char *ver
 
   boundary->opens_shares = cJSON_GetArraySize(json_member(request->params, "approved")) > 0;
   bool relocates = purpose == PURPOSE_RELOCATE;
-  place_find_spelled(place, access->subject.path, relocates ? KEEP_LAST_LINK : FOLLOW_LAST_LINK,
+  place_find_escaped(place, access->subject.path, relocates ? KEEP_LAST_LINK : FOLLOW_LAST_LINK,
                      boundary);
   access->zone = place_zone(place, relocates ? boundary_tree_zone(boundary, place->path)
                                              : boundary_zone(boundary, place->path));
@@ -38,10 +38,10 @@ static bool needs_approval(const struct access *access) {
          json_bool(access->request->params, "guardOutside", false);
 }
 
-static bool is_approved(const struct request *request, const char *spelled) {
+static bool is_approved(const struct request *request, const char *escaped) {
   const cJSON *item;
   cJSON_ArrayForEach (item, json_member(request->params, "approved")) {
-    if (cJSON_IsString(item) && strcmp(item->valuestring, spelled) == 0) return true;
+    if (cJSON_IsString(item) && strcmp(item->valuestring, escaped) == 0) return true;
   }
   return false;
 }
@@ -61,10 +61,10 @@ bool access_allow(const struct access *accesses, size_t count) {
   for (const struct access *access = accesses; access < accesses + count; access++) {
     if (!needs_approval(access)) continue;
     if (!gravest || access->zone > gravest->zone) gravest = access;
-    char *spelled = spelling_encode(access->place.path);
-    approved = approved && is_approved(request, spelled);
-    json_append_string(paths, spelled);
-    free(spelled);
+    char *escaped = escape_encode(access->place.path);
+    approved = approved && is_approved(request, escaped);
+    json_append_string(paths, escaped);
+    free(escaped);
   }
   if (approved) {
     cJSON_Delete(paths);

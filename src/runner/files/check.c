@@ -1,9 +1,9 @@
 #include <stdlib.h>
 
+#include "runner/disk/os/file.h"
 #include "runner/files/methods.h"
-#include "runner/files/os/file.h"
+#include "workspace/escape.h"
 #include "workspace/problem.h"
-#include "workspace/spelling.h"
 #include "workspace/walk.h"
 #include "workspace/workspace.h"
 
@@ -46,13 +46,13 @@ bool method_check(struct request *request) {
   const struct session *session = request->session;
   struct boundary boundary;
   if (!workspace_enter(session->workspace, NULL, &boundary, &request->error)) return false;
-  char *spelled = spelling_encode(boundary.root);
-  struct subject subject = {"open the workspace", spelled, &request->error};
+  char *escaped = escape_encode(boundary.root);
+  struct subject subject = {"open the workspace", escaped, &request->error};
   bool usable = json_bool(session->settings, "perConversation", false) ||
                 boundary_zone(&boundary, boundary.root) == ZONE_INSIDE ||
                 problem_say(&subject, FAIL_INVALID, "workspace.protected", "is a protected path");
   usable = usable && check_folder(boundary.root, &subject);
-  free(spelled);
+  free(escaped);
   boundary_fini(&boundary);
   return usable;
 }

@@ -3,9 +3,9 @@
 #include "runner/files/access.h"
 #include "runner/files/describe.h"
 #include "runner/files/methods.h"
+#include "workspace/escape.h"
 #include "workspace/listing.h"
 #include "workspace/path.h"
-#include "workspace/spelling.h"
 
 static bool is_protected(const struct access *access, const char *name) {
   char *path = path_join(access->place.path, name);
@@ -27,7 +27,7 @@ static bool send_page(const struct access *access, handle folder, const struct l
     if ((guarded && is_protected(access, name)) || folder_stat(folder, name, &entry))
       entry = (struct entry){.type = listing_type(listing, (size_t)i, folder)};
     cJSON *line = describe_entry(&entry);
-    spelling_add(line, "name", name);
+    escape_add(line, "name", name);
     if (!request_write_json_line(request, line)) return false;
   }
   cJSON_AddNumberToObject(request->reply, "total", (double)listing->count);

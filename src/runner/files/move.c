@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "runner/disk/os/file.h"
+#include "runner/disk/recursive.h"
 #include "runner/files/access.h"
 #include "runner/files/methods.h"
-#include "runner/files/os/file.h"
 #include "runner/files/temporary.h"
-#include "runner/files/tree.h"
 #include "workspace/path.h"
 
 static enum rename_mode mode_of(const struct access *access) {
@@ -52,7 +52,7 @@ static bool report(const struct access *from, const struct access *to, int probl
 
 static int discard(handle folder, const char *name) {
   struct buffer culprit = {0};
-  int problem = tree_remove(NULL, folder, name, &culprit);
+  int problem = remove_tree(NULL, folder, name, &culprit);
   buffer_fini(&culprit);
   return problem;
 }
@@ -63,7 +63,7 @@ static int copy_across(const struct access *from, const struct access *to) {
   int problem = folder_check_writable(source->folder, ".");
   if (problem) return problem;
   struct temporary draft = temporary_begin(from->request->session, target);
-  problem = tree_copy(from->request, source->folder, source->name, target->folder, draft.name);
+  problem = copy_tree(from->request, source->folder, source->name, target->folder, draft.name);
   if (!problem)
     problem = file_rename(target->folder, draft.name, target->folder, target->name, mode_of(to));
   if (problem) (void)discard(target->folder, draft.name);

@@ -1,6 +1,6 @@
+#include "runner/disk/os/file.h"
 #include "runner/files/access.h"
 #include "runner/files/methods.h"
-#include "runner/files/os/file.h"
 #include "wire/frame.h"
 
 static bool refuse_size(const struct access *access) {

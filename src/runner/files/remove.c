@@ -2,18 +2,18 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "runner/disk/os/file.h"
+#include "runner/disk/recursive.h"
 #include "runner/files/access.h"
 #include "runner/files/methods.h"
-#include "runner/files/os/file.h"
-#include "runner/files/tree.h"
+#include "workspace/escape.h"
 #include "workspace/path.h"
-#include "workspace/spelling.h"
 
-static bool remove_tree(const struct access *access) {
+static bool remove_folder(const struct access *access) {
   struct buffer culprit = {0};
-  int problem = tree_remove(access->request, access->place.folder, access->place.name, &culprit);
+  int problem = remove_tree(access->request, access->place.folder, access->place.name, &culprit);
   if (problem) {
-    char *below = spelling_encode(buffer_string(&culprit));
+    char *below = escape_encode(buffer_string(&culprit));
     char *path = string_format("%s%s", access->subject.path, below);
     problem_report(&(struct subject){"remove", path, access->subject.error}, problem);
     free(path);
@@ -30,7 +30,7 @@ static bool remove_place(struct access *access) {
     return problem_say(&access->subject, FAIL_INVALID, "", "is the whole file system");
   if (place->entry.type != ENTRY_FOLDER)
     return access_succeeded(access, file_remove(place->folder, place->name));
-  if (json_bool(access->request->params, "recursive", false)) return remove_tree(access);
+  if (json_bool(access->request->params, "recursive", false)) return remove_folder(access);
 
   int problem = folder_remove(place->folder, place->name);
   if (problem != ENOTEMPTY && problem != EEXIST) return access_succeeded(access, problem);

@@ -5,7 +5,7 @@
 #include "runner/files/access.h"
 #include "runner/files/describe.h"
 #include "runner/files/methods.h"
-#include "workspace/spelling.h"
+#include "workspace/escape.h"
 
 bool method_resolve(struct request *request) {
   struct access access;
@@ -13,7 +13,7 @@ bool method_resolve(struct request *request) {
   if (found && access.place.problem == ELOOP && access.zone != ZONE_PROTECTED)
     found = access_succeeded(&access, ELOOP);
   if (found) {
-    spelling_add(request->reply, "path", access.place.path);
+    escape_add(request->reply, "path", access.place.path);
     cJSON_AddStringToObject(request->reply, "zone", zone_name(access.zone));
   }
   access_fini(&access);
@@ -35,7 +35,7 @@ static bool stat_place(struct access *access) {
     return access_succeeded(access, problem);
 
   struct place link;
-  place_find_spelled(&link, access->subject.path, KEEP_LAST_LINK, &access->boundary);
+  place_find_escaped(&link, access->subject.path, KEEP_LAST_LINK, &access->boundary);
   bool hidden = access->zone != ZONE_PROTECTED &&
                 boundary_zone(&access->boundary, link.path) == ZONE_PROTECTED;
   if (!link.problem && link.entry.type == ENTRY_LINK && !hidden)

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "runner/commands/disk.h"
-#include "runner/files/os/file.h"
-#include "runner/jobs/os/lease.h"
+#include "runner/disk/disk.h"
+#include "runner/disk/os/file.h"
 #include "runner/os/thread.h"
+#include "runner/process/os/lockfile.h"
 #include "workspace/path.h"
 #include "workspace/workspace.h"
 
@@ -20,28 +20,28 @@ struct temporary temporary_begin(const struct session *session, const struct pla
   temporary.note = path_join(workspace_state_folder(session->workspace), note_name);
   free(note_name);
 
-  temporary.lease = lease_take(temporary.note, &(struct error){0});
+  temporary.lock = lockfile_take(temporary.note, &(struct error){0});
   int folder_length = (int)(strlen(place->path) - strlen(place->name));
   char *path = string_format("%.*s%s", folder_length, place->path, temporary.name);
-  if (temporary.lease) (void)lease_append(temporary.lease, path);
+  if (temporary.lock) (void)lockfile_append(temporary.lock, path);
   free(path);
   return temporary;
 }
 
 void temporary_end(struct temporary *temporary) {
-  if (temporary->lease) lease_release(temporary->lease);
+  if (temporary->lock) lockfile_release(temporary->lock);
   disk_remove(temporary->note);
   free(temporary->note);
   free(temporary->name);
 }
 
-/* The note is read first: its writer had the lease by then, so no holder now means none to come. */
+/* The note is read first: its writer had the lock by then, so no holder now means none to come. */
 static void add_if_abandoned(cJSON *paths, const char *state_folder, const char *note_name) {
   const char *name = note_name + strlen(NOTE_PREFIX);
   char *note = path_join(state_folder, note_name);
   struct buffer path = {0};
   disk_read(note, &path);
-  if (!lease_is_held(note)) {
+  if (!lockfile_is_held(note)) {
     if (*name && path_ends_with(buffer_string(&path), name))
       json_append_string(paths, buffer_string(&path));
     json_append_string(paths, note);

@@ -1,4 +1,4 @@
-/* Temporary files that do not outlast a killed runner. While one may exist, a leased note in the
+/* Temporary files that do not outlast a killed runner. While one may exist, a locked note in the
  * state folder gives its path. The next runner removes what the notes without a holder name. */
 #pragma once
 
@@ -10,7 +10,7 @@ struct temporary {
 
   /* Private. */
   char *note;
-  struct lease *lease;
+  struct lockfile *lock;
 };
 
 /* Only picks and notes the name. Where no note can be written, it goes without. */
@@ -18,6 +18,6 @@ struct temporary temporary_begin(const struct session *, const struct place *);
 /* For when the entry has been renamed or removed. */
 void temporary_end(struct temporary *);
 
-/* Starts the removal, on a thread of its own. A process cannot see its own leases, so this must
+/* Starts the removal, on a thread of its own. A process cannot see its own locks, so this must
  * come before any temporary_begin(). */
 void temporaries_sweep(const struct session *);

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runner/disk/os/file.h"
 #include "runner/files/access.h"
 #include "runner/files/describe.h"
 #include "runner/files/methods.h"
-#include "runner/files/os/file.h"
 #include "runner/files/temporary.h"
 #include "runner/os/thread.h"
 
@@ -61,11 +61,11 @@ static bool may_write(const struct access *access) {
          access_succeeded(access, folder_check_writable(place->folder, place->name));
 }
 
-static bool imitate(const struct draft *draft, const struct access *access) {
+static bool copy_metadata(const struct draft *draft, const struct access *access) {
   const struct place *old = &access->place;
   if (old->problem) return true;
   bool owner_kept = false;
-  int problem = file_imitate(draft->file, old->folder, old->name, &old->entry, &owner_kept);
+  int problem = file_copy_metadata(draft->file, old->folder, old->name, &old->entry, &owner_kept);
   return access_succeeded(access, problem) &&
          (owner_kept || problem_say(&access->subject, FAIL_DENIED, "",
                                     "belongs to another account, and replacing it would change "
@@ -94,7 +94,7 @@ static bool install(const struct draft *draft, struct access *latest) {
   const struct place *first = &draft->access->place;
   struct place *place = &latest->place;
   if (strcmp(place->path, first->path) != 0) return access_succeeded(latest, EAGAIN);
-  if (!may_write(latest) || !(has_same_rights(first, place) || imitate(draft, latest)))
+  if (!may_write(latest) || !(has_same_rights(first, place) || copy_metadata(draft, latest)))
     return false;
 
   size_t made;
@@ -138,7 +138,7 @@ static bool write_place(struct access *access) {
   bool replaces = !place->problem;
   bool created =
       access_succeeded(access, file_create(place->folder, draft.name, replaces, &draft.file));
-  bool written = created && imitate(&draft, access) && receive(&draft) && commit(&draft);
+  bool written = created && copy_metadata(&draft, access) && receive(&draft) && commit(&draft);
   handle_close(&draft.file);
   if (created && !written) (void)file_remove(place->folder, draft.name);
   temporary_end(&temporary);

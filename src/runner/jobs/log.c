@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "runner/commands/disk.h"
-#include "runner/files/os/file.h"
+#include "runner/disk/disk.h"
+#include "runner/disk/os/file.h"
 #include "runner/os/thread.h"
 #include "workspace/path.h"
 

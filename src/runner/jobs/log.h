@@ -3,7 +3,7 @@
  * moment. */
 #pragma once
 
-#include "runner/commands/capture.h"
+#include "runner/process/capture.h"
 #include "workspace/os/folder.h"
 
 enum { JOB_LOG_HEAD_BYTES = 32 * 1024, JOB_LOG_TAIL_BYTES = 224 * 1024 };

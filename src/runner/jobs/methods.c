@@ -1,24 +1,21 @@
-/* The methods for jobs that exist. They read the job's files, so any runner can answer them. */
+#include "runner/jobs/methods.h"
+
 #include <stdlib.h>
 
-#include "runner/commands/context.h"
 #include "runner/jobs/log.h"
-#include "runner/jobs/os/lease.h"
 #include "runner/jobs/store.h"
+#include "runner/process/os/lockfile.h"
 #include "workspace/utf8.h"
-
-static const char *store_of(const struct request *request) {
-  return request->session->commands->job_store;
-}
 
 static cJSON *list_requested(const struct request *request) {
   bool all = json_bool(request->params, "all", false);
-  return job_store_list(store_of(request), all ? NULL : request->conversation);
+  return job_store_list(request->session->job_store, all ? NULL : request->conversation);
 }
 
 static bool with_job(struct request *request, bool (*act)(struct request *, const char *folder)) {
   const char *id = json_string(request->params, "id", "");
-  char *folder = job_store_find(store_of(request), request->conversation, id, &request->error);
+  char *folder =
+      job_store_find(request->session->job_store, request->conversation, id, &request->error);
   bool done = folder && act(request, folder);
   free(folder);
   return done;
@@ -38,7 +35,7 @@ bool method_job_list(struct request *request) {
 }
 
 bool method_job_count(struct request *request) {
-  cJSON *records = job_store_list(store_of(request), NULL), *record;
+  cJSON *records = job_store_list(request->session->job_store, NULL), *record;
   int running = 0;
   cJSON_ArrayForEach (record, records) running += job_is_running(record);
   cJSON_Delete(records);
@@ -86,25 +83,26 @@ bool method_job_output(struct request *request) {
 }
 
 /* Returns the final record, or NULL with an error. */
-static cJSON *await_ending(struct request *request, const char *folder, struct lease_watch *watch) {
+static cJSON *await_ending(struct request *request, const char *folder,
+                           struct lockfile_watch *watch) {
   while (request_check(request)) {
     cJSON *record = job_record_read(folder, &request->error);
     if (!job_is_running(record)) return record;
     cJSON_Delete(record);
-    lease_watch_wait(watch);
+    lockfile_watch_wait(watch);
   }
   return NULL;
 }
 
 static bool wait_for_job(struct request *request, const char *folder) {
   char *path = job_record_path(folder);
-  struct lease_watch *watch = lease_watch_new(path, &request->error);
+  struct lockfile_watch *watch = lockfile_watch_new(path, &request->error);
   free(path);
   if (!watch) return false;
-  request_on_cancel(request, lease_watch_interrupt, watch);
+  request_on_cancel(request, lockfile_watch_interrupt, watch);
   cJSON *record = await_ending(request, folder, watch);
   request_on_cancel(request, NULL, NULL);
-  lease_watch_free(watch);
+  lockfile_watch_free(watch);
 
   if (!record) return false;
   job_copy_info(request->reply, record);

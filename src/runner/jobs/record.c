@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "runner/commands/disk.h"
-#include "runner/jobs/os/lease.h"
+#include "runner/disk/disk.h"
+#include "runner/process/os/lockfile.h"
 
 static const char *const info_keys[] = {"id",     "command",  "state",    "exitCode",
                                         "signal", "timedOut", "startedAt"};
@@ -30,16 +30,6 @@ void job_copy_info(cJSON *target, const cJSON *record) {
     copy_member(target, json_member(record, info_keys[i]));
 }
 
-void job_add_ending(cJSON *object, const struct exit_status *status, bool timed_out) {
-  bool signalled = status && *status->signal;
-  cJSON_AddItemToObject(object, "exitCode",
-                        status && !signalled ? cJSON_CreateNumber(status->code)
-                                             : cJSON_CreateNull());
-  cJSON_AddItemToObject(object, "signal",
-                        signalled ? cJSON_CreateString(status->signal) : cJSON_CreateNull());
-  cJSON_AddBoolToObject(object, "timedOut", timed_out);
-}
-
 bool job_is_running(const cJSON *record) {
   return strcmp(json_string(record, "state", ""), "running") == 0;
 }
@@ -61,7 +51,7 @@ static cJSON *read_lines(const char *path) {
 
 static cJSON *read_with_true_state(const char *path) {
   cJSON *record = read_lines(path);
-  if (!job_is_running(record) || lease_is_held(path)) return record;
+  if (!job_is_running(record) || lockfile_is_held(path)) return record;
   /* The job may have ended between the two looks. */
   cJSON_Delete(record);
   record = read_lines(path);

@@ -3,7 +3,6 @@
 
 #include "core/error.h"
 #include "core/json.h"
-#include "runner/commands/os/tree.h"
 
 enum { JOB_FORMAT = 1 };
 
@@ -14,8 +13,6 @@ char *job_record_path(const char *folder);
 cJSON *job_record_read(const char *folder, struct error *);
 bool job_is_running(const cJSON *record);
 
-/* Adds `exitCode`, `signal` and `timedOut`. `status` is NULL when there is none. */
-void job_add_ending(cJSON *object, const struct exit_status *status, bool timed_out);
 /* Sets each member of `source` in `target`. */
 void job_copy_members(cJSON *target, const cJSON *source);
 /* Sets the members of a JobInfo in `target`. */

@@ -4,11 +4,10 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "runner/commands/disk.h"
-#include "runner/commands/os/exists.h"
-#include "runner/jobs/os/lease.h"
-#include "runner/jobs/os/stamp.h"
+#include "runner/disk/disk.h"
+#include "runner/os/system.h"
 #include "runner/os/thread.h"
+#include "runner/process/os/lockfile.h"
 
 enum {
   MAX_RUNNING_EACH = 16,
@@ -30,7 +29,7 @@ static bool is_id(const char *text) {
 char *job_store_find(const char *store, const char *conversation, const char *id,
                      struct error *error) {
   char *folder = is_id(id) ? job_store_folder(store, conversation, id) : NULL;
-  if (folder && path_exists(folder)) return folder;
+  if (folder && disk_exists(folder)) return folder;
   free(folder);
   error_set(error, FAIL_NOT_FOUND, "find the job %s: this conversation has no such job",
             is_id(id) ? id : "by that id");
@@ -103,7 +102,7 @@ static cJSON *take_ended(cJSON *records) {
 
 static void remove_old(const cJSON *ended, const char *conversation) {
   int total = cJSON_GetArraySize(ended), own = count_of(ended, conversation);
-  uint64_t now = stamp_time_ms();
+  uint64_t now = clock_wall_ms();
   const cJSON *record;
   cJSON_ArrayForEach (record, ended) {
     bool is_own = belongs_to(record, conversation);
@@ -132,21 +131,21 @@ bool job_store_make_room(const char *store, const char *conversation, struct err
 
 void job_begin_kill(const char *folder) {
   char *path = job_record_path(folder);
-  lease_stop_holder(path);
+  lockfile_stop_holder(path);
   free(path);
 }
 
-/* A supervisor keeps its lease until the last process is gone and the ending is recorded. */
+/* A supervisor keeps its lock until the last process is gone and the ending is recorded. */
 bool job_kill(const char *folder, struct error *error) {
   char *path = job_record_path(folder);
-  struct lease_watch *watch = lease_watch_new(path, error);
+  struct lockfile_watch *watch = lockfile_watch_new(path, error);
   uint64_t deadline = clock_now_ms() + KILL_TIMEOUT_MS;
   bool running = true;
-  while (watch && (running = lease_is_held(path)) && clock_now_ms() < deadline) {
-    lease_stop_holder(path);
-    lease_watch_wait(watch);
+  while (watch && (running = lockfile_is_held(path)) && clock_now_ms() < deadline) {
+    lockfile_stop_holder(path);
+    lockfile_watch_wait(watch);
   }
-  if (watch) lease_watch_free(watch);
+  if (watch) lockfile_watch_free(watch);
   free(path);
   return !running || error_set(error, FAIL_TIMEOUT, "kill the job: its supervisor does not answer");
 }

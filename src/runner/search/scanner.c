@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runner/files/os/file.h"
+#include "runner/disk/os/file.h"
 #include "runner/search/decoder.h"
 #include "workspace/utf8.h"
 

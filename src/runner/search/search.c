@@ -2,15 +2,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runner/disk/os/file.h"
 #include "runner/files/access.h"
 #include "runner/files/methods.h"
-#include "runner/files/os/file.h"
 #include "runner/os/thread.h"
 #include "runner/search/glob.h"
 #include "runner/search/scanner.h"
+#include "workspace/escape.h"
 #include "workspace/listing.h"
 #include "workspace/path.h"
-#include "workspace/spelling.h"
 
 enum {
   DEFAULT_MAX_MATCHES = 200,
@@ -52,7 +52,7 @@ static bool send_match(void *context, uint64_t line_number, const char *excerpt)
   cJSON *match = cJSON_CreateObject();
   /* So that it can be passed back, a name like "~" must not read as the home folder. */
   bool looks_like_home = relative && path_below(relative, "~");
-  spelling_add(match, "path", relative && !looks_like_home ? relative : search->path.data);
+  escape_add(match, "path", relative && !looks_like_home ? relative : search->path.data);
   if (excerpt) {
     cJSON_AddNumberToObject(match, "line", (double)line_number);
     cJSON_AddStringToObject(match, "text", excerpt);
@@ -63,11 +63,11 @@ static bool send_match(void *context, uint64_t line_number, const char *excerpt)
 static bool glob_accepts(const struct search *search, const char *name) {
   if (!search->glob) return true;
   const char *below = path_below(search->path.data, search->access->place.path);
-  char *spelled = spelling_encode(*below && strchr(search->glob_text, '/') ? below : name);
-  struct line line = {.text = spelled, .length = strlen(spelled)};
+  char *escaped = escape_encode(*below && strchr(search->glob_text, '/') ? below : name);
+  struct line line = {.text = escaped, .length = strlen(escaped)};
   size_t start;
   enum match match = matcher_find(search->glob, &line, &start);
-  free(spelled);
+  free(escaped);
   return match == MATCH_FOUND;
 }
 

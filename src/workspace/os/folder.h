@@ -22,7 +22,7 @@ enum entry_type {
   ENTRY_DEVICE,
 };
 
-struct moment {
+struct file_time {
   int64_t seconds;
   int32_t nanoseconds;
 };
@@ -34,7 +34,7 @@ struct entry {
   uint32_t links; /* how many names the file has */
   uint64_t size;
   uint64_t device, number; /* together, the file's identity */
-  struct moment modified, changed;
+  struct file_time modified, changed;
 };
 
 static inline bool entry_is_same(const struct entry *a, const struct entry *b) {
@@ -54,7 +54,7 @@ int folder_read_link(handle folder, const char *name, char **target);
 /* The entry's name as the disk has it, where several spellings reach it. NULL if it has gone.
  * Release it with free(). */
 char *folder_stored_name(handle folder, const char *name);
-/* Whether the account may change the file, or the entries of the folder. */
+/* Whether the user may change the file, or the entries of the folder. */
 int folder_check_writable(handle folder, const char *name);
 
 /* Returning false ends the listing. The type may be ENTRY_UNKNOWN. */
@@ -63,7 +63,7 @@ typedef bool folder_visitor(void *context, const char *name, enum entry_type);
 int folder_each(handle folder, folder_visitor *, void *context);
 
 int folder_make(handle folder, const char *name);
-/* Makes a folder that only the account can enter, or checks that the one there is such a folder. */
+/* Makes a folder that only the user can enter, or checks that the one there is such a folder. */
 int folder_make_private(handle folder, const char *name);
 /* Removes an empty folder. */
 int folder_remove(handle folder, const char *name);

@@ -5,7 +5,7 @@
 #include "fuzz/support/fuzz.h"
 #include "runner/search/glob.h"
 #include "runner/search/matcher.h"
-#include "workspace/spelling.h"
+#include "workspace/escape.h"
 
 enum { PATIENCE = 20, MAX_COMPARED_BYTES = 24 };
 
@@ -50,7 +50,7 @@ static void check_escaped(const char *path) {
 }
 
 static char *read_spelled(struct input *input) {
-  char *line = input_line(input), *spelled = spelling_encode(line);
+  char *line = input_line(input), *spelled = escape_encode(line);
   free(line);
   return spelled;
 }

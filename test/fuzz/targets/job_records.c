@@ -11,7 +11,7 @@ void __wrap_disk_read(const char *path, struct buffer *contents) {
   buffer_append(contents, file.bytes, file.length);
 }
 
-bool __wrap_lease_is_held(const char *path) {
+bool __wrap_lockfile_is_held(const char *path) {
   (void)path;
   return false;
 }

@@ -4,8 +4,8 @@
 
 #include "fuzz/support/fuzz.h"
 #include "workspace/boundary.h"
+#include "workspace/escape.h"
 #include "workspace/path.h"
-#include "workspace/spelling.h"
 #include "workspace/utf8.h"
 
 enum { MAX_RULES = 4 };
@@ -17,13 +17,13 @@ static size_t count_byte(const char *text, char byte) {
 }
 
 static void check_spelling(const char *name) {
-  char *spelled = spelling_encode(name), *decoded = spelling_decode(spelled);
+  char *spelled = escape_encode(name), *decoded = escape_decode(spelled);
   REQUIRE(utf8_valid_length(spelled, strlen(spelled)) == strlen(spelled));
   REQUIRE(strcmp(decoded, name) == 0);
   free(decoded);
   free(spelled);
 
-  decoded = spelling_decode(name); /* no spelling hides a separator or a dot */
+  decoded = escape_decode(name); /* no spelling hides a separator or a dot */
   REQUIRE(count_byte(decoded, '/') == count_byte(name, '/'));
   REQUIRE(count_byte(decoded, '.') == count_byte(name, '.'));
   free(decoded);

@@ -16,7 +16,7 @@ const WITH_PLAIN_INIT = ['unshare', '--pid', '--fork', '--kill-child', '--mount-
 
 /** Makes that runner the local machine's. */
 function useDarwinProcesses(prebuilds) {
-  const isSwapped = (file) => file.startsWith('src/runner/commands/')
+  const isSwapped = (file) => file.startsWith('src/runner/process/')
   const files = [
     ...listSources('runner', 'linux').filter((file) => !isSwapped(file)),
     ...listSources('runner', 'darwin').filter(isSwapped),

@@ -22,7 +22,7 @@ void ruleset_watch(struct ruleset *, const char *folder);
 /* False once a watched folder has changed, or a writable one has been replaced. */
 bool ruleset_is_current(const struct ruleset *);
 
-/* A descriptor to attach to a task, or -1 with an error. */
+/* A descriptor to attach to a spec, or -1 with an error. */
 int ruleset_share(const struct ruleset *, struct error *);
 /* Confines this process for good. Safe after vfork(). On failure, errno is set. */
 bool ruleset_enforce(int descriptor);

@@ -15,7 +15,7 @@ struct condition {
   CONDITION_VARIABLE native;
 };
 
-struct errand {
+struct entry {
   void (*run)(void *);
   void *context;
 };
@@ -65,22 +65,22 @@ void condition_broadcast(struct condition *condition) {
   WakeAllConditionVariable(&condition->native);
 }
 
-static DWORD WINAPI run_errand(void *errand) {
-  struct errand own = *(struct errand *)errand;
-  free(errand);
+static DWORD WINAPI run_entry(void *entry) {
+  struct entry own = *(struct entry *)entry;
+  free(entry);
   own.run(own.context);
   return 0;
 }
 
 bool thread_start(void (*run)(void *), void *context) {
-  struct errand *errand = memory_alloc(sizeof *errand);
-  *errand = (struct errand){run, context};
+  struct entry *entry = memory_alloc(sizeof *entry);
+  *entry = (struct entry){run, context};
   HANDLE thread =
-      CreateThread(NULL, STACK_BYTES, run_errand, errand, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+      CreateThread(NULL, STACK_BYTES, run_entry, entry, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
   if (thread)
     CloseHandle(thread);
   else
-    free(errand);
+    free(entry);
   return thread != NULL;
 }
 

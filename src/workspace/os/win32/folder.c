@@ -19,9 +19,9 @@ void handle_close(handle *opened) {
   *opened = NO_HANDLE;
 }
 
-static struct moment moment_of(LARGE_INTEGER time) {
-  return (struct moment){time.QuadPart / TICKS_PER_SECOND - SECONDS_BEFORE_1970,
-                         (int32_t)(time.QuadPart % TICKS_PER_SECOND) * NANOSECONDS_PER_TICK};
+static struct file_time file_time_of(LARGE_INTEGER time) {
+  return (struct file_time){time.QuadPart / TICKS_PER_SECOND - SECONDS_BEFORE_1970,
+                            (int32_t)(time.QuadPart % TICKS_PER_SECOND) * NANOSECONDS_PER_TICK};
 }
 
 static enum entry_type type_of(handle opened, DWORD attributes) {
@@ -51,8 +51,8 @@ int handle_stat(handle opened, struct entry *entry) {
       .size = (uint64_t)info.nFileSizeHigh << 32 | info.nFileSizeLow,
       .device = info.dwVolumeSerialNumber,
       .number = (uint64_t)info.nFileIndexHigh << 32 | info.nFileIndexLow,
-      .modified = moment_of(basic.LastWriteTime),
-      .changed = moment_of(basic.ChangeTime),
+      .modified = file_time_of(basic.LastWriteTime),
+      .changed = file_time_of(basic.ChangeTime),
   };
   return 0;
 }

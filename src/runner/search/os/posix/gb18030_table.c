@@ -1,11 +1,35 @@
 #include "runner/search/os/gb18030_table.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <iconv.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "runner/search/os/posix/iconv_library.h"
 #include "workspace/utf8.h"
+
+struct iconv_library {
+  iconv_t (*open)(const char *to, const char *from);
+  size_t (*convert)(iconv_t, char **input, size_t *left, char **output, size_t *space);
+  int (*close)(iconv_t);
+};
+
+#ifdef __APPLE__
+/* Every Mac has the library, but linking to it would take Apple's SDK. It stays loaded. */
+static bool iconv_library_find(struct iconv_library *library) {
+  void *image = dlopen("/usr/lib/libiconv.2.dylib", RTLD_LAZY);
+  if (!image) return false;
+  library->open = dlsym(image, "iconv_open");
+  library->convert = dlsym(image, "iconv");
+  library->close = dlsym(image, "iconv_close");
+  return library->open && library->convert && library->close;
+}
+#else
+static bool iconv_library_find(struct iconv_library *library) {
+  *library = (struct iconv_library){iconv_open, iconv, iconv_close};
+  return true;
+}
+#endif
 
 struct gb18030_table {
   struct iconv_library library;

@@ -1,9 +1,0 @@
-#pragma once
-
-#include <sys/types.h>
-
-#include "runner/commands/os/tree.h"
-
-/* Starts the shell in a process group of its own, with these as its descriptors 0, 1 and 2. Returns
- * -1 with an error. The caller must have no other thread. */
-pid_t spawn_shell(const struct launch *, const int standard[3], struct error *);

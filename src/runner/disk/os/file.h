@@ -1,0 +1,36 @@
+/* Files, named as workspace/os/folder.h names them. Each int result is 0 or an errno value. */
+#pragma once
+
+#include <stddef.h>
+
+#include "workspace/os/folder.h"
+
+/* Opens for reading, and never waits for a pipe or a device. What is no regular file by then gives
+ * EAGAIN. */
+int file_open(handle folder, const char *name, handle *opened);
+/* Fills the space unless the file ends first. */
+int file_read(handle file, uint64_t offset, void *bytes, size_t space, size_t *length);
+
+/* A new file, open for writing. A private one is for the user alone until it is given a mode. */
+int file_create(handle folder, const char *name, bool is_private, handle *opened);
+int file_write(handle file, const void *bytes, size_t length);
+/* Returns once the contents are on the disk. */
+int file_sync(handle file);
+
+/* Gives an open file or folder the owner, permissions and extended attributes of `model`, an entry
+ * of `model_folder`. If only the owner cannot be given, it clears `*owner_kept` and succeeds. */
+int file_copy_metadata(handle file, handle model_folder, const char *model_name,
+                       const struct entry *model, bool *owner_kept);
+/* Where the file system allows it. */
+void file_set_modified(handle folder, const char *name, struct file_time);
+
+int file_make_link(handle folder, const char *name, const char *target);
+/* Removes anything but a folder. */
+int file_remove(handle folder, const char *name);
+
+enum rename_mode { RENAME_REPLACING, RENAME_IF_ABSENT };
+int file_rename(handle from_folder, const char *from, handle to_folder, const char *to,
+                enum rename_mode);
+
+/* A name that no other call or runner picks. Release it with free(). */
+char *file_temporary_name(void);

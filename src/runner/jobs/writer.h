@@ -1,0 +1,21 @@
+/* A supervisor's side of a job: it makes the job's files and keeps them up to date. */
+#pragma once
+
+#include "runner/process/capture.h"
+#include "runner/process/os/tree.h"
+
+struct job_writer;
+
+/* `job` is a spec's member of that name; `age_ms` is how long the command has run already. Returns
+ * NULL with an error, which is LIMIT when too many jobs run. */
+struct job_writer *job_writer_new(const cJSON *job, uint64_t age_ms, struct error *);
+/* A JobInfo. */
+const cJSON *job_writer_info(const struct job_writer *);
+/* Returns when to call it again even if there is no new output, or UINT64_MAX. */
+uint64_t job_writer_save_log(struct job_writer *, const struct capture *log);
+
+/* These free the writer. `status` is NULL for a job that was killed. */
+void job_writer_finish(struct job_writer *, const struct capture *log,
+                       const struct exit_status *status, bool timed_out);
+/* For a command that never started. */
+void job_writer_discard(struct job_writer *);

@@ -1,0 +1,39 @@
+/* The byte stream between a runner and one of its supervisors. */
+#pragma once
+
+#include "core/buffer.h"
+#include "core/error.h"
+
+struct ipc;
+
+enum ipc_event {
+  IPC_DATA,
+  IPC_QUIET, /* nothing came for a moment, or a signal did */
+  IPC_CLOSED,
+  IPC_UNREAD, /* closed, and the other end never read what was last written */
+};
+
+enum { NO_DESCRIPTOR = -1 };
+
+/* A supervisor or a shell could not be started for want of room, so nothing has run. */
+#define REASON_PROCESS_LIMIT "command.process-limit"
+
+/* The runner's end. Starts `program supervise`; returns NULL with an error. */
+struct ipc *ipc_to_new_supervisor(const char *program, struct error *);
+/* The supervisor's end. It also cuts the process loose from all else that it inherited. */
+struct ipc *ipc_to_runner(void);
+
+/* The other end gets a copy of the attached descriptor. */
+bool ipc_write(struct ipc *, const struct buffer *bytes, int descriptor);
+/* Appends what has come, and stores a descriptor if there is one. */
+enum ipc_event ipc_read(struct ipc *, struct buffer *bytes, int *descriptor);
+/* Tells the supervisor to kill its command and exit. Safe on any thread; it does not block. */
+void ipc_hang_up(struct ipc *);
+
+/* Each of these frees the connection. The first leaves the other end to itself, the second waits
+ * for the supervisor to exit, and the third kills it and all that it started. */
+void ipc_close(struct ipc *);
+void ipc_dismiss(struct ipc *);
+void ipc_abandon(struct ipc *);
+
+void descriptor_close(int descriptor);

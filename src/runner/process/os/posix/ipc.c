@@ -1,0 +1,139 @@
+#include "runner/process/os/posix/ipc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+#include "runner/process/os/posix/children.h"
+#include "runner/process/os/posix/process.h"
+
+enum { READ_BYTES = 32 * 1024, QUIET_MS = 250, LIKELY_DESCRIPTORS = 1024 };
+
+union control_space {
+  struct cmsghdr header;
+  char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+static struct ipc *ipc_new(int socket, pid_t supervisor) {
+  struct ipc *ipc = memory_alloc(sizeof *ipc);
+  *ipc = (struct ipc){.socket = socket, .supervisor = supervisor};
+  return ipc;
+}
+
+struct ipc *ipc_to_new_supervisor(const char *program, struct error *error) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) {
+    process_fail(error, "start", "a supervisor", errno);
+    return NULL;
+  }
+  pid_t supervisor = children_start_supervisor(program, ends[1], error);
+  close(ends[1]);
+  if (supervisor < 0) {
+    close(ends[0]);
+    return NULL;
+  }
+  return ipc_new(ends[0], supervisor);
+}
+
+static void close_inherited_descriptors(void) {
+  DIR *listing = opendir("/dev/fd");
+  if (!listing) {
+    for (int descriptor = STDERR_FILENO + 1; descriptor < LIKELY_DESCRIPTORS; descriptor++)
+      close(descriptor);
+    return;
+  }
+  for (struct dirent *entry; (entry = readdir(listing));) {
+    int descriptor = (int)strtol(entry->d_name, NULL, 10);
+    if (descriptor > STDERR_FILENO && descriptor != dirfd(listing)) close(descriptor);
+  }
+  closedir(listing);
+}
+
+struct ipc *ipc_to_runner(void) {
+  setsid();
+  close_inherited_descriptors();
+  int socket = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  /* A job must not keep the link's streams open, or a mount busy. */
+  int nothing = open("/dev/null", O_RDWR);
+  if (socket < 0 || nothing < 0 || chdir("/") != 0) _exit(EXIT_FAILURE);
+  for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++) dup2(nothing, standard);
+  if (nothing > STDERR_FILENO) close(nothing);
+  return ipc_new(socket, 0);
+}
+
+static void attach(struct msghdr *message, union control_space *space, int descriptor) {
+  message->msg_control = space;
+  message->msg_controllen = sizeof space->bytes;
+  space->header.cmsg_level = SOL_SOCKET;
+  space->header.cmsg_type = SCM_RIGHTS;
+  space->header.cmsg_len = CMSG_LEN(sizeof descriptor);
+  memcpy(CMSG_DATA(&space->header), &descriptor, sizeof descriptor);
+}
+
+bool ipc_write(struct ipc *ipc, const struct buffer *bytes, int descriptor) {
+  for (size_t done = 0; done < bytes->length;) {
+    struct iovec rest = {bytes->data + done, bytes->length - done};
+    struct msghdr message = {.msg_iov = &rest, .msg_iovlen = 1};
+    union control_space space = {.bytes = {0}};
+    if (done == 0 && descriptor != NO_DESCRIPTOR) attach(&message, &space, descriptor);
+    ssize_t count = sendmsg(ipc->socket, &message, 0);
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) done += (size_t)count;
+  }
+  return true;
+}
+
+enum ipc_event ipc_read(struct ipc *ipc, struct buffer *bytes, int *descriptor) {
+  /* Linux also wakes a thread that waits in recvmsg() whenever the other end reads. */
+  struct pollfd watched = {.fd = ipc->socket, .events = POLLIN};
+  if (poll(&watched, 1, ipc->supervisor ? QUIET_MS : -1) <= 0) return IPC_QUIET;
+
+  char received[READ_BYTES];
+  struct iovec room = {received, sizeof received};
+  union control_space space = {.bytes = {0}};
+  struct msghdr message = {.msg_iov = &room,
+                           .msg_iovlen = 1,
+                           .msg_control = &space,
+                           .msg_controllen = sizeof space.bytes};
+  ssize_t count = recvmsg(ipc->socket, &message, 0);
+  if (count < 0 && errno == EINTR) return IPC_QUIET;
+  if (count < 0 && errno == ECONNRESET) return IPC_UNREAD;
+  /* A command whose ruleset went missing must not run without it. */
+  if (count <= 0 || (message.msg_flags & MSG_CTRUNC)) return IPC_CLOSED;
+  if (CMSG_FIRSTHDR(&message)) {
+    memcpy(descriptor, CMSG_DATA(&space.header), sizeof *descriptor);
+    fcntl(*descriptor, F_SETFD, FD_CLOEXEC);
+  }
+  buffer_append(bytes, received, (size_t)count);
+  return IPC_DATA;
+}
+
+void ipc_hang_up(struct ipc *ipc) {
+  shutdown(ipc->socket, SHUT_WR);
+}
+
+void ipc_close(struct ipc *ipc) {
+  close(ipc->socket);
+  free(ipc);
+}
+
+void ipc_dismiss(struct ipc *ipc) {
+  ipc_hang_up(ipc);
+  children_await(ipc->supervisor);
+  ipc_close(ipc);
+}
+
+void ipc_abandon(struct ipc *ipc) {
+  children_abandon(ipc->supervisor);
+  ipc_close(ipc);
+}
+
+void descriptor_close(int descriptor) {
+  if (descriptor != NO_DESCRIPTOR) close(descriptor);
+}

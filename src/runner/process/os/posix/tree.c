@@ -1,0 +1,168 @@
+#include "runner/process/os/tree.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+#include "runner/os/thread.h"
+#include "runner/process/os/posix/ipc.h"
+#include "runner/process/os/posix/process.h"
+#include "runner/process/os/posix/signals.h"
+#include "runner/process/os/posix/spawn.h"
+
+enum {
+  READ_BYTES = 64 * 1024,
+  DRAIN_READS = 16, /* the largest pipe; a process that still writes must not hold us here */
+  KILL_PAUSE_MS = 2,
+  ORPHAN_POLL_MS = 250,
+};
+
+struct tree {
+  const struct launch *launch;
+  struct tree_state state;
+  pid_t shell;
+  int output[OUTPUT_STREAMS]; /* each descriptor is -1 if there is none */
+  /* The shell's ends stay open here too. Their hang-up would only wake us once more. */
+  int shell_output[OUTPUT_STREAMS];
+  int input;
+  size_t input_written;
+  bool only_distant_orphans; /* no signal will tell when they end */
+};
+
+void tree_setup(void) {
+  signals_setup();
+  process_adopt_orphans();
+  /* Once the runner is gone, nobody else would undo a command's SIGSTOP. */
+  process_signal_when_orphaned(SIGCONT);
+}
+
+static void close_end(int *end) {
+  if (*end >= 0) close(*end);
+  *end = -1;
+}
+
+static bool connect_pipe(int *ours, int *theirs, int our_end) {
+  int ends[2];
+  if (!pipe_open(ends, our_end)) return false;
+  *ours = ends[our_end];
+  *theirs = ends[1 - our_end];
+  return true;
+}
+
+/* Without input, the shell shares our own stdin, which is /dev/null. */
+static bool connect_pipes(struct tree *tree, int standard[3]) {
+  if (tree->launch->input->length > 0 && !connect_pipe(&tree->input, &standard[0], 1)) return false;
+  int last = tree->launch->merge_output ? OUTPUT_STDOUT : OUTPUT_STDERR;
+  for (int stream = 0; stream <= last; stream++)
+    if (!connect_pipe(&tree->output[stream], &tree->shell_output[stream], 0)) return false;
+  standard[STDOUT_FILENO] = tree->shell_output[OUTPUT_STDOUT];
+  standard[STDERR_FILENO] = tree->shell_output[last];
+  return true;
+}
+
+struct tree *tree_start(const struct launch *launch, struct error *error) {
+  struct tree *tree = memory_alloc(sizeof *tree);
+  *tree = (struct tree){
+      .launch = launch, .shell = -1, .output = {-1, -1}, .shell_output = {-1, -1}, .input = -1};
+  signals_set_busy(true);
+
+  int standard[3] = {STDIN_FILENO, -1, -1};
+  if (connect_pipes(tree, standard))
+    tree->shell = spawn_shell(launch, standard, error);
+  else
+    process_fail(error, "connect", "the command's pipes", errno);
+  if (standard[STDIN_FILENO] != STDIN_FILENO) close(standard[STDIN_FILENO]);
+
+  if (tree->shell > 0) return tree;
+  tree_free(tree);
+  return NULL;
+}
+
+const struct tree_state *tree_state(const struct tree *tree) {
+  return &tree->state;
+}
+
+/* Returns whether there was any output. */
+static bool read_output(struct tree *tree, enum output_stream stream) {
+  static char bytes[READ_BYTES];
+  if (tree->output[stream] < 0) return false;
+  ssize_t count = read(tree->output[stream], bytes, sizeof bytes);
+  if (count > 0) tree->launch->on_output(tree->launch->context, stream, bytes, (size_t)count);
+  return count > 0;
+}
+
+static void write_input(struct tree *tree) {
+  const struct buffer *input = tree->launch->input;
+  size_t done = tree->input_written;
+  ssize_t count = write(tree->input, input->data + done, input->length - done);
+  if (count > 0) tree->input_written += (size_t)count;
+  if (tree->input_written == input->length || (count < 0 && errno != EAGAIN))
+    close_end(&tree->input);
+}
+
+static void reap(struct tree *tree) {
+  int status;
+  pid_t pid;
+  while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+    tree->state.latest = signals_decode_status(status);
+    if (pid != tree->shell || tree->state.shell_ended) continue;
+    tree->state.shell = tree->state.latest;
+    tree->state.shell_ended = true;
+  }
+  bool childless = pid < 0 && errno == ECHILD;
+  tree->only_distant_orphans = childless && process_has_distant_orphans();
+  tree->state.empty = childless && !tree->only_distant_orphans;
+}
+
+void tree_wait(struct tree *tree, struct ipc *runner, uint64_t timeout_ms) {
+  enum { INPUT = OUTPUT_STREAMS, SIGNALS, RUNNER };
+  struct pollfd watched[] = {
+      [OUTPUT_STDOUT] = {.fd = tree->output[OUTPUT_STDOUT], .events = POLLIN},
+      [OUTPUT_STDERR] = {.fd = tree->output[OUTPUT_STDERR], .events = POLLIN},
+      [INPUT] = {.fd = tree->input, .events = POLLOUT},
+      [SIGNALS] = {.fd = signals_descriptor(), .events = POLLIN},
+      [RUNNER] = {.fd = runner ? runner->socket : -1, .events = POLLIN},
+  };
+  uint64_t limit_ms = tree->only_distant_orphans ? ORPHAN_POLL_MS : INT_MAX;
+  int ready =
+      poll(watched, COUNT_OF(watched), (int)(timeout_ms < limit_ms ? timeout_ms : limit_ms));
+  for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
+    if (watched[stream].revents) read_output(tree, stream);
+  if (watched[INPUT].revents) write_input(tree);
+  if (ready < 0 || watched[SIGNALS].revents || (ready == 0 && tree->only_distant_orphans)) {
+    signals_acknowledge();
+    reap(tree);
+  }
+  /* A runner says nothing during a command, so this can only be its hang-up. */
+  if (watched[RUNNER].revents || signals_told_to_stop()) tree->state.told_to_stop = true;
+}
+
+void tree_drain(struct tree *tree) {
+  for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
+    for (int reads = 0; reads < DRAIN_READS && read_output(tree, stream);) reads++;
+}
+
+void tree_kill(struct tree *tree) {
+  uint64_t deadline = clock_now_ms() + PROCESS_KILL_WAIT_MS;
+  if (!tree->state.shell_ended) kill(-tree->shell, SIGKILL);
+  while (!tree->state.empty && clock_now_ms() < deadline) {
+    process_kill_descendants(getpid(), NULL);
+    thread_sleep(KILL_PAUSE_MS);
+    reap(tree);
+  }
+}
+
+void tree_free(struct tree *tree) {
+  for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++) {
+    close_end(&tree->output[stream]);
+    close_end(&tree->shell_output[stream]);
+  }
+  close_end(&tree->input);
+  free(tree);
+  signals_set_busy(false);
+}
