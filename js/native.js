@@ -9,6 +9,7 @@ const { environmentError, messageOf } = require('./errors')
  *   | [topic: 'done', failure: Failure | undefined, reply: string | undefined]
  *   | [topic: 'event', json: string]
  *   | [topic: 'output', bytes: Buffer]
+ *   | [topic: 'line', text: string]
  *   | [topic: 'drain']) => void} Listener
  */
 
@@ -25,6 +26,7 @@ const { environmentError, messageOf } = require('./errors')
  * @property {(call: number, bytes: Uint8Array | null) => boolean} feed After false, wait for `drain`.
  * @property {(call: number, byteCount: number) => void} consume Lets that much more output come.
  * @property {(task: number) => void} cancel Detaches a machine.
+ * @property {(listener: Listener) => number} trace Sends a `line` as each op starts, changes state or ends.
  * @property {() => number} liveOps Machines and links count too, so it is 0 only once all are detached.
  */
 

@@ -2,7 +2,9 @@
 const { randomBytes } = require('node:crypto')
 const path = require('node:path')
 const { isDeepStrictEqual } = require('node:util')
+const { Logger } = require('koishi')
 const { environmentError, isEnvironmentError, messageOf } = require('../errors')
+const { addon } = require('../native')
 const { createSequence } = require('../sequence')
 const { openMachineStore } = require('../store/machines')
 const { openInstallation } = require('../store/meta')
@@ -43,6 +45,15 @@ function summarize({ config, kind: { isolated }, stored: { lastSeen } }) {
 const isSamePlace = (a, b) => a.kind === b.kind && kindOf(a).location?.(a) === kindOf(b).location?.(b)
 
 /**
+ * Logs what the addon's ops do, until the returned function is called.
+ * @param {Logger} logger
+ */
+function traceOps(logger) {
+  const id = addon().trace((...args) => args[0] === 'line' && logger.debug('%s', args[1]))
+  return () => addon().cancel(id)
+}
+
+/**
  * @param {import('koishi').Context} ctx
  * @returns {Promise<Machines>}
  */
@@ -62,6 +73,7 @@ async function createMachines(ctx) {
   const sandboxStore = openSandboxStore(ctx)
   const installation = await openInstallation(ctx, () => store.save({ ...fresh(PRESET), id: PRESET.name }))
   const problems = await findProblems(logger)
+  if (logger.level >= Logger.DEBUG && !problems.ofAll) ctx.effect(() => traceOps(logger))
   /** @param {Fleet} fleet */
   const warningsOf = ({ config, warnings }) => {
     const fatal = config.kind === 'local' ? problems.ofLocal : problems.ofAll

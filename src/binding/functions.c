@@ -179,6 +179,19 @@ static napi_value js_cancel(napi_env env, napi_callback_info info) {
   return NULL;
 }
 
+static void on_trace_line(void *owner, const char *line) {
+  task_tell_text(owner, "line", line);
+}
+
+/* trace(listener) -> task id */
+static napi_value js_trace(napi_env env, napi_callback_info info) {
+  struct addon *addon = addon_of(env);
+  napi_value argv[1];
+  if (!addon || !arguments_get(env, info, 1, argv) || !argument_function(env, argv[0])) return NULL;
+  struct task *task = task_new(addon, TASK_OTHER, argv[0]);
+  return task_start(task, op_trace(&addon->driver, on_trace_line, task));
+}
+
 /* liveOps() -> count */
 static napi_value js_live_ops(napi_env env, napi_callback_info info) {
   (void)info;
@@ -199,6 +212,7 @@ napi_status functions_export(napi_env env, napi_value exports) {
       {.utf8name = "feed", .method = js_feed},
       {.utf8name = "consume", .method = js_consume},
       {.utf8name = "cancel", .method = js_cancel},
+      {.utf8name = "trace", .method = js_trace},
       {.utf8name = "liveOps", .method = js_live_ops},
   };
   return napi_define_properties(env, exports, COUNT_OF(functions), functions);

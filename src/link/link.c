@@ -86,7 +86,7 @@ static void link_abort(struct op *op) {
 
 struct link *link_new(struct driver *driver, struct stream *stream, void (*on_stall)(void *),
                       void *owner) {
-  static const struct op_type type = {.step = link_step, .abort = link_abort};
+  static const struct op_type type = {.name = "link", .step = link_step, .abort = link_abort};
   struct link *link = OP_NEW(driver, &type, struct link);
   link->stream = stream;
   link->reader = (struct stream_reader){on_data, on_end};

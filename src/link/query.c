@@ -40,7 +40,8 @@ static void query_release(struct op *op) {
 }
 
 struct op *link_query(struct link *link, const char *request, uint64_t timeout_ms, cJSON **reply) {
-  static const struct op_type type = {query_step, query_abort, query_release};
+  static const struct op_type type = {
+      .name = "link.query", .step = query_step, .abort = query_abort, .release = query_release};
   struct query *self = OP_NEW(link_op(link)->driver, &type, struct query);
   self->link = link;
   self->reply = reply;

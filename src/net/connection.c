@@ -182,7 +182,10 @@ static void opening_release(struct op *op) {
   free(self->what);
 }
 
-static const struct op_type opening_type = {opening_step, opening_abort, opening_release};
+static const struct op_type opening_type = {.name = "net.connect",
+                                            .step = opening_step,
+                                            .abort = opening_abort,
+                                            .release = opening_release};
 
 struct op *connection_open(struct http_client *client, const char *url, const char *what,
                            struct stream **stream) {

@@ -114,7 +114,10 @@ static void exchange_release(struct op *op) {
   free(self->what);
 }
 
-static const struct op_type exchange_type = {exchange_step, exchange_abort, exchange_release};
+static const struct op_type exchange_type = {.name = "http.request",
+                                             .step = exchange_step,
+                                             .abort = exchange_abort,
+                                             .release = exchange_release};
 
 static void add_header(struct exchange *self, const char *header) {
   if (strpbrk(header, "\r\n")) {

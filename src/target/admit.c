@@ -73,7 +73,7 @@ static enum step admission_step(struct op *op) {
 }
 
 struct op *target_admit(struct target *target) {
-  static const struct op_type type = {.step = admission_step};
+  static const struct op_type type = {.name = "target.admit", .step = admission_step};
   struct admission *self = OP_NEW(target->op.driver, &type, struct admission);
   self->target = target;
   self->search = ++target->machine->last_search;

@@ -102,7 +102,10 @@ static void target_call_release(struct op *op) {
 
 struct op *machine_call(struct machine *machine, char *request,
                         const struct call_options *options) {
-  static const struct op_type type = {target_call_step, target_call_abort, target_call_release};
+  static const struct op_type type = {.name = "call",
+                                      .step = target_call_step,
+                                      .abort = target_call_abort,
+                                      .release = target_call_release};
   struct target_call *self = OP_NEW(machine->op.driver, &type, struct target_call);
   struct target *target =
       target_find_or_add(machine, machine_is_isolated(machine) ? options->conversation : "");

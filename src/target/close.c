@@ -4,11 +4,13 @@
 #include "core/memory.h"
 #include "target/internal.h"
 
+OP_STATES(close_state, CLOSE_NEW, CLOSE_DISCOVER, CLOSE_TARGETS);
+
 struct closing {
   struct op op;
   struct machine *machine;
   char *conversation;
-  enum { CLOSE_NEW, CLOSE_DISCOVER, CLOSE_TARGETS } state;
+  enum close_state state;
   size_t pending;
   struct error first_error;
 };
@@ -64,7 +66,10 @@ static void closing_release(struct op *op) {
 }
 
 struct op *machine_close(struct machine *machine, const char *conversation) {
-  static const struct op_type type = {.step = closing_step, .release = closing_release};
+  static const struct op_type type = {.name = "machine.close",
+                                      .step = closing_step,
+                                      .release = closing_release,
+                                      OP_STATE(struct closing, state, close_state)};
   struct closing *self = OP_NEW(machine->op.driver, &type, struct closing);
   self->machine = machine;
   self->conversation = string_copy(conversation);

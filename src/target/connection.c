@@ -64,10 +64,12 @@ void target_disconnect(struct target *target, const struct error *cause) {
   forget_link(target);
 }
 
+OP_STATES(connecting_state, CONNECT_NEW, CONNECT_ATTACH, CONNECT_HELLO);
+
 struct connecting {
   struct op op;
   struct target *target;
-  enum { CONNECT_NEW, CONNECT_ATTACH, CONNECT_HELLO } state;
+  enum connecting_state state;
   struct stream *stream;
   struct link *link; /* held */
   cJSON *facts;
@@ -115,7 +117,10 @@ static void connecting_release(struct op *op) {
 }
 
 struct op *target_connect(struct target *target) {
-  static const struct op_type type = {.step = connecting_step, .release = connecting_release};
+  static const struct op_type type = {.name = "target.connect",
+                                      .step = connecting_step,
+                                      .release = connecting_release,
+                                      OP_STATE(struct connecting, state, connecting_state)};
   struct connecting *self = OP_NEW(target->op.driver, &type, struct connecting);
   self->target = target;
   return &self->op;

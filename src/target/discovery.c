@@ -50,7 +50,8 @@ static void discovery_release(struct op *op) {
 }
 
 struct op *discovery_new(struct machine *machine) {
-  static const struct op_type type = {.step = discovery_step, .release = discovery_release};
+  static const struct op_type type = {
+      .name = "machine.discover", .step = discovery_step, .release = discovery_release};
   struct discovery *self = OP_NEW(machine->op.driver, &type, struct discovery);
   self->machine = machine;
   self->provider = provider_retain(machine->provider);

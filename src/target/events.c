@@ -32,7 +32,8 @@ static void event_release(struct op *op) {
 }
 
 void machine_emit(struct machine *machine, cJSON *event) {
-  static const struct op_type type = {.step = event_step, .release = event_release};
+  static const struct op_type type = {
+      .name = "machine.event", .step = event_step, .release = event_release};
   struct event *self = OP_NEW(machine->op.driver, &type, struct event);
   self->machine = machine;
   self->body = event;

@@ -11,6 +11,8 @@ struct lifecycle {
   char stamp[SANDBOX_STAMP_BYTES];
 };
 
+OP_STATES(discovery_state, DISCOVERY_DUE, DISCOVERY_RUNNING, DISCOVERY_DONE, DISCOVERY_FAILED);
+
 struct machine {
   struct op op; /* held by each target and event */
   struct provider *provider;
@@ -19,7 +21,7 @@ struct machine {
   struct list targets;
   uint64_t last_search; /* numbers the searches for a sandbox to stop */
 
-  enum { DISCOVERY_DUE, DISCOVERY_RUNNING, DISCOVERY_DONE, DISCOVERY_FAILED } discovery;
+  enum discovery_state discovery;
   bool doubts_listing; /* the one that is running may miss a sandbox */
   uint64_t retry_discovery_ms;
   struct list discovery_waiters;
@@ -37,17 +39,11 @@ enum wish {
   WISH_COUNT,
 };
 
-enum transition {
-  TRANSITION_NONE,
-  TRANSITION_OPEN,
-  TRANSITION_DISCARD, /* destroying a sandbox whose first open failed */
-  TRANSITION_PAUSE,
-  TRANSITION_STOP,
-  TRANSITION_EVICT, /* stopping, to make room */
-  TRANSITION_RENEW,
-  TRANSITION_NUDGE, /* resuming beneath an open link that has stalled */
-  TRANSITION_DESTROY,
-};
+/* DISCARD destroys a sandbox whose first open failed. EVICT stops one, to make room. NUDGE resumes
+ * one beneath an open link that has stalled. */
+OP_STATES(transition, TRANSITION_NONE, TRANSITION_OPEN, TRANSITION_DISCARD, TRANSITION_PAUSE,
+          TRANSITION_STOP, TRANSITION_EVICT, TRANSITION_RENEW, TRANSITION_NUDGE,
+          TRANSITION_DESTROY);
 
 /* An op that lives while there is a sandbox, a link or a caller. Each transition is a child op, so
  * only one runs at a time. */

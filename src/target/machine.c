@@ -90,7 +90,11 @@ static void machine_release(struct op *op) {
 struct machine *machine_new(struct driver *driver, const struct runner_images *runners,
                             const cJSON *settings, const cJSON *sandboxes,
                             void (*on_event)(void *owner, const cJSON *), void *owner) {
-  static const struct op_type type = {machine_step, machine_abort, machine_release};
+  static const struct op_type type = {.name = "machine",
+                                      .step = machine_step,
+                                      .abort = machine_abort,
+                                      .release = machine_release,
+                                      OP_STATE(struct machine, discovery, discovery_state)};
   const struct backend *backend = backend_find(json_string(settings, "kind", ""));
   if (!backend) return NULL;
   struct machine *machine = OP_NEW(driver, &type, struct machine);

@@ -9,7 +9,7 @@
 
 #include "target/internal.h"
 
-enum open_state { OPEN_NEW, OPEN_DISCOVER, OPEN_ADMIT, OPEN_CREATE, OPEN_RESUME, OPEN_CONNECT };
+OP_STATES(open_state, OPEN_NEW, OPEN_DISCOVER, OPEN_ADMIT, OPEN_CREATE, OPEN_RESUME, OPEN_CONNECT);
 
 struct opening {
   struct op op;
@@ -95,7 +95,8 @@ static enum step opening_step(struct op *op) {
 }
 
 struct op *target_open(struct target *target) {
-  static const struct op_type type = {.step = opening_step};
+  static const struct op_type type = {
+      .name = "target.open", .step = opening_step, OP_STATE(struct opening, state, open_state)};
   if (!machine_is_isolated(target->machine)) return target_connect(target);
   struct opening *self = OP_NEW(target->op.driver, &type, struct opening);
   self->target = target;

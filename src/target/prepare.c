@@ -18,7 +18,8 @@ static void prepare_release(struct op *op) {
 }
 
 struct op *machine_prepare(struct machine *machine) {
-  static const struct op_type type = {.step = prepare_step, .release = prepare_release};
+  static const struct op_type type = {
+      .name = "machine.prepare", .step = prepare_step, .release = prepare_release};
   struct prepare *self = OP_NEW(machine->op.driver, &type, struct prepare);
   self->provider = provider_retain(machine->provider);
   return &self->op;

@@ -7,10 +7,13 @@
 
 enum { COUNT_TIMEOUT_MS = 10 * 1000 };
 
+OP_STATES(suspend_state, SUSPEND_NEW, SUSPEND_RESUME, SUSPEND_CONNECT, SUSPEND_COUNT,
+          SUSPEND_SLEEP);
+
 struct suspension {
   struct op op;
   struct target *target;
-  enum { SUSPEND_NEW, SUSPEND_RESUME, SUSPEND_CONNECT, SUSPEND_COUNT, SUSPEND_SLEEP } state;
+  enum suspend_state state;
   enum sandbox_state goal;
   uint64_t uses; /* of the target, at the start */
   cJSON *jobs;
@@ -79,7 +82,10 @@ static void suspension_release(struct op *op) {
 }
 
 struct op *target_suspend(struct target *target, enum sandbox_state goal) {
-  static const struct op_type type = {.step = suspension_step, .release = suspension_release};
+  static const struct op_type type = {.name = "target.suspend",
+                                      .step = suspension_step,
+                                      .release = suspension_release,
+                                      OP_STATE(struct suspension, state, suspend_state)};
   struct suspension *self = OP_NEW(target->op.driver, &type, struct suspension);
   self->target = target;
   self->goal = goal;

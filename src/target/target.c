@@ -215,7 +215,11 @@ struct target *target_find_or_add(struct machine *machine, const char *conversat
     struct target *target = container_of(node, struct target, in_machine);
     if (strcmp(target->sandbox.conversation, conversation) == 0) return target;
   }
-  static const struct op_type type = {target_step, target_abort, target_release};
+  static const struct op_type type = {.name = "target",
+                                      .step = target_step,
+                                      .abort = target_abort,
+                                      .release = target_release,
+                                      OP_STATE(struct target, transition, transition)};
   struct target *target = OP_NEW(machine->op.driver, &type, struct target);
   target->machine = machine;
   target->last_used_ms = wall_clock_ms();

@@ -17,7 +17,7 @@ static void waiter_abort(struct op *op) {
 }
 
 struct op *waiter_new(struct op *host, struct list *waiters) {
-  static const struct op_type type = {.step = waiter_step, .abort = waiter_abort};
+  static const struct op_type type = {.name = "wait", .step = waiter_step, .abort = waiter_abort};
   struct waiter *self = OP_NEW(host->driver, &type, struct waiter);
   self->host = host;
   list_append(waiters, &self->node);

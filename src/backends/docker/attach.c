@@ -15,13 +15,7 @@ enum { FAILURES_BEFORE_RESTART = 2, MAX_FAILURES = 3 };
 static const char WHAT[] = "start the runner";
 
 /* The state names the child that has just ended. */
-enum attach_state {
-  ATTACH_NEW,
-  ATTACH_EXEC,
-  ATTACH_CONNECT,
-  ATTACH_GREETING,
-  ATTACH_SETTLE,
-};
+OP_STATES(attach_state, ATTACH_NEW, ATTACH_EXEC, ATTACH_CONNECT, ATTACH_GREETING, ATTACH_SETTLE);
 
 struct attachment {
   struct op op;
@@ -123,8 +117,10 @@ static void attachment_release(struct op *op) {
   engine_reply_fini(&self->reply);
 }
 
-static const struct op_type attachment_type = {.step = attachment_step,
-                                               .release = attachment_release};
+static const struct op_type attachment_type = {.name = "docker.attach",
+                                               .step = attachment_step,
+                                               .release = attachment_release,
+                                               OP_STATE(struct attachment, state, attach_state)};
 
 struct op *docker_attach(struct provider *provider, struct sandbox *sandbox,
                          struct stream **stream) {

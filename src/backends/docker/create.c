@@ -10,7 +10,7 @@
 enum { MAX_ATTEMPTS = 40 };
 
 /* The state names the child that has just ended. */
-enum create_state { CREATE_BEGIN, CREATE_INFO, CREATE_ASK, CREATE_WAIT, CREATE_FIND };
+OP_STATES(create_state, CREATE_BEGIN, CREATE_INFO, CREATE_ASK, CREATE_WAIT, CREATE_FIND);
 
 struct creation {
   struct op op;
@@ -127,7 +127,10 @@ static void creation_release(struct op *op) {
   free(self->name);
 }
 
-static const struct op_type creation_type = {.step = creation_step, .release = creation_release};
+static const struct op_type creation_type = {.name = "docker.create",
+                                             .step = creation_step,
+                                             .release = creation_release,
+                                             OP_STATE(struct creation, state, create_state)};
 
 struct op *docker_create(struct provider *provider, struct sandbox *sandbox, bool *adopted) {
   struct creation *self = OP_NEW(provider->driver, &creation_type, struct creation);

@@ -36,8 +36,8 @@ static void destruction_release(struct op *op) {
   engine_reply_fini(&container_of(op, struct destruction, op)->reply);
 }
 
-static const struct op_type destruction_type = {.step = destruction_step,
-                                                .release = destruction_release};
+static const struct op_type destruction_type = {
+    .name = "docker.destroy", .step = destruction_step, .release = destruction_release};
 
 struct op *docker_destroy(struct provider *provider, struct sandbox *sandbox) {
   struct destruction *self = OP_NEW(provider->driver, &destruction_type, struct destruction);

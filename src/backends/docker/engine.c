@@ -33,7 +33,7 @@ void engine_release(struct provider *provider) {
 }
 
 /* The state names the child that has just ended. */
-enum call_state { CALL_NEW, CALL_NEGOTIATE, CALL_SEND, CALL_RENEGOTIATE };
+OP_STATES(call_state, CALL_NEW, CALL_NEGOTIATE, CALL_SEND, CALL_RENEGOTIATE);
 
 struct call {
   struct op op;
@@ -107,7 +107,10 @@ static void call_release(struct op *op) {
   buffer_fini(&self->body);
 }
 
-static const struct op_type call_type = {.step = call_step, .release = call_release};
+static const struct op_type call_type = {.name = "docker.request",
+                                         .step = call_step,
+                                         .release = call_release,
+                                         OP_STATE(struct call, state, call_state)};
 
 static void take_body(struct call *self, const struct engine_request *request) {
   if (request->archive) {

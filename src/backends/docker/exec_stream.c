@@ -132,7 +132,8 @@ static void opener_abort(struct op *op) {
   if (self->exec) stream_close(&self->exec->stream);
 }
 
-static const struct op_type opener_type = {.step = opener_step, .abort = opener_abort};
+static const struct op_type opener_type = {
+    .name = "docker.start-exec", .step = opener_step, .abort = opener_abort};
 
 struct op *exec_stream_open(struct driver *driver, struct stream *connection,
                             struct buffer *request, struct stream **stream) {

@@ -13,7 +13,7 @@
 enum { MODE_OWNED = 0755, MODE_SHARED = 01777 };
 
 /* The state names the request just answered. */
-enum install_state { INSTALL_NEW, INSTALL_IMAGE, INSTALL_PASSWD, INSTALL_PUT };
+OP_STATES(install_state, INSTALL_NEW, INSTALL_IMAGE, INSTALL_PASSWD, INSTALL_PUT);
 
 struct installation {
   struct op op;
@@ -137,7 +137,10 @@ static void install_release(struct op *op) {
   free(self->user);
 }
 
-static const struct op_type install_type = {.step = install_step, .release = install_release};
+static const struct op_type install_type = {.name = "docker.install",
+                                            .step = install_step,
+                                            .release = install_release,
+                                            OP_STATE(struct installation, state, install_state)};
 
 struct op *docker_install(struct provider *provider, struct sandbox *sandbox,
                           const cJSON *container) {

@@ -52,7 +52,8 @@ static void listing_release(struct op *op) {
   engine_reply_fini(&container_of(op, struct listing, op)->reply);
 }
 
-static const struct op_type listing_type = {.step = listing_step, .release = listing_release};
+static const struct op_type listing_type = {
+    .name = "docker.list", .step = listing_step, .release = listing_release};
 
 struct op *docker_list(struct provider *provider, struct sandbox_list *found) {
   struct listing *self = OP_NEW(provider->driver, &listing_type, struct listing);

@@ -11,7 +11,7 @@ enum {
 };
 
 /* The state names the request just answered. */
-enum prepare_state { PREPARE_NEW, PREPARE_VERSION, PREPARE_FIND, PREPARE_PULL, PREPARE_CONFIRM };
+OP_STATES(prepare_state, PREPARE_NEW, PREPARE_VERSION, PREPARE_FIND, PREPARE_PULL, PREPARE_CONFIRM);
 
 struct preparation {
   struct op op;
@@ -105,7 +105,10 @@ static void prepare_release(struct op *op) {
   pull_progress_fini(&self->progress);
 }
 
-static const struct op_type prepare_type = {.step = prepare_step, .release = prepare_release};
+static const struct op_type prepare_type = {.name = "docker.prepare",
+                                            .step = prepare_step,
+                                            .release = prepare_release,
+                                            OP_STATE(struct preparation, state, prepare_state)};
 
 struct op *docker_prepare(struct provider *provider) {
   struct preparation *self = OP_NEW(provider->driver, &prepare_type, struct preparation);

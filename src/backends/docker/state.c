@@ -19,7 +19,7 @@ static const struct {
 };
 
 /* The state names the child that has just ended. */
-enum change_state { CHANGE_NEW, CHANGE_INSPECT, CHANGE_INSTALL, CHANGE_MOVE };
+OP_STATES(change_state, CHANGE_NEW, CHANGE_INSPECT, CHANGE_INSTALL, CHANGE_MOVE);
 
 struct change {
   struct op op;
@@ -128,7 +128,10 @@ static void change_release(struct op *op) {
   engine_reply_fini(&container_of(op, struct change, op)->reply);
 }
 
-static const struct op_type change_type = {.step = change_step, .release = change_release};
+static const struct op_type change_type = {.name = "docker.change-state",
+                                           .step = change_step,
+                                           .release = change_release,
+                                           OP_STATE(struct change, state, change_state)};
 
 static struct op *change_to(struct provider *provider, struct sandbox *sandbox,
                             enum sandbox_state goal) {

@@ -75,8 +75,8 @@ static void negotiation_release(struct op *op) {
   engine_reply_fini(&container_of(op, struct negotiation, op)->reply);
 }
 
-static const struct op_type negotiation_type = {.step = negotiation_step,
-                                                .release = negotiation_release};
+static const struct op_type negotiation_type = {
+    .name = "docker.negotiate", .step = negotiation_step, .release = negotiation_release};
 
 struct op *engine_negotiate(struct provider *provider) {
   struct negotiation *self = OP_NEW(provider->driver, &negotiation_type, struct negotiation);

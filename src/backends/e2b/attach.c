@@ -14,12 +14,14 @@
 
 enum { START_TIMEOUT_MS = 90 * 1000, UPLOAD_TIMEOUT_MS = 180 * 1000, MAX_LINE_BYTES = 4096 };
 
+OP_STATES(attach_state, ATTACH_NEW, ATTACH_START, ATTACH_UPLOAD);
+
 struct attachment {
   struct op op;
   struct provider *provider;
   const struct sandbox *sandbox;
   struct stream **result;
-  enum { ATTACH_NEW, ATTACH_START, ATTACH_UPLOAD } state;
+  enum attach_state state;
   bool has_uploaded;
 
   struct stream *stream;
@@ -158,7 +160,10 @@ static void attachment_release(struct op *op) {
 }
 
 struct op *e2b_attach(struct provider *provider, struct sandbox *sandbox, struct stream **stream) {
-  static const struct op_type type = {.step = attachment_step, .release = attachment_release};
+  static const struct op_type type = {.name = "e2b.attach",
+                                      .step = attachment_step,
+                                      .release = attachment_release,
+                                      OP_STATE(struct attachment, state, attach_state)};
   struct attachment *self = OP_NEW(provider->driver, &type, struct attachment);
   self->provider = provider;
   self->sandbox = sandbox;

@@ -13,12 +13,14 @@
 
 enum { CREATE_TIMEOUT_MS = 120 * 1000, FIRST_LOOK_MS = 250, MAX_LOOKS = 5 };
 
+OP_STATES(create_state, CREATE_BEGIN, CREATE_FIND, CREATE_POST, CREATE_WAIT, CREATE_RECOVER);
+
 struct creation {
   struct op op;
   struct provider *provider;
   struct sandbox *sandbox;
   bool *adopted;
-  enum { CREATE_BEGIN, CREATE_FIND, CREATE_POST, CREATE_WAIT, CREATE_RECOVER } state;
+  enum create_state state;
   bool uses_old_route;
   struct e2b_reply reply;
   struct sandbox_list found;
@@ -115,7 +117,10 @@ static void creation_release(struct op *op) {
 }
 
 struct op *e2b_create(struct provider *provider, struct sandbox *sandbox, bool *adopted) {
-  static const struct op_type type = {.step = creation_step, .release = creation_release};
+  static const struct op_type type = {.name = "e2b.create",
+                                      .step = creation_step,
+                                      .release = creation_release,
+                                      OP_STATE(struct creation, state, create_state)};
   struct creation *self = OP_NEW(provider->driver, &type, struct creation);
   self->provider = provider;
   self->sandbox = sandbox;

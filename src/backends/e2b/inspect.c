@@ -50,7 +50,8 @@ static void inspection_release(struct op *op) {
 
 struct op *e2b_inspect(struct provider *provider, const struct sandbox *sandbox,
                        struct sandbox_status *status) {
-  static const struct op_type type = {.step = inspection_step, .release = inspection_release};
+  static const struct op_type type = {
+      .name = "e2b.inspect", .step = inspection_step, .release = inspection_release};
   struct inspection *self = OP_NEW(provider->driver, &type, struct inspection);
   self->provider = provider;
   self->sandbox = sandbox;

@@ -63,7 +63,8 @@ static void listing_release(struct op *op) {
 
 struct op *e2b_find(struct provider *provider, const char *conversation,
                     struct sandbox_list *found) {
-  static const struct op_type type = {.step = listing_step, .release = listing_release};
+  static const struct op_type type = {
+      .name = "e2b.list", .step = listing_step, .release = listing_release};
   struct listing *self = OP_NEW(provider->driver, &type, struct listing);
   self->provider = provider;
   self->conversation = conversation;

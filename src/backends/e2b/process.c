@@ -201,7 +201,10 @@ static struct op *call_start(struct process *self, cJSON *arguments) {
 }
 
 struct stream *process_start(struct provider *provider, const cJSON *access, cJSON *arguments) {
-  static const struct op_type type = {process_step, process_abort, process_release};
+  static const struct op_type type = {.name = "e2b.process",
+                                      .step = process_step,
+                                      .abort = process_abort,
+                                      .release = process_release};
   static const struct stream_type stream_type = {process_write, process_backlog, process_close};
   struct process *self = OP_NEW(provider->driver, &type, struct process);
   self->stream.type = &stream_type;

@@ -133,7 +133,8 @@ static void add_header(struct attempts *self, const char *name, const char *valu
 
 static struct attempts *attempts_new(struct provider *provider, struct e2b_reply *reply,
                                      const struct e2b_request *request) {
-  static const struct op_type type = {.step = attempts_step, .release = attempts_release};
+  static const struct op_type type = {
+      .name = "e2b.request", .step = attempts_step, .release = attempts_release};
   struct attempts *self = OP_NEW(provider->driver, &type, struct attempts);
   self->provider = provider_retain(provider);
   self->request = *request;

@@ -11,7 +11,7 @@ enum {
   PAUSE_RETRY_MS = 500,
 };
 
-enum stage { STAGE_NEW, STAGE_REQUEST, STAGE_CONFIRM, STAGE_CHECK_CUT, STAGE_PAUSE };
+OP_STATES(stage, STAGE_NEW, STAGE_REQUEST, STAGE_CONFIRM, STAGE_CHECK_CUT, STAGE_PAUSE);
 
 struct change {
   struct op op;
@@ -105,7 +105,10 @@ static enum step resume_step(struct op *op) {
 }
 
 struct op *e2b_resume(struct provider *provider, struct sandbox *sandbox) {
-  static const struct op_type type = {.step = resume_step, .release = change_release};
+  static const struct op_type type = {.name = "e2b.resume",
+                                      .step = resume_step,
+                                      .release = change_release,
+                                      OP_STATE(struct change, stage, stage)};
   return change_new(&type, provider, sandbox);
 }
 
@@ -140,7 +143,10 @@ static enum step pause_step(struct op *op) {
 }
 
 struct op *e2b_pause(struct provider *provider, struct sandbox *sandbox) {
-  static const struct op_type type = {.step = pause_step, .release = change_release};
+  static const struct op_type type = {.name = "e2b.pause",
+                                      .step = pause_step,
+                                      .release = change_release,
+                                      OP_STATE(struct change, stage, stage)};
   return change_new(&type, provider, sandbox);
 }
 
@@ -164,7 +170,10 @@ static enum step renew_step(struct op *op) {
 }
 
 struct op *e2b_renew(struct provider *provider, struct sandbox *sandbox) {
-  static const struct op_type type = {.step = renew_step, .release = change_release};
+  static const struct op_type type = {.name = "e2b.renew",
+                                      .step = renew_step,
+                                      .release = change_release,
+                                      OP_STATE(struct change, stage, stage)};
   return change_new(&type, provider, sandbox);
 }
 
@@ -182,6 +191,9 @@ static enum step destroy_step(struct op *op) {
 }
 
 struct op *e2b_destroy(struct provider *provider, struct sandbox *sandbox) {
-  static const struct op_type type = {.step = destroy_step, .release = change_release};
+  static const struct op_type type = {.name = "e2b.destroy",
+                                      .step = destroy_step,
+                                      .release = change_release,
+                                      OP_STATE(struct change, stage, stage)};
   return change_new(&type, provider, sandbox);
 }

@@ -192,7 +192,7 @@ static enum step attach_step(struct op *op) {
 static struct op *local_attach(struct provider *provider, struct sandbox *sandbox,
                                struct stream **stream) {
   (void)sandbox;
-  static const struct op_type type = {.step = attach_step};
+  static const struct op_type type = {.name = "local.attach", .step = attach_step};
   struct attach *self = OP_NEW(provider->driver, &type, struct attach);
   self->provider = provider;
   self->stream = stream;

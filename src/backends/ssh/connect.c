@@ -13,7 +13,7 @@ enum { HANDSHAKE_TIMEOUT_MS = 20000 };
 /* The state names the child that has just completed. A fingerprint does not tell its key's type,
  * and a handshake shows one key only. So after a mismatch, HANDSHAKE leads back to DIAL without
  * that type, until the key is found or the server has no other. */
-enum connect_state { CONNECT_NEW, CONNECT_RESOLVE, CONNECT_DIAL, CONNECT_HANDSHAKE };
+OP_STATES(connect_state, CONNECT_NEW, CONNECT_RESOLVE, CONNECT_DIAL, CONNECT_HANDSHAKE);
 
 struct connect {
   struct op op;
@@ -138,7 +138,10 @@ static void connect_release(struct op *op) {
 
 struct op *ssh_connect(struct provider *provider, struct ssh_known_key *known,
                        struct ssh_session **session) {
-  static const struct op_type type = {.step = connect_step, .release = connect_release};
+  static const struct op_type type = {.name = "ssh.connect",
+                                      .step = connect_step,
+                                      .release = connect_release,
+                                      OP_STATE(struct connect, state, connect_state)};
   struct connect *self = OP_NEW(provider->driver, &type, struct connect);
   self->provider = provider;
   self->known = known;

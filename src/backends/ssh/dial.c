@@ -80,7 +80,8 @@ static void resolve_abort(struct op *op) {
 
 struct op *ssh_resolve(struct driver *driver, const char *host, unsigned port,
                        struct ssh_addresses *addresses) {
-  static const struct op_type type = {.step = resolve_step, .abort = resolve_abort};
+  static const struct op_type type = {
+      .name = "ssh.resolve", .step = resolve_step, .abort = resolve_abort};
   struct resolve *self = OP_NEW(driver, &type, struct resolve);
   self->host = host;
   self->port = port;
@@ -133,7 +134,8 @@ static void attempt_abort(struct op *op) {
 }
 
 static enum step dial_step(struct op *op) {
-  static const struct op_type type = {.step = attempt_step, .abort = attempt_abort};
+  static const struct op_type type = {
+      .name = "ssh.dial-address", .step = attempt_step, .abort = attempt_abort};
   struct dial *self = container_of(op, struct dial, op);
   if (self->started) {
     if (!op->child_error.code) return STEP_DONE;
@@ -154,7 +156,8 @@ static void dial_release(struct op *op) {
 
 struct op *ssh_dial(struct driver *driver, const char *server, struct ssh_addresses *addresses,
                     struct ssh_socket **socket) {
-  static const struct op_type type = {.step = dial_step, .release = dial_release};
+  static const struct op_type type = {
+      .name = "ssh.dial", .step = dial_step, .release = dial_release};
   struct dial *self = OP_NEW(driver, &type, struct dial);
   self->what = string_format("connect to %s", server);
   self->addresses = addresses;

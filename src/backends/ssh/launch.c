@@ -22,7 +22,7 @@ enum {
 
 /* PROBE waits for the message `platform`. START hears `upload` and `skipped` for each folder that
  * the script tries, and at last `ready` or `failed`. */
-enum launch_state { LAUNCH_NEW, LAUNCH_OPEN, LAUNCH_PROBE, LAUNCH_START, LAUNCH_READY };
+OP_STATES(launch_state, LAUNCH_NEW, LAUNCH_OPEN, LAUNCH_PROBE, LAUNCH_START, LAUNCH_READY);
 
 struct launch {
   struct op op;
@@ -198,7 +198,11 @@ static void launch_release(struct op *op) {
 
 struct op *ssh_launch(struct provider *provider, struct ssh_session **session,
                       struct stream **stream) {
-  static const struct op_type type = {launch_step, launch_abort, launch_release};
+  static const struct op_type type = {.name = "ssh.launch",
+                                      .step = launch_step,
+                                      .abort = launch_abort,
+                                      .release = launch_release,
+                                      OP_STATE(struct launch, state, launch_state)};
   struct launch *self = OP_NEW(provider->driver, &type, struct launch);
   self->provider = provider;
   self->session = session;

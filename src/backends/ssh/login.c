@@ -11,7 +11,7 @@ enum { LOGIN_TIMEOUT_MS = 45000 };
 
 /* The state names the call that has just returned. A server that wants both credentials may name
  * the password only once it has the key, so KEY can lead to LIST again. */
-enum login_state { LOGIN_NEW, LOGIN_LIST, LOGIN_KEY, LOGIN_PASSWORD };
+OP_STATES(login_state, LOGIN_NEW, LOGIN_LIST, LOGIN_KEY, LOGIN_PASSWORD);
 
 struct login {
   struct op op;
@@ -164,7 +164,8 @@ static enum step login_step(struct op *op) {
 }
 
 struct op *ssh_login(struct provider *provider, struct ssh_session *session) {
-  static const struct op_type type = {.step = login_step};
+  static const struct op_type type = {
+      .name = "ssh.login", .step = login_step, OP_STATE(struct login, state, login_state)};
   struct login *self = OP_NEW(provider->driver, &type, struct login);
   self->provider = provider;
   self->session = session;

@@ -173,7 +173,8 @@ static void call_abort(struct op *op) {
 
 struct op *ssh_session_call(struct ssh_session *session, ssh_call *function, void *context,
                             const char *reason, const char *what) {
-  static const struct op_type type = {.step = call_step, .abort = call_abort};
+  static const struct op_type type = {
+      .name = "ssh.library-call", .step = call_step, .abort = call_abort};
   struct call *self = OP_NEW(session->socket->driver, &type, struct call);
   self->session = session;
   self->function = function;

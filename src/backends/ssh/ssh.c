@@ -18,7 +18,7 @@ struct server_memory {
 };
 
 /* The state names the child that has just completed. */
-enum attach_state { ATTACH_NEW, ATTACH_CONNECT, ATTACH_LOGIN, ATTACH_LAUNCH };
+OP_STATES(attach_state, ATTACH_NEW, ATTACH_CONNECT, ATTACH_LOGIN, ATTACH_LAUNCH);
 
 struct attach {
   struct op op;
@@ -76,7 +76,10 @@ static void attach_release(struct op *op) {
 
 static struct op *attach(struct provider *provider, struct sandbox *sandbox,
                          struct stream **stream) {
-  static const struct op_type type = {.step = attach_step, .release = attach_release};
+  static const struct op_type type = {.name = "ssh.attach",
+                                      .step = attach_step,
+                                      .release = attach_release,
+                                      OP_STATE(struct attach, state, attach_state)};
   (void)sandbox;
   if (!provider->state) provider->state = memory_alloc(sizeof(struct server_memory));
   struct attach *self = OP_NEW(provider->driver, &type, struct attach);

@@ -1,8 +1,10 @@
 #include "core/async/op.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/buffer.h"
 #include "core/memory.h"
@@ -11,6 +13,59 @@
 enum { STEPS_PER_TURN = 256 };
 
 static const struct error shutting_down = {FAIL_CANCELLED, "", "the bot is shutting down"};
+
+struct tracer {
+  struct op op;
+  struct buffer lines; /* each ends with a NUL */
+  void (*on_line)(void *owner, const char *);
+  void *owner;
+};
+
+PRINTF_LIKE(2, 3) static void trace(const struct op *op, const char *format, ...) {
+  struct tracer *tracer = op->driver->tracer;
+  if (!tracer) return;
+  struct buffer *lines = &tracer->lines;
+  size_t start = lines->length;
+  buffer_printf(lines, "%s#%" PRIu32 " ", op->type->name, op->id);
+  va_list arguments;
+  va_start(arguments, format);
+  buffer_vprintf(lines, format, arguments);
+  va_end(arguments);
+  for (size_t at = start; at < lines->length; at++) { /* a message may quote a peer */
+    if ((unsigned char)lines->data[at] < ' ') lines->data[at] = ' ';
+  }
+  buffer_append(lines, "", 1);
+  op_wake(&tracer->op);
+}
+
+static void trace_start(const struct op *op) {
+  if (op->parent) {
+    trace(op, "started by %s#%" PRIu32, op->parent->type->name, op->parent->id);
+  } else {
+    trace(op, "started");
+  }
+}
+
+static void trace_state(struct op *op) {
+  const char *name = op->type->state_names;
+  if (!name) return;
+  unsigned state;
+  memcpy(&state, (const char *)op + op->type->state_offset, sizeof state);
+  if (state == op->traced_state) return;
+  op->traced_state = state;
+  for (; state > 0; state--) name += strcspn(name, ",") + strspn(name + strcspn(name, ","), ", ");
+  trace(op, "%.*s", (int)strcspn(name, ", "), name);
+}
+
+static void trace_end(const struct op *op) {
+  const struct error *error = &op->error;
+  if (error->code) {
+    trace(op, "failed with %s [%s] %s", error_code_name(error->code), error->reason,
+          error->message);
+  } else {
+    trace(op, "done");
+  }
+}
 
 static void on_idle_closed(uv_handle_t *handle) {
   struct driver *driver = handle->data;
@@ -46,6 +101,7 @@ static void wind_down(struct op *op) {
 static void complete(struct op *op) {
   struct driver *driver = op->driver;
   list_remove(&op->in_driver);
+  if (driver->tracer) trace_end(op);
   if (op->on_done) op->on_done(op, op->owner);
   if (op->type->release) op->type->release(op);
   list_remove(&op->in_woken);
@@ -55,7 +111,10 @@ static void complete(struct op *op) {
 }
 
 static void run(struct op *op) {
+  if (op->driver->tracer && !op->has_run) trace_start(op);
+  op->has_run = true;
   if (!op_is_finished(op) && !op->child && op->type->step(op) == STEP_DONE) op->finished = true;
+  if (op->driver->tracer) trace_state(op);
   if (!op_is_finished(op)) return;
   if (!op->aborted) wind_down(op);
   if (op->holds == 0) complete(op);
@@ -104,6 +163,7 @@ void *op_new(struct driver *driver, const struct op_type *type, size_t size) {
   struct op *op = memory_alloc(size);
   op->driver = driver;
   op->type = type;
+  op->id = ++driver->last_op_id;
   list_init(&op->in_woken);
   list_append(&driver->ops, &op->in_driver);
   driver->op_count++;
@@ -139,6 +199,7 @@ static enum step start_child(struct op *op, struct op *child,
                              void (*on_done)(struct op *, void *)) {
   assert(!op->child);
   op->child = child;
+  child->parent = op;
   op_hold(op);
   op_start(child, on_done, op);
   return STEP_WAIT;
@@ -237,8 +298,33 @@ static enum step sleep_step(struct op *op) {
 }
 
 struct op *op_sleep(struct driver *driver, uint64_t duration_ms) {
-  static const struct op_type type = {.step = sleep_step};
+  static const struct op_type type = {.name = "sleep", .step = sleep_step};
   struct sleep *self = OP_NEW(driver, &type, struct sleep);
   self->until_ms = uv_now(driver->loop) + duration_ms;
+  return &self->op;
+}
+
+static enum step tracer_step(struct op *op) {
+  struct tracer *self = container_of(op, struct tracer, op);
+  /* Only the driver traces, so a listener that starts ops adds no line meanwhile. */
+  for (size_t at = 0; at < self->lines.length; at += strlen(self->lines.data + at) + 1) {
+    self->on_line(self->owner, self->lines.data + at);
+  }
+  buffer_fini(&self->lines);
+  return STEP_WAIT;
+}
+
+static void tracer_abort(struct op *op) {
+  struct tracer *self = container_of(op, struct tracer, op);
+  if (op->driver->tracer == self) op->driver->tracer = NULL;
+  buffer_fini(&self->lines);
+}
+
+struct op *op_trace(struct driver *driver, void (*on_line)(void *, const char *), void *owner) {
+  static const struct op_type type = {.name = "trace", .step = tracer_step, .abort = tracer_abort};
+  struct tracer *self = OP_NEW(driver, &type, struct tracer);
+  self->on_line = on_line;
+  self->owner = owner;
+  driver->tracer = self;
   return &self->op;
 }

@@ -22,6 +22,8 @@ struct driver {
   uv_idle_t idle;
   struct list ops, woken;
   size_t op_count, holds;
+  uint32_t last_op_id;
+  struct tracer *tracer;
   void (*on_closed)(struct driver *);
 };
 
@@ -36,7 +38,16 @@ size_t driver_load(const struct driver *);
 
 enum step { STEP_WAIT, STEP_DONE };
 
+/* Declares `enum name`, with no explicit values, and keeps its constants' names for the trace. */
+#define OP_STATES(name, ...)                                                                       \
+  enum name { __VA_ARGS__ };                                                                       \
+  static const char name##_names[] = #__VA_ARGS__
+/* In an op_type: the trace follows this member of the op's struct, which is an `enum name`. */
+#define OP_STATE(self, member, name)                                                               \
+  .state_names = name##_names, .state_offset = offsetof(self, member)
+
 struct op_type {
+  const char *name; /* in the trace, such as "ssh.login" */
   /* Never blocks. It runs once at the start and again after each wake, which may be spurious; but
    * not while a child runs, and never once the op has an error. */
   enum step (*step)(struct op *);
@@ -45,6 +56,9 @@ struct op_type {
   void (*abort)(struct op *);
   /* Optional. Frees what the op owns, after `on_done`. The driver then frees the struct. */
   void (*release)(struct op *);
+  /* Optional; set by OP_STATE. */
+  const char *state_names;
+  size_t state_offset;
 };
 
 struct op {
@@ -55,11 +69,12 @@ struct op {
   /* Private. */
   const struct op_type *type;
   struct list in_driver, in_woken;
-  struct op *child;
+  struct op *parent, *child;
   void (*on_done)(struct op *, void *owner);
   void *owner;
-  unsigned holds;
-  bool finished, aborted;
+  uint32_t id;
+  unsigned holds, traced_state;
+  bool has_run, finished, aborted;
   uv_timer_t *timer;
   struct error timeout;
 };
@@ -101,3 +116,8 @@ void op_wake_after(struct op *, uint64_t delay_ms);
 
 /* An op that does nothing for a while. */
 struct op *op_sleep(struct driver *, uint64_t duration_ms);
+
+/* Until it is cancelled, this op tells how every other starts, changes state and ends. `on_line`
+ * runs in its step. A line has no control character, and no text but names and error messages. A
+ * new tracer takes over from the old one. */
+struct op *op_trace(struct driver *, void (*on_line)(void *owner, const char *), void *owner);

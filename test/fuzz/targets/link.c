@@ -130,7 +130,8 @@ static bool is_link_open(void) {
 }
 
 static void start_calls(size_t count) {
-  static const struct op_type type = {caller_step, caller_abort, caller_release};
+  static const struct op_type type = {
+      .step = caller_step, .abort = caller_abort, .release = caller_release};
   for (; count > 0 && run.count < MAX_CALLS && is_link_open(); count--) {
     struct caller *self = OP_NEW(run.driver, &type, struct caller);
     self->record = &run.records[run.count++];
