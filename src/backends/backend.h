@@ -4,11 +4,11 @@
 
 #include "backends/runner_image.h"
 #include "core/async/op.h"
-#include "core/async/stream.h"
+#include "core/async/transport.h"
 #include "core/json.h"
 
 /* One version of a machine's settings, with what its backend keeps for them. An edit makes a new
- * provider. The caller keeps it alive for each op; a stream that needs it takes a reference. */
+ * provider. The caller keeps it alive for each op; a transport that needs it takes a reference. */
 struct provider {
   const struct backend *backend;
   struct driver *driver;
@@ -73,9 +73,9 @@ struct backend {
   /* Optional. Lets go of `state`, when the last reference is gone. */
   void (*release)(struct provider *);
 
-  /* Starts `runner serve` on the target, and on success alone sets `*stream`. For a shared machine
-   * `sandbox` is NULL and this also connects; otherwise `resume` has just succeeded. */
-  struct op *(*attach)(struct provider *, struct sandbox *, struct stream **stream);
+  /* Starts `runner serve` on the target, and on success alone sets `*transport`. For a shared
+   * machine `sandbox` is NULL and this also connects; otherwise `resume` has just succeeded. */
+  struct op *(*attach)(struct provider *, struct sandbox *, struct transport **transport);
 
   /* The rest is for isolated backends. FAIL_NOT_FOUND with the reason SANDBOX_GONE says for certain
    * that the sandbox no longer exists. */

@@ -16,8 +16,8 @@ struct exchange {
 
 struct link {
   struct op op;
-  struct stream *stream;
-  struct stream_reader reader;
+  struct transport *transport;
+  struct transport_reader reader;
   struct frame_decoder decoder;
   struct buffer outgoing;
 
@@ -41,7 +41,7 @@ struct link {
 
 /* Ends the link. Returns false, so that a frame handler can end with it. */
 bool link_reject(struct link *, const char *what);
-/* False while the stream is backed up, which a runner that lies about credit could cause. */
+/* False while the transport is backed up, which a runner that lies about credit could cause. */
 bool link_has_room(const struct link *);
 
 /* Sends what queued calls and credit allow. */

@@ -35,7 +35,7 @@ static bool on_frame(void *context, const struct frame *frame) {
   return is_heartbeat ? heartbeat_receive(link, frame) : exchanges_receive(link, frame);
 }
 
-static void on_data(struct stream_reader *reader, const char *bytes, size_t length) {
+static void on_data(struct transport_reader *reader, const char *bytes, size_t length) {
   struct link *link = container_of(reader, struct link, reader);
   if (op_is_finished(&link->op)) return;
   link->silent_ticks = link->ticks_since_request = 0;
@@ -46,7 +46,7 @@ static void on_data(struct stream_reader *reader, const char *bytes, size_t leng
   op_wake(&link->op);
 }
 
-static void on_end(struct stream_reader *reader, const struct error *cause) {
+static void on_end(struct transport_reader *reader, const struct error *cause) {
   op_cancel(&container_of(reader, struct link, reader)->op, cause);
 }
 
@@ -56,7 +56,7 @@ static enum step link_step(struct op *op) {
   exchanges_pump(link);
   heartbeat_step(link);
   if (op_is_finished(op)) return STEP_DONE;
-  if (link->outgoing.length) link->stream->type->write(link->stream, &link->outgoing);
+  if (link->outgoing.length) link->transport->type->write(link->transport, &link->outgoing);
   buffer_fini(&link->outgoing);
 
   size_t wanted = exchanges_count_wanted(link);
@@ -67,7 +67,8 @@ static enum step link_step(struct op *op) {
 }
 
 bool link_has_room(const struct link *link) {
-  return link->outgoing.length + link->stream->type->backlog(link->stream) < MAX_BACKLOG_BYTES;
+  return link->outgoing.length + link->transport->type->backlog(link->transport) <
+         MAX_BACKLOG_BYTES;
 }
 
 static void link_abort(struct op *op) {
@@ -79,22 +80,22 @@ static void link_abort(struct op *op) {
                    "effect: %s",
                    op->error.message);
   exchanges_end(link, &cause);
-  stream_close(link->stream);
+  transport_close(link->transport);
   frame_decoder_fini(&link->decoder);
   buffer_fini(&link->outgoing);
 }
 
-struct link *link_new(struct driver *driver, struct stream *stream, void (*on_stall)(void *),
+struct link *link_new(struct driver *driver, struct transport *transport, void (*on_stall)(void *),
                       void *owner) {
   static const struct op_type type = {.name = "link", .step = link_step, .abort = link_abort};
   struct link *link = OP_NEW(driver, &type, struct link);
-  link->stream = stream;
-  link->reader = (struct stream_reader){on_data, on_end};
+  link->transport = transport;
+  link->reader = (struct transport_reader){on_data, on_end};
   link->on_stall = on_stall;
   link->owner = owner;
   list_init(&link->queue);
   list_init(&link->exchanges);
-  stream_read(stream, &link->reader);
+  transport_read(transport, &link->reader);
   return link;
 }
 

@@ -1,15 +1,15 @@
-/* The addon's end of docs/protocol.md: many calls over one stream. Nothing that the runner sends is
- * trusted; whatever breaks the rules ends this link and nothing else. */
+/* The addon's end of docs/protocol.md: many calls over one transport. Nothing that the runner sends
+ * is trusted; whatever breaks the rules ends this link and nothing else. */
 #pragma once
 
-#include "core/async/stream.h"
+#include "core/async/transport.h"
 #include "link/call.h"
 
 struct link;
 
-/* A link is an op that runs until it is closed or lost, and it takes the stream. `on_stall` gets
+/* A link is an op that runs until it is closed or lost, and it takes the transport. `on_stall` gets
  * the op's `owner` when a call has been sent and the runner does not even answer a ping. */
-struct link *link_new(struct driver *, struct stream *, void (*on_stall)(void *), void *owner);
+struct link *link_new(struct driver *, struct transport *, void (*on_stall)(void *), void *owner);
 struct op *link_op(struct link *);
 
 /* The link must not have finished. Calls past WIRE_MAX_CALLS wait their turn. */

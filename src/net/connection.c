@@ -11,7 +11,7 @@ enum {
 };
 
 struct connection {
-  struct stream stream;
+  struct transport transport;
   struct transfer transfer; /* it stays in the multi handle, or curl would close the socket */
   struct driver *driver;
   uv_poll_t poll;
@@ -26,13 +26,13 @@ struct connection {
 static void on_poll(uv_poll_t *, int status, int events);
 static void on_more(uv_idle_t *);
 
-static size_t connection_backlog(const struct stream *stream) {
-  const struct connection *self = container_of(stream, struct connection, stream);
+static size_t connection_backlog(const struct transport *transport) {
+  const struct connection *self = container_of(transport, struct connection, transport);
   return self->outgoing.length - self->sent;
 }
 
 static void update_poll(struct connection *self) {
-  int events = UV_READABLE | (connection_backlog(&self->stream) > 0 ? UV_WRITABLE : 0);
+  int events = UV_READABLE | (connection_backlog(&self->transport) > 0 ? UV_WRITABLE : 0);
   if (self->ended || events == self->events) return;
   self->events = events;
   uv_poll_start(&self->poll, events, on_poll);
@@ -44,7 +44,7 @@ static void end(struct connection *self, const char *cause) {
   uv_idle_stop(&self->more);
   struct error error = {0};
   error_set_reason(&error, FAIL_UNREACHABLE, "net.lost", "%s", cause);
-  stream_end(&self->stream, &error);
+  transport_end(&self->transport, &error);
 }
 
 static void send_outgoing(struct connection *self) {
@@ -83,7 +83,7 @@ static void receive(struct connection *self) {
       end(self, result == CURLE_OK ? "the connection was closed" : "the connection broke");
       return;
     }
-    stream_deliver(&self->stream, bytes, length);
+    transport_deliver(&self->transport, bytes, length);
   }
   uv_idle_start(&self->more, on_more);
 }
@@ -99,11 +99,11 @@ static void on_poll(uv_poll_t *poll, int status, int events) {
   if (status < 0 || events & UV_READABLE) receive(self);
 }
 
-static void connection_write(struct stream *stream, struct buffer *bytes) {
-  struct connection *self = container_of(stream, struct connection, stream);
+static void connection_write(struct transport *transport, struct buffer *bytes) {
+  struct connection *self = container_of(transport, struct connection, transport);
   if (self->ended || self->send_failed) {
     buffer_fini(bytes);
-  } else if (connection_backlog(stream) > 0) {
+  } else if (connection_backlog(transport) > 0) {
     buffer_append(&self->outgoing, bytes->data, bytes->length);
     buffer_fini(bytes);
   } else {
@@ -123,14 +123,14 @@ static void on_closed(uv_handle_t *handle) {
   driver_release(driver);
 }
 
-static void connection_close(struct stream *stream) {
-  struct connection *self = container_of(stream, struct connection, stream);
+static void connection_close(struct transport *transport) {
+  struct connection *self = container_of(transport, struct connection, transport);
   uv_close((uv_handle_t *)&self->poll, on_closed);
   uv_close((uv_handle_t *)&self->more, on_closed);
 }
 
-static const struct stream_type connection_type = {connection_write, connection_backlog,
-                                                   connection_close};
+static const struct transport_type connection_type = {connection_write, connection_backlog,
+                                                      connection_close};
 
 /* Takes over from curl, which has stopped polling the socket by now. */
 static bool start_polling(struct connection *self) {
@@ -149,7 +149,7 @@ static bool start_polling(struct connection *self) {
 struct opening {
   struct op op;
   struct connection *connection; /* until it is handed over */
-  struct stream **result;
+  struct transport **result;
   char *what;
 };
 
@@ -166,7 +166,7 @@ static enum step opening_step(struct op *op) {
   if (!start_polling(connection)) {
     return op_fail(op, FAIL_UNREACHABLE, "net.lost", "%s: the connection broke", self->what);
   }
-  *self->result = &connection->stream;
+  *self->result = &connection->transport;
   self->connection = NULL;
   return STEP_DONE;
 }
@@ -188,12 +188,12 @@ static const struct op_type opening_type = {.name = "net.connect",
                                             .release = opening_release};
 
 struct op *connection_open(struct http_client *client, const char *url, const char *what,
-                           struct stream **stream) {
+                           struct transport **transport) {
   struct opening *self = OP_NEW(client->driver, &opening_type, struct opening);
-  self->result = stream;
+  self->result = transport;
   self->what = string_copy(what);
   struct connection *connection = self->connection = memory_alloc(sizeof *connection);
-  connection->stream.type = &connection_type;
+  connection->transport.type = &connection_type;
   connection->driver = client->driver;
   transfer_init(&connection->transfer, client, &self->op, url);
   curl_easy_setopt(connection->transfer.easy, CURLOPT_CONNECT_ONLY, 1L);

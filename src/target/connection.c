@@ -38,10 +38,10 @@ static void on_link_stall(void *owner) {
   op_wake(&target->op);
 }
 
-static struct link *start_link(struct target *target, struct stream *stream) {
+static struct link *start_link(struct target *target, struct transport *transport) {
   struct connection *connection = memory_alloc(sizeof *connection);
   connection->target = target;
-  connection->link = link_new(target->op.driver, stream, on_link_stall, target);
+  connection->link = link_new(target->op.driver, transport, on_link_stall, target);
   list_append(&target->connections, &connection->in_target);
   op_hold(&target->op);
   op_start(link_op(connection->link), on_link_done, connection);
@@ -70,15 +70,15 @@ struct connecting {
   struct op op;
   struct target *target;
   enum connecting_state state;
-  struct stream *stream;
+  struct transport *transport;
   struct link *link; /* held */
   cJSON *facts;
 };
 
 static enum step greet(struct connecting *self) {
   struct target *target = self->target;
-  self->link = start_link(target, self->stream);
-  self->stream = NULL;
+  self->link = start_link(target, self->transport);
+  self->transport = NULL;
   op_hold(link_op(self->link));
   provider_report_step(target->provider, "workspace", NULL);
   return op_await(&self->op,
@@ -94,7 +94,7 @@ static enum step connecting_step(struct op *op) {
   switch (self->state++) {
   case CONNECT_NEW: {
     struct sandbox *sandbox = provider->backend->isolated ? &target->sandbox : NULL;
-    return op_await(op, provider->backend->attach(provider, sandbox, &self->stream));
+    return op_await(op, provider->backend->attach(provider, sandbox, &self->transport));
   }
   case CONNECT_ATTACH: return greet(self);
   case CONNECT_HELLO: break;
@@ -108,7 +108,7 @@ static enum step connecting_step(struct op *op) {
 
 static void connecting_release(struct op *op) {
   struct connecting *self = container_of(op, struct connecting, op);
-  stream_close(self->stream);
+  transport_close(self->transport);
   cJSON_Delete(self->facts);
   if (!self->link) return;
   static const struct error unused = {FAIL_CANCELLED, "", "the link was not put to use"};

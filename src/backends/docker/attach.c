@@ -22,9 +22,9 @@ struct attachment {
   enum attach_state state;
   struct provider *provider;
   struct sandbox *sandbox;
-  struct stream **result;
+  struct transport **result;
   struct engine_reply reply;
-  struct stream *connection, *stream; /* each until it is handed over */
+  struct transport *connection, *transport; /* each until it is handed over */
   unsigned failures;
 };
 
@@ -59,7 +59,8 @@ static enum step start_exec(struct attachment *self) {
                 "/start HTTP/1.1\r\nHost: %s\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n"
                 "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
                 authority, strlen(BODY), BODY);
-  struct op *child = exec_stream_open(self->op.driver, self->connection, &request, &self->stream);
+  struct op *child =
+      exec_stream_open(self->op.driver, self->connection, &request, &self->transport);
   self->connection = NULL;
   self->state = ATTACH_GREETING;
   return op_try(&self->op, child);
@@ -86,8 +87,8 @@ static enum step after_exec(struct attachment *self) {
 static enum step after_greeting(struct attachment *self) {
   const struct error *error = &self->op.child_error;
   if (!error->code) {
-    *self->result = self->stream;
-    self->stream = NULL;
+    *self->result = self->transport;
+    self->transport = NULL;
     return STEP_DONE;
   }
   if (strcmp(error->reason, RUNNER_FAILED) == 0 && ++self->failures < MAX_FAILURES) {
@@ -112,8 +113,8 @@ static enum step attachment_step(struct op *op) {
 /* Here and not in `abort`, since a child may set its result after this op was cancelled. */
 static void attachment_release(struct op *op) {
   struct attachment *self = container_of(op, struct attachment, op);
-  stream_close(self->connection);
-  stream_close(self->stream);
+  transport_close(self->connection);
+  transport_close(self->transport);
   engine_reply_fini(&self->reply);
 }
 
@@ -123,10 +124,10 @@ static const struct op_type attachment_type = {.name = "docker.attach",
                                                OP_STATE(struct attachment, state, attach_state)};
 
 struct op *docker_attach(struct provider *provider, struct sandbox *sandbox,
-                         struct stream **stream) {
+                         struct transport **transport) {
   struct attachment *self = OP_NEW(provider->driver, &attachment_type, struct attachment);
   self->provider = provider;
   self->sandbox = sandbox;
-  self->result = stream;
+  self->result = transport;
   return &self->op;
 }

@@ -11,9 +11,9 @@
 enum { STATUS_UPGRADED = 101, STATUS_OK = 200, STATUS_NOT_RUNNING = 409, MAX_OPENING_BYTES = 4096 };
 
 struct exec_stream {
-  struct stream stream;
-  struct stream *connection;
-  struct stream_reader reader;
+  struct transport transport;
+  struct transport *connection;
+  struct transport_reader reader;
   struct http_head head;
   struct demux demux;
 
@@ -23,30 +23,31 @@ struct exec_stream {
   bool greeted, failed;
 };
 
-static void exec_write(struct stream *stream, struct buffer *bytes) {
-  struct stream *connection = container_of(stream, struct exec_stream, stream)->connection;
+static void exec_write(struct transport *transport, struct buffer *bytes) {
+  struct transport *connection = container_of(transport, struct exec_stream, transport)->connection;
   connection->type->write(connection, bytes);
 }
 
-static size_t exec_backlog(const struct stream *stream) {
-  const struct stream *connection = container_of(stream, struct exec_stream, stream)->connection;
+static size_t exec_backlog(const struct transport *transport) {
+  const struct transport *connection =
+      container_of(transport, struct exec_stream, transport)->connection;
   return connection->type->backlog(connection);
 }
 
-static void exec_close(struct stream *stream) {
-  struct exec_stream *self = container_of(stream, struct exec_stream, stream);
-  stream_close(self->connection);
+static void exec_close(struct transport *transport) {
+  struct exec_stream *self = container_of(transport, struct exec_stream, transport);
+  transport_close(self->connection);
   http_head_fini(&self->head);
   buffer_fini(&self->opening);
   free(self);
 }
 
-static const struct stream_type exec_type = {exec_write, exec_backlog, exec_close};
+static const struct transport_type exec_type = {exec_write, exec_backlog, exec_close};
 
 static void end(struct exec_stream *self, const struct error *cause) {
   self->failed = true;
   if (self->opener) op_wake(self->opener);
-  stream_end(&self->stream, cause);
+  transport_end(&self->transport, cause);
 }
 
 static void keep_opening(struct exec_stream *self, const char *bytes, size_t length) {
@@ -66,9 +67,9 @@ static void on_payload(void *listener, enum demux_channel channel, const char *b
   struct exec_stream *self = listener;
   if (!self->greeted) seek_greeting(self, bytes, length);
   if (channel == DEMUX_STDOUT) {
-    stream_deliver(&self->stream, bytes, length);
+    transport_deliver(&self->transport, bytes, length);
   } else {
-    stream_deliver_stderr(&self->stream, bytes, length);
+    transport_deliver_stderr(&self->transport, bytes, length);
   }
 }
 
@@ -77,7 +78,7 @@ static bool is_accepted(const struct http_head *head) {
          (head->status == STATUS_UPGRADED || head->status == STATUS_OK);
 }
 
-static void on_data(struct stream_reader *reader, const char *bytes, size_t length) {
+static void on_data(struct transport_reader *reader, const char *bytes, size_t length) {
   struct exec_stream *self = container_of(reader, struct exec_stream, reader);
   if (self->failed) return;
   size_t used = http_head_feed(&self->head, bytes, length);
@@ -92,14 +93,14 @@ static void on_data(struct stream_reader *reader, const char *bytes, size_t leng
   end(self, &error);
 }
 
-static void on_end(struct stream_reader *reader, const struct error *cause) {
+static void on_end(struct transport_reader *reader, const struct error *cause) {
   end(container_of(reader, struct exec_stream, reader), cause);
 }
 
 struct opener {
   struct op op;
   struct exec_stream *exec; /* until it is handed over */
-  struct stream **result;
+  struct transport **result;
 };
 
 static enum step opener_step(struct op *op) {
@@ -107,7 +108,7 @@ static enum step opener_step(struct op *op) {
   struct exec_stream *exec = self->exec;
   if (!exec->opener) {
     exec->opener = op;
-    stream_read(exec->connection, &exec->reader);
+    transport_read(exec->connection, &exec->reader);
   }
   if (!exec->greeted && !exec->failed) return STEP_WAIT;
   if (!exec->greeted) {
@@ -122,27 +123,27 @@ static enum step opener_step(struct op *op) {
   }
   exec->opener = NULL;
   buffer_fini(&exec->opening);
-  *self->result = &exec->stream;
+  *self->result = &exec->transport;
   self->exec = NULL;
   return STEP_DONE;
 }
 
 static void opener_abort(struct op *op) {
   struct opener *self = container_of(op, struct opener, op);
-  if (self->exec) stream_close(&self->exec->stream);
+  if (self->exec) transport_close(&self->exec->transport);
 }
 
 static const struct op_type opener_type = {
     .name = "docker.start-exec", .step = opener_step, .abort = opener_abort};
 
-struct op *exec_stream_open(struct driver *driver, struct stream *connection,
-                            struct buffer *request, struct stream **stream) {
+struct op *exec_stream_open(struct driver *driver, struct transport *connection,
+                            struct buffer *request, struct transport **transport) {
   struct opener *self = OP_NEW(driver, &opener_type, struct opener);
-  self->result = stream;
+  self->result = transport;
   struct exec_stream *exec = self->exec = memory_alloc(sizeof *exec);
-  exec->stream.type = &exec_type;
+  exec->transport.type = &exec_type;
   exec->connection = connection;
-  exec->reader = (struct stream_reader){on_data, on_end};
+  exec->reader = (struct transport_reader){on_data, on_end};
   connection->type->write(connection, request);
   return &self->op;
 }

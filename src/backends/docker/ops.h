@@ -10,7 +10,7 @@ struct op *docker_resume(struct provider *, struct sandbox *);
 struct op *docker_pause(struct provider *, struct sandbox *);
 struct op *docker_stop(struct provider *, struct sandbox *);
 struct op *docker_destroy(struct provider *, struct sandbox *);
-struct op *docker_attach(struct provider *, struct sandbox *, struct stream **);
+struct op *docker_attach(struct provider *, struct sandbox *, struct transport **);
 
 /* Puts the runner into a container, and before its first start the workspace too. `container` is
  * the engine's description of it, which is read at once. */

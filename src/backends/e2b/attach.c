@@ -20,18 +20,18 @@ struct attachment {
   struct op op;
   struct provider *provider;
   const struct sandbox *sandbox;
-  struct stream **result;
+  struct transport **result;
   enum attach_state state;
   bool has_uploaded;
 
-  struct stream *stream;
-  struct stream_reader reader;
+  struct transport *transport;
+  struct transport_reader reader;
   struct buffer line;
   bool has_line;
   struct e2b_reply reply;
 };
 
-static void on_data(struct stream_reader *reader, const char *bytes, size_t length) {
+static void on_data(struct transport_reader *reader, const char *bytes, size_t length) {
   struct attachment *self = container_of(reader, struct attachment, reader);
   const char *end = memchr(bytes, '\n', length);
   size_t taken = end ? (size_t)(end - bytes) : length;
@@ -42,12 +42,12 @@ static void on_data(struct stream_reader *reader, const char *bytes, size_t leng
   buffer_append(&self->line, bytes, taken);
   if (!end) return;
   self->has_line = true;
-  stream_read(self->stream, NULL);
-  stream_deliver(self->stream, end + 1, length - taken - 1); /* kept for the link */
+  transport_read(self->transport, NULL);
+  transport_deliver(self->transport, end + 1, length - taken - 1); /* kept for the link */
   op_wake(&self->op);
 }
 
-static void on_end(struct stream_reader *reader, const struct error *cause) {
+static void on_end(struct transport_reader *reader, const struct error *cause) {
   op_cancel(&container_of(reader, struct attachment, reader)->op, cause);
 }
 
@@ -70,9 +70,9 @@ static enum step start(struct attachment *self) {
   self->state = ATTACH_START;
   self->has_line = false;
   buffer_fini(&self->line);
-  self->stream =
+  self->transport =
       process_start(self->provider, self->sandbox->access, script_arguments(self->provider));
-  stream_read(self->stream, &self->reader);
+  transport_read(self->transport, &self->reader);
   op_set_deadline(&self->op, START_TIMEOUT_MS, FAIL_UNREACHABLE, "runner.silent",
                   "start the runner");
   return STEP_WAIT;
@@ -128,8 +128,8 @@ static enum step upload(struct attachment *self) {
                    "start the runner: this package has none for %.*s", (int)(space - line), line);
   }
   provider_report_step(self->provider, "upload", NULL);
-  stream_close(self->stream);
-  self->stream = NULL;
+  transport_close(self->transport);
+  self->transport = NULL;
   self->state = ATTACH_UPLOAD;
   self->has_uploaded = true;
   op_set_deadline(&self->op, 0, FAIL_NONE, "", "");
@@ -147,19 +147,20 @@ static enum step attachment_step(struct op *op) {
   }
   if (!self->has_line) return STEP_WAIT;
   if (strcmp(buffer_string(&self->line), "ready") != 0) return upload(self);
-  *self->result = self->stream;
-  self->stream = NULL;
+  *self->result = self->transport;
+  self->transport = NULL;
   return STEP_DONE;
 }
 
 static void attachment_release(struct op *op) {
   struct attachment *self = container_of(op, struct attachment, op);
-  stream_close(self->stream);
+  transport_close(self->transport);
   buffer_fini(&self->line);
   reply_fini(&self->reply);
 }
 
-struct op *e2b_attach(struct provider *provider, struct sandbox *sandbox, struct stream **stream) {
+struct op *e2b_attach(struct provider *provider, struct sandbox *sandbox,
+                      struct transport **transport) {
   static const struct op_type type = {.name = "e2b.attach",
                                       .step = attachment_step,
                                       .release = attachment_release,
@@ -167,7 +168,7 @@ struct op *e2b_attach(struct provider *provider, struct sandbox *sandbox, struct
   struct attachment *self = OP_NEW(provider->driver, &type, struct attachment);
   self->provider = provider;
   self->sandbox = sandbox;
-  self->result = stream;
-  self->reader = (struct stream_reader){on_data, on_end};
+  self->result = transport;
+  self->reader = (struct transport_reader){on_data, on_end};
   return &self->op;
 }

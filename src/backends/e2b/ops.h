@@ -3,7 +3,7 @@
 
 #include "backends/backend.h"
 
-struct op *e2b_attach(struct provider *, struct sandbox *, struct stream **);
+struct op *e2b_attach(struct provider *, struct sandbox *, struct transport **);
 struct op *e2b_list(struct provider *, struct sandbox_list *);
 struct op *e2b_create(struct provider *, struct sandbox *, bool *adopted);
 struct op *e2b_resume(struct provider *, struct sandbox *);

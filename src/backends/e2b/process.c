@@ -15,10 +15,11 @@ enum {
   MAX_STRAYS = 256,
 };
 
-/* The op ends with the stream. The Start call holds it, and so does the owner until the close. */
+/* The op ends with the transport. The Start call holds it, and so does the owner until the close.
+ */
 struct process {
   struct op op;
-  struct stream stream;
+  struct transport transport;
   struct list in_service;
   struct provider *provider;
   cJSON *access;
@@ -40,8 +41,10 @@ static void on_event(struct event_decoder *decoder, const struct process_event *
     self->pid = event->pid;
     op_wake(&self->op);
     break;
-  case PROCESS_STDOUT: stream_deliver(&self->stream, event->bytes, event->length); break;
-  case PROCESS_STDERR: stream_deliver_stderr(&self->stream, event->bytes, event->length); break;
+  case PROCESS_STDOUT: transport_deliver(&self->transport, event->bytes, event->length); break;
+  case PROCESS_STDERR:
+    transport_deliver_stderr(&self->transport, event->bytes, event->length);
+    break;
   case PROCESS_ENDED:
     self->pid = 0;
     op_fail(&self->op, FAIL_BACKEND, "e2b.runner-failed", "the runner ended: %.*s",
@@ -140,7 +143,7 @@ static void process_abort(struct op *op) {
   list_remove(&self->in_service);
   if (self->output) op_cancel(self->output, &op->error);
   if (self->pid && !op->driver->closing) kill_and_remember(self);
-  stream_end(&self->stream, &op->error);
+  transport_end(&self->transport, &op->error);
 }
 
 static void process_release(struct op *op) {
@@ -153,20 +156,20 @@ static void process_release(struct op *op) {
   provider_release(self->provider);
 }
 
-static void process_write(struct stream *stream, struct buffer *bytes) {
-  struct process *self = container_of(stream, struct process, stream);
+static void process_write(struct transport *transport, struct buffer *bytes) {
+  struct process *self = container_of(transport, struct process, transport);
   buffer_append(&self->unsent, bytes->data, bytes->length);
   buffer_fini(bytes);
   op_wake(&self->op);
 }
 
-static size_t process_backlog(const struct stream *stream) {
-  const struct process *self = container_of(stream, struct process, stream);
+static size_t process_backlog(const struct transport *transport) {
+  const struct process *self = container_of(transport, struct process, transport);
   return self->unsent.length + self->batch_bytes;
 }
 
-static void process_close(struct stream *stream) {
-  struct process *self = container_of(stream, struct process, stream);
+static void process_close(struct transport *transport) {
+  struct process *self = container_of(transport, struct process, transport);
   op_fail(&self->op, FAIL_CANCELLED, "", "the stream was closed");
   op_release(&self->op);
 }
@@ -200,14 +203,15 @@ static struct op *call_start(struct process *self, cJSON *arguments) {
   return call;
 }
 
-struct stream *process_start(struct provider *provider, const cJSON *access, cJSON *arguments) {
+struct transport *process_start(struct provider *provider, const cJSON *access, cJSON *arguments) {
   static const struct op_type type = {.name = "e2b.process",
                                       .step = process_step,
                                       .abort = process_abort,
                                       .release = process_release};
-  static const struct stream_type stream_type = {process_write, process_backlog, process_close};
+  static const struct transport_type transport_type = {process_write, process_backlog,
+                                                       process_close};
   struct process *self = OP_NEW(provider->driver, &type, struct process);
-  self->stream.type = &stream_type;
+  self->transport.type = &transport_type;
   self->provider = provider_retain(provider);
   self->access = cJSON_Duplicate(access, true);
   self->decoder.on_event = on_event;
@@ -219,7 +223,7 @@ struct stream *process_start(struct provider *provider, const cJSON *access, cJS
   self->output = call_start(self, arguments);
   op_hold(&self->op);
   op_start(self->output, on_output_done, self);
-  return &self->stream;
+  return &self->transport;
 }
 
 void processes_end(struct provider *provider, const char *sandbox_id) {

@@ -58,7 +58,7 @@ static bool has_less_left(const struct change *self, const char *margin_setting)
   return self->status.left_s < (int64_t)json_uint(self->provider->settings, margin_setting, 0);
 }
 
-/* The streams end first. From then on calls wait for the resume, instead of being sent into a
+/* The transports end first. From then on calls wait for the resume, instead of being sent into a
  * sandbox that is falling asleep. */
 static enum step pause_before_cut(struct change *self) {
   processes_end(self->provider, self->sandbox->id);

@@ -9,7 +9,7 @@ enum { READ_BYTES = 64 * 1024, EXIT_GRACE_MS = 3000 };
 enum { PIPE_IN, PIPE_OUT, PIPE_ERR, PIPE_COUNT };
 
 struct child {
-  struct stream stream;
+  struct transport transport;
   struct driver *driver;
   uv_process_t process;
   uv_pipe_t pipes[PIPE_COUNT];
@@ -39,7 +39,7 @@ static void close_process(struct child *child) {
 
 /* Waiting for both lets the cause hold the exit status and the runner's last words. */
 static void end_if_silent(struct child *child) {
-  if (child->exit.code && child->open_outputs == 0) stream_end(&child->stream, &child->exit);
+  if (child->exit.code && child->open_outputs == 0) transport_end(&child->transport, &child->exit);
 }
 
 static void on_process_exit(uv_process_t *process, int64_t status, int signal_number) {
@@ -66,9 +66,9 @@ static void on_read(uv_stream_t *pipe, ssize_t length, const uv_buf_t *buffer) {
     child->open_outputs--;
     end_if_silent(child);
   } else if (pipe == (uv_stream_t *)&child->pipes[PIPE_OUT]) {
-    stream_deliver(&child->stream, buffer->base, (size_t)length);
+    transport_deliver(&child->transport, buffer->base, (size_t)length);
   } else {
-    stream_deliver_stderr(&child->stream, buffer->base, (size_t)length);
+    transport_deliver_stderr(&child->transport, buffer->base, (size_t)length);
   }
 }
 
@@ -80,8 +80,8 @@ static void on_written(uv_write_t *request, int status) {
   free(pending);
 }
 
-static void child_write(struct stream *stream, struct buffer *bytes) {
-  struct child *child = container_of(stream, struct child, stream);
+static void child_write(struct transport *transport, struct buffer *bytes) {
+  struct child *child = container_of(transport, struct child, transport);
   struct pending_write *pending = memory_alloc(sizeof *pending);
   unsigned length = (unsigned)bytes->length;
   pending->bytes = buffer_take(bytes);
@@ -91,8 +91,8 @@ static void child_write(struct stream *stream, struct buffer *bytes) {
   if (status < 0) on_written(&pending->request, status);
 }
 
-static size_t child_backlog(const struct stream *stream) {
-  const struct child *child = container_of(stream, const struct child, stream);
+static size_t child_backlog(const struct transport *transport) {
+  const struct child *child = container_of(transport, const struct child, transport);
   return uv_stream_get_write_queue_size((const uv_stream_t *)&child->pipes[PIPE_IN]);
 }
 
@@ -102,8 +102,8 @@ static void on_grace_over(uv_timer_t *timer) {
 }
 
 /* The process handle stays open until the exit, so that no zombie is left. */
-static void child_close(struct stream *stream) {
-  struct child *child = container_of(stream, struct child, stream);
+static void child_close(struct transport *transport) {
+  struct child *child = container_of(transport, struct child, transport);
   child->closing = true;
   for (int i = 0; i < PIPE_COUNT; i++) uv_close((uv_handle_t *)&child->pipes[i], on_handle_closed);
   if (child->exit.code) {
@@ -114,9 +114,9 @@ static void child_close(struct stream *stream) {
 }
 
 static struct child *child_new(struct driver *driver) {
-  static const struct stream_type type = {child_write, child_backlog, child_close};
+  static const struct transport_type type = {child_write, child_backlog, child_close};
   struct child *child = memory_alloc(sizeof *child);
-  child->stream.type = &type;
+  child->transport.type = &type;
   child->driver = driver;
   for (int i = 0; i < PIPE_COUNT; i++) {
     uv_pipe_init(driver->loop, &child->pipes[i], 0);
@@ -169,7 +169,7 @@ static int child_spawn(struct child *child, const cJSON *settings) {
 struct attach {
   struct op op;
   struct provider *provider;
-  struct stream **stream;
+  struct transport **transport;
 };
 
 static enum step attach_step(struct op *op) {
@@ -179,23 +179,23 @@ static enum step attach_step(struct op *op) {
   struct child *child = child_new(op->driver);
   int status = child_spawn(child, settings);
   if (status == 0) {
-    *self->stream = &child->stream;
+    *self->transport = &child->transport;
     return STEP_DONE;
   }
   error_set_reason(&child->exit, FAIL_UNREACHABLE, "runner.cannot-start", "start %s: %s",
                    json_string(settings, "runnerPath", ""), uv_strerror(status));
   op_cancel(op, &child->exit);
-  stream_close(&child->stream);
+  transport_close(&child->transport);
   return STEP_DONE;
 }
 
 static struct op *local_attach(struct provider *provider, struct sandbox *sandbox,
-                               struct stream **stream) {
+                               struct transport **transport) {
   (void)sandbox;
   static const struct op_type type = {.name = "local.attach", .step = attach_step};
   struct attach *self = OP_NEW(provider->driver, &type, struct attach);
   self->provider = provider;
-  self->stream = stream;
+  self->transport = transport;
   return &self->op;
 }
 

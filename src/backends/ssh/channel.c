@@ -19,7 +19,7 @@ enum {
 #define CHANNEL_TYPE "session"
 
 struct channel {
-  struct stream stream;
+  struct transport transport;
   struct ssh_session *session;
   LIBSSH2_CHANNEL *library;
   uv_idle_t idle; /* active while there may be work */
@@ -48,10 +48,10 @@ static bool receive(struct channel *self) {
   for (;;) {
     ssize_t noise = libssh2_channel_read_stderr(self->library, bytes, sizeof bytes);
     if (is_failure(noise)) return false;
-    if (noise > 0) stream_deliver_stderr(&self->stream, bytes, (size_t)noise);
+    if (noise > 0) transport_deliver_stderr(&self->transport, bytes, (size_t)noise);
     ssize_t length = libssh2_channel_read(self->library, bytes, sizeof bytes);
     if (is_failure(length)) return false;
-    if (length > 0) stream_deliver(&self->stream, bytes, (size_t)length);
+    if (length > 0) transport_deliver(&self->transport, bytes, (size_t)length);
     if (noise <= 0 && length <= 0) return !ssh_session_is_flooded(self->session);
   }
 }
@@ -80,7 +80,7 @@ static void end(struct channel *self, const char *reason, const char *cause) {
   ssh_socket_ignore(self->session->socket);
   (void)uv_idle_stop(&self->idle);
   self->ended = true;
-  stream_end(&self->stream, &error);
+  transport_end(&self->transport, &error);
 }
 
 static void end_if_over(struct channel *self) {
@@ -108,8 +108,8 @@ static void schedule(void *listener) {
   if (!self->ended) (void)uv_idle_start(&self->idle, on_idle);
 }
 
-static void channel_write(struct stream *stream, struct buffer *bytes) {
-  struct channel *self = container_of(stream, struct channel, stream);
+static void channel_write(struct transport *transport, struct buffer *bytes) {
+  struct channel *self = container_of(transport, struct channel, transport);
   if (self->queued.length) {
     buffer_append(&self->queued, bytes->data, bytes->length);
     buffer_fini(bytes);
@@ -121,8 +121,8 @@ static void channel_write(struct stream *stream, struct buffer *bytes) {
   schedule(self);
 }
 
-static size_t channel_backlog(const struct stream *stream) {
-  const struct channel *self = container_of(stream, struct channel, stream);
+static size_t channel_backlog(const struct transport *transport) {
+  const struct channel *self = container_of(transport, struct channel, transport);
   return self->queued.length + self->sending.length - self->sent +
          ssh_socket_backlog(self->session->socket);
 }
@@ -136,17 +136,17 @@ static void on_closed(uv_handle_t *handle) {
   driver_release(driver);
 }
 
-static void channel_close(struct stream *stream) {
-  struct channel *self = container_of(stream, struct channel, stream);
+static void channel_close(struct transport *transport) {
+  struct channel *self = container_of(transport, struct channel, transport);
   ssh_session_close(self->session);
   uv_close((uv_handle_t *)&self->idle, on_closed);
 }
 
-struct stream *ssh_channel_stream(struct ssh_session *session, LIBSSH2_CHANNEL *library) {
-  static const struct stream_type type = {channel_write, channel_backlog, channel_close};
+struct transport *ssh_channel_transport(struct ssh_session *session, LIBSSH2_CHANNEL *library) {
+  static const struct transport_type type = {channel_write, channel_backlog, channel_close};
   struct driver *driver = session->socket->driver;
   struct channel *self = memory_alloc(sizeof *self);
-  self->stream.type = &type;
+  self->transport.type = &type;
   self->session = session;
   self->library = library;
   (void)uv_idle_init(driver->loop, &self->idle);
@@ -154,5 +154,5 @@ struct stream *ssh_channel_stream(struct ssh_session *session, LIBSSH2_CHANNEL *
   driver_hold(driver);
   ssh_socket_listen(session->socket, schedule, self);
   schedule(self);
-  return &self->stream;
+  return &self->transport;
 }

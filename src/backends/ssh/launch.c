@@ -30,8 +30,8 @@ struct launch {
   struct provider *provider;
   struct ssh_session **session;
   LIBSSH2_CHANNEL *channel;
-  struct stream **stream;
-  struct stream_reader reader;
+  struct transport **transport;
+  struct transport_reader reader;
   const struct runner_image *image;
   size_t output_bytes;
   unsigned uploads;
@@ -41,7 +41,7 @@ struct launch {
 };
 
 static void send_buffer(struct launch *self, struct buffer *bytes) {
-  (*self->stream)->type->write(*self->stream, bytes);
+  (*self->transport)->type->write(*self->transport, bytes);
 }
 
 static void send_bytes(struct launch *self, const char *bytes, size_t length) {
@@ -125,7 +125,7 @@ static void on_line(struct launch *self) {
   buffer_truncate(&self->line, 0);
 }
 
-static void on_data(struct stream_reader *reader, const char *bytes, size_t length) {
+static void on_data(struct transport_reader *reader, const char *bytes, size_t length) {
   struct launch *self = container_of(reader, struct launch, reader);
   const char *end = bytes + length;
   while (bytes < end && self->state != LAUNCH_READY && !op_is_finished(&self->op)) {
@@ -137,15 +137,15 @@ static void on_data(struct stream_reader *reader, const char *bytes, size_t leng
   self->output_bytes += length;
   if (self->state == LAUNCH_READY) {
     /* The rest is the runner's, and waits for the next reader. */
-    stream_read(*self->stream, NULL);
-    stream_deliver(*self->stream, bytes, (size_t)(end - bytes));
+    transport_read(*self->transport, NULL);
+    transport_deliver(*self->transport, bytes, (size_t)(end - bytes));
   } else if (self->output_bytes > MAX_OUTPUT_BYTES) {
     op_fail(&self->op, FAIL_LIMIT, "ssh.no-shell", OPEN_SHELL ": it printed more than %d bytes",
             MAX_OUTPUT_BYTES);
   }
 }
 
-static void on_end(struct stream_reader *reader, const struct error *cause) {
+static void on_end(struct transport_reader *reader, const struct error *cause) {
   struct launch *self = container_of(reader, struct launch, reader);
   if (self->state == LAUNCH_PROBE && strcmp(cause->reason, SSH_PROGRAM_ENDED) == 0) {
     op_fail(&self->op, FAIL_UNSUPPORTED, "ssh.no-shell", OPEN_SHELL ": %s%s", cause->message,
@@ -169,10 +169,10 @@ static enum step probe(struct launch *self) {
     return op_fail(&self->op, FAIL_UNSUPPORTED, "ssh.no-shell", OPEN_SHELL ": %s",
                    ssh_session_failure(session));
   }
-  *self->stream = ssh_channel_stream(session, self->channel);
+  *self->transport = ssh_channel_transport(session, self->channel);
   *self->session = NULL;
   self->state = LAUNCH_PROBE;
-  stream_read(*self->stream, &self->reader);
+  transport_read(*self->transport, &self->reader);
   send_bytes(self, PROBE, strlen(PROBE));
   return STEP_WAIT;
 }
@@ -186,7 +186,8 @@ static enum step launch_step(struct op *op) {
 
 static void launch_abort(struct op *op) {
   struct launch *self = container_of(op, struct launch, op);
-  if (self->state == LAUNCH_PROBE || self->state == LAUNCH_START) stream_read(*self->stream, NULL);
+  if (self->state == LAUNCH_PROBE || self->state == LAUNCH_START)
+    transport_read(*self->transport, NULL);
 }
 
 static void launch_release(struct op *op) {
@@ -197,7 +198,7 @@ static void launch_release(struct op *op) {
 }
 
 struct op *ssh_launch(struct provider *provider, struct ssh_session **session,
-                      struct stream **stream) {
+                      struct transport **transport) {
   static const struct op_type type = {.name = "ssh.launch",
                                       .step = launch_step,
                                       .abort = launch_abort,
@@ -206,7 +207,7 @@ struct op *ssh_launch(struct provider *provider, struct ssh_session **session,
   struct launch *self = OP_NEW(provider->driver, &type, struct launch);
   self->provider = provider;
   self->session = session;
-  self->stream = stream;
-  self->reader = (struct stream_reader){on_data, on_end};
+  self->transport = transport;
+  self->reader = (struct transport_reader){on_data, on_end};
   return &self->op;
 }

@@ -5,6 +5,7 @@
 #include "backends/backend.h"
 #include "backends/ssh/session.h"
 
-/* Once `*stream` is set, it owns the session and `*session` is NULL. The caller closes both, also
- * after a failure. */
-struct op *ssh_launch(struct provider *, struct ssh_session **session, struct stream **stream);
+/* Once `*transport` is set, it owns the session and `*session` is NULL. The caller closes both,
+ * also after a failure. */
+struct op *ssh_launch(struct provider *, struct ssh_session **session,
+                      struct transport **transport);

@@ -32,8 +32,8 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *room) {
   *room = uv_buf_init(buffer_reserve(&socket->inbound, READ_BYTES), READ_BYTES);
 }
 
-static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *room) {
-  struct ssh_socket *socket = stream->data;
+static void on_read(uv_stream_t *tcp, ssize_t length, const uv_buf_t *room) {
+  struct ssh_socket *socket = tcp->data;
   (void)room;
   if (length == 0) return;
   if (length < 0) {
@@ -130,8 +130,8 @@ void ssh_socket_flush(struct ssh_socket *socket) {
 }
 
 size_t ssh_socket_backlog(const struct ssh_socket *socket) {
-  const uv_stream_t *stream = (const uv_stream_t *)&socket->tcp;
-  return socket->outbound.length + uv_stream_get_write_queue_size(stream);
+  const uv_stream_t *tcp = (const uv_stream_t *)&socket->tcp;
+  return socket->outbound.length + uv_stream_get_write_queue_size(tcp);
 }
 
 uv_os_sock_t ssh_socket_descriptor(const struct ssh_socket *socket) {

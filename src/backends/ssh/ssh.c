@@ -25,8 +25,8 @@ struct attach {
   enum attach_state state;
   struct provider *provider;
   struct ssh_session *session; /* until the channel takes it */
-  struct stream *channel;
-  struct stream **result;
+  struct transport *channel;
+  struct transport **result;
 };
 
 static enum step repeat_refusal(struct op *op, const struct server_memory *memory) {
@@ -71,11 +71,11 @@ static enum step attach_step(struct op *op) {
 static void attach_release(struct op *op) {
   struct attach *self = container_of(op, struct attach, op);
   ssh_session_close(self->session);
-  stream_close(self->channel);
+  transport_close(self->channel);
 }
 
 static struct op *attach(struct provider *provider, struct sandbox *sandbox,
-                         struct stream **stream) {
+                         struct transport **transport) {
   static const struct op_type type = {.name = "ssh.attach",
                                       .step = attach_step,
                                       .release = attach_release,
@@ -84,7 +84,7 @@ static struct op *attach(struct provider *provider, struct sandbox *sandbox,
   if (!provider->state) provider->state = memory_alloc(sizeof(struct server_memory));
   struct attach *self = OP_NEW(provider->driver, &type, struct attach);
   self->provider = provider;
-  self->result = stream;
+  self->result = transport;
   return &self->op;
 }
 

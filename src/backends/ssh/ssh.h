@@ -1,4 +1,4 @@
-/* Machines reached over SSH. Each stream is one connection with one channel; see docs/ssh.md. */
+/* Machines reached over SSH. Each transport is one connection with one channel; see docs/ssh.md. */
 #pragma once
 
 #include "backends/backend.h"

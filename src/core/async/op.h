@@ -30,7 +30,7 @@ struct driver {
 void driver_init(struct driver *, uv_loop_t *);
 /* Cancels every op. `on_closed` runs once they and all holds are gone, and may free the driver. */
 void driver_close(struct driver *, void (*on_closed)(struct driver *));
-/* A handle that no op owns, such as a stream's, holds the driver until its close callback. */
+/* A handle that no op owns, such as a transport's, holds the driver until its close callback. */
 void driver_hold(struct driver *);
 void driver_release(struct driver *);
 /* Live ops and holds: 0 when nothing has been left behind. */

@@ -101,33 +101,34 @@ struct op *__wrap_http_send(struct http_client *client, const struct http_reques
 
 struct dialling {
   struct op op;
-  struct stream **stream;
+  struct transport **transport;
 };
 
 /* The next reply is all that the connection ever carries. */
 static enum step dialling_step(struct op *op) {
   REQUIRE(run.connection_count < MAX_CONNECTIONS);
-  struct stream *stream = peer_init(&run.connections[run.connection_count++]);
+  struct transport *transport = peer_init(&run.connections[run.connection_count++]);
   struct input bytes = input_field(&run.replies, REPLY_END);
-  stream_deliver(stream, bytes.bytes, bytes.length);
-  if (bytes.length % 2) stream_end(stream, &(struct error){FAIL_UNREACHABLE, "net.lost", "cut"});
-  *container_of(op, struct dialling, op)->stream = stream;
+  transport_deliver(transport, bytes.bytes, bytes.length);
+  if (bytes.length % 2)
+    transport_end(transport, &(struct error){FAIL_UNREACHABLE, "net.lost", "cut"});
+  *container_of(op, struct dialling, op)->transport = transport;
   return STEP_DONE;
 }
 
 struct op *__wrap_connection_open(struct http_client *client, const char *url, const char *what,
-                                  struct stream **stream) {
+                                  struct transport **transport) {
   (void)client, (void)url, (void)what;
   static const struct op_type type = {.step = dialling_step};
   struct dialling *self = OP_NEW(run.driver, &type, struct dialling);
-  self->stream = stream;
+  self->transport = transport;
   return &self->op;
 }
 
 struct results {
   struct sandbox sandbox;
   struct sandbox_list listed;
-  struct stream *stream;
+  struct transport *transport;
   bool adopted;
 };
 
@@ -135,7 +136,7 @@ static struct op *build_op(char letter, struct provider *provider, struct result
   const struct backend *backend = provider->backend;
   struct sandbox *sandbox = &results->sandbox;
   switch (letter) {
-  case 'a': return backend->attach(provider, sandbox, &results->stream);
+  case 'a': return backend->attach(provider, sandbox, &results->transport);
   case 'c': sandbox->id[0] = '\0'; return backend->create(provider, sandbox, &results->adopted);
   case 'd': return backend->destroy(provider, sandbox);
   case 'i':
@@ -154,7 +155,7 @@ static void check_sandbox(const struct sandbox *sandbox) {
 }
 
 static void check_outcome(char letter, const struct error *error, const struct results *results) {
-  REQUIRE((results->stream != NULL) == (letter == 'a' && !error->code));
+  REQUIRE((results->transport != NULL) == (letter == 'a' && !error->code));
   for (size_t i = 0; i < results->listed.count; i++) check_sandbox(&results->listed.items[i]);
   if (!error->code) {
     check_sandbox(&results->sandbox);
@@ -181,7 +182,7 @@ void service_fuzz(const struct fuzzed_service *service, struct input input) {
   struct error error = loop_await(build_op(letter, provider, &results));
   check_outcome(letter, &error, &results);
 
-  stream_close(results.stream);
+  transport_close(results.transport);
   provider_release(provider);
   loop_advance(WIND_DOWN_MS);
   loop_close();

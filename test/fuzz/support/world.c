@@ -12,7 +12,7 @@ struct request {
   enum action action;
   struct sandbox *sandbox;
   struct room *room;
-  struct stream **stream;
+  struct transport **transport;
   bool *adopted;
 };
 
@@ -56,7 +56,7 @@ bool world_deliver(void) {
   for (struct runner *runner = world.runners; runner < world.runners + world.runner_count;
        runner++) {
     has_delivered |= runner->answers.length > 0;
-    stream_deliver(&runner->peer.stream, runner->answers.data, runner->answers.length);
+    transport_deliver(&runner->peer.transport, runner->answers.data, runner->answers.length);
     buffer_fini(&runner->answers);
   }
   return has_delivered;
@@ -65,7 +65,7 @@ bool world_deliver(void) {
 void world_cut_streams(struct room *room) {
   static const struct error cut = {FAIL_UNREACHABLE, "net.lost", "cut"};
   for (size_t i = 0; i < world.runner_count; i++) {
-    if (world.runners[i].room == room) stream_end(&world.runners[i].peer.stream, &cut);
+    if (world.runners[i].room == room) transport_end(&world.runners[i].peer.transport, &cut);
   }
 }
 
@@ -76,8 +76,8 @@ static void attach_runner(struct request *self) {
   }
   struct runner *runner = &world.runners[world.runner_count++];
   *runner = (struct runner){.peer.on_written = on_written, .room = self->room};
-  *self->stream = peer_init(&runner->peer);
-  stream_deliver(*self->stream, WIRE_MARKER, strlen(WIRE_MARKER));
+  *self->transport = peer_init(&runner->peer);
+  transport_deliver(*self->transport, WIRE_MARKER, strlen(WIRE_MARKER));
 }
 
 static void name_sandbox(struct sandbox *sandbox, const struct room *room) {
@@ -151,9 +151,9 @@ static struct request *ask(struct provider *provider, enum action action, struct
 }
 
 static struct op *attach(struct provider *provider, struct sandbox *sandbox,
-                         struct stream **stream) {
+                         struct transport **transport) {
   struct request *self = ask(provider, ATTACH, sandbox);
-  self->stream = stream;
+  self->transport = transport;
   return &self->op;
 }
 

@@ -44,7 +44,7 @@ extern struct world {
 } world;
 
 void world_open(void);
-/* Requires that every stream has been closed. */
+/* Requires that every transport has been closed. */
 void world_close(void);
 
 enum fate { FATE_DONE, FATE_REFUSED, FATE_REPLY_LOST, FATE_COUNT };

@@ -12,32 +12,32 @@ enum { HEADER_BYTES = 8 };
 
 struct reading {
   struct peer connection;
-  struct stream *stream;
-  struct stream_reader reader;
+  struct transport *transport;
+  struct transport_reader reader;
   struct buffer output;
   unsigned ends;
 };
 
-static void on_data(struct stream_reader *reader, const char *bytes, size_t length) {
+static void on_data(struct transport_reader *reader, const char *bytes, size_t length) {
   struct reading *reading = container_of(reader, struct reading, reader);
   REQUIRE(reading->ends == 0);
   buffer_append(&reading->output, bytes, length);
 }
 
-static void on_end(struct stream_reader *reader, const struct error *cause) {
+static void on_end(struct transport_reader *reader, const struct error *cause) {
   REQUIRE(cause->code);
   container_of(reader, struct reading, reader)->ends++;
 }
 
 static void on_opened(struct op *op, void *owner) {
   struct reading *reading = owner;
-  REQUIRE(!op->error.code == (reading->stream != NULL));
-  if (reading->stream) stream_read(reading->stream, &reading->reader);
+  REQUIRE(!op->error.code == (reading->transport != NULL));
+  if (reading->transport) transport_read(reading->transport, &reading->reader);
 }
 
 static bool feed(void *context, const char *bytes, size_t length) {
   struct reading *reading = context;
-  stream_deliver(&reading->connection.stream, bytes, length);
+  transport_deliver(&reading->connection.transport, bytes, length);
   loop_settle();
   return true;
 }
@@ -63,19 +63,19 @@ static bool read_plainly(struct input input, struct buffer *output) {
 static void check(struct input input, enum delivery delivery) {
   struct reading reading = {.reader = {on_data, on_end}};
   struct buffer request = {0}, expected = {0};
-  struct stream *connection = peer_init(&reading.connection);
-  op_start(exec_stream_open(loop_open(), connection, &request, &reading.stream), on_opened,
+  struct transport *connection = peer_init(&reading.connection);
+  op_start(exec_stream_open(loop_open(), connection, &request, &reading.transport), on_opened,
            &reading);
   input_deliver(input, delivery, feed, &reading);
-  stream_end(connection, &(struct error){FAIL_UNREACHABLE, "net.lost", "cut"});
+  transport_end(connection, &(struct error){FAIL_UNREACHABLE, "net.lost", "cut"});
   loop_close();
 
   bool has_marker = read_plainly(input, &expected);
-  if (reading.stream) {
+  if (reading.transport) {
     REQUIRE(has_marker && reading.ends == 1);
     REQUIRE(buffer_equals(&reading.output, expected.data, expected.length));
   }
-  stream_close(reading.stream);
+  transport_close(reading.transport);
   REQUIRE(reading.connection.is_closed);
   buffer_fini(&reading.output);
   buffer_fini(&expected);

@@ -94,7 +94,7 @@ static void send_bytes(const char *bytes, size_t length) {
     run.is_garbled =
         !frame_decode(&run.from_runner, bytes, length, note_runner_frame, NULL, &error);
   }
-  stream_deliver(&run.peer.stream, bytes, length);
+  transport_deliver(&run.peer.transport, bytes, length);
 }
 
 static enum step caller_step(struct op *op) {
@@ -198,7 +198,7 @@ static void send_text(struct input *input, bool as_failure) {
 static void greet(void) {
   if (run.has_greeted) return;
   run.has_greeted = true;
-  stream_deliver(&run.peer.stream, WIRE_MARKER, strlen(WIRE_MARKER));
+  transport_deliver(&run.peer.transport, WIRE_MARKER, strlen(WIRE_MARKER));
 }
 
 static void end_link(unsigned how) {
@@ -206,8 +206,8 @@ static void end_link(unsigned how) {
   if (!run.link) return;
   if (how == 0) link_retire(run.link);
   if (how == 1) link_close(run.link, &closed);
-  if (how == 2) stream_end(&run.peer.stream, &(struct error){FAIL_UNREACHABLE, "", "cut"});
-  if (how == 3) stream_deliver_stderr(&run.peer.stream, filler, sizeof filler);
+  if (how == 2) transport_end(&run.peer.transport, &(struct error){FAIL_UNREACHABLE, "", "cut"});
+  if (how == 3) transport_deliver_stderr(&run.peer.transport, filler, sizeof filler);
 }
 
 static void move(struct input *input) {

@@ -1,0 +1,66 @@
+#include "core/async/transport.h"
+
+#include <string.h>
+
+enum { MAX_EARLY_BYTES = 1024 * 1024, MAX_STDERR_BYTES = 1024 * 1024, KEPT_STDERR_BYTES = 300 };
+
+static bool is_over(const struct transport *transport) {
+  return transport->closed || transport->end.code;
+}
+
+static void end_flooded(struct transport *transport) {
+  static const struct error flooded = {FAIL_BACKEND, "runner.misbehaved",
+                                       "the target printed too much that was not asked for"};
+  transport_end(transport, &flooded);
+}
+
+void transport_deliver(struct transport *transport, const char *bytes, size_t length) {
+  if (is_over(transport) || length == 0) return;
+  if (transport->reader) {
+    transport->reader->on_data(transport->reader, bytes, length);
+  } else if (transport->early.length + length > MAX_EARLY_BYTES) {
+    end_flooded(transport);
+  } else {
+    buffer_append(&transport->early, bytes, length);
+  }
+}
+
+void transport_deliver_stderr(struct transport *transport, const char *bytes, size_t length) {
+  if (is_over(transport)) return;
+  struct buffer *noise = &transport->noise;
+  size_t kept = size_min(length, KEPT_STDERR_BYTES);
+  buffer_append(noise, bytes + length - kept, kept);
+  if (noise->length > KEPT_STDERR_BYTES) buffer_consume(noise, noise->length - KEPT_STDERR_BYTES);
+  transport->noise_bytes += length;
+  if (transport->noise_bytes > MAX_STDERR_BYTES) end_flooded(transport);
+}
+
+void transport_end(struct transport *transport, const struct error *cause) {
+  if (is_over(transport)) return;
+  struct buffer *noise = &transport->noise;
+  while (noise->length && strchr("\r\n ", noise->data[noise->length - 1])) {
+    buffer_truncate(noise, noise->length - 1);
+  }
+  error_set_reason(&transport->end, cause->code ? cause->code : FAIL_UNREACHABLE, cause->reason,
+                   "%s%s%s", cause->message, noise->length ? "; it said: " : "",
+                   buffer_string(noise));
+  if (transport->reader) transport->reader->on_end(transport->reader, &transport->end);
+}
+
+void transport_read(struct transport *transport, struct transport_reader *reader) {
+  transport->reader = reader;
+  if (!reader) return;
+  struct buffer early = transport->early;
+  transport->early = (struct buffer){0};
+  if (early.length) reader->on_data(reader, early.data, early.length);
+  buffer_fini(&early);
+  if (transport->end.code && transport->reader == reader) reader->on_end(reader, &transport->end);
+}
+
+void transport_close(struct transport *transport) {
+  if (!transport) return;
+  transport->closed = true;
+  buffer_fini(&transport->early);
+  buffer_fini(&transport->noise);
+  transport->type->close(transport);
+}
