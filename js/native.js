@@ -71,7 +71,7 @@ function errorFrom({ code, message, reason }) {
  * @param {AbortSignal | undefined} signal
  * @param {Listener} listener
  */
-function startTask(start, signal, listener) {
+function startOp(start, signal, listener) {
   const cancel = () => addon().cancel(id)
   const id = start((...args) => {
     if (args[0] === 'done') signal?.removeEventListener('abort', cancel)
@@ -87,9 +87,9 @@ function startTask(start, signal, listener) {
  * @param {AbortSignal} [signal]
  * @returns {Promise<void>}
  */
-function runTask(start, signal) {
+function runOp(start, signal) {
   return new Promise((resolve, reject) => {
-    startTask(start, signal, (...args) => {
+    startOp(start, signal, (...args) => {
       if (args[0] !== 'done') return
       if (args[1]) reject(errorFrom(args[1]))
       else resolve()
@@ -97,4 +97,4 @@ function runTask(start, signal) {
   })
 }
 
-module.exports = { addon, errorFrom, platform, prebuilds, runTask, startTask }
+module.exports = { addon, errorFrom, platform, prebuilds, runOp, startOp }

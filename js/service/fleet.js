@@ -1,16 +1,16 @@
 const { environmentError } = require('../errors')
-const { addon, runTask } = require('../native')
+const { addon, runOp } = require('../native')
 const { Activity } = require('./activity')
 const { Attachment } = require('./attachment')
 const { kindOf } = require('./kinds')
 const { callRunner } = require('./machine/call')
-const { listJobs } = require('./machine/commands')
+const { listJobs } = require('./machine/jobs')
 const { replies } = require('./machine/replies')
 const { lifecycleOf, settingsOf } = require('./settings')
 
 /** @import { TargetFacts, TestStep, Warning } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
-/** @import { Channel, MachineEvent, SandboxRecord } from './types' */
+/** @import { RunnerClient, MachineEvent, SandboxRecord } from './types' */
 
 const KILL_JOBS_TIMEOUT_MS = 15_000
 /** Stands in where a request is about the whole target. */
@@ -131,9 +131,9 @@ class Fleet {
   /**
    * @param {string} conversation Its key.
    * @param {string} [quotaOwner]
-   * @returns {Channel}
+   * @returns {RunnerClient}
    */
-  channel(conversation, quotaOwner) {
+  client(conversation, quotaOwner) {
     return {
       call: async (method, params, options) => {
         const endCall = options.passive ? undefined : this.#activity.beginCall(conversation)
@@ -156,8 +156,8 @@ class Fleet {
   async jobs(conversation) {
     const targets = [...this.#connected].filter((target) => !conversation || target === this.#targetOf(conversation))
     const lists = await Promise.all(targets.map(async (target) => {
-      const channel = this.channel(conversation ?? (target || NO_CONVERSATION))
-      const jobs = await listJobs(channel, { all: !conversation && !target, passive: true }).catch(() => [])
+      const client = this.client(conversation ?? (target || NO_CONVERSATION))
+      const jobs = await listJobs(client, { all: !conversation && !target, passive: true }).catch(() => [])
       // A sandbox speaks only for its own conversation.
       return jobs.map((job) => ({ ...job, conversation: target || job.conversation }))
     }))
@@ -178,7 +178,7 @@ class Fleet {
   /** @param {AbortSignal} [signal] */
   prepare(signal) {
     const either = AbortSignal.any([this.#detaching.signal, ...signal ? [signal] : []])
-    return this.#attachment.with((id) => runTask((listener) => addon().prepare(id, listener), either))
+    return this.#attachment.with((id) => runOp((listener) => addon().prepare(id, listener), either))
   }
 
   /** @param {{ reconnect: boolean }} options */
@@ -207,7 +207,7 @@ class Fleet {
   async disconnect(conversation) {
     const hasTargets = this.#attachment.isAttached || this.sandboxes.size > 0
     if (!hasTargets) return
-    await this.#attachment.with((id) => runTask((listener) => addon().close(id, conversation ?? null, listener)))
+    await this.#attachment.with((id) => runOp((listener) => addon().close(id, conversation ?? null, listener)))
   }
 
   /**
@@ -217,8 +217,8 @@ class Fleet {
   async #killJobs(conversation) {
     if (!this.stored.wasReached) return
     const options = { passive: true, signal: AbortSignal.timeout(KILL_JOBS_TIMEOUT_MS) }
-    const channel = this.channel(conversation ?? NO_CONVERSATION)
-    await channel.call('job.killAll', { all: !conversation }, options).catch(() => {})
+    const client = this.client(conversation ?? NO_CONVERSATION)
+    await client.call('job.killAll', { all: !conversation }, options).catch(() => {})
   }
 
   detach() {

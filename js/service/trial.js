@@ -106,7 +106,7 @@ function createTrials(place, records, refuseIfUnloaded) {
         await fleet.prepare(signal)
         await reclaim(config)
         try {
-          await fleet.channel(conversation).call('check', {}, { signal, timeoutMs: CHECK_TIMEOUT_MS })
+          await fleet.client(conversation).call('check', {}, { signal, timeoutMs: CHECK_TIMEOUT_MS })
         } catch (error) {
           if (fleet.kind.isolated) await fleet.disconnect(conversation).catch(() => {})
           throw error

@@ -22,7 +22,7 @@ export interface Machines
 }
 
 /** One conversation's way to its target. */
-export interface Channel {
+export interface RunnerClient {
   /** Gives the reply's text. A null method only opens the target. */
   call(method: string | null, params: object, options: CallOptions): Promise<string | undefined>
   /** The conversation may have a running job. */

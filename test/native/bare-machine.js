@@ -5,6 +5,7 @@ const { Attachment } = require('../../js/service/attachment')
 const { callRunner } = require('../../js/service/machine/call')
 const { commandMethods } = require('../../js/service/machine/commands')
 const { fileMethods } = require('../../js/service/machine/files')
+const { jobMethods } = require('../../js/service/machine/jobs')
 const { installLocalRunner } = require('../../js/service/runners')
 
 /** With `script`, a shell script stands in for the runner. */
@@ -21,14 +22,15 @@ async function bareMachine(folder, script) {
     sandboxes: () => [],
     onEvent: (event) => events.push(event),
   })
-  const channel = {
+  const client = {
     call: (...call) => attachment.with((machine) => callRunner({ machine, conversation: 'c' }, ...call)),
     noteJob() {},
   }
   return {
-    ...commandMethods(channel),
-    ...fileMethods(channel),
-    channel,
+    ...commandMethods(client),
+    ...jobMethods(client),
+    ...fileMethods(client),
+    client,
     linksOpened: () => events.filter((event) => event.type === 'link' && event.facts).length,
     detach: () => attachment.detach(),
   }

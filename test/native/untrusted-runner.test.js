@@ -54,7 +54,7 @@ describe('a runner that is not ours', { concurrency: 2 }, () => {
     const machine = await machineWith(t, FALSE_RUNNER)
     let received = 0
     const onOutput = (chunk) => new Promise(() => (received += chunk.length))
-    const call = machine.channel.call('read', {}, { input: ['data flood'], maxBytes: Infinity, onOutput })
+    const call = machine.client.call('read', {}, { input: ['data flood'], maxBytes: Infinity, onOutput })
     await assert.rejects(call, { message: /more than its credit/ })
     assert.ok(received <= 8 * 1024 * 1024, `${received} bytes`)
   })
@@ -66,7 +66,7 @@ describe('a runner that is not ours', { concurrency: 2 }, () => {
 
   test('a call has a deadline of its own', async (t) => {
     const machine = await machineWith(t, FALSE_RUNNER)
-    const call = machine.channel.call('exec', {}, { input: ['stall'], timeoutMs: 50 })
+    const call = machine.client.call('exec', {}, { input: ['stall'], timeoutMs: 50 })
     await assert.rejects(call, { code: 'TIMEOUT' })
   })
 

@@ -1,6 +1,6 @@
 // One call to a runner, with its input and output paced so that memory stays bounded.
 const { environmentError } = require('../../errors')
-const { addon, errorFrom, startTask } = require('../../native')
+const { addon, errorFrom, startOp } = require('../../native')
 const { childController } = require('../../signals')
 const { approvalOf, misbehaved } = require('./replies')
 
@@ -53,7 +53,7 @@ async function send(id, input, call) {
 function callRunner({ machine, conversation, quotaOwner }, method, params, options) {
   const { passive, timeoutMs, isTransfer, input, maxBytes = 0, onOutput, signal } = options
   const request = method && JSON.stringify({ method, conversation, ...params })
-  const manner = JSON.stringify({ conversation, quotaOwner, passive, timeoutMs, isTransfer })
+  const callOptions = JSON.stringify({ conversation, quotaOwner, passive, timeoutMs, isTransfer })
 
   return new Promise((resolve, reject) => {
     const call = { isOver: false, wake() {} }
@@ -73,7 +73,7 @@ function callRunner({ machine, conversation, quotaOwner }, method, params, optio
       else addon().consume(id, chunk.length)
     }
 
-    const id = startTask((listener) => addon().call(machine, manner, request, listener), signal, (...args) => {
+    const id = startOp((listener) => addon().call(machine, callOptions, request, listener), signal, (...args) => {
       if (args[0] === 'output') {
         try {
           return receive(args[1])

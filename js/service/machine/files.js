@@ -6,7 +6,7 @@ const { streamOutput } = require('./call')
 const { lineParser, parseReply, replies } = require('./replies')
 
 /** @import { FileOptions, Machine } from '../../..' */
-/** @import { Channel } from '../types' */
+/** @import { RunnerClient } from '../types' */
 
 /** For a disk to answer, which on a NAS includes spinning up. */
 const DISK_TIMEOUT_MS = 120_000
@@ -46,20 +46,20 @@ function chunksOf(data) {
 }
 
 /**
- * @param {Channel} channel
+ * @param {RunnerClient} client
  * @returns {Pick<Machine,
  *   'resolve' | 'read' | 'readStream' | 'write' | 'list' | 'listPage' | 'search' | 'stat' | 'move' | 'remove'>}
  */
-function fileMethods(channel) {
+function fileMethods(client) {
   /**
    * @param {string} method
    * @param {object} params
    * @param {FileOptions | undefined} options
-   * @param {Parameters<Channel['call']>[2]} [more]
+   * @param {Parameters<RunnerClient['call']>[2]} [more]
    */
   function call(method, params, options, more) {
     const defaults = { signal: options?.signal, timeoutMs: DISK_TIMEOUT_MS, isTransfer: true }
-    return channel.call(method, params, { ...defaults, ...more })
+    return client.call(method, params, { ...defaults, ...more })
   }
 
   /** @type {Machine['listPage']} */

@@ -1,6 +1,7 @@
 const { childPath } = require('../../text/names')
 const { commandMethods } = require('./commands')
 const { fileMethods } = require('./files')
+const { jobMethods } = require('./jobs')
 const { misbehaved } = require('./replies')
 
 /** @import { Machine, OpenOptions } from '../../..' */
@@ -14,8 +15,8 @@ const { misbehaved } = require('./replies')
  * @returns {Promise<Machine>}
  */
 async function openMachine(fleet, conversation, { quotaOwner, signal }) {
-  const channel = fleet.channel(conversation, quotaOwner)
-  await channel.call(null, {}, { signal })
+  const client = fleet.client(conversation, quotaOwner)
+  await client.call(null, {}, { signal })
 
   function facts() {
     const seen = fleet.factsOf(conversation)
@@ -40,8 +41,9 @@ async function openMachine(fleet, conversation, { quotaOwner, signal }) {
       const isOwn = 'workspacePerConversation' in fleet.config && fleet.config.workspacePerConversation
       return isOwn ? childPath(root, conversation) : root
     },
-    ...commandMethods(channel, codePage),
-    ...fileMethods(channel),
+    ...commandMethods(client, codePage),
+    ...jobMethods(client, codePage),
+    ...fileMethods(client),
     takeLossNotice: () => fleet.takeLossNotice(conversation),
   }
 }

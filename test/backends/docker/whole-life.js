@@ -9,7 +9,7 @@ async function main({ config, installation }) {
   const stored = { id: 'm', config: restless, secrets: {}, lostSecrets: [] }
   const fleet = new Fleet(stored, { installation, discover: true, host: {} }, {})
   await fleet.prepare()
-  await fleet.channel('a').call('check', {}, {})
+  await fleet.client('a').call('check', {}, {})
   while (fleet.sandboxes.get('a').state !== 'stopped') await sleep(5)
   await fleet.disconnect()
   await fleet.detach()

@@ -1,0 +1,79 @@
+// The jobs of the Machine API.
+const { z } = require('zod')
+const { decodeOutput, incompleteTail } = require('../../text/output')
+const { text, validate } = require('../../validate')
+const { GRACE_MS, MAX_OUTPUT_BYTES, callForParts, prepareCommand } = require('./commands')
+const { lineParser, parseReply, replies } = require('./replies')
+
+/** @import { Machine } from '../../..' */
+/** @import { RunnerClient } from '../types' */
+
+const MAX_LISTED_JOBS = 10_000
+
+const jobRequest = z.object({ id: text(64), cursor: z.number().int().nonnegative().default(0) })
+
+/**
+ * @param {Pick<RunnerClient, 'call'>} client
+ * @param {{ all?: boolean, passive?: boolean }} [options] `all`: of every conversation on the target.
+ */
+async function listJobs(client, { all, passive } = {}) {
+  const lines = lineParser(replies.listedJob, MAX_LISTED_JOBS)
+  const options = { passive, timeoutMs: GRACE_MS, maxBytes: MAX_OUTPUT_BYTES, onOutput: lines.add }
+  await client.call('job.list', { all }, options)
+  return lines.items
+}
+
+/**
+ * @param {RunnerClient} client
+ * @param {number | undefined} codePage
+ * @returns {Pick<Machine, 'startJob' | 'jobs' | 'jobOutput' | 'waitJob' | 'watchJob' | 'killJob'>}
+ */
+function jobMethods(client, codePage) {
+  /** @type {(id: string, signal: AbortSignal | undefined, passive: boolean) => ReturnType<Machine['waitJob']>} */
+  async function wait(id, signal, passive) {
+    const params = validate(jobRequest, { id })
+    return parseReply(replies.job, await client.call('job.wait', params, { signal, passive }))
+  }
+
+  return {
+    async startJob(request) {
+      const { params, input } = prepareCommand(request, 0)
+      const reply = await client.call('job.start', params, { input, timeoutMs: GRACE_MS, isTransfer: true })
+      client.noteJob()
+      return parseReply(replies.job, reply)
+    },
+
+    async jobs() {
+      return (await listJobs(client)).map((job) => replies.job.parse(job))
+    },
+
+    async jobOutput(id, cursor) {
+      const params = validate(jobRequest, { id, cursor })
+      const options = { timeoutMs: GRACE_MS, maxBytes: MAX_OUTPUT_BYTES }
+      const { reply, take } = await callForParts(client, 'job.output', params, options)
+      const log = parseReply(replies.jobOutput, reply)
+      const parts = [take(log.head), take(log.tail)]
+      const [head, tail] = log.omitted ? parts : [Buffer.alloc(0), Buffer.concat(parts)]
+      // The rest of a character that is still being printed comes with the next call.
+      const held = log.running ? incompleteTail(tail) : 0
+      const whole = tail.subarray(0, tail.length - held)
+      const output = log.omitted
+        ? decodeOutput(head, log.omitted, whole, codePage)
+        : decodeOutput(whole, 0, head, codePage)
+      return { output, cursor: log.cursor - held }
+    },
+
+    waitJob: (id, signal) => wait(id, signal, false),
+
+    watchJob(id, signal) {
+      client.noteJob()
+      return wait(id, signal, true)
+    },
+
+    async killJob(id) {
+      await client.call('job.kill', validate(jobRequest, { id }), { timeoutMs: GRACE_MS })
+    },
+  }
+}
+
+module.exports = { jobMethods, listJobs }
