@@ -21,11 +21,10 @@ test('both languages have the same messages with the same parameters', () => {
   assert.deepEqual(outline(chinese), outline(english))
 })
 
-test('every message and reason that the console names exists', () => {
+test('every message that the console names exists', () => {
   const named = [
     ...Array.from(source.matchAll(/\bt\('([\w.-]+)'/g), ([, key]) => `page.${key}`),
     ...Array.from(source.matchAll(/\b(?:ask|confirm)\('([\w-]+)'/g), ([, key]) => `page.confirm.${key}.title`),
-    ...Array.from(source.matchAll(/reason: '([\w.-]+)'/g), ([, reason]) => `reasons.${reason}`),
   ]
   assert.ok(named.length > 100)
   assert.deepEqual(named.filter((key) => !english.has(key)), [])

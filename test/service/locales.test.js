@@ -1,26 +1,55 @@
 const assert = require('node:assert/strict')
-const fs = require('node:fs')
-const path = require('node:path')
 const { test } = require('node:test')
 const { messages } = require('../../js/locales')
+const { findReasons } = require('../support/reasons')
+const { readSources } = require('../support/source-tokens')
 
-const keysOf = (tree, prefix = '') => Object.entries(tree).flatMap(([key, value]) => {
-  return typeof value === 'object' ? keysOf(value, `${prefix}${key}.`) : [prefix + key]
+const entriesOf = (tree, prefix = '') => Object.entries(tree).flatMap(([key, value]) => {
+  return typeof value === 'object' ? entriesOf(value, `${prefix}${key}.`) : [[prefix + key, value]]
 })
 
+const sources = readSources()
+const explained = entriesOf(messages['en-US']['chatluna-environment'].reasons).map(([reason]) => reason)
+const given = findReasons(sources)
+const unexplained = (reasons) => [...reasons].filter(([reason]) => !explained.includes(reason))
+
 test('both languages have the same texts', () => {
-  assert.deepEqual(keysOf(messages['zh-CN']).sort(), keysOf(messages['en-US']).sort())
+  const keysOf = (locale) => entriesOf(messages[locale]).map(([key]) => key).sort()
+  assert.deepEqual(keysOf('zh-CN'), keysOf('en-US'))
+})
+
+test('the Chinese texts have one word for a conversation', () => {
+  assert.deepEqual(entriesOf(messages['zh-CN']).filter(([, text]) => text.includes('对话')), [])
 })
 
 test('every reason in the sources is explained', () => {
-  const known = keysOf(messages['en-US']['chatluna-environment'].reasons)
-  const areas = [...new Set(known.map((reason) => reason.split('.')[0]))].join('|')
-  const pattern = new RegExp(`(?:FAIL_\\w+,\\s+"|reason: ')((?:${areas})\\.[a-z0-9-]+)`, 'g')
-  const used = ['src', 'js/service'].flatMap((name) => {
-    const folder = path.join(__dirname, '../..', name)
-    const files = fs.readdirSync(folder, { recursive: true }).filter((file) => /\.(c|js)$/.test(file))
-    return files.flatMap((file) => [...fs.readFileSync(path.join(folder, file), 'utf8').matchAll(pattern)])
-  }).map((match) => match[1])
-  assert.ok(used.length > 20)
-  assert.deepEqual([...new Set(used)].filter((reason) => !known.includes(reason)), [])
+  assert.deepEqual(unexplained(given), [])
+})
+
+test('every reason that is explained is in the sources', () => {
+  assert.deepEqual(explained.filter((reason) => !given.has(reason)), [])
+})
+
+test('a reason in a new area is noticed, however it is passed', () => {
+  const ways = [
+    ['c', 'void f(void) { op_fail(op, FAIL_IO, "new.x", "text"); }'],
+    ['c', 'void f(void) { provider_report_warning(provider, ok ? "net.lost" : "new.x", "text"); }'],
+    ['c', '#define NEW "new.x"\nvoid f(void) { op_set_deadline(op, 1, code, NEW, "what"); }'],
+    ['c', 'void g(const char *why) { error_set_reason(e, code, why, "text"); } void f(void) { g("new.x"); }'],
+    ['c', 'char *pick(int n) { if (n) return "new.x"; return ""; } void f(void) { op_fail(op, c, pick(1), ""); }'],
+    ['c', 'static const struct error closed = {FAIL_IO, "new.x", "text"};'],
+    ['c', 'static const struct { const char *what, *reason; } TABLE[] = {{"a b", "new.x"}};'],
+    ['js', 'throw environmentError("IO", "text", { reason: "new.x" })'],
+    ['js', 'shape.refine(isValid, because("text", "new.x"))'],
+    ['js', 'const why = ok ? "net.lost" : "new.x"\nconst warning = { message, reason: error.reason ?? why }'],
+    ['js', 'const fail = (why) => environmentError("IO", "text", { reason: why })\nfail("new.x")'],
+    ['vue', '<script setup lang="ts">const problem: Problem = { reason: "new.x" }</script>'],
+  ]
+  const core = ['src/core/error.c', 'src/core/async/op.c', 'src/backends/backend.c', 'js/validate.js']
+  const around = Object.fromEntries(core.map((file) => [file, sources[file]]))
+  for (const [extension, text] of ways) {
+    const file = `new.${extension}`
+    assert.deepEqual(unexplained(findReasons({ ...around, [file]: text })), [['new.x', file]], text)
+  }
+  assert.equal(unexplained(findReasons({ 'new.js': 'fail({ reason: `net.${cause}` })' })).length, 1)
 })

@@ -5,7 +5,6 @@ const fs = require('node:fs')
 const net = require('node:net')
 const path = require('node:path')
 const { test } = require('node:test')
-const { messages } = require('../../../js/locales')
 const { discoverEngine, normalizeHost, parseHost } = require('../../../js/service/kinds/docker/address')
 const { startService, temporaryFolder } = require('../../support/service')
 
@@ -77,21 +76,6 @@ test('a bad setting is refused with its field', async (t) => {
     for (const value of values) {
       const expected = { code: 'INVALID', field: new RegExp(`^${field}`) }
       await assert.rejects(environment.save({ ...config, [field]: value }), expected, JSON.stringify(value))
-    }
-  }
-})
-
-test('every reason that is raised has a hint in each language', () => {
-  const repository = path.join(__dirname, '../../..')
-  const files = ['src/net', 'src/backends/docker', 'js/service/kinds/docker'].flatMap((folder) => (
-    fs.readdirSync(path.join(repository, folder)).filter(path.extname).map((name) => `${folder}/${name}`)
-  ))
-  const source = files.map((file) => fs.readFileSync(path.join(repository, file), 'utf8')).join('')
-  for (const area of ['docker', 'net']) {
-    const raised = new Set(Array.from(source.matchAll(`["']${area}\\.([a-z-]+)["']`), (match) => match[1]))
-    raised.delete('sock')
-    for (const locale of ['zh-CN', 'en-US']) {
-      assert.deepEqual(new Set(Object.keys(messages[locale]['chatluna-environment'].reasons[area])), raised)
     }
   }
 })

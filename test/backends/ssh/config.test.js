@@ -1,8 +1,5 @@
 const assert = require('node:assert/strict')
-const fs = require('node:fs')
-const path = require('node:path')
 const { test } = require('node:test')
-const { messages } = require('../../../js/locales')
 const { useBot } = require('./setup')
 
 const bot = useBot()
@@ -80,15 +77,4 @@ test('a password typed into the host is not repeated in the error', async (t) =>
   const error = await saved(t, { host: 'ssh://tester:hunter2@nas.example' }).catch((thrown) => thrown)
   assert.equal(error.field, 'host')
   assert.doesNotMatch(error.message, /hunter2/)
-})
-
-test('both languages explain exactly the reasons that the code gives', () => {
-  const sources = ['src/backends/ssh', 'js/service/kinds/ssh']
-    .map((folder) => path.join(__dirname, '../../..', folder))
-    .flatMap((folder) => fs.readdirSync(folder).map((name) => fs.readFileSync(path.join(folder, name), 'utf8')))
-  const found = sources.join('\n').matchAll(/["']ssh\.([a-z-]+)["']/g)
-  const reasons = [...new Set([...found].map((match) => match[1]))].sort()
-  for (const locale of ['zh-CN', 'en-US']) {
-    assert.deepEqual(Object.keys(messages[locale]['chatluna-environment'].reasons.ssh).sort(), reasons)
-  }
 })
