@@ -1,5 +1,7 @@
 // Keeps what the model is sent small, and safe for ChatLuna's tokenizer, which runs on the event loop.
-const { bytesBehind, gapLine } = require('./output')
+const { joinOutput, uncapped } = require('./output')
+
+/** @import { Capped } from '../..' */
 
 const MAX_RESULT_BYTES = 32_000
 /** What a tool may fill with lines, leaving room for its own remarks. */
@@ -43,19 +45,26 @@ function firstLines(lines, maxBytes) {
   return count < 0 ? lines : lines.slice(0, count)
 }
 
+/** @param {string[]} lines */
+const sizeOf = (lines) => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0)
+
 /**
- * Clips long lines, then drops lines from the middle. The count of what is missing includes an earlier gap.
- * @param {string} text
+ * Clips long lines, then widens the gap by whole lines until the rest fits.
+ * @param {Capped} output
  * @param {number} maxBytes
+ * @returns {Capped}
  */
-function keepEnds(text, maxBytes) {
-  const original = text.split('\n')
+function keepEnds({ head, omitted, tail }, maxBytes) {
+  const before = (omitted ? head : head + tail).split('\n')
+  const original = omitted ? [...before, ...tail.split('\n')] : before
   const lines = original.map((line) => clipLine(line))
-  if (firstLines(lines, maxBytes).length === lines.length) return lines.join('\n')
-  const head = firstLines(lines, maxBytes / 3)
-  const tail = firstLines([...lines].reverse(), maxBytes * 2 / 3).reverse()
-  const dropped = original.slice(head.length, lines.length - tail.length)
-  return [...head, gapLine(dropped.reduce((sum, line) => sum + bytesBehind(line), 0)), ...tail].join('\n')
+  const fits = sizeOf(lines) <= maxBytes
+  if (fits && !omitted) return uncapped(lines.join('\n'))
+  const first = firstLines(lines.slice(0, before.length), fits ? maxBytes : maxBytes / 3)
+  const rest = lines.slice(omitted ? before.length : first.length)
+  const last = firstLines(rest.reverse(), maxBytes - sizeOf(first)).reverse()
+  const dropped = original.slice(first.length, lines.length - last.length)
+  return { head: first.join('\n'), omitted: omitted + sizeOf(dropped), tail: last.join('\n') }
 }
 
 /** @param {string} text */
@@ -76,6 +85,8 @@ function cutCostlyRuns(text) {
  * The last step for any text that goes to the model.
  * @param {string} text
  */
-const forModel = (text) => cutCostlyRuns(keepEnds(text, MAX_RESULT_BYTES)).replace(SPECIAL_TOKEN, '<\\|')
+function forModel(text) {
+  return cutCostlyRuns(joinOutput(keepEnds(uncapped(text), MAX_RESULT_BYTES))).replace(SPECIAL_TOKEN, '<\\|')
+}
 
 module.exports = { MAX_LINE_CHARS, MAX_PAGE_BYTES, MAX_RESULT_BYTES, clipLine, firstLines, forModel, headOf, keepEnds }

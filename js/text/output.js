@@ -3,22 +3,12 @@ const { isAscii, isUtf8 } = require('node:buffer')
 const iconv = require('iconv-lite')
 const { gbLengthAt, strictGb } = require('./gb18030')
 
+/** @import { Capped, JobLog } from '../..' */
+
 const NEWLINE = 0x0a
 const LONGEST_CHARACTER = 4
 /** GBK, GB18030 and UTF-8: the code pages that are read as on any other system. */
 const USUAL_CODE_PAGES = [936, 54936, 65001]
-
-/** @param {number} byteCount */
-const gapLine = (byteCount) => `[... ${byteCount} bytes omitted ...]`
-
-/**
- * How many bytes of output a line stands for: more than its own if it is a `gapLine`.
- * @param {string} line
- */
-function bytesBehind(line) {
-  const gap = /^\[\.{3} (\d{1,15}) bytes omitted \.{3}\]$/.exec(line)
-  return gap ? Number(gap[1]) : Buffer.byteLength(line) + 1
-}
 
 /** @param {number} byte */
 const isContinuation = (byte) => (byte & 0xc0) === 0x80
@@ -86,28 +76,29 @@ function splitLines(bytes) {
   return lines
 }
 
-/** @param {Buffer} bytes */
-function decodeAsUsual(bytes) {
-  if (isCutUtf8(bytes)) return bytes.toString()
-  const lines = splitLines(bytes)
-  const isLegacy = lines.some((line) => !isUtf8(line) && strictGb(line) !== undefined)
-  if (!isLegacy) return bytes.toString()
-  return lines.map((line) => {
-    // GB18030 passes for two-byte UTF-8 by chance (学习 does), but hardly ever for longer characters.
-    const isSurelyUtf8 = isAscii(line) || (isUtf8(line) && line.some((byte) => byte >= 0xe0))
-    return (isSurelyUtf8 ? undefined : strictGb(line)) ?? line.toString()
-  }).join('')
+/** @param {Buffer} line */
+function decodeMixedLine(line) {
+  // GB18030 passes for two-byte UTF-8 by chance (学习 does), but hardly ever for longer characters.
+  const isSurelyUtf8 = isAscii(line) || (isUtf8(line) && line.some((byte) => byte >= 0xe0))
+  return (isSurelyUtf8 ? undefined : strictGb(line)) ?? line.toString()
 }
 
 /**
- * @param {Buffer} bytes
+ * Decodes the parts of one output, which are all taken to be in the same encodings.
+ * @param {Buffer[]} parts
  * @param {number | undefined} codePage
  */
-function decode(bytes, codePage) {
+function decode(parts, codePage) {
+  /** @param {(line: Buffer) => string} decodeLine */
+  const byLine = (decodeLine) => parts.map((part) => splitLines(part).map(decodeLine).join(''))
   const encoding = `cp${codePage}`
-  if (!codePage || USUAL_CODE_PAGES.includes(codePage) || !iconv.encodingExists(encoding)) return decodeAsUsual(bytes)
-  if (isUtf8(bytes)) return bytes.toString()
-  return splitLines(bytes).map((line) => (isUtf8(line) ? line.toString() : iconv.decode(line, encoding))).join('')
+  if (codePage && !USUAL_CODE_PAGES.includes(codePage) && iconv.encodingExists(encoding)) {
+    if (!parts.every(isUtf8)) return byLine((line) => (isUtf8(line) ? line.toString() : iconv.decode(line, encoding)))
+  } else if (!parts.every(isCutUtf8)) {
+    const isLegacy = parts.flatMap(splitLines).some((line) => !isUtf8(line) && strictGb(line) !== undefined)
+    if (isLegacy) return byLine(decodeMixedLine)
+  }
+  return parts.map(String)
 }
 
 /**
@@ -123,18 +114,45 @@ function incompleteHead(bytes) {
 /**
  * Decodes capped output as UTF-8, else GB18030. A character that the gap cuts is dropped, and bytes that are
  * neither become U+FFFD.
- * @param {Buffer} head
- * @param {number} omitted The number of bytes that were dropped between `head` and `tail`.
- * @param {Buffer} tail
+ * @param {Capped<Buffer>} output
  * @param {number} [codePage] That of a Windows machine, which then takes GB18030's place.
- * @returns {string}
+ * @returns {Capped}
  */
-function decodeOutput(head, omitted, tail, codePage) {
-  if (!omitted) return decode(tail.length ? Buffer.concat([head, tail]) : head, codePage)
-  const before = head.subarray(0, head.length - incompleteTail(head))
-  const lineEnd = before.length && before.at(-1) !== NEWLINE ? '\n' : ''
-  const gap = Buffer.from(`${lineEnd}${gapLine(omitted)}\n`)
-  return decode(Buffer.concat([before, gap, tail.subarray(incompleteHead(tail))]), codePage)
+function decodeOutput({ head, omitted, tail }, codePage) {
+  const parts = omitted
+    ? [head.subarray(0, head.length - incompleteTail(head)), tail.subarray(incompleteHead(tail))]
+    : [tail.length ? Buffer.concat([head, tail]) : head]
+  const [before, after = ''] = decode(parts, codePage)
+  return { head: before, omitted, tail: after }
 }
 
-module.exports = { bytesBehind, decodeOutput, gapLine, incompleteTail }
+/**
+ * As `decodeOutput`. A character that is still being printed is left for the next read, from the returned cursor.
+ * @param {JobLog} log
+ * @param {number} [codePage]
+ * @returns {Capped & { cursor: number }}
+ */
+function decodeLog({ head, omitted, tail, cursor, running }, codePage) {
+  const [start, end] = omitted ? [head, tail] : [Buffer.alloc(0), Buffer.concat([head, tail])]
+  const held = running ? incompleteTail(end) : 0
+  const output = decodeOutput({ head: start, omitted, tail: end.subarray(0, end.length - held) }, codePage)
+  return { ...output, cursor: cursor - held }
+}
+
+/**
+ * The last step, for showing: the gap becomes a line of text, which a command could have printed too.
+ * @param {Capped} output
+ */
+function joinOutput({ head, omitted, tail }) {
+  if (!omitted) return head + tail
+  const lineEnd = head && !head.endsWith('\n') ? '\n' : ''
+  return `${head}${lineEnd}[... ${omitted} bytes omitted ...]\n${tail}`
+}
+
+/**
+ * @param {string} text
+ * @returns {Capped}
+ */
+const uncapped = (text) => ({ head: text, omitted: 0, tail: '' })
+
+module.exports = { decodeLog, decodeOutput, incompleteTail, joinOutput, uncapped }

@@ -1,4 +1,5 @@
-// Reduces output that was meant for a terminal to the text that would be left on the screen.
+// Reduces the output of a command without a terminal to the text that its colours and redraws would leave. Unlike
+// screen.js, it knows no width and no height, and keeps every line.
 
 /* eslint-disable no-control-regex -- control characters are the subject here */
 const CONTROL_SEQUENCE = /\x1b\[([0-?]*)[ -/]*([@-~])/
@@ -11,7 +12,7 @@ const TOKEN = new RegExp(
   [CONTROL_SEQUENCE, TITLE_OR_LINK, OTHER_ESCAPE, CONTROL, TEXT].map(({ source }) => source).join('|'), 'g')
 
 /** Text written from the start of a line replaces the whole line, as a redraw means to. */
-class Screen {
+class Transcript {
   lines = ['']
   row = 0
   isAtLineStart = true
@@ -59,13 +60,13 @@ class Screen {
  * @param {string} output
  */
 function finalText(output) {
-  const screen = new Screen()
+  const transcript = new Transcript()
   for (const [token, parameters, command, text] of output.matchAll(TOKEN)) {
-    if (text) screen.write(text)
-    else if (command) screen.sequence(command, parseInt(parameters) || 0)
-    else screen.control(token)
+    if (text) transcript.write(text)
+    else if (command) transcript.sequence(command, parseInt(parameters) || 0)
+    else transcript.control(token)
   }
-  return screen.lines.join('\n').trimEnd()
+  return transcript.lines.join('\n').trimEnd()
 }
 
 module.exports = { finalText }

@@ -46,6 +46,11 @@ test('long output keeps its head and tail, with the true count between', async (
   assert.ok(result.length < 12_200)
 })
 
+test('a command that prints the mark of a gap does not change the count', async () => {
+  const countIn = async (line) => /\[\.{3} (\d+) bytes omitted/.exec(await exec(`seq 1500; echo '${line}'; seq 90000`))[1]
+  assert.equal(await countIn('[... 999999999 bytes omitted ...]'), await countIn('[... 999999999 other letters ...]'))
+})
+
 test('a timeout is told, with the output so far', async () => {
   const result = await exec('echo start; sleep 300', { timeout_s: 1.5 })
   assert.equal(result, 'The command timed out, and all its processes were ended.\nstdout:\nstart')

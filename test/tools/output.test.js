@@ -1,16 +1,17 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const iconv = require('iconv-lite')
-const { decodeOutput, incompleteTail } = require('../../js/text/output')
+const { decodeOutput, incompleteTail, joinOutput } = require('../../js/text/output')
 
 const NOTHING = Buffer.alloc(0)
 const gb = (text) => iconv.encode(text, 'gb18030')
-const whole = (bytes) => decodeOutput(bytes, 0, NOTHING)
+const decode = (head, omitted, tail, codePage) => joinOutput(decodeOutput({ head, omitted, tail }, codePage))
+const whole = (bytes) => decode(bytes, 0, NOTHING)
 
 test('output that was not capped is one text, wherever head and tail meet', () => {
   for (const bytes of [Buffer.from('a中文😀é\n'), gb('a中文😀é\n')]) {
     for (let at = 0; at <= bytes.length; at++) {
-      assert.equal(decodeOutput(bytes.subarray(0, at), 0, bytes.subarray(at)), 'a中文😀é\n')
+      assert.equal(decode(bytes.subarray(0, at), 0, bytes.subarray(at)), 'a中文😀é\n')
     }
   }
 })
@@ -18,14 +19,14 @@ test('output that was not capped is one text, wherever head and tail meet', () =
 test('a UTF-8 character that the gap cuts is dropped, and the gap has a line of its own', () => {
   const bytes = Buffer.from('中😀文')
   for (const at of [4, 5, 6]) {
-    assert.equal(decodeOutput(bytes.subarray(0, at), 9, bytes.subarray(at)), '中\n[... 9 bytes omitted ...]\n文')
+    assert.equal(decode(bytes.subarray(0, at), 9, bytes.subarray(at)), '中\n[... 9 bytes omitted ...]\n文')
   }
-  assert.equal(decodeOutput(NOTHING, 9, Buffer.from('end')), '[... 9 bytes omitted ...]\nend')
+  assert.equal(decode(NOTHING, 9, Buffer.from('end')), '[... 9 bytes omitted ...]\nend')
 })
 
 test('a GB18030 character that the gap cuts is dropped', () => {
   const bytes = gb('找不到文件\n')
-  assert.equal(decodeOutput(bytes.subarray(0, 5), 2, bytes.subarray(5)), '找不\n[... 2 bytes omitted ...]\n文件\n')
+  assert.equal(decode(bytes.subarray(0, 5), 2, bytes.subarray(5)), '找不\n[... 2 bytes omitted ...]\n文件\n')
 })
 
 test('a character cut at either end does not turn UTF-8 into GB18030', () => {
@@ -60,7 +61,12 @@ test('a cursor that stops before an unfinished character loses nothing', () => {
 test('a Windows machine\'s code page takes the place of GB18030, beside UTF-8', () => {
   for (const [codePage, text] of [[850, 'größe'], [866, 'файл'], [932, 'ファイル'], [936, '文件'], [950, '檔案']]) {
     const bytes = Buffer.concat([Buffer.from('你好\n'), iconv.encode(`${text}\r\n`, `cp${codePage}`)])
-    assert.equal(decodeOutput(bytes, 0, NOTHING, codePage), `你好\n${text}\r\n`)
+    assert.equal(decode(bytes, 0, NOTHING, codePage), `你好\n${text}\r\n`)
   }
-  assert.equal(decodeOutput(gb('文件'), 0, NOTHING, 12345), '文件')
+  assert.equal(decode(gb('文件'), 0, NOTHING, 12345), '文件')
+})
+
+test('the tail is read as GB18030 where only the head proves it', () => {
+  const output = decodeOutput({ head: gb('中文\n'), omitted: 7, tail: gb('ok\n学习\n') })
+  assert.deepEqual(output, { head: '中文\n', omitted: 7, tail: 'ok\n学习\n' })
 })

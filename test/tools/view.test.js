@@ -3,6 +3,7 @@ const { test } = require('node:test')
 const { MAX_LINE_CHARS, MAX_RESULT_BYTES, forModel, keepEnds } = require('../../js/text/bounds')
 const { cleanName, numberedName, parsePath, showPath } = require('../../js/text/names')
 const { finalText } = require('../../js/text/terminal')
+const { seededRandom } = require('../support/random')
 
 test('terminal output is reduced to what stays on the screen', () => {
   for (const [output, text] of [
@@ -20,12 +21,19 @@ test('terminal output is reduced to what stays on the screen', () => {
   ]) assert.equal(finalText(output), text)
 })
 
-test('cutting output again counts the bytes of the first cut too', () => {
-  const half = '123456789\n'.repeat(100)
-  const text = keepEnds(`${half}[... 5000 bytes omitted ...]\n${half}FAILED`, 300)
-  const [head, omitted, tail] = text.split(/\[\.\.\. (\d+) bytes omitted \.\.\.]\n/)
-  assert.equal(head.length + Number(omitted) + tail.length, 7006)
-  assert.match(tail, /FAILED$/)
+test('cutting output again keeps its ends and accounts for every byte, whatever it prints', () => {
+  const random = seededRandom('cuts')
+  const line = () => random.pick(['', '中文', '123456789', 'x'.repeat(200), '[... 999999 bytes omitted ...]'])
+  const lines = () => Array.from({ length: 1 + random.below(40) }, line).join('\n')
+  /** With a line end after each part. */
+  const sizeOf = ({ head, omitted, tail }) => Buffer.byteLength(head + tail) + omitted + (omitted ? 2 : 1)
+  for (let round = 0; round < 500; round++) {
+    const output = { head: `FIRST\n${lines()}`, omitted: random.pick([0, 1, 5000]), tail: `${lines()}\nLAST` }
+    const kept = keepEnds(output, 1000)
+    assert.equal(sizeOf(kept), sizeOf(output))
+    assert.ok(Buffer.byteLength(kept.head + kept.tail) <= 1000)
+    assert.match(kept.head + kept.tail, /^FIRST.*LAST$/s)
+  }
 })
 
 test('any text for the model is bounded in size and line length, and stays well formed', () => {

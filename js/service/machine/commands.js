@@ -1,11 +1,11 @@
 // The commands of the Machine API. A spread comes last in its object, since V8 is slow to add to a copy.
 const { z } = require('zod')
 const { environmentError } = require('../../errors')
-const { decodeOutput } = require('../../text/output')
+const { decodeOutput, joinOutput } = require('../../text/output')
 const { duration, text, validate, variables } = require('../../validate')
 const { misbehaved, parseReply, replies } = require('./replies')
 
-/** @import { ExecRequest, Machine } from '../../..' */
+/** @import { Capped, ExecRequest, Machine } from '../../..' */
 /** @import { RunnerClient } from '../types' */
 
 const DEFAULT_TIMEOUT_MS = 600_000
@@ -54,7 +54,8 @@ function prepareCommand(request, defaultTimeoutMs) {
  * Makes a call whose output is several parts, of lengths that its reply gives.
  * @param {RunnerClient} client
  * @param {Parameters<RunnerClient['call']>} call
- * @returns {Promise<{ reply: string | undefined, take(length: number): Buffer }>} `take` gives the next part.
+ * @returns {Promise<{ reply: string | undefined, take(lengths: Capped<number>): Capped<Buffer> }>} `take` gives the
+ *   next part.
  */
 async function callForParts(client, ...[method, params, options]) {
   /** @type {Buffer[]} */
@@ -63,11 +64,11 @@ async function callForParts(client, ...[method, params, options]) {
   const bytes = Buffer.concat(chunks)
   let at = 0
   /** @param {number} length */
-  function take(length) {
+  function next(length) {
     if (at + length > bytes.length) throw misbehaved('less output than it announced')
     return bytes.subarray(at, (at += length))
   }
-  return { reply, take }
+  return { reply, take: ({ head, omitted, tail }) => ({ head: next(head), omitted, tail: next(tail) }) }
 }
 
 /**
@@ -76,9 +77,6 @@ async function callForParts(client, ...[method, params, options]) {
  * @returns {Pick<Machine, 'exec'>}
  */
 function commandMethods(client, codePage) {
-  /** @type {(head: Buffer, omitted: number, tail: Buffer) => string} */
-  const decode = (head, omitted, tail) => decodeOutput(head, omitted, tail, codePage)
-
   return {
     async exec(request, signal) {
       const { params, input } = prepareCommand(request, DEFAULT_TIMEOUT_MS)
@@ -88,12 +86,10 @@ function commandMethods(client, codePage) {
       const { reply, take } = await callForParts(client, 'exec', params, { input, signal, timeoutMs, maxBytes })
       const { stdout, stderr, ...result } = parseReply(replies.exec, reply)
       if (result.jobId) client.noteJob()
-      return {
-        stdout: decode(take(stdout.head), stdout.omitted, take(stdout.tail)),
-        stderr: decode(take(stderr.head), stderr.omitted, take(stderr.tail)),
-        omittedBytes: stdout.omitted + stderr.omitted,
-        ...result,
-      }
+      const [out, err] = [stdout, stderr].map((lengths) => decodeOutput(take(lengths), codePage))
+      const omittedBytes = out.omitted + err.omitted
+      const capped = omittedBytes ? { capped: { stdout: out, stderr: err } } : undefined
+      return { stdout: joinOutput(out), stderr: joinOutput(err), omittedBytes, ...result, ...capped }
     },
   }
 }

@@ -14,9 +14,9 @@ const { misbehaved } = require('./replies')
  * @param {OpenOptions} options
  * @returns {Promise<Machine>}
  */
-async function openMachine(fleet, conversation, { quotaOwner, signal }) {
+async function openMachine(fleet, conversation, { quotaOwner, passive, signal }) {
   const client = fleet.client(conversation, quotaOwner)
-  await client.call(null, {}, { signal })
+  await client.call(null, {}, { passive, signal })
 
   function facts() {
     const seen = fleet.factsOf(conversation)
@@ -34,6 +34,7 @@ async function openMachine(fleet, conversation, { quotaOwner, signal }) {
     get arch() { return facts().arch },
     get home() { return facts().home },
     get shell() { return facts().shell },
+    get codePage() { return facts().codePage },
     get canConfine() { return facts().canConfine },
     get confineProblem() { return facts().confineProblem },
     get root() {

@@ -1,6 +1,6 @@
 // The jobs of the Machine API.
 const { z } = require('zod')
-const { decodeOutput, incompleteTail } = require('../../text/output')
+const { decodeLog, joinOutput } = require('../../text/output')
 const { text, validate } = require('../../validate')
 const { GRACE_MS, MAX_OUTPUT_BYTES, callForParts, prepareCommand } = require('./commands')
 const { lineParser, parseReply, replies } = require('./replies')
@@ -26,13 +26,22 @@ async function listJobs(client, { all, passive } = {}) {
 /**
  * @param {RunnerClient} client
  * @param {number | undefined} codePage
- * @returns {Pick<Machine, 'startJob' | 'jobs' | 'jobOutput' | 'waitJob' | 'watchJob' | 'killJob'>}
+ * @returns {Pick<Machine, 'startJob' | 'jobs' | 'jobLog' | 'jobOutput' | 'waitJob' | 'watchJob' | 'killJob'>}
  */
 function jobMethods(client, codePage) {
   /** @type {(id: string, signal: AbortSignal | undefined, passive: boolean) => ReturnType<Machine['waitJob']>} */
   async function wait(id, signal, passive) {
     const params = validate(jobRequest, { id })
     return parseReply(replies.job, await client.call('job.wait', params, { signal, passive }))
+  }
+
+  /** @type {Machine['jobLog']} */
+  async function jobLog(id, cursor) {
+    const params = validate(jobRequest, { id, cursor })
+    const options = { timeoutMs: GRACE_MS, maxBytes: MAX_OUTPUT_BYTES }
+    const { reply, take } = await callForParts(client, 'job.output', params, options)
+    const log = parseReply(replies.jobOutput, reply)
+    return { ...log, ...take(log) }
   }
 
   return {
@@ -47,20 +56,11 @@ function jobMethods(client, codePage) {
       return (await listJobs(client)).map((job) => replies.job.parse(job))
     },
 
+    jobLog,
+
     async jobOutput(id, cursor) {
-      const params = validate(jobRequest, { id, cursor })
-      const options = { timeoutMs: GRACE_MS, maxBytes: MAX_OUTPUT_BYTES }
-      const { reply, take } = await callForParts(client, 'job.output', params, options)
-      const log = parseReply(replies.jobOutput, reply)
-      const parts = [take(log.head), take(log.tail)]
-      const [head, tail] = log.omitted ? parts : [Buffer.alloc(0), Buffer.concat(parts)]
-      // The rest of a character that is still being printed comes with the next call.
-      const held = log.running ? incompleteTail(tail) : 0
-      const whole = tail.subarray(0, tail.length - held)
-      const output = log.omitted
-        ? decodeOutput(head, log.omitted, whole, codePage)
-        : decodeOutput(whole, 0, head, codePage)
-      return { output, cursor: log.cursor - held }
+      const log = decodeLog(await jobLog(id, cursor), codePage)
+      return { output: joinOutput(log), cursor: log.cursor }
     },
 
     waitJob: (id, signal) => wait(id, signal, false),

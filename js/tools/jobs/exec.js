@@ -1,4 +1,5 @@
 const { z } = require('zod')
+const { uncapped } = require('../../text/output')
 const parameters = require('../parameters')
 const { confinementHint, showEnd, showOutput } = require('./status')
 
@@ -9,7 +10,6 @@ const { confinementHint, showEnd, showOutput } = require('./status')
 const MAX_TIMEOUT_S = 7 * 24 * 3600
 /** More than is shown, because colour codes and redraws take up room until they are removed. */
 const FETCHED_BYTES = 32_000
-const SHOWN_BYTES = 12_000
 const WILL_POST = 'The chat is told when it ends, so you need not wait. machine_job shows its output or kills it.'
 const LIMITS = {
   memory: 'It ran into the sandbox\'s memory limit.',
@@ -22,7 +22,8 @@ const LIMITS = {
  */
 function showResult(result, wasConfined) {
   const { jobId, promoted, limitHit } = result
-  const [stdout, stderr] = [result.stdout, result.stderr].map((output) => showOutput(output, SHOWN_BYTES))
+  const streams = result.capped ?? { stdout: uncapped(result.stdout), stderr: uncapped(result.stderr) }
+  const [stdout, stderr] = [streams.stdout, streams.stderr].map(showOutput)
   const lines = [promoted ? `Still running, now as job ${jobId}. ${WILL_POST}` : `The command ${showEnd(result)}.`]
   if (limitHit) lines.push(LIMITS[limitHit])
   if (jobId && !promoted) lines.push(`It left processes running, as job ${jobId}. machine_job can kill them.`)

@@ -1,16 +1,15 @@
 const { z } = require('zod')
 const { environmentError } = require('../../errors')
 const { withDeadline } = require('../../signals')
-const { MAX_PAGE_BYTES, clipLine } = require('../../text/bounds')
+const { clipLine } = require('../../text/bounds')
 const parameters = require('../parameters')
-const { confinementHint, showOutput, showState } = require('./status')
+const { confinementHint, showLog, showState } = require('./status')
 
 /** @import { JobInfo, Machine } from '../../..' */
 /** @import { Call } from '../types' */
 /** @typedef {(machine: Machine, id: string, signal: AbortSignal, call: Call) => Promise<JobInfo>} JobAction */
 
 const LISTED_COMMAND_CHARS = 160
-const LOG_BYTES = MAX_PAGE_BYTES / 2
 
 /** @param {JobInfo} job */
 const showListed = (job) =>
@@ -32,7 +31,7 @@ async function findJob(machine, id) {
  * @param {JobInfo} job
  */
 async function showWithLog(machine, job) {
-  const log = showOutput((await machine.jobOutput(job.id)).output, LOG_BYTES)
+  const log = await showLog(machine, job.id)
   const hint = job.exitCode && !machine.isolated && machine.canConfine ? confinementHint(log) : []
   return [`Job ${job.id} ${showState(job)}.`, ...hint, log ? `output:\n${log}` : 'No output.'].join('\n')
 }

@@ -1,9 +1,12 @@
 // How commands and jobs are described to the model.
-const { keepEnds } = require('../../text/bounds')
+const { MAX_PAGE_BYTES, keepEnds } = require('../../text/bounds')
+const { decodeLog, joinOutput } = require('../../text/output')
 const { finalText } = require('../../text/terminal')
 
-/** @import { ExecResult, JobInfo } from '../../..' */
+/** @import { Capped, ExecResult, JobInfo, Machine } from '../../..' */
 
+/** Of each stream of a command, and of a job's log. */
+const SHOWN_BYTES = MAX_PAGE_BYTES / 2
 /** What programs print when confinement stops them, in English and Chinese locales. */
 const BLOCKED = /permission denied|operation not permitted|read-only file system|\bE(?:ACCES|PERM)\b|权限不够|不允许的操作/i
 const CONFINEMENT_HINT = 'Commands here are confined: they write only in the workspace, read no protected file and '
@@ -22,11 +25,17 @@ function showState(job) {
   return job.state === 'killed' && !job.timedOut ? 'was killed' : showEnd(job)
 }
 
+/** @param {Capped} output */
+function showOutput({ head, omitted, tail }) {
+  const [start, end] = omitted ? [head, tail] : [head + tail, '']
+  return joinOutput(keepEnds({ head: finalText(start), omitted, tail: finalText(end) }, SHOWN_BYTES))
+}
+
 /**
- * @param {string} output
- * @param {number} maxBytes
+ * @param {Machine} machine
+ * @param {string} id
  */
-const showOutput = (output, maxBytes) => keepEnds(finalText(output), maxBytes)
+const showLog = async (machine, id) => showOutput(decodeLog(await machine.jobLog(id), machine.codePage))
 
 /**
  * @param {string} output Of a confined command.
@@ -34,4 +43,4 @@ const showOutput = (output, maxBytes) => keepEnds(finalText(output), maxBytes)
  */
 const confinementHint = (output) => (BLOCKED.test(output) ? [CONFINEMENT_HINT] : [])
 
-module.exports = { confinementHint, showEnd, showOutput, showState }
+module.exports = { confinementHint, showEnd, showLog, showOutput, showState }
