@@ -1,4 +1,5 @@
 const { Schema } = require('koishi')
+const { createConversations } = require('./chatluna/conversations')
 const { messages } = require('./locales')
 const { createPolicy } = require('./policy')
 const { createService } = require('./service')
@@ -31,10 +32,11 @@ const Config = Schema.object({
 async function start(ctx, config) {
   const machines = await createMachines(ctx)
   const policy = await createPolicy(ctx, config, machines)
-  const parts = { config, machines, policy }
-  ctx.set('chatluna_environment', createService(machines, policy))
+  const conversations = await createConversations(ctx, { config, machines, policy })
+  const parts = { config, machines, policy, conversations }
+  ctx.set('chatluna_environment', createService(parts))
   require('./chat').apply(ctx, parts)
-  ctx.inject(['chatluna'], (scope) => require('./tools').apply(scope, parts))
+  ctx.inject(['chatluna'], (scope) => require('./chatluna/tools').apply(scope, parts))
   ctx.inject(['console', 'chatluna_environment'], (scope) => require('./console').apply(scope, config))
 }
 

@@ -1,14 +1,18 @@
 // The chat commands: `machine` and its subcommands.
 /** @import { Context, Session } from 'koishi' */
 /** @import { Config, Explanation } from '../..' */
+/** @import { Conversations } from '../chatluna/conversations' */
 /** @import { Policy } from '../policy/types' */
 /** @import { Machines } from '../service/types' */
 const { isEnvironmentError } = require('../errors')
 const approving = require('./approving')
+const { participantOf } = require('./identity')
 const { plain, translator, visible } = require('./text')
 const using = require('./using')
 
-/** @typedef {{ config: Required<Config>, machines: Machines, policy: Policy }} Services */
+/**
+ * @typedef {{ config: Required<Config>, machines: Machines, policy: Policy, conversations: Conversations }} Services
+ */
 /** @typedef {Services & { session: Session, explanation: Explanation, t: ReturnType<typeof translator> }} Invocation */
 /**
  * Resolves to the lines of the reply.
@@ -46,7 +50,7 @@ const SUBCOMMANDS = {
  * @param {Services} services
  */
 function apply(ctx, services) {
-  const { policy } = services
+  const { conversations, policy } = services
 
   /**
    * @param {Handler} handler
@@ -56,9 +60,9 @@ function apply(ctx, services) {
     if (!session) return undefined
     const t = translator(session, 'chat')
     // A model can run commands in the name of the person it answers, through markup or another plugin's tool.
-    if (policy.conversations.isModelTurn(session)) return plain(t('people-only'))
+    if (conversations.isModelTurn(session)) return plain(t('people-only'))
     try {
-      const explanation = await policy.explain(session)
+      const explanation = await policy.explain(participantOf(session).speaker)
       const lines = await handler({ ...services, session, explanation, t }, ...args.map(String))
       return lines.length ? plain(...lines) : undefined
     } catch (error) {

@@ -1,7 +1,9 @@
 // The commands of those who use machines.
 /** @import { JobInfo, MachineVerdict } from '../..' */
-/** @import { Place } from '../policy/types' */
+/** @import { Place } from '../chatluna/choices' */
 /** @import { Handler, Invocation } from '.' */
+const { whoAndWhere } = require('../policy/people')
+const { participantOf } = require('./identity')
 const { visible } = require('./text')
 
 /** Needed to change what a conversation has in common, unless it is one's own. */
@@ -13,8 +15,8 @@ const MAX_COMMAND_SHOWN = 60
  * @param {Invocation} invocation
  * @param {Place} place
  */
-function currentMachine({ policy, explanation }, place) {
-  return policy.conversations.choice(place) ?? explanation.defaultMachine?.value
+function currentMachine({ conversations, explanation }, place) {
+  return conversations.choice(place) ?? explanation.defaultMachine?.value
 }
 
 /**
@@ -45,7 +47,7 @@ function objectionTo(invocation, machine) {
  */
 async function manage(invocation, { tool, machine, shared }, perform) {
   const { explanation, policy, session, t } = invocation
-  const entry = { tool, machine: machine ?? '', requester: session.uid, chat: session.cid, detail: '' }
+  const entry = { tool, machine: machine ?? '', detail: '', ...whoAndWhere(participantOf(session)) }
   const tooLow = shared && explanation.authority < MANAGER_AUTHORITY
     ? { rule: 'shared-conversation', text: t('not-manager', { authority: MANAGER_AUTHORITY }) }
     : undefined
@@ -56,8 +58,8 @@ async function manage(invocation, { tool, machine, shared }, perform) {
 
 /** @type {Handler} */
 async function list(invocation) {
-  const { explanation, machines, policy, session, t } = invocation
-  const current = currentMachine(invocation, await policy.conversations.locate(session))
+  const { conversations, explanation, machines, session, t } = invocation
+  const current = currentMachine(invocation, await conversations.locate(session))
   const usable = explanation.machines.filter((verdict) => verdict.usable)
   const lines = usable.map(({ machine }) => (
     t(machine === current ? 'current-machine' : 'machine', { machine, kind: machines.summary(machine)?.config.kind })
@@ -68,7 +70,7 @@ async function list(invocation) {
 
 /** @type {Handler} */
 async function use(invocation, machine) {
-  const { policy: { conversations }, session, t } = invocation
+  const { conversations, session, t } = invocation
   const place = await conversations.locate(session)
   return manage(invocation, { tool: 'machine.use', machine, shared: place.shared }, async () => {
     await conversations.choose(place, machine)
@@ -78,8 +80,8 @@ async function use(invocation, machine) {
 
 /** @type {Handler} */
 async function reset(invocation, name) {
-  const { machines, policy, session, t } = invocation
-  const place = await policy.conversations.locate(session)
+  const { conversations, machines, session, t } = invocation
+  const place = await conversations.locate(session)
   const machine = name ?? currentMachine(invocation, place)
   if (machine === undefined) return [t('no-default')]
   return manage(invocation, { tool: 'machine.reset', machine, shared: place.shared }, async () => {
@@ -112,8 +114,8 @@ function abbreviate(command) {
 
 /** @type {Handler} */
 async function jobs(invocation, name) {
-  const { policy, session, t } = invocation
-  const place = await policy.conversations.locate(session)
+  const { conversations, session, t } = invocation
+  const place = await conversations.locate(session)
   const machine = name ?? currentMachine(invocation, place)
   if (machine === undefined) return [t('no-default')]
   const objection = objectionTo(invocation, machine)

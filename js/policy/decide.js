@@ -142,7 +142,8 @@ function decide(rules, { people, machine: requested, need = { action: 'read' } }
   const askers = people.filter((_, index) => (
     ACTIONS[need.action].alwaysAsks || fields.some((field) => explanations[index].modes[field].value === 'ask')
   ))
-  return { verdict: askers.length ? 'ask' : 'allow', machine: /** @type {string} */ (machine), askers }
+  const guardOutside = explanations.some(({ modes }) => modes.readOutside.value !== 'allow')
+  return { verdict: askers.length ? 'ask' : 'allow', machine: /** @type {string} */ (machine), askers, guardOutside }
 }
 
 /**

@@ -1,16 +1,33 @@
 // What the answer `hour` leaves behind. Grants live in memory, so a reload ends them.
 /** @import { Context } from 'koishi' */
-/** @import { Grant } from '../..' */
-/** @import { Need } from './types' */
+/** @import { Action, Approval, Grant, Machine } from '../..' */
+/** @import { Need, Person } from './types' */
 const { randomUUID } = require('node:crypto')
 const { environmentError } = require('../errors')
-const { isWithin } = require('./paths')
+const { foldersOf, isWithin } = require('./paths')
 
-/** @typedef {Pick<Grant, 'requester' | 'chat' | 'machine'> & Need} Scope */
+/** @typedef {Pick<Grant, 'requester' | 'chat' | 'guildId' | 'machine'> & Need} Scope */
 
 const GRANT_MS = 60 * 60_000
 const ID_LENGTH = 8
-const BOUND_TO = /** @type {const} */ (['requester', 'chat', 'machine', 'action', 'changes'])
+const BOUND_TO = /** @type {const} */ (['requester', 'chat', 'guildId', 'machine', 'action', 'changes'])
+
+/**
+ * What the answer `hour` could grant. Where it could not, no earlier grant counts either.
+ * @param {Action} action
+ * @param {string[] | undefined} paths
+ * @param {{ people: Person[], signal: AbortSignal, open(): Promise<Machine> }} call
+ * @returns {Promise<Pick<Approval, 'grantable' | 'folders'>>}
+ */
+async function coverageOf(action, paths, { people, signal, open }) {
+  if (!paths) return { grantable: action !== 'execUnconfined' || people.every(({ speaker }) => speaker.direct) }
+  // A grant for one secret does not reach those beside it.
+  if (action === 'protected') return { grantable: true, folders: paths }
+  const folders = await foldersOf(await open(), paths, signal)
+  // A whole folder may hold anything, protected paths included.
+  if (action === 'writeOutside' && paths.some((path) => folders.includes(path))) return { grantable: false }
+  return { grantable: true, folders }
+}
 
 class Grants {
   /** @type {Map<string, { grant: Grant, scope: Scope, stopTimer: () => void }>} */
@@ -33,9 +50,9 @@ class Grants {
    * @param {string} approver
    */
   add(scope, folders, approver) {
-    const { requester, chat, machine, action } = scope
+    const { changes, ...asked } = scope
     const id = randomUUID().slice(0, ID_LENGTH)
-    const grant = { id, requester, chat, machine, action, folders, approver, expiresAt: Date.now() + GRANT_MS }
+    const grant = { id, ...asked, folders, approver, expiresAt: Date.now() + GRANT_MS }
     this.#entries.set(id, { grant, scope, stopTimer: this.#ctx.setTimeout(() => this.revoke(id), GRANT_MS) })
     this.#ctx.emit('chatluna-environment/change', 'approvals')
   }
@@ -71,4 +88,4 @@ class Grants {
   }
 }
 
-module.exports = { Grants }
+module.exports = { Grants, coverageOf }

@@ -1,20 +1,18 @@
 // Who may do what, where. docs/permissions.md has the rules.
-/** @import { Context, Session } from 'koishi' */
+/** @import { Context } from 'koishi' */
 /** @import { Config, Speaker } from '../..' */
 /** @import { Machines } from '../service/types' */
-/** @import { Participant, Policy } from './types' */
+/** @import { Policy } from './types' */
 const { z } = require('zod')
 const { openAudit } = require('../store/audit')
-const { openChoices } = require('../store/choices')
 const { validate } = require('../validate')
-const { createConversations } = require('./conversations')
 const { explain, usableBy } = require('./decide')
 const { createGate } = require('./gate')
 const { Grants } = require('./grants')
-const { createLookUp, participantOf } = require('./people')
+const { createLookUp } = require('./people')
 const { Questions } = require('./questions')
+const { createQuota } = require('./quota')
 const { createScenes } = require('./scenes')
-const { Turns } = require('./turns')
 const { createWhileLoaded } = require('./while-loaded')
 
 const speakerSchema = z.object({
@@ -26,16 +24,6 @@ const speakerSchema = z.object({
 })
 
 /**
- * @param {Session | Speaker} who
- * @returns {Participant}
- */
-function toParticipant(who) {
-  if (who instanceof Object && 'event' in who) return participantOf(who)
-  const speaker = validate(speakerSchema, who)
-  return { speaker, name: speaker.userId }
-}
-
-/**
  * @param {Context} ctx It has `database`.
  * @param {Required<Config>} config
  * @param {Machines} machines
@@ -44,31 +32,30 @@ function toParticipant(who) {
 async function createPolicy(ctx, config, machines) {
   const whileLoaded = createWhileLoaded(ctx)
   const scenes = await createScenes(ctx, machines)
-  const choices = await openChoices(ctx)
   const audit = await openAudit(ctx)
   const grants = new Grants(ctx)
   const questions = new Questions(ctx, config, grants)
-  const turns = new Turns()
+  const quota = await createQuota(ctx, machines, audit)
   const lookUp = createLookUp(ctx, machines)
+  const personOf = (/** @type {Speaker} */ speaker) => lookUp({ speaker: validate(speakerSchema, speaker), name: '' })
   const rules = () => ({
     scenes: scenes.current(),
     machines: machines.summaries().map(({ config: { name }, authority }) => ({ name, authority })),
   })
 
   return {
-    ...createGate({ config, machines, audit, choices, grants, questions, turns, rules, lookUp, whileLoaded }),
-    conversations: createConversations(ctx, { machines, choices, turns }),
+    ...createGate({ config, machines, audit, grants, questions, quota, rules, lookUp, whileLoaded }),
     scenes: scenes.list,
     saveScene: scenes.save,
     removeScene: scenes.remove,
     setDefault: scenes.setDefault,
     defaultMachine: scenes.defaultMachine,
-    async usable(session) {
-      const person = await lookUp(toParticipant(session))
+    async usable(speaker) {
+      const person = await personOf(speaker)
       return usableBy(rules(), [person])
     },
-    async explain(who) {
-      const person = await lookUp(toParticipant(who))
+    async explain(speaker) {
+      const person = await personOf(speaker)
       return explain(rules(), person)
     },
     approvals: async () => questions.list(),
@@ -81,8 +68,8 @@ async function createPolicy(ctx, config, machines) {
       questions.forgetMachine(name)
       grants.forgetMachine(name)
       await scenes.forgetMachine(name)
-      await choices.forgetMachine(name)
     },
+    forgetConversation: quota.forgetConversation,
   }
 }
 

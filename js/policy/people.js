@@ -1,25 +1,35 @@
 // Who someone is to Koishi right now: their authority and their `machine:<name>` permissions.
-/** @import { Context, Session } from 'koishi' */
-/** @import { Speaker } from '../..' */
+/** @import { Context } from 'koishi' */
+/** @import { Chat, Speaker } from '../..' */
 /** @import { Machines } from '../service/types' */
 /** @import { Participant, Person } from './types' */
 
 /** @param {Speaker} speaker */
 const uidOf = ({ platform, userId }) => `${platform}:${userId}`
 
-/** @param {Speaker} speaker */
-const cidOf = ({ platform, channelId }) => `${platform}:${channelId}`
+/**
+ * @param {Speaker} speaker
+ * @returns {Chat}
+ */
+function chatOf({ platform, channelId, guildId, direct }) {
+  const chat = `${platform}:${channelId}`
+  return guildId && guildId !== channelId && !direct ? { chat, guildId } : { chat }
+}
+
+/** @param {Participant} participant */
+const whoAndWhere = ({ speaker }) => ({ requester: uidOf(speaker), ...chatOf(speaker) })
 
 /**
- * @param {Session} session
- * @returns {Participant} Its `userId` is empty when nobody can be held to the message.
+ * Tells every chat from every other, and is how people are shown one.
+ * @param {Chat} chat
  */
-function participantOf(session) {
-  const { platform, channelId, guildId } = session
-  const userId = Reflect.get(session.author ?? {}, 'anonymous') ? '' : session.userId ?? ''
-  const speaker = { platform, userId, channelId, guildId, direct: Boolean(session.isDirect) }
-  return { speaker, name: session.username ?? userId }
-}
+const showChat = ({ chat, guildId }) => (guildId ? `${chat}@${guildId}` : chat)
+
+/**
+ * Telegram numbers the topics of each group from 1, and gives that number as the channel.
+ * @param {Pick<Speaker, 'platform' | 'channelId' | 'guildId'>} place
+ */
+const isTopic = ({ platform, channelId, guildId }) => platform === 'telegram' && !!guildId && guildId !== channelId
 
 /**
  * @param {Person[]} people At least one.
@@ -48,9 +58,11 @@ function createLookUp(ctx, machines) {
 
   return async (participant) => {
     const { platform, userId, channelId, guildId, direct } = participant.speaker
+    // Koishi has one row for the topics of that number in all groups, so a topic has its group's permissions.
+    const place = isTopic(participant.speaker) ? guildId : channelId
     const [user, channel] = await Promise.all([
       userId ? ctx.database.getUser(platform, userId, ['id', 'authority', 'permissions']) : undefined,
-      channelId && !direct ? ctx.database.getChannel(platform, channelId, ['permissions']) : undefined,
+      place && !direct ? ctx.database.getChannel(platform, place, ['permissions']) : undefined,
     ])
     // Koishi grants every authority to a session without a user.
     if (!user) return { ...participant, permitted: [] }
@@ -64,4 +76,4 @@ function createLookUp(ctx, machines) {
   }
 }
 
-module.exports = { cidOf, createLookUp, lowestOf, participantOf, uidOf }
+module.exports = { chatOf, createLookUp, isTopic, lowestOf, showChat, uidOf, whoAndWhere }

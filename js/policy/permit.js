@@ -1,11 +1,9 @@
 // Turns what a tool wants to do into the actions that the scenes speak of.
 /** @import { EnvironmentError, ExecResult, JobInfo, Machine } from '../..' */
 /** @import { MachineSummary } from '../service/types' */
-/** @import { Admission } from './call' */
-/** @import { Parts } from './gate' */
-/** @import { Command, FileWork, Need, Permit } from './types' */
+/** @import { Admission, Command, FileWork, Need, Parts, Permit } from './types' */
 const { isEnvironmentError } = require('../errors')
-const { Call } = require('./call')
+const { ToolAction } = require('./action')
 const { isWithin, resolveEntry } = require('./paths')
 const { refusal } = require('./refusals')
 
@@ -20,12 +18,11 @@ const READ = { action: 'read' }
 const WRITE = { action: 'write' }
 
 /**
- * @param {EnvironmentError['zone'] | 'inside'} zone
+ * @param {EnvironmentError['zone']} zone
  * @param {boolean} changes
  * @returns {Need}
  */
 function fileNeed(zone, changes) {
-  if (zone === 'inside') return changes ? WRITE : READ
   if (zone === 'outside') return { action: changes ? 'writeOutside' : 'readOutside' }
   return { action: 'protected', changes }
 }
@@ -33,21 +30,21 @@ function fileNeed(zone, changes) {
 /**
  * Runs file work, and runs it again whenever it meets a boundary that a person then opens.
  * @template T
- * @param {Call} call
+ * @param {ToolAction} action
  * @param {{ changes: boolean, approved: string[] }} access
  * @param {FileWork<T>} work
  */
-async function attempt(call, { changes, approved }, work) {
+async function attempt(action, { changes, approved }, work) {
+  const machine = await action.open()
   for (let retries = 0; ; retries++) {
-    const machine = await call.open()
-    const guardOutside = !machine.isolated && call.decide({ action: 'readOutside' }).verdict !== 'allow'
+    const guardOutside = !machine.isolated && action.guardOutside
     try {
-      return await work(machine, { approved, guardOutside, signal: call.signal })
+      return await work(machine, { approved, guardOutside, signal: action.signal })
     } catch (error) {
       if (!isEnvironmentError(error, 'NEEDS_APPROVAL')) throw error
       const { paths = [], zone } = error
       if (retries === MAX_RETRIES || paths.every((path) => approved.includes(path))) throw refusal('paths-changed')
-      await call.authorize(fileNeed(zone, changes), { paths })
+      await action.decide(fileNeed(zone, changes)).ask({ paths })
       approved = [...approved, ...paths]
     }
   }
@@ -55,22 +52,22 @@ async function attempt(call, { changes, approved }, work) {
 
 /**
  * Where every change asks, the paths are resolved first, so that one question covers the boundary too.
- * @param {Call} call
+ * @param {ToolAction} action
  * @param {string[]} paths
  * @param {Resolver} resolve
  * @returns {Promise<string[]>} The real paths beyond the boundary that were approved.
  */
-async function authorizeChange(call, paths, resolve) {
-  if (!call.judge(WRITE).length) {
-    await call.authorize(WRITE, {})
+async function askForChange(action, paths, resolve) {
+  if (!action.asks) {
+    await action.ask()
     return []
   }
-  const machine = await call.open()
+  const machine = await action.open()
   const resolved = await Promise.all(paths.map((path) => resolve(machine, path)))
   const beyond = resolved.filter(({ path, zone }) => zone !== 'inside' || path === machine.root)
   const zone = beyond.some((each) => each.zone === 'protected') ? 'protected' : 'outside'
-  const need = fileNeed(beyond.length ? zone : 'inside', true)
-  const verdict = await call.authorize(need, { paths: resolved.map(({ path }) => path) })
+  if (beyond.length) action.decide(fileNeed(zone, true))
+  const verdict = await action.ask({ paths: resolved.map(({ path }) => path) })
   // Nobody has seen what a grant covers, so there the runner still gives its own verdict.
   return verdict === 'approved' ? beyond.map(({ path }) => path) : []
 }
@@ -85,19 +82,25 @@ function writesBeyondWorkspace({ config, root }) {
 }
 
 /**
- * @param {Call} call
+ * The least that a command needs there.
+ * @param {MachineSummary} summary
+ * @returns {Need}
+ */
+function commandNeed(summary) {
+  return { action: summary.isolated && !writesBeyondWorkspace(summary) ? 'execIsolated' : 'execShared' }
+}
+
+/**
+ * Whether the command will be confined. One that should be and will not needs more.
+ * @param {ToolAction} action
  * @param {MachineSummary} summary
  * @param {Command} command
- * @returns {Promise<Need & { confine: boolean }>}
  */
-async function planCommand(call, summary, { unconfined }) {
-  const { isolated, config } = summary
-  if (isolated) return { action: writesBeyondWorkspace(summary) ? 'execShared' : 'execIsolated', confine: false }
-  if ('confine' in config && config.confine === 'off') return { action: 'execShared', confine: false }
-  call.judge({ action: 'execShared' })
-  const { canConfine } = await call.open()
-  const confine = canConfine && !unconfined
-  return { action: confine ? 'execShared' : 'execUnconfined', confine }
+async function planConfinement(action, { isolated, config }, { unconfined }) {
+  if (isolated || ('confine' in config && config.confine === 'off')) return false
+  const confine = (await action.open()).canConfine && !unconfined
+  if (!confine) action.decide({ action: 'execUnconfined' })
+  return confine
 }
 
 /** @param {ExecResult | JobInfo} result */
@@ -117,11 +120,14 @@ function outcomeOf(result) {
 function createPermit(parts, admission, summary) {
   /**
    * @template T
+   * @param {Need} need
    * @param {string} detail
-   * @param {(call: Call) => Promise<T>} body
+   * @param {(action: ToolAction) => Promise<T>} body
    */
-  function run(detail, body) {
-    return parts.whileLoaded(admission.signal, (signal) => new Call(parts, admission, detail, signal).run(body))
+  function run(need, detail, body) {
+    return parts.whileLoaded(admission.signal, (signal) => (
+      new ToolAction(parts, admission, detail, signal).run(need, body)
+    ))
   }
 
   /**
@@ -131,36 +137,38 @@ function createPermit(parts, admission, summary) {
    * @param {FileWork<T>} work
    */
   function change(paths, resolve, work) {
-    return run(paths.join('\n'), async (call) => (
-      attempt(call, { changes: true, approved: await authorizeChange(call, paths, resolve) }, work)
+    return run(WRITE, paths.join('\n'), async (action) => (
+      attempt(action, { changes: true, approved: await askForChange(action, paths, resolve) }, work)
     ))
   }
 
   return {
-    session: admission.session,
     conversationId: admission.conversationId,
     summary,
-    read: (path, work) => run(path, async (call) => {
-      await call.authorize(READ, {})
-      return attempt(call, { changes: false, approved: [] }, work)
+    read: (path, work) => run(READ, path, async (action) => {
+      await action.ask()
+      return attempt(action, { changes: false, approved: [] }, work)
     }),
     change: (path, work) => change([path], (machine) => machine.resolve(path), work),
     rearrange: (paths, work) => change(paths, resolveEntry, work),
-    exec: (wanted, work) => run(wanted.command, async (call) => {
+    exec(wanted, work) {
       const { command, cwd, stdin, reason } = wanted
-      const { action, confine } = await planCommand(call, parts.machines.summary(admission.machine) ?? summary, wanted)
-      await call.authorize({ action }, { command, cwd, stdin, reason })
-      // Now, so that a command that outlives the bot is in the log too.
-      call.record()
-      const result = await work(await call.open(), { command, cwd, stdin, confine }, { signal: call.signal })
-      call.record({ outcome: outcomeOf(result) })
-      return result
+      const current = parts.machines.summary(admission.machine) ?? summary
+      return run(commandNeed(current), command, async (action) => {
+        const confine = await planConfinement(action, current, wanted)
+        await action.ask({ command, cwd, stdin, reason })
+        // Now, so that a command that outlives the bot is in the log too.
+        action.record()
+        const result = await work(await action.open(), { command, cwd, stdin, confine }, { signal: action.signal })
+        action.record({ outcome: outcomeOf(result) })
+        return result
+      })
+    },
+    inspect: (detail, work) => run(READ, detail, async (action) => {
+      await action.ask()
+      return work(await action.open(), { signal: action.signal })
     }),
-    inspect: (detail, work) => run(detail, async (call) => {
-      await call.authorize(READ, {})
-      return work(await call.open(), { signal: call.signal })
-    }),
-    takeLossNotice: () => admission.opened?.takeLossNotice() ?? false,
+    takeLossNotice: () => parts.quota.takeLossNotice(admission),
   }
 }
 

@@ -16,6 +16,7 @@ const FORBIDDEN = {
 
 const REFUSALS = {
   'no-user': 'Refused (who): this call does not come from an identified chat user, so it cannot use any machine.',
+  'filter': 'Refused (who): the plugin\'s filter leaves out this chat, or someone who spoke in this turn.',
   'no-conversation': 'Refused (who): this call belongs to no conversation, so it cannot use any machine.',
   'other-conversation-waits': 'Refused (approval): this needs a person\'s approval, and another conversation is '
     + 'already waiting for one. Tell the user to try again in a few minutes.',

@@ -2,9 +2,11 @@
 /** @import { Context } from 'koishi' */
 /** @import { Scene } from '../..' */
 /** @import { Machines } from '../service/types' */
+/** @import { Records } from '../store/records' */
 const { z } = require('zod')
 const { environmentError } = require('../errors')
-const { openScenes } = require('../store/scenes')
+const { createSequence } = require('../sequence')
+const { openRecords } = require('../store/records')
 const { invalid, validate } = require('../validate')
 const { GLOBAL_SCENE, withoutMachine } = require('./decide')
 
@@ -82,21 +84,33 @@ const globalFirst = (a, b) => Number(b.id === GLOBAL_SCENE) - Number(a.id === GL
  * @param {Machines} machines
  */
 async function createScenes(ctx, machines) {
-  // The global scene marks the installation as set up, so it is saved last.
-  const store = await openScenes(ctx, [NEWCOMERS, completeGlobal({ id: GLOBAL_SCENE }, machines)])
-
-  /** @param {Parameters<typeof store.change>[0]} plan */
-  async function change(plan) {
-    const defaultBefore = store.global().defaultMachine
-    await store.change(plan)
-    ctx.emit('chatluna-environment/change', 'scenes')
-    if (store.global().defaultMachine !== defaultBefore) ctx.emit('chatluna-environment/change', 'machines')
+  /** @type {Records<Scene>} */
+  const store = await openRecords(ctx, 'scene')
+  const all = () => [...store.all.values()]
+  const global = () => /** @type {Scene} */ (store.all.get(GLOBAL_SCENE))
+  const inTurn = createSequence()
+  if (!global()) {
+    // The global scene marks the installation as set up, so it is saved last.
+    for (const scene of [NEWCOMERS, completeGlobal({ id: GLOBAL_SCENE }, machines)]) await store.set(scene.id, scene)
   }
 
+  /**
+   * Changes run one at a time, so each is planned from the result of the one before.
+   * @param {(current: ReadonlyMap<string, Scene>) => { save?: Scene[], remove?: string }} plan
+   */
+  const change = (plan) => inTurn(async () => {
+    const defaultBefore = global().defaultMachine
+    const { save = [], remove } = plan(store.all)
+    for (const scene of save) await store.set(scene.id, scene)
+    if (remove !== undefined) await store.delete(remove)
+    ctx.emit('chatluna-environment/change', 'scenes')
+    if (global().defaultMachine !== defaultBefore) ctx.emit('chatluna-environment/change', 'machines')
+  })
+
   return {
-    current: store.all,
-    defaultMachine: () => store.global().defaultMachine,
-    list: async () => structuredClone(store.all()).sort(globalFirst),
+    current: all,
+    defaultMachine: () => global().defaultMachine,
+    list: async () => structuredClone(all()).sort(globalFirst),
 
     /** @param {Scene} input */
     async save(input) {
@@ -121,12 +135,12 @@ async function createScenes(ctx, machines) {
     /** @param {string} name */
     setDefault: (name) => change(() => {
       if (!machines.summary(name)) throw environmentError('NOT_FOUND', `there is no machine named "${name}"`)
-      return { save: [{ ...store.global(), defaultMachine: name }] }
+      return { save: [{ ...global(), defaultMachine: name }] }
     }),
 
     /** @param {string} name */
     forgetMachine: (name) => change(() => ({
-      save: store.all()
+      save: all()
         .filter(({ defaultMachine, allowedMachines }) => defaultMachine === name || allowedMachines?.includes(name))
         .map((scene) => withoutMachine(scene, name)),
     })),

@@ -1,62 +1,72 @@
-import type { Session } from 'koishi'
 import type {
-  Action, AuditEntry, Environment, ExecRequest, ExecResult, FileOptions, JobInfo, Machine, Scene, Speaker,
+  Action, Approval, AuditEntry, Config, Environment, ExecRequest, ExecResult, Explanation, FileOptions, JobInfo,
+  Machine, Scene, Speaker,
 } from '../..'
-import type { MachineSummary } from '../service/types'
+import type { Machines, MachineSummary } from '../service/types'
+import type { Audit } from '../store/audit'
+import type { Grants } from './grants'
+import type { Questions } from './questions'
+import type { createQuota } from './quota'
+import type { createWhileLoaded } from './while-loaded'
 
-/** The part of the service that the policy supplies. These are closures, so they can be copied off the object. */
-export type PolicyService = Pick<
+/** These are closures, so the service can copy them off the object. */
+export interface Policy extends Pick<
   Environment,
-  | 'scenes' | 'saveScene' | 'removeScene' | 'setDefault' | 'usable' | 'explain'
-  | 'approvals' | 'answer' | 'grants' | 'revokeGrant' | 'audit'
->
-
-export interface Policy extends PolicyService {
+  'scenes' | 'saveScene' | 'removeScene' | 'setDefault' | 'approvals' | 'answer' | 'grants' | 'revokeGrant' | 'audit'
+> {
+  usable(speaker: Speaker): Promise<string[]>
+  explain(speaker: Speaker): Promise<Explanation>
   /** The global scene's default. */
   defaultMachine(): string | undefined
-  /** Erases a deleted machine from scenes, choices, grants and questions. It never widens a scene. */
+  /** Erases a deleted machine from scenes, grants and questions. It never widens a scene. */
   forgetMachine(name: string): Promise<void>
+  forgetConversation(conversationId: string): Promise<void>
   /**
    * Decides who is calling and on which machine, and opens nothing. This and every method of the
    * permit reject a refusal with the code DENIED and a message that is the whole text for the model.
    */
-  admit(call: ToolCall): Promise<Permit>
+  admit(caller: Caller, call: { tool: string, machine?: string }): Promise<Permit>
   /** For the system prompt. It opens nothing and writes no audit entry. */
-  overview(turn: Turn): Promise<Overview>
-  /** For the chat commands. */
-  conversations: Conversations
+  overview(caller: Caller): Promise<Overview>
   /** Adds to the audit log. */
   record(entry: Omit<AuditEntry, 'id' | 'time'>): void
 }
 
-/** A chat and its conversation, which does not exist until someone has spoken to the model. */
-export interface Place {
-  /** As `session.cid`. */
-  chat: string
+export interface Parts {
+  config: Required<Config>
+  machines: Machines
+  audit: Audit
+  grants: Grants
+  questions: Questions
+  quota: Awaited<ReturnType<typeof createQuota>>
+  rules(): Rules
+  lookUp(participant: Participant): Promise<Person>
+  whileLoaded: ReturnType<typeof createWhileLoaded>
+}
+
+/** All that the policy knows of a turn of the model. */
+export interface Caller {
+  /** Everyone who spoke in it. The first one started it. */
+  participants: Participant[]
+  /** Koishi's filter of this plugin leaves one of them out. */
+  isFilteredOut: boolean
   conversationId?: string
-}
-
-export interface Conversations {
-  /** `shared` is whether others may speak in it, which they can in some direct chats. */
-  locate(session: Session): Promise<Place & { shared: boolean }>
-  /** Whether the model is answering this message, so that a command run in it is the model's doing. */
-  isModelTurn(session: Session): boolean
-  choice(place: Place): string | undefined
-  /** Without a machine, it returns to the scene's default. */
-  choose(place: Place, machine?: string): Promise<void>
-}
-
-/** A tool's third argument, or the runtime of a prompt pipeline. */
-export interface Turn {
-  configurable?: Record<string, unknown>
+  /** With `machine.use`. */
+  chosenMachine?: string
   signal?: AbortSignal
+  /** Shows a question in the chat. */
+  announce(question: Approval): void
+  /** Whether another conversation is one that no chat is in any more. */
+  isLeftBehind(conversationId: string): Promise<boolean>
 }
 
-export interface ToolCall {
+/** A tool call whose people may use its machine. */
+export interface Admission extends Caller {
   tool: string
-  /** The call's `machine` parameter. */
-  machine?: string | null
-  runConfig: Turn | undefined
+  conversationId: string
+  people: Person[]
+  machine: string
+  opened?: Machine
 }
 
 export interface Overview {
@@ -94,7 +104,6 @@ export type AllowedCommand = Pick<ExecRequest, 'command' | 'cwd' | 'stdin'> & { 
  * opens the machine, runs the work and writes one audit entry. The work's own errors pass through.
  */
 export interface Permit {
-  readonly session: Session
   readonly conversationId: string
   readonly summary: MachineSummary
   /** Reads, lists, searches or sends `path`. */
@@ -110,7 +119,7 @@ export interface Permit {
   /** Lists, reads, awaits or kills the conversation's jobs. `detail` is for the audit log. */
   inspect<T>(detail: string, work: (machine: Machine, options: Cancellable) => Promise<T>): Promise<T>
   /** As the machine's own; false if the machine was never opened. */
-  takeLossNotice(): boolean
+  takeLossNotice(): Promise<boolean>
 }
 
 /** Someone who spoke in a turn. */
@@ -153,5 +162,13 @@ export interface Denial {
   neededAuthority?: number
 }
 
-/** `askers` are those for whom a person must approve. With none, the call is allowed. */
-export type Decision = Denial | { verdict: 'allow' | 'ask', machine: string, askers: Person[] }
+export interface Allowance {
+  verdict: 'allow' | 'ask'
+  machine: string
+  /** Those for whom a person must approve. */
+  askers: Person[]
+  /** Not all of the people may read outside the workspace unasked. */
+  guardOutside: boolean
+}
+
+export type Decision = Denial | Allowance

@@ -252,9 +252,14 @@ async function createMachines(ctx) {
     async sandboxes(name) {
       const { sandboxes, config } = find(name)
       const current = stampOf(config)
-      return [...sandboxes.values()].map(({ conversation, id, state, lastUsedAt, stamp }) => {
-        return { conversationId: conversationIdOf(conversation), id, state, lastUsedAt, outdated: stamp !== current }
-      })
+      return [...sandboxes.values()].map(({ conversation, id, state, lastUsedAt, stamp, owner }) => ({
+        conversationId: conversationIdOf(conversation),
+        id,
+        state,
+        lastUsedAt,
+        outdated: stamp !== current,
+        ...owner && { quotaOwner: owner },
+      }))
     },
 
     async jobs(name, conversationId) {

@@ -5,7 +5,7 @@
 const { z } = require('zod')
 const { createSequence } = require('../sequence')
 const { validate } = require('../validate')
-const { FORMAT } = require('./meta')
+const { FORMAT, rowKey } = require('./columns')
 
 /** @typedef {Awaited<ReturnType<typeof openAudit>>} Audit */
 /** @typedef {Omit<AuditEntry, 'id' | 'time'>} Draft */
@@ -18,6 +18,7 @@ const MAX_FIELD_LENGTH = 200
 const BATCH_DELAY_MS = 200
 const PRUNE_INTERVAL_MS = 60 * 60_000
 const PRUNE_EVERY_ENTRIES = 200
+const MIGRATED_AT_ONCE = 500
 
 const querySchema = z.object({
   before: z.number().int().optional(),
@@ -38,9 +39,7 @@ function toRow({ id, time, ...draft }) {
   const entry = JSON.stringify(draft, (key, value) => (
     typeof value === 'string' ? cut(value, key === 'detail' ? MAX_DETAIL_LENGTH : MAX_FIELD_LENGTH) : value
   ))
-  // The name may be a model's invention, and one value that the database rejects would block its batch.
-  const machine = draft.machine.slice(0, MAX_FIELD_LENGTH).replace(/[\p{Cc}\p{Cs}]/gu, '?')
-  return { id, format: FORMAT, time, machine, entry }
+  return { id, format: FORMAT, time, machine: rowKey(draft.machine), entry }
 }
 
 /** @param {Context} ctx */
@@ -89,7 +88,18 @@ async function openAudit(ctx) {
     return enqueue(writeBatch)
   }
 
+  /** Format 1 had the machine's name itself in that column. */
+  async function migrate() {
+    for (let rows; (rows = await database.get(TABLE, { format: 1 }, { limit: MIGRATED_AT_ONCE })).length;) {
+      for (const name of new Set(rows.map(({ machine }) => machine))) {
+        const id = rows.filter(({ machine }) => machine === name).map((row) => row.id)
+        await database.set(TABLE, { id }, { format: FORMAT, machine: rowKey(name) })
+      }
+    }
+  }
+
   await prune()
+  await migrate()
   let lastId = await idAt(0)
   ctx.setInterval(() => enqueue(prune), PRUNE_INTERVAL_MS)
   ctx.on('dispose', () => {
@@ -104,11 +114,11 @@ async function openAudit(ctx) {
      */
     begin() {
       /** @type {{ id: number, time: number } | undefined} */
-      let stamp
+      let identity
       return (draft) => {
         // Ids follow the clock, so they cannot clash with what the plugin still writes from before a reload.
-        stamp ??= { id: lastId = Math.max(lastId + 1, Date.now()), time: Date.now() }
-        unsaved.set(stamp.id, toRow({ ...draft, ...stamp }))
+        identity ??= { id: lastId = Math.max(lastId + 1, Date.now()), time: Date.now() }
+        unsaved.set(identity.id, toRow({ ...draft, ...identity }))
         const [oldest] = unsaved.keys()
         if (unsaved.size > MAX_ENTRIES) unsaved.delete(oldest)
         if (unloaded) flush()
@@ -120,7 +130,7 @@ async function openAudit(ctx) {
     async read(query) {
       const { before = Number.MAX_SAFE_INTEGER, limit, machine } = validate(querySchema, query)
       await flush()
-      const filter = { id: { $lt: before }, ...machine === undefined ? {} : { machine } }
+      const filter = { id: { $lt: before }, ...machine === undefined ? {} : { machine: rowKey(machine) } }
       const rows = await database.get(TABLE, filter, { sort: { id: 'desc' }, limit })
       return rows.map(({ id, time, entry }) => ({ ...JSON.parse(entry), id, time }))
     },

@@ -1,4 +1,4 @@
-const { FORMAT, LONG_TEXT } = require('./meta')
+const { FORMAT, LONG_TEXT } = require('./columns')
 const { openVault } = require('./secrets')
 
 /** @import { MachineConfig, TargetFacts } from '../..' */

@@ -1,14 +1,13 @@
 const { randomBytes } = require('node:crypto')
 const { environmentError } = require('../errors')
+const { FORMAT } = require('./columns')
+const { migrateFormat1 } = require('./migrate')
+const { defineRecords } = require('./records')
 
 const TABLE = 'chatluna_environment_meta'
-/** Of all that this plugin stores. docs/storage.md describes it. */
-const FORMAT = 1
-/** In MySQL a plain `text` column ends at 64 KiB; a greater length makes it `longtext`. */
-const LONG_TEXT = /** @type {const} */ ({ type: 'text', length: 2 ** 20 })
 
 /**
- * Gives the installation's id, which labels its sandboxes.
+ * Brings the stored data up to date, and gives the installation's id, which labels its sandboxes.
  * @param {import('koishi').Context} ctx
  * @param {() => Promise<void>} setUp Runs for a new installation, and again if it was cut short.
  */
@@ -18,9 +17,11 @@ async function openInstallation(ctx, setUp) {
   if (row && row.format > FORMAT) {
     throw environmentError('UNSUPPORTED', `the stored data has format ${row.format}; upgrade the plugin to read it`)
   }
+  defineRecords(ctx)
+  if (row?.format === 1) await migrateFormat1(ctx, () => ctx.database.set(TABLE, row.id, { format: FORMAT }))
   if (row) return row.id
   await setUp()
   return (await ctx.database.create(TABLE, { id: randomBytes(6).toString('hex'), format: FORMAT })).id
 }
 
-module.exports = { FORMAT, LONG_TEXT, openInstallation }
+module.exports = { openInstallation }

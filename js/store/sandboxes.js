@@ -1,5 +1,5 @@
 const { createSequence } = require('../sequence')
-const { FORMAT } = require('./meta')
+const { FORMAT } = require('./columns')
 
 /** @import { SandboxRecord } from '../service/types' */
 

@@ -1,13 +1,13 @@
 // The model's tools and its system prompt lines. Everything here ends with the context that it is given.
 const { createSequence } = require('../sequence')
 const { RecentAttachments } = require('./attachments/recent')
+const { createEntry } = require('./call')
 const { edit, write } = require('./files/change')
 const { move, remove } = require('./files/rearrange')
 const { JobWatcher } = require('./jobs/watcher')
-const { registerPrompt } = require('./prompt')
-const { registerTool } = require('./register')
+const { describe } = require('./prompt')
 
-/** @import { Parts, Shared, Tool } from './types' */
+/** @import { Parts, Shared, Tool, Toolbox } from './types' */
 
 /** @type {Tool[]} */
 const TOOLS = [
@@ -24,10 +24,11 @@ const TOOLS = [
 ]
 
 /**
- * @param {import('koishi').Context} ctx Has the service `chatluna`.
+ * @param {import('koishi').Context} ctx
  * @param {Parts} parts
+ * @returns {Toolbox}
  */
-function apply(ctx, parts) {
+function createToolbox(ctx, parts) {
   /** @type {Shared} */
   const shared = {
     ...parts,
@@ -37,8 +38,10 @@ function apply(ctx, parts) {
     inTurn: createSequence(),
   }
   ctx.on('message', (session) => shared.attachments.record(session))
-  for (const tool of TOOLS) registerTool(tool, shared)
-  registerPrompt(shared)
+  return {
+    tools: TOOLS.map((tool) => createEntry(tool, shared)),
+    describe: (turn, offered) => describe(turn, offered, shared),
+  }
 }
 
-module.exports = { apply }
+module.exports = { createToolbox }

@@ -39,14 +39,15 @@ function withoutBlanks({ shape }, input) {
 }
 
 /**
- * What is wrong with the arguments, field by field, if anything.
+ * The arguments, or else what is wrong with them, field by field.
  * @param {z.AnyZodObject} schema
- * @param {unknown} input
+ * @param {unknown} given
  */
-function findFaults(schema, input) {
-  const faults = schema.safeParse(input).error?.issues
-    .map((issue) => `${issue.path[0] ?? 'arguments'}: ${issue.message}`)
-  return faults && `Wrong arguments. ${faults.join('; ')}. The parameters are ${Object.keys(schema.shape).join(', ')}.`
+function parseArguments(schema, given) {
+  const { data, error } = schema.safeParse(withoutBlanks(schema, given))
+  if (data) return { input: data }
+  const faults = error?.issues.map((issue) => `${issue.path[0] ?? 'arguments'}: ${issue.message}`).join('; ')
+  return { faults: `Wrong arguments. ${faults}. The parameters are ${Object.keys(schema.shape).join(', ')}.` }
 }
 
-module.exports = { defineTool, filledText, findFaults, path, schemaOf, text, withoutBlanks }
+module.exports = { defineTool, filledText, parseArguments, path, schemaOf, text }

@@ -1,11 +1,8 @@
 // Tells the model which machines it has. It uses what was last seen of them, so it opens nothing.
-const { SystemMessage } = require('@langchain/core/messages')
 const { forModel } = require('../text/bounds')
 
-/** @import { Session } from 'koishi' */
 /** @import { MachineSummary } from '../service/types' */
-/** @import { Turn } from '../policy/types' */
-/** @import { Shared } from './types' */
+/** @import { Shared, Turn } from './types' */
 
 const LISTED_ATTACHMENTS = 10
 
@@ -43,41 +40,23 @@ function showMachine(machine, isDefault) {
 
 /**
  * @param {Turn} turn
+ * @param {string[]} offered The tools that the model has.
  * @param {Shared} shared
  */
-async function describe(turn, { policy, attachments }) {
+async function describe(turn, offered, { policy, attachments }) {
   const { machines, defaultMachine, problem } = await policy.overview(turn)
-  if (!machines.length) return `The machine_* tools cannot be used here. ${problem}`
+  if (!machines.length) return forModel(`The machine_* tools cannot be used here. ${problem}`)
   const lines = [
     'Machines for the machine_* tools (choose with `machine`; relative paths start at the workspace):',
     ...machines.map((machine) => showMachine(machine, machine.config.name === defaultMachine)),
   ]
   if (problem) lines.push(problem)
-  const posted = attachments.list(/** @type {Session} */ (turn.configurable?.session)).slice(0, LISTED_ATTACHMENTS)
-  if (posted.length) {
+  const posted = turn.session ? attachments.list(turn.session).slice(0, LISTED_ATTACHMENTS) : []
+  if (posted.length && offered.includes('machine_save_attachment')) {
     const names = posted.map(({ name }) => JSON.stringify(name)).join(', ')
     lines.push(`Files posted in this chat, newest first, which machine_save_attachment can fetch: ${names}`)
   }
-  return lines.join('\n')
+  return forModel(lines.join('\n'))
 }
 
-/** @param {Shared} shared */
-function registerPrompt(shared) {
-  const { ctx } = shared
-  const { contextManager } = ctx.chatluna
-  ctx.effect(() => contextManager.pipeline('after_system_prompts', async (runtime, next) => {
-    // Only an agent has a scratchpad. In plain chat mode the model has no tools to be told about.
-    if (runtime.agentScratchpad !== undefined && runtime.configurable?.session) {
-      try {
-        const text = forModel(await describe(runtime, shared))
-        runtime.usedTokens += await runtime.tokenCounter(text)
-        runtime.result.push(new SystemMessage(text))
-      } catch (error) {
-        ctx.logger('chatluna-environment').warn(error)
-      }
-    }
-    await next()
-  }))
-}
-
-module.exports = { registerPrompt }
+module.exports = { describe }

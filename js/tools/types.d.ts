@@ -1,8 +1,7 @@
-import type { Context } from 'koishi'
-import type {} from 'koishi-plugin-chatluna/services/chat'
+import type { Context, Session } from 'koishi'
 import type { z } from 'zod'
 import type { Config } from '../..'
-import type { Permit, Policy } from '../policy/types'
+import type { Caller, Permit, Policy } from '../policy/types'
 import type { createSequence } from '../sequence'
 import type { Machines } from '../service/types'
 import type { RecentAttachments } from './attachments/recent'
@@ -18,9 +17,27 @@ export interface Shared extends Parts {
   inTurn: ReturnType<typeof createSequence>
 }
 
+/** One turn of the model, as js/chatluna/ reads it. */
+export interface Turn extends Caller { session?: Session, takesImages: boolean }
+
+export interface Toolbox {
+  tools: ToolEntry[]
+  /** The system prompt's lines. */
+  describe(turn: Turn, offeredTools: string[]): Promise<string>
+}
+
+export interface ToolEntry {
+  name: string
+  description: string
+  schema: z.AnyZodObject
+  /** Takes the arguments as the model gave them. */
+  call(input: unknown, readTurn: () => Promise<Turn>): Promise<{ text: string, image?: string }>
+}
+
 /** One admitted call. */
 export interface Call extends Shared {
   permit: Permit
+  session: Session
   modelTakesImages: boolean
 }
 

@@ -1,9 +1,10 @@
 // When a conversation counts as deleted, against ChatLuna's real room table.
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { watchDeletions } = require('../../js/policy/rooms')
+const { watchDeletions } = require('../../js/chatluna/bindings')
+const { watchRooms } = require('../../js/chatluna/rooms')
+const { openRecords } = require('../../js/store/records')
 const { startHost } = require('../support/host')
-const { until } = require('../support/service')
 
 const HOUR_MS = 3_600_000
 
@@ -14,17 +15,20 @@ async function start(t) {
   const alice = await host.user('alice', 4)
   await alice.run()
   const id = await alice.conversationId()
-  await until(async () => (await host.app.database.get('chatluna_environment_room', id)).length, 'the id to be noted')
   const deleted = []
   const watcher = await new Promise((resolve) => {
-    host.app.inject(['chatluna', 'database'], (ctx) => resolve(watchDeletions(ctx, async (gone) => deleted.push(gone))))
+    host.app.inject(['chatluna', 'database'], async (ctx) => {
+      const onDeleted = async (gone) => deleted.push(gone)
+      watchDeletions(ctx, onDeleted)
+      resolve(watchRooms(ctx, await openRecords(ctx, 'room'), onDeleted))
+    })
   })
   return { host, database: host.app.database, id, deleted, ...watcher }
 }
 
 test('a conversation is deleted once its room has stayed away for an hour without a break', async (t) => {
-  const { database, id, deleted, sweep, witness } = await start(t)
-  await witness('an id of another plugin, which never had a room')
+  const { database, id, deleted, sweep, note } = await start(t)
+  await note('an id of another plugin, which never had a room')
   const rooms = await database.get('chathub_room', {})
   await database.remove('chathub_room', {})
   await sweep(0)

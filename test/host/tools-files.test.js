@@ -142,9 +142,10 @@ scenario('an image reaches a model that takes images, unless it is too large', a
   put('dot.png', PNG)
   put('huge.png', Buffer.concat([PNG, Buffer.alloc(4 * 1024 * 1024)]))
   const [small, huge] = await chat.turn([['dot.png', 'huge.png'].map((name) => ['machine_read', { path: name }])])
-  assert.deepEqual(small.content, [
-    { type: 'text', text: 'dot.png: PNG image, 70 bytes.' },
-    { type: 'image_url', image_url: { url: `data:image/png;base64,${PNG.toString('base64')}` } },
+  assert.match(small.content, /^dot\.png: PNG image, 70 bytes\. \[Picture \w+ follows, in this turn only\.]$/)
+  const shown = host.requests.at(-1).messages.filter(({ content }) => Array.isArray(content))
+  assert.deepEqual(shown.map((message) => [message.getType(), message.content[1]]), [
+    ['human', { type: 'image_url', image_url: { url: `data:image/png;base64,${PNG.toString('base64')}` } }],
   ])
   assert.match(huge.content, /4\.0 MB\. To view it, make a PNG, JPEG or WebP copy under 3\.5 MB/)
 })

@@ -23,7 +23,7 @@ after(async () => {
 
 const newChat = (data) => host.user(`person-${++people}`, 4, data)
 const release = (name) => fs.writeFileSync(path.join(host.workspace, name), '')
-const watches = () => host.app.database.get('chatluna_environment_watch', {})
+const watches = () => host.watches()
 
 async function start(chat, command, more) {
   return jobIdIn(await chat.call('machine_exec', { command, background: true, ...more }))

@@ -26,7 +26,7 @@ async function groupWith(name, settings) {
   return (await host.user('alice', 4)).in(name)
 }
 
-const watches = () => host.app.database.get('chatluna_environment_watch', {})
+const watches = () => host.watches()
 const untilNoWatch = () => until(async () => !(await watches()).length, 'every watch to end')
 const sandboxOf = async (name) => (await host.environment.sandboxes(name))[0]
 const startJob = (group, command) => group.call('machine_exec', { command, background: true })

@@ -1,6 +1,7 @@
 // Scenes and permissions through the service, in a Koishi without ChatLuna.
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
+const { recordRows } = require('../../js/store/records')
 const { startService, temporaryFolder } = require('../support/service')
 
 async function start(t, options) {
@@ -113,8 +114,7 @@ test('someone without an account gets nothing, although Koishi\'s own test passe
 
 test('the 2,001st scene is refused, and an existing one can still be saved', async (t) => {
   const service = await start(t)
-  const rows = Array.from({ length: 1998 }, (_, id) => ({ id: `${id}`, format: 1, scene: `{"id":"${id}"}` }))
-  await service.app.database.upsert('chatluna_environment_scene', rows)
+  await recordRows(service.app, 'scene').put(Array.from({ length: 1998 }, (_, id) => [`${id}`, { id: `${id}` }]))
   await service.reload()
   await assert.rejects(service.environment.saveScene({ id: 'one more' }), { code: 'LIMIT' })
   await service.environment.saveScene({ id: '7', write: 'ask' })

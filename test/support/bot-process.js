@@ -37,7 +37,7 @@ async function serve(options) {
     call: (tool, args) => group.call(tool, args),
     say: (content) => group.say(content),
     notices: () => platform.noticesIn(group),
-    watches: () => host.app.database.get('chatluna_environment_watch', {}),
+    watches: () => host.watches(),
     close: (name) => host.environment.close(name),
   }
   process.on('disconnect', () => process.exit())

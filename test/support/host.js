@@ -161,6 +161,12 @@ class Host {
     return this.director.requests
   }
 
+  /** The stored watches of jobs. */
+  async watches() {
+    const rows = await this.app.database.get('chatluna_environment_record', { topic: 'watch' })
+    return rows.map(({ entry }) => JSON.parse(entry)[1])
+  }
+
   async start() {
     const { locale = 'en-US', chatluna, plugins } = this.options
     const app = this.app = new Context({ i18n: { locales: [...new Set([locale, 'en-US', 'zh-CN'])] } })

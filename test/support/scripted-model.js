@@ -46,7 +46,7 @@ function toMessage(reply) {
 
 /** What a reply is made from: all that the model was sent, and the parts of it that scripts want. */
 function toRequest({ input: messages, tools = [] }) {
-  const isPerson = (message) => message.getType() === 'human' && !textOf(message).startsWith('<system>')
+  const isPerson = (message) => message.getType() === 'human' && !/^(<system>|\[Picture )/.test(textOf(message))
   const asked = messages.findLastIndex(isPerson)
   return {
     messages,

@@ -45,14 +45,14 @@ async function open(http, address, signal) {
  * @param {AbortSignal} signal Must abort once the caller has finished, which frees the connection.
  * @returns {AsyncGenerator<Uint8Array>}
  */
-async function* download(attachment, { ctx, config, permit }, signal) {
+async function* download(attachment, { ctx, config, session }, signal) {
   /** @param {number} size */
   const checkSize = (size) => {
     if (size <= maxTransferBytes(config)) return
     throw environmentError('LIMIT', `The file is over the limit of ${config.maxTransferMb} MB. Nothing was saved.`)
   }
   try {
-    const { chunks, size } = await open(ctx.get('http'), await addressOf(attachment, permit.session), signal)
+    const { chunks, size } = await open(ctx.get('http'), await addressOf(attachment, session), signal)
     checkSize(size)
     let received = 0
     for await (const chunk of chunks) {

@@ -49,7 +49,7 @@ module.exports = parameters.defineTool({
     path: parameters.path().optional().describe('Default: its name, in the workspace'),
   },
   async run({ name, path }, call) {
-    const attachment = choose(call.attachments.list(call.permit.session), name)
+    const attachment = choose(call.attachments.list(call.session), name)
     const asked = path === undefined || path.endsWith('/') ? (path ?? '') + attachment.name : path
     return call.permit.change(asked, async (machine, options) => {
       const target = await destination(machine, path ?? './', attachment.name, options)

@@ -41,13 +41,13 @@ module.exports = parameters.defineTool({
   name: 'machine_send_file',
   description: 'Send a file or image from the machine to this chat.',
   parameters: { path: parameters.path() },
-  run: ({ path }, { permit, config }) => permit.read(path, async (machine, options) => {
+  run: ({ path }, { permit, session, config }) => permit.read(path, async (machine, options) => {
     const { bytes } = await readWhole(machine, path, maxTransferBytes(config), options)
     if (!bytes.length) throw environmentError('INVALID', `${showPath(path)} is empty, so it was not sent.`)
     const title = cleanName(path) || 'file'
     const imageMime = binaryType(bytes)?.imageMime
     const element = imageMime ? h.image(bytes, imageMime, { title }) : h.file(bytes, ANY_MIME, { title })
-    const ids = await post(permit.session, element)
+    const ids = await post(session, element)
     const what = `${title} (${showSize(bytes.length)}) as ${imageMime ? 'an image' : 'a file'}`
     return ids.length ? `Sent ${what}.` : `Sent ${what}, but the chat platform did not confirm that it arrived.`
   }),

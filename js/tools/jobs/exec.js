@@ -39,14 +39,14 @@ function showResult(result, wasConfined) {
  * @param {number} timeoutMs
  * @param {Call} call
  */
-async function runInForeground(command, timeoutMs, { permit, config, watcher }) {
+async function runInForeground(command, timeoutMs, { permit, session, config, watcher }) {
   let wasConfined = false
   const result = await permit.exec(command, (machine, request, { signal }) => {
     wasConfined = request.confine
     const limits = { timeoutMs, maxOutputBytes: FETCHED_BYTES, promoteAfterMs: config.foregroundMs }
     return machine.exec({ ...request, ...limits }, signal)
   })
-  if (result.promoted && result.jobId) await watcher.add(permit, result.jobId)
+  if (result.promoted && result.jobId) await watcher.add({ permit, session }, result.jobId)
   return showResult(result, wasConfined)
 }
 
@@ -55,9 +55,9 @@ async function runInForeground(command, timeoutMs, { permit, config, watcher }) 
  * @param {number} timeoutMs
  * @param {Call} call
  */
-async function runInBackground(command, timeoutMs, { permit, watcher }) {
+async function runInBackground(command, timeoutMs, { permit, session, watcher }) {
   const { id } = await permit.exec(command, (machine, request) => machine.startJob({ ...request, timeoutMs }))
-  await watcher.add(permit, id)
+  await watcher.add({ permit, session }, id)
   return `Started as job ${id}. ${WILL_POST}`
 }
 

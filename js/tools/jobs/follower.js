@@ -143,7 +143,7 @@ class Follower {
     if (suspended) this.#failures = 1
     if (this.watch.suspended === suspended) return
     this.watch.suspended = suspended
-    await this.#surroundings.store.saveSuspended(this.watch)
+    await this.#surroundings.store.update(this.watch)
   }
 
   /** @param {Ending} ending */

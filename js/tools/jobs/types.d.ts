@@ -1,11 +1,5 @@
 import type { Universal } from 'koishi'
 
-declare module 'koishi' {
-  interface Tables {
-    chatluna_environment_watch: Watch & { format: number }
-  }
-}
-
 /** Enough to post in a chat after the session that started the job is gone. */
 export interface ChatAddress {
   platform: string

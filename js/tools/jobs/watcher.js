@@ -1,6 +1,6 @@
 // Sees to it that a chat hears once of the end of each job that the model left running.
 const { messageOf } = require('../../errors')
-const { createWatchStore } = require('../../store/watches')
+const { createWatchStore, watchIdOf } = require('../../store/watches')
 const { Follower } = require('./follower')
 const { addressOf } = require('./notice')
 
@@ -16,9 +16,6 @@ const { addressOf } = require('./notice')
  * @returns {WatchKey}
  */
 const keyFor = ({ summary, conversationId }, jobId) => ({ machine: summary.config.name, conversationId, jobId })
-
-/** @param {WatchKey} key */
-const textOf = ({ machine, conversationId, jobId }) => JSON.stringify([machine, conversationId, jobId])
 
 class JobWatcher {
   /** @type {Map<string, Follower>} */
@@ -49,13 +46,13 @@ class JobWatcher {
 
   /**
    * The job is running whatever happens here, so a failure to store the watch is only logged.
-   * @param {Permit} permit
+   * @param {{ permit: Permit, session: Session }} call
    * @param {string} jobId
    */
-  async add(permit, jobId) {
-    const watch = { ...keyFor(permit, jobId), chat: addressOf(permit.session), suspended: false }
+  async add({ permit, session }, jobId) {
+    const watch = { ...keyFor(permit, jobId), chat: addressOf(session), suspended: false }
     await this.#surroundings.store.add(watch).catch(this.#logger.warn)
-    this.#follow(watch, permit.session)
+    this.#follow(watch, session)
   }
 
   /**
@@ -66,7 +63,7 @@ class JobWatcher {
    * @param {() => Promise<T>} work
    */
   holdNotice(permit, jobId, work) {
-    const holds = this.#followers.get(textOf(keyFor(permit, jobId)))?.holds
+    const holds = this.#followers.get(watchIdOf(keyFor(permit, jobId)))?.holds
     const result = work()
     holds?.add(result)
     return result.finally(() => holds?.delete(result))
@@ -78,7 +75,7 @@ class JobWatcher {
    * @param {JobInfo} job
    */
   async noteSeen(permit, job) {
-    const follower = this.#followers.get(textOf(keyFor(permit, job.id)))
+    const follower = this.#followers.get(watchIdOf(keyFor(permit, job.id)))
     if (follower && job.state !== 'running') await this.#finish(follower)
   }
 
@@ -87,9 +84,9 @@ class JobWatcher {
    * @param {Session} [origin]
    */
   async #follow(watch, origin) {
-    if (this.#isDisposed || this.#followers.has(textOf(watch))) return
+    if (this.#isDisposed || this.#followers.has(watchIdOf(watch))) return
     const follower = new Follower(this.#surroundings, watch, origin)
-    this.#followers.set(textOf(watch), follower)
+    this.#followers.set(watchIdOf(watch), follower)
     const isSettled = await follower.run().catch((error) => {
       this.#logger.warn('no notice for job %s on %s: %s', watch.jobId, watch.machine, messageOf(error))
       return !follower.isStopped
@@ -100,7 +97,7 @@ class JobWatcher {
   /** @param {Follower} follower */
   async #finish(follower) {
     follower.stop()
-    this.#followers.delete(textOf(follower.watch))
+    this.#followers.delete(watchIdOf(follower.watch))
     await this.#surroundings.store.remove(follower.watch).catch(this.#logger.warn)
   }
 }

@@ -1,14 +1,11 @@
-// ChatLuna's conversations: which one a chat is in, and when one has certainly been deleted.
+// ChatLuna 1.3 keeps a conversation in a room.
 /** @import { Context, Session } from 'koishi' */
 /** @import {} from 'koishi-plugin-chatluna/services/chat' */
-const { FORMAT } = require('../store/meta')
+/** @import { Records } from '../store/records' */
 
-const TABLE = 'chatluna_environment_room'
 const SWEEP_INTERVAL_MS = 10 * 60_000
 /** Long enough to outlast a migration or a restore of ChatLuna's tables. */
 const CERTAIN_AFTER_MS = 60 * 60_000
-/** Versions of ChatLuna 1.4 differ in the name. */
-const DELETION_EVENTS = ['chatluna/after-conversation-delete', 'chatluna/conversation-after-delete']
 
 /**
  * ChatLuna 1.4 moves conversations out of the room table, so there that table proves nothing.
@@ -19,75 +16,66 @@ function usesRooms({ model: { tables } }) {
 }
 
 /**
- * The room that ChatLuna 1.3 would answer this session in: the user's current one, else the group's own.
+ * The conversation of the room that would answer this session: the user's current one, else the group's own.
  * @param {Context} ctx
  * @param {Session} session
+ * @returns {Promise<{ conversationId?: string, isOwn: boolean }>}
  */
-async function roomOf({ database }, { userId, guildId, isDirect }) {
+async function currentRoom({ database }, { userId, guildId, isDirect }) {
   const groupId = isDirect ? '0' : guildId
-  if (!userId || !groupId) return undefined
+  if (!userId || !groupId) return { isOwn: true }
   const [member] = await database.get('chathub_user', { userId, groupId })
   const [groupRoom] = member || isDirect
     ? []
     : await database.get('chathub_room_group_member', { groupId, roomVisibility: 'template_clone' })
   const roomId = member?.defaultRoomId ?? groupRoom?.roomId
-  if (roomId === undefined) return undefined
-  const [room] = await database.get('chathub_room', { roomId })
-  return room
+  const [room] = roomId === undefined ? [] : await database.get('chathub_room', { roomId })
+  const isOwn = !room || (room.visibility === 'private' && room.roomMasterId === userId)
+  return { conversationId: room?.conversationId ?? undefined, isOwn }
 }
 
 /**
- * Calls `onDeleted` for each conversation that is certainly gone. ChatLuna 1.3 has no event for that:
- * an id must have been seen in its room table, and then have stayed away.
+ * Calls `onDeleted` for each conversation that is certainly gone. There is no event for that: an id must have been
+ * seen in the room table, and then have stayed away.
  * @param {Context} ctx It has `chatluna`.
+ * @param {Records<true>} seen
  * @param {(conversationId: string) => Promise<void>} onDeleted If it fails, a later sweep calls it again.
  */
-function watchDeletions(ctx, onDeleted) {
-  ctx.model.extend(TABLE, { conversationId: 'string', format: 'unsigned' }, { primary: 'conversationId' })
+function watchRooms(ctx, seen, onDeleted) {
   /** @type {(error: unknown) => void} */
   const warn = (error) => ctx.logger('chatluna-environment').warn('cannot follow deleted conversations:', error)
-  /** @type {Set<string>} */
-  const witnessed = new Set()
   /** @type {Map<string, number>} */
   const missingSince = new Map()
 
   /** @param {string} conversationId */
-  async function witness(conversationId) {
-    if (witnessed.has(conversationId) || !usesRooms(ctx)) return
+  async function note(conversationId) {
+    if (seen.all.has(conversationId) || !usesRooms(ctx)) return
     const rooms = await ctx.database.get('chathub_room', { conversationId }, ['roomId'])
-    if (!rooms.length) return
-    await ctx.database.upsert(TABLE, [{ conversationId, format: FORMAT }])
-    witnessed.add(conversationId)
+    if (rooms.length) await seen.set(conversationId, true)
   }
 
   /** @param {string} conversationId */
-  async function bury(conversationId) {
+  async function forget(conversationId) {
     await onDeleted(conversationId)
-    await ctx.database.remove(TABLE, { conversationId })
-    witnessed.delete(conversationId)
+    await seen.delete(conversationId)
     missingSince.delete(conversationId)
   }
 
   async function sweep(now = Date.now()) {
     if (!usesRooms(ctx)) return
-    const known = await ctx.database.get(TABLE, {})
+    const known = [...seen.all.keys()]
     const rooms = await ctx.database.get('chathub_room', {}, ['conversationId'])
     const present = new Set(rooms.map(({ conversationId }) => conversationId))
-    for (const { conversationId } of known) {
+    for (const conversationId of known) {
       const since = missingSince.get(conversationId)
       if (present.has(conversationId)) missingSince.delete(conversationId)
       else if (since === undefined) missingSince.set(conversationId, now)
-      else if (now - since >= CERTAIN_AFTER_MS) await bury(conversationId).catch(warn)
+      else if (now - since >= CERTAIN_AFTER_MS) await forget(conversationId).catch(warn)
     }
   }
 
   ctx.setInterval(() => sweep().catch(warn), SWEEP_INTERVAL_MS)
-  for (const event of DELETION_EVENTS) {
-    ctx.on(/** @type {any} */ (event), (/** @type {{ conversation?: { id?: unknown } }} */ { conversation }) => {
-      if (typeof conversation?.id === 'string' && conversation.id) bury(conversation.id).catch(warn)
-    })
-  }
-  return { witness: (/** @type {string} */ conversationId) => witness(conversationId).catch(warn), sweep }
+  return { note: (/** @type {string} */ conversationId) => note(conversationId).catch(warn), sweep }
 }
 
-module.exports = { roomOf, usesRooms, watchDeletions }
+module.exports = { currentRoom, usesRooms, watchRooms }

@@ -1,0 +1,59 @@
+// ChatLuna 1.4 binds each chat to its current conversation. Its types cannot be installed beside 1.3's.
+/** @import { Context, Session } from 'koishi' */
+
+/**
+ * @typedef {object} ConversationService
+ * @property {(session: Session, options: { mode: 'context', useRoutePresetLane: true }) => Promise<{
+ *   conversation?: { id: string, bindingKey: string } | null, bindingKey: string
+ * }>} resolveConversation The mode `context` creates nothing.
+ */
+
+/** Its versions differ in the name. */
+const DELETION_EVENTS = ['chatluna/after-conversation-delete', 'chatluna/conversation-after-delete']
+
+/**
+ * @param {Context} ctx
+ * @param {Session} session
+ * @returns {Promise<{ conversationId?: string, isOwn: boolean }>}
+ */
+async function currentBinding(ctx, session) {
+  /** @type {ConversationService | undefined} */
+  const service = Reflect.get(ctx.get('chatluna') ?? {}, 'conversation')
+  if (!service) return { isOwn: true }
+  const options = /** @type {const} */ ({ mode: 'context', useRoutePresetLane: true })
+  const { conversation, bindingKey } = await service.resolveConversation(session, options)
+  // A user can switch to a conversation that someone else has shared with them.
+  const isOwn = bindingKey.startsWith('personal:')
+    && (conversation?.bindingKey ?? bindingKey).split(':preset:')[0] === bindingKey.split(':preset:')[0]
+  return { conversationId: conversation?.id, isOwn }
+}
+
+/**
+ * Whether it is one of ChatLuna's conversations, and no chat's current one. `chatluna.clear` leaves one so.
+ * @param {Context} ctx
+ * @param {string} id
+ */
+async function isLeftBehind({ database, model: { tables } }, id) {
+  if (!('chatluna_conversation' in tables && 'chatluna_binding' in tables)) return false
+  /** @type {(table: any, query: object) => Promise<boolean>} */
+  const exists = async (table, query) => (await database.get(table, query)).length > 0
+  return await exists('chatluna_conversation', { id })
+    && !await exists('chatluna_binding', { activeConversationId: id })
+}
+
+/**
+ * @param {Context} ctx
+ * @param {(conversationId: string) => Promise<void>} onDeleted
+ */
+function watchDeletions(ctx, onDeleted) {
+  for (const event of DELETION_EVENTS) {
+    ctx.on(/** @type {any} */ (event), (/** @type {{ conversation?: { id?: unknown } }} */ { conversation }) => {
+      if (typeof conversation?.id !== 'string' || !conversation.id) return
+      onDeleted(conversation.id).catch((error) => {
+        ctx.logger('chatluna-environment').warn('cannot clean up after a deleted conversation:', error)
+      })
+    })
+  }
+}
+
+module.exports = { currentBinding, isLeftBehind, watchDeletions }

@@ -1,0 +1,96 @@
+// Which conversation a chat or a turn is in. Without ChatLuna there are none, and the commands still work.
+/** @import { Context, Session } from 'koishi' */
+/** @import { Config } from '../..' */
+/** @import { Policy } from '../policy/types' */
+/** @import { Machines } from '../service/types' */
+/** @import { Records } from '../store/records' */
+/** @import { Turn } from '../tools/types' */
+/** @import { Place } from './choices' */
+const { announceQuestion } = require('../chat/question')
+const { openRecords } = require('../store/records')
+const { currentBinding, isLeftBehind, watchDeletions } = require('./bindings')
+const { openCharacters } = require('./character')
+const { openChoices } = require('./choices')
+const { readContext } = require('./context')
+const { currentRoom, usesRooms, watchRooms } = require('./rooms')
+const { Turns } = require('./turns')
+
+/** @typedef {Awaited<ReturnType<typeof createConversations>>} Conversations */
+
+/**
+ * @param {Context} ctx
+ * @param {{ config: Required<Config>, machines: Machines, policy: Policy }} parts
+ */
+async function createConversations(ctx, { config, machines, policy }) {
+  const choices = await openChoices(ctx)
+  const characters = await openCharacters(ctx)
+  /** @type {Records<true>} */
+  const seenRooms = await openRecords(ctx, 'room')
+  const turns = new Turns(ctx)
+
+  /** @param {string} conversationId */
+  async function forget(conversationId) {
+    await choices.forgetConversation(conversationId)
+    await policy.forgetConversation(conversationId)
+    const isolated = machines.summaries().filter((summary) => summary.isolated)
+    await Promise.all(isolated.map(async ({ config: { name } }) => {
+      const sandboxes = await machines.sandboxes(name)
+      const hasOne = sandboxes.some((sandbox) => sandbox.conversationId === conversationId)
+      if (hasOne) await machines.close(name, conversationId)
+    }))
+  }
+
+  ctx.inject(['chatluna', 'database'], (scope) => {
+    const rooms = watchRooms(scope, seenRooms, forget)
+    watchDeletions(scope, forget)
+    turns.watch(scope, rooms.note)
+  })
+
+  return {
+    /**
+     * Where a chat command acts. `shared` is whether others may speak there, which they can in some direct chats.
+     * @param {Session} session
+     * @returns {Promise<Place & { shared: boolean }>}
+     */
+    async locate(session) {
+      const ofCharacter = characters.current(session)
+      if (ofCharacter) return { session, conversationId: ofCharacter, isCharacter: true, shared: !session.isDirect }
+      const { conversationId, isOwn } = await (usesRooms(ctx) ? currentRoom : currentBinding)(ctx, session)
+      return { session, conversationId, shared: !session.isDirect || !isOwn }
+    },
+
+    /**
+     * @param {unknown} configurable As a tool or a prompt stage is given it.
+     * @param {AbortSignal} [signal]
+     * @returns {Promise<Turn>}
+     */
+    async readTurn(configurable, signal) {
+      const { session, conversationId: given, takesImages } = readContext(configurable)
+      const id = session && turns.conversationOf(session, given)
+      const place = session && id ? { session, ...await characters.identify(session, id) } : undefined
+      const participants = session ? turns.authors(session) : []
+      return {
+        session,
+        takesImages,
+        signal,
+        participants,
+        isFilteredOut: participants.some(({ isFilteredOut }) => isFilteredOut),
+        conversationId: place?.conversationId,
+        chosenMachine: place && choices.get(place),
+        announce: (question) => session && announceQuestion(session, question, config),
+        isLeftBehind: (other) => isLeftBehind(ctx, other),
+      }
+    },
+
+    /**
+     * Whether the model is answering this message, so that a command run in it is the model's doing.
+     * @param {Session} session
+     */
+    isModelTurn: (session) => turns.has(session),
+    choice: choices.get,
+    choose: choices.set,
+    forgetMachine: choices.forgetMachine,
+  }
+}
+
+module.exports = { createConversations }

@@ -1,0 +1,87 @@
+// Gives the tools and their system prompt lines to ChatLuna. All of it ends with the context that it is given.
+/** @import { Context } from 'koishi' */
+/** @import { ChatLunaToolMeta } from 'koishi-plugin-chatluna/llm-core/platform/types' */
+/** @import { Parts, ToolEntry, Toolbox } from '../tools/types' */
+/** @import { Conversations } from './conversations' */
+const { SystemMessage } = require('@langchain/core/messages')
+const { DynamicStructuredTool } = require('@langchain/core/tools')
+const { createToolbox } = require('../tools')
+const { readContext } = require('./context')
+const { Pictures } = require('./pictures')
+
+/**
+ * Without it, chatluna-agent turns a tool on in every character chat. Its tag `computer` would hide ours.
+ * @type {ChatLunaToolMeta}
+ */
+const META = {
+  source: 'extension',
+  group: 'environment',
+  tags: ['environment'],
+  defaultAvailability: { enabled: true, main: true, chatluna: true, characterScope: 'none' },
+}
+
+/**
+ * ChatLuna wraps the instance in a deep proxy, so all state stays in closures.
+ * @param {ToolEntry} tool
+ * @param {Conversations} conversations
+ * @param {Pictures} pictures
+ */
+function createTool({ name, description, schema, call }, conversations, pictures) {
+  const unchecked = new DynamicStructuredTool({
+    name,
+    description,
+    // LangChain's own check refuses null and does not say which field is wrong, so it is given nothing to check.
+    schema: {},
+    async func(input, _run, { configurable, signal } = {}) {
+      const { text, image } = await call(input, () => conversations.readTurn(configurable, signal))
+      return image ? `${text} ${pictures.keep(image)}` : text
+    },
+  })
+  return Object.assign(Object.create(unchecked), { schema, call: unchecked.call.bind(unchecked) })
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Toolbox} toolbox
+ * @param {Conversations} conversations
+ */
+function registerPrompt(ctx, { tools, describe }, conversations) {
+  ctx.effect(() => ctx.chatluna.contextManager.pipeline('after_system_prompts', async (runtime, next) => {
+    const { session, toolMask } = readContext(runtime.configurable)
+    const unmasked = toolMask && ctx.chatluna.platform.getFilteredTools(toolMask)
+    const offered = tools.map(({ name }) => name).filter((name) => unmasked?.includes(name) ?? true)
+    // Only an agent has a scratchpad. In plain chat mode the model has no tools to be told about.
+    if (runtime.agentScratchpad !== undefined && offered.length && session && ctx.filter(session)) {
+      try {
+        const text = await describe(await conversations.readTurn(runtime.configurable), offered)
+        runtime.usedTokens += await runtime.tokenCounter(text)
+        runtime.result.push(new SystemMessage(text))
+      } catch (error) {
+        ctx.logger('chatluna-environment').warn(error)
+      }
+    }
+    await next()
+  }))
+}
+
+/**
+ * @param {Context} ctx Has the service `chatluna`.
+ * @param {Parts & { conversations: Conversations }} parts
+ */
+function apply(ctx, { conversations, ...parts }) {
+  const toolbox = createToolbox(ctx, parts)
+  const pictures = new Pictures(ctx)
+  for (const tool of toolbox.tools) {
+    ctx.effect(() => ctx.chatluna.platform.registerTool(tool.name, {
+      description: tool.description,
+      meta: META,
+      selector: () => true,
+      // This only hides the tool. The policy refuses a call all the same.
+      authorization: (session) => !session || ctx.filter(session),
+      createTool: () => createTool(tool, conversations, pictures),
+    }))
+  }
+  registerPrompt(ctx, toolbox, conversations)
+}
+
+module.exports = { apply }

@@ -1,0 +1,69 @@
+// Small JSON values by id, all in one table.
+/** @import { Context } from 'koishi' */
+const { FORMAT, LONG_TEXT, rowKey } = require('./columns')
+
+/** @typedef {'scene' | 'choice' | 'room' | 'watch' | 'alias' | 'character' | 'eviction'} Topic */
+
+const TABLE = 'chatluna_environment_record'
+
+/** @param {Context} ctx */
+function defineRecords(ctx) {
+  ctx.model.extend(TABLE, { id: 'string(64)', format: 'integer', topic: 'string(16)', entry: LONG_TEXT })
+}
+
+/**
+ * One topic's rows.
+ * @template Value
+ * @param {Context} ctx
+ * @param {Topic} topic
+ */
+function recordRows({ database }, topic) {
+  const keyOf = (/** @type {string} */ id) => rowKey(`${topic}:${id}`)
+  return {
+    /** @returns {Promise<[id: string, value: Value][]>} */
+    load: async () => (await database.get(TABLE, { topic })).map(({ entry }) => JSON.parse(entry)),
+    /** @param {[id: string, value: Value][]} entries */
+    put: (entries) => database.upsert(TABLE, entries.map((entry) => (
+      { id: keyOf(entry[0]), format: FORMAT, topic, entry: JSON.stringify(entry) }
+    ))),
+    /** @type {(id: string, value: Value) => Promise<unknown>} Leaves a removed one removed. */
+    update: (id, value) => database.set(TABLE, { id: keyOf(id) }, { entry: JSON.stringify([id, value]) }),
+    /** @param {string} id */
+    remove: (id) => database.remove(TABLE, { id: keyOf(id) }),
+    clear: () => database.remove(TABLE, { topic }),
+  }
+}
+
+/**
+ * @template Value
+ * @typedef {object} Records
+ * @property {ReadonlyMap<string, Value>} all A change shows here once the database has it.
+ * @property {(id: string, value: Value) => Promise<void>} set
+ * @property {(id: string) => Promise<void>} delete
+ */
+
+/**
+ * One topic, read from memory.
+ * @template Value
+ * @param {Context} ctx
+ * @param {Topic} topic
+ * @returns {Promise<Records<Value>>}
+ */
+async function openRecords(ctx, topic) {
+  const rows = recordRows(ctx, topic)
+  const all = new Map(await rows.load())
+  return {
+    all,
+    async set(id, value) {
+      await rows.put([[id, value]])
+      all.set(id, value)
+    },
+    async delete(id) {
+      if (!all.has(id)) return
+      await rows.remove(id)
+      all.delete(id)
+    },
+  }
+}
+
+module.exports = { defineRecords, openRecords, recordRows }

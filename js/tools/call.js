@@ -1,0 +1,70 @@
+// One call of a tool. It always ends in a bounded, non-empty result: ChatLuna tells the model to retry after a
+// thrown error or an empty one.
+const { isEnvironmentError, messageOf } = require('../errors')
+const { forModel } = require('../text/bounds')
+const { parseArguments, schemaOf } = require('./parameters')
+
+/** @import { Session } from 'koishi' */
+/** @import { ErrorCode } from '../..' */
+/** @import { Permit } from '../policy/types' */
+/** @import { Result, Shared, Tool, ToolEntry } from './types' */
+
+const LOSS_NOTICE = 'Note: this conversation\'s sandbox was lost and an empty one took its place. '
+  + 'Its earlier files and jobs are gone.\n'
+
+/** @type {Partial<Record<ErrorCode, string>>} */
+const ADVICE = {
+  OUTCOME_UNKNOWN: 'The connection was lost during the call, so it may or may not have taken effect. '
+    + 'It was not run again. Check before you repeat it.',
+  UNREACHABLE: 'The machine cannot be reached, and nothing ran anywhere else.',
+  AUTH: 'An operator has to correct the machine\'s credentials.',
+  HOST_KEY: 'An operator has to check the machine\'s host key.',
+}
+
+/**
+ * @param {unknown} error
+ * @param {Shared} shared
+ */
+function explain(error, { ctx }) {
+  if (!isEnvironmentError(error)) {
+    ctx.logger('chatluna-environment').warn(error)
+    return `Error: ${messageOf(error)}`
+  }
+  if (error.code === 'DENIED') return error.message
+  return [`Error (${error.code}): ${error.message}`, ADVICE[error.code]].filter(Boolean).join('\n')
+}
+
+/**
+ * @param {Tool} tool
+ * @param {Shared} shared
+ * @returns {ToolEntry}
+ */
+function createEntry(tool, shared) {
+  const { name, description } = tool
+  const schema = schemaOf(tool)
+
+  /** @type {ToolEntry['call']} */
+  async function call(given, readTurn) {
+    const { input, faults } = parseArguments(schema, given)
+    if (!input) return { text: forModel(faults) }
+    /** @type {Permit | undefined} */
+    let permit
+    /** @type {Result} */
+    let result
+    try {
+      const turn = await readTurn()
+      permit = await shared.policy.admit(turn, { tool: name, machine: input.machine })
+      // Without one, nobody is admitted.
+      const session = /** @type {Session} */ (turn.session)
+      result = await tool.run(input, { permit, session, modelTakesImages: turn.takesImages, ...shared })
+    } catch (error) {
+      result = explain(error, shared)
+    }
+    const { text, image } = typeof result === 'string' ? { text: result, image: undefined } : result
+    return { text: forModel((await permit?.takeLossNotice() ? LOSS_NOTICE : '') + text), image }
+  }
+
+  return { name, description, schema, call }
+}
+
+module.exports = { createEntry }
