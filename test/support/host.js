@@ -10,6 +10,7 @@
 const { after } = require('node:test')
 const path = require('node:path')
 const { Context, Logger, Universal, h } = require('koishi')
+const openAiAdapter = require('./openai-adapter')
 const scriptedModel = require('./scripted-model')
 const { temporaryFolder, until } = require('./service')
 
@@ -168,7 +169,8 @@ class Host {
   }
 
   async start() {
-    const { locale = 'en-US', chatluna, plugins } = this.options
+    const { locale = 'en-US', chatluna, openAi, plugins } = this.options
+    this.model = openAi ? openAiAdapter.modelName(openAi.model) : MODEL
     const app = this.app = new Context({ i18n: { locales: [...new Set([locale, 'en-US', 'zh-CN'])] } })
     app.baseDir = this.baseDir
     app.on('before-send', ({ channelId, elements }, { session }) => {
@@ -179,9 +181,12 @@ class Host {
     app.plugin(require('@koishijs/plugin-http').default)
     const mock = app.plugin(require('@koishijs/plugin-mock').default)
     app.plugin(require('koishi-plugin-chatluna'), {
-      defaultModel: MODEL, defaultChatMode: 'plugin', botNames: [BOT_NAME], sendThinkingMessage: false, ...chatluna,
+      defaultModel: this.model, defaultChatMode: 'plugin', botNames: [BOT_NAME], sendThinkingMessage: false,
+      ...chatluna,
     })
-    const model = app.plugin(scriptedModel, { reply: (request) => this.director.reply(request) })
+    const model = openAi
+      ? app.plugin(openAiAdapter, openAi)
+      : app.plugin(scriptedModel, { reply: (request) => this.director.reply(request) })
     this.adapters = [model, mock]
     await plugins?.(app)
     await app.start()
@@ -191,7 +196,7 @@ class Host {
 
   isChatLunaReady() {
     const chatluna = this.app.get('chatluna')
-    return chatluna?.platform.findModel(MODEL).value
+    return chatluna?.platform.findModel(this.model).value
       && chatluna.preset.getPreset('sydney', false).value
       && this.app.$commander.get('chatluna.room.clear')
   }
@@ -256,7 +261,8 @@ class Host {
 }
 
 /**
- * Options: `baseDir`, `config` (this plugin's), `chatluna` (ChatLuna's settings), `locale`,
+ * Options: `baseDir`, `config` (this plugin's), `chatluna` (ChatLuna's settings), `locale`, `openAi` (the `config` of
+ * an OpenAI-style server, in place of the scripted model),
  * `plugins(app)` to add others before the start, and `plugin` to load an installed copy of this one.
  */
 async function startHost(options = {}) {
