@@ -131,6 +131,8 @@ static napi_value js_call(napi_env env, napi_callback_info info) {
         .conversation = json_string(given, "conversation", ""),
         .quota_owner = json_string(given, "quotaOwner", NULL),
         .passive = json_bool(given, "passive", false),
+        .is_stream = json_bool(given, "isStream", false),
+        .keeps_awake = json_bool(given, "keepsAwake", false),
         .timeout_ms = json_uint(given, "timeoutMs", 0),
         .is_transfer = json_bool(given, "isTransfer", false),
         .on_output = on_output,

@@ -99,8 +99,9 @@ void task_free(struct task *task) {
   free(task);
 }
 
+/* From the newest, so that a call is not looked for among long-lived streams. */
 struct task *task_find(struct addon *addon, uint32_t id) {
-  list_for_each (node, &addon->tasks) {
+  for (struct list *node = addon->tasks.previous; node != &addon->tasks; node = node->previous) {
     struct task *task = container_of(node, struct task, in_addon);
     if (task->id == id) return op_is_finished(task->op) ? NULL : task;
   }

@@ -8,7 +8,12 @@ void call_init(struct call *call, struct op *op, char *request) {
 }
 
 void call_flush(struct call *call) {
-  if (call->link) op_wake(&call->link->op);
+  if (!call->link) return;
+  struct exchange *exchange = call->exchange;
+  if (exchange && list_is_empty(&exchange->in_ready)) {
+    list_append(&call->link->ready, &exchange->in_ready);
+  }
+  op_wake(&call->link->op);
 }
 
 void call_consume(struct call *call, size_t bytes) {

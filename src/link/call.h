@@ -1,12 +1,14 @@
-/* One request with its input and output, as the op that makes it sees it. */
+/* One request with its input and output, as the op that makes it sees it. A stream is a call that
+ * may last, and differs only in its budget. */
 #pragma once
 
 #include "core/async/op.h"
 #include "core/buffer.h"
 
 struct call {
-  struct op *op; /* woken by each change, and failed if the call fails */
-  char *request; /* JSON */
+  struct op *op;  /* woken by each change, and failed if the call fails */
+  char *request;  /* JSON */
+  bool is_stream; /* set before it is sent */
 
   struct buffer input; /* the owner appends; the link takes */
   bool input_ended;

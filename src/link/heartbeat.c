@@ -6,6 +6,7 @@ enum {
   TICK_MS = 1000,
   TICKS_PER_PING = WIRE_HEARTBEAT_MS / TICK_MS,
   MAX_SILENT_TICKS = 22,
+  MAX_CLOGGED_TICKS = 2,
   PROBE_TICK = 2, /* counted from a request, which sets 1 */
   STALL_TICK = 3,
   MAX_HEARTBEATS_PER_TICK = 256,
@@ -27,10 +28,16 @@ void heartbeat_start(struct link *link) {
 }
 
 static void tick(struct link *link) {
-  link->heartbeats = 0;
+  link->heartbeats = link->runner_opens = 0;
   if (++link->silent_ticks > MAX_SILENT_TICKS) {
     op_fail(&link->op, FAIL_UNREACHABLE, "runner.silent", "the runner was silent for %d s",
             MAX_SILENT_TICKS * TICK_MS / 1000);
+    return;
+  }
+  bool is_clogged = link->calls.count == WIRE_MAX_CALLS && !lane_is_wanted(&link->calls);
+  link->clogged_ticks = is_clogged ? link->clogged_ticks + 1 : 0;
+  if (link->clogged_ticks > MAX_CLOGGED_TICKS) {
+    op_fail(&link->op, FAIL_UNREACHABLE, "runner.silent", "the runner ends no cancelled call");
     return;
   }
   if (link->ticks_since_request) link->ticks_since_request++;

@@ -58,12 +58,9 @@ static enum step link_step(struct op *op) {
   if (op_is_finished(op)) return STEP_DONE;
   if (link->outgoing.length) link->transport->type->write(link->transport, &link->outgoing);
   buffer_fini(&link->outgoing);
-
-  size_t wanted = exchanges_count_wanted(link);
-  if (wanted == 0 && link->exchange_count == WIRE_MAX_CALLS) {
-    return op_fail(op, FAIL_UNREACHABLE, "runner.silent", "the runner ends no cancelled call");
-  }
-  return link->retired && wanted == 0 && list_is_empty(&link->queue) ? STEP_DONE : STEP_WAIT;
+  bool is_needed =
+      !link->retired || lane_is_wanted(&link->calls) || !list_is_empty(&link->calls.queue);
+  return is_needed ? STEP_WAIT : STEP_DONE;
 }
 
 bool link_has_room(const struct link *link) {
@@ -93,8 +90,10 @@ struct link *link_new(struct driver *driver, struct transport *transport, void (
   link->reader = (struct transport_reader){on_data, on_end};
   link->on_stall = on_stall;
   link->owner = owner;
-  list_init(&link->queue);
-  list_init(&link->exchanges);
+  lane_init(&link->calls);
+  lane_init(&link->streams);
+  lane_init(&link->runner_streams);
+  list_init(&link->ready);
   transport_read(transport, &link->reader);
   return link;
 }
@@ -105,7 +104,7 @@ struct op *link_op(struct link *link) {
 
 void link_send(struct link *link, struct call *call) {
   call->link = link;
-  list_append(&link->queue, &call->in_queue);
+  list_append(call->is_stream ? &link->streams.queue : &link->calls.queue, &call->in_queue);
   op_wake(&link->op);
 }
 
@@ -116,6 +115,9 @@ void link_close(struct link *link, const struct error *cause) {
 }
 
 void link_retire(struct link *link) {
+  static const struct error edited = {FAIL_UNREACHABLE, "link.retired",
+                                      "the stream ended because the machine's settings changed"};
   link->retired = true;
+  lane_cancel(&link->streams, &edited);
   op_wake(&link->op);
 }

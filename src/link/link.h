@@ -12,11 +12,13 @@ struct link;
 struct link *link_new(struct driver *, struct transport *, void (*on_stall)(void *), void *owner);
 struct op *link_op(struct link *);
 
-/* The link must not have finished. Calls past WIRE_MAX_CALLS wait their turn. */
+/* The link must not have finished. Calls past WIRE_MAX_CALLS wait their turn, and streams past
+ * WIRE_MAX_STREAMS fail with LIMIT. */
 void link_send(struct link *, struct call *);
 
 /* Calls in flight fail with `cause`. If the link is lost instead, they fail with OUTCOME_UNKNOWN.
  */
 void link_close(struct link *, const struct error *cause);
-/* Closes the link once its calls have ended. */
+/* Ends the streams with the reason `link.retired`, and closes the link once its calls have ended.
+ */
 void link_retire(struct link *);

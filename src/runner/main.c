@@ -4,13 +4,17 @@
 #include <string.h>
 
 #include "runner/commands/commands.h"
+#include "runner/os/descriptors.h"
 #include "runner/os/system.h"
 #include "runner/server.h"
 
 int main(int argc, char **argv) {
   const char *role = argc > 1 ? argv[1] : "";
   if (strcmp(role, "serve") == 0) return server_main(program_path(argv[0]));
-  if (strcmp(role, "supervise") == 0) return supervisor_main();
+  if (strcmp(role, "supervise") == 0) {
+    if (argc > 2) descriptors_set_limit(strtoull(argv[2], NULL, 10));
+    return supervisor_main();
+  }
   if (strcmp(role, "init") == 0) return init_main();
   if (strcmp(role, "check") == 0) return puts("ok") < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
   (void)fputs("This program is started by koishi-plugin-chatluna-environment.\n", stderr);

@@ -100,14 +100,22 @@ bool request_write_json_line(struct request *request, cJSON *value) {
   return written;
 }
 
-static char *print_answer(struct request *request) {
-  const struct error *error = &request->error;
+void request_encode_answer(struct request *request, uint32_t id, struct buffer *frames) {
+  struct error *error = &request->error;
   if (error->code) {
     cJSON_AddStringToObject(request->reply, "code", error_code_name(error->code));
     cJSON_AddStringToObject(request->reply, "message", error->message);
     cJSON_AddStringToObject(request->reply, "reason", error->reason);
   }
-  return json_print(request->reply);
+  char *text = json_print(request->reply);
+  if (strlen(text) > WIRE_MAX_JSON) {
+    free(text);
+    text = string_copy("{\"code\":\"LIMIT\",\"message\":\"the reply is too large\"}");
+    error->code = FAIL_LIMIT;
+  }
+  enum frame_type type = error->code ? FRAME_FAILURE : FRAME_REPLY;
+  frame_encode(frames, &(struct frame){type, id, text, strlen(text)});
+  free(text);
 }
 
 /* The last output and the answer leave in one write. */
@@ -117,15 +125,7 @@ static void answer(struct served_call *call, bool succeeded) {
   if (!succeeded || !frame_output(call)) {
     error_set(&request->error, FAIL_BACKEND, "the runner failed and gave no cause");
   }
-  char *text = print_answer(request);
-  if (strlen(text) > WIRE_MAX_JSON) {
-    free(text);
-    text = string_copy("{\"code\":\"LIMIT\",\"message\":\"the reply is too large\"}");
-    request->error.code = FAIL_LIMIT;
-  }
-  enum frame_type type = request->error.code ? FRAME_FAILURE : FRAME_REPLY;
-  frame_encode(&call->frames, &(struct frame){type, call->id, text, strlen(text)});
-  free(text);
+  request_encode_answer(request, call->id, &call->frames);
   server_send(call->server, &call->frames);
 }
 
@@ -169,9 +169,7 @@ void served_call_start(struct server *server, const struct frame *frame) {
   mutex_unlock(server->lock);
 
   struct error *error = &call->request.error;
-  if (!call->params) {
-    finish(call, error_set(error, FAIL_INVALID, "the request holds text that is not Unicode"));
-  } else if (!pool_submit(server->pool, &call->work)) {
+  if (!pool_submit(server->pool, &call->work)) {
     finish(call, error_set(error, FAIL_LIMIT, "the machine's process limit is reached"));
   }
 }

@@ -34,3 +34,6 @@ bool request_check(struct request *);
  * there has been one. It must not block. After a call with NULL it is not running and never will.
  */
 void request_on_cancel(struct request *, void (*wake)(void *), void *context);
+
+/* For the server: appends the frame that ends the request, with its error or else its reply. */
+void request_encode_answer(struct request *, uint32_t id, struct buffer *frames);

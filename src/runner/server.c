@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "runner/os/descriptors.h"
 #include "runner/os/stdio.h"
 
 enum {
@@ -29,6 +30,10 @@ void server_send(struct server *server, struct buffer *frames) {
 
 static bool on_frame(void *context, const struct frame *frame) {
   struct server *server = context;
+  if (frame->id & WIRE_STREAM_BIT) {
+    streams_receive(server->streams, frame);
+    return true;
+  }
   if (frame->type == FRAME_REQUEST) {
     served_call_start(server, frame);
     return true;
@@ -76,6 +81,19 @@ static void send_heartbeats(void *context) {
   }
 }
 
+static void send_stream_frames(void *server, struct buffer *frames) {
+  server_send(server, frames);
+}
+
+static void serve_streams(void *context) {
+  struct server *server = context;
+  streams_run(server->streams);
+  mutex_lock(server->lock);
+  server->are_streams_closed = true;
+  condition_broadcast(server->changed);
+  mutex_unlock(server->lock);
+}
+
 static void wait_for_end(struct server *server) {
   for (int silent_ticks = 0; !server->has_ended && silent_ticks < MAX_SILENT_TICKS;) {
     if (condition_wait_for(server->changed, server->lock, TICK_MS)) continue;
@@ -84,14 +102,17 @@ static void wait_for_end(struct server *server) {
   server->has_ended = true;
 }
 
-/* Gives commands time to die and half-written files time to go, but waits for no stuck disk. */
-static void cancel_calls(struct server *server) {
+/* Gives commands time to die and half-written files time to go, but waits for no stuck disk.
+ * Returns whether every call and stream has ended. */
+static bool cancel_all(struct server *server) {
+  streams_stop(server->streams);
   list_for_each (node, &server->calls) {
     served_call_cancel(container_of(node, struct served_call, in_server));
   }
-  while (!list_is_empty(&server->calls) &&
-         condition_wait_for(server->changed, server->lock, EXIT_GRACE_MS)) {
+  while (!list_is_empty(&server->calls) || !server->are_streams_closed) {
+    if (!condition_wait_for(server->changed, server->lock, EXIT_GRACE_MS)) return false;
   }
+  return true;
 }
 
 int server_main(const char *program) {
@@ -102,17 +123,20 @@ int server_main(const char *program) {
   server.changed = condition_new();
   server.pinged = condition_new();
   list_init(&server.calls);
+  descriptors_raise_limit();
   if (!stdio_claim() || !stdio_write(WIRE_MARKER, sizeof WIRE_MARKER - 1)) return EXIT_FAILURE;
+  server.streams = streams_new(&server.session, send_stream_frames, &server);
+  if (!server.streams) return EXIT_FAILURE;
   server.pool = pool_new();
-  if (!thread_start(read_frames, &server) || !thread_start(send_heartbeats, &server)) {
+  if (!thread_start(read_frames, &server) || !thread_start(send_heartbeats, &server) ||
+      !thread_start(serve_streams, &server)) {
     (void)fputs("cannot start a thread: the process limit is reached\n", stderr);
     return EXIT_FAILURE;
   }
 
   mutex_lock(server.lock);
   wait_for_end(&server);
-  cancel_calls(&server);
-  if (list_is_empty(&server.calls)) session_fini(&server.session);
+  if (cancel_all(&server)) session_fini(&server.session);
   mutex_unlock(server.lock);
   return EXIT_SUCCESS;
 }

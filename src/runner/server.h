@@ -1,5 +1,5 @@
-/* `runner serve`. Three threads of its own never wait for a method: one reads frames, one sends the
- * heartbeat, and the first watches for the link's end. */
+/* `runner serve`. Four threads of its own never wait for a call: one reads frames, one sends the
+ * heartbeat, one serves the streams, and the first watches for the link's end. */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,17 +7,18 @@
 #include "runner/os/thread.h"
 #include "runner/pool.h"
 #include "runner/request.h"
-#include "wire/frame.h"
+#include "runner/streams/streams.h"
 
 struct server {
   struct session session;
   struct pool *pool;
+  struct streams *streams;
   struct mutex *output_lock;
 
   struct mutex *lock; /* guards the rest, and what the reader shares with each call */
   struct condition *changed, *pinged;
   struct list calls;
-  bool owes_pong, has_ended;
+  bool owes_pong, has_ended, are_streams_closed;
   atomic_bool has_heard;
 };
 

@@ -8,6 +8,7 @@
 #include "runner/files/methods.h"
 #include "runner/files/temporary.h"
 #include "runner/jobs/methods.h"
+#include "runner/jobs/wait.h"
 #include "runner/platform.h"
 #include "workspace/workspace.h"
 
@@ -30,10 +31,16 @@ static const struct {
     {"job.start", method_job_start},
     {"job.list", method_job_list},
     {"job.output", method_job_output},
-    {"job.wait", method_job_wait},
     {"job.kill", method_job_kill},
     {"job.killAll", method_job_kill_all},
     {"job.count", method_job_count},
+};
+
+static const struct {
+  const char *name;
+  const struct stream_type *type;
+} stream_methods[] = {
+    {"job.wait", &stream_job_wait},
 };
 
 static bool hello(struct session *session, struct request *request) {
@@ -58,20 +65,37 @@ static bool is_conversation_key(const char *text) {
   return length > 0 && length <= MAX_CONVERSATION_LENGTH && text[length] == '\0';
 }
 
+/* Checks what all requests but `hello` have in common. */
+static bool admit(struct session *session, struct request *request) {
+  struct error *error = &request->error;
+  if (!request->params) {
+    return error_set(error, FAIL_INVALID, "the request holds text that is not Unicode");
+  }
+  if (!session->commands) return error_set(error, FAIL_INVALID, "no hello came first");
+  request->session = session;
+  request->conversation = json_string(request->params, "conversation", "");
+  return is_conversation_key(request->conversation) ||
+         error_set(error, FAIL_INVALID, "the request names no conversation");
+}
+
 bool session_serve(struct session *session, struct request *request) {
   const char *name = json_string(request->params, "method", "");
   if (strcmp(name, "hello") == 0) return hello(session, request);
-  if (!session->commands) return error_set(&request->error, FAIL_INVALID, "no hello came first");
-
-  request->session = session;
-  request->conversation = json_string(request->params, "conversation", "");
-  if (!is_conversation_key(request->conversation)) {
-    return error_set(&request->error, FAIL_INVALID, "the request names no conversation");
-  }
+  if (!admit(session, request)) return false;
   for (size_t i = 0; i < COUNT_OF(methods); i++) {
     if (strcmp(name, methods[i].name) == 0) return methods[i].run(request);
   }
   return error_set(&request->error, FAIL_UNSUPPORTED, "the runner has no method %s", name);
+}
+
+const struct stream_type *session_find_stream(struct session *session, struct request *request) {
+  const char *name = json_string(request->params, "method", "");
+  if (!admit(session, request)) return NULL;
+  for (size_t i = 0; i < COUNT_OF(stream_methods); i++) {
+    if (strcmp(name, stream_methods[i].name) == 0) return stream_methods[i].type;
+  }
+  error_set(&request->error, FAIL_UNSUPPORTED, "the runner has no stream %s", name);
+  return NULL;
 }
 
 void session_fini(struct session *session) {

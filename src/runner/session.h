@@ -13,8 +13,11 @@ struct session {
 };
 
 struct request;
+struct stream_type;
 
 /* Runs the request's method. The addon sends nothing else until `hello` has been answered. */
 bool session_serve(struct session *, struct request *);
+/* The method of a request that opens a stream, or NULL with the request's error. */
+const struct stream_type *session_find_stream(struct session *, struct request *);
 /* No request may be running. */
 void session_fini(struct session *);

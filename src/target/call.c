@@ -1,4 +1,5 @@
-/* A call from JS: it waits for its target's link, is sent once, and passes its data along. */
+/* A call or stream from JS: it waits for its target's link, is sent once, and passes its data
+ * along. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,10 +8,8 @@
 #include "target/stamp.h"
 #include "wire/frame.h"
 
-enum {
-  INPUT_HIGH_WATER = WIRE_MIN_WINDOW,
-  MAX_OPENS = 5, /* a link may end before the request leaves; a target that keeps at it is down */
-};
+/* A link may end before the request leaves; a target that keeps at it is down. */
+enum { MAX_OPENS = 5 };
 
 struct target_call {
   struct op op;
@@ -19,6 +18,7 @@ struct target_call {
   struct call_options options;
   char *quota_owner;
   unsigned opens;
+  bool is_active; /* it counts among the sandbox's active callers */
   bool owes_drain;
 };
 
@@ -28,6 +28,27 @@ static struct target_call *target_call_of(struct op *op) {
 
 static void set_deadline(struct target_call *self, uint64_t timeout_ms) {
   op_set_deadline(&self->op, timeout_ms, FAIL_TIMEOUT, "runner.silent", "wait for the machine");
+}
+
+static size_t input_high_water(const struct target_call *self) {
+  return self->call.is_stream ? WIRE_STREAM_WINDOW : WIRE_MIN_WINDOW;
+}
+
+static void set_active(struct target_call *self, bool is_active) {
+  struct target *target = self->target;
+  if (self->options.passive || self->is_active == is_active) return;
+  self->is_active = is_active;
+  if (is_active) {
+    target->sandbox.active_callers++;
+  } else {
+    target->sandbox.active_callers--;
+    op_wake(&target->op);
+  }
+  target_touch(target);
+}
+
+static void note_flow(struct target_call *self) {
+  if (!self->options.passive && !self->is_active) target_touch(self->target);
 }
 
 static enum step ask_for_link(struct target_call *self) {
@@ -40,6 +61,7 @@ static enum step ask_for_link(struct target_call *self) {
     free(target->quota_owner);
     target->quota_owner = string_copy(self->quota_owner);
   }
+  set_active(self, true);
   set_deadline(self, 0);
   enum wish wish = self->options.passive ? WISH_LINK_IF_AWAKE : WISH_LINK;
   return op_await(&self->op, target_wish(target, wish));
@@ -57,6 +79,7 @@ static enum step send_when_open(struct target_call *self) {
   if (!link) return ask_for_link(self);
   if (!self->call.request) return STEP_DONE;
   link_send(link, &self->call);
+  set_active(self, !self->call.is_stream || self->options.keeps_awake);
   set_deadline(self, self->options.timeout_ms);
   return STEP_WAIT;
 }
@@ -67,11 +90,12 @@ static enum step target_call_step(struct op *op) {
   if (!call->link && !call->answered) return send_when_open(self);
 
   if (call->output.length) {
+    note_flow(self);
     self->options.on_output(self->options.owner, call->output.data, call->output.length);
     buffer_truncate(&call->output, 0);
   }
   if (call->answered) return STEP_DONE;
-  if (self->owes_drain && call->input.length < INPUT_HIGH_WATER / 2) {
+  if (self->owes_drain && call->input.length < input_high_water(self) / 2) {
     self->owes_drain = false;
     self->options.on_drain(self->options.owner);
   }
@@ -87,10 +111,7 @@ static void target_call_abort(struct op *op) {
   struct target *target = self->target;
   call_abandon(&self->call);
   target->callers--;
-  if (!self->options.passive) {
-    target->sandbox.active_callers--;
-    target_touch(target);
-  }
+  set_active(self, false);
   op_release(&target->op);
 }
 
@@ -114,12 +135,10 @@ struct op *machine_call(struct machine *machine, char *request,
   self->options.conversation = self->options.quota_owner = NULL; /* only borrowed */
   self->quota_owner = string_copy(options->quota_owner);
   call_init(&self->call, &self->op, request);
+  self->call.is_stream = options->is_stream;
   op_hold(&target->op);
   target->callers++;
-  if (!options->passive) {
-    target->sandbox.active_callers++;
-    target_touch(target);
-  }
+  set_active(self, true);
   if ((request && strlen(request) > WIRE_MAX_JSON) || strlen(machine->hello) > WIRE_MAX_JSON) {
     op_fail(&self->op, FAIL_LIMIT, "", "the request's paths and settings are over %d KiB",
             WIRE_MAX_JSON / 1024);
@@ -132,9 +151,10 @@ bool machine_call_feed(struct op *op, const char *bytes, size_t length) {
   if (op_is_finished(op) || self->call.input_ended) return false;
   self->call.input_ended = !bytes;
   buffer_append(&self->call.input, bytes, length);
+  if (length) note_flow(self);
   call_flush(&self->call);
   op_wake(op);
-  self->owes_drain = self->call.input.length >= INPUT_HIGH_WATER;
+  self->owes_drain = self->call.input.length >= input_high_water(self);
   return !self->owes_drain;
 }
 

@@ -30,8 +30,10 @@ struct call_options {
   const char *conversation;
   const char *quota_owner; /* or NULL */
   bool passive;            /* neither wakes a sandbox nor keeps it awake */
-  uint64_t timeout_ms;     /* from when the target is open; 0 for none */
-  bool is_transfer;        /* the time runs only while the runner is awaited, anew at each chunk */
+  bool is_stream;          /* keeps a sandbox awake only while bytes flow, unless `keeps_awake` */
+  bool keeps_awake;
+  uint64_t timeout_ms; /* from when the target is open; 0 for none */
+  bool is_transfer;    /* the time runs only while the runner is awaited, anew at each chunk */
 
   /* Both run from the driver, with `owner`. Output counts as unconsumed until it is consumed. */
   void (*on_output)(void *owner, const char *bytes, size_t length);

@@ -5,10 +5,12 @@
 #include "core/bytes.h"
 
 enum { ID_OFFSET = 1, LENGTH_OFFSET = 5 };
+enum { SMALL_WRITE_BYTES = 1024, SMALL_WRITE_RESERVE_BYTES = 32 * 1024 };
 
 static bool is_allowed(unsigned type, size_t length) {
   switch (type) {
   case FRAME_REQUEST:
+  case FRAME_OPEN:
   case FRAME_REPLY:
   case FRAME_FAILURE: return length > 0 && length <= WIRE_MAX_JSON;
   case FRAME_DATA: return length > 0 && length <= WIRE_MAX_CHUNK;
@@ -34,6 +36,13 @@ void frame_encode_credit(struct buffer *out, uint32_t id, uint32_t bytes) {
   char count[sizeof bytes];
   bytes_put_u32(count, bytes);
   frame_encode(out, &(struct frame){FRAME_CREDIT, id, count, sizeof count});
+}
+
+size_t stream_chunk_length(size_t pending, size_t credit, size_t shared_credit) {
+  if (pending > SMALL_WRITE_BYTES) {
+    shared_credit -= size_min(shared_credit, SMALL_WRITE_RESERVE_BYTES);
+  }
+  return size_min(size_min(pending, WIRE_MAX_CHUNK), size_min(credit, shared_credit));
 }
 
 /* How many bytes the frame that starts with these needs, as far as they tell; 0 for a bad header.

@@ -19,7 +19,20 @@ enum {
   WIRE_MAX_WINDOW = 8 * 1024 * 1024,
   WIRE_MAX_CALLS = 128, /* in flight on one link */
   WIRE_HEARTBEAT_MS = 5000,
+
+  WIRE_MAX_STREAMS = 1024,         /* that the addon has open on one link */
+  WIRE_MAX_RUNNER_STREAMS = 128,   /* that the runner has */
+  WIRE_MAX_RUNNER_OPENS = 1000,    /* in a second */
+  WIRE_STREAM_WINDOW = 128 * 1024, /* sent on one stream, and not yet read */
+  WIRE_SHARED_WINDOW = 256 * 1024, /* sent on all streams, and not yet arrived */
 };
+
+/* An id's top two bits say what it names, and the rest count from 1. */
+#define WIRE_MAX_SERIAL 0x3fffffffu
+#define WIRE_STREAM_BIT 0x80000000u
+#define WIRE_RUNNER_BIT 0x40000000u /* with the other: the runner opened it */
+/* Credit for this id is for the shared window. */
+#define WIRE_ALL_STREAMS WIRE_STREAM_BIT
 
 enum frame_type {
   FRAME_REQUEST = 1,
@@ -31,6 +44,7 @@ enum frame_type {
   FRAME_FAILURE,
   FRAME_PING,
   FRAME_PONG,
+  FRAME_OPEN,
 };
 
 struct frame {
@@ -43,6 +57,10 @@ struct frame {
 /* The payload must be one that the type allows. */
 void frame_encode(struct buffer *out, const struct frame *);
 void frame_encode_credit(struct buffer *out, uint32_t id, uint32_t bytes);
+
+/* How many of a stream's `pending` bytes its next frame may carry. The last of the shared credit is
+ * kept for small writes, so that a key's echo does not wait for a flood's credit. */
+size_t stream_chunk_length(size_t pending, size_t credit, size_t shared_credit);
 
 /* Holds at most one incomplete frame. All zeroes is a fresh decoder. */
 struct frame_decoder {

@@ -1,7 +1,9 @@
 const assert = require('node:assert/strict')
+const { once } = require('node:events')
 const path = require('node:path')
 const { after, describe, test } = require('node:test')
 const { addon } = require('../../js/native')
+const { openCall } = require('../../js/service/machine/call')
 const { temporaryFolder, until } = require('../support/service')
 const { bareMachine } = require('./bare-machine')
 
@@ -52,11 +54,9 @@ describe('a runner that is not ours', { concurrency: 2 }, () => {
 
   test('output that nobody reads is cut off at the window', async (t) => {
     const machine = await machineWith(t, FALSE_RUNNER)
-    let received = 0
-    const onOutput = (chunk) => new Promise(() => (received += chunk.length))
-    const call = machine.client.call('read', {}, { input: ['data flood'], maxBytes: Infinity, onOutput })
-    await assert.rejects(call, { message: /more than its credit/ })
-    assert.ok(received <= 8 * 1024 * 1024, `${received} bytes`)
+    const unread = openCall(machine.client, 'read', {}, {}).end('data flood')
+    assert.match((await once(unread, 'error'))[0].message, /more than its credit/)
+    assert.ok(unread.readableLength <= 8 * 1024 * 1024, `${unread.readableLength} bytes`)
   })
 
   test('more output than was asked for fails the call', async (t) => {

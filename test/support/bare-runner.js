@@ -8,7 +8,9 @@ const { platform, prebuilds } = require('../../js/native')
 
 const MARKER = '\x01chatluna-environment runner\n'
 const HEADER_BYTES = 9
-const FRAME = { request: 1, data: 2, end: 3, reply: 6, failure: 7 }
+const FRAME = { request: 1, data: 2, end: 3, reply: 6, failure: 7, open: 10 }
+const STREAM_BIT = 0x80000000
+const STREAM_METHODS = ['job.wait', 'job.attach']
 
 function encodeFrame(type, id, text = '') {
   const header = Buffer.alloc(HEADER_BYTES, type)
@@ -55,17 +57,20 @@ async function startRunner(t, [program, ...args], session, options) {
   t.after(() => child.stdin.destroy() && closed)
 
   readFrames(child.stdout, (type, id, payload) => {
-    const call = calls[id]
+    const call = calls[id % STREAM_BIT]
     if (type === FRAME.data) call.chunks.push(payload)
     if (type === FRAME.reply) call.resolve({ reply: JSON.parse(payload), output: Buffer.concat(call.chunks) })
     if (type === FRAME.failure) call.reject(Object.assign(new Error(), JSON.parse(payload)))
   })
 
   const call = (request, input) => new Promise((resolve, reject) => {
-    const id = calls.push({ resolve, reject, chunks: [] }) - 1
+    const isStream = STREAM_METHODS.includes(request.method)
+    const id = calls.push({ resolve, reject, chunks: [] }) - 1 + (isStream ? STREAM_BIT : 0)
     const data = input ? [encodeFrame(FRAME.data, id, input)] : []
     child.stdin.write(Buffer.concat([
-      encodeFrame(FRAME.request, id, JSON.stringify(request)), ...data, encodeFrame(FRAME.end, id),
+      encodeFrame(isStream ? FRAME.open : FRAME.request, id, JSON.stringify(request)),
+      ...data,
+      encodeFrame(FRAME.end, id),
     ]))
   })
 

@@ -1,8 +1,12 @@
-// One call to a runner, with its input and output paced so that memory stays bounded.
+// One call to a runner, or one stream, with input and output paced so that memory stays bounded.
+const { Duplex, pipeline } = require('node:stream')
 const { environmentError } = require('../../errors')
 const { addon, errorFrom, startOp } = require('../../native')
 const { childController } = require('../../signals')
 const { approvalOf, misbehaved } = require('./replies')
+
+/** @import { DuplexOptions } from 'node:stream' */
+/** @import { RunnerClient } from '../types' */
 
 /** Each slice is copied on the event loop, so a large input goes in many. */
 const SLICE_BYTES = 256 * 1024
@@ -10,14 +14,91 @@ const SLICE_BYTES = 256 * 1024
 /**
  * @typedef {object} CallOptions
  * @property {boolean} [passive] Neither wakes a sandbox nor keeps it awake.
+ * @property {boolean} [isStream] It takes no place among the calls, an edit of the machine ends it, and it keeps a
+ *   sandbox awake only while bytes flow.
+ * @property {boolean} [keepsAwake] A stream that keeps a sandbox awake for as long as it lasts.
  * @property {number} [timeoutMs] The addon's own deadline.
  * @property {boolean} [isTransfer] The deadline is for each chunk, not for the whole.
  * @property {Iterable<Uint8Array | string> | AsyncIterable<Uint8Array | string>} [input]
  * @property {number} [maxBytes] All the output that the request can yield; a runner that sends more is lying.
- * @property {(chunk: Buffer) => unknown} [onOutput] Until a promise from it settles, the chunk counts as in flight.
- *   If it throws, so does the call.
+ * @property {(chunk: Buffer) => unknown} [onOutput] If it throws, so does the call.
+ * @property {CallDuplex} [duplex] In place of `input` and `onOutput`.
  * @property {AbortSignal} [signal]
  */
+
+/** A call's input and output. The runner sends no faster than it is read. */
+class CallDuplex extends Duplex {
+  /** @type {string | undefined} The text of the runner's reply, from before `end`. */
+  reply
+  /** @type {number | undefined} */
+  #id
+  #unconsumed = 0
+  /** @type {{ bytes: Buffer | null, done(error?: Error): void } | undefined} The write in progress; null is the end. */
+  #write
+
+  /** @param {DuplexOptions} options */
+  constructor(options) {
+    super(options)
+    this.once('end', this.feed)
+  }
+
+  /** @param {number} id */
+  connect(id) {
+    this.#id = id
+    this.feed()
+  }
+
+  /** Hands the addon as much of the write as it will take. */
+  feed() {
+    const [id, write] = [this.#id, this.#write]
+    if (id === undefined || !write) return
+    if (!write.bytes) addon().feed(id, null)
+    while (write.bytes?.length) {
+      const wantsMore = addon().feed(id, write.bytes.subarray(0, SLICE_BYTES))
+      if (!wantsMore && this.readableEnded) return this.#endWrite(environmentError('IO', 'write: the stream has ended'))
+      if (!wantsMore && this.reply !== undefined) return
+      write.bytes = write.bytes.subarray(SLICE_BYTES)
+      if (!wantsMore) return
+    }
+    this.#endWrite()
+  }
+
+  /** @param {Error} [error] */
+  #endWrite(error) {
+    const write = this.#write
+    this.#write = undefined
+    write?.done(error)
+  }
+
+  /** @param {Buffer} chunk */
+  receive(chunk) {
+    this.#unconsumed += chunk.length
+    this.push(chunk)
+  }
+
+  /** @override */
+  _read() {
+    if (this.#id !== undefined && this.#unconsumed) addon().consume(this.#id, this.#unconsumed)
+    this.#unconsumed = 0
+  }
+
+  /** @override @type {Duplex['_write']} */
+  _write(bytes, _encoding, done) {
+    this.#write = { bytes, done }
+    this.feed()
+  }
+
+  /** @override @type {Duplex['_final']} */
+  _final(done) {
+    this._write(null, 'binary', done)
+  }
+
+  /** @override @type {Duplex['_destroy']} */
+  _destroy(error, done) {
+    this.#endWrite(error ?? environmentError('CANCELLED', 'write: the stream was destroyed'))
+    done(error)
+  }
+}
 
 /** @param {unknown} chunk */
 function bytesOf(chunk) {
@@ -27,20 +108,30 @@ function bytesOf(chunk) {
 }
 
 /**
+ * Sends a call's input, and ends it.
  * @param {number} id
  * @param {NonNullable<CallOptions['input']>} input
- * @param {{ isOver: boolean, wake(): void }} call `wake` is called when the addon wants more, and at the end.
+ * @param {(error: unknown) => void} onError
+ * @returns {CallDuplex | undefined} None for a small input, which would cost more to stream than to send.
  */
-async function send(id, input, call) {
-  for await (const chunk of input) {
-    const bytes = bytesOf(chunk)
-    for (let at = 0; at < bytes.length && !call.isOver; at += SLICE_BYTES) {
-      if (addon().feed(id, bytes.subarray(at, at + SLICE_BYTES))) continue
-      await new Promise((resolve) => (call.wake = () => resolve(undefined)))
+function sendInput(id, input, onError) {
+  if (Array.isArray(input) && input.reduce((sum, part) => sum + part?.length, 0) <= SLICE_BYTES) {
+    try {
+      for (const part of input) addon().feed(id, bytesOf(part))
+      addon().feed(id, null)
+    } catch (error) {
+      onError(error)
     }
-    if (call.isOver) return
+    return undefined
   }
-  addon().feed(id, null)
+  // One chunk at a time, since a source may reuse its buffer.
+  const duplex = new CallDuplex({ writableHighWaterMark: 1 })
+  duplex.connect(id)
+  async function* chunks() {
+    for await (const chunk of input) yield bytesOf(chunk)
+  }
+  pipeline(chunks, duplex, (error) => duplex.writableFinished || onError(error))
+  return duplex
 }
 
 /**
@@ -51,12 +142,11 @@ async function send(id, input, call) {
  * @returns {Promise<string | undefined>} The reply's text.
  */
 function callRunner({ machine, conversation, quotaOwner }, method, params, options) {
-  const { passive, timeoutMs, isTransfer, input, maxBytes = 0, onOutput, signal } = options
+  const { passive, isStream, keepsAwake, timeoutMs, isTransfer, input = [], maxBytes = 0, onOutput, signal } = options
   const request = method && JSON.stringify({ method, conversation, ...params })
-  const callOptions = JSON.stringify({ conversation, quotaOwner, passive, timeoutMs, isTransfer })
+  const given = JSON.stringify({ conversation, quotaOwner, passive, isStream, keepsAwake, timeoutMs, isTransfer })
 
   return new Promise((resolve, reject) => {
-    const call = { isOver: false, wake() {} }
     let received = 0
 
     /** @param {unknown} error */
@@ -67,69 +157,58 @@ function callRunner({ machine, conversation, quotaOwner }, method, params, optio
 
     /** @param {Buffer} chunk */
     function receive(chunk) {
-      if ((received += chunk.length) > maxBytes) throw misbehaved('more output than was asked for')
-      const taken = onOutput?.(chunk)
-      if (taken instanceof Promise) taken.then(() => addon().consume(id, chunk.length), giveUp)
-      else addon().consume(id, chunk.length)
+      if ((received += chunk.length) > maxBytes) return giveUp(misbehaved('more output than was asked for'))
+      if (options.duplex) return options.duplex.receive(chunk)
+      try {
+        onOutput?.(chunk)
+        addon().consume(id, chunk.length)
+      } catch (error) {
+        giveUp(error)
+      }
     }
 
-    const id = startOp((listener) => addon().call(machine, callOptions, request, listener), signal, (...args) => {
-      if (args[0] === 'output') {
-        try {
-          return receive(args[1])
-        } catch (error) {
-          return giveUp(error)
-        }
-      }
-      if (args[0] === 'done') {
-        const [, failure, reply] = args
-        call.isOver = true
-        if (failure) reject(Object.assign(errorFrom(failure), approvalOf(failure, reply)))
-        else resolve(reply)
-      }
-      call.wake()
+    const id = startOp((listener) => addon().call(machine, given, request, listener), signal, (...args) => {
+      if (args[0] === 'output') receive(args[1])
+      if (args[0] === 'drain') duplex?.feed()
+      if (args[0] !== 'done') return
+      const [, failure, reply] = args
+      if (failure) reject(Object.assign(errorFrom(failure), approvalOf(failure, reply)))
+      else resolve(reply)
+      if (!options.duplex) duplex?.destroy()
     })
-    if (input) send(id, input, call).catch(giveUp)
-    else addon().feed(id, null)
+    const duplex = options.duplex ?? sendInput(id, input, giveUp)
+    options.duplex?.connect(id)
   })
 }
 
 /**
- * A call's output as a stream, which the runner sends no faster than it is read. Leaving early cancels the call.
- * @param {(options: Pick<CallOptions, 'onOutput' | 'signal'>) => Promise<unknown>} start
- * @param {AbortSignal} [signal]
- * @returns {AsyncGenerator<Buffer, void>}
+ * A call as a Duplex. The reply ends it, a failure destroys it, and destroying it cancels the call.
+ * @param {RunnerClient} client
+ * @param {string} method
+ * @param {object} params
+ * @param {Omit<CallOptions, 'input' | 'onOutput' | 'duplex'>} options
+ * @param {DuplexOptions} [duplexOptions]
  */
-async function* streamOutput(start, signal) {
-  /** @type {{ chunk: Buffer, markRead(value: void): void }[]} */
-  const queue = []
-  let wake = () => {}
-  let isOver = false
-  const controller = childController(signal)
-
-  const call = start({
-    signal: controller.signal,
-    onOutput: (chunk) => new Promise((markRead) => {
-      queue.push({ chunk, markRead })
-      wake()
-    }),
-  })
-  const end = () => {
-    isOver = true
-    wake()
-  }
-  call.then(end, end)
-  try {
-    while (queue.length > 0 || !isOver) {
-      const next = queue.shift()
-      if (next) yield next.chunk
-      else await new Promise((resolve) => (wake = () => resolve(undefined)))
-      next?.markRead()
-    }
-    await call
-  } finally {
-    controller.abort()
-  }
+function openCall(client, method, params, options, duplexOptions) {
+  const controller = childController(options.signal)
+  const duplex = new CallDuplex({ allowHalfOpen: false, ...duplexOptions }).once('close', () => controller.abort())
+  client.call(method, params, { maxBytes: Infinity, ...options, duplex, signal: controller.signal }).then((reply) => {
+    duplex.reply = reply
+    duplex.push(null)
+  }, (error) => duplex.destroy(error))
+  return duplex
 }
 
-module.exports = { callRunner, streamOutput }
+/**
+ * Opens one of the runner's streams. An edit of the machine destroys it with the reason `link.retired`, and a suspend
+ * with `sandbox.suspended`.
+ * @param {RunnerClient} client
+ * @param {string} method
+ * @param {object} params
+ * @param {Pick<CallOptions, 'passive' | 'signal'>} [options]
+ */
+function openStream(client, method, params, { passive, signal } = {}) {
+  return openCall(client, method, params, { passive, signal, isStream: true })
+}
+
+module.exports = { callRunner, openCall, openStream }

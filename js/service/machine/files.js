@@ -2,7 +2,7 @@
 const { z } = require('zod')
 const { environmentError } = require('../../errors')
 const { duration, text, validate } = require('../../validate')
-const { streamOutput } = require('./call')
+const { openCall } = require('./call')
 const { lineParser, parseReply, replies } = require('./replies')
 
 /** @import { FileOptions, Machine } from '../../..' */
@@ -91,7 +91,9 @@ function fileMethods(client) {
 
     async* readStream(path, options) {
       const params = validate(requests.path, { ...options, path })
-      yield* streamOutput((stream) => call('read', params, options, { ...stream, maxBytes: Infinity }), options?.signal)
+      const limits = { signal: options?.signal, timeoutMs: DISK_TIMEOUT_MS, isTransfer: true }
+      // As objects, the chunks that wait to be read are not copied into one.
+      yield* openCall(client, 'read', params, limits, { readableObjectMode: true, readableHighWaterMark: 1 }).end()
     },
 
     async write(path, data, options) {

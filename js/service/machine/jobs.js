@@ -1,5 +1,6 @@
 // The jobs of the Machine API.
 const { z } = require('zod')
+const { isEnvironmentError } = require('../../errors')
 const { decodeLog, joinOutput } = require('../../text/output')
 const { text, validate } = require('../../validate')
 const { GRACE_MS, MAX_OUTPUT_BYTES, callForParts, prepareCommand } = require('./commands')
@@ -32,7 +33,15 @@ function jobMethods(client, codePage) {
   /** @type {(id: string, signal: AbortSignal | undefined, passive: boolean) => ReturnType<Machine['waitJob']>} */
   async function wait(id, signal, passive) {
     const params = validate(jobRequest, { id })
-    return parseReply(replies.job, await client.call('job.wait', params, { signal, passive }))
+    const options = { signal, passive, isStream: true, keepsAwake: true }
+    for (;;) {
+      try {
+        return parseReply(replies.job, await client.call('job.wait', params, options))
+      } catch (error) {
+        // The job outlives an edit, so the wait moves to the new link.
+        if (!isEnvironmentError(error) || error.reason !== 'link.retired') throw error
+      }
+    }
   }
 
   /** @type {Machine['jobLog']} */

@@ -4,7 +4,6 @@
 
 #include "runner/jobs/log.h"
 #include "runner/jobs/store.h"
-#include "runner/process/os/lockfile.h"
 #include "workspace/utf8.h"
 
 static cJSON *list_requested(const struct request *request) {
@@ -80,38 +79,6 @@ static bool send_output(struct request *request, const char *folder) {
 
 bool method_job_output(struct request *request) {
   return with_job(request, send_output);
-}
-
-/* Returns the final record, or NULL with an error. */
-static cJSON *await_ending(struct request *request, const char *folder,
-                           struct lockfile_watch *watch) {
-  while (request_check(request)) {
-    cJSON *record = job_record_read(folder, &request->error);
-    if (!job_is_running(record)) return record;
-    cJSON_Delete(record);
-    lockfile_watch_wait(watch);
-  }
-  return NULL;
-}
-
-static bool wait_for_job(struct request *request, const char *folder) {
-  char *path = job_record_path(folder);
-  struct lockfile_watch *watch = lockfile_watch_new(path, &request->error);
-  free(path);
-  if (!watch) return false;
-  request_on_cancel(request, lockfile_watch_interrupt, watch);
-  cJSON *record = await_ending(request, folder, watch);
-  request_on_cancel(request, NULL, NULL);
-  lockfile_watch_free(watch);
-
-  if (!record) return false;
-  job_copy_info(request->reply, record);
-  cJSON_Delete(record);
-  return true;
-}
-
-bool method_job_wait(struct request *request) {
-  return with_job(request, wait_for_job);
 }
 
 static bool kill_job(struct request *request, const char *folder) {

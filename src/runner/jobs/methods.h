@@ -4,5 +4,4 @@
 
 #include "runner/request.h"
 
-method method_job_list, method_job_output, method_job_wait, method_job_kill, method_job_kill_all,
-    method_job_count;
+method method_job_list, method_job_output, method_job_kill, method_job_kill_all, method_job_count;

@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "runner/disk/disk.h"
+#include "runner/os/poll.h"
 #include "runner/os/system.h"
 #include "runner/os/thread.h"
 #include "runner/process/os/lockfile.h"
@@ -138,14 +139,16 @@ void job_begin_kill(const char *folder) {
 /* A supervisor keeps its lock until the last process is gone and the ending is recorded. */
 bool job_kill(const char *folder, struct error *error) {
   char *path = job_record_path(folder);
-  struct lockfile_watch *watch = lockfile_watch_new(path, error);
-  uint64_t deadline = clock_now_ms() + KILL_TIMEOUT_MS;
-  bool running = true;
-  while (watch && (running = lockfile_is_held(path)) && clock_now_ms() < deadline) {
+  struct lockfile_watch *watch = lockfile_watch_new(path);
+  uint64_t deadline = clock_now_ms() + KILL_TIMEOUT_MS, within_ms;
+  struct wait release = {.events = WAIT_READ};
+  bool running;
+  while ((running = lockfile_watch_is_held(watch, &release.handle, &within_ms)) &&
+         clock_now_ms() < deadline) {
     lockfile_stop_holder(path);
-    lockfile_watch_wait(watch);
+    poll_handles(&release, release.handle == NO_HANDLE ? 0 : 1, within_ms);
   }
-  if (watch) lockfile_watch_free(watch);
+  lockfile_watch_free(watch);
   free(path);
   return !running || error_set(error, FAIL_TIMEOUT, "kill the job: its supervisor does not answer");
 }

@@ -5,13 +5,14 @@
 #include <stdint.h>
 
 #include "core/error.h"
+#include "workspace/os/folder.h"
 
 struct lockfile;
 
 /* Creates the file if need be, and waits for any other holder. The holder must not open the file in
  * any other way. Returns NULL with an error. */
 struct lockfile *lockfile_take(const char *path, struct error *);
-/* Lets lockfile_watch_wait() wake promptly at the release. */
+/* Lets a watch learn of the release at once. */
 void lockfile_announce(struct lockfile *, const char *path);
 bool lockfile_append(struct lockfile *, const char *text);
 void lockfile_release(struct lockfile *);
@@ -24,10 +25,8 @@ void lockfile_stop_holder(const char *path);
 
 struct lockfile_watch;
 
-/* Returns NULL with an error. */
-struct lockfile_watch *lockfile_watch_new(const char *path, struct error *);
-/* Returns after a release or an interrupt, and in any case within a second. */
-void lockfile_watch_wait(struct lockfile_watch *);
-/* Safe on any thread; it does not block. */
-void lockfile_watch_interrupt(void *watch);
+struct lockfile_watch *lockfile_watch_new(const char *path);
+/* Never blocks, and is cheap until it is due. While the file is held, ask again when `*release`
+ * is readable, unless it is NO_HANDLE, and in any case within `*within_ms`. */
+bool lockfile_watch_is_held(struct lockfile_watch *, handle *release, uint64_t *within_ms);
 void lockfile_watch_free(struct lockfile_watch *);

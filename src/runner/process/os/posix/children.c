@@ -1,6 +1,7 @@
 #include "runner/process/os/posix/children.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -10,6 +11,7 @@
 
 #include "core/list.h"
 #include "core/memory.h"
+#include "runner/os/descriptors.h"
 #include "runner/os/thread.h"
 #include "runner/process/os/posix/process.h"
 
@@ -90,10 +92,12 @@ static int spawn_supervisor(const char *program, int socket, pid_t *pid) {
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  char *arguments[] = {(char *)program, "supervise", NULL};
+  char *limit = string_format("%" PRIu64, descriptors_original_limit());
+  char *arguments[] = {(char *)program, "supervise", limit, NULL};
   int cause = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
   if (cause == 0) cause = posix_spawn(pid, program, &actions, NULL, arguments, environ);
   posix_spawn_file_actions_destroy(&actions);
+  free(limit);
   return cause;
 }
 

@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "core/memory.h"
+#include "runner/os/thread.h"
 #include "runner/process/os/posix/process.h"
-#include "runner/process/os/posix/signals.h"
 #include "workspace/problem.h"
 
 enum { WAIT_WITH_BELL_MS = 1000, WAIT_WITHOUT_BELL_MS = 50, NO_HOLDER = -1 };
@@ -25,7 +25,7 @@ struct lockfile {
 struct lockfile_watch {
   char *path;
   int bell; /* -1 once it has rung, or on a file system without FIFOs */
-  int interrupts[2];
+  uint64_t due_ms;
 };
 
 static int open_bell(const char *path, int access_mode) {
@@ -92,40 +92,36 @@ void lockfile_stop_holder(const char *path) {
   kill(holder, SIGCONT);
 }
 
-struct lockfile_watch *lockfile_watch_new(const char *path, struct error *error) {
+struct lockfile_watch *lockfile_watch_new(const char *path) {
   struct lockfile_watch *watch = memory_alloc(sizeof *watch);
-  if (!pipe_open(watch->interrupts, 1)) {
-    problem_report(&(struct subject){"watch", path, error}, errno);
-    free(watch);
-    return NULL;
-  }
   watch->path = string_copy(path);
   watch->bell = open_bell(path, O_RDONLY);
   return watch;
 }
 
-void lockfile_watch_wait(struct lockfile_watch *watch) {
-  struct pollfd watched[] = {{.fd = watch->bell, .events = POLLIN},
-                             {.fd = watch->interrupts[0], .events = POLLIN}};
-  int timeout_ms = watch->bell >= 0 ? WAIT_WITH_BELL_MS : WAIT_WITHOUT_BELL_MS;
-  if (poll(watched, COUNT_OF(watched), timeout_ms) == 0) {
-    /* A job can stop its supervisor, and one from an earlier runner is not our child. */
-    pid_t holder = find_holder(watch->path);
-    if (holder > 1) kill(holder, SIGCONT);
-  } else if (watched[0].revents) {
+bool lockfile_watch_is_held(struct lockfile_watch *watch, handle *release, uint64_t *within_ms) {
+  if (poll(&(struct pollfd){.fd = watch->bell, .events = POLLIN}, 1, 0) > 0) {
     close(watch->bell);
     watch->bell = -1;
+    watch->due_ms = 0;
   }
-}
-
-void lockfile_watch_interrupt(void *watch) {
-  (void)!write(((struct lockfile_watch *)watch)->interrupts[1], "", 1);
+  uint64_t now_ms = clock_now_ms();
+  if (now_ms >= watch->due_ms) {
+    pid_t holder = find_holder(watch->path);
+    if (holder == NO_HOLDER) return false;
+    /* A job can stop its supervisor, and one from an earlier runner is not our child. */
+    if (holder > 1) kill(holder, SIGCONT);
+    /* All watches fall due together, so that their number does not multiply the wake-ups. */
+    uint64_t interval_ms = watch->bell >= 0 ? WAIT_WITH_BELL_MS : WAIT_WITHOUT_BELL_MS;
+    watch->due_ms = now_ms - now_ms % interval_ms + interval_ms;
+  }
+  *release = watch->bell;
+  *within_ms = watch->due_ms - now_ms;
+  return true;
 }
 
 void lockfile_watch_free(struct lockfile_watch *watch) {
   if (watch->bell >= 0) close(watch->bell);
-  close(watch->interrupts[0]);
-  close(watch->interrupts[1]);
   free(watch->path);
   free(watch);
 }

@@ -20,7 +20,7 @@ struct lockfile {
 };
 
 struct lockfile_watch {
-  HANDLE interrupt;
+  char *path;
   HANDLE holder; /* NULL once it has ended, or if it cannot be opened */
 };
 
@@ -110,32 +110,24 @@ void lockfile_stop_holder(const char *path) {
   process_close(&holder);
 }
 
-struct lockfile_watch *lockfile_watch_new(const char *path, struct error *error) {
-  HANDLE interrupt = CreateEventW(NULL, TRUE, FALSE, NULL);
-  if (!interrupt) {
-    process_fail(error, "watch", path);
-    return NULL;
-  }
+struct lockfile_watch *lockfile_watch_new(const char *path) {
   struct lockfile_watch *watch = memory_alloc(sizeof *watch);
-  *watch = (struct lockfile_watch){interrupt, open_holder(path)};
+  *watch = (struct lockfile_watch){string_copy(path), open_holder(path)};
   return watch;
 }
 
 /* A job is its supervisor's last command, so the supervisor ends right after the release. */
-void lockfile_watch_wait(struct lockfile_watch *watch) {
-  HANDLE watched[] = {watch->interrupt, watch->holder};
-  if (!watch->holder)
-    WaitForSingleObject(watch->interrupt, WAIT_WITHOUT_HOLDER_MS);
-  else if (WaitForMultipleObjects(2, watched, FALSE, WAIT_WITH_HOLDER_MS) == WAIT_OBJECT_0 + 1)
+bool lockfile_watch_is_held(struct lockfile_watch *watch, handle *release, uint64_t *within_ms) {
+  if (watch->holder && WaitForSingleObject(watch->holder, 0) != WAIT_TIMEOUT) {
     process_close(&watch->holder);
-}
-
-void lockfile_watch_interrupt(void *watch) {
-  SetEvent(((struct lockfile_watch *)watch)->interrupt);
+  }
+  *release = watch->holder ? (handle)watch->holder : NO_HANDLE;
+  *within_ms = watch->holder ? WAIT_WITH_HOLDER_MS : WAIT_WITHOUT_HOLDER_MS;
+  return watch->holder || lockfile_is_held(watch->path);
 }
 
 void lockfile_watch_free(struct lockfile_watch *watch) {
   process_close(&watch->holder);
-  process_close(&watch->interrupt);
+  free(watch->path);
   free(watch);
 }
