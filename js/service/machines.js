@@ -9,14 +9,14 @@ const { createSequence } = require('../sequence')
 const { openMachineStore } = require('../store/machines')
 const { openInstallation } = require('../store/meta')
 const { openSandboxStore } = require('../store/sandboxes')
-const { PRESET, authorityOf, completeConfig, parseConfig, rootOf } = require('./config')
+const { stampOf } = require('./addon-settings')
+const { createConnectionTests } = require('./connection-test')
 const { conversationIdOf, keyOf } = require('./conversation-key')
-const { Fleet } = require('./fleet')
 const { kindOf } = require('./kinds')
+const { LiveMachine } = require('./live-machine')
 const { openMachine } = require('./machine')
-const { findProblems } = require('./problems')
-const { stampOf } = require('./settings')
-const { createTrials } = require('./trial')
+const { PRESET, authorityOf, completeConfig, parseConfig, rootOf } = require('./machine-config')
+const { selfCheck } = require('./self-check')
 
 /** @import { MachineConfig, SaveOptions } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
@@ -31,7 +31,7 @@ const newId = () => randomBytes(6).toString('hex')
 const optionalKeyOf = (conversationId) => (conversationId === undefined ? undefined : keyOf(conversationId))
 
 /**
- * @param {Fleet} fleet
+ * @param {LiveMachine} machine
  * @returns {MachineSummary}
  */
 function summarize({ config, kind: { isolated }, stored: { lastSeen } }) {
@@ -59,29 +59,29 @@ function traceOps(logger) {
  */
 async function createMachines(ctx) {
   const logger = ctx.logger('chatluna-environment')
-  /** @type {Map<string, Fleet>} */
-  const fleets = new Map()
+  /** @type {Map<string, LiveMachine>} */
+  const machines = new Map()
   /** @type {import('./kinds/types').Host} */
   const host = {
     baseDir: ctx.baseDir,
     dataDir: path.join(ctx.baseDir, 'data/chatluna-environment'),
-    credentialPaths: () => [...fleets.values()].flatMap(({ kind, config }) => {
+    credentialPaths: () => [...machines.values()].flatMap(({ kind, config }) => {
       return kind.credentialPaths?.(config, host) ?? []
     }),
   }
   const store = await openMachineStore(ctx, host.dataDir)
   const sandboxStore = openSandboxStore(ctx)
   const installation = await openInstallation(ctx, () => store.save({ ...fresh(PRESET), id: PRESET.name }))
-  const problems = await findProblems(logger)
+  const problems = await selfCheck(logger)
   if (logger.level >= Logger.DEBUG && !problems.ofAll) ctx.effect(() => traceOps(logger))
-  /** @param {Fleet} fleet */
+  /** @param {LiveMachine} machine */
   const warningsOf = ({ config, warnings }) => {
     const fatal = config.kind === 'local' ? problems.ofLocal : problems.ofAll
     return fatal ? [fatal] : [...warnings.values()]
   }
 
   // Changes to the set of machines happen one at a time.
-  const inTurn = createSequence()
+  const serially = createSequence()
   let isUnloaded = false
   /** Nobody would detach a machine that was added now, and the next instance has read the store. */
   function refuseIfUnloaded() {
@@ -94,7 +94,7 @@ async function createMachines(ctx) {
   const putSandbox = (...change) => void sandboxStore.put(...change).catch(warn)
   const storedSandboxes = await sandboxStore.load()
   const testRecords = { atStart: storedSandboxes, put: putSandbox }
-  const trials = createTrials({ installation, host }, testRecords, refuseIfUnloaded)
+  const tests = createConnectionTests({ installation, host }, testRecords, refuseIfUnloaded)
 
   /**
    * @param {MachineConfig} config With its secrets.
@@ -114,30 +114,30 @@ async function createMachines(ctx) {
 
   /** @param {StoredMachine} stored */
   function add(stored) {
-    const fleet = new Fleet(stored, { installation, host, discover: true }, {
+    const machine = new LiveMachine(stored, { installation, host, discover: true }, {
       onChange: () => queueMicrotask(changed),
       onSandbox: (conversation, record) => putSandbox(stored.id, conversation, record),
       onConnect(lastSeen, hostKey) {
-        const pin = hostKey && !('hostKey' in fleet.config) && { hostKey }
-        if (!pin && isDeepStrictEqual(lastSeen, fleet.stored.lastSeen)) return
-        fleet.stored = { ...fleet.stored, config: { ...fleet.config, ...pin }, lastSeen, wasReached: true }
-        inTurn(() => fleets.get(fleet.config.name) === fleet && store.note(fleet.stored)).catch(warn)
+        const pin = hostKey && !('hostKey' in machine.config) && { hostKey }
+        if (!pin && isDeepStrictEqual(lastSeen, machine.stored.lastSeen)) return
+        machine.stored = { ...machine.stored, config: { ...machine.config, ...pin }, lastSeen, wasReached: true }
+        serially(() => machines.get(machine.config.name) === machine && store.note(machine.stored)).catch(warn)
       },
     })
-    fleets.set(stored.config.name, fleet)
-    return fleet
+    machines.set(stored.config.name, machine)
+    return machine
   }
 
-  /** @param {Fleet} fleet */
-  function watchSandboxes(fleet) {
-    if (!fleet.kind.isolated || problems.ofAll) return
-    fleet.attach().then(() => trials.reclaim({ ...fleet.config, ...fleet.stored.secrets })).catch(warn)
+  /** @param {LiveMachine} machine */
+  function watchSandboxes(machine) {
+    if (!machine.kind.isolated || problems.ofAll) return
+    machine.attach().then(() => tests.reclaim({ ...machine.config, ...machine.stored.secrets })).catch(warn)
   }
 
   /** @param {string} name */
   function find(name) {
-    const fleet = fleets.get(String(name).normalize())
-    if (fleet) return fleet
+    const machine = machines.get(String(name).normalize())
+    if (machine) return machine
     throw environmentError('NOT_FOUND', `no machine is named ${JSON.stringify(name)}`, { reason: 'machine.unknown' })
   }
 
@@ -146,20 +146,20 @@ async function createMachines(ctx) {
    * @param {SaveOptions} options
    */
   function complete(given, { create, clearSecrets = [] }) {
-    const fleet = fleets.get(given.name)
-    if (fleet && create) {
+    const machine = machines.get(given.name)
+    if (machine && create) {
       throw environmentError('INVALID', `name: ${given.name} is taken`, { field: 'name', reason: 'machine.name-taken' })
     }
-    return completeConfig(given, fleet?.stored, clearSecrets)
+    return completeConfig(given, machine?.stored, clearSecrets)
   }
 
   /** @param {MachineConfig} config */
   function refuseImpossibleSave(config) {
-    const fleet = fleets.get(config.name)
-    if (!fleet && fleets.size >= MAX_MACHINES) {
+    const machine = machines.get(config.name)
+    if (!machine && machines.size >= MAX_MACHINES) {
       throw environmentError('LIMIT', `there are ${MAX_MACHINES} machines already`, { reason: 'machine.too-many' })
     }
-    if (fleet?.sandboxes.size && !isSamePlace(fleet.config, config)) {
+    if (machine?.sandboxes.size && !isSamePlace(machine.config, config)) {
       throw environmentError('INVALID', 'the machine has sandboxes where it is now; close it before moving it', {
         reason: 'machine.has-sandboxes',
       })
@@ -170,81 +170,81 @@ async function createMachines(ctx) {
   async function put(config) {
     refuseIfUnloaded()
     refuseImpossibleSave(config)
-    const old = fleets.get(config.name)
+    const old = machines.get(config.name)
     const stored = { ...fresh(config), ...old && { id: old.stored.id, wasReached: old.stored.wasReached } }
     const replaced = old?.config.kind === config.kind ? undefined : old
     await replaced?.close()
     await store.save(stored)
     await replaced?.detach()
     refuseIfUnloaded()
-    const fleet = old && !replaced ? Object.assign(old, { stored }) : add(stored)
+    const machine = old && !replaced ? Object.assign(old, { stored }) : add(stored)
     // Another machine's key file may have become a protected path here.
-    for (const each of fleets.values()) each.outdate({ reconnect: each === fleet })
-    watchSandboxes(fleet)
+    for (const each of machines.values()) each.invalidate({ reconnect: each === machine })
+    watchSandboxes(machine)
     changed()
   }
 
   for (const stored of await store.load()) add(stored)
-  for (const { machine, ...record } of storedSandboxes) {
-    [...fleets.values()].find(({ stored }) => stored.id === machine)?.sandboxes.set(record.conversation, record)
+  for (const { machine: id, ...record } of storedSandboxes) {
+    [...machines.values()].find(({ stored }) => stored.id === id)?.sandboxes.set(record.conversation, record)
   }
 
   ctx.on('dispose', async () => {
     isUnloaded = true
-    await Promise.all([trials.stop(), ...[...fleets.values()].map((fleet) => fleet.detach())])
+    await Promise.all([tests.stop(), ...[...machines.values()].map((machine) => machine.detach())])
   })
-  ctx.setInterval(() => fleets.forEach((fleet) => fleet.sweep()), SWEEP_EVERY_MS)
-  fleets.forEach(watchSandboxes)
+  ctx.setInterval(() => machines.forEach((machine) => machine.sweep()), SWEEP_EVERY_MS)
+  machines.forEach(watchSandboxes)
 
   return {
-    summaries: () => [...fleets.values()].map(summarize),
+    summaries: () => [...machines.values()].map(summarize),
 
     summary(name) {
-      const fleet = fleets.get(name)
-      return fleet && summarize(fleet)
+      const machine = machines.get(name)
+      return machine && summarize(machine)
     },
 
-    list: () => [...fleets.values()].map((fleet) => structuredClone({
-      name: fleet.config.name,
-      kind: fleet.config.kind,
-      connected: fleet.isConnected,
-      conversations: fleet.conversationCount,
-      sandboxes: fleet.sandboxes.size,
-      config: fleet.config,
-      storedSecrets: Object.keys(fleet.stored.secrets),
-      lostSecrets: fleet.stored.lostSecrets,
-      lastSeen: fleet.stored.lastSeen,
-      warnings: warningsOf(fleet),
+    list: () => [...machines.values()].map((machine) => structuredClone({
+      name: machine.config.name,
+      kind: machine.config.kind,
+      connected: machine.isConnected,
+      conversations: machine.conversationCount,
+      sandboxes: machine.sandboxes.size,
+      config: machine.config,
+      storedSecrets: Object.keys(machine.stored.secrets),
+      lostSecrets: machine.stored.lostSecrets,
+      lastSeen: machine.stored.lastSeen,
+      warnings: warningsOf(machine),
     })),
 
-    test: async (input, options = {}) => trials.test(complete(parseConfig(input), options), options),
+    test: async (input, options = {}) => tests.test(complete(parseConfig(input), options), options),
 
     async save(input, options = {}) {
       const given = parseConfig(input)
       const config = complete(given, options)
       refuseImpossibleSave(config)
-      const old = fleets.get(config.name)?.config
+      const old = machines.get(config.name)?.config
       const needsImage = !old || !isSamePlace(old, config) || stampOf(old) !== stampOf(config)
-      if (kindOf(config).isolated && needsImage) await trials.prepare(config, options)
-      await inTurn(() => put(complete(given, options)))
+      if (kindOf(config).isolated && needsImage) await tests.prepare(config, options)
+      await serially(() => put(complete(given, options)))
     },
 
     close: async (name, conversationId) => find(name).close(optionalKeyOf(conversationId)),
 
     async remove(name, { force } = {}) {
-      const fleet = find(name)
-      await fleet.close().catch((error) => (force ? warn(error) : Promise.reject(error)))
-      await inTurn(async () => {
+      const machine = find(name)
+      await machine.close().catch((error) => (force ? warn(error) : Promise.reject(error)))
+      await serially(async () => {
         refuseIfUnloaded()
-        if (fleets.get(fleet.config.name) !== fleet) return
-        await store.remove(fleet.stored.id)
-        fleets.delete(fleet.config.name)
+        if (machines.get(machine.config.name) !== machine) return
+        await store.remove(machine.stored.id)
+        machines.delete(machine.config.name)
         changed()
       })
       // A call may have made another sandbox while the machine was closing.
-      if (fleet.sandboxes.size > 0 && !force) await fleet.disconnect().catch(warn)
-      await fleet.detach()
-      await sandboxStore.removeAll(fleet.stored.id)
+      if (machine.sandboxes.size > 0 && !force) await machine.disconnect().catch(warn)
+      await machine.detach()
+      await sandboxStore.removeAll(machine.stored.id)
     },
 
     open: async (name, conversationId, options = {}) => openMachine(find(name), keyOf(conversationId), options),

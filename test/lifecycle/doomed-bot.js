@@ -1,7 +1,7 @@
 // A bot for a test to kill. It does one of these deeds, and reports when it is ready to die.
 const fs = require('node:fs')
 const path = require('node:path')
-const { Fleet } = require('../../js/service/fleet')
+const { LiveMachine } = require('../../js/service/live-machine')
 const { startService, until } = require('../support/service')
 
 const DEEDS = {
@@ -15,7 +15,7 @@ const DEEDS = {
 
   /** Runs a connection test that never gets to remove its sandbox. */
   async test({ environment, app, baseDir }, config) {
-    Fleet.prototype.disconnect = () => new Promise(() => {})
+    LiveMachine.prototype.disconnect = () => new Promise(() => {})
     void environment.test(config)
     const { id } = await until(async () => (await app.database.get('chatluna_environment_sandbox', {}))[0])
     await until(() => fs.readFileSync(path.join(baseDir, 'koishi.db')).includes(id), 'the record to reach the disk')

@@ -1,12 +1,12 @@
 // A local machine straight on the addon, with no Koishi, and any program as its runner.
 const fs = require('node:fs')
 const path = require('node:path')
-const { Attachment } = require('../../js/service/attachment')
+const { AddonHandle } = require('../../js/service/addon-handle')
 const { callRunner } = require('../../js/service/machine/call')
 const { commandMethods } = require('../../js/service/machine/commands')
 const { fileMethods } = require('../../js/service/machine/files')
 const { jobMethods } = require('../../js/service/machine/jobs')
-const { installLocalRunner } = require('../../js/service/runners')
+const { installLocalRunner } = require('../../js/service/runner-binaries')
 
 /** With `script`, a shell script stands in for the runner. */
 async function bareMachine(folder, script) {
@@ -17,13 +17,13 @@ async function bareMachine(folder, script) {
   const hello = { method: 'hello', root: path.join(folder, 'work'), createRoot: true, scope: 'bare' }
   const backend = { runnerPath, environment: [`PATH=${process.env.PATH}`, `HOME=${folder}`] }
   const events = []
-  const attachment = new Attachment({
+  const handle = new AddonHandle({
     settings: async () => JSON.stringify({ kind: 'local', backend, hello: JSON.stringify(hello) }),
     sandboxes: () => [],
     onEvent: (event) => events.push(event),
   })
   const client = {
-    call: (...call) => attachment.with((machine) => callRunner({ machine, conversation: 'c' }, ...call)),
+    call: (...call) => handle.with((machine) => callRunner({ machine, conversation: 'c' }, ...call)),
     noteJob() {},
   }
   return {
@@ -32,7 +32,7 @@ async function bareMachine(folder, script) {
     ...fileMethods(client),
     client,
     linksOpened: () => events.filter((event) => event.type === 'link' && event.facts).length,
-    detach: () => attachment.detach(),
+    detach: () => handle.detach(),
   }
 }
 

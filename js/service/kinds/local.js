@@ -1,6 +1,6 @@
 const path = require('node:path')
-const { installLocalRunner } = require('../runners')
-const { startsAtHome } = require('./typed')
+const { installLocalRunner } = require('../runner-binaries')
+const { startsAtHome } = require('./input')
 
 /** All that commands see of the bot's environment, which is where its secrets tend to be. */
 const PASSED_VARIABLES = new RegExp(`^(${[

@@ -34,7 +34,7 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   /** Fills in what a save or test leaves out but keeps from the stored machine, such as a pinned host key. */
   inherit?(config: C, stored: C): C
   /** Whom the secrets go to. A stored secret is kept only while this stays the same. */
-  secretAudience?(config: C): string
+  secretRecipient?(config: C): string
   /** Checks what needs the secrets too, once the kept ones are filled in. */
   validate?(config: C): void
   credentialPaths?(config: C, host: Host): string[]
@@ -44,7 +44,7 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   /** Where its sandboxes live. This cannot change while there are any. */
   location?(config: C): string
   /** The settings that a sandbox is made from. When they change, existing ones are marked outdated. */
-  blueprint?(config: C): unknown
+  sandboxSpec?(config: C): unknown
   /** What a sandbox can reach, such as `network` or a mount. One with more than the machine now gives is refused. */
   privileges?(config: C): string[]
 }

@@ -5,31 +5,31 @@ const { jobMethods } = require('./jobs')
 const { misbehaved } = require('./replies')
 
 /** @import { Machine, OpenOptions } from '../../..' */
-/** @import { Fleet } from '../fleet' */
+/** @import { LiveMachine } from '../live-machine' */
 
 /**
  * Opens a conversation's target, and gives its handle.
- * @param {Fleet} fleet
+ * @param {LiveMachine} live
  * @param {string} conversation Its key.
  * @param {OpenOptions} options
  * @returns {Promise<Machine>}
  */
-async function openMachine(fleet, conversation, { quotaOwner, passive, signal }) {
-  const client = fleet.client(conversation, quotaOwner)
+async function openMachine(live, conversation, { quotaOwner, passive, signal }) {
+  const client = live.client(conversation, quotaOwner)
   await client.call(null, {}, { passive, signal })
 
   function facts() {
-    const seen = fleet.factsOf(conversation)
+    const seen = live.factsOf(conversation)
     if (!seen) throw misbehaved('a greeting of the wrong shape')
     return seen
   }
   const { codePage } = facts()
 
   return {
-    name: fleet.config.name,
-    kind: fleet.config.kind,
-    isolated: fleet.kind.isolated,
-    get id() { return fleet.sandboxes.get(conversation)?.id },
+    name: live.config.name,
+    kind: live.config.kind,
+    isolated: live.kind.isolated,
+    get id() { return live.sandboxes.get(conversation)?.id },
     get os() { return facts().os },
     get arch() { return facts().arch },
     get home() { return facts().home },
@@ -39,13 +39,13 @@ async function openMachine(fleet, conversation, { quotaOwner, passive, signal })
     get confineProblem() { return facts().confineProblem },
     get root() {
       const { root } = facts()
-      const isOwn = 'workspacePerConversation' in fleet.config && fleet.config.workspacePerConversation
+      const isOwn = 'workspacePerConversation' in live.config && live.config.workspacePerConversation
       return isOwn ? childPath(root, conversation) : root
     },
     ...commandMethods(client, codePage),
     ...jobMethods(client, codePage),
     ...fileMethods(client),
-    takeLossNotice: () => fleet.takeLossNotice(conversation),
+    takeLossNotice: () => live.takeLossNotice(conversation),
   }
 }
 

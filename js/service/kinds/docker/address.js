@@ -2,7 +2,7 @@
 const fs = require('node:fs/promises')
 const path = require('node:path')
 const { environmentError } = require('../../../errors')
-const { narrowColons } = require('../typed')
+const { narrowColons } = require('../input')
 
 /** @typedef {{ socket: string } | { pipe: string } | { hostname: string, port: string }} Address */
 

@@ -2,7 +2,7 @@
 /** @import { Host, Kind } from '../types' */
 const os = require('node:os')
 const { environmentError } = require('../../../errors')
-const { hostPath, narrowColons } = require('../typed')
+const { hostPath, narrowColons } = require('../input')
 const { discoverEngine, normalizeHost, parseHost } = require('./address')
 const { readCertificates } = require('./certificates')
 const { DEFAULT_ROOT, fields, isVolume } = require('./fields')
@@ -38,7 +38,7 @@ async function connectionSettings(config, installation) {
 }
 
 /** @param {DockerConfig} config */
-function blueprint({ image, root = DEFAULT_ROOT, user, network, memoryMb, cpus, pids, mounts = [] }) {
+function sandboxSpec({ image, root = DEFAULT_ROOT, user, network, memoryMb, cpus, pids, mounts = [] }) {
   const described = mounts.map(({ source, target, writable = false }) => (
     { source, target, writable, isVolume: isVolume(source) }
   ))
@@ -51,7 +51,7 @@ module.exports = {
   defaultRoot: DEFAULT_ROOT,
   fields,
   secrets: [],
-  blueprint,
+  sandboxSpec,
 
   normalize(input) {
     const { host, image, certPath } = input
@@ -66,7 +66,7 @@ module.exports = {
   credentialPaths: ({ certPath }, installation) => certPath ? [hostPath(certPath, installation)] : [],
 
   async settings(config, installation) {
-    const container = blueprint(config)
+    const container = sandboxSpec(config)
     return {
       backend: { ...await connectionSettings(config, installation), ...container },
       session: { root: container.root, createRoot: true },

@@ -1,5 +1,5 @@
 // The addresses of the service and of a proxy, as people paste them.
-const { narrowColons } = require('../typed')
+const { narrowColons } = require('../input')
 
 const PROXY_SCHEMES = ['http:', 'https:', 'socks5:', 'socks5h:']
 const DOMAIN = /^(?=.{1,253}$)[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?$/

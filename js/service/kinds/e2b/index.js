@@ -87,8 +87,8 @@ module.exports = {
     }
   },
 
-  secretAudience: (config) => JSON.stringify([apiUrlOf(config), config.domain, config.sandboxUrl, config.proxy]),
+  secretRecipient: (config) => JSON.stringify([apiUrlOf(config), config.domain, config.sandboxUrl, config.proxy]),
   location: apiUrlOf,
-  blueprint: ({ template, network }) => ({ template, network }),
+  sandboxSpec: ({ template, network }) => ({ template, network }),
   privileges: ({ network }) => network ? ['network'] : [],
 }

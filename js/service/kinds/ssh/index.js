@@ -5,7 +5,7 @@ const path = require('node:path')
 const { z } = require('zod')
 const { environmentError } = require('../../../errors')
 const { because } = require('../../../validate')
-const { hostPath } = require('../typed')
+const { hostPath } = require('../input')
 const { DEFAULT_PORT, splitHost } = require('./address')
 const { MAX_KEY_BYTES, preparePrivateKey, readKeyFile } = require('./private-key')
 
@@ -73,7 +73,7 @@ const ssh = {
   },
 
   // Until a key is pinned, the address is all that is known of the server.
-  secretAudience: (config) => config.hostKey ?? addressOf(config),
+  secretRecipient: (config) => config.hostKey ?? addressOf(config),
 
   validate({ privateKey, privateKeyPath, passphrase, password }) {
     if (!privateKey && !privateKeyPath && !password) {

@@ -96,7 +96,7 @@ function completeConfig(given, stored, cleared) {
   if (stored?.config.kind === given.kind) {
     config = kind.inherit?.(given, stored.config) ?? given
     const kept = Object.entries(stored.secrets).filter(([field]) => !(field in given) && !cleared.includes(field))
-    if (kind.secretAudience?.(config) === kind.secretAudience?.(stored.config)) {
+    if (kind.secretRecipient?.(config) === kind.secretRecipient?.(stored.config)) {
       config = { ...Object.fromEntries(kept), ...config }
     } else if (kept.length > 0 && !kind.secrets.some((field) => field in given)) {
       const [[field]] = kept

@@ -1,12 +1,12 @@
 const { environmentError } = require('../errors')
 const { addon, runOp } = require('../native')
 const { Activity } = require('./activity')
-const { Attachment } = require('./attachment')
+const { AddonHandle } = require('./addon-handle')
+const { lifecycleOf, addonSettingsOf } = require('./addon-settings')
 const { kindOf } = require('./kinds')
 const { callRunner } = require('./machine/call')
 const { listJobs } = require('./machine/jobs')
 const { replies } = require('./machine/replies')
-const { lifecycleOf, settingsOf } = require('./settings')
 
 /** @import { TargetFacts, TestStep, Warning } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
@@ -17,15 +17,15 @@ const KILL_JOBS_TIMEOUT_MS = 15_000
 const NO_CONVERSATION = '-'
 
 /**
- * @typedef {object} FleetHooks
+ * @typedef {object} MachineHooks
  * @property {() => void} [onChange]
  * @property {(step: TestStep) => void} [onStep]
  * @property {(facts: TargetFacts, hostKey: string | undefined) => void} [onConnect]
  * @property {(conversation: string, record: SandboxRecord | undefined) => void} [onSandbox]
  */
 
-/** One machine at work: its targets, as the addon reports them, and the way to call them. */
-class Fleet {
+/** A machine while the bot runs: its targets, as the addon reports them, and the way to call them. */
+class LiveMachine {
   /** @type {Map<string, SandboxRecord>} */
   sandboxes = new Map()
   /** @type {Map<string, Warning>} */
@@ -40,21 +40,21 @@ class Fleet {
   #hostKey
   #activity = new Activity(() => this.#hooks.onChange?.())
   #detaching = new AbortController()
-  #attachment
+  #handle
   #hooks
 
   /**
    * @param {StoredMachine} stored
    * @param {{ installation: string, discover: boolean, host: import('./kinds/types').Host }} place
-   * @param {FleetHooks} hooks
+   * @param {MachineHooks} hooks
    */
   constructor(stored, { host, ...labels }, hooks) {
     this.stored = stored
     this.#hooks = hooks
-    this.#attachment = new Attachment({
-      settings: () => settingsOf(this.#configWithSecrets(), { ...labels, machine: this.stored.id }, host),
+    this.#handle = new AddonHandle({
+      settings: () => addonSettingsOf(this.#configWithSecrets(), { ...labels, machine: this.stored.id }, host),
       sandboxes: () => [...this.sandboxes.values()],
-      onEvent: (event) => this.#hear(event),
+      onEvent: (event) => this.#onEvent(event),
     })
   }
 
@@ -78,7 +78,7 @@ class Fleet {
   }
 
   /** @param {MachineEvent} event */
-  #hear(event) {
+  #onEvent(event) {
     switch (event.type) {
       case 'step': {
         const { step, detail, done, total } = event
@@ -94,7 +94,7 @@ class Fleet {
         this.warnings.set(event.reason, { reason: event.reason, message: event.message })
         break
       case 'link':
-        this.#hearLink(event.conversation, event.facts)
+        this.#onLink(event.conversation, event.facts)
         break
       case 'sandbox':
         if (event.record) this.sandboxes.set(event.conversation, event.record)
@@ -109,7 +109,7 @@ class Fleet {
    * @param {string} target
    * @param {unknown} greeting Missing when the link has closed.
    */
-  #hearLink(target, greeting) {
+  #onLink(target, greeting) {
     if (greeting) this.#connected.add(target)
     else this.#connected.delete(target)
     const { data: facts } = replies.facts.safeParse(greeting)
@@ -138,7 +138,7 @@ class Fleet {
       call: async (method, params, options) => {
         const endCall = options.passive ? undefined : this.#activity.beginCall(conversation)
         try {
-          return await this.#attachment.with((machine) => {
+          return await this.#handle.with((machine) => {
             return callRunner({ machine, conversation, quotaOwner }, method, params, options)
           })
         } finally {
@@ -172,19 +172,19 @@ class Fleet {
 
   /** Puts the machine in the addon now, so that its sandboxes are found and their timers run. */
   async attach() {
-    await this.#attachment.with(() => {})
+    await this.#handle.with(() => {})
   }
 
   /** @param {AbortSignal} [signal] */
   prepare(signal) {
     const either = AbortSignal.any([this.#detaching.signal, ...signal ? [signal] : []])
-    return this.#attachment.with((id) => runOp((listener) => addon().prepare(id, listener), either))
+    return this.#handle.with((id) => runOp((listener) => addon().prepare(id, listener), either))
   }
 
   /** @param {{ reconnect: boolean }} options */
-  outdate(options) {
+  invalidate(options) {
     if (options.reconnect) this.warnings.clear()
-    this.#attachment.outdate(options)
+    this.#handle.invalidate(options)
   }
 
   /**
@@ -205,9 +205,9 @@ class Fleet {
    * @param {string} [conversation]
    */
   async disconnect(conversation) {
-    const hasTargets = this.#attachment.isAttached || this.sandboxes.size > 0
+    const hasTargets = this.#handle.isAttached || this.sandboxes.size > 0
     if (!hasTargets) return
-    await this.#attachment.with((id) => runOp((listener) => addon().close(id, conversation ?? null, listener)))
+    await this.#handle.with((id) => runOp((listener) => addon().close(id, conversation ?? null, listener)))
   }
 
   /**
@@ -223,8 +223,8 @@ class Fleet {
 
   detach() {
     this.#detaching.abort()
-    return this.#attachment.detach()
+    return this.#handle.detach()
   }
 }
 
-module.exports = { Fleet }
+module.exports = { LiveMachine }

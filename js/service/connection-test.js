@@ -1,10 +1,10 @@
 // Work on settings that are not saved: the connection test, and getting an image before a save.
 const { randomUUID } = require('node:crypto')
 const { environmentError, isEnvironmentError } = require('../errors')
-const { Fleet } = require('./fleet')
+const { shortHash } = require('./addon-settings')
 const { kindOf } = require('./kinds')
+const { LiveMachine } = require('./live-machine')
 const { misbehaved } = require('./machine/replies')
-const { shortHash } = require('./settings')
 
 /** @import { MachineConfig, SaveOptions, TestResult, TestStep } from '../..' */
 /** @import { SandboxRecord } from './types' */
@@ -24,9 +24,9 @@ const recordNameOf = (config) => `test-${shortHash([config.kind, kindOf(config).
  * @param {(machine: string, conversation: string, record: SandboxRecord | undefined) => void} records.put
  * @param {() => void} refuseIfUnloaded
  */
-function createTrials(place, records, refuseIfUnloaded) {
+function createConnectionTests(place, records, refuseIfUnloaded) {
   let earlier = records.atStart
-  /** @type {Set<Fleet>} */
+  /** @type {Set<LiveMachine>} */
   const running = new Set()
 
   /**
@@ -34,10 +34,10 @@ function createTrials(place, records, refuseIfUnloaded) {
    * @template T
    * @param {MachineConfig} config With its secrets.
    * @param {SaveOptions} options
-   * @param {(fleet: Fleet, report: (step: TestStep) => void) => Promise<T>} work
-   * @param {import('./fleet').FleetHooks} [hooks]
+   * @param {(machine: LiveMachine, report: (step: TestStep) => void) => Promise<T>} work
+   * @param {import('./live-machine').MachineHooks} [hooks]
    */
-  async function trial(config, { onStep }, work, hooks) {
+  async function withUnsaved(config, { onStep }, work, hooks) {
     refuseIfUnloaded()
     let current = 'settings'
     /** @param {TestStep} step */
@@ -47,26 +47,28 @@ function createTrials(place, records, refuseIfUnloaded) {
       Promise.resolve(step).then(onStep).catch(() => {})
     }
     const stored = { id: 'test', config, secrets: {}, lostSecrets: [], wasReached: false }
-    const fleet = new Fleet(stored, { ...place, discover: false }, {
+    const machine = new LiveMachine(stored, { ...place, discover: false }, {
       ...hooks,
       onStep: report,
       onSandbox: (conversation, record) => records.put(recordNameOf(config), conversation, record),
     })
-    running.add(fleet)
+    running.add(machine)
     try {
       report({ step: current })
-      return await work(fleet, report)
+      return await work(machine, report)
     } catch (error) {
       if (isEnvironmentError(error)) error.step ??= current
       throw error
     } finally {
-      await fleet.detach()
-      running.delete(fleet)
+      await machine.detach()
+      running.delete(machine)
     }
   }
 
-  /** @param {Fleet} fleet */
-  const destroyKnown = (fleet) => Promise.allSettled([...fleet.sandboxes.keys()].map((key) => fleet.disconnect(key)))
+  /** @param {LiveMachine} machine */
+  function destroyKnown(machine) {
+    return Promise.allSettled([...machine.sandboxes.keys()].map((key) => machine.disconnect(key)))
+  }
 
   /**
    * Destroys the sandboxes that tests left in this machine's place when the bot was killed.
@@ -76,9 +78,9 @@ function createTrials(place, records, refuseIfUnloaded) {
     const left = earlier.filter(({ machine }) => machine === recordNameOf(config))
     if (left.length === 0) return
     earlier = earlier.filter((record) => !left.includes(record))
-    await trial(config, {}, (fleet) => {
-      for (const record of left) fleet.sandboxes.set(record.conversation, record)
-      return destroyKnown(fleet)
+    await withUnsaved(config, {}, (machine) => {
+      for (const record of left) machine.sandboxes.set(record.conversation, record)
+      return destroyKnown(machine)
     })
   }
 
@@ -89,7 +91,7 @@ function createTrials(place, records, refuseIfUnloaded) {
      * @param {MachineConfig} config
      * @param {SaveOptions} options
      */
-    prepare: (config, options) => trial(config, options, (fleet) => fleet.prepare(options.signal)),
+    prepare: (config, options) => withUnsaved(config, options, (machine) => machine.prepare(options.signal)),
 
     /**
      * @param {MachineConfig} config
@@ -102,23 +104,23 @@ function createTrials(place, records, refuseIfUnloaded) {
       /** @type {Omit<TestResult, 'warnings'> | undefined} */
       let seen
       const single = 'workspacePerConversation' in config ? { ...config, workspacePerConversation: false } : config
-      return trial(single, options, async (fleet, report) => {
-        await fleet.prepare(signal)
+      return withUnsaved(single, options, async (machine, report) => {
+        await machine.prepare(signal)
         await reclaim(config)
         try {
-          await fleet.client(conversation).call('check', {}, { signal, timeoutMs: CHECK_TIMEOUT_MS })
+          await machine.client(conversation).call('check', {}, { signal, timeoutMs: CHECK_TIMEOUT_MS })
         } catch (error) {
-          if (fleet.kind.isolated) await fleet.disconnect(conversation).catch(() => {})
+          if (machine.kind.isolated) await machine.disconnect(conversation).catch(() => {})
           throw error
         }
-        if (fleet.kind.isolated) {
+        if (machine.kind.isolated) {
           report({ step: 'cleanup' })
-          await fleet.disconnect(conversation).catch((error) => {
+          await machine.disconnect(conversation).catch((error) => {
             throw environmentError(error.code, error.message, { reason: error.reason, step: 'cleanup' })
           })
         }
         if (!seen) throw misbehaved('a greeting of the wrong shape')
-        return { ...seen, warnings: [...fleet.warnings.values()] }
+        return { ...seen, warnings: [...machine.warnings.values()] }
       }, {
         onConnect(facts, hostKey) {
           seen = { ...facts, ...hostKey && { hostKey } }
@@ -128,12 +130,12 @@ function createTrials(place, records, refuseIfUnloaded) {
 
     /** For an unload. A test's sandbox is destroyed first. */
     async stop() {
-      await Promise.allSettled([...running].map(async (fleet) => {
-        await destroyKnown(fleet)
-        await fleet.detach()
+      await Promise.allSettled([...running].map(async (machine) => {
+        await destroyKnown(machine)
+        await machine.detach()
       }))
     },
   }
 }
 
-module.exports = { createTrials }
+module.exports = { createConnectionTests }

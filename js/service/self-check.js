@@ -1,7 +1,7 @@
 // What keeps machines from working on this host at all. The bot still starts, and the log and the page say why.
 const { messageOf } = require('../errors')
 const { addon } = require('../native')
-const { findHostRunner } = require('./runners')
+const { findHostRunner } = require('./runner-binaries')
 
 /** @import { Warning } from '../..' */
 
@@ -23,7 +23,7 @@ async function problemWith(reason, check) {
  * @param {import('koishi').Logger} logger
  * @returns {Promise<{ ofAll?: Warning, ofLocal?: Warning }>}
  */
-async function findProblems(logger) {
+async function selfCheck(logger) {
   const ofAll = await problemWith('addon.unavailable', addon)
   const ofLocal = ofAll ?? await problemWith('runner.missing', findHostRunner)
   if (ofAll) logger.error('No machine can be used. 无法使用任何机器。%s', ofAll.message)
@@ -31,4 +31,4 @@ async function findProblems(logger) {
   return { ofAll, ofLocal }
 }
 
-module.exports = { findProblems }
+module.exports = { selfCheck }

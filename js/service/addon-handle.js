@@ -1,22 +1,22 @@
 const { environmentError } = require('../errors')
 const { addon } = require('../native')
-const { handOverRunners } = require('./runners')
+const { handOverRunners } = require('./runner-binaries')
 
 /** @import { MachineEvent, SandboxRecord } from './types' */
 
 /** Keeps a machine in the addon, from its first use, and in step with its settings. */
-class Attachment {
+class AddonHandle {
   /** @type {number | undefined} */
   #id
   /** @type {string | undefined} */
   #appliedHello
   /** @type {Promise<void> | undefined} */
   #applying
-  #edition = 0
-  #appliedEdition = 0
+  #version = 0
+  #appliedVersion = 0
   /** @type {Promise<void>} */
   #detached = Promise.resolve()
-  #isOver = false
+  #isDetached = false
   #source
 
   /**
@@ -40,32 +40,32 @@ class Attachment {
    * @returns {Promise<Awaited<T>>}
    */
   async with(use) {
-    while (this.#id === undefined || this.#appliedEdition !== this.#edition) {
+    while (this.#id === undefined || this.#appliedVersion !== this.#version) {
       await (this.#applying ??= this.#apply().finally(() => {
         this.#applying = undefined
       }))
     }
-    this.#refuseIfOver()
+    this.#refuseIfDetached()
     return await use(this.#id)
   }
 
-  #refuseIfOver() {
-    if (this.#isOver) throw environmentError('CANCELLED', 'the machine was removed, or the plugin was unloaded')
+  #refuseIfDetached() {
+    if (this.#isDetached) throw environmentError('CANCELLED', 'the machine was removed, or the plugin was unloaded')
   }
 
   async #apply() {
-    this.#refuseIfOver()
-    const edition = this.#edition
+    this.#refuseIfDetached()
+    const version = this.#version
     const native = addon()
     const [settings] = await Promise.all([this.#source.settings(), handOverRunners()])
-    this.#refuseIfOver()
-    if (edition !== this.#edition) return
+    this.#refuseIfDetached()
+    if (version !== this.#version) return
     // Only the session depends on other machines. A host key that was pinned meanwhile is no cause to reconnect.
     const { hello } = JSON.parse(settings)
     if (this.#id === undefined) this.#id = this.#attach(settings)
     else if (hello !== this.#appliedHello) native.configure(this.#id, settings)
     this.#appliedHello = hello
-    this.#appliedEdition = edition
+    this.#appliedVersion = version
   }
 
   /** @param {string} settings */
@@ -82,17 +82,17 @@ class Attachment {
   }
 
   /** @param {{ reconnect: boolean }} options Without `reconnect`, links stay if the session turns out the same. */
-  outdate({ reconnect }) {
-    this.#edition++
+  invalidate({ reconnect }) {
+    this.#version++
     if (reconnect) this.#appliedHello = undefined
   }
 
   /** Links close, and sandboxes live on. */
   detach() {
-    this.#isOver = true
+    this.#isDetached = true
     if (this.#id !== undefined) addon().cancel(this.#id)
     return this.#detached
   }
 }
 
-module.exports = { Attachment }
+module.exports = { AddonHandle }

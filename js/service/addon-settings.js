@@ -21,7 +21,7 @@ function stampOf(config) {
   if (privileges.length > MAX_PRIVILEGES) {
     throw environmentError('INVALID', 'mounts: too many', { field: 'mounts', reason: 'field.out-of-range' })
   }
-  return [kind.blueprint?.(config), ...privileges].map(shortHash).join('')
+  return [kind.sandboxSpec?.(config), ...privileges].map(shortHash).join('')
 }
 
 /** @param {MachineConfig} config */
@@ -45,7 +45,7 @@ function lifecycleOf(config) {
  * @param {Labels} labels
  * @param {import('./kinds/types').Host} host
  */
-async function settingsOf(config, labels, host) {
+async function addonSettingsOf(config, labels, host) {
   const kind = kindOf(config)
   const { backend, session } = await kind.settings(config, host)
   const { protectedPaths = [], workspacePerConversation } = /** @type {Partial<LocalConfig>} */ (config)
@@ -68,4 +68,4 @@ async function settingsOf(config, labels, host) {
   })
 }
 
-module.exports = { lifecycleOf, settingsOf, shortHash, stampOf }
+module.exports = { lifecycleOf, addonSettingsOf, shortHash, stampOf }
