@@ -139,6 +139,9 @@ function decodeLog({ head, omitted, tail, cursor, running }, codePage) {
   return { ...output, cursor: cursor - held }
 }
 
+/** @param {number} byteCount */
+const gapLine = (byteCount) => `[... ${byteCount} bytes omitted ...]`
+
 /**
  * The last step, for showing: the gap becomes a line of text, which a command could have printed too.
  * @param {Capped} output
@@ -146,7 +149,7 @@ function decodeLog({ head, omitted, tail, cursor, running }, codePage) {
 function joinOutput({ head, omitted, tail }) {
   if (!omitted) return head + tail
   const lineEnd = head && !head.endsWith('\n') ? '\n' : ''
-  return `${head}${lineEnd}[... ${omitted} bytes omitted ...]\n${tail}`
+  return `${head}${lineEnd}${gapLine(omitted)}\n${tail}`
 }
 
 /**
@@ -155,4 +158,4 @@ function joinOutput({ head, omitted, tail }) {
  */
 const uncapped = (text) => ({ head: text, omitted: 0, tail: '' })
 
-module.exports = { decodeLog, decodeOutput, incompleteTail, joinOutput, uncapped }
+module.exports = { decodeLog, decodeOutput, gapLine, incompleteTail, joinOutput, uncapped }
