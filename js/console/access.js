@@ -49,7 +49,7 @@ function needsAuthority(authority) {
 /**
  * The error for a browser that may not use the page.
  * @param {Context} ctx
- * @param {Required<Config>} config
+ * @param {Pick<Config, 'allowAnonymousConsole'>} config
  * @param {Client} client
  */
 function refusalFor(ctx, config, client) {
@@ -57,6 +57,35 @@ function refusalFor(ctx, config, client) {
   if (config.allowAnonymousConsole || isLocalBrowser(client.request)) return undefined
   const message = 'without plugin-auth, only a browser on the same host is served'
   return environmentError('DENIED', message, { reason: 'console.not-local' })
+}
+
+/**
+ * As `refusalFor`, for a stream, which `allowAnonymousConsole` does not open.
+ * @param {Context} ctx
+ * @param {Client} client
+ */
+function streamRefusalFor(ctx, client) {
+  const refusal = refusalFor(ctx, {}, client)
+  if (refusal?.reason === 'console.not-local') refusal.reason = 'console.stream-not-local'
+  return refusal
+}
+
+/**
+ * Throws unless the browser may have a stream. plugin-auth keeps what it knew at the sign-in, so this asks the database
+ * whether the user has since lost authority, or signed out in another tab.
+ * @param {Context} ctx
+ * @param {Client} client
+ */
+async function confirmStreamAccess(ctx, client) {
+  const refusal = streamRefusalFor(ctx, client)
+  if (refusal) throw refusal
+  if (!client.auth || !ctx.get('auth')) return
+  const { id, token } = client.auth
+  const [users, tokens] = await Promise.all([
+    ctx.database.get('user', { id, authority: { $gte: CONSOLE_AUTHORITY } }, ['id']),
+    ctx.database.get('token', { id, token }, ['id']),
+  ])
+  if (!users.length || !tokens.length) throw needsAuthority(CONSOLE_AUTHORITY)
 }
 
 /**
@@ -69,4 +98,4 @@ function requireApprover(ctx, { approverAuthority }, client) {
   if (ctx.get('auth') && !isSignedInWith(client, approverAuthority)) throw needsAuthority(approverAuthority)
 }
 
-module.exports = { CONSOLE_AUTHORITY, refusalFor, requireApprover }
+module.exports = { CONSOLE_AUTHORITY, confirmStreamAccess, refusalFor, requireApprover, streamRefusalFor }

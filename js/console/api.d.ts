@@ -81,4 +81,28 @@ export type Outcome = { result: unknown } | { problem: Problem }
 /** The messages that follow a call, under the id that the browser gave it. */
 export type Report = { id: string } & (Outcome | { step: TestStep })
 
+/** The input that opens each kind of stream. */
+export interface Endpoints {
+  /** UTF-8. It takes no input. */
+  jobOutput: { name: string, conversationId: string, id: string }
+}
+
+/** Each side may send `window` chunks of up to `chunkBytes`, and one more for each credit that it is given. */
+export interface StreamLimits { window: number, chunkBytes: number }
+
+/** A message of a stream, either way, under the id that the browser gave it. */
+export interface StreamFrame {
+  id: string
+  /** The server's first frame, before which the browser may only close. */
+  opened?: StreamLimits
+  /** A chunk, in base64. */
+  data?: string
+  credit?: number
+  /** The browser has no more input. */
+  end?: true
+  /** The last frame. Without a problem, the output is complete. */
+  close?: true
+  problem?: Problem
+}
+
 export type Part = 'machines' | 'scenes' | 'approvals' | 'audit'

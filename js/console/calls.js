@@ -1,4 +1,4 @@
-// The page's one way in. The console's `send()` gives up after 60 s and shows a thrown error's stack, so
+// How the page calls the server. The console's `send()` gives up after 60 s and shows a thrown error's stack, so
 // a call is only acknowledged there; its steps and its outcome follow as messages of their own.
 /** @import { Client, Events } from '@koishijs/plugin-console' */
 /** @import { Context } from 'koishi' */
@@ -110,4 +110,4 @@ function serveCalls(ctx, config, table) {
   ctx.on('dispose', () => cancel(() => true))
 }
 
-module.exports = { serveCalls }
+module.exports = { listen, serveCalls, toProblem }

@@ -1,13 +1,16 @@
+import type { Duplex, Readable } from 'node:stream'
 import type {} from '@koishijs/plugin-auth'
 import type { Client } from '@koishijs/plugin-console'
 import type { ZodType } from 'zod'
 import type { TestStep } from '../..'
-import type { Methods, Problem } from './api'
+import type { Endpoints, Methods, Problem } from './api'
 
 declare module '@koishijs/console' {
   interface Events {
     'chatluna-environment/call'(this: Client, request: unknown): { problem?: Problem }
     'chatluna-environment/cancel'(this: Client, id: unknown): void
+    'chatluna-environment/open-stream'(this: Client, request: unknown): { problem?: Problem }
+    'chatluna-environment/stream'(this: Client, frame: unknown): object
   }
 }
 
@@ -24,3 +27,11 @@ export interface Method<Input = unknown, Result = unknown> {
 }
 
 export type MethodTable = { [Name in keyof Methods]: Method<Methods[Name][0], Methods[Name][1]> }
+
+/** What a browser can open a stream to. The stream is destroyed when `signal` fires, and is over when its output is. */
+export interface Endpoint<Input = unknown> {
+  input: ZodType<Input>
+  open(input: Input, call: Omit<Call, 'onStep'>): Promise<Readable | Duplex>
+}
+
+export type EndpointTable = { [Name in keyof Endpoints]: Endpoint<Endpoints[Name]> }

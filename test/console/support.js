@@ -6,6 +6,7 @@ const { addConsole, addPlugin } = require('../../scripts/demo/scratch')
 const { startHost } = require('../support/host')
 const { until } = require('../support/service')
 
+const STREAM = 'chatluna-environment/stream'
 const ADMIN = { username: 'admin', password: 'admin-password' }
 
 /** As `startHost`, with `url` added. `auth` turns plugin-auth on. */
@@ -56,7 +57,25 @@ async function connect(url, headers = {}) {
     return outcome.result
   }
 
-  return { call, send, next, messages, close: () => socket.terminate() }
+  /** Opens a stream. Nothing gives credit but `post`, and `closed` resolves to the problem, if there is one. */
+  async function openStream(endpoint, input = {}) {
+    const id = randomUUID()
+    const { value, error } = await send('chatluna-environment/open-stream', { id, endpoint, input })
+    if (error) throw new Error(error)
+    const { opened, problem } = value.problem ? value : await next(STREAM, (frame) => frame.id === id)
+    if (!opened) throw problem
+    const frames = () => messages.filter(({ type, body }) => type === STREAM && body.id === id).map(({ body }) => body)
+    return {
+      ...opened,
+      id,
+      frames,
+      chunks: () => frames().flatMap(({ data }) => (data ? [Buffer.from(data, 'base64')] : [])),
+      post: (frame) => send(STREAM, { id, ...frame }),
+      closed: async () => (await next(STREAM, (frame) => frame.id === id && frame.close)).problem,
+    }
+  }
+
+  return { call, send, next, openStream, messages, close: () => socket.terminate() }
 }
 
 module.exports = { ADMIN, connect, startConsole }

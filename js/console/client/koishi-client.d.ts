@@ -16,6 +16,8 @@ export interface Context {
 export const icons: { register(name: string, component: Component): void }
 export const message: typeof ElMessage
 export const messageBox: typeof ElMessageBox
+/** Null while the console is disconnected. */
+export const socket: Ref<object | null>
 
 /** Gives nothing while the console is disconnected. */
 export function send<T>(type: string, ...args: unknown[]): Promise<T> | undefined
