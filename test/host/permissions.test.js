@@ -74,8 +74,7 @@ test('a member who speaks during an admin\'s turn has it judged as the member, f
   let merging
   const [, afterMerge] = await admin.run(async () => {
     merging = member.address('and write on the server, please')
-    await until(() => world.host.app.chatluna._chatInterfaceWrapper._activeRequests.values().next().value
-      .roundDecisionResolvers.length, 'the member\'s message to queue')
+    await until(() => world.host.hasQueuedMessage(), 'the member\'s message to queue')
     return ['machine_read', { path: '.' }]
   }, writeTo('server'))
   await merging

@@ -82,7 +82,8 @@ test('a conversation whose history an earlier release left a picture in works ag
   await host.unload()
   const url = `data:image/png;base64,${PNG.toString('base64')}`
   const func = async () => [{ type: 'text', text: 'old.png: PNG image' }, { type: 'image_url', image_url: { url } }]
-  const createTool = () => new DynamicStructuredTool({ name: 'machine_read', description: '', schema: z.object({}), func })
+  const fields = { name: 'machine_read', description: '', schema: z.object({}), func }
+  const createTool = () => new DynamicStructuredTool(fields)
   const unregister = host.app.chatluna.platform.registerTool('machine_read', { selector: () => true, createTool })
   await turn(chat, [['machine_read']])
   unregister()

@@ -162,6 +162,12 @@ class Host {
     return this.director.requests
   }
 
+  /** Whether a message waits to be merged into the running turn. */
+  hasQueuedMessage() {
+    const [request] = this.app.chatluna._chatInterfaceWrapper._activeRequests.values()
+    return request.roundDecisionResolvers.length > 0
+  }
+
   /** The stored watches of jobs. */
   async watches() {
     const rows = await this.app.database.get('chatluna_environment_record', { topic: 'watch' })
