@@ -14,7 +14,7 @@ const { environmentError, messageOf } = require('./errors')
  */
 
 /**
- * Objects travel as JSON text. A number names a task, which ends with the topic `done`; using it
+ * Objects travel as JSON text. A number names an op, which ends with the topic `done`; using it
  * after that is harmless, but for a machine's, which throws.
  * @typedef {object} Addon
  * @property {(platform: string, hash: string, bytes: Uint8Array) => void} addRunner
@@ -25,7 +25,7 @@ const { environmentError, messageOf } = require('./errors')
  * @property {(machine: number, options: string, request: string | null, listener: Listener) => number} call
  * @property {(call: number, bytes: Uint8Array | null) => boolean} feed After false, wait for `drain`.
  * @property {(call: number, byteCount: number) => void} consume Lets that much more output come.
- * @property {(task: number) => void} cancel Detaches a machine.
+ * @property {(op: number) => void} cancel Detaches a machine.
  * @property {(listener: Listener) => number} trace Sends a `line` as each op starts, changes state or ends.
  * @property {() => number} liveOps Machines and links count too, so it is 0 only once all are detached.
  */
@@ -66,7 +66,7 @@ function errorFrom({ code, message, reason }) {
 }
 
 /**
- * Starts a task, and cancels it if the signal aborts.
+ * Starts an op, and cancels it if the signal aborts.
  * @param {(listener: Listener) => number} start
  * @param {AbortSignal | undefined} signal
  * @param {Listener} listener

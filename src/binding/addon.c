@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "binding/functions.h"
 #include "core/memory.h"
 
 struct addon *addon_of(napi_env env) {
@@ -52,7 +51,7 @@ NAPI_MODULE_INIT() {
     return NULL;
   }
   addon->env = env;
-  list_init(&addon->tasks);
+  list_init(&addon->js_ops);
   driver_init(&addon->driver, loop);
   napi_set_instance_data(env, addon, NULL, NULL);
   return functions_export(env, exports) == napi_ok ? exports : NULL;

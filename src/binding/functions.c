@@ -1,44 +1,42 @@
 /* Each function converts, calls and returns. Arguments that allocate are converted last. */
-#include "binding/functions.h"
-
 #include <stdlib.h>
 
 #include "binding/arguments.h"
-#include "binding/task.h"
+#include "binding/js_op.h"
 #include "target/machine.h"
 
-/* Fills `argv`, and finds the task that argv[0] names: NULL if it has ended or is another kind. */
-static bool task_arguments(napi_env env, napi_callback_info info, size_t count, napi_value *argv,
-                           enum task_kind kind, struct task **task) {
+/* Fills `argv`, and finds the op that argv[0] names: NULL if it has ended or is another kind. */
+static bool js_op_arguments(napi_env env, napi_callback_info info, size_t count, napi_value *argv,
+                            enum js_op_kind kind, struct js_op **js_op) {
   struct addon *addon = addon_of(env);
   uint32_t id;
   if (!addon || !arguments_get(env, info, count, argv) || !argument_uint32(env, argv[0], &id)) {
     return false;
   }
-  *task = task_find(addon, id);
-  if (*task && kind != TASK_OTHER && (*task)->kind != kind) *task = NULL;
+  *js_op = js_op_find(addon, id);
+  if (*js_op && kind != JS_OP_OTHER && (*js_op)->kind != kind) *js_op = NULL;
   return true;
 }
 
 static bool machine_arguments(napi_env env, napi_callback_info info, size_t count, napi_value *argv,
-                              struct task **task) {
-  if (!task_arguments(env, info, count, argv, TASK_MACHINE, task)) return false;
-  if (!*task) argument_refuse(env, "an attached machine");
-  return *task != NULL;
+                              struct js_op **js_op) {
+  if (!js_op_arguments(env, info, count, argv, JS_OP_MACHINE, js_op)) return false;
+  if (!*js_op) argument_refuse(env, "an attached machine");
+  return *js_op != NULL;
 }
 
 static void on_event(void *owner, const cJSON *event) {
   char *text = json_print(event);
-  task_tell_text(owner, "event", text);
+  js_op_tell_text(owner, "event", text);
   free(text);
 }
 
 static void on_output(void *owner, const char *bytes, size_t length) {
-  task_tell_bytes(owner, "output", bytes, length);
+  js_op_tell_bytes(owner, "output", bytes, length);
 }
 
 static void on_drain(void *owner) {
-  task_tell_text(owner, "drain", NULL);
+  js_op_tell_text(owner, "drain", NULL);
 }
 
 /* addRunner(platform, hash, bytes) */
@@ -65,13 +63,13 @@ static napi_value js_attach(napi_env env, napi_callback_info info) {
   cJSON *settings = NULL, *sandboxes = NULL;
   if (addon && arguments_get(env, info, 3, argv) && argument_function(env, argv[2]) &&
       argument_json(env, argv[0], &settings) && argument_json(env, argv[1], &sandboxes)) {
-    struct task *task = task_new(addon, TASK_MACHINE, argv[2]);
+    struct js_op *js_op = js_op_new(addon, JS_OP_MACHINE, argv[2]);
     struct machine *machine =
-        machine_new(&addon->driver, &addon->runners, settings, sandboxes, on_event, task);
+        machine_new(&addon->driver, &addon->runners, settings, sandboxes, on_event, js_op);
     if (machine) {
-      id = task_start(task, machine_op(machine));
+      id = js_op_start(js_op, machine_op(machine));
     } else {
-      task_free(task);
+      js_op_free(js_op);
       argument_refuse(env, "a known kind of machine");
     }
   }
@@ -83,7 +81,7 @@ static napi_value js_attach(napi_env env, napi_callback_info info) {
 /* configure(machine, settings) */
 static napi_value js_configure(napi_env env, napi_callback_info info) {
   napi_value argv[2];
-  struct task *machine;
+  struct js_op *machine;
   cJSON *settings;
   if (!machine_arguments(env, info, 2, argv, &machine) || !argument_json(env, argv[1], &settings)) {
     return NULL;
@@ -93,21 +91,21 @@ static napi_value js_configure(napi_env env, napi_callback_info info) {
   return NULL;
 }
 
-/* prepare(machine, listener) -> task id */
+/* prepare(machine, listener) -> op id */
 static napi_value js_prepare(napi_env env, napi_callback_info info) {
   napi_value argv[2];
-  struct task *machine;
+  struct js_op *machine;
   if (!machine_arguments(env, info, 2, argv, &machine) || !argument_function(env, argv[1])) {
     return NULL;
   }
-  return task_start(task_new(machine->addon, TASK_OTHER, argv[1]),
-                    machine_prepare(machine_of(machine->op)));
+  return js_op_start(js_op_new(machine->addon, JS_OP_OTHER, argv[1]),
+                     machine_prepare(machine_of(machine->op)));
 }
 
-/* close(machine, conversation | null, listener) -> task id */
+/* close(machine, conversation | null, listener) -> op id */
 static napi_value js_close(napi_env env, napi_callback_info info) {
   napi_value argv[3];
-  struct task *machine;
+  struct js_op *machine;
   char *conversation;
   if (!machine_arguments(env, info, 3, argv, &machine) || !argument_function(env, argv[2]) ||
       !argument_string(env, argv[1], &conversation)) {
@@ -115,18 +113,18 @@ static napi_value js_close(napi_env env, napi_callback_info info) {
   }
   struct op *op = machine_close(machine_of(machine->op), conversation);
   free(conversation);
-  return task_start(task_new(machine->addon, TASK_OTHER, argv[2]), op);
+  return js_op_start(js_op_new(machine->addon, JS_OP_OTHER, argv[2]), op);
 }
 
 /* call(machine, options, request | null, listener) -> call id */
 static napi_value js_call(napi_env env, napi_callback_info info) {
   napi_value argv[4], id = NULL;
-  struct task *machine;
+  struct js_op *machine;
   cJSON *given = NULL;
   char *request;
   if (machine_arguments(env, info, 4, argv, &machine) && argument_function(env, argv[3]) &&
       argument_json(env, argv[1], &given) && argument_string(env, argv[2], &request)) {
-    struct task *task = task_new(machine->addon, TASK_CALL, argv[3]);
+    struct js_op *js_op = js_op_new(machine->addon, JS_OP_CALL, argv[3]);
     struct call_options options = {
         .conversation = json_string(given, "conversation", ""),
         .quota_owner = json_string(given, "quotaOwner", NULL),
@@ -137,9 +135,9 @@ static napi_value js_call(napi_env env, napi_callback_info info) {
         .is_transfer = json_bool(given, "isTransfer", false),
         .on_output = on_output,
         .on_drain = on_drain,
-        .owner = task,
+        .owner = js_op,
     };
-    id = task_start(task, machine_call(machine_of(machine->op), request, &options));
+    id = js_op_start(js_op, machine_call(machine_of(machine->op), request, &options));
   }
   cJSON_Delete(given);
   return id;
@@ -148,10 +146,10 @@ static napi_value js_call(napi_env env, napi_callback_info info) {
 /* feed(call, bytes | null) -> whether it wants more now */
 static napi_value js_feed(napi_env env, napi_callback_info info) {
   napi_value argv[2], wants_more = NULL;
-  struct task *call;
+  struct js_op *call;
   const char *bytes;
   size_t length;
-  if (task_arguments(env, info, 2, argv, TASK_CALL, &call) &&
+  if (js_op_arguments(env, info, 2, argv, JS_OP_CALL, &call) &&
       argument_bytes(env, argv[1], &bytes, &length)) {
     napi_get_boolean(env, call && machine_call_feed(call->op, bytes, length), &wants_more);
   }
@@ -161,9 +159,9 @@ static napi_value js_feed(napi_env env, napi_callback_info info) {
 /* consume(call, byteCount) */
 static napi_value js_consume(napi_env env, napi_callback_info info) {
   napi_value argv[2];
-  struct task *call;
+  struct js_op *call;
   uint32_t bytes;
-  if (task_arguments(env, info, 2, argv, TASK_CALL, &call) &&
+  if (js_op_arguments(env, info, 2, argv, JS_OP_CALL, &call) &&
       argument_uint32(env, argv[1], &bytes) && call) {
     machine_call_consume(call->op, bytes);
   }
@@ -173,25 +171,25 @@ static napi_value js_consume(napi_env env, napi_callback_info info) {
 /* cancel(any id); it detaches a machine */
 static napi_value js_cancel(napi_env env, napi_callback_info info) {
   napi_value argv[1];
-  struct task *task;
-  if (task_arguments(env, info, 1, argv, TASK_OTHER, &task) && task) {
-    op_fail(task->op, FAIL_CANCELLED, "", "%s",
-            task->kind == TASK_MACHINE ? "the machine was detached" : "cancelled");
+  struct js_op *js_op;
+  if (js_op_arguments(env, info, 1, argv, JS_OP_OTHER, &js_op) && js_op) {
+    op_fail(js_op->op, FAIL_CANCELLED, "", "%s",
+            js_op->kind == JS_OP_MACHINE ? "the machine was detached" : "cancelled");
   }
   return NULL;
 }
 
 static void on_trace_line(void *owner, const char *line) {
-  task_tell_text(owner, "line", line);
+  js_op_tell_text(owner, "line", line);
 }
 
-/* trace(listener) -> task id */
+/* trace(listener) -> op id */
 static napi_value js_trace(napi_env env, napi_callback_info info) {
   struct addon *addon = addon_of(env);
   napi_value argv[1];
   if (!addon || !arguments_get(env, info, 1, argv) || !argument_function(env, argv[0])) return NULL;
-  struct task *task = task_new(addon, TASK_OTHER, argv[0]);
-  return task_start(task, op_trace(&addon->driver, on_trace_line, task));
+  struct js_op *js_op = js_op_new(addon, JS_OP_OTHER, argv[0]);
+  return js_op_start(js_op, op_trace(&addon->driver, on_trace_line, js_op));
 }
 
 /* liveOps() -> count */

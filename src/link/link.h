@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/async/transport.h"
+#include "core/json.h"
 #include "link/call.h"
 
 struct link;
@@ -22,3 +23,7 @@ void link_close(struct link *, const struct error *cause);
 /* Ends the streams with the reason `link.retired`, and closes the link once its calls have ended.
  */
 void link_retire(struct link *);
+
+/* A call that the addon makes for itself, with no input or output. On success the caller frees
+ * `*reply`, an object. If the link ends first, the op fails with the link's own error. */
+struct op *link_query(struct link *, const char *request, uint64_t timeout_ms, cJSON **reply);

@@ -1,6 +1,5 @@
-#include "link/query.h"
-
 #include "core/memory.h"
+#include "link/link.h"
 
 struct query {
   struct op op;

@@ -1,4 +1,5 @@
-/* The quotas: whether a sandbox may be made or woken, and which one is stopped to make room. */
+/* Whether a sandbox may be used: the quotas, which one is stopped to make room, and its privileges.
+ */
 #include <string.h>
 
 #include "target/internal.h"
@@ -10,42 +11,42 @@ struct admission {
   size_t evictions_left;
 };
 
-struct census {
+struct usage {
   size_t existing, owned, occupying;
   struct target *longest_idle;
 };
 
 static bool can_give_way(const struct target *other, uint64_t search) {
   return other->sandbox.active_callers == 0 && other->transition != TRANSITION_OPEN &&
-         other->transition != TRANSITION_EVICT && list_is_empty(&other->wishes[WISH_ROOM]) &&
+         other->transition != TRANSITION_EVICT && list_is_empty(&other->requests[REQUEST_ROOM]) &&
          other->spared_in_search != search;
 }
 
-static struct census count_others(const struct admission *self) {
+static struct usage count_others(const struct admission *self) {
   const char *owner = self->target->quota_owner;
-  struct census census = {0};
+  struct usage usage = {0};
   list_for_each (node, &self->target->machine->targets) {
     struct target *other = container_of(node, struct target, in_machine);
     if (other == self->target || (other->sandbox.state == SANDBOX_NONE && !other->is_admitted)) {
       continue;
     }
-    census.existing++;
-    if (owner && other->quota_owner && strcmp(owner, other->quota_owner) == 0) census.owned++;
+    usage.existing++;
+    if (owner && other->quota_owner && strcmp(owner, other->quota_owner) == 0) usage.owned++;
     if (!target_is_occupying(other)) continue;
-    census.occupying++;
+    usage.occupying++;
     if (can_give_way(other, self->search) &&
-        (!census.longest_idle || other->last_used_ms < census.longest_idle->last_used_ms)) {
-      census.longest_idle = other;
+        (!usage.longest_idle || other->last_used_ms < usage.longest_idle->last_used_ms)) {
+      usage.longest_idle = other;
     }
   }
-  return census;
+  return usage;
 }
 
 static enum step admission_step(struct op *op) {
   struct admission *self = container_of(op, struct admission, op);
   struct target *target = self->target;
   const struct lifecycle *limits = &target->machine->lifecycle;
-  struct census others = count_others(self);
+  struct usage others = count_others(self);
   bool is_new = target->sandbox.state == SANDBOX_NONE;
   if (is_new && others.existing >= limits->max_sandboxes) {
     return op_fail(op, FAIL_LIMIT, "sandbox.too-many",
@@ -69,7 +70,7 @@ static enum step admission_step(struct op *op) {
   }
   self->evictions_left--;
   others.longest_idle->spared_in_search = self->search;
-  return op_try(op, target_wish(others.longest_idle, WISH_ROOM));
+  return op_try(op, target_request(others.longest_idle, REQUEST_ROOM));
 }
 
 struct op *target_admit(struct target *target) {
@@ -80,4 +81,25 @@ struct op *target_admit(struct target *target) {
   /* Searches that run at once overwrite each other's marks, so each is bounded as well. */
   self->evictions_left = 2 * count_others(self).occupying + 2;
   return &self->op;
+}
+
+/* A stamp says which settings a sandbox was made from, and is kept in its labels. It is a run of
+ * 8-character hashes: first that of all those settings, then one for each privilege, such as a
+ * mount or the network. js/service/addon-settings.js makes it. */
+enum { HASH_LENGTH = 8 };
+
+static bool has_privilege(const char *stamp, const char *hash) {
+  size_t length = strlen(stamp);
+  for (size_t at = HASH_LENGTH; at + HASH_LENGTH <= length; at += HASH_LENGTH) {
+    if (strncmp(stamp + at, hash, HASH_LENGTH) == 0) return true;
+  }
+  return false;
+}
+
+bool stamp_is_within(const char *stamp, const char *allowed) {
+  size_t length = strlen(stamp);
+  for (size_t at = HASH_LENGTH; at < length; at += HASH_LENGTH) {
+    if (!has_privilege(allowed, stamp + at)) return false;
+  }
+  return true;
 }

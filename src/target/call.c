@@ -5,7 +5,6 @@
 
 #include "core/memory.h"
 #include "target/internal.h"
-#include "target/stamp.h"
 #include "wire/frame.h"
 
 /* A link may end before the request leaves; a target that keeps at it is down. */
@@ -63,8 +62,8 @@ static enum step ask_for_link(struct target_call *self) {
   }
   set_active(self, true);
   set_deadline(self, 0);
-  enum wish wish = self->options.passive ? WISH_LINK_IF_AWAKE : WISH_LINK;
-  return op_await(&self->op, target_wish(target, wish));
+  enum target_request request = self->options.passive ? REQUEST_LINK_IF_AWAKE : REQUEST_LINK;
+  return op_await(&self->op, target_request(target, request));
 }
 
 static enum step send_when_open(struct target_call *self) {

@@ -15,9 +15,9 @@ struct closing {
   struct error first_error;
 };
 
-static void on_target_closed(struct op *wish, void *owner) {
+static void on_target_closed(struct op *waiter, void *owner) {
   struct closing *self = owner;
-  if (wish->error.code) error_copy(&self->first_error, &wish->error);
+  if (waiter->error.code) error_copy(&self->first_error, &waiter->error);
   self->pending--;
   op_release(&self->op);
 }
@@ -31,7 +31,7 @@ static void close_targets(struct closing *self) {
     }
     self->pending++;
     op_hold(&self->op);
-    op_start(target_wish(target, WISH_CLOSE), on_target_closed, self);
+    op_start(target_request(target, REQUEST_CLOSE), on_target_closed, self);
   }
 }
 

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "link/query.h"
 #include "target/internal.h"
 
 enum { HELLO_TIMEOUT_MS = 30 * 1000 };

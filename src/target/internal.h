@@ -31,27 +31,27 @@ struct machine {
 };
 
 /* What a target can be asked for. */
-enum wish {
-  WISH_LINK,
-  WISH_LINK_IF_AWAKE,
-  WISH_ROOM,  /* stop the sandbox, unless it is busy */
-  WISH_CLOSE, /* disconnect, and destroy the sandbox */
-  WISH_COUNT,
+enum target_request {
+  REQUEST_LINK,
+  REQUEST_LINK_IF_AWAKE,
+  REQUEST_ROOM,  /* stop the sandbox, unless it is busy */
+  REQUEST_CLOSE, /* disconnect, and destroy the sandbox */
+  REQUEST_COUNT,
 };
 
-/* DISCARD destroys a sandbox whose first open failed. EVICT stops one, to make room. NUDGE resumes
+/* DISCARD destroys a sandbox whose first open failed. EVICT stops one, to make room. RESUME resumes
  * one beneath an open link that has stalled. */
 OP_STATES(transition, TRANSITION_NONE, TRANSITION_OPEN, TRANSITION_DISCARD, TRANSITION_PAUSE,
-          TRANSITION_STOP, TRANSITION_EVICT, TRANSITION_RENEW, TRANSITION_NUDGE,
+          TRANSITION_STOP, TRANSITION_EVICT, TRANSITION_RENEW, TRANSITION_RESUME,
           TRANSITION_DESTROY);
 
 /* An op that lives while there is a sandbox, a link or a caller. Each transition is a child op, so
  * only one runs at a time. */
 struct target {
-  struct op op; /* held by each call, wish and link */
+  struct op op; /* held by each call, request and link */
   struct machine *machine;
   struct list in_machine;
-  struct list wishes[WISH_COUNT];
+  struct list requests[REQUEST_COUNT];
   unsigned callers;
 
   struct link *link;       /* the one that takes new calls */
@@ -103,7 +103,7 @@ struct op *machine_discover(struct machine *);
 /* target.c */
 uint64_t wall_clock_ms(void);
 struct target *target_find_or_add(struct machine *, const char *conversation);
-struct op *target_wish(struct target *, enum wish);
+struct op *target_request(struct target *, enum target_request);
 void target_touch(struct target *);
 void target_forget_sandbox(struct target *);
 /* Whether the sandbox takes up memory, or is about to. */
@@ -117,6 +117,10 @@ struct op *target_connect(struct target *);
 struct link *target_link(struct target *);
 void target_retire_link(struct target *);
 void target_disconnect(struct target *, const struct error *cause);
+
+/* admit.c */
+/* Whether the stamp `allowed` has every privilege that `stamp` has. */
+bool stamp_is_within(const char *stamp, const char *allowed);
 
 /* Transitions. Each uses the target's provider, and reports what it changed. */
 struct op *target_open(struct target *);

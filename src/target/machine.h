@@ -8,9 +8,9 @@
 struct machine;
 
 /* A machine is an op that runs until it is cancelled, which detaches it: links close, and sandboxes
- * live on. `settings` and `sandboxes` (the stored ones) are as in js/service/settings.js and
- * js/store/sandboxes.js. Events are
- * delivered from the driver, in order, and before the op's `on_done`. NULL for an unknown kind. */
+ * live on. `settings` and `sandboxes` (the stored ones) are as in js/service/addon-settings.js and
+ * js/store/sandboxes.js. Events are delivered from the driver, in order, and before the op's
+ * `on_done`. NULL for an unknown kind. */
 struct machine *machine_new(struct driver *, const struct runner_images *, const cJSON *settings,
                             const cJSON *sandboxes, void (*on_event)(void *owner, const cJSON *),
                             void *owner);

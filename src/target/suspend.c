@@ -2,7 +2,6 @@
  *
  *   NEW -> RESUME -> CONNECT -> COUNT -> SLEEP      (RESUME and CONNECT only if there is no link)
  */
-#include "link/query.h"
 #include "target/internal.h"
 
 enum { COUNT_TIMEOUT_MS = 10 * 1000 };

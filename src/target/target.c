@@ -1,5 +1,5 @@
 /* What a target does next. Each step settles the transition that has just ended, then serves the
- * wishes in order of weight, and only then looks at the clock. */
+ * requests in order of weight, and only then looks at the clock. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,13 +22,13 @@ uint64_t wall_clock_ms(void) {
   return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_usec / 1000;
 }
 
-static bool is_wished(const struct target *target, enum wish wish) {
-  return !list_is_empty(&target->wishes[wish]);
+static bool is_requested(const struct target *target, enum target_request request) {
+  return !list_is_empty(&target->requests[request]);
 }
 
-static void settle_link_wishes(struct target *target, const struct error *outcome) {
-  waiters_settle(&target->wishes[WISH_LINK], outcome);
-  waiters_settle(&target->wishes[WISH_LINK_IF_AWAKE], outcome);
+static void settle_link_requests(struct target *target, const struct error *outcome) {
+  waiters_settle(&target->requests[REQUEST_LINK], outcome);
+  waiters_settle(&target->requests[REQUEST_LINK_IF_AWAKE], outcome);
 }
 
 static enum step begin(struct target *target, enum transition transition) {
@@ -45,7 +45,7 @@ static enum step begin(struct target *target, enum transition transition) {
   case TRANSITION_EVICT:
     return op_try(op, target_suspend(target, backend->stop ? SANDBOX_STOPPED : SANDBOX_PAUSED));
   case TRANSITION_RENEW: return op_try(op, backend->renew(provider, sandbox));
-  case TRANSITION_NUDGE: return op_try(op, backend->resume(provider, sandbox));
+  case TRANSITION_RESUME: return op_try(op, backend->resume(provider, sandbox));
   case TRANSITION_DISCARD:
   case TRANSITION_DESTROY:
     target_disconnect(target, &machine_closed);
@@ -101,60 +101,61 @@ static void settle(struct target *target) {
   case TRANSITION_STOP:
     if (target->sandbox.state != SANDBOX_STOPPED) postpone(target);
     break;
-  case TRANSITION_EVICT: waiters_settle(&target->wishes[WISH_ROOM], outcome); break;
+  case TRANSITION_EVICT: waiters_settle(&target->requests[REQUEST_ROOM], outcome); break;
   case TRANSITION_RENEW: settle_renewal(target, outcome); break;
   case TRANSITION_DISCARD: settle_destruction(target, outcome); break;
   case TRANSITION_DESTROY:
     settle_destruction(target, outcome);
-    waiters_settle(&target->wishes[WISH_CLOSE], outcome);
+    waiters_settle(&target->requests[REQUEST_CLOSE], outcome);
     break;
-  case TRANSITION_NUDGE:
+  case TRANSITION_RESUME:
   case TRANSITION_NONE: break;
   }
 }
 
-static enum transition serve_wishes(struct target *target) {
+static enum transition serve_requests(struct target *target) {
   enum sandbox_state state = target->sandbox.state;
   if (target->open_error.code) {
     if (target->is_unproven) return TRANSITION_DISCARD; /* before its callers hear of it */
-    settle_link_wishes(target, &target->open_error);
+    settle_link_requests(target, &target->open_error);
     target->open_error.code = FAIL_NONE;
   }
-  if (is_wished(target, WISH_CLOSE)) {
+  if (is_requested(target, REQUEST_CLOSE)) {
     if (state != SANDBOX_NONE) return TRANSITION_DESTROY;
     target_disconnect(target, &machine_closed);
-    waiters_settle(&target->wishes[WISH_CLOSE], NULL);
+    waiters_settle(&target->requests[REQUEST_CLOSE], NULL);
   }
-  if (is_wished(target, WISH_ROOM)) {
+  if (is_requested(target, REQUEST_ROOM)) {
     if (target->sandbox.active_callers == 0 && target_is_occupying(target)) return TRANSITION_EVICT;
-    waiters_settle(&target->wishes[WISH_ROOM], NULL);
+    waiters_settle(&target->requests[REQUEST_ROOM], NULL);
   }
-  if (target_link(target)) settle_link_wishes(target, NULL);
+  if (target_link(target)) settle_link_requests(target, NULL);
   if (machine_is_isolated(target->machine) && state != SANDBOX_RUNNING) {
-    waiters_settle(&target->wishes[WISH_LINK_IF_AWAKE], &sandbox_suspended);
+    waiters_settle(&target->requests[REQUEST_LINK_IF_AWAKE], &sandbox_suspended);
   }
-  if (is_wished(target, WISH_LINK) || is_wished(target, WISH_LINK_IF_AWAKE)) return TRANSITION_OPEN;
+  if (is_requested(target, REQUEST_LINK) || is_requested(target, REQUEST_LINK_IF_AWAKE))
+    return TRANSITION_OPEN;
 
   /* Someone else may have paused it. The link survives that, and so does the call. */
-  bool needs_nudge = target->is_stalled && state == SANDBOX_RUNNING && target_link(target);
+  bool needs_resume = target->is_stalled && state == SANDBOX_RUNNING && target_link(target);
   target->is_stalled = false;
-  return needs_nudge ? TRANSITION_NUDGE : TRANSITION_NONE;
+  return needs_resume ? TRANSITION_RESUME : TRANSITION_NONE;
 }
 
-struct appointment {
+struct timer {
   enum transition transition;
   uint64_t at_ms;
 };
 
-static void consider(struct appointment *next, enum transition transition, uint64_t at_ms) {
-  if (at_ms < next->at_ms) *next = (struct appointment){transition, at_ms};
+static void consider(struct timer *next, enum transition transition, uint64_t at_ms) {
+  if (at_ms < next->at_ms) *next = (struct timer){transition, at_ms};
 }
 
-static struct appointment next_appointment(const struct target *target) {
+static struct timer next_timer(const struct target *target) {
   const struct lifecycle *times = &target->machine->lifecycle;
   const struct backend *backend = target->machine->provider->backend;
   enum sandbox_state state = target->sandbox.state;
-  struct appointment next = {TRANSITION_NONE, NEVER};
+  struct timer next = {TRANSITION_NONE, NEVER};
   if (state != SANDBOX_NONE && target->sandbox.active_callers == 0) {
     uint64_t pause_ms = target->last_used_ms + times->idle_ms;
     if (state == SANDBOX_RUNNING) {
@@ -181,10 +182,10 @@ static enum step target_step(struct op *op) {
   if (machine->discovery == DISCOVERY_DUE || machine->discovery == DISCOVERY_RUNNING) {
     return STEP_WAIT;
   }
-  enum transition wished = serve_wishes(target);
-  if (wished != TRANSITION_NONE) return begin(target, wished);
+  enum transition requested = serve_requests(target);
+  if (requested != TRANSITION_NONE) return begin(target, requested);
 
-  struct appointment next = next_appointment(target);
+  struct timer next = next_timer(target);
   uint64_t now_ms = wall_clock_ms();
   if (next.at_ms <= now_ms) return begin(target, next.transition);
   if (next.at_ms != NEVER) op_wake_after(op, next.at_ms - now_ms);
@@ -199,7 +200,8 @@ static void target_abort(struct op *op) {
   if (!op->error.code) return;
   if (target->sandbox.state != SANDBOX_NONE) target_report(target);
   target_disconnect(target, &op->error);
-  for (int wish = 0; wish < WISH_COUNT; wish++) waiters_settle(&target->wishes[wish], &op->error);
+  for (int request = 0; request < REQUEST_COUNT; request++)
+    waiters_settle(&target->requests[request], &op->error);
 }
 
 static void target_release(struct op *op) {
@@ -225,7 +227,7 @@ struct target *target_find_or_add(struct machine *machine, const char *conversat
   target->last_used_ms = wall_clock_ms();
   (void)snprintf(target->sandbox.conversation, sizeof target->sandbox.conversation, "%s",
                  conversation);
-  for (int wish = 0; wish < WISH_COUNT; wish++) list_init(&target->wishes[wish]);
+  for (int request = 0; request < REQUEST_COUNT; request++) list_init(&target->requests[request]);
   list_init(&target->connections);
   list_append(&machine->targets, &target->in_machine);
   op_hold(&machine->op);
@@ -233,8 +235,8 @@ struct target *target_find_or_add(struct machine *machine, const char *conversat
   return target;
 }
 
-struct op *target_wish(struct target *target, enum wish wish) {
-  return waiter_new(&target->op, &target->wishes[wish]);
+struct op *target_request(struct target *target, enum target_request request) {
+  return waiter_new(&target->op, &target->requests[request]);
 }
 
 void target_touch(struct target *target) {
