@@ -84,7 +84,10 @@ class AddonHandle {
   /** @param {{ reconnect: boolean }} options Without `reconnect`, links stay if the session turns out the same. */
   invalidate({ reconnect }) {
     this.#version++
-    if (reconnect) this.#appliedHello = undefined
+    if (!reconnect) return
+    this.#appliedHello = undefined
+    // Streams must not go on under the old settings until the next call, which reports any fault in the new ones.
+    if (this.#id !== undefined) this.with(() => {}).catch(() => {})
   }
 
   /** Links close, and sandboxes live on. */

@@ -12,7 +12,7 @@ const MAX_PRIVILEGES = 39
 const shortHash = (value) => createHash('sha256').update(JSON.stringify(value ?? null)).digest('hex').slice(0, 8)
 
 /**
- * See src/target/stamp.h. It is stored in labels, so its form must stay.
+ * See src/target/admit.c. It is stored in labels, so its form must stay.
  * @param {MachineConfig} config
  */
 function stampOf(config) {

@@ -79,14 +79,17 @@ function e2bScripts() {
   ]
 }
 
-const [GREET, CALL, SETTLE] = [0, 1, 11]
+const [GREET, CALL, SETTLE, STREAMS] = [0, 1, 11, 12]
 const FAILURE = json({ code: 'IO', message: 'm', reason: 'r' })
 const JOB = { format: 1, id: 'a', conversation: 'c', command: 'true', state: 'running', startedAt: 1 }
 
 module.exports = {
   frames: {
     maxBytes: 1024,
-    inputs: [frame(1, 1, '{}') + frame(2, 1, 'data') + frame(3, 1) + frame(4, 1, u32(9)) + frame(8, 0)],
+    inputs: [
+      frame(1, 1, '{}') + frame(2, 1, 'data') + frame(3, 1) + frame(4, 1, u32(9)) + frame(8, 0),
+      frame(10, 0x80000001, '{}') + frame(4, 0x80000000, u32(9)),
+    ],
   },
   link: {
     maxBytes: 256,
@@ -94,6 +97,11 @@ module.exports = {
       moves(GREET, CALL, SETTLE, [5, 2, 1, 4, 7], SETTLE, [3, 0, 0, 6], SETTLE, [5, 6, 1, 1, 0], SETTLE),
       moves(GREET, CALL, [3, 0, 3, 6], [3, 0, 3, 6], [3, 0, 3, 6], SETTLE, [5, 4, 1, 6, 0], [3, 0, 2, 0], [8, 2]),
       moves(GREET, [8, 1], [5, 9, 0, 0, 0], [2, 140], SETTLE, [6, 1, FAILURE.length]) + FAILURE + moves([3, 1, 1, 0]),
+      moves(GREET, [STREAMS, 3], [3, 0, 3, 6], [3, 1, 3, 6], [3, 2, 3, 1], SETTLE, [13, 4, 0, 4, 0], SETTLE),
+      moves(GREET, [STREAMS, 1], SETTLE, [13, 2, 1, 4, 1], SETTLE, [3, 0, 0, 6], SETTLE, [13, 6, 1, 1, 0], SETTLE),
+      moves(GREET, [2, 130], [STREAMS, 9], SETTLE, [10, 0], SETTLE),
+      moves(GREET, [15, 1, 16, 0], SETTLE, [14, 2, 1, 4, 1], [14, 7, 1, 1, 0], [15, 200, 1, 0]),
+      moves(GREET, [15, 1, 100, 1], SETTLE, [8, 2], [15, 1, 126, 1]),
     ],
   },
   lifecycle: {
@@ -101,6 +109,7 @@ module.exports = {
     inputs: [
       moves([0, 0], [5, 0], [1, 0], [5, 0], [6, 2], [5, 0], [0, 0], [5, 0], [7, 0], [5, 0]),
       moves([0, 0], [0, 1], [5, 0], [1, 0], [1, 1], [5, 0], [0, 2], [5, 0], [8, 6], [10, 0], [0, 0], [7, 3]),
+      moves([0, 12], [0, 37], [5, 0], [9, 0], [5, 0], [0, 12], [0, 37], [5, 0], [6, 2], [5, 0], [6, 3], [5, 0]),
     ],
     findings: {
       'a reload during a close': moves([0, 0], [5, 0], [1, 0], [5, 0], [7, 3], [11, 0], [10, 0]),

@@ -1,5 +1,6 @@
-// Speaks the protocol as a replaced runner might. Each call's command names the trick to play.
-const TYPES = { REQUEST: 1, DATA: 2, END: 3, CREDIT: 4, CANCEL: 5, REPLY: 6, FAILURE: 7, PING: 8, PONG: 9 }
+// Speaks the protocol as a replaced runner might. Each call's command, or stream's job id, names the trick to play.
+const TYPES = { REQUEST: 1, DATA: 2, END: 3, CREDIT: 4, CANCEL: 5, REPLY: 6, FAILURE: 7, PING: 8, PONG: 9, OPEN: 10 }
+const [ALL_STREAMS, OWN_STREAM] = [0x80000000, 0xc0000001]
 const MARKER = '\x01chatluna-environment runner\n'
 const FACTS = { os: 'linux', arch: 'x64', root: '/work', home: '/', shell: 'sh', canConfine: false }
 
@@ -20,6 +21,14 @@ function flood(stream, bytes) {
   stream.once('drain', () => flood(stream, bytes))
 }
 
+/** Opens streams of its own. `frames` gives what else is sent on each. */
+function open(count, frames = () => []) {
+  const ids = Array.from({ length: count }, (_, index) => OWN_STREAM + index)
+  process.stdout.write(Buffer.concat(ids.flatMap((id) => [frame('OPEN', id, '{}'), ...frames(id)])))
+}
+
+let onCancel = () => {}
+
 const tricks = {
   'behave': (id) => reply(id, { exitCode: 0, stdout: nothing, stderr: nothing }),
   'huge length': (id) => send('DATA', id, '', 0xffffffff),
@@ -30,6 +39,22 @@ const tricks = {
   'ping flood': () => flood(process.stdout, Buffer.concat(Array(1000).fill(frame('PING', 0)))),
   'stderr flood': () => flood(process.stderr, Buffer.alloc(65_536, 'x')),
   'data flood': (id) => flood(process.stdout, frame('DATA', id, Buffer.alloc(65_536))),
+  'undue shared credit': () => send('CREDIT', ALL_STREAMS, Buffer.from([0, 0, 1, 0])),
+  'data for all streams': () => send('DATA', ALL_STREAMS, 'x'),
+  'a stream under our id': (id) => send('OPEN', ALL_STREAMS + id + 1, '{}'),
+  'one stream twice': () => open(1, (id) => [frame('OPEN', id, '{}')]),
+  'too many streams': () => open(129),
+  'stream flood': () => open(5000, (id) => [frame('FAILURE', id, '{}')]),
+  'data flood on its own stream': () => open(1, (id) => Array(3).fill(frame('DATA', id, Buffer.alloc(65_536)))),
+  'the streams that it may open': (id) => {
+    let refused = 0
+    onCancel = (stream) => {
+      send('FAILURE', stream, '{}')
+      if (++refused === 128) tricks.behave(id)
+    }
+    open(128, (stream) => [frame('DATA', stream, 'GET / HTTP/1.1')])
+  },
+  'a false edit': (id) => send('FAILURE', id, '{"code":"UNREACHABLE","reason":"link.retired"}'),
   'not JSON': (id) => send('REPLY', id, '{{{'),
   'deep JSON': (id) => send('FAILURE', id, '['.repeat(200_000)),
   'wrong shape': (id) => reply(id, { exitCode: 'zero', stdout: nothing, stderr: nothing }),
@@ -48,6 +73,8 @@ process.stdin.on('data', (chunk) => {
     pending = pending.subarray(end)
     if (type === TYPES.REQUEST && JSON.parse(payload).method === 'hello') reply(id, FACTS)
     if (type === TYPES.DATA) tricks[payload]?.(id)
+    if (type === TYPES.OPEN) tricks[JSON.parse(payload).id]?.(id)
+    if (type === TYPES.CANCEL) onCancel(id)
   }
 })
 process.stdin.on('end', () => process.exit())

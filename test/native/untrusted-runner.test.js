@@ -3,7 +3,7 @@ const { once } = require('node:events')
 const path = require('node:path')
 const { after, describe, test } = require('node:test')
 const { addon } = require('../../js/native')
-const { openCall } = require('../../js/service/machine/call')
+const { openCall, openStream } = require('../../js/service/machine/call')
 const { temporaryFolder, until } = require('../support/service')
 const { bareMachine } = require('./bare-machine')
 
@@ -31,6 +31,13 @@ describe('a runner that is not ours', { concurrency: 2 }, () => {
     ['unknown call', /for no call/],
     ['a request of its own', /only the addon/],
     ['undue credit', /undue credit/],
+    ['undue shared credit', /undue credit/],
+    ['data for all streams', /for no call/],
+    ['a stream under our id', /id that is not free/],
+    ['one stream twice', /id that is not free/],
+    ['too many streams', /too many streams/],
+    ['stream flood', /flood of streams/],
+    ['data flood on its own stream', /more than its credit/],
     ['ping flood', /flood of pings/],
     ['stderr flood', /printed too much/],
     ['exit', /status 3; it said: goodbye$/],
@@ -57,6 +64,34 @@ describe('a runner that is not ours', { concurrency: 2 }, () => {
     const unread = openCall(machine.client, 'read', {}, {}).end('data flood')
     assert.match((await once(unread, 'error'))[0].message, /more than its credit/)
     assert.ok(unread.readableLength <= 8 * 1024 * 1024, `${unread.readableLength} bytes`)
+  })
+
+  test('a stream that nobody reads is cut off at its smaller window', async (t) => {
+    const machine = await machineWith(t, FALSE_RUNNER)
+    const unread = openStream(machine.client, 'job.attach', { id: 'data flood' })
+    assert.match((await once(unread, 'error'))[0].message, /more than its credit/)
+    assert.ok(unread.readableLength <= 128 * 1024, `${unread.readableLength} bytes`)
+  })
+
+  test('streams that a runner opens within its limits are refused, and the link stays', async (t) => {
+    const machine = await machineWith(t, FALSE_RUNNER)
+    for (const command of ['the streams that it may open', 'the streams that it may open']) {
+      assert.equal((await machine.exec({ command })).exitCode, 0)
+    }
+    assert.equal(machine.linksOpened(), 1)
+  })
+
+  test('a wait is not sent round again by a runner that claims an edit', async (t) => {
+    const machine = await machineWith(t, FALSE_RUNNER)
+    await assert.rejects(machine.waitJob('a false edit'), (error) => error.code === 'UNREACHABLE' && !error.reason)
+  })
+
+  test('a runner that ends no cancelled call loses its link, and the next call gets a new one', async (t) => {
+    const machine = await machineWith(t, FALSE_RUNNER)
+    const stall = () => machine.client.call('exec', {}, { input: ['stall'], timeoutMs: 50 })
+    await Promise.allSettled(Array.from({ length: 128 }, stall))
+    assert.equal((await machine.exec({ command: 'behave' })).exitCode, 0)
+    assert.equal(machine.linksOpened(), 2)
   })
 
   test('more output than was asked for fails the call', async (t) => {

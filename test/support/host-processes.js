@@ -12,12 +12,20 @@ function processesWith(text) {
   }).map(Number)
 }
 
-/** Cuts the links to local machines, by killing the runners that this process started. */
-function killRunners() {
+/** The ids of the runners that this process started, newest first. */
+function ownRunners() {
   const children = fs.readFileSync(`/proc/self/task/${process.pid}/children`, 'utf8').split(' ').filter(Boolean)
   const runners = children.filter((pid) => fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').endsWith('\0serve\0'))
-  if (!runners.length) throw new Error('no runner is running')
-  for (const pid of runners) process.kill(Number(pid), 'SIGKILL')
+  return runners.map(Number).reverse()
 }
 
-module.exports = { killRunners, processesWith }
+const countThreads = (pid) => fs.readdirSync(`/proc/${pid}/task`).length
+
+/** Cuts the links to local machines. */
+function killRunners() {
+  const runners = ownRunners()
+  if (!runners.length) throw new Error('no runner is running')
+  for (const pid of runners) process.kill(pid, 'SIGKILL')
+}
+
+module.exports = { countThreads, killRunners, ownRunners, processesWith }

@@ -23,7 +23,7 @@ static void say(struct runner *runner, enum frame_type type, uint32_t id, const 
 static bool on_frame(void *context, const struct frame *frame) {
   struct runner *runner = context;
   if (frame->type == FRAME_PING) say(runner, FRAME_PONG, 0, "");
-  if (frame->type != FRAME_REQUEST) return true;
+  if (frame->type != FRAME_REQUEST && frame->type != FRAME_OPEN) return true;
   cJSON *request = cJSON_ParseWithLength(frame->payload, frame->length);
   uint64_t number = json_uint(request, "call", MAX_CALLS);
   cJSON_Delete(request);
@@ -185,7 +185,7 @@ static struct op *suspend(struct provider *provider, enum action action, struct 
   for (const struct call_record *call = world.calls; call < world.calls + world.call_count;
        call++) {
     bool is_running = call->op && !op_is_finished(call->op) && call->runner && !call->is_answered;
-    REQUIRE(call->room != self->room || call->is_passive || !is_running);
+    REQUIRE(call->room != self->room || !call->keeps_awake || !is_running);
   }
   return &self->op;
 }

@@ -29,7 +29,7 @@ struct runner {
 struct call_record {
   struct op *op; /* NULL once it has ended */
   struct room *room;
-  bool is_passive, is_answered;
+  bool keeps_awake, is_answered;
   struct runner *runner; /* that got the request */
   uint32_t id;
 };

@@ -1,7 +1,7 @@
-/* src/target/, with calls, closes, edits, reloads, time and the service's failures in any order.
- * Besides what support/world.c checks: a close that succeeds has destroyed what was on record, a
- * loss is told only if there was one, and once the service is well everything ends and every
- * sandbox is on record. */
+/* src/target/, with calls, streams, closes, edits, reloads, time and the service's failures in any
+ * order. Besides what support/world.c checks: a close that succeeds has destroyed what was on
+ * record, a loss is told only if there was one, and once the service is well everything ends and
+ * every sandbox is on record. */
 #include "fuzz/support/loop.h"
 #include "fuzz/support/world.h"
 
@@ -69,10 +69,14 @@ static void on_call_done(struct op *op, void *owner) {
 static void start_call(unsigned conversation, unsigned flags) {
   if (world.call_count == MAX_CALLS) return;
   struct call_record *call = &world.calls[world.call_count];
-  *call = (struct call_record){.room = &world.rooms[conversation], .is_passive = flags & 1};
   struct call_options options = {.conversation = (char[]){(char)('0' + conversation), '\0'},
-                                 .passive = call->is_passive,
-                                 .quota_owner = flags & 2 ? "user" : NULL};
+                                 .passive = flags & 1,
+                                 .quota_owner = flags & 2 ? "user" : NULL,
+                                 .is_stream = flags & 4,
+                                 .keeps_awake = flags & 8};
+  *call = (struct call_record){.room = &world.rooms[conversation],
+                               .keeps_awake =
+                                   !options.passive && (!options.is_stream || options.keeps_awake)};
   call->op =
       machine_call(run.machine, string_format("{\"call\":%zu}", world.call_count++), &options);
   machine_call_feed(call->op, NULL, 0);

@@ -1,6 +1,7 @@
 /* The real link, between callers and a runner that may send anything. The input is a list of moves.
- * The link must keep the protocol itself, give each call its own output within the window, send no
- * request twice, and end every call. */
+ * The link must keep the protocol itself, give each call and stream its own output within the
+ * window, send no request twice, keep neither kind waiting for the other, refuse the runner's
+ * streams, and end every call. */
 #include "link/link.h"
 
 #include "core/bytes.h"
@@ -21,7 +22,7 @@ struct caller {
 struct record {
   struct caller *caller; /* NULL once it has ended */
   size_t fed, taken;
-  bool was_cancelled;
+  bool is_stream, was_cancelled;
 
   uint32_t id; /* 0 until its request is written */
   size_t received, credited, sent;
@@ -34,8 +35,9 @@ static struct {
   struct link *link; /* NULL once it has ended */
   struct frame_decoder from_addon, from_runner;
   struct record records[MAX_CALLS];
-  size_t count, fed, unanswered;
-  bool has_greeted, is_garbled;
+  size_t count, fed, unanswered_calls;
+  size_t shared_received, shared_credited, opened_by_runner, refused;
+  bool has_greeted, is_garbled, is_retired, was_backed_up;
 } run;
 
 static const char filler[WIRE_MAX_JSON + 1];
@@ -47,14 +49,25 @@ static struct record *record_with_id(uint32_t id) {
   return NULL;
 }
 
+static size_t window_of(const struct record *record) {
+  return record->is_stream ? WIRE_STREAM_WINDOW : WIRE_MAX_WINDOW;
+}
+
 static bool check_addon_frame(void *context, const struct frame *frame) {
   (void)context;
   struct record *record = record_with_id(frame->id);
   if (frame->type == FRAME_PING) return true;
-  if (frame->type == FRAME_REQUEST) {
+  if (frame->type == FRAME_CREDIT && frame->id == WIRE_ALL_STREAMS) return true;
+  if (frame->id & WIRE_RUNNER_BIT) {
+    REQUIRE(frame->type == FRAME_CANCEL && ++run.refused <= run.opened_by_runner);
+    return true;
+  }
+  if (frame->type == FRAME_REQUEST || frame->type == FRAME_OPEN) {
     struct record *own = &run.records[(uint8_t)frame->payload[0] - 1];
-    REQUIRE(frame->id && !record && !own->id && !own->was_cancelled);
-    REQUIRE(++run.unanswered <= WIRE_MAX_CALLS);
+    REQUIRE((frame->id & WIRE_MAX_SERIAL) && !record && !own->id && !own->was_cancelled);
+    REQUIRE(own->is_stream == (frame->type == FRAME_OPEN));
+    REQUIRE(own->is_stream == (frame->id >= WIRE_STREAM_BIT));
+    REQUIRE(own->is_stream ? !run.is_retired : ++run.unanswered_calls <= WIRE_MAX_CALLS);
     own->id = frame->id;
     return true;
   }
@@ -65,7 +78,9 @@ static bool check_addon_frame(void *context, const struct frame *frame) {
   record->received += frame->length;
   REQUIRE(record->has_input_ended ? record->received == record->fed
                                   : record->received <= record->fed);
-  REQUIRE(record->received <= record->credited + WIRE_MAX_WINDOW);
+  REQUIRE(record->received <= record->credited + window_of(record));
+  if (record->is_stream) run.shared_received += frame->length;
+  REQUIRE(run.shared_received <= run.shared_credited + WIRE_SHARED_WINDOW);
   return true;
 }
 
@@ -79,11 +94,15 @@ static void on_written(struct peer *peer, const char *bytes, size_t length) {
 static bool note_runner_frame(void *context, const struct frame *frame) {
   (void)context;
   struct record *record = record_with_id(frame->id);
+  run.opened_by_runner += frame->type == FRAME_OPEN;
+  if (frame->type == FRAME_CREDIT && frame->id == WIRE_ALL_STREAMS) {
+    run.shared_credited += bytes_get_u32(frame->payload);
+  }
   if (!record || record->is_answered) return true;
   if (frame->type == FRAME_DATA) record->sent += frame->length;
   if (frame->type == FRAME_CREDIT) record->credited += bytes_get_u32(frame->payload);
   record->is_answered = frame->type == FRAME_REPLY || frame->type == FRAME_FAILURE;
-  run.unanswered -= record->is_answered;
+  run.unanswered_calls -= record->is_answered && !record->is_stream;
   return true;
 }
 
@@ -102,7 +121,7 @@ static enum step caller_step(struct op *op) {
   struct call *call = &self->call;
   self->record->taken += call->output.length;
   buffer_truncate(&call->output, 0);
-  REQUIRE(self->record->taken <= self->record->sent && call->unconsumed <= WIRE_MAX_WINDOW);
+  REQUIRE(self->record->taken <= self->record->sent && call->unconsumed <= window_of(self->record));
   return call->link ? STEP_WAIT : STEP_DONE;
 }
 
@@ -117,7 +136,8 @@ static void caller_release(struct op *op) {
   if (self->call.answered) {
     REQUIRE(record->is_answered && (code || record->taken == record->sent));
   } else if (code) {
-    REQUIRE(code == FAIL_OUTCOME_UNKNOWN || code == FAIL_CANCELLED);
+    REQUIRE(code == FAIL_OUTCOME_UNKNOWN || code == FAIL_CANCELLED ||
+            (record->is_stream && strcmp(op->error.reason, "link.retired") == 0));
   } else {
     REQUIRE(!record->id); /* it was handed back, to be sent on another link */
   }
@@ -129,7 +149,8 @@ static bool is_link_open(void) {
   return run.link && !op_is_finished(link_op(run.link));
 }
 
-static void start_calls(size_t count) {
+static void start_calls(size_t count, bool are_streams) {
+  if (are_streams && run.is_retired) return;
   static const struct op_type type = {
       .step = caller_step, .abort = caller_abort, .release = caller_release};
   for (; count > 0 && run.count < MAX_CALLS && is_link_open(); count--) {
@@ -137,6 +158,7 @@ static void start_calls(size_t count) {
     self->record = &run.records[run.count++];
     self->record->caller = self;
     call_init(&self->call, &self->op, string_format("%c", (char)run.count));
+    self->call.is_stream = self->record->is_stream = are_streams;
     link_send(run.link, &self->call);
     op_start(&self->op, NULL, NULL);
   }
@@ -174,9 +196,9 @@ static void send_header(unsigned type, uint32_t id, size_t length) {
   send_bytes(header, sizeof header);
 }
 
-static void send_frames(struct input *input) {
-  unsigned type = input_below(input, FRAME_PONG + 2);
-  uint32_t id = input_below(input, MAX_CALLS);
+static void send_frames(struct input *input, uint32_t id_bits) {
+  unsigned type = input_below(input, FRAME_OPEN + 2);
+  uint32_t id = id_bits | input_below(input, MAX_CALLS);
   size_t size = pick_size(input);
   char credit[sizeof(uint32_t)];
   bytes_put_u32(credit, (uint32_t)size);
@@ -185,6 +207,32 @@ static void send_frames(struct input *input) {
   for (; count > 0 && is_link_open(); count--) {
     send_header(type, id, length);
     send_bytes(type == FRAME_CREDIT ? credit : filler, length);
+  }
+}
+
+/* The runner opens streams, and perhaps ends each. The link may not outlast its limits. */
+static void open_from_runner(struct input *input) {
+  uint32_t first = WIRE_STREAM_BIT | WIRE_RUNNER_BIT | input_below(input, 256);
+  unsigned count = 8 * input_below(input, 256);
+  bool ends_each = input_below(input, 2);
+  bool is_aligned = run.has_greeted && !run.is_garbled && run.from_runner.partial.length == 0;
+  for (uint32_t id = first; id < first + count && is_link_open(); id++) {
+    for (int is_end = 0; is_end <= ends_each; is_end++) {
+      send_header(is_end ? FRAME_FAILURE : FRAME_OPEN, id, 2);
+      send_bytes("{}", 2);
+    }
+  }
+  bool is_allowed = count <= (ends_each ? WIRE_MAX_RUNNER_OPENS : WIRE_MAX_RUNNER_STREAMS);
+  REQUIRE(is_allowed || !is_aligned || !is_link_open());
+}
+
+static void settle(void) {
+  loop_settle();
+  if (!is_link_open() || !run.has_greeted) return;
+  for (const struct record *record = run.records; record < run.records + run.count; record++) {
+    if (record->is_stream && run.is_retired) REQUIRE(!record->caller);
+    bool has_place = record->is_stream || run.unanswered_calls < WIRE_MAX_CALLS;
+    if (record->caller && has_place && !run.was_backed_up) REQUIRE(record->id);
   }
 }
 
@@ -204,6 +252,7 @@ static void greet(void) {
 static void end_link(unsigned how) {
   static const struct error closed = {FAIL_CANCELLED, "", "closed"};
   if (!run.link) return;
+  run.is_retired |= how == 0;
   if (how == 0) link_retire(run.link);
   if (how == 1) link_close(run.link, &closed);
   if (how == 2) transport_end(&run.peer.transport, &(struct error){FAIL_UNREACHABLE, "", "cut"});
@@ -212,19 +261,26 @@ static void end_link(unsigned how) {
 
 static void move(struct input *input) {
   static const uint64_t pauses_ms[] = {1, 40, 1000, 6000};
-  switch (input_below(input, 12)) {
+  switch (input_below(input, 16)) {
   case 0: greet(); break;
-  case 1: start_calls(1); break;
-  case 2: start_calls(input_below(input, MAX_CALLS)); break;
+  case 1: start_calls(1, false); break;
+  case 2: start_calls(input_below(input, MAX_CALLS), false); break;
   case 3:
   case 4: move_caller(input); break;
-  case 5: send_frames(input); break;
+  case 5: send_frames(input, 0); break;
   case 6: send_text(input, true); break;
   case 7: send_text(input, false); break;
   case 8: loop_advance(INPUT_ITEM(input, pauses_ms)); break;
-  case 9: run.peer.backlog = run.peer.backlog ? 0 : SIZE_MAX / 2; break;
+  case 9:
+    run.peer.backlog = run.peer.backlog ? 0 : SIZE_MAX / 2;
+    run.was_backed_up = true;
+    break;
   case 10: end_link(input_below(input, 4)); break;
-  default: loop_settle(); break;
+  case 11: settle(); break;
+  case 12: start_calls(input_below(input, MAX_CALLS), true); break;
+  case 13: send_frames(input, WIRE_STREAM_BIT); break;
+  case 14: send_frames(input, WIRE_STREAM_BIT | WIRE_RUNNER_BIT); break;
+  default: open_from_runner(input); break;
   }
 }
 
