@@ -9,6 +9,7 @@ const MIB = 1024 * 1024
 const MAX_GROWTH_MIB = 128
 const BREACHES = [
   'huge length', 'unknown type', 'unknown call', 'a request of its own', 'undue credit', 'ping flood', 'stderr flood',
+  'undue shared credit', 'a stream under our id', 'too many streams', 'stream flood', 'data flood on its own stream',
 ]
 
 /** The image has no Node, so it gets this one's, with its libraries. */
