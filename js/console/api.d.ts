@@ -3,6 +3,7 @@ import type {
   Approval, AuditEntry, EnvironmentError, Explanation, Grant, JobInfo, MachineInfo, SandboxInfo, Scene, Speaker,
   TestResult, TestStep,
 } from '../..'
+import type { KindPage } from '../service/kinds/types'
 
 /** A failure as the browser sees it: never a stack. */
 export type Problem = Pick<EnvironmentError, 'code' | 'message' | 'field' | 'step' | 'reason'>
@@ -15,6 +16,17 @@ export interface Account extends AccountId { name: string, authority: number, pe
 export interface MachineRow extends MachineInfo {
   /** The authority that `machine:<name>` needs. */
   neededAuthority: number
+  address: string
+}
+
+export interface KindRow extends KindPage { name: string, isolated: boolean }
+
+export interface RecipeRow {
+  name: RecipeChoices['recipe']
+  /** The kinds of machine that it takes, best first. */
+  kinds: string[]
+  /** What it asks for besides a machine. */
+  asks: (keyof RecipeChoices)[]
 }
 
 export interface Notice {
@@ -23,7 +35,9 @@ export interface Notice {
   machines?: string[]
 }
 
-export interface Overview { machines: MachineRow[], scenes: Scene[], notices: Notice[], approverAuthority: number }
+export interface SetUp { machines: MachineRow[], scenes: Scene[], approverAuthority: number }
+
+export interface Overview extends SetUp { notices: Notice[], kinds: KindRow[], recipes: RecipeRow[] }
 
 export interface RecipeChoices {
   recipe: 'personal' | 'home' | 'public' | 'parallel'

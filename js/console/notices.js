@@ -1,10 +1,11 @@
 // Set-ups that are valid but hardly what the operator meant.
 /** @import { Context } from 'koishi' */
 /** @import { Scene } from '../..' */
-/** @import { Account, MachineRow, Notice, Overview } from './api' */
+/** @import { Account, MachineRow, Notice, SetUp } from './api' */
 /** @typedef {Record<'everyone' | 'groups' | 'directs', Scene | undefined>} Bases */
 /** @typedef {{ machines: MachineRow[], bases: Bases, leaders: Standing[] }} Surroundings */
 /** @typedef {Pick<Account, 'authority' | 'permissions'>} Standing */
+const { kindOf } = require('../service/kinds')
 const { findAccounts, leadingAccounts } = require('./accounts')
 const { findGlobalScene, findSceneMatching, isForGroups } = require('./scenes')
 
@@ -45,7 +46,7 @@ function unaskedHostCommands(scene, { bases, machines }) {
   if (!scene.execShared && !scene.allowedMachines) return undefined
   // In a group, the scene for all groups outranks any that does not name a place.
   const { execShared, allowedMachines = [] } = { ...inherit(scene, bases), ...!isForGroups(scene) && bases.groups }
-  const hosts = machines.filter(({ kind, name }) => kind === 'local' && allowedMachines.includes(name))
+  const hosts = machines.filter((machine) => kindOf(machine).isBotHost && allowedMachines.includes(machine.name))
   if (execShared !== 'allow' || hosts.length === 0) return undefined
   return { kind: 'unasked-host-commands', scene: scene.id, machines: hosts.map(({ name }) => name) }
 }
@@ -93,7 +94,7 @@ async function unusableMachines(ctx, scene, { machines, leaders }) {
 
 /**
  * @param {Context} ctx
- * @param {Omit<Overview, 'notices'>} setUp
+ * @param {SetUp} setUp
  * @returns {Promise<Notice[]>}
  */
 async function findNotices(ctx, { machines, scenes, approverAuthority }) {

@@ -1,10 +1,17 @@
 /** @import { Context } from 'koishi' */
 /** @import { Config } from '../..' */
-/** @import { MachineRow, Overview } from './api' */
+/** @import { MachineRow, Overview, RecipeRow } from './api' */
+const { kindOf, kinds } = require('../service/kinds')
 const { findNotices } = require('./notices')
+const { RECIPES } = require('./recipes/goals')
 
 /** A verdict states the authority that a machine needs, whoever is asked about. */
 const ANYONE = { platform: 'console', userId: 'anyone', direct: true }
+
+const KIND_ROWS = Object.entries(kinds).map(([name, { isolated, page }]) => ({ name, isolated, ...page }))
+const RECIPE_ROWS = /** @type {RecipeRow[]} */ (
+  Object.entries(RECIPES).map(([name, { kinds, asks }]) => ({ name, kinds, asks }))
+)
 
 /**
  * @param {Context} ctx
@@ -15,7 +22,8 @@ async function readMachines({ chatluna_environment: environment }) {
   const needed = new Map(explanation.machines.map((verdict) => [verdict.machine, verdict.neededAuthority]))
   return machines.flatMap((machine) => {
     const neededAuthority = needed.get(machine.name)
-    return neededAuthority === undefined ? [] : [{ ...machine, neededAuthority }]
+    const { address } = kindOf(machine).describe(machine.config)
+    return neededAuthority === undefined ? [] : [{ ...machine, neededAuthority, address }]
   })
 }
 
@@ -27,7 +35,7 @@ async function readMachines({ chatluna_environment: environment }) {
 async function readOverview(ctx, { approverAuthority }) {
   const [machines, scenes] = await Promise.all([readMachines(ctx), ctx.chatluna_environment.scenes()])
   const setUp = { machines, scenes, approverAuthority }
-  return { ...setUp, notices: await findNotices(ctx, setUp) }
+  return { ...setUp, notices: await findNotices(ctx, setUp), kinds: KIND_ROWS, recipes: RECIPE_ROWS }
 }
 
 module.exports = { readOverview }

@@ -4,7 +4,7 @@
 /** @import { Admission, Command, FileWork, Need, Parts, Permit } from './types' */
 const { isEnvironmentError } = require('../errors')
 const { ToolAction } = require('./action')
-const { isWithin, resolveEntry } = require('./paths')
+const { resolveEntry } = require('./paths')
 const { refusal } = require('./refusals')
 
 /** @typedef {(machine: Machine, path: string) => ReturnType<Machine['resolve']>} Resolver */
@@ -73,21 +73,12 @@ async function askForChange(action, paths, resolve) {
 }
 
 /**
- * A sandbox that can write to a mount outside its workspace shares that folder with everyone.
- * @param {MachineSummary} summary
- */
-function writesBeyondWorkspace({ config, root }) {
-  const mounts = 'mounts' in config ? config.mounts : undefined
-  return Boolean(mounts?.some(({ target, writable }) => writable && !isWithin(target, root)))
-}
-
-/**
  * The least that a command needs there.
  * @param {MachineSummary} summary
  * @returns {Need}
  */
-function commandNeed(summary) {
-  return { action: summary.isolated && !writesBeyondWorkspace(summary) ? 'execIsolated' : 'execShared' }
+function commandNeed({ isolated, description }) {
+  return { action: isolated && !description.writesShared ? 'execIsolated' : 'execShared' }
 }
 
 /**

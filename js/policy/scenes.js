@@ -6,11 +6,11 @@
 const { z } = require('zod')
 const { environmentError } = require('../errors')
 const { createSequence } = require('../sequence')
+const { PRESET } = require('../service/kinds')
 const { openRecords } = require('../store/records')
 const { invalid, validate } = require('../validate')
 const { GLOBAL_SCENE, withoutMachine } = require('./decide')
 
-const PRESET_MACHINE = 'local'
 const MAX_SCENES = 2000
 const MAX_ID_LENGTH = 200
 const MAX_WHITELIST = 500
@@ -18,8 +18,8 @@ const MAX_WHITELIST = 500
 /** @type {Scene} */
 const DEFAULTS = {
   id: GLOBAL_SCENE,
-  defaultMachine: PRESET_MACHINE,
-  allowedMachines: [PRESET_MACHINE],
+  defaultMachine: PRESET.name,
+  allowedMachines: [PRESET.name],
   readOutside: 'allow',
   write: 'allow',
   execShared: 'ask',
@@ -73,7 +73,7 @@ function checkMachines({ defaultMachine, allowedMachines = [] }, machines) {
  */
 function completeGlobal({ match = {}, ...scene }, machines) {
   if (Object.keys(match).length) throw invalid('match', 'the global scene matches everything')
-  return { ...machines.summary(PRESET_MACHINE) ? DEFAULTS : withoutMachine(DEFAULTS, PRESET_MACHINE), ...scene }
+  return { ...machines.summary(PRESET.name) ? DEFAULTS : withoutMachine(DEFAULTS, PRESET.name), ...scene }
 }
 
 /** @type {(a: Scene, b: Scene) => number} */

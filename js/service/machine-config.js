@@ -2,14 +2,13 @@
 const { z } = require('zod')
 const { environmentError } = require('../errors')
 const { because, duration, text, validate, variables } = require('../validate')
-const { kindNames, kindOf } = require('./kinds')
+const { PRESET, kindOf, kinds } = require('./kinds')
 
 /** @import { MachineConfig } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
 
 /** They travel to the runner in one frame, with room for what the plugin adds. */
 const MAX_SETTINGS_BYTES = 128 * 1024
-const PRESET = /** @type {const} */ ({ name: 'local', kind: 'local' })
 
 const common = {
   kind: z.string(),
@@ -39,9 +38,13 @@ const isolated = {
   network: z.boolean().optional(),
 }
 
+const kindNames = Object.keys(kinds)
 const head = z.object({
   kind: z.string().refine((kind) => kindNames.includes(kind), `must be one of ${kindNames.join(', ')}`),
 })
+
+/** @param {import('./kinds/types').Kind} kind */
+const fieldsOf = (kind) => ({ ...common, ...(kind.isolated ? isolated : shared), ...kind.fields })
 
 /**
  * Forms leave blanks and nulls for what was not filled in, and pasted text has spaces around it.
@@ -77,7 +80,7 @@ function parseConfig(input) {
   validate(head, input)
   const kind = kindOf(input)
   const given = tidy(input, kind.secrets)
-  const shape = z.object({ ...common, ...(kind.isolated ? isolated : shared), ...kind.fields }).strict()
+  const shape = z.object(fieldsOf(kind)).strict()
   const config = validate(shape, kind.normalize?.(given) ?? given)
   refuseOversize(config)
   return /** @type {MachineConfig} */ (config)
@@ -118,4 +121,4 @@ function authorityOf(config) {
 /** @param {MachineConfig} config */
 const rootOf = (config) => config.root ?? kindOf(config).defaultRoot
 
-module.exports = { PRESET, authorityOf, completeConfig, parseConfig, rootOf }
+module.exports = { authorityOf, completeConfig, fieldsOf, parseConfig, rootOf }

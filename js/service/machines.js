@@ -12,10 +12,10 @@ const { openSandboxStore } = require('../store/sandboxes')
 const { stampOf } = require('./addon-settings')
 const { createConnectionTests } = require('./connection-test')
 const { conversationIdOf, keyOf } = require('./conversation-key')
-const { kindOf } = require('./kinds')
+const { PRESET, kindOf } = require('./kinds')
 const { LiveMachine } = require('./live-machine')
 const { openMachine } = require('./machine')
-const { PRESET, authorityOf, completeConfig, parseConfig, rootOf } = require('./machine-config')
+const { authorityOf, completeConfig, parseConfig, rootOf } = require('./machine-config')
 const { selfCheck } = require('./self-check')
 
 /** @import { MachineConfig, SaveOptions } from '../..' */
@@ -34,8 +34,9 @@ const optionalKeyOf = (conversationId) => (conversationId === undefined ? undefi
  * @param {LiveMachine} machine
  * @returns {MachineSummary}
  */
-function summarize({ config, kind: { isolated }, stored: { lastSeen } }) {
-  return { config, isolated, root: rootOf(config), authority: authorityOf(config), lastSeen }
+function summarize({ config, kind: { isolated, describe }, stored: { lastSeen } }) {
+  const description = describe(config)
+  return { config, isolated, description, root: rootOf(config), authority: authorityOf(config), lastSeen }
 }
 
 /**
@@ -76,7 +77,7 @@ async function createMachines(ctx) {
   if (logger.level >= Logger.DEBUG && !problems.ofAll) ctx.effect(() => traceOps(logger))
   /** @param {LiveMachine} machine */
   const warningsOf = ({ config, warnings }) => {
-    const fatal = config.kind === 'local' ? problems.ofLocal : problems.ofAll
+    const fatal = problems.ofKind[config.kind]
     return fatal ? [fatal] : [...warnings.values()]
   }
 

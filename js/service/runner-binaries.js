@@ -1,33 +1,18 @@
 // The runner executables that the package ships.
-const { createHash, randomUUID } = require('node:crypto')
+const { createHash } = require('node:crypto')
 const fs = require('node:fs/promises')
 const path = require('node:path')
-const { environmentError, messageOf } = require('../errors')
-const { addon, platform, prebuilds } = require('../native')
+const { addon, prebuilds } = require('../native')
 
-const folder = path.join(prebuilds, 'runner')
-/** The sanitizer build has a runner of this name for this host, beside the static one for targets. */
-const HOST_OVERRIDE = 'local'
-const extension = process.platform === 'win32' ? '.exe' : ''
+const RUNNERS_FOLDER = path.join(prebuilds, 'runner')
 
 /** @param {string} name */
 async function readRunner(name) {
-  const bytes = await fs.readFile(path.join(folder, name))
+  const bytes = await fs.readFile(path.join(RUNNERS_FOLDER, name))
   return { bytes, hash: createHash('sha256').update(bytes).digest('hex').slice(0, 32) }
 }
 
-const listRunners = () => fs.readdir(folder).catch(() => /** @type {string[]} */ ([]))
-
-/** The name of this host's runner. Throws UNSUPPORTED if the package lacks it. */
-async function findHostRunner() {
-  const names = await listRunners()
-  const name = [HOST_OVERRIDE, platform + extension].find((candidate) => names.includes(candidate))
-  if (name) return name
-  const file = path.join(folder, platform + extension)
-  throw environmentError('UNSUPPORTED', `find the runner for ${platform}: ${file} is missing`, {
-    reason: 'runner.missing',
-  })
-}
+const listRunners = () => fs.readdir(RUNNERS_FOLDER).catch(() => /** @type {string[]} */ ([]))
 
 /** @type {Promise<void> | undefined} */
 let handedOver
@@ -43,45 +28,4 @@ function handOverRunners() {
   })())
 }
 
-/**
- * @param {string} file
- * @param {Buffer} bytes
- */
-async function isInstalled(file, bytes) {
-  try {
-    await fs.access(file, fs.constants.X_OK)
-    return bytes.equals(await fs.readFile(file))
-  } catch {
-    return false
-  }
-}
-
-/**
- * Copies this host's runner out of the package, which a package manager may unpack without the right
- * to execute, or replace while it runs. Older copies go.
- * @param {string} cache A private folder.
- * @returns {Promise<string>} Its path.
- */
-async function installLocalRunner(cache) {
-  const name = await findHostRunner()
-  try {
-    const { bytes, hash } = await readRunner(name)
-    const file = path.join(cache, `runner-${hash}${extension}`)
-    if (await isInstalled(file, bytes)) return file
-
-    await fs.mkdir(cache, { recursive: true, mode: 0o700 })
-    const older = (await fs.readdir(cache)).filter((entry) => entry.startsWith('runner-') && !entry.includes(hash))
-    const draft = `${file}.${randomUUID()}`
-    await fs.writeFile(draft, bytes, { mode: 0o700 })
-    await fs.rename(draft, file)
-    // Windows keeps a file that a job still runs; the next upgrade takes it.
-    await Promise.allSettled(older.map((entry) => fs.rm(path.join(cache, entry))))
-    return file
-  } catch (error) {
-    throw environmentError('UNSUPPORTED', `install the runner for ${platform}: ${messageOf(error)}`, {
-      reason: 'runner.cannot-start',
-    })
-  }
-}
-
-module.exports = { findHostRunner, handOverRunners, installLocalRunner }
+module.exports = { RUNNERS_FOLDER, handOverRunners, listRunners, readRunner }

@@ -1,34 +1,37 @@
 // What keeps machines from working on this host at all. The bot still starts, and the log and the page say why.
-const { messageOf } = require('../errors')
+const { isEnvironmentError } = require('../errors')
 const { addon } = require('../native')
-const { findHostRunner } = require('./runner-binaries')
+const { kinds } = require('./kinds')
 
 /** @import { Warning } from '../..' */
 
 /**
- * @param {string} reason
- * @param {() => unknown} check
+ * @param {() => unknown} [check]
  * @returns {Promise<Warning | undefined>}
  */
-async function problemWith(reason, check) {
+async function problemWith(check) {
   try {
-    await check()
+    await check?.()
   } catch (error) {
-    return { reason, message: messageOf(error) }
+    if (!isEnvironmentError(error) || !error.reason) throw error
+    return { reason: error.reason, message: error.message }
   }
 }
 
 /**
- * Finds and logs them.
+ * Finds and logs the problems.
  * @param {import('koishi').Logger} logger
- * @returns {Promise<{ ofAll?: Warning, ofLocal?: Warning }>}
  */
 async function selfCheck(logger) {
-  const ofAll = await problemWith('addon.unavailable', addon)
-  const ofLocal = ofAll ?? await problemWith('runner.missing', findHostRunner)
+  const ofAll = await problemWith(addon)
   if (ofAll) logger.error('No machine can be used. 无法使用任何机器。%s', ofAll.message)
-  else if (ofLocal) logger.error('No local machine can be used. 无法使用本机。%s', ofLocal.message)
-  return { ofAll, ofLocal }
+  /** @type {Record<string, Warning | undefined>} */
+  const ofKind = {}
+  for (const [name, kind] of Object.entries(kinds)) {
+    const problem = ofKind[name] = ofAll ?? await problemWith(kind.selfCheck)
+    if (problem && !ofAll) logger.error('No %s machine can be used. 无法使用 %s 类型的机器。%s', name, name, problem.message)
+  }
+  return { ofAll, ofKind }
 }
 
 module.exports = { selfCheck }

@@ -1,10 +1,12 @@
 import type { Environment, MachineConfig, MachineInfo, SandboxInfo, TargetFacts, TestStep, Warning } from '../..'
+import type { Description } from './kinds/types'
 import type { CallOptions } from './machine/call'
 
 /** A saved machine, without its secrets. */
 export interface MachineSummary {
   config: MachineConfig
   isolated: boolean
+  description: Description
   /** The workspace as configured, or the kind's default. */
   root: string
   /** The authority that `machine:<name>` needs. */

@@ -2,6 +2,7 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
+const { messages } = require('../../js/locales')
 const { listFiles } = require('../../scripts/lib/files')
 const { ROOT } = require('../../scripts/lib/paths')
 
@@ -10,16 +11,10 @@ function flatten(messages, prefix = '') {
     (typeof value === 'string' ? [[prefix + key, value]] : flatten(value, `${prefix}${key}.`)))
 }
 
-const [english, chinese] = ['en-US', 'zh-CN'].map((locale) =>
-  new Map(flatten(require(`../../js/locales/${locale}/console.json`)['chatluna-environment'])))
+const english = new Map(flatten(messages['en-US']['chatluna-environment']))
 
 const source = listFiles('js/console').filter((file) => !file.includes('/dist/'))
   .map((file) => fs.readFileSync(path.join(ROOT, file), 'utf8')).join('\n')
-
-test('both languages have the same messages with the same parameters', () => {
-  const outline = (messages) => [...messages].map(([key, text]) => [key, text.match(/\{\w+\}/g)?.sort()])
-  assert.deepEqual(outline(chinese), outline(english))
-})
 
 test('every message that the console names exists', () => {
   const named = [

@@ -6,7 +6,7 @@ const { callRunner } = require('../../js/service/machine/call')
 const { commandMethods } = require('../../js/service/machine/commands')
 const { fileMethods } = require('../../js/service/machine/files')
 const { jobMethods } = require('../../js/service/machine/jobs')
-const { installLocalRunner } = require('../../js/service/runner-binaries')
+const { installLocalRunner } = require('../../js/service/kinds/local/runner')
 
 /** With `script`, a shell script stands in for the runner. */
 async function bareMachine(folder, script) {

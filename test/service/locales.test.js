@@ -13,9 +13,11 @@ const explained = entriesOf(messages['en-US']['chatluna-environment'].reasons).m
 const given = findReasons(sources)
 const unexplained = (reasons) => [...reasons].filter(([reason]) => !explained.includes(reason))
 
-test('both languages have the same texts', () => {
-  const keysOf = (locale) => entriesOf(messages[locale]).map(([key]) => key).sort()
-  assert.deepEqual(keysOf('zh-CN'), keysOf('en-US'))
+test('both languages have the same texts, with the same parameters', () => {
+  const outline = (locale) => Object.fromEntries(entriesOf(messages[locale]).map(([key, text]) => {
+    return [key, new Set(text.match(/\{\w+\}/g))]
+  }))
+  assert.deepEqual(outline('zh-CN'), outline('en-US'))
 })
 
 test('the Chinese texts have one word for a conversation', () => {

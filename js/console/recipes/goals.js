@@ -1,6 +1,7 @@
 // What each recipe wants its machine and its scene to be.
-/** @import { MachineConfig, Scene } from '../../..' */
-/** @import { MachineRow, RecipeChoices } from '../api' */
+/** @import { Scene } from '../../..' */
+/** @import { Kind } from '../../service/kinds/types' */
+/** @import { MachineRow, RecipeChoices, RecipeRow } from '../api' */
 /**
  * @typedef {object} Situation
  * @property {RecipeChoices} choices
@@ -9,10 +10,12 @@
  */
 /**
  * @typedef {object} Recipe
- * @property {MachineConfig['kind'][]} kinds
+ * @property {RecipeRow['kinds']} kinds
+ * @property {RecipeRow['asks']} asks
  * @property {(situation: Situation) => { machine: Record<string, unknown>, scene: Partial<Scene> }} goal
  */
 const { environmentError } = require('../../errors')
+const { kindOf, kinds } = require('../../service/kinds')
 
 /** Koishi gives authority 1 to any stranger. */
 const PUBLIC_AUTHORITY = 1
@@ -21,10 +24,14 @@ const TRUSTED_AUTHORITY = 3
 /** @param {MachineRow[]} machines */
 const namesOf = (machines) => [...new Set(machines.map(({ name }) => name))]
 
+/** @param {(kind: Kind) => unknown} suits */
+const kindsThat = (suits) => Object.keys(kinds).filter((name) => suits(kinds[name]))
+
 /** @type {Record<RecipeChoices['recipe'], Recipe>} */
 const RECIPES = {
   personal: {
-    kinds: ['local'],
+    kinds: kindsThat(({ isBotHost }) => isBotHost),
+    asks: ['root', 'owner'],
     goal({ choices: { root }, machine }) {
       if (!root) throw environmentError('INVALID', 'root is required', { field: 'root', reason: 'console.no-folder' })
       return {
@@ -35,23 +42,26 @@ const RECIPES = {
     },
   },
   home: {
-    kinds: ['ssh'],
+    kinds: kindsThat(({ isolated, isBotHost }) => !isolated && !isBotHost),
+    asks: ['owner', 'members'],
     goal: ({ machine, allowed }) => ({
       machine: {},
-      scene: { allowedMachines: namesOf([...allowed.filter(({ kind }) => kind !== 'local'), machine]) },
+      scene: { allowedMachines: namesOf([...allowed.filter((other) => !kindOf(other).isBotHost), machine]) },
     }),
   },
   public: {
-    kinds: ['docker', 'e2b'],
+    kinds: kindsThat(({ isolated }) => isolated),
+    asks: ['guildId'],
     goal: ({ machine: { name, config } }) => ({
-      machine: { authority: PUBLIC_AUTHORITY, ...'mounts' in config && { mounts: [] } },
+      machine: { authority: PUBLIC_AUTHORITY, ...kindOf(config).unshare?.(config) },
       scene: { allowedMachines: [name], write: 'allow', execIsolated: 'allow' },
     }),
   },
   parallel: {
-    kinds: ['docker', 'e2b', 'local', 'ssh'],
+    kinds: [...kindsThat(({ isolated }) => isolated), ...kindsThat(({ isolated }) => !isolated)],
+    asks: ['owner', 'members'],
     goal: ({ machine, allowed }) => ({
-      machine: machine.kind === 'local' || machine.kind === 'ssh' ? { workspacePerConversation: true } : {},
+      machine: kindOf(machine).isolated ? {} : { workspacePerConversation: true },
       scene: { allowedMachines: namesOf([...allowed, machine]) },
     }),
   },

@@ -3,6 +3,7 @@
 /** @import { Config, SaveOptions, Scene } from '../../..' */
 /** @import { AccountId, Change, MachineRow, Overview, Plan, RecipeChoices } from '../api' */
 const { environmentError } = require('../../errors')
+const { kindOf } = require('../../service/kinds')
 const { getAccount, updateAccount } = require('../accounts')
 const { readOverview } = require('../overview')
 const { findGlobalScene, findSceneMatching } = require('../scenes')
@@ -78,8 +79,7 @@ async function accountChanges(ctx, { machine, owner, members = [] }, needed) {
 async function plan(ctx, { machines, scenes, notices, approverAuthority }, choices) {
   const machine = chosenMachine(machines, choices)
   // A shared machine asks before every command, so it is of no use until someone can answer.
-  const asks = machine.kind === 'local' || machine.kind === 'ssh'
-  if (asks && !choices.owner && notices.some(({ kind }) => kind === 'no-approver')) {
+  if (!kindOf(machine).isolated && !choices.owner && notices.some(({ kind }) => kind === 'no-approver')) {
     throw environmentError('INVALID', 'nobody can approve yet', { field: 'owner', reason: 'console.no-owner' })
   }
   const scene = chosenScene(scenes, choices)

@@ -8,10 +8,13 @@ const kinds = {
   e2b: require('./e2b'),
 }
 
+/** The machine that a new installation has. */
+const PRESET = /** @type {const} */ ({ name: 'local', kind: 'local' })
+
 /**
- * @param {import('../../..').MachineConfig} config
+ * @param {Pick<import('../../..').MachineConfig, 'kind'>} config
  * @returns {Kind}
  */
 const kindOf = (config) => kinds[config.kind]
 
-module.exports = { kindNames: Object.keys(kinds), kindOf }
+module.exports = { PRESET, kindOf, kinds }

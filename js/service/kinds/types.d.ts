@@ -18,9 +18,45 @@ export interface Settings {
   session: { root: string, createRoot: boolean, loginPath?: boolean, protectedPaths?: string[] }
 }
 
+/** What the prompt, the policy and the page may know of a machine, whatever its kind. */
+export interface Description {
+  /** What tells it from others of its kind, such as `user@host` or an image. */
+  address: string
+  /** What its commands can reach. `host` is whatever the computer that runs them can. */
+  network: 'host' | 'internet' | 'none'
+  /** Whether its commands can write, outside their workspace, to something that other conversations use too. */
+  writesShared: boolean
+  /** Where it is known without connecting. */
+  os?: string
+}
+
+export interface Field {
+  name: string
+  /** `minutes` is stored as milliseconds; `lines` as an array; `confine` as `auto` or `off`. */
+  type: 'text' | 'number' | 'minutes' | 'lines' | 'switch' | 'confine' | 'secret' | 'secretText' | 'env' | 'mounts'
+  isRequired?: boolean
+  /** An example, or the value that a blank field has. */
+  placeholder?: string
+  /** What a new machine starts with. */
+  initial?: string | boolean
+}
+
+/** How the page shows a kind. It is sent to the browser as JSON. The words are the messages `page.kinds.<kind>`. */
+export interface KindPage {
+  /** An SVG outline in a box of 24 by 24, and a CSS colour. */
+  icon: { path: string, color: string }
+  /** How the form shows the message `risk`. */
+  riskTone: 'info' | 'warning'
+  /** The form: `basic` is shown at once, and `advanced` is folded away. */
+  basic: Field[]
+  advanced: Field[]
+}
+
 /** All that JS knows about one kind of machine. Methods throw errors made by js/errors.js. */
 export interface Kind<C extends MachineConfig = MachineConfig> {
   isolated: boolean
+  /** Its commands run on the bot's own computer, with the bot's rights. */
+  isBotHost?: boolean
   /** The workspace of a machine without a `root`. */
   defaultRoot: string
   /**
@@ -29,6 +65,11 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
    */
   fields: ZodRawShape
   secrets: string[]
+  page: KindPage
+  /** The configuration has no secrets here. */
+  describe(config: C): Description
+  /** Runs at the start. It throws if no machine of this kind can work on this host. */
+  selfCheck?(): Promise<unknown>
   /** Runs before `fields`: understands values as people paste them, such as `user@host:22`. */
   normalize?(input: Record<string, unknown>): Record<string, unknown>
   /** Fills in what a save or test leaves out but keeps from the stored machine, such as a pinned host key. */
@@ -47,4 +88,6 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   sandboxSpec?(config: C): unknown
   /** What a sandbox can reach, such as `network` or a mount. One with more than the machine now gives is refused. */
   privileges?(config: C): string[]
+  /** The changes after which its sandboxes share no storage, so that strangers may use them. */
+  unshare?(config: C): Partial<C>
 }

@@ -1,12 +1,12 @@
 <script setup lang="ts">
-import type { MachineConfig } from '../../../..'
+import type { KindRow } from '../../api'
 import LineIcon from './LineIcon.vue'
 
-defineProps<{ kind: MachineConfig['kind'] }>()
+defineProps<{ kind: KindRow }>()
 </script>
 
 <template>
-  <span class="kind-icon" :class="kind"><LineIcon :name="kind" /></span>
+  <span class="kind-icon" :style="{ color: kind.icon.color }"><LineIcon :outline="kind.icon.path" /></span>
 </template>
 
 <style scoped>
@@ -18,12 +18,6 @@ defineProps<{ kind: MachineConfig['kind'] }>()
   height: 2.125em;
   border-radius: 8px;
   font-size: 1.125rem;
-  color: rgb(var(--hue));
-  background: rgb(var(--hue) / 14%);
+  background: color-mix(in srgb, currentColor 14%, transparent);
 }
-
-.local { --hue: 32 168 130; }
-.ssh { --hue: 146 116 245; }
-.docker { --hue: 46 148 240; }
-.e2b { --hue: 238 132 36; }
 </style>

@@ -1,10 +1,6 @@
 <script setup lang="ts">
 const OUTLINES = {
   environment: 'M4 3h16a2 2 0 0 1 2 2v14a2 2 0 0 1-2 2H4a2 2 0 0 1-2-2V5a2 2 0 0 1 2-2zM6.5 9l3.5 3-3.5 3M13 15h4.5',
-  local: 'M4.5 5.5h15V16h-15zM2 19.5h20',
-  ssh: 'M3.5 4h17v6.5h-17zM3.5 13.5h17V20h-17zM7 7.25h1M7 16.75h1M13 7.25h4M13 16.75h4',
-  docker: 'M12 3l8 4.5v9L12 21l-8-4.5v-9zM4 7.5l8 4.5 8-4.5M12 12v9',
-  e2b: 'M7 18.5a4.5 4.5 0 0 1-.5-8.97 5.7 5.7 0 0 1 11.1.990A4 4 0 0 1 17.5 18.5z',
   success: 'M5 12.5l4.5 4.5L19 7.5',
   danger: 'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM9 9l6 6M15 9l-6 6',
   warning: 'M12 4l9.5 16h-19zM12 10v4.5M12 17.2v.1',
@@ -12,11 +8,14 @@ const OUTLINES = {
   busy: 'M12 3a9 9 0 1 1-9 9',
 }
 
-defineProps<{ name: keyof typeof OUTLINES }>()
+/** One of the above by `name`, or any `outline`. */
+defineProps<{ name?: keyof typeof OUTLINES, outline?: string }>()
 </script>
 
 <template>
-  <svg class="env-icon" :class="name" viewBox="0 0 24 24" aria-hidden="true"><path :d="OUTLINES[name]" /></svg>
+  <svg class="env-icon" :class="name" viewBox="0 0 24 24" aria-hidden="true">
+    <path :d="name ? OUTLINES[name] : outline" />
+  </svg>
 </template>
 
 <style scoped>

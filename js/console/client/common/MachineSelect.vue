@@ -1,10 +1,9 @@
 <script setup lang="ts">
 import { computed } from 'vue'
-import type { MachineConfig } from '../../../..'
 import { useOverview } from '../server/overview'
 import { t } from '../text'
 
-const props = defineProps<{ kinds?: MachineConfig['kind'][] }>()
+const props = defineProps<{ kinds?: string[] }>()
 
 const { machines } = useOverview()
 const offered = computed(() => machines.value.filter(({ kind }) => props.kinds?.includes(kind) ?? true))

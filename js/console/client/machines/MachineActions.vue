@@ -7,13 +7,13 @@ import StatusBadge from '../common/StatusBadge.vue'
 import { call } from '../server/call'
 import { useOverview } from '../server/overview'
 import { t } from '../text'
-import { isIsolated } from './kinds'
 import MachineStatus from './MachineStatus.vue'
 
 // A callback, not an event: by then the machine's disappearance may have unmounted this component.
 const props = defineProps<{ machine: MachineRow, onRemoved: () => void }>()
 
-const { allowedAnywhere, globalScene } = useOverview()
+const { allowedAnywhere, globalScene, kindNamed } = useOverview()
+const isolated = computed(() => kindNamed(props.machine.kind).isolated)
 const busyWith = ref<'close' | 'remove'>()
 const isAllowedAnywhere = computed(() => allowedAnywhere.value.has(props.machine.name))
 
@@ -26,8 +26,8 @@ async function setDefault() {
 }
 
 function confirmLoss(question: 'close' | 'remove') {
-  const { name, kind, sandboxes } = props.machine
-  const loss = isIsolated(kind) ? t('machines.loss.isolated', { count: sandboxes }) : t('machines.loss.shared')
+  const { name, sandboxes } = props.machine
+  const loss = isolated.value ? t('machines.loss.isolated', { count: sandboxes }) : t('machines.loss.shared')
   return confirm(question, { name, loss })
 }
 
@@ -44,9 +44,9 @@ async function close() {
 }
 
 async function remove() {
-  const { name, kind } = props.machine
+  const { name } = props.machine
   if (!await confirmLoss('remove')) return
-  const force = async () => isIsolated(kind) && await confirm('force', { name }) && perform('remove', { force: true })
+  const force = async () => isolated.value && await confirm('force', { name }) && perform('remove', { force: true })
   if (await perform('remove') || await force()) props.onRemoved()
 }
 </script>

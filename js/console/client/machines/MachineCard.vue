@@ -2,22 +2,24 @@
 import type { MachineRow } from '../../api'
 import KindIcon from '../common/KindIcon.vue'
 import StatusBadge from '../common/StatusBadge.vue'
+import { useOverview } from '../server/overview'
 import { t } from '../text'
-import { addressOf } from './kinds'
 import MachineStatus from './MachineStatus.vue'
 
 defineProps<{ machine: MachineRow, isAllowed: boolean, isRow: boolean }>()
+
+const { kindNamed } = useOverview()
 </script>
 
 <template>
   <button type="button" class="env-panel machine" :class="{ row: isRow }">
-    <KindIcon :kind="machine.kind" />
+    <KindIcon :kind="kindNamed(machine.kind)" />
     <span class="title">
       <strong class="name env-clip">{{ machine.name }}</strong>
       <StatusBadge v-if="machine.isDefault" tone="primary">{{ t('machines.default') }}</StatusBadge>
     </span>
     <span class="address env-muted env-clip">
-      {{ t(`kinds.${machine.kind}.name`) }} · {{ addressOf(machine.config) }}
+      {{ t(`kinds.${machine.kind}.name`) }} · {{ machine.address }}
     </span>
     <span class="state env-row">
       <MachineStatus class="counts" :machine="machine" />

@@ -12,7 +12,7 @@ import MachineActivity from './MachineActivity.vue'
 const props = defineProps<{ name: string }>()
 const emit = defineEmits<{ close: [] }>()
 
-const { machines } = useOverview()
+const { machines, kindNamed } = useOverview()
 const live = computed(() => machines.value.find(({ name }) => name === props.name))
 /** Unsaved input outlives the machine, should someone else delete it. */
 const machine = computed<MachineRow | undefined>((last) => live.value ?? last)
@@ -25,7 +25,7 @@ const warnings = computed(() => {
 <template>
   <MachineEditor
     v-if="machine"
-    :kind="machine.kind"
+    :kind="kindNamed(machine.kind)"
     :machine="machine"
     @saved="emit('close')"
     @close="emit('close')"

@@ -7,11 +7,10 @@ import { useOverview } from '../server/overview'
 import { t } from '../text'
 import AddMachine from './AddMachine.vue'
 import { arrange, type Arrangement } from './arrange'
-import { KINDS } from './kinds'
 import MachineCard from './MachineCard.vue'
 import MachineDrawer from './MachineDrawer.vue'
 
-const { machines, allowedAnywhere } = useOverview()
+const { overview, machines, allowedAnywhere } = useOverview()
 const arrangement = useStorage<Arrangement>('chatluna-environment', 1, () => (
   { view: 'cards', sort: 'name', isGrouped: false }
 ))
@@ -19,7 +18,7 @@ const search = ref('')
 const isAdding = ref(false)
 const openName = ref<string>()
 
-const groups = computed(() => arrange(machines.value, search.value, arrangement.value))
+const groups = computed(() => arrange(overview.value, search.value, arrangement.value))
 </script>
 
 <template>
@@ -67,7 +66,7 @@ const groups = computed(() => arrange(machines.value, search.value, arrangement.
     </div>
   </section>
 
-  <AddMachine v-if="isAdding" :kinds="KINDS" @close="isAdding = false" />
+  <AddMachine v-if="isAdding" :kinds="overview.kinds" @close="isAdding = false" />
   <MachineDrawer v-if="openName" :name="openName" @close="openName = undefined" />
 </template>
 

@@ -1,7 +1,7 @@
 <script setup lang="ts">
 import { message } from '@koishijs/client'
 import { computed, ref, shallowRef, watch } from 'vue'
-import type { Plan, RecipeChoices } from '../../api'
+import type { Plan, RecipeChoices, RecipeRow } from '../../api'
 import SideDrawer from '../common/SideDrawer.vue'
 import StepList from '../common/StepList.vue'
 import { call } from '../server/call'
@@ -10,16 +10,15 @@ import { useTask } from '../server/task'
 import { t } from '../text'
 import PlanView from './PlanView.vue'
 import RecipeForm from './RecipeForm.vue'
-import { type Recipe, RECIPES } from './recipes'
 
-const props = defineProps<{ recipe: Recipe }>()
+const props = defineProps<{ recipe: RecipeRow }>()
 const emit = defineEmits<{ close: [] }>()
 
 const { machines } = useOverview()
-const { kinds, asks } = RECIPES[props.recipe]
+const { name, kinds, asks } = props.recipe
 const [suggested] = kinds.flatMap((kind) => machines.value.filter((machine) => machine.kind === kind))
 
-const choices = ref<RecipeChoices>({ recipe: props.recipe, machine: suggested?.name ?? '' })
+const choices = ref<RecipeChoices>({ recipe: name, machine: suggested?.name ?? '' })
 const plan = shallowRef<Plan>()
 const task = useTask()
 
@@ -43,9 +42,9 @@ async function apply({ changes }: Plan, click: MouseEvent) {
 </script>
 
 <template>
-  <SideDrawer :title="t(`recipes.${recipe}.name`)" @close="emit('close')">
-    <p class="env-muted">{{ t(`recipes.${recipe}.about`) }}</p>
-    <RecipeForm v-model="choices" :problem="fieldProblem" :is-locked="task.isRunning" />
+  <SideDrawer :title="t(`recipes.${name}.name`)" @close="emit('close')">
+    <p class="env-muted">{{ t(`recipes.${name}.about`) }}</p>
+    <RecipeForm v-model="choices" :recipe="recipe" :problem="fieldProblem" :is-locked="task.isRunning" />
     <PlanView v-if="plan" :plan="plan" />
     <div v-if="!fieldProblem" class="env-stack"><StepList :task="task" /></div>
     <template #footer>

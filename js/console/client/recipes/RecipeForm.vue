@@ -1,17 +1,18 @@
 <script setup lang="ts">
 import { ref } from 'vue'
-import type { Problem, RecipeChoices } from '../../api'
+import type { Problem, RecipeChoices, RecipeRow } from '../../api'
 import AccountSelect from '../common/AccountSelect.vue'
 import FormItem from '../common/FormItem.vue'
 import MachineSelect from '../common/MachineSelect.vue'
 import AddMachine from '../machines/AddMachine.vue'
+import { useOverview } from '../server/overview'
 import { t } from '../text'
-import { RECIPES } from './recipes'
 
-defineProps<{ problem?: Problem, isLocked: boolean }>()
+const props = defineProps<{ recipe: RecipeRow, problem?: Problem, isLocked: boolean }>()
 const choices = defineModel<RecipeChoices>({ required: true })
 
-const { kinds, asks } = RECIPES[choices.value.recipe]
+const { kinds, asks } = props.recipe
+const addable = kinds.map(useOverview().kindNamed)
 const isAdding = ref(false)
 </script>
 
@@ -42,5 +43,5 @@ const isAdding = ref(false)
       <AccountSelect v-else :id="control.id" v-model="choices[field]" :multiple="field === 'members'" clearable />
     </FormItem>
   </el-form>
-  <AddMachine v-if="isAdding" :kinds="kinds" @saved="choices.machine = $event" @close="isAdding = false" />
+  <AddMachine v-if="isAdding" :kinds="addable" @saved="choices.machine = $event" @close="isAdding = false" />
 </template>

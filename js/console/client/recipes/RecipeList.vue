@@ -1,19 +1,27 @@
 <script setup lang="ts">
-import { ref } from 'vue'
+import { shallowRef } from 'vue'
+import type { RecipeRow } from '../../api'
 import PageSection from '../common/PageSection.vue'
+import { useOverview } from '../server/overview'
 import { t } from '../text'
 import RecipeDrawer from './RecipeDrawer.vue'
-import { type Recipe, RECIPES } from './recipes'
 
-const chosen = ref<Recipe>()
+const { overview } = useOverview()
+const chosen = shallowRef<RecipeRow>()
 </script>
 
 <template>
   <PageSection :title="t('recipes.title')" :hint="t('recipes.hint')">
     <div class="env-grid recipes">
-      <button v-for="(_, name) in RECIPES" :key="name" type="button" class="env-panel env-stack" @click="chosen = name">
-        <strong>{{ t(`recipes.${name}.name`) }}</strong>
-        <span class="env-muted">{{ t(`recipes.${name}.about`) }}</span>
+      <button
+        v-for="recipe in overview.recipes"
+        :key="recipe.name"
+        type="button"
+        class="env-panel env-stack"
+        @click="chosen = recipe"
+      >
+        <strong>{{ t(`recipes.${recipe.name}.name`) }}</strong>
+        <span class="env-muted">{{ t(`recipes.${recipe.name}.about`) }}</span>
       </button>
     </div>
     <RecipeDrawer v-if="chosen" :recipe="chosen" @close="chosen = undefined" />

@@ -1,5 +1,5 @@
 import { computed, inject, type InjectionKey, type Ref } from 'vue'
-import type { Overview } from '../../api'
+import type { KindRow, Overview } from '../../api'
 
 export const OVERVIEW: InjectionKey<Ref<Overview | undefined>> = Symbol('overview')
 
@@ -9,6 +9,7 @@ export function useOverview() {
   return {
     overview,
     machines: computed(() => overview.value.machines),
+    kindNamed: (name: string) => overview.value.kinds.find((kind) => kind.name === name) as KindRow,
     scenes: computed(() => overview.value.scenes),
     allowedAnywhere: computed(() => new Set(overview.value.scenes.flatMap((scene) => scene.allowedMachines ?? []))),
     globalScene: computed(() => overview.value.scenes.find(({ id }) => id === 'global') ?? { id: 'global' }),

@@ -51,7 +51,16 @@ module.exports = {
   defaultRoot: DEFAULT_ROOT,
   fields,
   secrets: [],
+  page: require('./page'),
   sandboxSpec,
+
+  describe: ({ image, network, root = DEFAULT_ROOT, mounts = [] }) => ({
+    address: image,
+    network: network ? 'internet' : 'none',
+    writesShared: mounts.some(({ target, writable }) => writable && !`${target}/`.startsWith(`${root}/`)),
+  }),
+
+  unshare: ({ mounts }) => mounts ? { mounts: [] } : {},
 
   normalize(input) {
     const { host, image, certPath } = input

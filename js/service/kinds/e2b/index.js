@@ -57,6 +57,11 @@ module.exports = {
   defaultRoot: DEFAULT_ROOT,
   fields,
   secrets: ['apiKey', 'proxyPassword'],
+  page: require('./page'),
+
+  describe({ template, network = true }) {
+    return { address: template, network: network ? 'internet' : 'none', writesShared: false }
+  },
 
   normalize({ apiKey, ...input }) {
     const { domain, apiUrl, sandboxUrl, proxy } = input

@@ -56,6 +56,9 @@ const ssh = {
     runnerDir: remotePath.optional(),
   },
   secrets: ['privateKey', 'passphrase', 'password'],
+  page: require('./page'),
+
+  describe: ({ username, host }) => ({ address: `${username}@${host}`, network: 'host', writesShared: true }),
 
   normalize(input) {
     const config = { ...splitHost(input) }

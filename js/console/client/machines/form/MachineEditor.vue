@@ -3,20 +3,19 @@
 import { message } from '@koishijs/client'
 import { computed, reactive, ref, shallowRef, useTemplateRef, watch } from 'vue'
 import type { TestResult } from '../../../../..'
-import type { MachineRow } from '../../../api'
+import type { KindRow, MachineRow } from '../../../api'
 import KindIcon from '../../common/KindIcon.vue'
 import SideDrawer from '../../common/SideDrawer.vue'
 import StepList from '../../common/StepList.vue'
 import { call } from '../../server/call'
 import { useTask } from '../../server/task'
 import { t } from '../../text'
-import type { Kind } from '../kinds'
 import AcceptHostKey from './AcceptHostKey.vue'
 import { toConfig, toDraft } from './draft'
 import MachineForm from './MachineForm.vue'
 import TestSuccess from './TestSuccess.vue'
 
-const props = defineProps<{ kind: Kind, machine?: MachineRow }>()
+const props = defineProps<{ kind: KindRow, machine?: MachineRow }>()
 const emit = defineEmits<{ close: [], saved: [name: string] }>()
 
 const draft = reactive(toDraft(props.kind, props.machine?.config))
@@ -71,7 +70,7 @@ function acceptHostKey(hostKey: string) {
 
 <template>
   <SideDrawer
-    :title="machine?.name ?? t('machines.add-kind', { kind: t(`kinds.${kind}.name`) })"
+    :title="machine?.name ?? t('machines.add-kind', { kind: t(`kinds.${kind.name}.name`) })"
     :is-dirty="spelled !== spelledAtFirst"
     @close="emit('close')"
   >

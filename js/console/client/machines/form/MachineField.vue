@@ -1,21 +1,20 @@
 <script setup lang="ts">
 import { computed } from 'vue'
+import type { Field } from '../../../../service/kinds/types'
 import type { Problem } from '../../../api'
 import FormItem from '../../common/FormItem.vue'
 import { lookUp } from '../../text'
-import type { Kind } from '../kinds'
 import type { Entry, Mount, Variable } from './draft'
-import type { Field } from './fields'
 import MountsInput from './MountsInput.vue'
 import SecretInput, { type SecretState } from './SecretInput.vue'
 import VariablesInput from './VariablesInput.vue'
 
-const props = defineProps<{ kind: Kind, field: Field, entry: Entry, secretState: SecretState, problem?: Problem }>()
+const props = defineProps<{ kind: string, field: Field, entry: Entry, secretState: SecretState, problem?: Problem }>()
 const emit = defineEmits<{ edit: [entry: Entry], toggleClear: [] }>()
 
 function wording(part: 'label' | 'hint') {
   const { kind, field: { name } } = props
-  return lookUp(`page.fields.${kind}.${name}.${part}`) ?? lookUp(`page.fields.${name}.${part}`)
+  return lookUp(`page.kinds.${kind}.fields.${name}.${part}`) ?? lookUp(`page.fields.${name}.${part}`)
 }
 
 function modelOf<T extends Entry>() {

@@ -1,16 +1,15 @@
 <script setup lang="ts">
 import { computed, ref, watch } from 'vue'
-import type { MachineRow, Problem } from '../../../api'
+import type { Field } from '../../../../service/kinds/types'
+import type { KindRow, MachineRow, Problem } from '../../../api'
 import NoteBox from '../../common/NoteBox.vue'
 import { t } from '../../text'
-import type { Kind } from '../kinds'
 import type { Draft, Entry } from './draft'
-import { type Field, FORMS } from './fields'
 import MachineField from './MachineField.vue'
 import type { SecretState } from './SecretInput.vue'
 
 const props = defineProps<{
-  kind: Kind
+  kind: KindRow
   machine?: MachineRow
   draft: Draft
   fault?: { name: string, problem?: Problem }
@@ -18,12 +17,11 @@ const props = defineProps<{
 const emit = defineEmits<{ edit: [name: string, entry: Entry] }>()
 const clearSecrets = defineModel<string[]>('clearSecrets', { required: true })
 
-const form = FORMS[props.kind]
 /** A machine is known by its name, so that cannot be edited. */
-const basic = form.basic.filter(({ name }) => !props.machine || name !== 'name')
+const basic = props.kind.basic.filter(({ name }) => !props.machine || name !== 'name')
 const isUnfolded = ref(false)
 
-const needsUnfolding = computed(() => form.advanced.some(({ name }) => (
+const needsUnfolding = computed(() => props.kind.advanced.some(({ name }) => (
   name === props.fault?.name || props.machine?.lostSecrets.includes(name)
 )))
 watch(needsUnfolding, (needs) => isUnfolded.value ||= needs, { immediate: true })
@@ -43,7 +41,7 @@ function bind(field: Field) {
   const { name } = field
   return {
     field,
-    kind: props.kind,
+    kind: props.kind.name,
     entry: props.draft[name],
     secretState: secretState(name),
     problem: props.fault?.name === name ? props.fault.problem : undefined,
@@ -55,12 +53,12 @@ function bind(field: Field) {
 
 <template>
   <el-form class="env-stack fields" @submit.prevent>
-    <NoteBox :tone="kind === 'e2b' ? 'info' : 'warning'">{{ t(`kinds.${kind}.risk`) }}</NoteBox>
+    <NoteBox :tone="kind.riskTone">{{ t(`kinds.${kind.name}.risk`) }}</NoteBox>
     <MachineField v-for="field in basic" :key="field.name" v-bind="bind(field)" />
     <details :open="isUnfolded" @toggle="isUnfolded = ($event.target as HTMLDetailsElement).open">
       <summary>{{ t('machines.advanced') }}</summary>
       <div class="env-stack fields">
-        <MachineField v-for="field in form.advanced" :key="field.name" v-bind="bind(field)" />
+        <MachineField v-for="field in kind.advanced" :key="field.name" v-bind="bind(field)" />
       </div>
     </details>
   </el-form>

@@ -1,7 +1,7 @@
 // Converts between a machine's configuration and what its form holds. Only the server judges the values.
 import type { MachineConfig } from '../../../../..'
-import type { Kind } from '../kinds'
-import { type Field, FORMS } from './fields'
+import type { Field } from '../../../../service/kinds/types'
+import type { KindRow } from '../../../api'
 
 export interface Variable { name: string, value: string }
 export interface Mount { source: string, target: string, writable?: boolean }
@@ -10,7 +10,7 @@ export type Draft = Record<string, Entry>
 
 const MINUTE_MS = 60_000
 
-const fieldsOf = (kind: Kind) => [...FORMS[kind].basic, ...FORMS[kind].advanced]
+const fieldsOf = ({ basic, advanced }: KindRow) => [...basic, ...advanced]
 
 function toEntry({ type, initial }: Field, value: unknown): Entry {
   if (type === 'env') return Object.entries(value ?? {}).map(([name, value]) => ({ name, value }))
@@ -49,11 +49,12 @@ function toValue({ type }: Field, entry: Entry): unknown {
   }
 }
 
-export function toDraft(kind: Kind, config?: MachineConfig): Draft {
+export function toDraft(kind: KindRow, config?: MachineConfig): Draft {
   const values: Record<string, unknown> = { ...config }
   return Object.fromEntries(fieldsOf(kind).map((field) => [field.name, toEntry(field, values[field.name])]))
 }
 
-export function toConfig(kind: Kind, draft: Draft): Record<string, unknown> {
-  return { kind, ...Object.fromEntries(fieldsOf(kind).map((field) => [field.name, toValue(field, draft[field.name])])) }
+export function toConfig(kind: KindRow, draft: Draft): Record<string, unknown> {
+  const values = fieldsOf(kind).map((field) => [field.name, toValue(field, draft[field.name])])
+  return { kind: kind.name, ...Object.fromEntries(values) }
 }

@@ -1,6 +1,6 @@
 const path = require('node:path')
-const { installLocalRunner } = require('../runner-binaries')
-const { startsAtHome } = require('./input')
+const { startsAtHome } = require('../input')
+const { findHostRunner, installLocalRunner } = require('./runner')
 
 /** All that commands see of the bot's environment, which is where its secrets tend to be. */
 const PASSED_VARIABLES = new RegExp(`^(${[
@@ -20,12 +20,17 @@ const DEFAULT_ROOT = 'data/chatluna/workspace'
  */
 const locate = (baseDir, given) => (startsAtHome(given) ? given : path.resolve(baseDir, given))
 
-/** @type {import('./types').Kind<import('../../..').LocalConfig>} */
+/** @type {import('../types').Kind<import('../../../..').LocalConfig>} */
 module.exports = {
   isolated: false,
+  isBotHost: true,
   defaultRoot: DEFAULT_ROOT,
   fields: {},
   secrets: [],
+  page: require('./page'),
+  selfCheck: findHostRunner,
+
+  describe: ({ root = DEFAULT_ROOT }) => ({ address: root, network: 'host', writesShared: true, os: process.platform }),
 
   async settings(config, { baseDir, dataDir, credentialPaths }) {
     const variables = Object.entries(process.env).filter(([name]) => PASSED_VARIABLES.test(name))

@@ -1,0 +1,40 @@
+// The parts of a kind's form on the page. A field's label and hint are the messages
+// `page.kinds.<kind>.fields.<name>`, or else `page.fields.<name>`.
+/** @import { Field } from './types' */
+
+/**
+ * @param {Field['type']} type
+ * @returns {(name: string, placeholder?: string | number) => Field}
+ */
+const fieldOfType = (type) => (name, placeholder) => ({ name, type, placeholder: placeholder?.toString() })
+
+const text = fieldOfType('text')
+const number = fieldOfType('number')
+const minutes = fieldOfType('minutes')
+const secret = fieldOfType('secret')
+
+/** @type {(name: string, initial: boolean) => Field} */
+const toggle = (name, initial) => ({ name, type: 'switch', initial })
+
+/** @type {(field: Field) => Field} */
+const required = (field) => ({ ...field, isRequired: true })
+
+const NAME = required(text('name'))
+const ACCESS = [number('authority'), text('note')]
+/** @type {Field[]} */
+const COMMANDS = [text('shell'), { name: 'env', type: 'env' }]
+/** @type {Field[]} */
+const SHARED = [
+  toggle('workspacePerConversation', false),
+  { name: 'confine', type: 'confine', initial: true },
+  { name: 'protectedPaths', type: 'lines' },
+]
+const ISOLATED = [
+  minutes('idleMs', 10),
+  minutes('maxJobMs', 60),
+  minutes('expireAfterMs', 0),
+  number('maxRunning', 20),
+  number('maxSandboxes', 500),
+]
+
+module.exports = { ACCESS, COMMANDS, ISOLATED, NAME, SHARED, minutes, number, required, secret, text, toggle }

@@ -1,0 +1,25 @@
+const { ACCESS, COMMANDS, NAME, SHARED, number, required, secret, text } = require('../form')
+
+/** @type {import('../types').KindPage} */
+module.exports = {
+  icon: { path: 'M3.5 4h17v6.5h-17zM3.5 13.5h17V20h-17zM7 7.25h1M7 16.75h1M13 7.25h4M13 16.75h4', color: '#9274f5' },
+  riskTone: 'warning',
+  basic: [
+    NAME,
+    required(text('host', '192.168.1.20')),
+    required(text('username')),
+    secret('password'),
+    text('privateKeyPath', '~/.ssh/id_ed25519'),
+    required(text('root', '~/work')),
+  ],
+  advanced: [
+    number('port', 22),
+    { name: 'privateKey', type: 'secretText' },
+    secret('passphrase'),
+    text('hostKey', 'SHA256:…'),
+    ...ACCESS,
+    ...SHARED,
+    ...COMMANDS,
+    text('runnerDir'),
+  ],
+}
