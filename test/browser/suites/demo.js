@@ -7,12 +7,15 @@ const path = require('node:path')
 const { test } = require('node:test')
 const { EXAMPLES, LABEL } = require('../../../scripts/demo/phrases')
 const { ROOT } = require('../../../scripts/lib/paths')
+const { startOpenAi } = require('../../support/openai-server')
 const { until } = require('../../support/service')
 const { openTab } = require('../support/browser')
 const { EnvironmentPage } = require('../support/page')
 
-async function startDemo(t) {
-  const child = spawn('npm', ['start'], { cwd: ROOT, env: { ...process.env, PORT: '' }, detached: true })
+const UNSET = { PORT: '', MODEL_URL: '', MODEL_KEY: '', MODEL_NAME: '' }
+
+async function startDemo(t, env) {
+  const child = spawn('npm', ['start'], { cwd: ROOT, env: { ...process.env, ...UNSET, ...env }, detached: true })
   const closed = once(child, 'close')
   let output = ''
   const ready = new Promise((resolve) => {
@@ -56,7 +59,7 @@ async function openChat(t, url) {
 const isRunning = (pid) => !/^$|\) Z /.test(fs.existsSync(`/proc/${pid}`) ? fs.readFileSync(`/proc/${pid}/stat`, 'utf8') : '')
 
 module.exports = () => {
-  test('every phrase works in the sandbox chat, and Ctrl-C leaves nothing behind', async (t) => {
+  test('every phrase works in the sandbox\'s direct chat and its group, and Ctrl-C leaves nothing behind', async (t) => {
     const { url, workspace, folder, output, interrupt } = await startDemo(t)
     const { tab, ask, approve } = await openChat(t, url)
     const contentOf = (name) => fs.readFileSync(path.join(workspace, name), 'utf8')
@@ -75,6 +78,7 @@ module.exports = () => {
       ['你好', '再见', '笔记.txt', '旧.txt', '外面.txt'],
     ]
     for (const [index, [first, second, name, newName, outsideName]] of languages.entries()) {
+      if (index) await tab.getByText('群聊模式').click()
       const phrases = EXAMPLES.map((pair) => pair[index])
       for (const phrase of phrases) assert.ok(output.includes(phrase))
       const [write, writeOutside, read, list, edit, search, move, remove, run] = phrases
@@ -100,10 +104,31 @@ module.exports = () => {
     await assert.rejects(fetch(url))
   })
 
-  test('a PORT that is no port is named', () => {
-    const env = { ...process.env, PORT: 'http' }
-    const { status, stderr } = spawnSync(process.execPath, ['scripts/demo'], { cwd: ROOT, env, encoding: 'utf8' })
-    assert.equal(status, 1)
-    assert.match(stderr, /PORT must be a number/)
+  test('given an address, a key and a name, it talks to that model', async (t) => {
+    const openAi = await startOpenAi(({ results: [result] }) =>
+      (result ? `${LABEL} ${result}` : [['machine_write', { path: 'real.txt', content: 'from the API' }]]))
+    t.after(openAi.close)
+    const { baseUrl, apiKey, model } = openAi.config
+    const { url, workspace, output } = await startDemo(t, {
+      MODEL_URL: ` ${baseUrl}/chat/completions`, MODEL_KEY: apiKey, MODEL_NAME: model,
+    })
+    assert.ok(output.includes(`Its model is ${model}`) && !output.includes(apiKey))
+    assert.match(await (await openChat(t, url)).ask('anything at all'), /Wrote 12 bytes/)
+    assert.equal(fs.readFileSync(path.join(workspace, 'real.txt'), 'utf8'), 'from the API')
+    assert.deepEqual(openAi.refusals, [])
+  })
+
+  test('a setting that is wrong or missing is named', () => {
+    const cases = [
+      [{ PORT: 'http' }, /PORT must be a number/],
+      [{ MODEL_KEY: 'key' }, /also needs MODEL_URL and MODEL_NAME/],
+      [{ MODEL_URL: 'model.invalid/v1', MODEL_KEY: 'key', MODEL_NAME: 'name' }, /MODEL_URL must be an http/],
+    ]
+    for (const [settings, message] of cases) {
+      const env = { ...process.env, ...UNSET, ...settings }
+      const { status, stderr } = spawnSync(process.execPath, ['scripts/demo'], { cwd: ROOT, env, encoding: 'utf8' })
+      assert.equal(status, 1)
+      assert.match(stderr, message)
+    }
   })
 }
