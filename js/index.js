@@ -13,6 +13,7 @@ const inject = {
   chatluna: { required: false },
   console: { required: false },
   http: { required: false },
+  server: { required: false },
 }
 
 const DAY_MS = 86_400_000

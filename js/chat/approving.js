@@ -1,6 +1,7 @@
 // The approvers' commands.
 /** @import { Approval, Grant } from '../..' */
 /** @import { Handler, Invocation } from '.' */
+const { showChat } = require('../policy/people')
 const { sendWholeQuestion } = require('./question')
 const { translator, visible } = require('./text')
 
@@ -43,8 +44,10 @@ const deny = (invocation, code) => answer(invocation, code, 'deny')
  * @param {Invocation} invocation
  * @param {Approval | Grant} asked
  */
-function describe({ session }, { requester, chat, machine, action }) {
-  return { requester: visible(requester), chat: visible(chat), machine, action: translator(session, 'actions')(action) }
+function describe({ session }, asked) {
+  const { requester, machine } = asked
+  const action = translator(session, 'actions')(asked.action)
+  return { requester: visible(requester), chat: visible(showChat(asked)), machine, action }
 }
 
 /** @type {Handler} */

@@ -7,7 +7,9 @@
 const { isEnvironmentError } = require('../errors')
 const approving = require('./approving')
 const { participantOf } = require('./identity')
-const { plain, translator, visible } = require('./text')
+const { guessSubcommand, hintAtMistakes } = require('./mistyped')
+const { patchAdapters } = require('./platforms')
+const { toMessages, translator, visible } = require('./text')
 const using = require('./using')
 
 /**
@@ -44,6 +46,10 @@ const SUBCOMMANDS = {
   'machine.grants': forApprovers(approving.grants),
   'machine.revoke <id:string>': forApprovers(approving.revoke),
 }
+const NAMES = Object.keys(SUBCOMMANDS).map((declaration) => declaration.split(/[. ]/)[1])
+
+/** Koishi would add the text of the message that a person replies to as one more argument. */
+const COMMAND_CONFIG = { captureQuote: false }
 
 /**
  * @param {Context} ctx
@@ -60,22 +66,33 @@ function apply(ctx, services) {
     if (!session) return undefined
     const t = translator(session, 'chat')
     // A model can run commands in the name of the person it answers, through markup or another plugin's tool.
-    if (conversations.isModelTurn(session)) return plain(t('people-only'))
+    if (conversations.isModelTurn(session)) return toMessages(session.bot, t('people-only'))
     try {
       const explanation = await policy.explain(participantOf(session).speaker)
       const lines = await handler({ ...services, session, explanation, t }, ...args.map(String))
-      return lines.length ? plain(...lines) : undefined
+      return lines.length ? toMessages(session.bot, lines.join('\n')) : undefined
     } catch (error) {
       if (!isEnvironmentError(error)) throw error
-      return plain(t('failed', { message: visible(error.message) }))
+      return toMessages(session.bot, t('failed', { message: visible(error.message) }))
     }
   }
 
-  // A sentence that merely starts with the word is for the model.
-  ctx.command('machine').action((argv) => (argv.args?.length ? argv.next?.() : invoke(using.list, argv)))
-  for (const [declaration, handler] of Object.entries(SUBCOMMANDS)) {
-    ctx.command(declaration).action((argv) => invoke(handler, argv))
+  /** @type {Handler} */
+  async function hint({ t }, ...words) {
+    const name = guessSubcommand(ctx, NAMES, `machine.${words[0]}`)
+    return [name ? t('did-you-mean', { name }) : t('no-such-command', { names: NAMES.join(', ') })]
   }
+
+  const continuationOf = hintAtMistakes(ctx, NAMES)
+  ctx.command('machine', COMMAND_CONFIG).action(async (argv) => {
+    if (!argv.args?.length) return invoke(using.list, argv)
+    const next = argv.session && continuationOf(argv.session)
+    return next ? next() : invoke(hint, argv)
+  })
+  for (const [declaration, handler] of Object.entries(SUBCOMMANDS)) {
+    ctx.command(declaration, COMMAND_CONFIG).action((argv) => invoke(handler, argv))
+  }
+  patchAdapters(ctx)
 }
 
 module.exports = { apply }

@@ -1,24 +1,26 @@
 // A question as an approver reads it. What it shows is what runs, and it says so where it is not all.
 /** @import { Session } from 'koishi' */
 /** @import { Approval, Config } from '../..' */
-const { plain, translator, visible } = require('./text')
+const { showChat } = require('../policy/people')
+const { post } = require('./platforms/elements')
+const { SHRINK, fits, splitText, toMessages, translator, visible } = require('./text')
 
-/** Characters shown of each part. Together they fit one message on most platforms. */
-const BRIEF = { name: 40, reason: 200, command: 1000, stdin: 300, path: 300 }
-const WHOLE = { name: BRIEF.name, reason: Infinity, command: Infinity, stdin: Infinity, path: Infinity }
-const MESSAGE_LENGTH = 1800
+/** The most characters that are shown of each part, where one message has room for them. */
+const BRIEF = { reason: 200, command: 1000, stdin: 300, path: 300 }
+const MAX_NAME = 40
+/** Below this part of `BRIEF`, cutting more would save nothing. */
+const MIN_SCALE = 0.02
 /** Starts each line that a model wrote, so that none can pass for a line of the question. */
 const MARGIN = '│ '
 
 /**
  * @param {Session} session
  * @param {Approval} question
- * @param {typeof BRIEF} limits
- * @returns {string[]} Its lines.
+ * @returns {(scale: number) => string[]} Gives its lines, with each part cut to `scale` times its length in `BRIEF`.
  */
-function describe(session, question, limits) {
+function describe(session, question) {
   const t = translator(session, 'question')
-  const { code, requester, chat, machine, tool, action } = question
+  const { code, requester, machine, tool, action } = question
   const { command, cwd, stdin, reason, paths = [], folders = [] } = question
 
   /**
@@ -28,24 +30,30 @@ function describe(session, question, limits) {
    */
   function block(label, lines, limit) {
     const characters = [...lines.map((line) => MARGIN + visible(line)).join('\n')]
-    if (characters.length <= limit) return [t(label), characters.join('')]
-    const [head, tail] = [characters.slice(0, limit / 2), characters.slice(-limit / 2)].map((part) => part.join(''))
-    return [t(label), head, t('omitted', { count: characters.length - limit, code }), MARGIN + tail]
+    return (/** @type {number} */ scale) => {
+      const half = Math.ceil(limit * scale / 2)
+      if (characters.length <= 2 * half) return [t(label), characters.join('')]
+      const [head, tail] = [characters.slice(0, half), characters.slice(-half)].map((part) => part.join(''))
+      return [t(label), head, t('omitted', { count: characters.length - 2 * half, code }), MARGIN + tail]
+    }
   }
 
-  const name = visible([...question.requesterName].slice(0, limits.name).join(''))
-  return [
+  const name = visible([...question.requesterName].slice(0, MAX_NAME).join(''))
+  const heading = [
     t('title', { code }),
-    t('requester', { name, requester: visible(requester), chat: visible(chat) }),
+    t('requester', { name, requester: visible(requester), chat: visible(showChat(question)) }),
     t('machine', { machine }),
     t('action', { action: translator(session, 'actions')(action), tool }),
-    ...reason ? block('reason', [reason], limits.reason) : [],
-    ...cwd ? block('cwd', [cwd], limits.path) : [],
-    ...command === undefined ? [] : block('command', command.split('\n'), limits.command),
-    ...stdin ? block('stdin', stdin.split('\n'), limits.stdin) : [],
-    ...paths.length ? block('paths', paths, limits.path * paths.length) : [],
-    ...folders.length ? block('folders', folders, limits.path * folders.length) : [],
   ]
+  const blocks = [
+    ...reason ? [block('reason', [reason], BRIEF.reason)] : [],
+    ...cwd ? [block('cwd', [cwd], BRIEF.path)] : [],
+    ...command === undefined ? [] : [block('command', command.split('\n'), BRIEF.command)],
+    ...stdin ? [block('stdin', stdin.split('\n'), BRIEF.stdin)] : [],
+    ...paths.length ? [block('paths', paths, BRIEF.path * paths.length)] : [],
+    ...folders.length ? [block('folders', folders, BRIEF.path * folders.length)] : [],
+  ]
+  return (scale) => [...heading, ...blocks.flatMap((cut) => cut(scale))]
 }
 
 /**
@@ -56,37 +64,40 @@ function describe(session, question, limits) {
 function howToAnswer(session, { code, grantable, expiresAt }, { approverAuthority }) {
   const t = translator(session, 'question')
   const seconds = Math.max(0, Math.round((expiresAt - Date.now()) / 1000))
-  const [prefix = ''] = [session.resolve(session.app.koishi.config.prefix) ?? []].flat()
   return [
     t('who-answers', { authority: approverAuthority, seconds }),
-    t('once', { prefix, code }),
-    ...grantable ? [t('hour', { prefix, code })] : [],
-    t('deny', { prefix, code }),
+    t('once', { code }),
+    ...grantable ? [t('hour', { code })] : [],
+    t('deny', { code }),
   ]
 }
 
 /**
- * Sends a question to the chat whose turn raised it. If that fails, it can still be answered elsewhere.
+ * Sends a question to the chat whose turn raised it, as one message, so that the parts of two cannot be mixed up.
+ * If that fails, Koishi logs it, and the question can still be answered elsewhere.
  * @param {Session} session
  * @param {Approval} question
  * @param {Required<Config>} config
+ * @returns {Promise<string[]>} The id of the message, if it was sent.
  */
 function announceQuestion(session, question, config) {
-  session.send(plain(...describe(session, question, BRIEF), ...howToAnswer(session, question, config)))
+  const linesAt = describe(session, question)
+  const ending = howToAnswer(session, question, config)
+  for (let scale = 1; ; scale *= SHRINK) {
+    const text = [...linesAt(scale), ...ending].join('\n')
+    if (fits(session.bot, text) || scale < MIN_SCALE) return session.send(toMessages(session.bot, text))
+  }
 }
 
 /**
- * Sends all of a question, in as many messages as that takes.
+ * Sends all of a question, in as many messages as that takes. It throws if one fails, rather than leave a gap.
  * @param {Session} session
  * @param {Approval} question
  * @param {Required<Config>} config
  */
 async function sendWholeQuestion(session, question, config) {
-  const characters = [...describe(session, question, WHOLE).join('\n')]
-  for (let start = 0; start < characters.length; start += MESSAGE_LENGTH) {
-    await session.send(plain((start ? MARGIN : '') + characters.slice(start, start + MESSAGE_LENGTH).join('')))
-  }
-  await session.send(plain(...howToAnswer(session, question, config)))
+  const lines = [...describe(session, question)(Infinity), ...howToAnswer(session, question, config)]
+  for (const part of splitText(session.bot, lines.join('\n'), MARGIN)) await post(session, [part])
 }
 
 module.exports = { announceQuestion, sendWholeQuestion }

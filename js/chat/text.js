@@ -1,7 +1,12 @@
 // Chat text. Koishi parses strings as markup, so everything leaves here as a text element.
 /** @import { Session } from 'koishi' */
+/** @import { Bot } from './platforms/types' */
 const { h } = require('koishi')
+const { headOf } = require('../text/bounds')
+const { platformOf } = require('./platforms')
 
+/** What is left of a text at each try to make it fit. */
+const SHRINK = 0.9
 /** Whatever draws nothing, reorders text, or passes for a space or a line break. Space and tab are left. */
 const HIDDEN = /(?![ \t])[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Z}\p{Default_Ignorable_Code_Point}]/gu
 
@@ -18,21 +23,69 @@ function visible(text) {
 
 /**
  * Gives the function that looks up a message in the session's language. Parameters stay text.
+ * Every message can use `{prefix}`, which is what a command's name must be typed after in this chat.
  * @param {Session} session
  * @param {string} area The messages' common key.
  * @returns {(key: string, params?: Record<string, string | number | undefined>) => string}
  */
 function translator(session, area) {
+  const prefix = platformOf(session.bot).commandPrefix(session)
   return (key, params = {}) => {
-    const texts = Object.entries(params).map(([name, value]) => [name, String(value)])
+    const texts = Object.entries({ prefix, ...params }).map(([name, value]) => [name, String(value)])
     const elements = session.i18n(`chatluna-environment.${area}.${key}`, Object.fromEntries(texts))
     return h.select(elements, 'text').map(({ attrs }) => attrs.content).join('')
   }
 }
 
-/** @param {string[]} lines */
-function plain(...lines) {
-  return h.text(lines.join('\n'))
+/**
+ * Whether a text fits one of the bot's messages.
+ * @param {Bot} bot
+ * @param {string} text
+ */
+function fits(bot, text) {
+  const { maxMessageLength, measure } = platformOf(bot)
+  return text.length <= maxMessageLength && measure(text) <= maxMessageLength
 }
 
-module.exports = { plain, translator, visible }
+/**
+ * How much of a text that is too long goes into the first message. It ends with a line where it can.
+ * @param {Bot} bot
+ * @param {string} text
+ */
+function firstCut(bot, text) {
+  let length = Math.min(text.length, platformOf(bot).maxMessageLength)
+  while (!fits(bot, text.slice(0, length))) length = Math.floor(length * SHRINK)
+  const lineEnd = text.lastIndexOf('\n', length)
+  if (lineEnd > length / 2) return lineEnd
+  // Platforms trim a message, which would hide a space at its end.
+  const head = headOf(text, length)
+  return Math.max(head.trimEnd().length, Math.floor(head.length / 2))
+}
+
+/**
+ * A text in parts that each fit one of the bot's messages.
+ * @param {Bot} bot
+ * @param {string} text
+ * @param {string} [margin] Starts the rest of a line that had to be cut.
+ */
+function splitText(bot, text, margin = '') {
+  const parts = []
+  while (!fits(bot, text)) {
+    const cut = firstCut(bot, text)
+    parts.push(text.slice(0, cut))
+    text = text[cut] === '\n' ? text.slice(cut + 1) : margin + text.slice(cut)
+  }
+  return [...parts, text].map((part) => h.text(platformOf(bot).escape(part)))
+}
+
+/**
+ * A text of any length, for one call that sends it.
+ * @param {Bot} bot
+ * @param {string} text
+ */
+function toMessages(bot, text) {
+  const parts = splitText(bot, text)
+  return parts.length > 1 ? parts.map((part) => h('message', part)) : parts
+}
+
+module.exports = { SHRINK, fits, splitText, toMessages, translator, visible }

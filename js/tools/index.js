@@ -1,6 +1,6 @@
 // The model's tools and its system prompt lines. Everything here ends with the context that it is given.
 const { createSequence } = require('../sequence')
-const { RecentAttachments } = require('./attachments/recent')
+const { startAttachments } = require('./attachments')
 const { createEntry } = require('./call')
 const { edit, write } = require('./files/change')
 const { move, remove } = require('./files/rearrange')
@@ -33,11 +33,10 @@ function createToolbox(ctx, parts) {
   const shared = {
     ...parts,
     ctx,
-    attachments: new RecentAttachments(),
+    ...startAttachments(ctx, parts.config),
     watcher: new JobWatcher(ctx, parts.machines),
     inTurn: createSequence(),
   }
-  ctx.on('message', (session) => shared.attachments.record(session))
   return {
     tools: TOOLS.map((tool) => createEntry(tool, shared)),
     describe: (turn, offered) => describe(turn, offered, shared),

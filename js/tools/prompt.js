@@ -1,10 +1,9 @@
 // Tells the model which machines it has. It uses what was last seen of them, so it opens nothing.
 const { forModel } = require('../text/bounds')
+const { describePosted } = require('./attachments/describe')
 
 /** @import { MachineSummary } from '../service/types' */
 /** @import { Shared, Turn } from './types' */
-
-const LISTED_ATTACHMENTS = 10
 
 /** @param {MachineSummary} machine */
 function showNetwork({ config }) {
@@ -51,10 +50,9 @@ async function describe(turn, offered, { policy, attachments }) {
     ...machines.map((machine) => showMachine(machine, machine.config.name === defaultMachine)),
   ]
   if (problem) lines.push(problem)
-  const posted = turn.session ? attachments.list(turn.session).slice(0, LISTED_ATTACHMENTS) : []
-  if (posted.length && offered.includes('machine_save_attachment')) {
-    const names = posted.map(({ name }) => JSON.stringify(name)).join(', ')
-    lines.push(`Files posted in this chat, newest first, which machine_save_attachment can fetch: ${names}`)
+  const { session } = turn
+  if (session && offered.includes('machine_save_attachment')) {
+    lines.push(...describePosted(attachments.list(session), session))
   }
   return forModel(lines.join('\n'))
 }

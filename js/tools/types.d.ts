@@ -5,6 +5,7 @@ import type { Caller, Permit, Policy } from '../policy/types'
 import type { createSequence } from '../sequence'
 import type { Machines } from '../service/types'
 import type { RecentAttachments } from './attachments/recent'
+import type { Snapshots } from './attachments/snapshots'
 import type { JobWatcher } from './jobs/watcher'
 
 export interface Parts { config: Required<Config>, machines: Machines, policy: Policy }
@@ -13,6 +14,7 @@ export interface Parts { config: Required<Config>, machines: Machines, policy: P
 export interface Shared extends Parts {
   ctx: Context
   attachments: RecentAttachments
+  snapshots: Snapshots
   watcher: JobWatcher
   inTurn: ReturnType<typeof createSequence>
 }

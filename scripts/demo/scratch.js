@@ -61,4 +61,4 @@ async function addConsole(app, wantedPort = 0) {
   return { url: `http://${LOOPBACK}:${port}`, close: () => server.dispose() }
 }
 
-module.exports = { addConsole, addPlugin, installPackedPlugin }
+module.exports = { addConsole, addPlugin, claimPort, installPackedPlugin }

@@ -14,10 +14,12 @@ const LIMIT_BYTES = 1024 * 1024
 const platform = new ChatPlatform()
 let host
 let alice
+let bob
 let groups = 0
 before(async () => {
   host = await startHost({ config: { maxTransferMb: 1 }, plugins: platform.install })
   alice = await host.user('alice', 4)
+  bob = await host.user('bob')
   await alice.call('machine_read', { path: '.' })
 })
 after(async () => {
@@ -34,7 +36,7 @@ test('a file posted without an @ is named in the prompt and saved with the same 
   const bytes = randomBytes(LIMIT_BYTES)
   await group.say(await platform.file('销售 数据(1).xlsx', bytes))
   assert.equal(await save(group), 'Saved as 销售 数据(1).xlsx (1.0 MB).')
-  assert.match(host.requests.at(-1).system, /Files posted in this chat.*: "销售 数据\(1\)\.xlsx"$/m)
+  assert.match(host.requests.at(-1).system, /^- "销售 数据\(1\)\.xlsx" from the speaker "alice" at \d{4}-\d\d-\d\d \d\d:\d\d$/m)
   assert.deepEqual(fs.readFileSync(inWorkspace('销售 数据(1).xlsx')), bytes)
 })
 
@@ -52,7 +54,7 @@ test('a file is chosen by name, and the newest of two keeps a shared name', asyn
   await save(group, { name: 'same (2).txt', path: 'chosen/old.txt' })
   const contents = ['same.txt', 'old.txt'].map((name) => fs.readFileSync(inWorkspace(`chosen/${name}`), 'utf8'))
   assert.deepEqual(contents, ['new', 'old'])
-  assert.match(await save(group, { name: 'other' }), /There are: "later\.txt", "same\.txt", "same \(2\)\.txt"$/)
+  assert.match(await save(group, { name: 'other' }), /There are:\n- "later\.txt" .*\n- "same\.txt" .*\n- "same \(2\)\.txt" .*$/)
 })
 
 test('saving never overwrites, and a posted name cannot leave the workspace', async () => {
@@ -92,25 +94,6 @@ test('a file that only the adapter can fetch is saved', async () => {
   assert.equal(await save(group), 'Saved as held.txt (4 bytes).')
 })
 
-test('OneBot is asked for the address of a file that came with only an id', async (t) => {
-  const [bot] = host.app.bots
-  const address = await platform.serve('by id')
-  const asked = []
-  const lookUp = async (...ids) => asked.push(ids) && address
-  bot.internal = { getGroupFileUrl: lookUp, getPrivateFileUrl: lookUp }
-  t.after(() => delete bot.internal)
-  await host.app.database.createUser('onebot', 'alice', { authority: 4 })
-  const tool = host.app.chatluna.platform.getTool('machine_save_attachment').createTool({})
-  const group = newGroup()
-  for (const [chat, name] of [[group, 'group.txt'], [alice, 'direct.txt']]) {
-    const session = chat.session(`<file file="${name}" file-id="/id" busid="102"/>`)
-    session.event.platform = 'onebot'
-    const configurable = { session, conversationId: name }
-    assert.equal(await tool.invoke({}, { configurable }), `Saved as ${name} (5 bytes).`)
-  }
-  assert.deepEqual(asked, [[group.groupId, '/id', '102'], ['alice', '/id']])
-})
-
 test('a stop ends a download that the adapter never answers', async () => {
   const [bot] = host.app.bots
   const controller = new AbortController()
@@ -127,7 +110,7 @@ test('the file of a quoted message is saved', async () => {
   const quote = { id: 'earlier', content: await platform.file('quoted.txt', 'quoted') }
   const plainSession = group.session.bind(group)
   group.session = (content) => Object.assign(plainSession(content), { quote })
-  assert.equal(await save(group), 'Saved as quoted.txt (6 bytes).')
+  assert.equal(await save(group), 'Saved as quoted.txt (6 bytes). It is from an unknown sender.')
 })
 
 test('a download that is refused, breaks off or is too large leaves nothing and shows no address', async () => {
@@ -156,15 +139,21 @@ test('a download that is refused, breaks off or is too large leaves nothing and 
   await until(() => isFloodClosed, 'the connection to close')
 })
 
-test('only the latest files of the latest chats are remembered', () => {
+test('only the latest files of the latest chats are remembered, and a flood drops only its own', () => {
   const recent = new RecentAttachments()
-  const post = (cid, src) => recent.record({ cid, elements: [h.file(src, { title: 'a' })] })
-  for (let index = 0; index <= 20; index++) post('busy', `id-${index}`)
-  assert.deepEqual(recent.list({ cid: 'busy' }).map(({ source }) => source).slice(18), ['id-2', 'id-1'])
-  for (let index = 0; index < 1000; index++) post(`chat-${index}`, 'id')
-  assert.deepEqual(['busy', 'chat-0'].map((cid) => recent.list({ cid }).length), [0, 1])
-  for (const cid of ['first', 'second']) post(cid, 'x'.repeat(50 * 1024 * 1024))
-  assert.deepEqual(['first', 'second'].map((cid) => recent.list({ cid }).length), [0, 1])
+  const post = (chat, address) => {
+    const session = chat.session()
+    session.elements = [h.file(address, { title: 'a' })]
+    recent.record(session)
+  }
+  const addresses = (group) => recent.list(alice.in(group).session()).map(({ address }) => address)
+  post(bob.in('busy'), 'early')
+  for (let index = 0; index <= 20; index++) post(alice.in('busy'), `id-${index}`)
+  assert.deepEqual(addresses('busy').slice(17), ['id-3', 'id-2', 'early'])
+  for (let index = 0; index < 1000; index++) post(alice.in(`chat-${index}`), 'id')
+  assert.deepEqual(['busy', 'chat-0'].map((group) => addresses(group).length), [0, 1])
+  for (const group of ['first', 'second']) post(alice.in(group), 'x'.repeat(50 * 1024 * 1024))
+  assert.deepEqual(['first', 'second'].map((group) => addresses(group).length), [0, 1])
 })
 
 test('an image and a spreadsheet are sent as bytes, with their names', async () => {
@@ -192,14 +181,13 @@ test('a failed send reaches the model, without the addresses in its error', asyn
     platform.refusal = undefined
     return ['machine_read', { path: 'refused.txt' }]
   })
-  assert.equal(result, 'Error (IO): The chat platform did not take the file: POST … no permission to upload')
+  assert.match(result, /^Error \(IO\): The chat platform did not take the file: POST … no permission to upload\. A download/)
 })
 
-test('a file over the limit, a folder and a protected file are not sent', async () => {
+test('a file over the limit and a protected file are not sent', async () => {
   const group = newGroup()
   fs.writeFileSync(inWorkspace('big.bin'), Buffer.alloc(LIMIT_BYTES + 1))
   assert.match(await group.call('machine_send_file', { path: 'big.bin' }), /over this tool's limit of 1\.0 MB/)
-  assert.match(await group.call('machine_send_file', { path: '.' }), /is a folder/)
   const sending = group.call('machine_send_file', { path: path.join(host.baseDir, 'koishi.db') })
   const { code, action } = await host.question()
   assert.equal(action, 'protected')

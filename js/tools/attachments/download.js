@@ -1,42 +1,53 @@
-// Fetches an attachment from the address that its adapter gave. No error repeats the address: it may hold a token.
+// Fetches an attachment from where its platform says that it is. No error repeats an address: it may hold a token.
+const { platformOf } = require('../../chat/platforms')
 const { environmentError, isEnvironmentError } = require('../../errors')
-const { maxTransferBytes } = require('./limit')
+const { limited, maxTransferBytes } = require('./limit')
 
-/** @import { HTTP, Session } from 'koishi' */
+/** @import { Attachment, Source } from '../../chat/platforms/types' */
 /** @import { Call } from '../types' */
-/** @import { Attachment } from './recent' */
-/** @typedef {{ chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>, size: number }} Body `size` may be 0. */
+/** @typedef {{ chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>, size?: number }} Body */
 
-/** @param {string} why */
-const failure = (why) => environmentError('IO', `The attachment could not be fetched: ${why}. Nothing was saved.`)
+const BROKE_OFF = 'the download failed or broke off'
 
 /**
- * @param {Attachment} attachment
- * @param {Session} session
- * @returns {Promise<string>}
- */
-async function addressOf({ source, oneBotFile }, { platform, bot, isDirect, userId, guildId }) {
-  if (platform !== 'onebot' || !oneBotFile || /^https?:/i.test(source)) return source
-  const { id, busId } = oneBotFile
-  return isDirect ? bot.internal.getPrivateFileUrl(userId, id) : bot.internal.getGroupFileUrl(guildId, id, busId)
-}
-
-/**
- * @param {HTTP | undefined} http
- * @param {string} address
+ * @param {Source} source
+ * @param {Call} call
  * @param {AbortSignal} signal
  * @returns {Promise<Body>}
  */
-async function open(http, address, signal) {
+async function open(source, { ctx }, signal) {
+  if ('chunks' in source) return source
+  const { address, http = ctx.get('http') } = source
   const inline = /^(?:data:[^,]*;base64,|base64:\/\/)/.exec(address)
-  if (inline) return { chunks: [Buffer.from(address.slice(inline[0].length), 'base64')], size: 0 }
-  if (!/^(?:https?|internal):/i.test(address)) throw failure('the chat platform gave no web address for it')
-  if (!http) throw failure('Koishi\'s http plugin is off, and an operator has to turn it on')
+  if (inline) return { chunks: [Buffer.from(address.slice(inline[0].length), 'base64')] }
+  if (!/^(?:https?|internal):/i.test(address)) throw environmentError('IO', 'the chat platform gave no web address for it')
+  if (!http) throw environmentError('IO', 'Koishi\'s http plugin is off, and an operator has to turn it on')
   // Satori's scheme for files that only the adapter can fetch.
-  if (/^internal:/i.test(address)) return { chunks: [new Uint8Array((await http.file(address)).data)], size: 0 }
+  if (/^internal:/i.test(address)) return { chunks: [new Uint8Array((await http.file(address)).data)] }
   const { status, headers, data } = await http(address, { responseType: 'stream', signal, validateStatus: () => true })
-  if (status !== 200) throw failure(`the server answered ${status}. The link may have expired; ask for the file again`)
-  return { chunks: data, size: Number(headers.get('content-length')) }
+  if (status === 200) return { chunks: data, size: Number(headers.get('content-length')) }
+  throw environmentError('IO', `the server answered ${status}. The file may have expired; ask for it again`)
+}
+
+/**
+ * Opens the first source that works. Otherwise it throws the last error that names a cause.
+ * @param {Attachment} attachment
+ * @param {Call} call
+ * @param {AbortSignal} signal
+ */
+async function find(attachment, call, signal) {
+  const { session } = call
+  let failure = environmentError('IO', BROKE_OFF)
+  for (const lookUp of platformOf(session.bot).lookUps(attachment, session)) {
+    if (signal.aborted) break
+    try {
+      const source = await lookUp()
+      if (source) return await open(source, call, signal)
+    } catch (error) {
+      if (isEnvironmentError(error)) failure = error
+    }
+  }
+  throw failure
 }
 
 /**
@@ -45,22 +56,17 @@ async function open(http, address, signal) {
  * @param {AbortSignal} signal Must abort once the caller has finished, which frees the connection.
  * @returns {AsyncGenerator<Uint8Array>}
  */
-async function* download(attachment, { ctx, config, session }, signal) {
-  /** @param {number} size */
-  const checkSize = (size) => {
-    if (size <= maxTransferBytes(config)) return
-    throw environmentError('LIMIT', `The file is over the limit of ${config.maxTransferMb} MB. Nothing was saved.`)
-  }
+async function* download(attachment, call, signal) {
+  const maxBytes = maxTransferBytes(call.config)
+  const tooLarge = () => environmentError('LIMIT', `it is over the limit of ${call.config.maxTransferMb} MB`)
   try {
-    const { chunks, size } = await open(ctx.get('http'), await addressOf(attachment, session), signal)
-    checkSize(size)
-    let received = 0
-    for await (const chunk of chunks) {
-      checkSize(received += chunk.length)
-      yield chunk
-    }
+    if (Number(attachment.size) > maxBytes) throw tooLarge()
+    const { chunks, size = 0 } = await find(attachment, call, signal)
+    if (size > maxBytes) throw tooLarge()
+    yield* limited(chunks, maxBytes, tooLarge)
   } catch (error) {
-    throw isEnvironmentError(error) ? error : failure('the download failed or broke off')
+    const { code, message } = isEnvironmentError(error) ? error : environmentError('IO', BROKE_OFF)
+    throw environmentError(code, `The attachment could not be fetched: ${message}. Nothing was saved.`)
   }
 }
 

@@ -1,112 +1,118 @@
 // Remembers the files that people posted in each chat, also in messages that were not for the bot.
-const querystring = require('node:querystring')
-const { h } = require('koishi')
-const { cleanName, numberedName } = require('../../text/names')
+const { chatIdOf } = require('../../chat/identity')
+const { platformOf } = require('../../chat/platforms')
+const { numberedName } = require('../../text/names')
 
 /** @import { Session } from 'koishi' */
-
-/**
- * @typedef {object} Attachment
- * @property {string} name
- * @property {string} source The address that the adapter gave. It may hold a token, so it is never shown.
- * @property {{ id: string, busId?: number }} [oneBotFile] OneBot gives an id, and the address on request.
- */
+/** @import { Attachment } from '../../chat/platforms/types' */
 
 const MAX_PER_CHAT = 20
 const MAX_CHATS = 1000
 /** Some adapters give the content itself, as a data URL. */
-const MAX_SOURCE_CHARS = 96 * 1024 * 1024
-/** @type {Record<string, string>} */
-const FALLBACK_NAMES = { file: 'file', img: 'image', image: 'image', audio: 'audio', video: 'video' }
-const FILE_ELEMENTS = Object.keys(FALLBACK_NAMES).join(',')
-
-/** @param {string} source */
-function nameInAddress(source) {
-  const extension = /^data:\w+\/(\w{2,4})[;,]/.exec(source)?.[1]
-  if (extension) return { extension: `.${extension}` }
-  const last = /^https?:\/\/[^?#]*\/([^/?#]+\.\w{2,5})(?:$|[?#])/.exec(source)?.[1]
-  return { name: last && querystring.unescape(last) }
-}
+const MAX_ADDRESS_CHARS = 96 * 1024 * 1024
 
 /**
- * @param {h} element
- * @returns {Attachment}
+ * The files of the session's message, and those of the message that it quotes. A sticker counts only if it is quoted.
+ * @param {Session} session
+ * @returns {[own: Attachment[], quoted: Attachment[]]}
  */
-function toAttachment({ type, attrs }) {
-  const source = String(attrs.src ?? attrs.url ?? '')
-  const { name: addressName, extension = '' } = nameInAddress(source)
-  const names = [attrs.title, attrs.filename, attrs.fileName, attrs.name, attrs.file, addressName]
-  const name = names.map((given) => cleanName(String(given ?? ''))).find(Boolean) ?? FALLBACK_NAMES[type] + extension
-  const id = attrs.fileId ?? attrs.fileid
-  return { name, source, oneBotFile: id ? { id, busId: attrs.busId ?? attrs.busid } : undefined }
-}
-
-/** @param {Session} session */
-function postedIn({ elements = [], quote }) {
-  const quoted = quote?.elements ?? h.parse(quote?.content ?? '')
-  return h.select([...elements, ...quoted], FILE_ELEMENTS).slice(0, MAX_PER_CHAT).map(toAttachment)
+function filesOf(session) {
+  const { message, user, member, timestamp } = session.event
+  /**
+   * @param {typeof message} source
+   * @param {Pick<NonNullable<typeof message>, 'user' | 'member' | 'timestamp'>} origin
+   */
+  const read = (source, { user, member, timestamp: postedAt }) => {
+    const poster = user && { id: user.id, name: member?.nick || user.nick || user.name }
+    const files = source ? platformOf(session.bot).filesIn(source, session).slice(0, MAX_PER_CHAT) : []
+    return files.map((file, index) => ({ ...file, messageId: source?.id, index, poster, postedAt }))
+  }
+  const own = read(message, { user, member, timestamp }).filter(({ isSticker }) => !isSticker)
+  return [own, read(message?.quote, message?.quote ?? {})]
 }
 
 /**
  * @param {Attachment} one
  * @param {Attachment} other
  */
-const isSame = (one, other) => one.source === other.source && one.oneBotFile?.id === other.oneBotFile?.id
+const isSame = (one, other) => one.messageId === other.messageId && one.index === other.index
+
+/**
+ * @param {Attachment[]} fresh
+ * @param {Attachment[]} known
+ */
+const merge = (fresh, known) => [...fresh.filter((file) => !known.some((old) => isSame(old, file))), ...known]
 
 /** @param {Attachment[]} attachments */
-const sourceChars = (attachments) => attachments.reduce((sum, { source }) => sum + source.length, 0)
+const addressChars = (attachments) => attachments.reduce((sum, { address }) => sum + address.length, 0)
+
+/**
+ * Drops the oldest file of whoever has the most, so that one person's flood leaves the others' files.
+ * @param {Attachment[]} attachments
+ */
+function dropOne(attachments) {
+  const counts = attachments.map(({ poster }) => attachments.filter((other) => other.poster?.id === poster?.id).length)
+  attachments.splice(counts.lastIndexOf(Math.max(...counts)), 1)
+}
 
 /**
  * Two bots on one platform give their direct chats with a person the same channel id.
  * @param {Session} session
  */
-const chatOf = (session) => `${session.selfId} ${session.cid}`
+const chatOf = (session) => `${session.selfId} ${chatIdOf(session)}`
 
 class RecentAttachments {
-  /** @type {Map<string, Attachment[]>} The chat that was quiet longest comes first; in a chat, the newest file. */
+  /** @type {Map<string, Attachment[]>} The chat that was quiet longest comes first; in a chat, the latest file. */
   #chats = new Map()
-  #sourceChars = 0
+  #addressChars = 0
 
   /** @param {Session} session */
   record(session) {
-    const posted = postedIn(session)
+    if (session.userId === session.selfId) return
+    const posted = filesOf(session).flat().filter(({ isSticker }) => !isSticker)
     if (!posted.length) return
     const chat = chatOf(session)
-    const earlier = this.#take(chat).filter((old) => !posted.some((fresh) => isSame(old, fresh)))
-    const kept = [...posted, ...earlier].slice(0, MAX_PER_CHAT)
-    while (sourceChars(kept) > MAX_SOURCE_CHARS) kept.pop()
+    const kept = merge(posted, this.#take(chat))
+    while (kept.length > MAX_PER_CHAT || addressChars(kept) > MAX_ADDRESS_CHARS) dropOne(kept)
     this.#chats.set(chat, kept)
-    this.#sourceChars += sourceChars(kept)
+    this.#addressChars += addressChars(kept)
     for (const oldest of this.#chats.keys()) {
-      if (this.#chats.size <= MAX_CHATS && this.#sourceChars <= MAX_SOURCE_CHARS) break
+      if (this.#chats.size <= MAX_CHATS && this.#addressChars <= MAX_ADDRESS_CHARS) break
       this.#take(oldest)
     }
   }
 
   /**
-   * The files of the session's chat, newest first. Of several with one name, the newest keeps it.
+   * The files of the session's chat, the likeliest meant first: those of its message, those that it quotes, the
+   * speaker's own, and then the rest, each from the newest. Of several with one name, the first keeps it.
    * @param {Session} session
    * @returns {Attachment[]}
    */
   list(session) {
-    const known = this.#chats.get(chatOf(session)) ?? []
     // ChatLuna adds the files of some platforms to the message only when it handles it.
-    const late = postedIn(session).filter((posted) => !known.some((old) => isSame(old, posted)))
+    const meant = filesOf(session).flat()
+    /** @param {Attachment} file */
+    const rank = (file) => {
+      const index = meant.findIndex((other) => isSame(other, file))
+      return index >= 0 ? index : meant.length + Number(file.poster?.id !== session.userId)
+    }
     const taken = new Set()
-    return [...late, ...known].map((attachment) => {
-      let copy = 1
-      while (taken.has(numberedName(attachment.name, copy))) copy++
-      const name = numberedName(attachment.name, copy)
-      taken.add(name)
-      return { ...attachment, name }
-    })
+    return merge(meant, this.#chats.get(chatOf(session)) ?? [])
+      .sort((one, other) => rank(one) - rank(other) || (other.postedAt ?? 0) - (one.postedAt ?? 0))
+      .map((attachment) => {
+        let copy = 1
+        while (taken.has(numberedName(attachment.name, copy))) copy++
+        const name = numberedName(attachment.name, copy)
+        taken.add(name)
+        return { ...attachment, name }
+      })
   }
 
   /** @param {string} chat */
   #take(chat) {
     const attachments = this.#chats.get(chat) ?? []
     this.#chats.delete(chat)
-    this.#sourceChars -= sourceChars(attachments)
+    this.#addressChars -= addressChars(attachments)
     return attachments
   }
 }

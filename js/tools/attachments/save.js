@@ -4,10 +4,12 @@ const { withDeadline } = require('../../signals')
 const { childPath, cleanName, numberedName, showPath } = require('../../text/names')
 const { showSize } = require('../files/common')
 const parameters = require('../parameters')
+const { showAttachment, showPoster } = require('./describe')
 const { download } = require('./download')
 
+/** @import { Session } from 'koishi' */
 /** @import { FileOptions, Machine } from '../../..' */
-/** @import { Attachment } from './recent' */
+/** @import { Attachment } from '../../chat/platforms/types' */
 
 const DOWNLOAD_MS = 150_000
 const MAX_COPIES = 100
@@ -15,13 +17,14 @@ const MAX_COPIES = 100
 /**
  * @param {Attachment[]} posted
  * @param {string | undefined} name
+ * @param {Session} session
  */
-function choose(posted, name) {
+function choose(posted, name, session) {
   if (!posted.length) throw environmentError('NOT_FOUND', 'No file was posted in this chat lately. Ask for it again.')
   const chosen = name === undefined ? posted[0] : posted.find((file) => [name, cleanName(name)].includes(file.name))
   if (chosen) return chosen
-  const names = posted.map((file) => JSON.stringify(file.name)).join(', ')
-  throw environmentError('NOT_FOUND', `No file of that name was posted in this chat lately. There are: ${names}`)
+  const lines = posted.map((file) => showAttachment(file, session)).join('\n')
+  throw environmentError('NOT_FOUND', `No file of that name was posted in this chat lately. There are:\n${lines}`)
 }
 
 /**
@@ -45,11 +48,12 @@ module.exports = parameters.defineTool({
   name: 'machine_save_attachment',
   description: 'Save a file or image that someone posted in this chat to the machine. It never overwrites.',
   parameters: {
-    name: z.string().optional().describe('Default: the newest'),
+    name: z.string().optional().describe('Default: the speaker\'s newest'),
     path: parameters.path().optional().describe('Default: its name, in the workspace'),
   },
   async run({ name, path }, call) {
-    const attachment = choose(call.attachments.list(call.session), name)
+    const { attachments, session } = call
+    const attachment = choose(attachments.list(session), name, session)
     const asked = path === undefined || path.endsWith('/') ? (path ?? '') + attachment.name : path
     return call.permit.change(asked, async (machine, options) => {
       const target = await destination(machine, path ?? './', attachment.name, options)
@@ -58,7 +62,8 @@ module.exports = parameters.defineTool({
         return machine.stat(target, options)
       })
       if (!saved) throw environmentError('TIMEOUT', `The download was given up after ${DOWNLOAD_MS / 1000} s.`)
-      return `Saved as ${showPath(target)} (${showSize(saved.size)}).`
+      const whose = attachment.poster?.id === session.userId ? '' : ` It is from ${showPoster(attachment, session)}.`
+      return `Saved as ${showPath(target)} (${showSize(saved.size)}).${whose}`
     })
   },
 })

@@ -1,54 +1,55 @@
-const { h } = require('koishi')
-const { environmentError, messageOf } = require('../../errors')
-const { clipLine } = require('../../text/bounds')
-const { binaryType } = require('../../text/file-type')
+const { environmentError } = require('../../errors')
 const { cleanName, showPath } = require('../../text/names')
-const { readWhole, showSize } = require('../files/common')
+const { assertFile, counted, showSize } = require('../files/common')
 const parameters = require('../parameters')
-const { maxTransferBytes } = require('./limit')
+const { checkDeliverable, deliver } = require('./deliver')
+const { limited, maxTransferBytes } = require('./limit')
+const { FolderZip } = require('./zip')
 
-/** @import { Session } from 'koishi' */
+/** @import { Machine } from '../../..' */
+/** @import { Call } from '../types' */
 
-const MAX_CAUSE_CHARS = 300
-const ANY_MIME = 'application/octet-stream'
-const ADDRESS = /\b(?:https?:\/\/|base64:\/\/|data:)[^\s"']+/g
-
-/**
- * Adapters repeat their request in an error, with the file's content and addresses that hold their token.
- * @param {unknown} error
- * @returns {string}
- */
-function showCause(error) {
-  const causes = error instanceof Error && 'errors' in error && Array.isArray(error.errors) ? error.errors : [error]
-  return clipLine(causes.map(messageOf).join('; ').replace(ADDRESS, '…'), MAX_CAUSE_CHARS)
-}
+/** A folder's files may be this many times the size that its zip may have. */
+const MAX_COMPRESSION = 10
 
 /**
- * `session.send` would swallow a failure.
- * @param {Session} session
- * @param {h} element
- * @returns {Promise<string[]>} The ids of the messages.
+ * @param {Call} call
+ * @param {Machine} machine
+ * @param {string} path
+ * @param {AbortSignal} signal
  */
-async function post(session, element) {
-  try {
-    return await session.bot.sendMessage(String(session.channelId), [element], session.event.referrer, { session })
-  } catch (error) {
-    throw environmentError('IO', `The chat platform did not take the file: ${showCause(error)}`)
+async function sendFolder(call, machine, path, signal) {
+  const { path: root, zone } = await machine.resolve(path)
+  if (zone === 'protected') {
+    throw environmentError('INVALID', `${showPath(path)} is a protected folder, so it was not sent. Send single files.`)
   }
+  const maxBytes = maxTransferBytes(call.config)
+  const zip = new FolderZip(machine, root, maxBytes * MAX_COMPRESSION)
+  await zip.scan(signal)
+  const top = cleanName(root) || 'folder'
+  const chunks = limited(zip.pack(top, signal), maxBytes, () => (
+    environmentError('LIMIT', `The zip of ${showPath(path)} is over this tool's limit of ${showSize(maxBytes)}.`)
+  ))
+  const result = await deliver(call, `${top}.zip`, chunks, signal)
+  return `${result}\nThe zip holds ${counted(zip.fileCount, 'file')}.${zip.describeLeftOut()}`
 }
 
 module.exports = parameters.defineTool({
   name: 'machine_send_file',
-  description: 'Send a file or image from the machine to this chat.',
+  description: 'Send a file, an image or a folder (as a zip) from the machine to this chat.',
   parameters: { path: parameters.path() },
-  run: ({ path }, { permit, session, config }) => permit.read(path, async (machine, options) => {
-    const { bytes } = await readWhole(machine, path, maxTransferBytes(config), options)
-    if (!bytes.length) throw environmentError('INVALID', `${showPath(path)} is empty, so it was not sent.`)
-    const title = cleanName(path) || 'file'
-    const imageMime = binaryType(bytes)?.imageMime
-    const element = imageMime ? h.image(bytes, imageMime, { title }) : h.file(bytes, ANY_MIME, { title })
-    const ids = await post(session, element)
-    const what = `${title} (${showSize(bytes.length)}) as ${imageMime ? 'an image' : 'a file'}`
-    return ids.length ? `Sent ${what}.` : `Sent ${what}, but the chat platform did not confirm that it arrived.`
+  run: ({ path }, call) => call.permit.read(path, async (machine, options) => {
+    const stat = await machine.stat(path, options)
+    if (stat?.type === 'directory') return sendFolder(call, machine, path, options.signal)
+    assertFile(path, stat)
+    if (!stat.size) throw environmentError('INVALID', `${showPath(path)} is empty, so it was not sent.`)
+    const maxBytes = maxTransferBytes(call.config)
+    const tooLarge = () => environmentError('LIMIT', stat.size > maxBytes
+      ? `${showPath(path)} is ${showSize(stat.size)}, over this tool's limit of ${showSize(maxBytes)}.`
+      : `${showPath(path)} grew past this tool's limit of ${showSize(maxBytes)}.`)
+    if (stat.size > maxBytes) throw tooLarge()
+    await checkDeliverable(call, stat.size)
+    const chunks = limited(machine.readStream(path, options), maxBytes, tooLarge)
+    return deliver(call, cleanName(path) || 'file', chunks, options.signal)
   }),
 })

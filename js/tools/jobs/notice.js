@@ -1,10 +1,12 @@
 // The message that tells a chat how its job ended.
-const { Universal, h } = require('koishi')
+const { Universal } = require('koishi')
+const { fits, toMessages } = require('../../chat/text')
 const { clipLine } = require('../../text/bounds')
 const { finalText } = require('../../text/terminal')
 
 /** @import { Context, Session, User, Channel } from 'koishi' */
 /** @import { JobInfo } from '../../..' */
+/** @import { Bot } from '../../chat/platforms/types' */
 /** @import { ChatAddress, Watch } from './types' */
 /** @typedef {{ job?: JobInfo, output: string }} Ending Without `job`, the machine no longer knows of it. */
 
@@ -43,11 +45,13 @@ function outcomeOf(job) {
 }
 
 /**
+ * One message, so that sending it again after a failure repeats nothing. It has as many last lines as fit.
  * @param {Context} ctx
+ * @param {Bot} bot
  * @param {Watch} watch
  * @param {Ending} ending
  */
-function composeNotice(ctx, { chat, machine, jobId }, { job, output }) {
+function composeNotice(ctx, bot, { chat, machine, jobId }, { job, output }) {
   const parameters = { machine, id: jobId, code: String(job?.exitCode), signal: String(job?.signal) }
   /** @param {string} key */
   const say = (key) => ctx.i18n.render(chat.locales, [`chatluna-environment.job-notice.${key}`], parameters)
@@ -56,8 +60,9 @@ function composeNotice(ctx, { chat, machine, jobId }, { job, output }) {
   if (job) lines.push(`$ ${clipLine(job.command.replace(/\s+/g, ' '), LINE_CHARS)}`)
   const log = finalText(output)
   const lastLines = log.split('\n').slice(-LAST_LINES).map((line) => clipLine(line, LINE_CHARS))
-  if (log) lines.push(say('last-lines'), ...lastLines)
-  return h.text(lines.join('\n'))
+  const compose = () => [...lines, ...log ? [say('last-lines'), ...lastLines] : []].join('\n')
+  while (lastLines.length > 1 && !fits(bot, compose())) lastLines.shift()
+  return toMessages(bot, compose())
 }
 
 /**
@@ -79,7 +84,7 @@ async function postNotice(ctx, watch, ending, origin) {
   const bot = onlineBot(ctx, watch.chat)
   if (!bot) return false
   const session = origin ?? bot.session({ ...event, type: 'message' })
-  await bot.sendMessage(String(event.channel?.id), [composeNotice(ctx, watch, ending)], event.referrer, { session })
+  await bot.sendMessage(String(event.channel?.id), composeNotice(ctx, bot, watch, ending), event.referrer, { session })
   return true
 }
 

@@ -1,0 +1,122 @@
+// Gets a file into a chat: as an upload, or else as a download link, or else not at all and says why.
+const fs = require('node:fs/promises')
+const { platformOf } = require('../../chat/platforms')
+const { post } = require('../../chat/platforms/elements')
+const { toMessages, translator, visible } = require('../../chat/text')
+const { environmentError, isEnvironmentError, messageOf } = require('../../errors')
+const { clipLine } = require('../../text/bounds')
+const { binaryType } = require('../../text/file-type')
+const { showSize } = require('../files/common')
+const { linkPrefix } = require('./links')
+const { LINK_MS } = require('./snapshots')
+
+/** @import { Call } from '../types' */
+/** @import { Snapshot } from './snapshots' */
+
+const MAX_CAUSE_CHARS = 300
+const SIGNATURE_BYTES = 16
+const ADDRESS = /\b(?:https?:\/\/|base64:\/\/|data:)[^\s"']+/g
+const LINK_MINUTES = LINK_MS / 60_000
+const NO_ADDRESS = 'A download link would need a public address, which an operator sets as selfUrl in Koishi\'s '
+  + 'server plugin.'
+
+/**
+ * Adapters repeat their request in an error, with the file's content and addresses that hold their token.
+ * @param {unknown} error
+ */
+function refusalOf(error) {
+  const causes = error instanceof Error && 'errors' in error && Array.isArray(error.errors) ? error.errors : [error]
+  const cause = clipLine(causes.map(messageOf).join('; ').replace(ADDRESS, '…'), MAX_CAUSE_CHARS)
+  return isEnvironmentError(error, 'OUTCOME_UNKNOWN')
+    ? environmentError('TIMEOUT', `The chat platform did not confirm the file: ${cause}.`)
+    : environmentError('IO', `The chat platform did not take the file: ${cause}.`)
+}
+
+/**
+ * Why a file of this size cannot be uploaded, if that is known before trying.
+ * @param {Call} call
+ * @param {number} size
+ */
+async function sizeRefusal({ session }, size) {
+  const limit = await platformOf(session.bot).uploadLimit(session, size).catch(refusalOf)
+  if (typeof limit !== 'number') return limit
+  if (size <= limit) return undefined
+  return environmentError('LIMIT', `The file is ${showSize(size)}, and this chat takes at most ${showSize(limit)}.`)
+}
+
+/**
+ * @param {import('../../..').EnvironmentError} refusal
+ * @param {string} whyNoLink
+ */
+const withoutLink = ({ code, message }, whyNoLink) => environmentError(code, `${message} ${whyNoLink}`)
+
+/**
+ * Throws if a file of this size has no way into the chat, so that it need not be read.
+ * @param {Call} call
+ * @param {number} size
+ */
+async function checkDeliverable(call, size) {
+  const refusal = linkPrefix(call.ctx) ? undefined : await sizeRefusal(call, size)
+  if (refusal) throw withoutLink(refusal, NO_ADDRESS)
+}
+
+/**
+ * @param {Call} call
+ * @param {Snapshot} snapshot
+ */
+async function upload({ session, snapshots }, snapshot) {
+  const { name, size } = snapshot
+  const path = snapshots.pathOf(snapshot)
+  const file = await fs.open(path)
+  const { buffer } = await file.read(Buffer.alloc(SIGNATURE_BYTES)).finally(() => file.close())
+  const imageMime = binaryType(buffer)?.imageMime
+  const { asImage, isConfirmed } = await platformOf(session.bot).upload(session, { name, path, size, imageMime })
+  const doubt = isConfirmed ? '' : ', but the chat platform did not confirm that it arrived'
+  return `Sent ${name} (${showSize(size)}) as ${asImage ? 'an image' : 'a file'}${doubt}.`
+}
+
+/**
+ * The model is not given the link, so it stays out of the history.
+ * @param {Call} call
+ * @param {Snapshot} snapshot
+ * @param {import('../../..').EnvironmentError} refusal Why it was not uploaded.
+ */
+async function postLink({ ctx, session, snapshots }, snapshot, refusal) {
+  const prefix = linkPrefix(ctx)
+  if (!prefix) throw withoutLink(refusal, NO_ADDRESS)
+  if (!await snapshots.share(snapshot)) throw withoutLink(refusal, 'There is no room for another download link now.')
+  const { name, token } = snapshot
+  const size = showSize(snapshot.size)
+  const heading = translator(session, 'chat')('download', { name: visible(name), size, minutes: LINK_MINUTES })
+  const ids = await post(session, toMessages(session.bot, `${heading}\n${prefix}${token}`)).catch(() => {
+    throw withoutLink(refusal, 'It refused the message with a download link too.')
+  })
+  const doubt = ids.length ? '' : ' The chat platform did not confirm that the link arrived.'
+  return `Posted a download link for ${name} (${size}) in the chat, valid for ${LINK_MINUTES} minutes. `
+    + `${refusal.message}${doubt}`
+}
+
+/**
+ * Every file that goes to a chat passes here.
+ * @param {Call} call
+ * @param {string} name A clean one.
+ * @param {AsyncIterable<Uint8Array>} chunks
+ * @param {AbortSignal} signal
+ * @returns {Promise<string>} What happened, for the model.
+ */
+async function deliver(call, name, chunks, signal) {
+  const snapshot = await call.snapshots.take(name, chunks)
+  let isShared = false
+  try {
+    const outcome = await sizeRefusal(call, snapshot.size) ?? await upload(call, snapshot).catch(refusalOf)
+    if (typeof outcome === 'string') return outcome
+    if (signal.aborted) throw outcome
+    const result = await postLink(call, snapshot, outcome)
+    isShared = true
+    return result
+  } finally {
+    if (!isShared) await call.snapshots.remove(snapshot)
+  }
+}
+
+module.exports = { checkDeliverable, deliver }

@@ -1,0 +1,198 @@
+// Packs a folder of a machine as a zip, without its protected paths and following no link.
+const { constants } = require('node:fs')
+const { Readable } = require('node:stream')
+const { finished } = require('node:stream/promises')
+const { ZipFile } = require('yazl')
+const { environmentError, isEnvironmentError } = require('../../errors')
+const { childController } = require('../../signals')
+const { childPath, showPath } = require('../../text/names')
+const { showSize } = require('../files/common')
+
+/** @import { PassThrough } from 'node:stream' */
+/** @import { FileOptions, FileStat, Machine } from '../../..' */
+/** @typedef {FileStat & { path: string }} Entry `path` starts at the folder that is packed. */
+
+const MAX_ENTRIES = 10_000
+/** Files whose first bytes are asked for at once, which hides the round trips to a distant machine. */
+const READ_AHEAD = 8
+const MAX_NAMED = 10
+/** Unpacked somewhere, such a name could lead out of the folder. */
+const UNSAFE_NAME = /^\.{0,2}$|[/\\]/
+
+const REASONS = {
+  symlink: 'links',
+  protected: 'protected paths',
+  other: 'special files',
+  unreadable: 'what could not be read',
+  name: 'names that a zip cannot hold',
+}
+
+class FolderZip {
+  /** @type {Entry[]} */
+  #entries = []
+  /** @type {Map<keyof typeof REASONS, string[]>} */
+  #leftOut = new Map()
+  #room = MAX_ENTRIES
+  #machine
+  #root
+  #maxBytes
+  fileCount = 0
+
+  /**
+   * @param {Machine} machine
+   * @param {string} root The real path of a folder that may be read, and is not protected.
+   * @param {number} maxBytes For its files together, before they are compressed.
+   */
+  constructor(machine, root, maxBytes) {
+    this.#machine = machine
+    this.#root = root
+    this.#maxBytes = maxBytes
+  }
+
+  /**
+   * @param {keyof typeof REASONS} reason
+   * @param {string} path
+   */
+  #leaveOut(reason, path) {
+    const paths = this.#leftOut.get(reason) ?? []
+    paths.push(path)
+    this.#leftOut.set(reason, paths)
+  }
+
+  /**
+   * Leave to read the folder covers just the real paths below it. So an entry that became a link after it was listed
+   * opens nothing beyond the workspace.
+   * @template T
+   * @param {string} path
+   * @param {AbortSignal} signal
+   * @param {(path: string, options: FileOptions) => Promise<T>} read
+   * @returns {Promise<T | undefined>} Nothing if the entry is left out.
+   */
+  async #access(path, signal, read) {
+    const real = path ? childPath(this.#root, path) : this.#root
+    try {
+      return await read(real, { guardOutside: true, signal }).catch((error) => {
+        const isOutside = isEnvironmentError(error, 'NEEDS_APPROVAL') && error.zone === 'outside'
+        if (!isOutside || error.paths?.[0] !== real) throw error
+        return read(real, { guardOutside: true, approved: [real], signal })
+      })
+    } catch (error) {
+      if (!path || !isEnvironmentError(error)) throw error
+      if (error.code === 'NEEDS_APPROVAL') this.#leaveOut(error.zone === 'protected' ? 'protected' : 'symlink', path)
+      else if (['DENIED', 'NOT_FOUND', 'INVALID'].includes(error.code)) this.#leaveOut('unreadable', path)
+      else throw error
+      return undefined
+    }
+  }
+
+  /** @param {number} bytes */
+  #checkSize(bytes) {
+    if (bytes <= this.#maxBytes) return
+    throw environmentError('LIMIT', `The folder holds more than ${showSize(this.#maxBytes)}, so it was not sent.`)
+  }
+
+  /**
+   * Finds what to pack, and refuses a folder that is too large before any file is read.
+   * @param {AbortSignal} signal
+   */
+  async scan(signal) {
+    await this.#scanFolder('', signal)
+    this.#checkSize(this.#entries.reduce((sum, { type, size }) => sum + (type === 'file' ? size : 0), 0))
+  }
+
+  /**
+   * @param {string} folder
+   * @param {AbortSignal} signal
+   * @returns {Promise<boolean>} False if it is left out.
+   */
+  async #scanFolder(folder, signal) {
+    const page = await this.#access(folder, signal, (path, options) => (
+      this.#machine.listPage(path, { ...options, limit: this.#room + 1 })
+    ))
+    if (!page) return false
+    this.#room -= page.entries.length
+    if (this.#room < 0) {
+      throw environmentError('LIMIT', `The folder has more than ${MAX_ENTRIES} entries, so it was not sent.`)
+    }
+    for (const { name, ...stat } of page.entries) {
+      const path = folder ? childPath(folder, name) : name
+      if (UNSAFE_NAME.test(name)) this.#leaveOut('name', path)
+      else if (stat.type === 'symlink' || stat.type === 'other') this.#leaveOut(stat.type, path)
+      else if (stat.type === 'file' || await this.#scanFolder(path, signal)) this.#entries.push({ ...stat, path })
+    }
+    return true
+  }
+
+  /**
+   * Starts to read a file, since its refusal must be known before the zip has an entry for it.
+   * @param {Entry} entry
+   * @param {AbortSignal} signal
+   */
+  async #open(entry, signal) {
+    if (entry.type === 'directory') return { entry }
+    return this.#access(entry.path, signal, async (path, options) => {
+      const reader = this.#machine.readStream(path, options)[Symbol.asyncIterator]()
+      return { entry, reader, first: await reader.next() }
+    })
+  }
+
+  /**
+   * @param {ZipFile} zip
+   * @param {string} top
+   * @param {AbortSignal} signal
+   */
+  async #fill(zip, top, signal) {
+    let total = 0
+    /** @param {number} bytes A file may have grown since it was listed. */
+    const count = (bytes) => this.#checkSize(total += bytes)
+    const opened = Readable.from(this.#entries).map((entry) => this.#open(entry, signal), { concurrency: READ_AHEAD })
+    for await (const { entry, reader, first } of opened.filter(Boolean)) {
+      const name = childPath(top, entry.path)
+      const mtime = new Date(entry.mtimeMs)
+      if (!reader) {
+        zip.addEmptyDirectory(name, { mtime })
+        continue
+      }
+      const content = Readable.from((async function* () {
+        for (let step = first; !step.done; step = await reader.next()) {
+          count(step.value.length)
+          yield step.value
+        }
+      })(), { objectMode: false })
+      zip.addReadStream(content, name, { mtime, mode: constants.S_IFREG | (entry.mode & 0o777) })
+      await finished(content, { signal })
+      this.fileCount++
+    }
+    if (!this.fileCount) throw environmentError('INVALID', `The folder has no file to send.${this.describeLeftOut()}`)
+    zip.end()
+  }
+
+  /**
+   * The bytes of the zip, after `scan`.
+   * @param {string} top The name of the folder in it that holds everything.
+   * @param {AbortSignal} signal
+   * @returns {AsyncGenerator<Uint8Array>}
+   */
+  async* pack(top, signal) {
+    const zip = new ZipFile()
+    const output = /** @type {PassThrough} */ (zip.outputStream)
+    const controller = childController(signal)
+    zip.on('error', (error) => output.destroy(error))
+    this.#fill(zip, top, controller.signal).catch((error) => output.destroy(error))
+    try {
+      yield* output
+    } finally {
+      controller.abort()
+    }
+  }
+
+  /** Lines for the model, each after a line break. */
+  describeLeftOut() {
+    return [...this.#leftOut].map(([reason, paths]) => {
+      const more = paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : ''
+      return `\nLeft out ${REASONS[reason]}: ${paths.sort().slice(0, MAX_NAMED).map(showPath).join(', ')}${more}`
+    }).join('')
+  }
+}
+
+module.exports = { FolderZip }
