@@ -7,6 +7,7 @@
 #include "runner/commands/commands.h"
 #include "runner/files/methods.h"
 #include "runner/files/temporary.h"
+#include "runner/jobs/attach.h"
 #include "runner/jobs/methods.h"
 #include "runner/jobs/wait.h"
 #include "runner/platform.h"
@@ -41,6 +42,8 @@ static const struct {
   const struct stream_type *type;
 } stream_methods[] = {
     {"job.wait", &stream_job_wait},
+    {"job.attach", &stream_job_attach},
+    {"job.input", &stream_job_input},
 };
 
 static bool hello(struct session *session, struct request *request) {

@@ -2,8 +2,8 @@
 const { z } = require('zod')
 const { environmentError } = require('../../errors')
 const { decodeOutput, joinOutput } = require('../../text/output')
-const { duration, text, validate, variables } = require('../../validate')
-const { misbehaved, parseReply, replies } = require('./replies')
+const { duration, invalid, text, validate, variables } = require('../../validate')
+const { misbehaved, parseReply, replies, terminalSize } = require('./replies')
 
 /** @import { Capped, ExecRequest, Machine } from '../../..' */
 /** @import { RunnerClient } from '../types' */
@@ -15,6 +15,7 @@ const MAX_STDIN_BYTES = 16 * 1024 * 1024
 const MAX_OUTPUT_BYTES = 8 * 1024 * 1024
 /** How long the runner may take beyond a command's own time, and for any other job request. */
 const GRACE_MS = 30_000
+const DEFAULT_TERMINAL = { columns: 80, rows: 24 }
 
 const execRequest = z.object({
   command: text(Infinity),
@@ -25,6 +26,7 @@ const execRequest = z.object({
   maxOutputBytes: z.number().int().min(0).max(MAX_OUTPUT_BYTES).default(DEFAULT_OUTPUT_BYTES),
   confine: z.boolean().optional(),
   promoteAfterMs: duration.optional(),
+  tty: z.preprocess((tty) => (tty === true ? DEFAULT_TERMINAL : tty || undefined), terminalSize.optional()),
 })
 
 /**
@@ -46,6 +48,7 @@ function prepareCommand(request, defaultTimeoutMs) {
   const { command, stdin, timeoutMs = defaultTimeoutMs, ...rest } = validate(execRequest, request)
   refuseOver('command', command, MAX_SCRIPT_BYTES)
   refuseOver('stdin', stdin ?? '', MAX_STDIN_BYTES)
+  if (rest.tty && stdin?.length) throw invalid('stdin', 'a terminal takes its input from attachJob')
   const script = Buffer.from(command)
   return { params: { timeoutMs, scriptBytes: script.length, ...rest }, input: stdin ? [script, stdin] : [script] }
 }
@@ -80,6 +83,7 @@ function commandMethods(client, codePage) {
   return {
     async exec(request, signal) {
       const { params, input } = prepareCommand(request, DEFAULT_TIMEOUT_MS)
+      if (params.tty) throw invalid('tty', 'a terminal is a job, so use startJob')
       const longestMs = Math.min(params.timeoutMs || Infinity, params.promoteAfterMs || Infinity)
       const timeoutMs = longestMs === Infinity ? 0 : longestMs + GRACE_MS
       const maxBytes = 2 * params.maxOutputBytes

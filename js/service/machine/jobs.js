@@ -3,8 +3,10 @@ const { z } = require('zod')
 const { isEnvironmentError } = require('../../errors')
 const { decodeLog, joinOutput } = require('../../text/output')
 const { text, validate } = require('../../validate')
+const { openStream } = require('./call')
 const { GRACE_MS, MAX_OUTPUT_BYTES, callForParts, prepareCommand } = require('./commands')
-const { lineParser, parseReply, replies } = require('./replies')
+const { JobStream } = require('./job-stream')
+const { lineParser, parseReply, replies, terminalSize } = require('./replies')
 
 /** @import { Machine } from '../../..' */
 /** @import { RunnerClient } from '../types' */
@@ -27,7 +29,8 @@ async function listJobs(client, { all, passive } = {}) {
 /**
  * @param {RunnerClient} client
  * @param {number | undefined} codePage
- * @returns {Pick<Machine, 'startJob' | 'jobs' | 'jobLog' | 'jobOutput' | 'waitJob' | 'watchJob' | 'killJob'>}
+ * @returns {Pick<Machine, 'startJob' | 'jobs' | 'jobLog' | 'jobOutput' | 'attachJob' | 'resizeJob' | 'waitJob'
+ *   | 'watchJob' | 'killJob'>}
  */
 function jobMethods(client, codePage) {
   /** @type {(id: string, signal: AbortSignal | undefined, passive: boolean) => ReturnType<Machine['waitJob']>} */
@@ -70,6 +73,17 @@ function jobMethods(client, codePage) {
     async jobOutput(id, cursor) {
       const log = decodeLog(await jobLog(id, cursor), codePage)
       return { output: joinOutput(log), cursor: log.cursor }
+    },
+
+    attachJob(id, { cursor, passive, signal } = {}) {
+      const params = validate(jobRequest, { id, cursor })
+      const open = (/** @type {string} */ method) => openStream(client, method, params, { passive, signal })
+      return new JobStream(open('job.attach'), () => open('job.input'), params.cursor)
+    },
+
+    async resizeJob(id, size) {
+      const params = { tty: validate(terminalSize, size), ...validate(jobRequest, { id }) }
+      await client.call('job.input', params, { isStream: true, timeoutMs: GRACE_MS })
     },
 
     waitJob: (id, signal) => wait(id, signal, false),

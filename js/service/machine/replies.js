@@ -4,6 +4,7 @@ const { z } = require('zod')
 const { environmentError } = require('../../errors')
 
 const MAX_LINE_BYTES = 256 * 1024
+const MAX_TERMINAL_SIDE = 1000
 const NEWLINE = 0x0a
 
 const count = z.number().int().nonnegative()
@@ -13,6 +14,9 @@ const warning = z.object({ reason: word, message: z.string().max(1024) })
 const capped = z.object({ head: count, omitted: count, tail: count })
 const exitCode = z.number().int().nullable().default(null)
 const signal = word.nullable().default(null)
+
+const side = z.number().int().min(1).max(MAX_TERMINAL_SIDE)
+const terminalSize = z.object({ columns: side, rows: side })
 
 const stat = z.object({
   type: z.enum(['file', 'directory', 'symlink', 'other']),
@@ -30,6 +34,8 @@ const job = z.object({
   signal,
   timedOut: z.boolean().default(false),
   startedAt: z.number(),
+  confined: z.boolean().optional(),
+  tty: terminalSize.optional(),
 })
 
 const replies = {
@@ -123,4 +129,4 @@ function lineParser(shape, maxItems) {
   return { items, add }
 }
 
-module.exports = { approvalOf, lineParser, misbehaved, parseReply, replies }
+module.exports = { approvalOf, lineParser, misbehaved, parseReply, replies, terminalSize }

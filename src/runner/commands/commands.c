@@ -11,17 +11,25 @@
 #include "workspace/escape.h"
 #include "workspace/workspace.h"
 
+static void set_in_both(struct commands *commands, const char *name, const char *value) {
+  environment_set(commands->env, name, value);
+  environment_set(commands->terminal_env, name, value);
+}
+
 static bool settle_environment(struct commands *commands, const struct session *session,
                                struct error *error) {
   cJSON *env = commands->env = shell_inherited_environment();
   if (!json_member(env, "HOME")) environment_set(env, "HOME", workspace_home(session->workspace));
-  environment_make_unattended(env);
+  cJSON *terminal_env = commands->terminal_env = cJSON_Duplicate(env, true);
+  environment_add_defaults(env, false);
+  environment_add_defaults(terminal_env, true);
   if (json_bool(session->settings, "loginPath", false)) {
     char *path = query_login_path(commands->dispatcher, env);
-    if (path) environment_set(env, "PATH", path);
+    if (path) set_in_both(commands, "PATH", path);
     free(path);
   }
-  return environment_merge(env, json_member(session->settings, "env"), error);
+  const cJSON *added = json_member(session->settings, "env");
+  return environment_merge(env, added, error) && environment_merge(terminal_env, added, error);
 }
 
 static bool settle_shell(struct commands *commands, const cJSON *settings, struct error *error) {
@@ -29,8 +37,7 @@ static bool settle_shell(struct commands *commands, const cJSON *settings, struc
   commands->shell = shell_find(*name ? name : NULL, commands->env, error);
   if (!commands->shell) return false;
   /* Without it, bash looks the user up at every start. */
-  if (!json_member(commands->env, "SHELL"))
-    environment_set(commands->env, "SHELL", commands->shell);
+  if (!json_member(commands->env, "SHELL")) set_in_both(commands, "SHELL", commands->shell);
   return true;
 }
 
@@ -53,6 +60,7 @@ void commands_free(struct commands *commands) {
   if (commands->cgroup) cgroup_close(commands->cgroup);
   dispatcher_free(commands->dispatcher);
   cJSON_Delete(commands->env);
+  cJSON_Delete(commands->terminal_env);
   free(commands->shell);
   free(commands);
 }

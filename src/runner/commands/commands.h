@@ -7,7 +7,7 @@
 
 /* Only the last member changes after `hello`. */
 struct commands {
-  cJSON *env;
+  cJSON *env, *terminal_env;
   char *shell;
   struct dispatcher *dispatcher;
   struct confinement *confinement;

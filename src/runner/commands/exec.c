@@ -38,6 +38,15 @@ static bool add_limits(struct request *request, cJSON *spec) {
   return true;
 }
 
+static bool add_terminal(struct request *request, cJSON *spec) {
+  const cJSON *size = json_member(request->params, "tty");
+  if (!size) return true;
+  if (!terminal_size_read(size).columns || !json_bool(spec, "background", false))
+    return error_set(&request->error, FAIL_INVALID, "open a terminal: it needs a job and a size");
+  cJSON_AddItemToObject(spec, "tty", cJSON_Duplicate(size, true));
+  return true;
+}
+
 /* Returns the script, and leaves stdin in `input`. */
 static char *read_script(struct request *request, struct buffer *input) {
   struct error *error = &request->error;
@@ -65,7 +74,8 @@ static bool add_place(struct request *request, const struct boundary *boundary,
   const char *given = json_string(request->params, "cwd", NULL);
   char *cwd = given ? workspace_resolve_cwd(boundary, given, error) : string_copy(boundary->root);
   if (!cwd) return false;
-  cJSON *env = cJSON_Duplicate(commands->env, true);
+  cJSON *env = cJSON_Duplicate(
+      json_member(spec->fields, "tty") ? commands->terminal_env : commands->env, true);
   cJSON_AddItemToObject(spec->fields, "env", env);
   cJSON_AddStringToObject(spec->fields, "cwd", cwd);
   environment_set(env, "PWD", cwd);
@@ -87,12 +97,16 @@ static void add_job(const struct request *request, const char *script, cJSON *sp
   cJSON *job = cJSON_AddObjectToObject(spec, "job");
   cJSON_AddStringToObject(job, "store", request->session->job_store);
   cJSON_AddStringToObject(job, "conversation", request->conversation);
-  cJSON_AddStringToObject(job, "command", title);
+  cJSON *info = cJSON_AddObjectToObject(job, "info");
+  cJSON_AddStringToObject(info, "command", title);
+  cJSON_AddBoolToObject(info, "confined", json_bool(request->params, "confine", false));
+  const cJSON *size = json_member(spec, "tty");
+  if (size) cJSON_AddItemToObject(info, "tty", cJSON_Duplicate(size, true));
   free(title);
 }
 
 static bool build_spec(struct request *request, struct message *spec) {
-  if (!add_limits(request, spec->fields)) return false;
+  if (!add_limits(request, spec->fields) || !add_terminal(request, spec->fields)) return false;
   char *script = read_script(request, &spec->body);
   if (!script) return false;
 

@@ -9,6 +9,7 @@
 
 #include "runner/commands/commands.h"
 #include "runner/confine/os/ruleset.h"
+#include "runner/jobs/control.h"
 #include "runner/jobs/log.h"
 #include "runner/jobs/writer.h"
 #include "runner/os/thread.h"
@@ -29,6 +30,7 @@ struct run {
   struct capture streams[OUTPUT_STREAMS];
   struct capture log;
   struct job_writer *job;
+  struct job_control *control;
   uint64_t started_ms, timeout_at, become_job_at;
   bool only_leftovers; /* the shell had ended when the run became a job */
   bool killed, timed_out;
@@ -105,7 +107,11 @@ static void answer_failure(struct run *run, const struct error *error) {
 
 static bool open_job(struct run *run, struct error *error) {
   run->job = job_writer_new(json_member(run->spec, "job"), clock_now_ms() - run->started_ms, error);
-  return run->job != NULL;
+  if (!run->job) return false;
+  run->control = job_control_new(run->job);
+  return run->control || !json_member(run->spec, "tty") ||
+         error_set_reason(error, FAIL_UNSUPPORTED, "terminal.unavailable",
+                          "open a terminal: no socket can be made in the runner's state folder");
 }
 
 static void become_job(struct run *run) {
@@ -129,7 +135,11 @@ static void wait_for_change(struct run *run) {
   uint64_t wake_at = earlier(run->timeout_at, run->become_job_at);
   if (run->job) wake_at = earlier(wake_at, job_writer_save_log(run->job, &run->log));
   uint64_t now = clock_now_ms();
-  tree_wait(run->tree, run->runner, wake_at > now ? wake_at - now : 0);
+  uint64_t timeout_ms = wake_at > now ? wake_at - now : 0;
+  if (run->control)
+    job_control_wait(run->control, run->tree, timeout_ms);
+  else
+    tree_wait(run->tree, run->runner, NULL, 0, timeout_ms);
 }
 
 static void watch(struct run *run) {
@@ -162,8 +172,7 @@ static void finish(struct run *run) {
 
 static bool start(struct run *run, const struct launch *launch, struct error *error) {
   bool background = json_bool(run->spec, "background", false);
-  if (background && !open_job(run, error)) return false;
-  run->tree = tree_start(launch, error);
+  if (!background || open_job(run, error)) run->tree = tree_start(launch, error);
   if (!run->tree) {
     if (run->job) job_writer_discard(run->job);
     return false;
@@ -195,6 +204,7 @@ static struct ipc *run_spec(struct ipc *runner, const struct message *spec) {
       .env = json_member(run.spec, "env"),
       .cwd = json_string(run.spec, "cwd", "/"),
       .input = &spec->body,
+      .terminal = terminal_size_read(json_member(run.spec, "tty")),
       .ruleset = spec->descriptor,
       .enforce = ruleset_enforce,
       .merge_output = json_bool(run.spec, "background", false),
@@ -209,6 +219,7 @@ static struct ipc *run_spec(struct ipc *runner, const struct message *spec) {
   } else {
     answer_failure(&run, &error);
   }
+  job_control_free(run.control);
   capture_fini(&run.streams[OUTPUT_STDOUT]);
   capture_fini(&run.streams[OUTPUT_STDERR]);
   capture_fini(&run.log);

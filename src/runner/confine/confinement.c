@@ -152,12 +152,16 @@ bool confinement_apply(struct confinement *confinement, const char *conversation
                        const struct boundary *boundary, struct message *spec, struct error *error) {
   if (confinement_problem(confinement)) return error_copy(error, &confinement->problem);
   mutex_lock(confinement->mutex);
-  struct profile *profile = find_profile(confinement, conversation);
+  /* The supervisor adds a rule for its terminal, which no other command may get. */
+  struct profile unshared = {0};
+  struct profile *profile =
+      json_member(spec->fields, "tty") ? &unshared : find_profile(confinement, conversation);
   if (profile_is_current(profile, boundary) ||
       rebuild_profile(confinement, profile, conversation, boundary, error)) {
     profile_adjust_environment(profile, cJSON_GetObjectItemCaseSensitive(spec->fields, "env"));
     spec->descriptor = ruleset_share(profile->ruleset, error);
   }
   mutex_unlock(confinement->mutex);
+  profile_fini(&unshared);
   return spec->descriptor != NO_DESCRIPTOR;
 }

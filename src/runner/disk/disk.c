@@ -63,6 +63,14 @@ void disk_remove(const char *path) {
   place_fini(&place);
 }
 
+handle disk_open(const char *path) {
+  struct place place = find(path);
+  handle file = NO_HANDLE;
+  if (!place.problem && file_open(place.folder, place.name, &file)) handle_close(&file);
+  place_fini(&place);
+  return file;
+}
+
 void disk_read(const char *path, struct buffer *contents) {
   struct place place = find(path);
   handle file = NO_HANDLE;

@@ -15,6 +15,8 @@ cJSON *disk_list(const char *folder);
 /* With all that is in it, as far as it can. */
 void disk_remove(const char *path);
 
+/* For reading, or NO_HANDLE. */
+handle disk_open(const char *path);
 /* Appends the whole file, or nothing if it is missing. */
 void disk_read(const char *path, struct buffer *);
 /* Does nothing if anything has that name, even a link. */

@@ -58,26 +58,66 @@ uint64_t job_log_save(struct log_writer *writer, const char *folder, const struc
   return UINT64_MAX;
 }
 
+struct layout {
+  uint64_t head_length, omitted;
+  size_t content_offset;
+};
+
+static bool read_layout(const char *start, struct layout *layout) {
+  char *end;
+  layout->head_length = strtoull(start, &end, 10);
+  layout->omitted = strtoull(end, &end, 10);
+  layout->content_offset = (size_t)(end + 1 - start);
+  return *end == '\n';
+}
+
 struct excerpt job_log_read(const char *folder, struct buffer *file) {
   char *path = path_join(folder, LOG_NAME);
   disk_read(path, file);
   free(path);
 
-  const char *start = buffer_string(file);
-  char *end;
-  uint64_t head_length = strtoull(start, &end, 10);
-  uint64_t omitted = strtoull(end, &end, 10);
-  const char *content = end + 1;
-  size_t length = *end == '\n' ? file->length - (size_t)(content - start) : 0;
-  if (length == 0 || head_length > length) return (struct excerpt){.head = "", .tail = ""};
+  struct layout layout;
+  size_t length =
+      read_layout(buffer_string(file), &layout) ? file->length - layout.content_offset : 0;
+  if (length == 0 || layout.head_length > length) return (struct excerpt){.head = "", .tail = ""};
 
   /* Until there is a gap, what was appended belongs to the head as well. */
-  if (omitted == 0) head_length = size_min(length, JOB_LOG_HEAD_BYTES);
+  size_t head_length =
+      layout.omitted ? (size_t)layout.head_length : size_min(length, JOB_LOG_HEAD_BYTES);
+  const char *content = file->data + layout.content_offset;
   struct excerpt log = {.head = content,
-                        .head_length = (size_t)head_length,
-                        .omitted = omitted,
+                        .head_length = head_length,
+                        .omitted = layout.omitted,
                         .tail = content + head_length,
-                        .tail_length = length - (size_t)head_length};
+                        .tail_length = length - head_length};
   excerpt_limit_tail(&log, JOB_LOG_TAIL_BYTES);
   return log;
+}
+
+/* One handle serves both reads, since the file may be replaced between them. */
+static uint64_t read_part(handle file, uint64_t cursor, size_t max_bytes, struct buffer *output) {
+  char start[64] = {0};
+  size_t length;
+  struct layout layout;
+  if (file_read(file, 0, start, sizeof start - 1, &length) || !read_layout(start, &layout))
+    return cursor;
+  bool in_head = cursor < layout.head_length;
+  if (in_head && layout.omitted > 0)
+    max_bytes = size_min(max_bytes, (size_t)(layout.head_length - cursor));
+  uint64_t tail_start = layout.head_length + layout.omitted;
+  uint64_t from = in_head || cursor > tail_start ? cursor : tail_start;
+  uint64_t offset = layout.content_offset + from - (in_head ? 0 : layout.omitted);
+  if (!file_read(file, offset, buffer_reserve(output, max_bytes), max_bytes, &length))
+    buffer_truncate(output, output->length + length);
+  return from;
+}
+
+uint64_t job_log_read_part(const char *folder, uint64_t cursor, size_t max_bytes,
+                           struct buffer *output) {
+  char *path = path_join(folder, LOG_NAME);
+  handle file = disk_open(path);
+  free(path);
+  uint64_t from = file == NO_HANDLE ? cursor : read_part(file, cursor, max_bytes, output);
+  handle_close(&file);
+  return from;
 }

@@ -24,3 +24,7 @@ uint64_t job_log_save(struct log_writer *, const char *folder, const struct capt
 
 /* The whole log, which borrows from `file`. A missing or damaged one is empty. */
 struct excerpt job_log_read(const char *folder, struct buffer *file);
+/* Appends up to `max_bytes` of unbroken output, and returns where they start: at the cursor, or
+ * after the gap that it lies in. */
+uint64_t job_log_read_part(const char *folder, uint64_t cursor, size_t max_bytes,
+                           struct buffer *output);

@@ -7,8 +7,8 @@
 #include "runner/disk/disk.h"
 #include "runner/process/os/lockfile.h"
 
-static const char *const info_keys[] = {"id",     "command",  "state",    "exitCode",
-                                        "signal", "timedOut", "startedAt"};
+static const char *const info_keys[] = {"id",       "command",   "state",    "exitCode", "signal",
+                                        "timedOut", "startedAt", "confined", "tty"};
 
 char *job_record_path(const char *folder) {
   return string_format("%s/record", folder);
@@ -70,12 +70,38 @@ static bool is_complete(const cJSON *record) {
          cJSON_IsNumber(json_member(record, "startedAt"));
 }
 
+static char *size_path(const char *folder) {
+  return string_format("%s/size", folder);
+}
+
+void job_record_set_size(const char *folder, struct terminal_size size) {
+  char *path = size_path(folder);
+  struct buffer line = {0};
+  buffer_printf(&line, "{\"tty\":{\"columns\":%d,\"rows\":%d}}\n", size.columns, size.rows);
+  handle file = disk_replace(path, &line);
+  handle_close(&file);
+  buffer_fini(&line);
+  free(path);
+}
+
+static void update_size(const char *folder, cJSON *record) {
+  if (!json_member(record, "tty")) return;
+  char *path = size_path(folder);
+  cJSON *latest = read_lines(path);
+  copy_member(record, json_member(latest, "tty"));
+  cJSON_Delete(latest);
+  free(path);
+}
+
 cJSON *job_record_read(const char *folder, struct error *error) {
   char *path = job_record_path(folder);
   cJSON *record = read_with_true_state(path);
   free(path);
   uint64_t format = json_uint(record, "format", 0);
-  if (format == JOB_FORMAT && is_complete(record)) return record;
+  if (format == JOB_FORMAT && is_complete(record)) {
+    update_size(folder, record);
+    return record;
+  }
 
   cJSON_Delete(record);
   if (format > JOB_FORMAT)

@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/json.h"
+#include "runner/process/os/tree.h"
 
 enum { JOB_FORMAT = 1 };
 
@@ -12,6 +13,8 @@ char *job_record_path(const char *folder);
  * with NOT_FOUND, or with UNSUPPORTED for a newer format. */
 cJSON *job_record_read(const char *folder, struct error *);
 bool job_is_running(const cJSON *record);
+/* A terminal's size has a file of its own, so that resizing does not grow the record. */
+void job_record_set_size(const char *folder, struct terminal_size);
 
 /* Sets each member of `source` in `target`. */
 void job_copy_members(cJSON *target, const cJSON *source);

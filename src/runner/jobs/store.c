@@ -141,7 +141,7 @@ bool job_kill(const char *folder, struct error *error) {
   char *path = job_record_path(folder);
   struct lockfile_watch *watch = lockfile_watch_new(path);
   uint64_t deadline = clock_now_ms() + KILL_TIMEOUT_MS, within_ms;
-  struct wait release = {.events = WAIT_READ};
+  struct waited release = {.events = WAIT_READ};
   bool running;
   while ((running = lockfile_watch_is_held(watch, &release.handle, &within_ms)) &&
          clock_now_ms() < deadline) {

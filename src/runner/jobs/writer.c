@@ -86,8 +86,7 @@ static bool add_to_store(struct job_writer *writer, const char *store, const cha
 struct job_writer *job_writer_new(const cJSON *job, uint64_t age_ms, struct error *error) {
   struct job_writer *writer = memory_alloc(sizeof *writer);
   writer->log.file = NO_HANDLE;
-  writer->info = cJSON_CreateObject();
-  cJSON_AddStringToObject(writer->info, "command", json_string(job, "command", ""));
+  writer->info = cJSON_Duplicate(json_member(job, "info"), true);
   cJSON_AddNumberToObject(writer->info, "startedAt", (double)(clock_wall_ms() - age_ms));
   cJSON_AddStringToObject(writer->info, "state", "running");
   exit_status_add(writer->info, NULL, false);
@@ -101,6 +100,14 @@ struct job_writer *job_writer_new(const cJSON *job, uint64_t age_ms, struct erro
 
 const cJSON *job_writer_info(const struct job_writer *writer) {
   return writer->info;
+}
+
+const char *job_writer_folder(const struct job_writer *writer) {
+  return writer->folder;
+}
+
+uint64_t job_writer_saved_bytes(const struct job_writer *writer) {
+  return writer->log.saved;
 }
 
 uint64_t job_writer_save_log(struct job_writer *writer, const struct capture *log) {

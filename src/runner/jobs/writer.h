@@ -11,6 +11,9 @@ struct job_writer;
 struct job_writer *job_writer_new(const cJSON *job, uint64_t age_ms, struct error *);
 /* A JobInfo. */
 const cJSON *job_writer_info(const struct job_writer *);
+const char *job_writer_folder(const struct job_writer *);
+/* How much of the output the log accounts for. */
+uint64_t job_writer_saved_bytes(const struct job_writer *);
 /* Returns when to call it again even if there is no new output, or UINT64_MAX. */
 uint64_t job_writer_save_log(struct job_writer *, const struct capture *log);
 

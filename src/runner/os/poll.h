@@ -8,7 +8,7 @@
 enum { WAIT_READ = 1, WAIT_WRITE = 2 };
 
 /* On Windows the handle is one that can be signalled, such as an event, and `events` is unused. */
-struct wait {
+struct waited {
   handle handle;
   unsigned events;
   bool is_ready; /* also after a hang-up or an error */
@@ -16,7 +16,7 @@ struct wait {
 
 /* Returns when a handle is ready or the time has passed, and perhaps earlier. No handle may be
  * there twice. Windows notices those past the 64th a few milliseconds late. */
-void poll_handles(struct wait *waits, size_t count, uint64_t timeout_ms);
+void poll_handles(struct waited *waits, size_t count, uint64_t timeout_ms);
 
 /* How one thread ends another's poll: `readable` is ready from a set until the next reset. */
 struct waker {

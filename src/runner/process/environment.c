@@ -4,18 +4,18 @@
 
 static const struct {
   const char *name, *value;
-} unattended[] = {
-    {"TERM", "dumb"},
-    {"PAGER", "cat"},
-    {"GIT_PAGER", "cat"},
-    {"EDITOR", "false"},
-    {"VISUAL", NULL},
-    {"GIT_EDITOR", "true"}, /* accepts a prepared message, as for a merge */
-    {"GIT_TERMINAL_PROMPT", "0"},
-    {"SSH_ASKPASS_REQUIRE", "never"},
-    {"DEBIAN_FRONTEND", "noninteractive"},
-    {"PYTHONUNBUFFERED", "1"}, /* or a timeout would lose what Python has printed */
-    {"OLDPWD", NULL},
+  bool also_in_terminal;
+} defaults[] = {
+    {"PAGER", "cat", true},
+    {"GIT_PAGER", "cat", true},
+    {"OLDPWD", NULL, true},
+    {"PYTHONUNBUFFERED", "1", true}, /* or a timeout would lose what Python has printed */
+    {"SSH_ASKPASS_REQUIRE", "never", true},
+    {"EDITOR", "false", false},
+    {"VISUAL", NULL, false},
+    {"GIT_EDITOR", "true", false}, /* accepts a prepared message, as for a merge */
+    {"GIT_TERMINAL_PROMPT", "0", false},
+    {"DEBIAN_FRONTEND", "noninteractive", false},
 };
 
 void environment_set(cJSON *env, const char *name, const char *value) {
@@ -37,9 +37,11 @@ bool environment_merge(cJSON *env, const cJSON *added, struct error *error) {
   return true;
 }
 
-void environment_make_unattended(cJSON *env) {
-  for (size_t i = 0; i < COUNT_OF(unattended); i++)
-    environment_set(env, unattended[i].name, unattended[i].value);
+void environment_add_defaults(cJSON *env, bool has_terminal) {
+  environment_set(env, "TERM", has_terminal ? "xterm-256color" : "dumb");
+  for (size_t i = 0; i < COUNT_OF(defaults); i++)
+    if (!has_terminal || defaults[i].also_in_terminal)
+      environment_set(env, defaults[i].name, defaults[i].value);
 
   /* LANG has the lowest rank, and shells do not complain where its locale is missing. */
   const char *locale = json_string(env, "LANG", "");

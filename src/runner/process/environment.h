@@ -8,5 +8,6 @@
 void environment_set(cJSON *env, const char *name, const char *value);
 /* Adds an `env` from the protocol, which may be NULL. Fails with INVALID on a bad name or value. */
 bool environment_merge(cJSON *env, const cJSON *added, struct error *);
-/* Turns off pagers, editors and prompts, and picks UTF-8 unless a locale has been chosen. */
-void environment_make_unattended(cJSON *env);
+/* Turns off pagers, and without a terminal also editors and prompts. Picks UTF-8 unless a locale
+ * has been chosen. */
+void environment_add_defaults(cJSON *env, bool has_terminal);

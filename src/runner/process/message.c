@@ -78,3 +78,10 @@ void exit_status_add(cJSON *object, const struct exit_status *status, bool timed
                         signalled ? cJSON_CreateString(status->signal) : cJSON_CreateNull());
   cJSON_AddBoolToObject(object, "timedOut", timed_out);
 }
+
+struct terminal_size terminal_size_read(const cJSON *size) {
+  uint64_t columns = json_uint(size, "columns", 0), rows = json_uint(size, "rows", 0);
+  if (columns < 1 || rows < 1 || columns > TERMINAL_MAX_SIDE || rows > TERMINAL_MAX_SIDE)
+    return (struct terminal_size){0};
+  return (struct terminal_size){(uint16_t)columns, (uint16_t)rows};
+}

@@ -1,10 +1,10 @@
 /* What a runner and a supervisor say to each other: a command's spec, then its outcome, in turns.
  *
  * A spec's fields are `arguments`, `scriptFile`, `env`, `cwd`, `timeoutMs`, `promoteAfterMs`,
- * `maxOutputBytes`, `background` and `job`, which has the `store`, `conversation` and `command` for
- * the job that it may become. Without `job`, processes left running are killed. Its body is stdin,
- * and its descriptor is the ruleset that confines it. `killedJob` names a job that had to make room
- * for it.
+ * `maxOutputBytes`, `background`, `tty` and `job`, which has the `store`, the `conversation` and
+ * the `info` of the job that it may become. Without `job`, processes left running are killed. Its
+ * body is stdin, and its descriptor is the ruleset that confines it. `killedJob` names a job that
+ * had to make room for it.
  *
  * An outcome's fields are `last` (the supervisor takes no more commands), `keepsJob` (it lives on),
  * and either `failure` or the call's `reply`. Its body is the call's output. */
@@ -34,3 +34,7 @@ bool message_check(const struct message *, struct error *);
 
 /* Adds `exitCode`, `signal` and `timedOut`. `status` is NULL when there is none. */
 void exit_status_add(cJSON *object, const struct exit_status *status, bool timed_out);
+
+/* A TerminalSize. Any other value, and NULL, give all zeroes. */
+struct terminal_size terminal_size_read(const cJSON *size);
+enum { TERMINAL_MAX_SIDE = 1000 };

@@ -21,7 +21,7 @@ struct served_stream {
   uint32_t id;
   cJSON *params;
   size_t credit, owed_credit;
-  struct wait waits[STREAM_MAX_WAITS];
+  struct waited waits[STREAM_MAX_WAITS];
   size_t wait_count;
   uint64_t due_ms; /* of the next step; 0 is at once */
   bool is_over;
@@ -34,7 +34,7 @@ struct streams {
   struct list all; /* whichever was active last comes last */
   size_t shared_credit, owed_shared_credit;
   struct buffer incoming, outgoing;
-  struct wait waits[1 + WIRE_MAX_STREAMS * STREAM_MAX_WAITS];
+  struct waited waits[1 + WIRE_MAX_STREAMS * STREAM_MAX_WAITS];
 
   /* Shared with other threads. */
   struct waker waker;
@@ -53,7 +53,7 @@ void stream_wait(struct stream *stream, handle handle, unsigned events) {
   size_t i = 0;
   while (i < self->wait_count && self->waits[i].handle != handle) i++;
   assert(i < STREAM_MAX_WAITS);
-  if (i == self->wait_count) self->waits[self->wait_count++] = (struct wait){.handle = handle};
+  if (i == self->wait_count) self->waits[self->wait_count++] = (struct waited){.handle = handle};
   self->waits[i].events |= events;
 }
 
@@ -200,8 +200,8 @@ static bool serve(struct streams *streams) {
 
 /* The most recently active streams come first, since Windows favours the first handles. */
 static void poll_streams(struct streams *streams, uint64_t until_ms) {
-  struct wait *waits = streams->waits, *next = waits;
-  *next++ = (struct wait){.handle = streams->waker.readable, .events = WAIT_READ};
+  struct waited *waits = streams->waits, *next = waits;
+  *next++ = (struct waited){.handle = streams->waker.readable, .events = WAIT_READ};
   for (struct list *node = streams->all.previous; node != &streams->all; node = node->previous) {
     struct served_stream *self = served_of(node);
     if (self->is_over) continue;

@@ -100,6 +100,26 @@ function boundaryTests(setup) {
     await listen(t, `\0${abstract}`)
     await blocked(python(`socket.socket(socket.AF_UNIX).connect("\\0${abstract}")`))
   })
+
+  test('a command reaches no job\'s terminal, not even a confined one of its own conversation', async (t) => {
+    const { allowed, blocked, base, call } = await startHost(t, setup)
+    await allowed('true')
+    const script = 'echo $$ $PPID $(tty) >where; exec sleep 300'
+    const request = { conversation: 'first', confine: true, tty: { columns: 80, rows: 24 }, timeoutMs: 60_000 }
+    const { reply: { id } } = await call({ ...request, method: 'job.start', scriptBytes: script.length }, script)
+    const where = await allowed('until [ -s where ]; do sleep 0.05; done; cat where')
+    const [shell, supervisor, device] = where.trim().split(' ')
+
+    await blocked(python('socket.socket(socket.AF_UNIX).connect("socket")'), {
+      cwd: `${base}/koishi/runner/state/test/jobs/first.${id}`,
+    })
+    for (const file of [device, `/proc/${shell}/fd/0`, `/proc/${supervisor}/root${device}`, '/dev/ptmx']) {
+      for (const mode of ['O_RDONLY', 'O_WRONLY']) await blocked(python(`os.open("${file}", os.${mode} | os.O_NOCTTY)`))
+    }
+    await blocked(`for file in /proc/${supervisor}/fd/*; do if true <$file; then exit 0; fi; done; exit 1`)
+    assert.deepEqual(fs.readdirSync(`/proc/${shell}/fd`), ['0', '1', '2'])
+    await call({ method: 'job.kill', conversation: 'first', id })
+  })
 }
 
 function toolTests(setup) {

@@ -11,6 +11,7 @@ const SUITES = {
   paths: {},
   shells: {},
   trees: {},
+  terminals: {},
   local: { server: 'shell', without: NEEDS_POSIX },
   ssh: { server: 'ssh' },
   docker: { server: 'docker' },

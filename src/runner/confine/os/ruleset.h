@@ -24,5 +24,6 @@ bool ruleset_is_current(const struct ruleset *);
 
 /* A descriptor to attach to a spec, or -1 with an error. */
 int ruleset_share(const struct ruleset *, struct error *);
-/* Confines this process for good. Safe after vfork(). On failure, errno is set. */
-bool ruleset_enforce(int descriptor);
+/* Confines this process for good. `terminal` is -1, or a terminal that the ruleset allows from now
+ * on. Safe after vfork(). On failure, errno is set. */
+bool ruleset_enforce(int descriptor, int terminal);

@@ -8,7 +8,7 @@
 
 #include "core/memory.h"
 
-void poll_handles(struct wait *waits, size_t count, uint64_t timeout_ms) {
+void poll_handles(struct waited *waits, size_t count, uint64_t timeout_ms) {
   struct pollfd *polled = memory_alloc(count * sizeof *polled);
   for (size_t i = 0; i < count; i++) {
     polled[i].fd = (int)waits[i].handle;

@@ -10,7 +10,7 @@
 enum { SWEEP_MS = 10 };
 
 /* Marks the first ready one of at most 64. Returns how many have been looked at. */
-static size_t mark_first_ready(struct wait *waits, size_t count, DWORD timeout_ms) {
+static size_t mark_first_ready(struct waited *waits, size_t count, DWORD timeout_ms) {
   HANDLE handles[MAXIMUM_WAIT_OBJECTS];
   count = size_min(count, COUNT_OF(handles));
   for (size_t i = 0; i < count; i++) handles[i] = (HANDLE)waits[i].handle;
@@ -20,7 +20,7 @@ static size_t mark_first_ready(struct wait *waits, size_t count, DWORD timeout_m
   return index + 1;
 }
 
-void poll_handles(struct wait *waits, size_t count, uint64_t timeout_ms) {
+void poll_handles(struct waited *waits, size_t count, uint64_t timeout_ms) {
   for (size_t i = 0; i < count; i++) waits[i].is_ready = false;
   if (count == 0) {
     thread_sleep(timeout_ms);

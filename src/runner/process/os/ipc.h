@@ -3,6 +3,7 @@
 
 #include "core/buffer.h"
 #include "core/error.h"
+#include "workspace/os/folder.h"
 
 struct ipc;
 
@@ -37,3 +38,23 @@ void ipc_dismiss(struct ipc *);
 void ipc_abandon(struct ipc *);
 
 void descriptor_close(int descriptor);
+
+/* A job outlives the runner that started it, so its supervisor also listens in the job's folder.
+ * A read from such a connection never waits. Nor does a write of up to IPC_SURE_BYTES, if the other
+ * end has read the last one. End them with ipc_close(). */
+enum { IPC_SURE_BYTES = 6 * 1024 };
+struct ipc_listener;
+
+/* NULL where the folder's file system has no sockets. */
+struct ipc_listener *ipc_listen(const char *folder);
+void ipc_listener_close(struct ipc_listener *);
+/* For when its handle is ready. NULL if nobody has connected after all. */
+struct ipc *ipc_accept(struct ipc_listener *);
+/* How many accepted connections a supervisor can wait on. */
+size_t ipc_max_accepted(void);
+/* NULL if nobody listens, or the listener is busy. Safe on any thread. */
+struct ipc *ipc_connect(const char *folder);
+
+/* What to wait on before the next ipc_accept() or ipc_read(). */
+handle ipc_listener_handle(struct ipc_listener *);
+handle ipc_handle(struct ipc *);

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "core/json.h"
+#include "runner/os/poll.h"
 #include "runner/process/os/ipc.h"
 
 enum output_stream { OUTPUT_STDOUT, OUTPUT_STDERR, OUTPUT_STREAMS };
@@ -15,6 +16,11 @@ struct exit_status {
 
 #define EXIT_KILLED ((struct exit_status){.signal = "SIGKILL"})
 
+/* All zeroes stands for no terminal. */
+struct terminal_size {
+  uint16_t columns, rows;
+};
+
 /* All of it must outlive the tree. */
 struct launch {
   const cJSON *arguments;   /* the first is the program's path */
@@ -22,9 +28,10 @@ struct launch {
   const cJSON *env;
   const char *cwd;
   const struct buffer *input;
-  int ruleset;                  /* or NO_DESCRIPTOR */
-  bool (*enforce)(int ruleset); /* runs in the child, after vfork() */
-  bool merge_output;            /* stderr goes to stdout, which keeps their order */
+  struct terminal_size terminal; /* it takes the place of the input and of both outputs */
+  int ruleset;                   /* or NO_DESCRIPTOR */
+  bool (*enforce)(int ruleset, int terminal); /* runs in the child, after vfork() */
+  bool merge_output;                          /* stderr goes to stdout, which keeps their order */
   void (*on_output)(void *context, enum output_stream, const char *bytes, size_t length);
   void *context;
 };
@@ -45,10 +52,16 @@ void tree_setup(void);
 /* Returns NULL with an error. */
 struct tree *tree_start(const struct launch *, struct error *);
 const struct tree_state *tree_state(const struct tree *);
-/* Moves input and output until anything happens. `runner` may be NULL. */
-void tree_wait(struct tree *, struct ipc *runner, uint64_t timeout_ms);
+/* Moves input and output until anything happens, or one of `others` can be read. `runner` may be
+ * NULL. */
+void tree_wait(struct tree *, struct ipc *runner, struct waited *others, size_t count,
+               uint64_t timeout_ms);
 /* Passes on the output that is already written, without waiting for more. */
 void tree_drain(struct tree *);
+/* Types into the terminal, and returns how many bytes it took. If that is not all, tree_wait()
+ * returns when it can take more. */
+size_t tree_type(struct tree *, const char *bytes, size_t length);
+bool tree_resize(struct tree *, struct terminal_size, struct error *);
 /* Kills every process and waits. The tree is then empty, unless one of them cannot be killed. */
 void tree_kill(struct tree *);
 void tree_free(struct tree *);

@@ -52,12 +52,17 @@ static struct ruleset_attributes attributes_for(long abi) {
   return attributes;
 }
 
+static void add_open_rule(int ruleset, int file, uint64_t allowed) {
+  struct path_beneath rule = {allowed, file};
+  syscall(CALL_ADD_RULE, (long)ruleset, (long)RULE_PATH_BENEATH, &rule, 0L);
+}
+
 /* A rule on a link would do nothing, since the link itself is opened. */
 static void add_rule(struct ruleset *ruleset, const char *path, uint64_t allowed) {
-  struct path_beneath rule = {allowed, open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC)};
-  if (rule.parent < 0) return;
-  syscall(CALL_ADD_RULE, (long)ruleset->descriptor, (long)RULE_PATH_BENEATH, &rule, 0L);
-  close(rule.parent);
+  int file = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+  if (file < 0) return;
+  add_open_rule(ruleset->descriptor, file, allowed);
+  close(file);
 }
 
 static void report_unavailable(struct error *error, int cause) {
@@ -155,7 +160,9 @@ int ruleset_share(const struct ruleset *ruleset, struct error *error) {
   return descriptor;
 }
 
-bool ruleset_enforce(int descriptor) {
+bool ruleset_enforce(int descriptor, int terminal) {
+  /* /dev/stdout and ttyname() lead to the device itself, which /dev/tty does not cover. */
+  if (terminal >= 0) add_open_rule(descriptor, terminal, ACCESS_DEVICE);
   long abi = landlock_abi();
   return prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 && privileges_drop_capabilities() &&
          (abi >= ABI_UNIX_SOCKETS || privileges_filter_calls(abi < ABI_TRUNCATE)) &&

@@ -40,7 +40,7 @@ int ruleset_share(const struct ruleset *ruleset, struct error *error) {
   abort();
 }
 
-bool ruleset_enforce(int descriptor) {
-  (void)descriptor;
+bool ruleset_enforce(int descriptor, int terminal) {
+  (void)descriptor, (void)terminal;
   abort();
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "runner/process/os/darwin/markers.h"
@@ -37,6 +38,18 @@ static int spawn(pid_t *pid, char **arguments, char **variables, const int stand
   return cause;
 }
 
+/* We lead the session, so we take the terminal, and then put the shell's group in the foreground.
+ * The shell is stopped if it reads before that. */
+static int spawn_in_terminal(pid_t *pid, char **arguments, char **variables,
+                             const int standard[3]) {
+  if (ioctl(standard[STDIN_FILENO], TIOCSCTTY, 0) != 0) return errno;
+  int cause = spawn(pid, arguments, variables, standard);
+  if (cause != 0) return cause;
+  tcsetpgrp(standard[STDIN_FILENO], *pid);
+  kill(-*pid, SIGCONT);
+  return 0;
+}
+
 pid_t spawn_shell(const struct launch *launch, const int standard[3], struct error *error) {
   /* Entering the folder ourselves tells a missing folder from a missing shell. */
   if (chdir(launch->cwd) != 0) {
@@ -49,7 +62,8 @@ pid_t spawn_shell(const struct launch *launch, const int standard[3], struct err
   cJSON_Delete(env);
 
   pid_t pid = -1;
-  int cause = spawn(&pid, arguments, variables, standard);
+  int cause = launch->terminal.columns ? spawn_in_terminal(&pid, arguments, variables, standard)
+                                       : spawn(&pid, arguments, variables, standard);
   (void)!chdir("/");
   if (cause != 0) process_fail(error, "start", arguments[0], cause);
   vector_free(arguments);

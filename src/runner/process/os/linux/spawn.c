@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,8 +43,11 @@ static _Noreturn void become_shell(struct child *child) {
   make_expendable();
   for (int target = STDIN_FILENO; target <= STDERR_FILENO; target++)
     if (dup2(child->standard[target], target) < 0) give_up(child, "start", shell);
+  int terminal = launch->terminal.columns ? STDIN_FILENO : NO_DESCRIPTOR;
+  if (terminal != NO_DESCRIPTOR && ioctl(terminal, TIOCSCTTY, 0) != 0)
+    give_up(child, "give a terminal to", shell);
   if (chdir(launch->cwd) != 0) give_up(child, "enter", launch->cwd);
-  if (launch->ruleset != NO_DESCRIPTOR && !launch->enforce(launch->ruleset))
+  if (launch->ruleset != NO_DESCRIPTOR && !launch->enforce(launch->ruleset, terminal))
     give_up(child, "confine", shell);
   process_signal_when_orphaned(SIGKILL);
 

@@ -4,25 +4,29 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "core/memory.h"
 #include "runner/process/os/posix/children.h"
 #include "runner/process/os/posix/process.h"
 
-enum { READ_BYTES = 32 * 1024, QUIET_MS = 250, LIKELY_DESCRIPTORS = 1024 };
+enum { READ_BYTES = 32 * 1024, QUIET_MS = 250, LIKELY_DESCRIPTORS = 1024, OWN_DESCRIPTORS = 24 };
 
 union control_space {
   struct cmsghdr header;
   char bytes[CMSG_SPACE(sizeof(int))];
 };
 
-static struct ipc *ipc_new(int socket, pid_t supervisor) {
+static struct ipc *ipc_new(int socket, int read_timeout_ms, pid_t supervisor) {
   struct ipc *ipc = memory_alloc(sizeof *ipc);
-  *ipc = (struct ipc){.socket = socket, .supervisor = supervisor};
+  *ipc =
+      (struct ipc){.socket = socket, .read_timeout_ms = read_timeout_ms, .supervisor = supervisor};
   return ipc;
 }
 
@@ -38,7 +42,7 @@ struct ipc *ipc_to_new_supervisor(const char *program, struct error *error) {
     close(ends[0]);
     return NULL;
   }
-  return ipc_new(ends[0], supervisor);
+  return ipc_new(ends[0], QUIET_MS, supervisor);
 }
 
 static void close_inherited_descriptors(void) {
@@ -64,7 +68,7 @@ struct ipc *ipc_to_runner(void) {
   if (socket < 0 || nothing < 0 || chdir("/") != 0) _exit(EXIT_FAILURE);
   for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++) dup2(nothing, standard);
   if (nothing > STDERR_FILENO) close(nothing);
-  return ipc_new(socket, 0);
+  return ipc_new(socket, -1, 0);
 }
 
 static void attach(struct msghdr *message, union control_space *space, int descriptor) {
@@ -92,7 +96,7 @@ bool ipc_write(struct ipc *ipc, const struct buffer *bytes, int descriptor) {
 enum ipc_event ipc_read(struct ipc *ipc, struct buffer *bytes, int *descriptor) {
   /* Linux also wakes a thread that waits in recvmsg() whenever the other end reads. */
   struct pollfd watched = {.fd = ipc->socket, .events = POLLIN};
-  if (poll(&watched, 1, ipc->supervisor ? QUIET_MS : -1) <= 0) return IPC_QUIET;
+  if (poll(&watched, 1, ipc->read_timeout_ms) <= 0) return IPC_QUIET;
 
   char received[READ_BYTES];
   struct iovec room = {received, sizeof received};
@@ -136,4 +140,72 @@ void ipc_abandon(struct ipc *ipc) {
 
 void descriptor_close(int descriptor) {
   if (descriptor != NO_DESCRIPTOR) close(descriptor);
+}
+
+struct ipc_listener {
+  int socket;
+};
+
+static int prepare_socket(int socket) {
+  fcntl(socket, F_SETFD, FD_CLOEXEC);
+  fcntl(socket, F_SETFL, O_NONBLOCK);
+  return socket;
+}
+
+/* An address holds about 100 bytes, which is less than a job's folder may need, so it is given from
+ * inside the folder. Nothing else in this program uses the current folder. Returns -1 on failure.
+ */
+static int open_socket(const char *folder, bool listens) {
+  static pthread_mutex_t current_folder = PTHREAD_MUTEX_INITIALIZER;
+  static const struct sockaddr_un local = {.sun_family = AF_UNIX, .sun_path = "socket"};
+  const struct sockaddr *address = (const struct sockaddr *)&local;
+  int end = socket(AF_UNIX, SOCK_STREAM, 0);
+  if (end < 0) return -1;
+  prepare_socket(end);
+  pthread_mutex_lock(&current_folder);
+  bool opened = chdir(folder) == 0 &&
+                (listens ? bind(end, address, sizeof local) == 0 && listen(end, SOMAXCONN) == 0
+                         : connect(end, address, sizeof local) == 0);
+  (void)!chdir("/");
+  pthread_mutex_unlock(&current_folder);
+  if (!opened) close(end);
+  return opened ? end : -1;
+}
+
+struct ipc_listener *ipc_listen(const char *folder) {
+  int socket = open_socket(folder, true);
+  if (socket < 0) return NULL;
+  struct ipc_listener *listener = memory_alloc(sizeof *listener);
+  listener->socket = socket;
+  return listener;
+}
+
+void ipc_listener_close(struct ipc_listener *listener) {
+  close(listener->socket);
+  free(listener);
+}
+
+struct ipc *ipc_accept(struct ipc_listener *listener) {
+  int socket = accept(listener->socket, NULL, NULL);
+  return socket < 0 ? NULL : ipc_new(prepare_socket(socket), 0, 0);
+}
+
+size_t ipc_max_accepted(void) {
+  struct rlimit limit = {0};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  size_t all = limit.rlim_cur < LIKELY_DESCRIPTORS ? (size_t)limit.rlim_cur : LIKELY_DESCRIPTORS;
+  return all - size_min(all, OWN_DESCRIPTORS);
+}
+
+struct ipc *ipc_connect(const char *folder) {
+  int socket = open_socket(folder, false);
+  return socket < 0 ? NULL : ipc_new(socket, 0, 0);
+}
+
+handle ipc_listener_handle(struct ipc_listener *listener) {
+  return listener->socket;
+}
+
+handle ipc_handle(struct ipc *ipc) {
+  return ipc->socket;
 }

@@ -6,5 +6,6 @@
 
 struct ipc {
   int socket;
+  int read_timeout_ms;
   pid_t supervisor; /* at the runner's end */
 };

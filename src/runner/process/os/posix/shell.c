@@ -125,8 +125,12 @@ void shell_add_script(cJSON *spec, const char *shell, const char *script) {
     return;
   }
   char *loader = add_script_variables(cJSON_GetObjectItemCaseSensitive(spec, "env"), script);
-  json_append_string(arguments, loader);
+  /* Without job control, dash and ash end on a Ctrl-C that their program has handled. */
+  bool controls_jobs = json_member(spec, "tty") && strcmp(name, "bash") != 0;
+  char *line = string_format("%s%s", controls_jobs ? "set -m; " : "", loader);
+  json_append_string(arguments, line);
   json_append_string(arguments, name);
+  free(line);
   free(loader);
 }
 

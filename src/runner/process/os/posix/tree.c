@@ -1,11 +1,15 @@
 #include "runner/process/os/tree.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "core/memory.h"
@@ -17,7 +21,8 @@
 
 enum {
   READ_BYTES = 64 * 1024,
-  DRAIN_READS = 16, /* the largest pipe; a process that still writes must not hold us here */
+  DRAIN_BYTES =
+      1024 * 1024, /* the largest pipe; a process that still writes must not hold us here */
   KILL_PAUSE_MS = 2,
   ORPHAN_POLL_MS = 250,
 };
@@ -31,6 +36,8 @@ struct tree {
   int shell_output[OUTPUT_STREAMS];
   int input;
   size_t input_written;
+  bool awaits_input_room;
+  struct buffer polled;      /* the array of tree_wait() */
   bool only_distant_orphans; /* no signal will tell when they end */
 };
 
@@ -56,13 +63,42 @@ static bool connect_pipe(int *ours, int *theirs, int our_end) {
 
 /* Without input, the shell shares our own stdin, which is /dev/null. */
 static bool connect_pipes(struct tree *tree, int standard[3]) {
-  if (tree->launch->input->length > 0 && !connect_pipe(&tree->input, &standard[0], 1)) return false;
+  tree->awaits_input_room = tree->launch->input->length > 0;
+  if (tree->awaits_input_room && !connect_pipe(&tree->input, &standard[0], 1)) return false;
   int last = tree->launch->merge_output ? OUTPUT_STDOUT : OUTPUT_STDERR;
   for (int stream = 0; stream <= last; stream++)
     if (!connect_pipe(&tree->output[stream], &tree->shell_output[stream], 0)) return false;
   standard[STDOUT_FILENO] = tree->shell_output[OUTPUT_STDOUT];
   standard[STDERR_FILENO] = tree->shell_output[last];
   return true;
+}
+
+static bool set_size(int terminal, struct terminal_size size) {
+  struct winsize window = {.ws_col = size.columns, .ws_row = size.rows};
+  return ioctl(terminal, TIOCSWINSZ, &window) == 0;
+}
+
+static bool connect_terminal(struct tree *tree, int standard[3]) {
+  int ours = tree->output[OUTPUT_STDOUT] = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
+  const char *path = ours >= 0 && grantpt(ours) == 0 && unlockpt(ours) == 0 ? ptsname(ours) : NULL;
+  int theirs = path ? open(path, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
+  struct termios modes;
+  tree->shell_output[OUTPUT_STDOUT] = theirs;
+  if (theirs < 0 || tcgetattr(theirs, &modes) != 0) return false;
+  modes.c_iflag |= IUTF8; /* so that a backspace erases a whole character */
+  for (int i = STDIN_FILENO; i <= STDERR_FILENO; i++) standard[i] = theirs;
+  tree->input = fcntl(ours, F_DUPFD_CLOEXEC, 0);
+  return tree->input >= 0 && fcntl(ours, F_SETFL, O_NONBLOCK) == 0 &&
+         tcsetattr(theirs, TCSANOW, &modes) == 0 && set_size(theirs, tree->launch->terminal);
+}
+
+static bool connect_shell(struct tree *tree, int standard[3], struct error *error) {
+  if (!tree->launch->terminal.columns)
+    return connect_pipes(tree, standard) ||
+           process_fail(error, "connect", "the command's pipes", errno);
+  return connect_terminal(tree, standard) ||
+         error_set_reason(error, FAIL_UNSUPPORTED, "terminal.unavailable", "open a terminal: %s",
+                          strerror(errno));
 }
 
 struct tree *tree_start(const struct launch *launch, struct error *error) {
@@ -72,11 +108,9 @@ struct tree *tree_start(const struct launch *launch, struct error *error) {
   signals_set_busy(true);
 
   int standard[3] = {STDIN_FILENO, -1, -1};
-  if (connect_pipes(tree, standard))
-    tree->shell = spawn_shell(launch, standard, error);
-  else
-    process_fail(error, "connect", "the command's pipes", errno);
-  if (standard[STDIN_FILENO] != STDIN_FILENO) close(standard[STDIN_FILENO]);
+  if (connect_shell(tree, standard, error)) tree->shell = spawn_shell(launch, standard, error);
+  if (!launch->terminal.columns && standard[STDIN_FILENO] != STDIN_FILENO)
+    close(standard[STDIN_FILENO]);
 
   if (tree->shell > 0) return tree;
   tree_free(tree);
@@ -87,13 +121,16 @@ const struct tree_state *tree_state(const struct tree *tree) {
   return &tree->state;
 }
 
-/* Returns whether there was any output. */
-static bool read_output(struct tree *tree, enum output_stream stream) {
+/* Returns how much there was. */
+static size_t read_output(struct tree *tree, enum output_stream stream) {
   static char bytes[READ_BYTES];
-  if (tree->output[stream] < 0) return false;
+  if (tree->output[stream] < 0) return 0;
   ssize_t count = read(tree->output[stream], bytes, sizeof bytes);
-  if (count > 0) tree->launch->on_output(tree->launch->context, stream, bytes, (size_t)count);
-  return count > 0;
+  /* A terminal can be hung up although we hold its other end. */
+  if (count == 0 || (count < 0 && errno == EIO)) close_end(&tree->output[stream]);
+  if (count <= 0) return 0;
+  tree->launch->on_output(tree->launch->context, stream, bytes, (size_t)count);
+  return (size_t)count;
 }
 
 static void write_input(struct tree *tree) {
@@ -103,6 +140,17 @@ static void write_input(struct tree *tree) {
   if (count > 0) tree->input_written += (size_t)count;
   if (tree->input_written == input->length || (count < 0 && errno != EAGAIN))
     close_end(&tree->input);
+}
+
+size_t tree_type(struct tree *tree, const char *bytes, size_t length) {
+  if (tree->awaits_input_room || tree->output[OUTPUT_STDOUT] < 0) return 0;
+  ssize_t count = write(tree->input, bytes, length);
+  tree->awaits_input_room = count < (ssize_t)length;
+  return count > 0 ? (size_t)count : 0;
+}
+
+bool tree_resize(struct tree *tree, struct terminal_size size, struct error *error) {
+  return set_size(tree->input, size) || process_fail(error, "resize", "the terminal", errno);
 }
 
 static void reap(struct tree *tree) {
@@ -119,21 +167,30 @@ static void reap(struct tree *tree) {
   tree->state.empty = childless && !tree->only_distant_orphans;
 }
 
-void tree_wait(struct tree *tree, struct ipc *runner, uint64_t timeout_ms) {
-  enum { INPUT = OUTPUT_STREAMS, SIGNALS, RUNNER };
-  struct pollfd watched[] = {
-      [OUTPUT_STDOUT] = {.fd = tree->output[OUTPUT_STDOUT], .events = POLLIN},
-      [OUTPUT_STDERR] = {.fd = tree->output[OUTPUT_STDERR], .events = POLLIN},
-      [INPUT] = {.fd = tree->input, .events = POLLOUT},
-      [SIGNALS] = {.fd = signals_descriptor(), .events = POLLIN},
-      [RUNNER] = {.fd = runner ? runner->socket : -1, .events = POLLIN},
-  };
+void tree_wait(struct tree *tree, struct ipc *runner, struct waited *others, size_t count,
+               uint64_t timeout_ms) {
+  enum { INPUT = OUTPUT_STREAMS, SIGNALS, RUNNER, OTHERS };
+  struct pollfd *watched =
+      (void *)buffer_reserve(&tree->polled, (OTHERS + count) * sizeof *watched);
+  for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
+    watched[stream] = (struct pollfd){.fd = tree->output[stream], .events = POLLIN};
+  watched[INPUT] =
+      (struct pollfd){.fd = tree->awaits_input_room ? tree->input : -1, .events = POLLOUT};
+  watched[SIGNALS] = (struct pollfd){.fd = signals_descriptor(), .events = POLLIN};
+  watched[RUNNER] = (struct pollfd){.fd = runner ? runner->socket : -1, .events = POLLIN};
+  for (size_t i = 0; i < count; i++)
+    watched[OTHERS + i] = (struct pollfd){.fd = (int)others[i].handle, .events = POLLIN};
   uint64_t limit_ms = tree->only_distant_orphans ? ORPHAN_POLL_MS : INT_MAX;
   int ready =
-      poll(watched, COUNT_OF(watched), (int)(timeout_ms < limit_ms ? timeout_ms : limit_ms));
+      poll(watched, (nfds_t)(OTHERS + count), (int)(timeout_ms < limit_ms ? timeout_ms : limit_ms));
+
+  for (size_t i = 0; i < count; i++) others[i].is_ready = watched[OTHERS + i].revents != 0;
   for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
     if (watched[stream].revents) read_output(tree, stream);
-  if (watched[INPUT].revents) write_input(tree);
+  if (watched[INPUT].revents && tree->launch->terminal.columns)
+    tree->awaits_input_room = false;
+  else if (watched[INPUT].revents)
+    write_input(tree);
   if (ready < 0 || watched[SIGNALS].revents || (ready == 0 && tree->only_distant_orphans)) {
     signals_acknowledge();
     reap(tree);
@@ -144,7 +201,8 @@ void tree_wait(struct tree *tree, struct ipc *runner, uint64_t timeout_ms) {
 
 void tree_drain(struct tree *tree) {
   for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
-    for (int reads = 0; reads < DRAIN_READS && read_output(tree, stream);) reads++;
+    for (size_t total = 0, count = 1; count > 0 && total < DRAIN_BYTES; total += count)
+      count = read_output(tree, stream);
 }
 
 void tree_kill(struct tree *tree) {
@@ -163,6 +221,7 @@ void tree_free(struct tree *tree) {
     close_end(&tree->shell_output[stream]);
   }
   close_end(&tree->input);
+  buffer_fini(&tree->polled);
   free(tree);
   signals_set_busy(false);
 }

@@ -5,6 +5,7 @@
 
 struct ipc {
   struct pipe pipe;
+  DWORD read_timeout_ms;
   /* At the runner's end. A pipe cannot be half closed, so an event stands for the hang-up. */
   HANDLE supervisor, stop;
 };

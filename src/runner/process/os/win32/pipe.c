@@ -23,12 +23,17 @@ bool pipe_adopt(struct pipe *pipe, HANDLE end) {
   return pipe->reading.hEvent && pipe->writing.hEvent;
 }
 
-bool pipe_open(struct pipe *pipe, enum pipe_use use, HANDLE *other_end) {
+bool pipe_choose_name(char name[PIPE_NAME_BYTES]) {
   uint32_t number;
-  char name[64];
   if (!random_u32(&number)) return false;
-  snprintf(name, sizeof name, "\\\\.\\pipe\\chatluna-environment-%lx-%" PRIx32,
+  snprintf(name, PIPE_NAME_BYTES, "\\\\.\\pipe\\chatluna-environment-%lx-%" PRIx32,
            GetCurrentProcessId(), number);
+  return true;
+}
+
+bool pipe_open(struct pipe *pipe, enum pipe_use use, HANDLE *other_end) {
+  char name[PIPE_NAME_BYTES];
+  if (!pipe_choose_name(name)) return false;
   HANDLE ours = CreateNamedPipeA(
       name, uses[use].our_mode | FILE_FLAG_OVERLAPPED | FILE_FLAG_FIRST_PIPE_INSTANCE,
       PIPE_REJECT_REMOTE_CLIENTS, 1, PIPE_READ_BYTES, PIPE_READ_BYTES, 0, NULL);

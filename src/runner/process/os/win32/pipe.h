@@ -7,7 +7,7 @@
 #include "core/buffer.h"
 #include "runner/process/os/ipc.h"
 
-enum { PIPE_READ_BYTES = 64 * 1024 };
+enum { PIPE_READ_BYTES = 64 * 1024, PIPE_NAME_BYTES = 64 };
 
 /* All zeroes is a closed pipe. An open one must not move. */
 struct pipe {
@@ -19,9 +19,11 @@ struct pipe {
 
 enum pipe_use { PIPE_FROM_CHILD, PIPE_TO_CHILD, PIPE_WITH_SUPERVISOR };
 
+/* One that nobody can foresee. */
+bool pipe_choose_name(char name[PIPE_NAME_BYTES]);
 /* Gives the other end, which a child can inherit. These two leave the last error on failure. */
 bool pipe_open(struct pipe *, enum pipe_use, HANDLE *other_end);
-/* Takes the other end of PIPE_WITH_SUPERVISOR. */
+/* Takes an end that is open for overlapped transfers. */
 bool pipe_adopt(struct pipe *, HANDLE end);
 /* What was written can still be read at the other end. */
 void pipe_close(struct pipe *);

@@ -10,6 +10,9 @@
 #include "workspace/os/win32/native.h"
 #include "workspace/problem.h"
 
+/* PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE, which the headers hide from a build for older systems. */
+enum { ATTRIBUTE_PSEUDOCONSOLE = 0x20016 };
+
 struct variable {
   wide_char *text; /* "name=value" */
   int name_length;
@@ -67,7 +70,7 @@ static DWORD create(const struct process_plan *plan, STARTUPINFOEXW *startup,
   wide_char *line = join_arguments(plan->arguments), *cwd = wide_from_path(plan->cwd);
   char *env = plan->env ? environment_block(plan->env) : NULL;
   DWORD flags = plan->flags | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT;
-  BOOL created = CreateProcessW(program, line, NULL, NULL, TRUE, flags, env, cwd,
+  BOOL created = CreateProcessW(program, line, NULL, NULL, !plan->console, flags, env, cwd,
                                 &startup->StartupInfo, started);
   DWORD cause = created ? ERROR_SUCCESS : GetLastError();
   free(env);
@@ -95,9 +98,14 @@ bool process_start(const struct process_plan *plan, PROCESS_INFORMATION *started
                                             .hStdError = plan->standard[2]},
                             .lpAttributeList = memory_alloc(size)};
   bool has_list = InitializeProcThreadAttributeList(startup.lpAttributeList, 1, 0, &size);
-  bool is_ready = has_list && UpdateProcThreadAttribute(
-                                  startup.lpAttributeList, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
-                                  inherited, count * sizeof *inherited, NULL, NULL);
+  bool is_ready =
+      has_list &&
+      (plan->console
+           ? UpdateProcThreadAttribute(startup.lpAttributeList, 0, ATTRIBUTE_PSEUDOCONSOLE,
+                                       plan->console, sizeof plan->console, NULL, NULL)
+           : UpdateProcThreadAttribute(startup.lpAttributeList, 0,
+                                       PROC_THREAD_ATTRIBUTE_HANDLE_LIST, inherited,
+                                       count * sizeof *inherited, NULL, NULL));
   DWORD cause = is_ready ? create(plan, &startup, started) : GetLastError();
   if (has_list) DeleteProcThreadAttributeList(startup.lpAttributeList);
   free(startup.lpAttributeList);

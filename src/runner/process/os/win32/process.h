@@ -13,6 +13,7 @@ struct process_plan {
   const cJSON *env;       /* NULL: our own */
   const char *cwd;
   HANDLE standard[STANDARD_HANDLES]; /* all that it inherits; any but the first may be NULL */
+  void *console;                     /* a pseudo-console, in place of all three */
   DWORD flags;
 };
 

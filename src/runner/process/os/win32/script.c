@@ -40,6 +40,7 @@
 struct handover {
   cJSON *arguments, *env;
   const char *cwd;
+  bool has_terminal;
   char *path;
   struct buffer text;
 };
@@ -58,8 +59,9 @@ static bool mentions(const char *script, const char *word) {
 static void hand_to_powershell(struct handover *handover, const char *script) {
   const char *loader = mentions(script, "$input") ? POWERSHELL_SETUP "$input | " POWERSHELL_CALL
                                                   : POWERSHELL_SETUP POWERSHELL_CALL;
-  add_arguments(handover, (const char *[]){"-NoLogo", "-NoProfile", "-NonInteractive",
-                                           "-ExecutionPolicy", "Bypass", "-Command", loader, NULL});
+  if (!handover->has_terminal) add_arguments(handover, (const char *[]){"-NonInteractive", NULL});
+  add_arguments(handover, (const char *[]){"-NoLogo", "-NoProfile", "-ExecutionPolicy", "Bypass",
+                                           "-Command", loader, NULL});
   environment_set(handover->env, "__script", handover->path);
   buffer_printf(&handover->text, BYTE_ORDER_MARK "%s" POWERSHELL_ENDING, script);
 }
@@ -68,6 +70,8 @@ static void hand_to_powershell(struct handover *handover, const char *script) {
 static void hand_to_cmd(struct handover *handover, const char *script) {
   if (syntax_is_share(handover->cwd)) script = BATCH_ON_SHARE;
   buffer_append_string(&handover->text, "@echo off\r\nset __script=\r\n");
+  /* A terminal is a new console, whose code page the supervisor cannot set. */
+  if (handover->has_terminal) buffer_append_string(&handover->text, "chcp 65001 >nul\r\n");
   for (const char *at = script; *at; at++) {
     if (*at == '\n' && (at == script || at[-1] != '\r')) buffer_append(&handover->text, "\r", 1);
     buffer_append(&handover->text, at, 1);
@@ -118,6 +122,7 @@ void shell_add_script(cJSON *spec, const char *shell, const char *script) {
   struct handover handover = {.arguments = cJSON_AddArrayToObject(spec, "arguments"),
                               .env = cJSON_GetObjectItemCaseSensitive(spec, "env"),
                               .cwd = json_string(spec, "cwd", ""),
+                              .has_terminal = json_member(spec, "tty") != NULL,
                               .path = new_script_path(dialect->extension)};
   add_arguments(&handover, (const char *[]){shell, NULL});
   dialect->hand_over(&handover, script);

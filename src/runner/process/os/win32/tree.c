@@ -5,13 +5,15 @@
 #include "core/memory.h"
 #include "runner/disk/disk.h"
 #include "runner/os/thread.h"
+#include "runner/process/os/win32/console.h"
 #include "runner/process/os/win32/ipc.h"
 #include "runner/process/os/win32/process.h"
 #include "workspace/os/win32/wide.h"
 
 enum {
-  DRAIN_READS = 16, /* a process that still writes must not hold us here */
+  DRAIN_BYTES = 1024 * 1024, /* a process that still writes must not hold us here */
   PIPE_END_WAIT_MS = 100,
+  CONSOLE_END_WAIT_MS = 2000,
   UNWATCHED_PAUSE_MS = 10,
   LISTED_MEMBERS = 64,
 };
@@ -22,6 +24,8 @@ struct tree {
   HANDLE job;
   HANDLE watched; /* the shell, and after it each other member in turn */
   struct pipe input, output[OUTPUT_STREAMS];
+  void *console;
+  struct buffer typed; /* on its way to the console */
   bool was_killed;
 };
 
@@ -106,6 +110,15 @@ static bool connect_pipes(struct tree *tree, HANDLE ends[STANDARD_HANDLES], stru
   return connected || process_fail(error, "connect", "the command's pipes");
 }
 
+/* The console gets the pipes, and the shell gets the console. */
+static bool connect_console(struct tree *tree, HANDLE ends[STANDARD_HANDLES], struct error *error) {
+  tree->console = console_open(tree->launch->terminal, ends[0], ends[1], error);
+  for (size_t i = 0; i < STANDARD_HANDLES; i++) process_close(&ends[i]);
+  /* We may have inherited deafness to Ctrl-C, and would pass it on. */
+  SetConsoleCtrlHandler(NULL, FALSE);
+  return tree->console != NULL;
+}
+
 /* It is in the job before its first instruction, so no child of it is born outside. */
 static bool start_shell(struct tree *tree, HANDLE ends[STANDARD_HANDLES], struct error *error) {
   const struct launch *launch = tree->launch;
@@ -113,6 +126,7 @@ static bool start_shell(struct tree *tree, HANDLE ends[STANDARD_HANDLES], struct
                               .env = launch->env,
                               .cwd = launch->cwd,
                               .standard = {ends[0], ends[1], ends[2] ? ends[2] : ends[1]},
+                              .console = tree->console,
                               .flags = CREATE_SUSPENDED};
   PROCESS_INFORMATION shell = {0};
   bool runs = (tree->job = job_object_new()) && process_start(&plan, &shell) &&
@@ -136,13 +150,15 @@ struct tree *tree_start(const struct launch *launch, struct error *error) {
 
   HANDLE ends[STANDARD_HANDLES] = {NULL};
   bool runs = write_script(launch, error) && connect_pipes(tree, ends, error) &&
+              (!launch->terminal.columns || connect_console(tree, ends, error)) &&
               start_shell(tree, ends, error);
   for (size_t i = 0; i < STANDARD_HANDLES; i++) process_close(&ends[i]);
   if (!runs) {
     tree_free(tree);
     return NULL;
   }
-  if (launch->input->length == 0 || !pipe_begin_write(&tree->input, launch->input))
+  if (!tree->console &&
+      (launch->input->length == 0 || !pipe_begin_write(&tree->input, launch->input)))
     pipe_close(&tree->input);
   return tree;
 }
@@ -151,16 +167,18 @@ const struct tree_state *tree_state(const struct tree *tree) {
   return &tree->state;
 }
 
-/* Returns whether there may be more. */
-static bool read_output(struct tree *tree, enum output_stream stream, DWORD timeout_ms) {
+/* Returns whether there may be more, and adds what came to `*total`. */
+static bool read_output(struct tree *tree, enum output_stream stream, DWORD timeout_ms,
+                        size_t *total) {
   struct pipe *pipe = &tree->output[stream];
   if (!pipe->end) return false;
   size_t length;
   enum ipc_event event = pipe_read(pipe, timeout_ms, &length);
-  if (event == IPC_DATA)
-    tree->launch->on_output(tree->launch->context, stream, pipe->bytes, length);
   if (event == IPC_CLOSED) pipe_close(pipe);
-  return event == IPC_DATA;
+  if (event != IPC_DATA) return false;
+  tree->launch->on_output(tree->launch->context, stream, pipe->bytes, length);
+  *total += length + 1; /* an empty write must not count for nothing */
+  return true;
 }
 
 static bool is_set(HANDLE event) {
@@ -182,31 +200,53 @@ static void note_endings(struct tree *tree) {
   state->empty = !pick_member(tree->job, &tree->watched);
 }
 
-void tree_wait(struct tree *tree, struct ipc *runner, uint64_t timeout_ms) {
-  HANDLE events[4 + OUTPUT_STREAMS] = {stop};
+void tree_wait(struct tree *tree, struct ipc *runner, struct waited *others, size_t other_count,
+               uint64_t timeout_ms) {
+  HANDLE events[MAXIMUM_WAIT_OBJECTS] = {stop};
   DWORD count = 1;
   /* A runner says nothing during a command, so this can only be its end. */
   HANDLE runner_gone = runner ? pipe_readable(&runner->pipe) : NULL;
   if (runner_gone) events[count++] = runner_gone;
   if (tree->watched) events[count++] = tree->watched;
-  if (tree->input.end) events[count++] = tree->input.writing.hEvent;
+  if (tree->input.is_writing) events[count++] = tree->input.writing.hEvent;
   for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
     if (tree->output[stream].end) events[count++] = pipe_readable(&tree->output[stream]);
+  for (size_t i = 0; i < other_count; i++) events[count++] = (HANDLE)others[i].handle;
   size_t longest_ms = tree->watched ? INFINITE : UNWATCHED_PAUSE_MS;
   WaitForMultipleObjects(count, events, FALSE, (DWORD)size_min(timeout_ms, longest_ms));
 
   for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
-    read_output(tree, stream, 0);
-  if (tree->input.end && is_set(tree->input.writing.hEvent)) pipe_close(&tree->input);
+    read_output(tree, stream, 0, &(size_t){0});
+  if (tree->input.is_writing && is_set(tree->input.writing.hEvent) &&
+      !(pipe_finish_write(&tree->input) && tree->console))
+    pipe_close(&tree->input);
+  for (size_t i = 0; i < other_count; i++) others[i].is_ready = is_set((HANDLE)others[i].handle);
   note_endings(tree);
   if (is_set(stop) || (runner_gone && is_set(runner_gone))) tree->state.told_to_stop = true;
 }
 
-/* With no process left, each pipe is about to reach its end. */
+/* With no process left, each pipe is about to reach its end. A console's does when it is closed,
+ * and only then is its last screen sure to be written. */
 void tree_drain(struct tree *tree) {
   DWORD timeout_ms = tree->state.empty ? PIPE_END_WAIT_MS : 0;
+  if (tree->state.empty && tree->console && thread_start(console_close, tree->console)) {
+    tree->console = NULL;
+    timeout_ms = CONSOLE_END_WAIT_MS;
+  }
   for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
-    for (int reads = 0; reads < DRAIN_READS && read_output(tree, stream, timeout_ms);) reads++;
+    for (size_t total = 0; total < DRAIN_BYTES && read_output(tree, stream, timeout_ms, &total);)
+      continue;
+}
+
+size_t tree_type(struct tree *tree, const char *bytes, size_t length) {
+  if (!tree->input.end || tree->input.is_writing) return 0;
+  buffer_truncate(&tree->typed, 0);
+  buffer_append(&tree->typed, bytes, length);
+  return pipe_begin_write(&tree->input, &tree->typed) ? length : 0;
+}
+
+bool tree_resize(struct tree *tree, struct terminal_size size, struct error *error) {
+  return console_resize(tree->console, size, error);
 }
 
 void tree_kill(struct tree *tree) {
@@ -226,6 +266,8 @@ void tree_free(struct tree *tree) {
   pipe_close(&tree->input);
   for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
     pipe_close(&tree->output[stream]);
+  if (tree->console) console_close(tree->console);
+  buffer_fini(&tree->typed);
   process_close(&tree->watched);
   process_close(&tree->job);
   if (script_path(tree->launch)) disk_remove(script_path(tree->launch));
