@@ -54,7 +54,7 @@ async function migrateFormat1(ctx, commit) {
     const old = await ctx.database.get(tableOf(topic), {})
     const rows = recordRows(ctx, topic)
     await rows.clear()
-    await rows.put(old.map(toEntry))
+    for (const row of old) await rows.put(...toEntry(row))
   }
   await commit()
   for (const { topic } of TABLES) await ctx.database.remove(tableOf(topic), {})

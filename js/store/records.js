@@ -22,10 +22,9 @@ function recordRows({ database }, topic) {
   return {
     /** @returns {Promise<[id: string, value: Value][]>} */
     load: async () => (await database.get(TABLE, { topic })).map(({ entry }) => JSON.parse(entry)),
-    /** @param {[id: string, value: Value][]} entries */
-    put: (entries) => database.upsert(TABLE, entries.map((entry) => (
-      { id: keyOf(entry[0]), format: FORMAT, topic, entry: JSON.stringify(entry) }
-    ))),
+    /** @type {(id: string, value: Value) => Promise<unknown>} One at a time: a long query crashes SQLite's driver. */
+    put: (id, value) =>
+      database.upsert(TABLE, [{ id: keyOf(id), format: FORMAT, topic, entry: JSON.stringify([id, value]) }]),
     /** @type {(id: string, value: Value) => Promise<unknown>} Leaves a removed one removed. */
     update: (id, value) => database.set(TABLE, { id: keyOf(id) }, { entry: JSON.stringify([id, value]) }),
     /** @param {string} id */
@@ -55,7 +54,7 @@ async function openRecords(ctx, topic) {
   return {
     all,
     async set(id, value) {
-      await rows.put([[id, value]])
+      await rows.put(id, value)
       all.set(id, value)
     },
     async delete(id) {

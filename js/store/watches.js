@@ -13,7 +13,7 @@ function createWatchStore(ctx) {
     /** @returns {Promise<Watch[]>} */
     all: async () => (await rows.load()).map(([, watch]) => watch),
     /** @param {Watch} watch */
-    add: (watch) => rows.put([[watchIdOf(watch), watch]]),
+    add: (watch) => rows.put(watchIdOf(watch), watch),
     /** @param {Watch} watch */
     update: (watch) => rows.update(watchIdOf(watch), watch),
     /** @param {WatchKey} watch */

@@ -114,7 +114,7 @@ test('someone without an account gets nothing, although Koishi\'s own test passe
 
 test('the 2,001st scene is refused, and an existing one can still be saved', async (t) => {
   const service = await start(t)
-  await recordRows(service.app, 'scene').put(Array.from({ length: 1998 }, (_, id) => [`${id}`, { id: `${id}` }]))
+  for (let id = 0; id < 1998; id++) await recordRows(service.app, 'scene').put(`${id}`, { id: `${id}` })
   await service.reload()
   await assert.rejects(service.environment.saveScene({ id: 'one more' }), { code: 'LIMIT' })
   await service.environment.saveScene({ id: '7', write: 'ask' })

@@ -77,7 +77,7 @@ test('a migration that stops at any write loses nothing', async () => {
         (method !== 'get' && ++writes === failAt ? Promise.reject(new Error('killed')) : real[method](...args)),
     })
     hasFailed = await openInstallation({ model: app.model, database }).then(() => false, () => true)
-    assert.ok(hasFailed || failAt > 9)
+    assert.ok(hasFailed || failAt > 15)
 
     assert.equal(await openInstallation(app), INSTALLATION)
     const topics = await Promise.all(['scene', 'choice', 'room', 'watch'].map((it) => recordRows(app, it).load()))
