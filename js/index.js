@@ -18,6 +18,9 @@ const inject = {
 
 const DAY_MS = 86_400_000
 
+/** The settings page takes one text, whatever the console's language. */
+const usage = Object.values(messages).map((texts) => Object(texts[name]).usage).join('\n\n---\n\n')
+
 const Config = Schema.object({
   approverAuthority: Schema.natural().default(4),
   approvalTimeoutMs: Schema.natural().min(1).max(DAY_MS).default(120_000),
@@ -61,4 +64,4 @@ function apply(ctx, config) {
   })
 }
 
-module.exports = { name, inject, Config, apply }
+module.exports = { name, usage, inject, Config, apply }

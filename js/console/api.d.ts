@@ -30,7 +30,7 @@ export interface RecipeRow {
 }
 
 export interface Notice {
-  kind: 'no-approver' | 'default-not-allowed' | 'unusable-machines' | 'unasked-host-commands'
+  kind: 'no-approver' | 'default-not-allowed' | 'unusable-machines' | 'unasked-host-commands' | 'topic-without-group'
   scene?: string
   machines?: string[]
 }

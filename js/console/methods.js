@@ -1,10 +1,11 @@
 // What the page can ask for. The service checks the content of machines and scenes.
 /** @import { Context } from 'koishi' */
-/** @import { Config, MachineConfig, Scene } from '../..' */
+/** @import { Chat, Config, MachineConfig, Scene } from '../..' */
 /** @import { MethodTable } from './types' */
 const { z } = require('zod')
 const { visible } = require('../chat/text')
 const { environmentError } = require('../errors')
+const { showChat } = require('../policy/people')
 const { requireApprover } = require('./access')
 const { raiseAuthority, searchAccounts } = require('./accounts')
 const { readOverview } = require('./overview')
@@ -39,6 +40,12 @@ function revealed(data) {
   const reveal = (/** @type {string} */ text) => text.split('\n').map(visible).join('\n')
   return JSON.parse(JSON.stringify(data), (_key, value) => (typeof value === 'string' ? reveal(value) : value))
 }
+
+/**
+ * @template {Chat} T
+ * @param {T[]} entries
+ */
+const forPage = (entries) => revealed(entries.map((entry) => ({ ...entry, chat: showChat(entry) })))
 
 /** @param {unknown} config */
 const asMachine = (config) => /** @type {MachineConfig} */ (config)
@@ -156,7 +163,7 @@ function approvalMethods(ctx, config) {
   return /** @satisfies {Partial<MethodTable>} */ ({
     approvals: {
       input: nothing,
-      run: async () => revealed({ approvals: await environment.approvals(), grants: await environment.grants() }),
+      run: async () => ({ approvals: forPage(await environment.approvals()), grants: forPage(await environment.grants()) }),
     },
     answer: {
       input: z.object({ code: name, answer: z.enum(['once', 'hour', 'deny']) }),
@@ -172,7 +179,7 @@ function approvalMethods(ctx, config) {
         limit: z.number().int().min(1).max(MAX_AUDIT_PAGE),
         machine: name.optional(),
       }),
-      run: async (query) => revealed(await environment.audit(query)),
+      run: async (query) => forPage(await environment.audit(query)),
     },
   })
 }

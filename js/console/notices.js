@@ -5,6 +5,7 @@
 /** @typedef {Record<'everyone' | 'groups' | 'directs', Scene | undefined>} Bases */
 /** @typedef {{ machines: MachineRow[], bases: Bases, leaders: Standing[] }} Surroundings */
 /** @typedef {Pick<Account, 'authority' | 'permissions'>} Standing */
+const { isTopic } = require('../policy/people')
 const { kindOf } = require('../service/kinds')
 const { findAccounts, leadingAccounts } = require('./accounts')
 const { findGlobalScene, findSceneMatching, isForGroups } = require('./scenes')
@@ -94,6 +95,19 @@ async function unusableMachines(ctx, scene, { machines, leaders }) {
 
 /**
  * @param {Context} ctx
+ * @param {Scene} scene
+ * @returns {Promise<Notice | undefined>}
+ */
+async function topicWithoutGroup(ctx, { id, match: { platform, channelId, guildId } = {} }) {
+  if (!channelId || guildId) return undefined
+  const query = { id: channelId, ...platform && { platform } }
+  const channels = await ctx.database.get('channel', query, ['platform', 'guildId'])
+  const namesTopic = channels.some((channel) => isTopic({ ...channel, channelId }))
+  return namesTopic ? { kind: 'topic-without-group', scene: id } : undefined
+}
+
+/**
+ * @param {Context} ctx
  * @param {SetUp} setUp
  * @returns {Promise<Notice[]>}
  */
@@ -110,7 +124,7 @@ async function findNotices(ctx, { machines, scenes, approverAuthority }) {
   const notices = hasApprover ? [] : [{ kind: 'no-approver' }]
   for (const scene of scenes) {
     notices.push(defaultNotAllowed(scene, surroundings), unaskedHostCommands(scene, surroundings))
-    notices.push(await unusableMachines(ctx, scene, surroundings))
+    notices.push(await unusableMachines(ctx, scene, surroundings), await topicWithoutGroup(ctx, scene))
   }
   return notices.filter((notice) => notice !== undefined)
 }

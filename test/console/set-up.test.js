@@ -76,6 +76,15 @@ test('a permission granted to the group makes its machine usable', async () => {
   assert.deepEqual(await notices(), [])
 })
 
+test('a Telegram topic that is named without its group gets a notice, and a Discord channel none', async () => {
+  await host.app.database.createChannel('telegram', '42', { guildId: '-100' })
+  await host.app.database.createChannel('discord', '43', { guildId: '9' })
+  await environment.saveScene({ id: 'alone', match: { channelId: '42' } })
+  await environment.saveScene({ id: 'whole', match: { channelId: '42', guildId: '-100' } })
+  await environment.saveScene({ id: 'discord', match: { channelId: '43' } })
+  assert.deepEqual(await notices(), ['topic-without-group in alone'])
+})
+
 test('with no approver there is a notice, and a recipe that asks needs an owner', async () => {
   await host.user('owner', 3)
   assert.deepEqual(await notices(), ['no-approver'])
