@@ -2,7 +2,6 @@
 const { Duplex, pipeline } = require('node:stream')
 const { environmentError } = require('../../errors')
 const { addon, errorFrom, startOp } = require('../../native')
-const { childController } = require('../../signals')
 const { approvalOf, misbehaved } = require('./replies')
 
 /** @import { DuplexOptions } from 'node:stream' */
@@ -45,7 +44,8 @@ class CallDuplex extends Duplex {
   /** @param {number} id */
   connect(id) {
     this.#id = id
-    this.feed()
+    if (this.destroyed) addon().cancel(id)
+    else this.feed()
   }
 
   /** Hands the addon as much of the write as it will take. */
@@ -95,7 +95,8 @@ class CallDuplex extends Duplex {
 
   /** @override @type {Duplex['_destroy']} */
   _destroy(error, done) {
-    this.#endWrite(error ?? environmentError('CANCELLED', 'write: the stream was destroyed'))
+    if (this.#id !== undefined) addon().cancel(this.#id)
+    if (this.#write) this.#endWrite(error ?? environmentError('CANCELLED', 'write: the stream was destroyed'))
     done(error)
   }
 }
@@ -190,9 +191,8 @@ function callRunner({ machine, conversation, quotaOwner }, method, params, optio
  * @param {DuplexOptions} [duplexOptions]
  */
 function openCall(client, method, params, options, duplexOptions) {
-  const controller = childController(options.signal)
-  const duplex = new CallDuplex({ allowHalfOpen: false, ...duplexOptions }).once('close', () => controller.abort())
-  client.call(method, params, { maxBytes: Infinity, ...options, duplex, signal: controller.signal }).then((reply) => {
+  const duplex = new CallDuplex({ allowHalfOpen: false, ...duplexOptions })
+  client.call(method, params, { maxBytes: Infinity, ...options, duplex }).then((reply) => {
     duplex.reply = reply
     duplex.push(null)
   }, (error) => duplex.destroy(error))
