@@ -7,10 +7,10 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { pipeline } = require('node:stream/promises')
 const { promisify } = require('node:util')
-const { Worker } = require('node:worker_threads')
 const { Client } = require('ssh2')
 const { startService, until } = require('../test/support/service')
 const { generateKey, startSshd } = require('../test/support/sshd')
+const { startDelayProxy } = require('./delay-proxy')
 const { figure, longestStall, measure, report, speedup, typicalLongestStall } = require('./measure')
 
 /** @import { Environment, Machine, SshConfig } from '..' */
@@ -18,7 +18,6 @@ const { figure, longestStall, measure, report, speedup, typicalLongestStall } = 
 /** @typedef {Record<'ours' | 'ssh2' | 'ControlMaster', number>} Medians */
 /** @typedef {Awaited<ReturnType<typeof startSshd>>} Sshd */
 
-const ROUND_TRIP_MS = 40
 const SMALL = randomBytes(4096)
 const LARGE_BYTES = 64 * 1024 * 1024
 const FEW_ROUNDS = { rounds: 5, warmUps: 1 }
@@ -110,21 +109,6 @@ async function connectControlMaster({ host, port, username, root }, sshd) {
     upload: (local, remote) => sshWithFile(`cat >${root}/${remote}`, local, 'r'),
     close: () => master.kill(),
   }
-}
-
-/**
- * The proxy has a thread of its own, so that it does not compete with the contenders for the loop.
- * @param {number} port
- */
-async function startDelayProxy(port) {
-  const workerData = [
-    require.resolve('../test/support/tcp-proxy'), { host: '127.0.0.1', port }, { roundTripMs: ROUND_TRIP_MS },
-  ]
-  const worker = new Worker(`
-    const { parentPort, workerData: [file, ...args] } = require('node:worker_threads')
-    require(file).startProxy(...args).then(({ port }) => parentPort.postMessage(port))
-  `, { eval: true, workerData })
-  return { port: Number((await once(worker, 'message'))[0]), stop: () => worker.terminate() }
 }
 
 /**

@@ -1,6 +1,9 @@
 const assert = require('node:assert/strict')
+const { once } = require('node:events')
 const { test } = require('node:test')
 const { awaitFile } = require('../support/processes')
+const { until } = require('../support/service')
+const { startTerminal } = require('../support/terminal')
 
 module.exports = (fixture) => {
   test('500 waits for a job hold up no call, and each hears of its end', async () => {
@@ -20,5 +23,32 @@ module.exports = (fixture) => {
     await fixture.environment.save(fixture.config)
     await machine.write('go', '')
     assert.deepEqual((await Promise.all(waits)).map((job) => job.exitCode), [3, 3])
+  })
+
+  test('an edit ends a stream, though no call follows it', async () => {
+    const machine = await fixture.fresh()
+    const { id } = await machine.startJob({ command: `echo started; ${awaitFile('go')}` })
+    const stream = machine.attachJob(id)
+    await once(stream, 'data')
+    const failure = once(stream, 'error')
+    await fixture.environment.save(fixture.config)
+    assert.equal((await failure)[0].reason, 'link.retired')
+  })
+
+  test('streams that flood take turns, and hold up neither a call nor a key', async (t) => {
+    const machine = await fixture.fresh()
+    const terminal = await startTerminal(t, machine, 'cat')
+    const { id } = await machine.startJob({ command: 'yes' })
+    const received = Array(8).fill(0)
+    const floods = received.map((_, at) => machine.attachJob(id).on('data', ({ length }) => received[at] += length))
+    t.after(() => machine.killJob(id))
+    try {
+      await until(() => Math.min(...received) > 512 * 1024, 'each stream to get several windows')
+      terminal.type('key')
+      await terminal.expect(/key/)
+      assert.equal((await machine.exec({ command: 'echo meanwhile' })).stdout, 'meanwhile\n')
+    } finally {
+      for (const stream of floods) stream.destroy()
+    }
   })
 }

@@ -1,4 +1,5 @@
 const assert = require('node:assert/strict')
+const { once } = require('node:events')
 const { test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
 const { until } = require('../support/service')
@@ -68,6 +69,28 @@ module.exports = (fixture) => {
     await bot.reaches(machine.id, 'paused')
     assert.deepEqual(await bot.environment.jobs(bot.name), [])
     assert.equal(await bot.stateOf(machine.id), 'paused')
+  })
+
+  test('a stream keeps its sandbox awake only while bytes flow, and waitJob until the job ends', async (t) => {
+    const bot = await fixture.startBot(t, { idleMs: 5 * IDLE_MS, maxJobMs: IDLE_MS })
+    const printing = 'while [ ! -e done ]; do echo; sleep 0.05; done'
+    async function start(conversation, command) {
+      const machine = await bot.open(conversation)
+      return [machine, (await machine.startJob({ command })).id]
+    }
+    const [waitedFor, waitedId] = await start('waited', WAITING)
+    const waiting = waitedFor.waitJob(waitedId)
+    const [flowing, flowingId] = await start('flowing', printing)
+    const flowed = once(flowing.attachJob(flowingId).resume(), 'end')
+
+    async function assertSuspended(conversation, command, options) {
+      const [machine, id] = await start(conversation, command)
+      const [error] = await once(machine.attachJob(id, options).resume(), 'error')
+      assert.equal(error.reason, 'sandbox.suspended', conversation)
+    }
+    await Promise.all([assertSuspended('silent', WAITING), assertSuspended('passive', printing, { passive: true })])
+    for (const machine of [waitedFor, flowing]) await machine.write('done', '')
+    await Promise.all([waiting, flowed]) // a suspend would have rejected them
   })
 
   test('a sandbox that someone else paused is resumed', async (t) => {
