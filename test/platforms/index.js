@@ -64,7 +64,7 @@ const PARTS = {
   'darwin-processes'() {
     const prebuilds = prebuildsWith('linux-x64-glibc')
     useDarwinProcesses(prebuilds)
-    const env = { CONTRACT_PART: 'commands,jobs', TEST_DARWIN_PROCESSES: '1' }
+    const env = { CONTRACT_PART: 'commands,jobs,terminals', TEST_DARWIN_PROCESSES: '1' }
     return runFiles([...WITH_PLAIN_INIT, ...NODE], [LOCAL_CONTRACT], prebuilds, env)
   },
   'old-kernel'() {

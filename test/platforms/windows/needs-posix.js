@@ -30,6 +30,9 @@ const NEEDS_POSIX = [
   'a machine says what it is',
   'a command starts in the workspace',
 
+  // The whole part: the relay carries no terminal. suites/terminals.js has Windows' own.
+  'terminals$',
+
   // Signals, sessions and /proc, which would test only the relay. suites/trees.js has Windows' own.
   'a shell that dies of a signal',
   'a command inherits no descriptor',
