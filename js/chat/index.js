@@ -48,9 +48,6 @@ const SUBCOMMANDS = {
 }
 const NAMES = Object.keys(SUBCOMMANDS).map((declaration) => declaration.split(/[. ]/)[1])
 
-/** Koishi would add the text of the message that a person replies to as one more argument. */
-const COMMAND_CONFIG = { captureQuote: false }
-
 /**
  * @param {Context} ctx
  * @param {Services} services
@@ -78,19 +75,17 @@ function apply(ctx, services) {
   }
 
   /** @type {Handler} */
-  async function hint({ t }, ...words) {
-    const name = guessSubcommand(ctx, NAMES, `machine.${words[0]}`)
+  async function listOrHint(invocation, word) {
+    if (word === undefined) return using.list(invocation)
+    const { t } = invocation
+    const name = guessSubcommand(ctx, `machine.${word}`)
     return [name ? t('did-you-mean', { name }) : t('no-such-command', { names: NAMES.join(', ') })]
   }
 
-  const continuationOf = hintAtMistakes(ctx, NAMES)
-  ctx.command('machine', COMMAND_CONFIG).action(async (argv) => {
-    if (!argv.args?.length) return invoke(using.list, argv)
-    const next = argv.session && continuationOf(argv.session)
-    return next ? next() : invoke(hint, argv)
-  })
-  for (const [declaration, handler] of Object.entries(SUBCOMMANDS)) {
-    ctx.command(declaration, COMMAND_CONFIG).action((argv) => invoke(handler, argv))
+  const passOn = hintAtMistakes(ctx)
+  for (const [declaration, handler] of Object.entries({ machine: listOrHint, ...SUBCOMMANDS })) {
+    // Koishi would otherwise add the text of the message that a person replies to as one more argument.
+    ctx.command(declaration, { captureQuote: false }).action((argv) => passOn(argv)?.() ?? invoke(handler, argv))
   }
   patchAdapters(ctx)
 }

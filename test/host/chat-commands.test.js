@@ -26,7 +26,32 @@ test('machine lists what this user may use here, or says why there is nothing', 
 })
 
 test('a sentence that starts with the word machine goes to the model', async () => {
-  assert.equal(await world.member.say('machine learning is fun'), 'ok')
+  for (const rest of [
+    ' learning is fun', ' learning', ' user guide', ' job losses worry me', ' jobs are scarce',
+    ' reset local files, please', ' 是什么', '.py', '.js is broken', '. Then what?', 'ry', ' rest-api',
+  ]) assert.equal(await world.member.say(`machine${rest}`), 'ok', rest)
+})
+
+test('a mistyped command gets a hint, and runs nothing', async () => {
+  for (const [rest, name] of [
+    [' aprove abcd hour', 'approve'], [' dney abcd', 'deny'], [' JOB', 'jobs'], ['.rest', 'reset'],
+    ['.us local', 'use'], ['。approve abcd', 'approve'], ['.approveabcd', 'approve'], ['.approve[abcd]', 'approve'],
+  ]) {
+    const reply = await world.admin.in('g').say(`machine${rest}`)
+    assert.equal(reply, `There is no such command. Did you mean machine.${name}?`)
+  }
+  assert.match(await world.admin.say('machine use local'), /now uses local/)
+  assert.match(await world.admin.say('machine deny abcd too risky'), /^No request with the code abcd/)
+})
+
+test('where Koishi has no prefix, a group is shown commands after an @', async (t) => {
+  const { config } = world.host.app.koishi
+  const { prefix } = config
+  t.after(() => (config.prefix = prefix))
+  config.prefix = []
+  const [{ selfId }] = world.host.app.bots
+  assert.match(await world.admin.in('g').say(`<at id="${selfId}"/> machine.revoke x`), / @\S+ machine\.grants lists/)
+  assert.match(await world.admin.say('machine.revoke x'), /id\. machine\.grants lists/)
 })
 
 test('machine.use moves one conversation, outlasts a restart, and ends with the machine', async () => {

@@ -92,6 +92,8 @@ class Chat {
   async say(content) {
     const { app, sent } = this.host
     const session = this.session(content)
+    // Sessions are numbered afresh after a restart.
+    const earlier = sent.length
     await new Promise((resolve) => {
       const stopListening = app.on('middleware', ({ id }) => {
         if (id !== session.id) return
@@ -100,7 +102,7 @@ class Chat {
       })
       session.bot.dispatch(session)
     })
-    return sent.filter(({ replyTo }) => replyTo === session.id).map(({ text }) => text).join('\n')
+    return sent.slice(earlier).filter(({ replyTo }) => replyTo === session.id).map(({ text }) => text).join('\n')
   }
 
   /** Says something to the model, which in a group takes the bot's name. */

@@ -1,6 +1,6 @@
 // Messages as Koishi's elements, which every adapter speaks.
 /** @import { Session, Universal } from 'koishi' */
-/** @import { PostedFile } from './types' */
+/** @import { Bot, PostedFile } from './types' */
 const querystring = require('node:querystring')
 const { h } = require('koishi')
 const { cleanName } = require('../../text/names')
@@ -50,10 +50,13 @@ function toPostedFile({ type, attrs }) {
  * As `session.send`, which would swallow a failure.
  * @param {Session} session
  * @param {h[]} elements
+ * @param {Bot} [bot] For a session that is older than its adapter's last reload.
  * @returns {Promise<string[]>} The ids of the messages.
  */
-function post(session, elements) {
-  return session.bot.sendMessage(String(session.channelId), elements, session.event.referrer, { session })
+function post(session, elements, bot = session.bot) {
+  /** @type {object} Satori's type for this wants its own kind of session. */
+  const options = { session }
+  return bot.sendMessage(String(session.channelId), elements, session.event.referrer, options)
 }
 
 module.exports = { fileElements, post, toPostedFile }

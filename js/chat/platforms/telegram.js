@@ -15,10 +15,11 @@ const generic = require('./generic')
  * @property {(id: string) => Promise<object | undefined>} $getFileFromId Gives the attributes of the file's element.
  */
 
-const MAX_UPLOAD_BYTES = 50_000_000
+const MIB = 1024 * 1024
+const MAX_UPLOAD_BYTES = 50 * MIB
 /** With a Bot API server of one's own. */
-const MAX_LOCAL_UPLOAD_BYTES = 2_000_000_000
-const MAX_PHOTO_BYTES = 10_000_000
+const MAX_LOCAL_UPLOAD_BYTES = 2000 * MIB
+const MAX_PHOTO_BYTES = 10 * MIB
 const PHOTO_TYPES = ['image/png', 'image/jpeg', 'image/webp']
 
 /** @param {Bot} bot */

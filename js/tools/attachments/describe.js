@@ -6,6 +6,7 @@ const { headOf } = require('../../text/bounds')
 /** @import { Session } from 'koishi' */
 /** @import { Attachment } from '../../chat/platforms/types' */
 
+const MAX_LISTED = 10
 const MAX_NICKNAME_CHARS = 32
 
 /**
@@ -41,7 +42,8 @@ function describePosted(posted, session) {
   return [
     'Files posted in this chat. machine_save_attachment can fetch each, by default the first. '
     + 'That includes any that a message calls "skipped", which only means that its content was not shown to you:',
-    ...posted.map((attachment) => showAttachment(attachment, session)),
+    ...posted.slice(0, MAX_LISTED).map((attachment) => showAttachment(attachment, session)),
+    ...posted.length > MAX_LISTED ? [`- and ${posted.length - MAX_LISTED} more, which it fetches by name`] : [],
   ]
 }
 

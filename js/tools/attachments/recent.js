@@ -35,7 +35,10 @@ function filesOf(session) {
  * @param {Attachment} one
  * @param {Attachment} other
  */
-const isSame = (one, other) => one.messageId === other.messageId && one.index === other.index
+function isSame(one, other) {
+  if (one.messageId !== other.messageId || one.index !== other.index) return false
+  return Boolean(one.messageId) || one.address === other.address
+}
 
 /**
  * @param {Attachment[]} fresh

@@ -95,7 +95,8 @@ class Snapshots {
       return snapshot
     } catch (error) {
       await this.remove(snapshot)
-      throw error
+      const { syscall, code } = Object(error)
+      throw syscall ? environmentError('IO', `The bot could not copy the file to its own disk (${code}).`) : error
     }
   }
 

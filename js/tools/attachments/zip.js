@@ -27,6 +27,23 @@ const REASONS = {
   name: 'names that a zip cannot hold',
 }
 
+/**
+ * The results of `start` in order, with `READ_AHEAD` under way. `Readable.map` would hold several times as many.
+ * @template T, Result
+ * @param {T[]} items
+ * @param {(item: T) => Promise<Result>} start
+ */
+async function* readAhead(items, start) {
+  const started = []
+  for (const item of items) {
+    const result = start(item)
+    // Its failure is thrown when its turn comes.
+    result.catch(() => {})
+    if (started.push(result) === READ_AHEAD) yield* started.splice(0, 1)
+  }
+  yield* started
+}
+
 class FolderZip {
   /** @type {Entry[]} */
   #entries = []
@@ -60,7 +77,7 @@ class FolderZip {
   }
 
   /**
-   * Leave to read the folder covers just the real paths below it. So an entry that became a link after it was listed
+   * The right to read the folder covers only real paths below it. So an entry that became a link after it was listed
    * opens nothing beyond the workspace.
    * @template T
    * @param {string} path
@@ -129,10 +146,10 @@ class FolderZip {
    * @param {AbortSignal} signal
    */
   async #open(entry, signal) {
-    if (entry.type === 'directory') return { entry }
+    if (entry.type === 'directory') return { entry, file: undefined }
     return this.#access(entry.path, signal, async (path, options) => {
       const reader = this.#machine.readStream(path, options)[Symbol.asyncIterator]()
-      return { entry, reader, first: await reader.next() }
+      return { entry, file: { reader, first: await reader.next() } }
     })
   }
 
@@ -145,22 +162,23 @@ class FolderZip {
     let total = 0
     /** @param {number} bytes A file may have grown since it was listed. */
     const count = (bytes) => this.#checkSize(total += bytes)
-    const opened = Readable.from(this.#entries).map((entry) => this.#open(entry, signal), { concurrency: READ_AHEAD })
-    for await (const { entry, reader, first } of opened.filter(Boolean)) {
+    for await (const opened of readAhead(this.#entries, (entry) => this.#open(entry, signal))) {
+      if (!opened) continue
+      const { entry, file } = opened
       const name = childPath(top, entry.path)
       const mtime = new Date(entry.mtimeMs)
-      if (!reader) {
+      if (!file) {
         zip.addEmptyDirectory(name, { mtime })
         continue
       }
       const content = Readable.from((async function* () {
-        for (let step = first; !step.done; step = await reader.next()) {
+        for (let step = file.first; !step.done; step = await file.reader.next()) {
           count(step.value.length)
           yield step.value
         }
       })(), { objectMode: false })
       zip.addReadStream(content, name, { mtime, mode: constants.S_IFREG | (entry.mode & 0o777) })
-      await finished(content, { signal })
+      await finished(content)
       this.fileCount++
     }
     if (!this.fileCount) throw environmentError('INVALID', `The folder has no file to send.${this.describeLeftOut()}`)

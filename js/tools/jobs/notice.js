@@ -1,5 +1,6 @@
 // The message that tells a chat how its job ended.
 const { Universal } = require('koishi')
+const { post } = require('../../chat/platforms/elements')
 const { fits, toMessages } = require('../../chat/text')
 const { clipLine } = require('../../text/bounds')
 const { finalText } = require('../../text/terminal')
@@ -84,7 +85,7 @@ async function postNotice(ctx, watch, ending, origin) {
   const bot = onlineBot(ctx, watch.chat)
   if (!bot) return false
   const session = origin ?? bot.session({ ...event, type: 'message' })
-  await bot.sendMessage(String(event.channel?.id), composeNotice(ctx, bot, watch, ending), event.referrer, { session })
+  await post(session, composeNotice(ctx, bot, watch, ending), bot)
   return true
 }
 

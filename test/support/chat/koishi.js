@@ -49,11 +49,14 @@ class Person {
     return this.platform.post(this.chat, this.user, content)
   }
 
-  /** As `post`, and waits until Koishi has finished with the message. */
-  async say(content) {
-    const id = this.post(content)
+  /** Waits until Koishi has finished with a message, and gives its id. */
+  async handled(id) {
     await this.bot.until(() => this.bot.log.includes(handled(id)), 'a message to be handled')
     return id
+  }
+
+  say(content) {
+    return this.handled(this.post(content))
   }
 
   /** Waits for a message from the bot, later than the message `id`. */
@@ -99,11 +102,12 @@ class Bot {
   #groups = 7000
   #child
 
-  async install({ hasPublicAddress, config, settings, machines, scenes }) {
+  async install({ hasPublicAddress, config, settings, machines, scenes, morePlatforms = [] }) {
+    this.standIns = [...this.platforms, ...morePlatforms]
     const folder = this.folder = temporaryFolder()
     this.workspace = path.join(folder, 'data/chatluna/workspace')
     fs.mkdirSync(this.workspace, { recursive: true })
-    await Promise.all(this.platforms.map((platform) => platform.listen()))
+    await Promise.all(this.standIns.map((platform) => platform.listen()))
     this.openAi = await startOpenAi((request) => this.#reply(request))
     const model = modelName(this.openAi.config.model)
     const port = await claimPort(0)
@@ -121,7 +125,7 @@ class Bot {
       },
       [require.resolve('../openai-adapter')]: this.openAi.config,
       [installPackedPlugin(folder)]: config ?? {},
-      ...Object.assign({}, ...this.platforms.map((platform) => platform.plugins)),
+      ...Object.assign({}, ...this.standIns.map((platform) => platform.plugins)),
     }
     const dependencies = { '@koishijs/plugin-http': '*', '@koishijs/plugin-proxy-agent': '*' }
     fs.writeFileSync(path.join(folder, 'package.json'), JSON.stringify({ private: true, dependencies }))
@@ -193,7 +197,10 @@ class Bot {
   }
 }
 
-/** Options: `hasPublicAddress`, `config` (this plugin's), `settings` (Koishi's), `machines` and `scenes`. */
+/**
+ * Options: `hasPublicAddress`, `config` (this plugin's), `settings` (Koishi's), `machines` and `scenes` to save, and
+ * `morePlatforms`.
+ */
 function useKoishi(options = {}) {
   const bot = new Bot()
   before(async () => {
@@ -202,7 +209,7 @@ function useKoishi(options = {}) {
   })
   after(async () => {
     await bot.kill()
-    for (const server of [...bot.platforms, bot.openAi]) server.close()
+    for (const server of [...bot.standIns, bot.openAi]) server.close()
     assert.deepEqual(bot.openAi.refusals, [])
     assert.doesNotMatch(bot.log, new RegExp(`${BLOCKED}|middleware stack exceeded`))
   })

@@ -1,10 +1,10 @@
 // A stand-in for Telegram's Bot API, with its documented limits.
 const { EventEmitter, once } = require('node:events')
+const fs = require('node:fs')
+const path = require('node:path')
 const { h } = require('koishi')
 const { MIB, Refusal, StandIn } = require('./stand-in')
 
-const TOKEN = '20001:secret'
-const BOT = { id: 20001, is_bot: true, first_name: 'Luna', username: 'luna_bot' }
 const MAX_TEXT = 4096
 const MAX_DOWNLOAD = 20 * MIB
 const MAX_UPLOAD = { document: 50 * MIB, photo: 10 * MIB }
@@ -20,15 +20,24 @@ class Telegram extends StandIn {
   #arrivals = new EventEmitter()
   #messages = new Map()
 
+  /** With `localFolder`, it is an operator's own server in local mode, which puts posted files there. */
+  constructor(localFolder) {
+    super()
+    this.localFolder = localFolder
+    this.me = { id: localFolder ? 20002 : 20001, is_bot: true, first_name: 'Luna', username: 'luna_bot' }
+    this.token = `${this.me.id}:secret`
+  }
+
   get plugins() {
-    const config = { protocol: 'polling', token: TOKEN, endpoint: this.url }
-    return { [require.resolve('@satorijs/adapter-telegram')]: config }
+    const files = { local: Boolean(this.localFolder) }
+    const config = { protocol: 'polling', token: this.token, endpoint: this.url, files }
+    return { [`${require.resolve('@satorijs/adapter-telegram')}:${this.me.id}`]: config }
   }
 
   async answer({ pathname }, _request, params) {
     try {
-      if (pathname.startsWith(`/file/bot${TOKEN}/files/`)) return [200, this.stored(pathname.split('/').at(-1)).bytes]
-      const handle = this.#methods[pathname.replace(`/bot${TOKEN}/`, '')]
+      if (pathname.startsWith(`/file/bot${this.token}/files/`)) return [200, this.stored(path.basename(pathname)).bytes]
+      const handle = this.#methods[pathname.replace(`/bot${this.token}/`, '')]
       if (!handle) throw new Refusal('Not Found', 404)
       return [200, { ok: true, result: await handle(params) }]
     } catch (error) {
@@ -38,7 +47,7 @@ class Telegram extends StandIn {
   }
 
   #methods = {
-    getMe: () => BOT,
+    getMe: () => this.me,
     getUserProfilePhotos: () => ({ total_count: 0, photos: [] }),
     getWebhookInfo: () => ({ url: '' }),
     setMyCommands: () => true,
@@ -50,6 +59,10 @@ class Telegram extends StandIn {
     },
     getFile: ({ file_id: id }) => {
       const { bytes } = this.stored(id)
+      if (this.localFolder) {
+        fs.writeFileSync(path.join(this.localFolder, id), bytes)
+        return { file_id: id, file_path: path.join(this.localFolder, id) }
+      }
       if (bytes.length > MAX_DOWNLOAD) throw new Refusal('Bad Request: file is too big')
       return { file_id: id, file_size: bytes.length, file_path: `files/${id}` }
     },
@@ -86,7 +99,7 @@ class Telegram extends StandIn {
   #send({ chat_id: id, message_thread_id: topic }, content) {
     const place = Number(id) < 0 ? { group: String(-id) } : { peer: String(id) }
     const chat = { ...place, ...Number(topic) && { topic: String(topic) } }
-    return this.#compose(this.accept({ chat, ...content }).id, chat, BOT, content)
+    return this.#compose(this.accept({ chat, ...content }).id, chat, this.me, content)
   }
 
   #compose(id, chat, from, { text, file, image, sticker, replyTo, album }) {
@@ -114,7 +127,7 @@ class Telegram extends StandIn {
     const id = this.newId()
     const from = { id: Number(user.id), is_bot: false, first_name: user.name }
     const message = this.#compose(id, chat, from, content)
-    const isForBot = chat.peer || content.text?.startsWith('/') || message.reply_to_message?.from === BOT
+    const isForBot = chat.peer || content.text?.startsWith('/') || message.reply_to_message?.from === this.me
     if (isForBot || !this.isPrivacyMode) {
       this.#updates.push({ update_id: this.#updates.length + 1, message })
       this.#arrivals.emit('update')

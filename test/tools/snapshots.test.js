@@ -1,0 +1,53 @@
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const path = require('node:path')
+const { test } = require('node:test')
+const { Context } = require('koishi')
+const { Snapshots } = require('../../js/tools/attachments/snapshots')
+const { temporaryFolder, until } = require('../support/service')
+
+const bytes = (...sizes) => sizes.map((size) => Buffer.alloc(size))
+
+test('snapshots stay within their total, links within half of it, and a removal makes room', async () => {
+  const folder = temporaryFolder()
+  const ctx = new Context()
+  const snapshots = new Snapshots(ctx, folder, 100)
+  const [first, second] = [await snapshots.take('a', bytes(40)), await snapshots.take('b', bytes(20))]
+  assert.deepEqual([await snapshots.share(first), await snapshots.share(second)], [true, false])
+  assert.deepEqual([await snapshots.find(first.token), await snapshots.find(second.token)], [first, undefined])
+  await assert.rejects(snapshots.take('c', bytes(30, 11)), { code: 'LIMIT' })
+  assert.equal(fs.readdirSync(folder).length, 2)
+  await snapshots.remove(second)
+  await snapshots.remove(await snapshots.take('c', bytes(30, 30)))
+
+  const restarted = new Snapshots(ctx, folder, 100)
+  await assert.rejects(restarted.take('d', bytes(61)), { code: 'LIMIT' })
+  await ctx.stop()
+})
+
+test('when a link expires, its file is removed and its downloads are ended', async () => {
+  const folder = temporaryFolder()
+  const ctx = new Context()
+  const timers = []
+  const snapshots = new Snapshots({ logger: ctx.logger, setTimeout: (...timer) => timers.push(timer) }, folder, 100)
+  const snapshot = await snapshots.take('a', bytes(1))
+  await snapshots.share(snapshot)
+  const reader = fs.createReadStream(snapshots.pathOf(snapshot))
+  snapshot.readers.add(reader)
+  await until(() => !reader.pending)
+  const [[expire, delayMs]] = timers
+  assert.equal(Math.ceil(delayMs / 600_000), 6)
+  await expire()
+  assert.deepEqual([await snapshots.find(snapshot.token), reader.destroyed], [undefined, true])
+  assert.deepEqual(fs.readdirSync(folder), [])
+})
+
+test('a disk that cannot hold a snapshot is named without its path', async () => {
+  const file = path.join(temporaryFolder(), 'file')
+  fs.writeFileSync(file, '')
+  const warnings = []
+  const snapshots = new Snapshots({ logger: () => ({ warn: (error) => warnings.push(error.code) }) }, file, 100)
+  const message = 'The bot could not copy the file to its own disk (ENOTDIR).'
+  await assert.rejects(snapshots.take('a', bytes(1)), { message })
+  assert.equal(warnings[0], 'EEXIST')
+})
