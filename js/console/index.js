@@ -4,7 +4,9 @@
 const path = require('node:path')
 const { refusalFor } = require('./access')
 const { serveCalls } = require('./calls')
+const { createEndpoints } = require('./endpoints')
 const { createMethods } = require('./methods')
+const { serveStreams } = require('./streams')
 
 /** A busy bot changes its counts many times a second; the page hears of it this often at most. */
 const ANNOUNCE_INTERVAL_MS = 250
@@ -39,6 +41,7 @@ function announceChanges(ctx, config) {
  */
 function apply(ctx, config) {
   serveCalls(ctx, config, createMethods(ctx, config))
+  serveStreams(ctx, createEndpoints(ctx))
   announceChanges(ctx, config)
   ctx.console.addEntry(path.join(__dirname, 'dist'))
 }

@@ -1,6 +1,7 @@
 <script setup lang="ts">
-// A machine's sandboxes and jobs, each with its own close or kill.
+// A machine's sandboxes and jobs, each with its own close or kill, and a job's output.
 import { useIntervalFn } from '@vueuse/core'
+import { ref } from 'vue'
 import { announce, confirm } from '../common/dialogs'
 import PageSection from '../common/PageSection.vue'
 import ProblemNote from '../common/ProblemNote.vue'
@@ -8,6 +9,7 @@ import StatusBadge from '../common/StatusBadge.vue'
 import { call } from '../server/call'
 import { useLive } from '../server/live'
 import { formatTime, t } from '../text'
+import JobOutput from './JobOutput.vue'
 
 /** Nothing announces that a job has ended. */
 const POLL_INTERVAL_MS = 3000
@@ -16,6 +18,10 @@ const props = defineProps<{ name: string }>()
 
 const { data, problem, refresh } = useLive(['machines'], () => call('activity', { name: props.name }))
 useIntervalFn(refresh, POLL_INTERVAL_MS)
+
+const keyOf = (job: { conversationId: string, id: string }) => `${job.conversationId}/${job.id}`
+/** The key of the job whose output is shown. */
+const watched = ref<string>()
 
 async function closeSandbox(conversationId: string) {
   if (!await confirm('close-sandbox', { conversationId })) return
@@ -51,8 +57,8 @@ async function kill(conversationId: string, id: string) {
     </ul>
   </PageSection>
   <PageSection v-if="data?.jobs.length" :title="t('activity.jobs')">
-    <ul class="env-list">
-      <li v-for="job in data.jobs" :key="`${job.conversationId}/${job.id}`" class="env-row">
+    <ul class="env-list" :class="{ tall: watched }">
+      <li v-for="job in data.jobs" :key="keyOf(job)" class="env-row">
         <div class="env-grow">
           <div class="env-code">{{ job.command }}</div>
           <div class="env-row env-muted">
@@ -62,9 +68,13 @@ async function kill(conversationId: string, id: string) {
             {{ formatTime(job.startedAt) }} · {{ job.conversationId }}
           </div>
         </div>
+        <el-button size="small" @click="watched = watched === keyOf(job) ? undefined : keyOf(job)">
+          {{ watched === keyOf(job) ? t('activity.hide-output') : t('activity.output') }}
+        </el-button>
         <el-button v-if="job.state === 'running'" size="small" @click="kill(job.conversationId, job.id)">
           {{ t('activity.kill') }}
         </el-button>
+        <JobOutput v-if="watched === keyOf(job)" :job="{ name, conversationId: job.conversationId, id: job.id }" />
       </li>
     </ul>
   </PageSection>
@@ -72,4 +82,5 @@ async function kill(conversationId: string, id: string) {
 
 <style scoped>
 .env-list { max-height: 16rem; overflow-y: auto; }
+.env-list.tall { max-height: 32rem; }
 </style>
