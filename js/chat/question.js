@@ -6,7 +6,7 @@ const { post } = require('./platforms/elements')
 const { SHRINK, fits, splitText, toMessages, translator, visible } = require('./text')
 
 /** The most characters that are shown of each part, where one message has room for them. */
-const BRIEF = { reason: 200, command: 1000, stdin: 300, path: 300 }
+const BRIEF = { reason: 200, command: 1000, stdin: 300, path: 300, terminal: 300 }
 const MAX_NAME = 40
 /** Below this part of `BRIEF`, cutting more would save nothing. */
 const MIN_SCALE = 0.02
@@ -21,7 +21,7 @@ const MARGIN = '│ '
 function describe(session, question) {
   const t = translator(session, 'question')
   const { code, requester, machine, tool, action } = question
-  const { command, cwd, stdin, reason, paths = [], folders = [] } = question
+  const { command, cwd, stdin, typing, reason, paths = [], folders = [] } = question
 
   /**
    * @param {string} label
@@ -29,12 +29,13 @@ function describe(session, question) {
    * @param {number} limit
    */
   function block(label, lines, limit) {
+    const title = t(label, { id: typing?.jobId })
     const characters = [...lines.map((line) => MARGIN + visible(line)).join('\n')]
     return (/** @type {number} */ scale) => {
       const half = Math.ceil(limit * scale / 2)
-      if (characters.length <= 2 * half) return [t(label), characters.join('')]
+      if (characters.length <= 2 * half) return [title, characters.join('')]
       const [head, tail] = [characters.slice(0, half), characters.slice(-half)].map((part) => part.join(''))
-      return [t(label), head, t('omitted', { count: characters.length - 2 * half, code }), MARGIN + tail]
+      return [title, head, t('omitted', { count: characters.length - 2 * half, code }), MARGIN + tail]
     }
   }
 
@@ -48,7 +49,10 @@ function describe(session, question) {
   const blocks = [
     ...reason ? [block('reason', [reason], BRIEF.reason)] : [],
     ...cwd ? [block('cwd', [cwd], BRIEF.path)] : [],
-    ...command === undefined ? [] : [block('command', command.split('\n'), BRIEF.command)],
+    ...typing ? [block('terminal', typing.startedWith.split('\n'), BRIEF.terminal)] : [],
+    ...typing?.screen.trim() ? [block('screen', typing.screen.split('\n'), BRIEF.terminal)] : [],
+    ...typing?.unfinished ? [block('unfinished', [typing.unfinished], BRIEF.command)] : [],
+    ...command === undefined ? [] : [block(typing ? 'keys' : 'command', command.split('\n'), BRIEF.command)],
     ...stdin ? [block('stdin', stdin.split('\n'), BRIEF.stdin)] : [],
     ...paths.length ? [block('paths', paths, BRIEF.path * paths.length)] : [],
     ...folders.length ? [block('folders', folders, BRIEF.path * folders.length)] : [],

@@ -9,7 +9,10 @@ const { coverageOf } = require('./grants')
 const { lowestOf, whoAndWhere } = require('./people')
 const { denialError, groundsOf, refusal, unapproved } = require('./refusals')
 
-/** @typedef {Pick<Approval, 'command' | 'cwd' | 'stdin' | 'reason' | 'paths'>} Subject What an approver is shown. */
+/**
+ * What an approver is shown.
+ * @typedef {Pick<Approval, 'command' | 'cwd' | 'stdin' | 'typing' | 'reason' | 'paths'>} Subject
+ */
 
 class ToolAction {
   #parts
@@ -38,6 +41,9 @@ class ToolAction {
     this.#decided = { action: 'read', verdict: 'ask', machine, askers: people, guardOutside: true }
     this.signal = signal
   }
+
+  /** What has been decided last. */
+  get name() { return this.#decided.action }
 
   /** Whether `ask` has someone to ask for. */
   get asks() { return this.#decided.verdict === 'ask' }

@@ -1,8 +1,10 @@
 // Turns what a tool wants to do into the actions that the scenes speak of.
 /** @import { EnvironmentError, ExecResult, JobInfo, Machine } from '../..' */
 /** @import { MachineSummary } from '../service/types' */
-/** @import { Admission, Command, FileWork, Need, Parts, Permit } from './types' */
+/** @import { Admission, Command, FileWork, Need, Origin, Parts, Permit, Typing } from './types' */
 const { isEnvironmentError } = require('../errors')
+const { clipLine } = require('../text/bounds')
+const { showKeys } = require('../text/keys')
 const { ToolAction } = require('./action')
 const { resolveEntry } = require('./paths')
 const { refusal } = require('./refusals')
@@ -11,6 +13,9 @@ const { refusal } = require('./refusals')
 
 /** Each retry follows a new set of real paths. More than this means that they keep changing. */
 const MAX_RETRIES = 2
+/** Of a terminal's command, in the audit entry of what was typed into it. */
+const AUDITED_COMMAND_CHARS = 100
+const CTRL_C = '\x03'
 
 /** @type {Need} */
 const READ = { action: 'read' }
@@ -81,17 +86,47 @@ function commandNeed({ isolated, description }) {
   return { action: isolated && !description.writesShared ? 'execIsolated' : 'execShared' }
 }
 
+/** @param {MachineSummary} summary */
+const confinesCommands = ({ isolated, config }) => !isolated && !('confine' in config && config.confine === 'off')
+
 /**
  * Whether the command will be confined. One that should be and will not needs more.
  * @param {ToolAction} action
  * @param {MachineSummary} summary
  * @param {Command} command
  */
-async function planConfinement(action, { isolated, config }, { unconfined }) {
-  if (isolated || ('confine' in config && config.confine === 'off')) return false
+async function planConfinement(action, summary, { unconfined }) {
+  if (!confinesCommands(summary)) return false
   const confine = (await action.open()).canConfine && !unconfined
   if (!confine) action.decide({ action: 'execUnconfined' })
   return confine
+}
+
+/**
+ * A terminal keeps the reach that it started with, so no later setting makes typing need less. It needs more where the
+ * terminal is unconfined and the machine has since begun to confine.
+ * @param {MachineSummary} summary
+ * @param {Origin} origin
+ * @returns {Need}
+ */
+function typingNeed(summary, { action, confined }) {
+  return { action: !confined && confinesCommands(summary) ? 'execUnconfined' : action }
+}
+
+/**
+ * Asks about keys. An approval holds for the line that was shown, except that Ctrl-C may interrupt whatever runs.
+ * @param {ToolAction} action
+ * @param {Typing} typing
+ */
+async function askForTyping(action, { jobId, origin, keys, unfinished, look }) {
+  const lines = await look(await action.open(), { signal: action.signal })
+  const verdict = await action.ask({
+    command: keys.split(/(?<=\r)/).map(showKeys).join('\n'),
+    typing: { jobId, startedWith: origin.command, screen: lines.join('\n'), unfinished: showKeys(unfinished) },
+  })
+  if (verdict === 'allowed') return
+  const now = await look(await action.open(), { signal: action.signal })
+  if (verdict === 'approved' && keys !== CTRL_C && now.at(-1) !== lines.at(-1)) throw refusal('terminal-changed')
 }
 
 /** @param {ExecResult | JobInfo} result */
@@ -150,9 +185,20 @@ function createPermit(parts, admission, summary) {
         await action.ask({ command, cwd, stdin, reason })
         // Now, so that a command that outlives the bot is in the log too.
         action.record()
-        const result = await work(await action.open(), { command, cwd, stdin, confine }, { signal: action.signal })
+        const options = { signal: action.signal, action: action.name }
+        const result = await work(await action.open(), { command, cwd, stdin, confine }, options)
         action.record({ outcome: outcomeOf(result) })
         return result
+      })
+    },
+    type(typing, work) {
+      const { jobId, origin, keys } = typing
+      const need = typingNeed(parts.machines.summary(admission.machine) ?? summary, origin)
+      const detail = `job ${jobId} (${clipLine(origin.command, AUDITED_COMMAND_CHARS)}): ${showKeys(keys)}`
+      return run(need, detail, async (action) => {
+        await askForTyping(action, typing)
+        action.record()
+        return work(await action.open(), { signal: action.signal })
       })
     },
     inspect: (detail, work) => run(READ, detail, async (action) => {

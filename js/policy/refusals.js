@@ -24,6 +24,8 @@ const REFUSALS = {
     + 'Make fewer calls at once.',
   'machine-changed': 'Refused (approval): the machine\'s settings changed while the question waited, so the '
     + 'approval no longer holds. Nothing was done.',
+  'terminal-changed': 'Refused (approval): the terminal\'s line changed while the question waited, so nothing was '
+    + 'typed. Look at its output before you write again.',
   'paths-changed': 'Refused (approval): the paths no longer lead where they did when they were approved. '
     + 'Nothing was changed.',
 }

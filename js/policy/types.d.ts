@@ -99,6 +99,20 @@ export interface Command {
 /** What was allowed. Add limits such as `timeoutMs` to it, and change nothing. */
 export type AllowedCommand = Pick<ExecRequest, 'command' | 'cwd' | 'stdin'> & { confine: boolean }
 
+/** How a terminal was started. The bot keeps this, since a sandbox can forge a job's record. */
+export interface Origin { command: string, action: Action, confined: boolean }
+
+export interface Typing {
+  jobId: string
+  origin: Origin
+  /** As a keyboard sends them. */
+  keys: string
+  /** The keys since the last Enter, whoever typed them. */
+  unfinished: string
+  /** Gives the screen's last lines, up to the one with the cursor. It is called again after a question. */
+  look(machine: Machine, options: Cancellable): Promise<string[]>
+}
+
 /**
  * The only way from a tool to a machine. Each method judges its action, asks a person where it must,
  * opens the machine, runs the work and writes one audit entry. The work's own errors pass through.
@@ -114,8 +128,10 @@ export interface Permit {
   rearrange<T>(paths: string[], work: FileWork<T>): Promise<T>
   exec<T extends ExecResult | JobInfo>(
     command: Command,
-    work: (machine: Machine, request: AllowedCommand, options: Cancellable) => Promise<T>,
+    work: (machine: Machine, request: AllowedCommand, options: Cancellable & { action: Action }) => Promise<T>,
   ): Promise<T>
+  /** Types into a terminal, which is judged as a command. The caller lets nothing else type until this has ended. */
+  type<T>(typing: Typing, work: (machine: Machine, options: Cancellable) => Promise<T>): Promise<T>
   /** Lists, reads, awaits or kills the conversation's jobs. `detail` is for the audit log. */
   inspect<T>(detail: string, work: (machine: Machine, options: Cancellable) => Promise<T>): Promise<T>
   /** As the machine's own; false if the machine was never opened. */

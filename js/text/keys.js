@@ -29,8 +29,8 @@ const CONTROL_KEY = /^(?:c|ctrl|control)-([@-_a-z])$/
 /** Input that is nothing but one of these means the key, however it is spelled. */
 const LONE_CONTROL_KEY = /^(?:\^([CDZ])|(?:C|[Cc]trl|CTRL)[-+]([A-Za-z])|\\(?:x|u00)([01][\da-fA-F]))$/
 const NAMED = /<([^<>\s]{1,12})>/g
-const ESCAPE_SEQUENCE = /\x1b(?:\[(?:[A-DFHZ]|\d{1,2}~)|O[P-S])/
-const SHOWN_BY_NAME = new RegExp(`${ESCAPE_SEQUENCE.source}|[\\x00-\\x1f\\x7f]|<(?=([^<>\\s]{1,12})>)`, 'g')
+const NOT_A_CHARACTER = /\x1b(?:\[(?:[A-DFHZ]|\d{1,2}~)|O[P-S])|[\x00-\x1f\x7f]/
+const SHOWN_BY_NAME = new RegExp(`${NOT_A_CHARACTER.source}|<(?=([^<>\\s]{1,12})>)`, 'g')
 
 /** @param {string} letter */
 const withControl = (letter) => String.fromCharCode(letter.charCodeAt(0) & 0x1f)
@@ -77,9 +77,9 @@ const splitAtPauses = (keys) => keys.split(/(?<=\x03|\x1b(?!\[|O[P-S]))/)
 const withApplicationCursorKeys = (keys) => keys.replace(/\x1b\[(?=[A-DFH])/g, '\x1bO')
 
 /**
- * The keys between one Enter and the next. The last of them are the line that is not finished.
+ * The text after the last key that is not a character.
  * @param {string} keys
  */
-const linesOf = (keys) => keys.split(/[\r\n]/)
+const finalTextOf = (keys) => keys.split(NOT_A_CHARACTER).at(-1) ?? ''
 
-module.exports = { linesOf, parseKeys, showKeys, splitAtPauses, withApplicationCursorKeys }
+module.exports = { finalTextOf, parseKeys, showKeys, splitAtPauses, withApplicationCursorKeys }

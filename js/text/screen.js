@@ -13,7 +13,7 @@ const SCROLLBACK_ROWS = 1000
 /** The costliest sequences take some 10 ms for this much. */
 const SLICE_BYTES = 128
 const STEP_MS = 5
-/** A whole log of ordinary output takes a small part of this. */
+/** For what was seen, and again for what is new. A whole log of ordinary output takes a tenth of it. */
 const BUDGET_MS = 2000
 const MAX_REPLIES = 256
 /** The terminal's model, its status and the cursor's position: no text of the program's choice, and no Enter. */
@@ -89,6 +89,8 @@ function rowsOf(buffer) {
 class Screen {
   /** Whether some output could not be drawn. */
   isIncomplete = false
+  /** Whether anything was drawn since `markSeen`. */
+  hasChanged = false
   #size
   #terminal
   #spentMs = 0
@@ -100,7 +102,6 @@ class Screen {
    * @type {{ rows: string[], cursorRow: number, hasAnchor: boolean, above?: IMarker } | undefined}
    */
   #seen
-  #hasChanged = false
 
   /** @param {{ columns: number, rows: number }} size */
   constructor({ columns, rows }) {
@@ -151,7 +152,7 @@ class Screen {
 
   /** @param {Uint8Array} bytes */
   async draw(bytes) {
-    this.#hasChanged ||= bytes.length > 0
+    this.hasChanged ||= bytes.length > 0
     let at = 0
     while (at < bytes.length && this.#spentMs < BUDGET_MS) {
       await inTurn(() => {
@@ -191,8 +192,9 @@ class Screen {
     const { normal } = this.#terminal.buffer
     this.#seen = { rows: rowsOf(normal), cursorRow: normal.cursorY, hasAnchor: false }
     this.#anchor()
-    this.#hasChanged = false
+    this.hasChanged = false
     this.#replies = []
+    this.#spentMs = 0
   }
 
   get isFullScreen() {
@@ -220,24 +222,30 @@ class Screen {
     return linesIn(active, start, row)
   }
 
-  /** From the first line that differs from what was seen, or the line that the cursor was on. */
-  #newLines() {
+  /**
+   * From the first line that differs from what was seen, or the line that the cursor was on.
+   * @param {boolean} whole
+   */
+  #newLines(whole) {
     const { normal } = this.#terminal.buffer
-    const { rows = [], cursorRow = 0, above, hasAnchor = true } = this.#seen ?? {}
+    const { rows = [], cursorRow = 0, above, hasAnchor = true } = (whole ? undefined : this.#seen) ?? {}
     if (!hasAnchor) return []
     const top = above?.isDisposed === false ? above.line + 1 : 0
     if (top === 0 && normal.baseY >= SCROLLBACK_ROWS) return [SCROLLED_AWAY, ...linesIn(normal, 0)]
-    const changed = rows.slice(0, cursorRow).findIndex((text, row) => text !== textAt(normal, top + row).trimEnd())
-    return linesIn(normal, lineStart(normal, top + (changed < 0 ? cursorRow : changed)))
+    const changed = rows.findIndex((text, row) => text !== textAt(normal, top + row).trimEnd())
+    const hasMoved = normal.baseY + normal.cursorY !== top + cursorRow
+    if (rows.length > 0 && changed < 0 && !hasMoved) return []
+    return linesIn(normal, lineStart(normal, top + (changed < 0 ? cursorRow : Math.min(changed, cursorRow))))
   }
 
   /**
    * What is new. `fullScreen` is all that a full-screen program shows, and where its cursor is.
+   * @param {{ whole?: boolean }} [options] `whole`: also what was seen.
    * @returns {{ lines: string, fullScreen?: { text: string, row: number, column: number } }}
    */
-  read() {
-    if (!this.#hasChanged) return { lines: '' }
-    const lines = this.#newLines().join('\n').replace(/^\n+/, '').trimEnd()
+  read({ whole = false } = {}) {
+    if (!this.hasChanged && !whole) return { lines: '' }
+    const lines = this.#newLines(whole).join('\n').replace(/^\n+/, '').trimEnd()
     if (!this.isFullScreen) return { lines }
     const { alternate } = this.#terminal.buffer
     const text = rowsOf(alternate).join('\n').trimEnd()

@@ -36,6 +36,7 @@ const TESTS = {
   'fonts-noto-cjk': '/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc',
   'git': 'git',
   'iproute2': 'ip',
+  'less': 'less',
   'libclang-rt-dev': '/usr/share/doc/libclang-rt-dev',
   'openssh-client': 'ssh',
   'openssh-server': 'sshd',
@@ -43,6 +44,7 @@ const TESTS = {
   'procps': 'ps',
   'python3': '/usr/bin/python3',
   'tcsh': 'tcsh',
+  'vim': 'vim',
 }
 
 const RELEASE = {

@@ -6,6 +6,7 @@ const { after, test } = require('node:test')
 const { startDockerd } = require('../support/dockerd')
 const { usePolicyHost } = require('../support/policy-host')
 const { until } = require('../support/service')
+const { PROMPT, startTerminal } = require('../support/model-terminal')
 
 const world = usePolicyHost()
 const starting = startDockerd()
@@ -48,6 +49,21 @@ test('a writable mount outside the workspace makes a sandbox\'s commands count a
     await world.member.call(...exec('true'))
     assert.equal((await world.lastEntry()).action, action)
   }
+})
+
+test('typing into a sandbox\'s terminal is judged as its start was, whatever the mounts are now', async () => {
+  const { member, lastEntry } = world
+  await offerSandbox()
+  const shell = await startTerminal(member.call.bind(member), 'PS1=\'ok> \' sh -i', PROMPT)
+  await shell.type('echo $((6 * 7))<Enter>', /\n42\nok>$/)
+  const { action, verdict } = (await world.host.environment.audit()).find(({ detail }) => detail.endsWith('<Enter>'))
+  assert.deepEqual([action, verdict], ['execIsolated', 'allowed'])
+
+  const source = fs.mkdtempSync(path.join((await starting).folder, 'mount-'))
+  const mounts = [{ source, target: '/shared', writable: true }]
+  await offerSandbox({ mounts }, { execIsolated: 'deny', execShared: 'allow' })
+  assert.match(await member.call('machine_job', { action: 'write', id: shell.id, input: 'id<Enter>' }), /^Refused/)
+  assert.equal((await lastEntry()).rule, 'execIsolated')
 })
 
 test('a user below authority 3 starts at most ten sandboxes', async () => {

@@ -33,7 +33,7 @@ test('what is new starts at the prompt, however much has scrolled before or sinc
       assert.equal(lines, ['$ ls', ...numbered(1, after), '$'].join('\n'))
     }
   }
-  assert.equal(await newLines('a\r\n$ ', ''), '')
+  for (const unseen of ['', '\x1b[?2004l', '\r$ \x07']) assert.equal(await newLines('a\r\n$ ', unseen), '')
 })
 
 test('lines that have left the scrollback are said to be missing', async () => {

@@ -1,15 +1,22 @@
 const { z } = require('zod')
+const { messageOf } = require('../../errors')
+const { withDeadline } = require('../../signals')
 const { uncapped } = require('../../text/output')
 const parameters = require('../parameters')
-const { confinementHint, showEnd, showOutput } = require('./status')
+const { startTerminal } = require('./interactive')
+const { confinementHint, showEnd, showLog, showOutput, showState } = require('./status')
 
-/** @import { ExecResult } from '../../..' */
+/** @import { ExecResult, JobInfo, Machine } from '../../..' */
 /** @import { Command } from '../../policy/types' */
 /** @import { Call } from '../types' */
 
 const MAX_TIMEOUT_S = 7 * 24 * 3600
 /** More than is shown, because colour codes and redraws take up room until they are removed. */
 const FETCHED_BYTES = 32_000
+/** Long enough for most programs to say that they listen, or why they cannot. */
+const FIRST_OUTPUT_MS = 1000
+/** What programs print when they miss a terminal. */
+const NEEDS_TERMINAL = /not a (?:tty|terminal)|\/dev\/tty\b|terminal is required|terminal prompts disabled/i
 const WILL_POST = 'The chat is told when it ends, so you need not wait. machine_job shows its output or kills it.'
 const LIMITS = {
   memory: 'It ran into the sandbox\'s memory limit.',
@@ -28,6 +35,7 @@ function showResult(result, wasConfined) {
   if (limitHit) lines.push(LIMITS[limitHit])
   if (jobId && !promoted) lines.push(`It left processes running, as job ${jobId}. machine_job can kill them.`)
   if (wasConfined) lines.push(...confinementHint(result.exitCode === 0 ? stderr : `${stdout}\n${stderr}`))
+  if (result.exitCode && NEEDS_TERMINAL.test(stderr)) lines.push('If it needs a terminal, run it again with tty: true.')
   if (stdout) lines.push('stdout:', stdout)
   if (stderr) lines.push('stderr:', stderr)
   if (!stdout && !stderr) lines.push(promoted ? 'No output so far.' : 'No output.')
@@ -51,31 +59,54 @@ async function runInForeground(command, timeoutMs, { permit, session, config, wa
 }
 
 /**
+ * @param {Machine} machine
+ * @param {JobInfo} job
+ * @param {AbortSignal} signal
+ */
+async function showFirstOutput(machine, { id, confined }, signal) {
+  const ended = await withDeadline(signal, FIRST_OUTPUT_MS, (limited) => machine.waitJob(id, limited))
+  const log = await showLog(machine, id)
+  return [
+    ended ? `It ${showState(ended)}.` : WILL_POST,
+    ...confined && ended?.exitCode ? confinementHint(log) : [],
+    log ? `output:\n${log}` : `No output${ended ? '' : ' so far'}.`,
+  ].join('\n')
+}
+
+/**
  * @param {Command} command
  * @param {number} timeoutMs
  * @param {Call} call
  */
-async function runInBackground(command, timeoutMs, { permit, session, watcher }) {
-  const { id } = await permit.exec(command, (machine, request) => machine.startJob({ ...request, timeoutMs }))
-  await watcher.add({ permit, session }, id)
-  return `Started as job ${id}. ${WILL_POST}`
+async function runInBackground(command, timeoutMs, call) {
+  let shown = ''
+  const { id } = await call.permit.exec(command, async (machine, request, { signal }) => {
+    const job = await machine.startJob({ ...request, timeoutMs })
+    await call.watcher.add(call, job.id)
+    shown = await showFirstOutput(machine, job, signal)
+      .catch((error) => `${WILL_POST}\nIts output cannot be read now: ${messageOf(error)}`)
+    return job
+  })
+  return `Started as job ${id}. ${shown}`
 }
 
 module.exports = parameters.defineTool({
   name: 'machine_exec',
-  description: 'Run a shell command, with no terminal. Each call is a fresh shell in the workspace: cd and '
-    + 'variables do not carry over. A slow command becomes a background job.',
+  description: 'Run a shell command. Each call is a fresh shell in the workspace: cd and variables do not carry over. '
+    + 'A slow command becomes a background job.',
   parameters: {
     command: parameters.filledText(),
     cwd: parameters.path().optional(),
     stdin: parameters.text().optional(),
     timeout_s: z.number().min(0).max(MAX_TIMEOUT_S).optional().describe('Kill it after this long, even as a job'),
     background: z.boolean().optional().describe('Start as a job'),
+    tty: z.boolean().optional().describe('Start as a job in a terminal, for a REPL or a program that prompts'),
     unconfined: z.boolean().optional().describe('Ask a person for access beyond the workspace'),
     reason: z.string().optional().describe('Shown to the person who approves'),
   },
-  run({ command, cwd, stdin, unconfined, reason, timeout_s: timeoutS = 0, background }, call) {
-    const run = background ? runInBackground : runInForeground
+  async run({ command, cwd, stdin, unconfined, reason, timeout_s: timeoutS = 0, background, tty }, call) {
+    if (tty && stdin) return 'Wrong arguments. stdin: Not with tty. Start it, then type with machine_job write.'
+    const run = tty ? startTerminal : background ? runInBackground : runInForeground
     return run({ command, cwd, stdin, unconfined, reason }, Math.ceil(timeoutS * 1000), call)
   },
 })

@@ -1,28 +1,20 @@
 const { z } = require('zod')
-const { environmentError } = require('../../errors')
 const { withDeadline } = require('../../signals')
 const { clipLine } = require('../../text/bounds')
 const parameters = require('../parameters')
-const { confinementHint, showLog, showState } = require('./status')
+const { showTerminal, writeToTerminal } = require('./interactive')
+const { confinementHint, findJob, showLog, showState } = require('./status')
 
 /** @import { JobInfo, Machine } from '../../..' */
 /** @import { Call } from '../types' */
-/** @typedef {(machine: Machine, id: string, signal: AbortSignal, call: Call) => Promise<JobInfo>} JobAction */
+/** @typedef {(machine: Machine, job: JobInfo, signal: AbortSignal, call: Call) => Promise<JobInfo>} JobAction */
 
 const LISTED_COMMAND_CHARS = 160
 
 /** @param {JobInfo} job */
-const showListed = (job) =>
-  `Job ${job.id} ${showState(job)}: ${clipLine(JSON.stringify(job.command), LISTED_COMMAND_CHARS)}`
-
-/**
- * @param {Machine} machine
- * @param {string} id
- */
-async function findJob(machine, id) {
-  const job = (await machine.jobs()).find((candidate) => candidate.id === id)
-  if (!job) throw environmentError('NOT_FOUND', `This conversation has no job ${id} on ${machine.name}.`)
-  return job
+function showListed(job) {
+  const command = clipLine(JSON.stringify(job.command), LISTED_COMMAND_CHARS)
+  return `Job ${job.id}${job.tty ? ' (terminal)' : ''} ${showState(job)}: ${command}`
 }
 
 /**
@@ -32,18 +24,20 @@ async function findJob(machine, id) {
  */
 async function showWithLog(machine, job) {
   const log = await showLog(machine, job.id)
-  const hint = job.exitCode && !machine.isolated && machine.canConfine ? confinementHint(log) : []
+  const hint = job.exitCode && (job.confined ?? (!machine.isolated && machine.canConfine)) ? confinementHint(log) : []
   return [`Job ${job.id} ${showState(job)}.`, ...hint, log ? `output:\n${log}` : 'No output.'].join('\n')
 }
 
 /** @type {Record<'output' | 'wait' | 'kill', JobAction>} */
 const ACTIONS = {
-  output: findJob,
-  async wait(machine, id, signal, { config }) {
-    return await withDeadline(signal, config.foregroundMs, (limited) => machine.waitJob(id, limited))
-      ?? findJob(machine, id)
+  output: async (_machine, job) => job,
+  async wait(machine, job, signal, { config }) {
+    // A terminal is waited on until it prompts, when it is shown.
+    if (job.tty) return job
+    return await withDeadline(signal, config.foregroundMs, (limited) => machine.waitJob(job.id, limited))
+      ?? findJob(machine, job.id)
   },
-  async kill(machine, id, signal) {
+  async kill(machine, { id }, signal) {
     await machine.killJob(id)
     return machine.waitJob(id, signal)
   },
@@ -56,19 +50,38 @@ async function list({ permit, watcher }) {
   return jobs.map(showListed).join('\n') || 'This conversation has no jobs here.'
 }
 
+/**
+ * @param {keyof ACTIONS} action
+ * @param {string} id
+ * @param {Call} call
+ */
+function inspect(action, id, call) {
+  const { permit, watcher } = call
+  return permit.inspect(`${action} ${id}`, async (machine, { signal }) => {
+    const job = await ACTIONS[action](machine, await findJob(machine, id), signal, call)
+    if (job.tty) return showTerminal(machine, job, { action, signal }, call)
+    const text = await showWithLog(machine, job)
+    await watcher.noteSeen(permit, job)
+    return text
+  })
+}
+
 module.exports = parameters.defineTool({
   name: 'machine_job',
-  description: 'List this conversation\'s background jobs, or show the output of one, wait a while for it, or kill it.',
-  parameters: { action: z.enum(['list', 'output', 'wait', 'kill']), id: z.string().optional() },
-  async run({ action, id }, call) {
+  description: 'List this conversation\'s jobs, or show the output of one, wait a while for it, kill it, or write to '
+    + 'its terminal and see what is new.',
+  parameters: {
+    action: z.enum(['list', 'output', 'wait', 'kill', 'write']),
+    id: z.string().optional(),
+    input: parameters.text().optional()
+      .describe('Typed as is: end a line with <Enter>. Also <C-c> <C-d> <Esc> <Tab> <Up> and so on'),
+  },
+  async run({ action, id, input }, call) {
+    if (input && action !== 'write') return 'Wrong arguments. input: Only for the action write. Nothing was typed.'
     if (action === 'list') return list(call)
     if (!id) return `Wrong arguments. id: Required for ${action}.`
-    const { permit, watcher } = call
-    return permit.inspect(`${action} ${id}`, (machine, { signal }) => watcher.holdNotice(permit, id, async () => {
-      const job = await ACTIONS[action](machine, id, signal, call)
-      const text = await showWithLog(machine, job)
-      await watcher.noteSeen(permit, job)
-      return text
-    }))
+    return call.watcher.holdNotice(call.permit, id, () => (
+      action === 'write' ? writeToTerminal(id, input ?? '', call) : inspect(action, id, call)
+    ))
   },
 })

@@ -1,4 +1,5 @@
 // How commands and jobs are described to the model.
+const { environmentError } = require('../../errors')
 const { MAX_PAGE_BYTES, keepEnds } = require('../../text/bounds')
 const { decodeLog, joinOutput } = require('../../text/output')
 const { finalText } = require('../../text/terminal')
@@ -11,6 +12,16 @@ const SHOWN_BYTES = MAX_PAGE_BYTES / 2
 const BLOCKED = /permission denied|operation not permitted|read-only file system|\bE(?:ACCES|PERM)\b|权限不够|不允许的操作/i
 const CONFINEMENT_HINT = 'Commands here are confined: they write only in the workspace, read no protected file and '
   + 'reach no unix socket. If that was the cause, run it again with unconfined: true and a reason; a person decides.'
+
+/**
+ * @param {Machine} machine
+ * @param {string} id
+ */
+async function findJob(machine, id) {
+  const job = (await machine.jobs()).find((candidate) => candidate.id === id)
+  if (!job) throw environmentError('NOT_FOUND', `This conversation has no job ${id} on ${machine.name}.`)
+  return job
+}
 
 /** @param {Pick<ExecResult, 'exitCode' | 'signal' | 'timedOut'>} end */
 function showEnd({ exitCode, signal, timedOut }) {
@@ -43,4 +54,4 @@ const showLog = async (machine, id) => showOutput(decodeLog(await machine.jobLog
  */
 const confinementHint = (output) => (BLOCKED.test(output) ? [CONFINEMENT_HINT] : [])
 
-module.exports = { confinementHint, showEnd, showLog, showOutput, showState }
+module.exports = { confinementHint, findJob, showEnd, showLog, showOutput, showState }

@@ -8,7 +8,7 @@ const { addressOf } = require('./notice')
 /** @import { JobInfo } from '../../..' */
 /** @import { Permit } from '../../policy/types' */
 /** @import { Machines } from '../../service/types' */
-/** @import { Watch, WatchKey } from './types' */
+/** @import { TerminalState, Watch, WatchKey } from './types' */
 
 /**
  * @param {Permit} permit
@@ -23,6 +23,7 @@ class JobWatcher {
   #isDisposed = false
   #surroundings
   #logger
+  #loaded
 
   /**
    * Takes up the stored watches. Disposing of `ctx` stops all of them, and leaves them stored.
@@ -41,18 +42,41 @@ class JobWatcher {
       this.#isDisposed = true
       this.#followers.forEach((follower) => follower.stop())
     })
-    store.all().then((watches) => watches.forEach((watch) => this.#follow(watch)), this.#logger.warn)
+    this.#loaded = store.all().then((watches) => watches.forEach((watch) => this.#follow(watch)), this.#logger.warn)
   }
 
   /**
    * The job is running whatever happens here, so a failure to store the watch is only logged.
    * @param {{ permit: Permit, session: Session }} call
    * @param {string} jobId
+   * @param {TerminalState} [terminal]
    */
-  async add({ permit, session }, jobId) {
-    const watch = { ...keyFor(permit, jobId), chat: addressOf(session), suspended: false }
+  async add({ permit, session }, jobId, terminal) {
+    const watch = { ...keyFor(permit, jobId), chat: addressOf(session), suspended: false, terminal }
     await this.#surroundings.store.add(watch).catch(this.#logger.warn)
     this.#follow(watch, session)
+  }
+
+  /**
+   * The state of a terminal, which is kept with its watch for as long as it runs.
+   * @param {Permit} permit
+   * @param {string} jobId
+   */
+  async terminalOf(permit, jobId) {
+    await this.#loaded
+    return this.#followers.get(watchIdOf(keyFor(permit, jobId)))?.watch.terminal
+  }
+
+  /**
+   * @param {Permit} permit
+   * @param {string} jobId
+   * @param {Partial<TerminalState>} changes
+   */
+  async updateTerminal(permit, jobId, changes) {
+    const watch = this.#followers.get(watchIdOf(keyFor(permit, jobId)))?.watch
+    if (!watch?.terminal) return
+    watch.terminal = { ...watch.terminal, ...changes }
+    await this.#surroundings.store.update(watch)
   }
 
   /**

@@ -9,9 +9,12 @@ import { formatTime, t } from '../text'
 const props = defineProps<{ approval: Approval }>()
 
 const details = computed(() => {
-  const { command, cwd, stdin, paths = [], folders = [], grantable } = props.approval
+  const { command, cwd, stdin, typing, paths = [], folders = [], grantable } = props.approval
   const all = [
-    ['command', command],
+    ['terminal', typing?.startedWith],
+    ['screen', typing?.screen.trimEnd()],
+    ['unfinished', typing?.unfinished],
+    [typing ? 'keys' : 'command', command],
     ['cwd', cwd],
     ['stdin', stdin],
     ...paths.map((path) => ['path', path]),
@@ -47,7 +50,7 @@ async function answer(answer: 'once' | 'hour' | 'deny', click: MouseEvent) {
       </template>
     </dl>
     <div v-for="({ label, text }, index) in details" :key="index">
-      <div class="env-muted">{{ t(`approvals.${label}`) }}</div>
+      <div class="env-muted">{{ t(`approvals.${label}`, { id: approval.typing?.jobId ?? '' }) }}</div>
       <pre class="env-code detail">{{ text }}</pre>
     </div>
     <footer class="env-row">
