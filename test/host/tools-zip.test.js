@@ -104,6 +104,16 @@ test('an entry that becomes a link after it was listed is not followed', async (
   ])
 })
 
+test('times and paths that a zip cannot hold do not fail it', async () => {
+  const deep = Array(5).fill('d'.repeat(250)).join('/')
+  const folder = makeFiles(path.join(root, 'odd'), { early: 'early', late: 'late', [deep]: 'deep' })
+  fs.utimesSync(path.join(folder, 'early'), 0, new Date('1960-01-01'))
+  fs.utimesSync(path.join(folder, 'late'), 0, new Date('2200-01-01'))
+  const { result, entries } = await send('odd')
+  assert.deepEqual([entries['odd/early'], entries['odd/late']], ['early', 'late'])
+  assert.match(result, /holds 2 files\.\nLeft out names that a zip cannot hold: d/)
+})
+
 test('a folder that is empty, too large or has too many entries is refused', async () => {
   const noise = Object.fromEntries(Array.from({ length: 20 }, (_, index) => [index, randomBytes(MIB / 4)]))
   const crowd = Object.fromEntries(Array.from({ length: 10_001 }, (_, index) => [index, '']))

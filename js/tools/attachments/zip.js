@@ -5,6 +5,7 @@ const { finished } = require('node:stream/promises')
 const { ZipFile } = require('yazl')
 const { environmentError, isEnvironmentError } = require('../../errors')
 const { childController } = require('../../signals')
+const { clipLine } = require('../../text/bounds')
 const { childPath, showPath } = require('../../text/names')
 const { showSize } = require('../files/common')
 
@@ -18,6 +19,9 @@ const READ_AHEAD = 8
 const MAX_NAMED = 10
 /** Unpacked somewhere, such a name could lead out of the folder. */
 const UNSAFE_NAME = /^\.{0,2}$|[/\\]/
+const MAX_PATH_CHARS = 1024
+/** A zip's times run from 1970 to 2038. For an earlier one yazl throws where nobody can catch it. */
+const MAX_TIME_MS = (2 ** 31 - 1) * 1000
 
 const REASONS = {
   symlink: 'links',
@@ -133,7 +137,7 @@ class FolderZip {
     }
     for (const { name, ...stat } of page.entries) {
       const path = folder ? childPath(folder, name) : name
-      if (UNSAFE_NAME.test(name)) this.#leaveOut('name', path)
+      if (UNSAFE_NAME.test(name) || path.length > MAX_PATH_CHARS) this.#leaveOut('name', clipLine(path, MAX_PATH_CHARS))
       else if (stat.type === 'symlink' || stat.type === 'other') this.#leaveOut(stat.type, path)
       else if (stat.type === 'file' || await this.#scanFolder(path, signal)) this.#entries.push({ ...stat, path })
     }
@@ -166,7 +170,7 @@ class FolderZip {
       if (!opened) continue
       const { entry, file } = opened
       const name = childPath(top, entry.path)
-      const mtime = new Date(entry.mtimeMs)
+      const mtime = new Date(Math.min(Math.max(entry.mtimeMs, 0), MAX_TIME_MS))
       if (!file) {
         zip.addEmptyDirectory(name, { mtime })
         continue
