@@ -1,7 +1,7 @@
 // Expands binding.gyp's folders into files.
 const fs = require('node:fs')
 const path = require('node:path')
-const { listFiles } = require('../lib/files')
+const { listFiles, updateFile } = require('../lib/files')
 const { ROOT } = require('../lib/paths')
 
 /**
@@ -44,12 +44,25 @@ function partFilter(part) {
 }
 
 /**
+ * Writes a C file that holds a script as a string: that of start-runner.sh is `start_runner_sh`.
+ * @param {string} script
+ * @returns {string} The C file.
+ */
+function embed(script) {
+  const file = `build/embedded/${script}.c`
+  const bytes = fs.readFileSync(path.join(ROOT, script)).join(', ')
+  updateFile(file, `const char ${path.basename(script).replace(/\W/g, '_')}[] = {${bytes}, 0};\n`)
+  return file
+}
+
+/**
  * @param {Part} part
  * @param {Platform} platform
  */
 function listSources(part, platform) {
   const files = listFiles('src').filter(partFilter(part))
-  return files.filter((file) => file.endsWith('.c') && isForPlatform(file, platform))
+  return files.filter((file) => /\.(c|sh)$/.test(file) && isForPlatform(file, platform))
+    .map((file) => (file.endsWith('.sh') ? embed(file) : file))
 }
 
 module.exports = { isForPlatform, listSources, partFilter }

@@ -10,6 +10,14 @@ struct runner_image {
   struct runner_image *next;
 };
 
+struct runner_system {
+  const char *name; /* as `uname -sm` or a container's image spells it; a pattern for sh */
+  const char *platform;
+};
+
+/* Which runner fits which system. It ends with a NULL name. */
+extern const struct runner_system runner_systems[];
+
 /* All zeroes is an empty set. Images live as long as the driver. */
 struct runner_images {
   struct runner_image *first;
@@ -17,6 +25,8 @@ struct runner_images {
 
 /* NULL if the package has none for that platform. */
 const struct runner_image *runner_images_find(const struct runner_images *, const char *platform);
+/* The same, for one of the `runner_systems` by its exact name. */
+const struct runner_image *runner_images_for_system(const struct runner_images *, const char *name);
 /* A platform that is present keeps its image. */
 void runner_images_add(struct runner_images *, const char *platform, const char *hash,
                        const void *bytes, size_t length);

@@ -61,9 +61,12 @@ function e2bScripts() {
   const listed = [{ sandboxID: 'id1', state: 'paused', metadata }]
   const problem = (code, message, header = '') => reply(`${code} ${header}`, { code, message })
   const running = reply('200 date: Fri, 02 Jan 2026 03:04:00 GMT', { state: 'running', endAt: '2026-01-02T03:04:05Z' })
-  const ready = reply(200, STARTED + envelope(output(`ready\n${MARKER}`)))
+  const said = (...messages) => messages.map((message) => `\nchatluna-environment: ${message}\n`).join('')
+  const shell = (text) => reply(200, STARTED + envelope(output(text)))
   return [
-    script('a', reply(200, STARTED + envelope(output('linux-x64 /tmp/a b\n'))), reply(200), reply(200), ready),
+    script('a', shell(said('started', 'skipped /a: b', 'upload linux-x64', 'ready') + MARKER), reply(200)),
+    script('a', shell(said('started', 'unsupported Linux mips'))),
+    script('a', shell(said('started', 'skipped /a: b', 'failed'))),
     script('a', reply(200, STARTED + envelope(output('no', 'stderr')) + ENDED)),
     script('a', problem(502, 'not found'), problem(507, 'full')),
     script('c', reply(200, []), problem(404, 'no matching operation'), reply(201, access)),

@@ -41,6 +41,7 @@ test('a reason in a new area is noticed, however it is passed', () => {
     ['c', 'char *pick(int n) { if (n) return "new.x"; return ""; } void f(void) { op_fail(op, c, pick(1), ""); }'],
     ['c', 'static const struct error closed = {FAIL_IO, "new.x", "text"};'],
     ['c', 'static const struct { const char *what, *reason; } TABLE[] = {{"a b", "new.x"}};'],
+    ['c', 'struct options o = {.why = "new.x"}; void f(void) { op_fail(op, code, self->o->why, "text"); }'],
     ['js', 'throw environmentError("IO", "text", { reason: "new.x" })'],
     ['js', 'shape.refine(isValid, because("text", "new.x"))'],
     ['js', 'const why = ok ? "net.lost" : "new.x"\nconst warning = { message, reason: error.reason ?? why }'],

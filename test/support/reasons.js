@@ -48,7 +48,7 @@ function flowsOf(file, text) {
   for (const group of groups) {
     group.forEach((name, at) => {
       if (!isName(name)) return
-      const give = (value) => flows.values.push({ name, value })
+      const give = (value) => flows.values.push({ name: group[at - 1] === '.' ? `.${name}` : name, value })
       const isArray = group[at + 1]?.[0] === '['
       const [next, ...rest] = group.slice(at + (isArray ? 2 : 1), at + 6)
       if (group[at - 1] === 'define') give([next])
@@ -93,15 +93,16 @@ function findReasons(sources) {
       const reason = typeof first === 'string' && REASON.exec(first)?.[1]
       if (reason) found.set(reason, flows.file)
       else if (Array.isArray(first)) split(first.slice(1), [',']).forEach((item) => read(flows, item))
+      else if (['.', '->'].includes(more.at(-2) ?? second)) follow(flows, `.${more.at(-1)}`)
       else if (isName(first) && more.length === 0 && (!second || Array.isArray(second))) follow(flows, first)
     }
   }
 
-  /** A name in capitals is a constant, which any file may define. */
+  /** Any file may give a value to a constant or to a member. */
   function follow(flows, name) {
     if (followed.has(`${flows.file} ${name}`)) return
     followed.add(`${flows.file} ${name}`)
-    for (const each of name === name.toUpperCase() ? all : [flows]) {
+    for (const each of /^[A-Z_\d]+$|^\./.test(name) ? all : [flows]) {
       for (const { value } of each.values.filter((given) => given.name === name)) read(each, value)
     }
     for (const { of, index } of flows.parameters.filter((parameter) => parameter.name === name)) {
@@ -112,6 +113,7 @@ function findReasons(sources) {
   }
 
   for (const flows of all) follow(flows, 'reason')
+  follow(all[0], '.reason')
   return found
 }
 

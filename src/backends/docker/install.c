@@ -27,14 +27,10 @@ struct installation {
 };
 
 static const struct runner_image *runner_for(const struct provider *provider, const char *arch) {
-  static const struct {
-    const char *arch, *platform;
-  } PLATFORMS[] = {{"amd64", "linux-x64"}, {"arm64", "linux-arm64"}, {"arm", "linux-arm"}};
-  for (size_t i = 0; i < COUNT_OF(PLATFORMS); i++) {
-    if (strcmp(arch, PLATFORMS[i].arch) != 0) continue;
-    return runner_images_find(provider->runners, PLATFORMS[i].platform);
-  }
-  return NULL;
+  char *system = string_format("Linux %s", arch);
+  const struct runner_image *runner = runner_images_for_system(provider->runners, system);
+  free(system);
+  return runner;
 }
 
 static const char *workspace_of(const struct provider *provider) {

@@ -47,7 +47,7 @@ static void on_event(struct event_decoder *decoder, const struct process_event *
     break;
   case PROCESS_ENDED:
     self->pid = 0;
-    op_fail(&self->op, FAIL_BACKEND, "e2b.runner-failed", "the runner ended: %.*s",
+    op_fail(&self->op, FAIL_BACKEND, E2B_RUNNER_FAILED, "the runner ended: %.*s",
             (int)size_min(event->length, MAX_STATUS_BYTES), event->bytes);
     break;
   }
@@ -174,11 +174,11 @@ static void process_close(struct transport *transport) {
   op_release(&self->op);
 }
 
-static struct op *call_start(struct process *self, cJSON *arguments) {
+static struct op *call_start(struct process *self) {
   cJSON *message = cJSON_CreateObject();
   cJSON *command = cJSON_AddObjectToObject(message, "process");
   cJSON_AddStringToObject(command, "cmd", "/bin/sh");
-  cJSON_AddItemToObject(command, "args", arguments);
+  json_append_string(cJSON_AddArrayToObject(command, "args"), "-s");
   cJSON_AddStringToObject(command, "cwd", "/"); /* a command may have removed the default one */
   cJSON_AddTrueToObject(message, "stdin");
   char *json = json_print(message);
@@ -191,7 +191,7 @@ static struct op *call_start(struct process *self, cJSON *arguments) {
       .content_type = "application/connect+json",
       .body = body.data,
       .body_length = body.length,
-      .repeatable = true, /* a spare runner gets no input, so it does nothing */
+      .repeatable = true, /* a spare shell gets no input, so it does nothing */
       .on_body = on_output,
       .listener = self,
   };
@@ -203,7 +203,7 @@ static struct op *call_start(struct process *self, cJSON *arguments) {
   return call;
 }
 
-struct transport *process_start(struct provider *provider, const cJSON *access, cJSON *arguments) {
+struct transport *process_start(struct provider *provider, const cJSON *access) {
   static const struct op_type type = {.name = "e2b.process",
                                       .step = process_step,
                                       .abort = process_abort,
@@ -220,10 +220,15 @@ struct transport *process_start(struct provider *provider, const cJSON *access, 
   op_start(&self->op, NULL, NULL);
 
   kill_stray(self);
-  self->output = call_start(self, arguments);
+  self->output = call_start(self);
   op_hold(&self->op);
   op_start(self->output, on_output_done, self);
   return &self->transport;
+}
+
+bool process_was_cut_off(const struct transport *transport) {
+  const struct process *self = container_of(transport, struct process, transport);
+  return self->pid && self->op.error.code == FAIL_UNREACHABLE;
 }
 
 void processes_end(struct provider *provider, const char *sandbox_id) {

@@ -4,9 +4,13 @@
 
 #include "backends/backend.h"
 
-/* Copies `access`, and takes `arguments`, which are those of /bin/sh. Any failure arrives as the
- * transport's end. Closing the transport ends the process, if the sandbox can be reached. */
-struct transport *process_start(struct provider *, const cJSON *access, cJSON *arguments);
+#define E2B_RUNNER_FAILED "e2b.runner-failed"
+
+/* Starts `/bin/sh -s`, and copies `access`. Any failure arrives as the transport's end. Closing the
+ * transport ends the process, if the sandbox can be reached. */
+struct transport *process_start(struct provider *, const cJSON *access);
+/* Whether the connection to it was lost while it ran. */
+bool process_was_cut_off(const struct transport *);
 
 /* Ends this provider's transports to that sandbox. */
 void processes_end(struct provider *, const char *sandbox_id);

@@ -23,10 +23,9 @@ const MOMENTS = {
   'the listing': hold('list'),
   'the create': hold('create'),
   'the wait before a retry': hold('create', { reply: problem(429, 'rate limit exceeded') }),
-  'the first start': hold('Start'),
-  'the upload': hold('upload'),
-  'the second start': hold('Start', { skip: 1 }),
-  'the first input': hold('SendInput'),
+  'the start': hold('Start'),
+  'the script': hold('SendInput'),
+  'the upload': hold('SendInput', { skip: 1 }),
   'the clean-up': hold('kill'),
 }
 

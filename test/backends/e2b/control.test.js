@@ -150,11 +150,10 @@ test('a set-up that fails after the create leaves no sandbox, also in a connecti
   const faults = [
     ['create', withoutToken, { reason: 'e2b.unsecured' }],
     ['Start', () => problem(401, 'unauthorized access'), { reason: 'e2b.sandbox-unreachable' }],
-    ['upload', () => problem(507, 'not enough disk space'), { reason: 'e2b.disk-full' }],
-    ['upload', () => [200, []], { reason: 'e2b.runner-failed' }],
+    ['SendInput', () => problem(401, 'unauthorized access'), { reason: 'e2b.sandbox-unreachable' }, 6],
   ]
-  for (const [name, handler, expected] of faults) {
-    e2b.intercept(name, handler, 2)
+  for (const [name, handler, expected, times = 2] of faults) {
+    e2b.intercept(name, handler, times)
     await assert.rejects(bot.open('a'), expected)
     await assert.rejects(tryOut(), expected)
     assert.equal(e2b.sandboxes.size, 0)

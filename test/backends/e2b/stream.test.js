@@ -14,16 +14,21 @@ const whenInputHas = (text, handler) => (call) => {
 }
 
 test('the runner is uploaded once into a private folder, and again only when it is broken or gone', async (t) => {
-  const { bot, count } = await setUp(t)
+  const { e2b, bot } = await setUp(t)
+  let uploads = 0
+  e2b.intercept('SendInput', whenInputHas('\x7fELF\x02\x01', ({ answer }) => ++uploads && answer()), Infinity)
   async function uploadsAfter(command) {
     await sh(await bot.open('a'), command)
     await bot.reload()
-    assert.match(await sh(await bot.open('a'), `stat -c %a ${FOLDER}; ls ${FOLDER}`), /^700\nrunner-\w{32}\nstate$/)
-    return count('upload')
+    const listing = await sh(await bot.open('a'), `stat -c %a ${FOLDER}; ls ${FOLDER}`)
+    assert.match(listing, /^700\n(runner-\w{32})\n(\1\.\d+\..+\n)+state$/)
+    return uploads
   }
   assert.equal(await uploadsAfter(`chmod 777 ${FOLDER}`), 1)
-  assert.equal(await uploadsAfter(`cd ${FOLDER}; r=$(echo runner-*); mv $r runner-old; echo broken > $r`), 2)
-  assert.equal(await uploadsAfter(`cd ${FOLDER}; head -c 900 runner-* > upload; rm runner-*`), 3)
+  const cached = `cd ${FOLDER}; r=$(ls | grep '^runner-[^.]*$')`
+  assert.equal(await uploadsAfter(`${cached}; mv $r runner-old; echo broken > $r`), 2)
+  assert.equal(await uploadsAfter(`${cached}; head -c 900 $r > part; mv part $r`), 3)
+  assert.equal(await uploadsAfter(`rm ${FOLDER}/runner-*`), 4)
 })
 
 test('the runner stays outside the workspace, wherever that is', async (t) => {
@@ -34,6 +39,11 @@ test('the runner stays outside the workspace, wherever that is', async (t) => {
     assert.equal(machine.root, root.replace('~', '/home/user'))
     assert.deepEqual(await machine.list('.'), [])
   }
+})
+
+test('a workspace that is the whole disk still gets a runner', async (t) => {
+  const { bot } = await setUp(t, { machine: { root: '/' } })
+  assert.equal(await sh(await bot.open('a'), 'pwd'), '/')
 })
 
 test('input is batched and in order, on connections that are reused', async (t) => {
@@ -96,10 +106,11 @@ test('a stream that is cut or closed ends its runner and its command, and spares
   }
 })
 
-test('a start that meets a sandbox still waking up is tried again', async (t) => {
+test('a start that meets a sandbox still waking up, or whose upload is cut, is tried again', async (t) => {
   const { e2b, bot } = await setUp(t)
   e2b.intercept('Start', () => problem(502, 'The sandbox is running but port is not open'))
-  e2b.intercept('upload', loseReply)
+  e2b.intercept('SendInput', ({ answer }) => answer())
+  e2b.intercept('SendInput', loseReply)
   await bot.mark('a')
   assert.equal(e2b.sandboxes.size, 1)
 })
@@ -108,11 +119,15 @@ test('whatever answers in place of envd gets an error that names the cause', asy
   const { e2b, tryOut } = await setUp(t)
   const output = (name, text) => envelope({ event: { data: { [name]: btoa(text) } } })
   const failure = envelope({ event: { end: { exitCode: 127, exited: true, status: 'exit status 127' } } })
+  const said = (...messages) => output('stdout', messages.map((text) => `chatluna-environment: ${text}\n`).join(''))
   const replies = [
     [Buffer.from('<html>Welcome</html>'), { reason: 'runner.misbehaved', step: 'runner' }],
     [Buffer.from([0, 255, 255, 255, 255]), { reason: 'runner.misbehaved', message: /too large/ }],
-    [output('stdout', 'x'.repeat(5000)), { reason: 'runner.misbehaved' }],
-    [output('stdout', 'linux-riscv64 /tmp/x\n'), { code: 'UNSUPPORTED', message: /none for linux-riscv64/ }],
+    [Buffer.concat(Array(40).fill(output('stdout', 'x'.repeat(30_000)))), { code: 'LIMIT' }],
+    [said('started', 'unsupported Linux riscv64'), { code: 'UNSUPPORTED', message: /none for "Linux riscv64"/ }],
+    [said('started', 'upload linux-riscv64'), { reason: 'runner.misbehaved' }],
+    [said('started', ...Array(6).fill(`upload linux-${process.arch}`)), { reason: 'runner.misbehaved' }],
+    [said('started', 'skipped /tmp: full', 'failed'), { reason: 'e2b.runner-failed', message: /hold it \(.tmp: full/ }],
     [Buffer.concat([output('stderr', 'no sh'), failure]), { reason: 'e2b.runner-failed', message: /127.*no sh/ }],
     [envelope({ error: { code: 'internal', message: 'no memory' } }, 2), { message: /no memory/ }],
     [envelope({ event: { keepalive: {} } }), { reason: 'net.lost' }],

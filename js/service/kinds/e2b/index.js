@@ -1,7 +1,6 @@
 /** @import { E2bConfig } from '../../../..' */
 /** @import { Kind } from '../types' */
 const fs = require('node:fs/promises')
-const path = require('node:path')
 const tls = require('node:tls')
 const { z } = require('zod')
 const { environmentError } = require('../../../errors')
@@ -84,10 +83,9 @@ module.exports = {
   async settings(config) {
     const { apiKey, template, network, domain = DEFAULT_DOMAIN, sandboxUrl, proxy, proxyPassword } = config
     const { root = DEFAULT_ROOT } = config
-    const script = await fs.readFile(path.join(__dirname, 'start-runner.sh'), 'utf8')
     const route = { apiUrl: apiUrlOf(config), domain, sandboxUrl, proxy, proxyPassword }
     return {
-      backend: { ...TIMES, ...route, authorities: await readAuthorities(), apiKey, template, network, root, script },
+      backend: { ...TIMES, ...route, authorities: await readAuthorities(), apiKey, template, network, root },
       session: { root, createRoot: true },
     }
   },

@@ -1,6 +1,5 @@
 /** @import { SshConfig } from '../../../..' */
 /** @import { Host, Kind } from '../types' */
-const fs = require('node:fs/promises')
 const path = require('node:path')
 const { z } = require('zod')
 const { environmentError } = require('../../../errors')
@@ -95,13 +94,10 @@ const ssh = {
   async settings(config, host) {
     const { port = DEFAULT_PORT, username, passphrase, password, hostKey, root, runnerDir } = config
     const privateKey = await loadPrivateKey(config, host)
-    const startScript = await fs.readFile(path.join(__dirname, 'start-runner.sh'), 'utf8')
     // The server may be this very host.
     const protectedPaths = [host.baseDir, ...host.credentialPaths()].filter(path.posix.isAbsolute)
     return {
-      backend: {
-        host: config.host, port, username, privateKey, passphrase, password, hostKey, root, runnerDir, startScript,
-      },
+      backend: { host: config.host, port, username, privateKey, passphrase, password, hostKey, root, runnerDir },
       session: { root, createRoot: false, loginPath: true, protectedPaths },
     }
   },

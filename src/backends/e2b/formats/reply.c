@@ -51,7 +51,7 @@ enum retry reply_retry(const struct e2b_reply *reply) {
   if (status == STATUS_UNAVAILABLE && is_from_service(reply) && !reply->is_from_envd) {
     return RETRY_REFUSED; /* no capacity */
   }
-  bool is_fault = status >= STATUS_SERVER_ERROR && status != STATUS_DISK_FULL;
+  bool is_fault = status >= STATUS_SERVER_ERROR;
   return is_fault ? RETRY_IF_REPEATABLE : RETRY_NEVER;
 }
 
@@ -88,7 +88,6 @@ static struct cause cause_of(const struct e2b_reply *reply) {
   int status = reply_status(reply);
   if (status == STATUS_PROXY_LOGIN) return (struct cause){FAIL_UNREACHABLE, "net.proxy"};
   if (!reply->is_from_envd) return control_cause(reply);
-  if (status == STATUS_DISK_FULL) return (struct cause){FAIL_IO, "e2b.disk-full"};
   if (status == STATUS_TOO_MANY) return (struct cause){FAIL_LIMIT, "e2b.rate-limit"};
   return (struct cause){FAIL_UNREACHABLE, "e2b.sandbox-unreachable"};
 }

@@ -17,7 +17,6 @@ enum http_status {
   STATUS_TOO_MANY = 429,
   STATUS_SERVER_ERROR = 500,
   STATUS_UNAVAILABLE = 503,
-  STATUS_DISK_FULL = 507,
 };
 
 /* All zeroes is an empty reply. */

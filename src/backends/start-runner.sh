@@ -1,5 +1,5 @@
-# Finds a folder for the runner, has it uploaded if need be, and becomes it. src/backends/ssh/launch.c
-# sends this to the server's /bin/sh with a call to `main`, and answers its messages.
+# Finds a folder for the runner, has it uploaded if need be, and becomes it. bootstrap.c sends this
+# to the target's /bin/sh, with calls to `offer` and one to `main`, and answers its messages.
 # It keeps to POSIX sh and to what BusyBox has, and leaves the umask and the current folder alone.
 #
 # The folder holds `runner-<hash>`, the cached copy, and for each connection a hard link to it,
@@ -21,7 +21,7 @@ real_path() (
     '~' | '~/'*) existing=$HOME${1#'~'} ;;
     *) existing=$1 ;;
   esac
-  case $existing in /*) ;; *) existing=$PWD/$existing ;; esac
+  case $existing in /*) ;; *) existing=$HOME/$existing ;; esac
   missing=
   until cd -P "$existing/" 2>/dev/null || [ -z "$existing" ]; do
     missing=/${existing##*/}$missing
@@ -32,7 +32,8 @@ real_path() (
 
 # Files that are not the account's own, or that others can reach, could have been replaced.
 make_private_folder() {
-  case $folder/ in "$workspace"/*) skip 'it is inside the workspace' || return ;; esac
+  # Nothing lies outside a workspace that is the whole disk.
+  case $folder/ in "$workspace"/*) [ -z "$workspace" ] || skip 'it is inside the workspace' || return ;; esac
   [ -d "$folder" ] || (umask 077 && mkdir -p "$folder") 2>/dev/null || skip 'it is not writable' || return
   [ ! -L "$folder" ] && [ -O "$folder" ] || skip "$folder is not the account's own" || return
   chmod 700 "$folder" 2>/dev/null
@@ -73,7 +74,7 @@ upload() {
   { printf '#!/bin/sh\necho ok\n' >"$own" && chmod 700 "$own"; } 2>/dev/null ||
     skip 'it is not writable' || return
   runs || skip 'it does not allow execution' || return
-  say upload
+  say "upload $platform"
   receive
   is_whole || skip 'the runner does not fit' || return
   runs || skip "the runner does not run on $(uname -srm)" || return
@@ -98,7 +99,7 @@ remove_old_copies() {
 
 start_in() {
   base=$1
-  folder=$(real_path "$base")/chatluna-environment-$account
+  folder=$(real_path "$base")/$name
   cached=$folder/runner-$hash
   own=$cached.$$.$host
   make_private_folder || return
@@ -111,17 +112,26 @@ start_in() {
   rm -f "$own"
 }
 
-# Arguments: the runner's hash and size, the workspace, and runnerDir or nothing.
+# Arguments: a pattern for `uname -sm`, and the platform, hash and size of the runner that fits it.
+offer() {
+  case $system in $1) platform=$2 hash=$3 size=$4 ;; esac
+}
+
+# Arguments: the workspace, the folder's name, and the places to try for it, of which some may be empty.
 main() {
-  hash=$1
-  size=$2
-  workspace=$(real_path "$3")
-  account=$(id -u)
+  [ -n "$platform" ] || { say "unsupported $system" && return; }
+  workspace=$(real_path "$1")
+  name=$2
   host=$(uname -n)
-  [ -z "$4" ] || start_in "$4"
-  [ ! -d "$HOME" ] || start_in "$HOME/.cache"
-  start_in /var/tmp
-  start_in /tmp
-  [ -z "$TMPDIR" ] || start_in "$TMPDIR"
+  shift 2
+  for place; do
+    [ -z "$place" ] || start_in "$place"
+  done
   say failed
 }
+
+say started
+system=$(uname -sm)
+platform=
+cache=
+[ ! -d "$HOME" ] || cache=$HOME/.cache
