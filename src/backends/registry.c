@@ -1,17 +1,14 @@
 #include <string.h>
 
 #include "backends/backend.h"
-#include "backends/docker/docker.h"
-#include "backends/e2b/e2b.h"
-#include "backends/local/local.h"
-#include "backends/ssh/ssh.h"
 
-static const struct backend *const backends[] = {
-    &local_backend,
-    &ssh_backend,
-    &docker_backend,
-    &e2b_backend,
-};
+/* Each kind defines `<kind>_backend`. */
+#define KINDS(X) X(local) X(ssh) X(docker) X(e2b)
+
+#define DECLARE(kind) extern const struct backend kind##_backend;
+#define ADDRESS(kind) &kind##_backend,
+KINDS(DECLARE)
+static const struct backend *const backends[] = {KINDS(ADDRESS)};
 
 const struct backend *backend_find(const char *name) {
   for (size_t i = 0; i < COUNT_OF(backends); i++) {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "net/pool.h"
+#include "net/internal.h"
 #include "net/transfer.h"
 
 enum { MAX_IDLE_CONNECTIONS = 64 };

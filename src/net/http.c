@@ -1,5 +1,6 @@
 #include "net/http.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -174,4 +175,19 @@ void http_reply_fini(struct http_reply *reply) {
   http_head_fini(&reply->head);
   buffer_fini(&reply->body);
   reply->sent = false;
+}
+
+static bool is_unreserved(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+         strchr("-._~", c);
+}
+
+void url_append_escaped(struct buffer *url, const char *text) {
+  for (; *text; text++) {
+    if (is_unreserved(*text)) {
+      buffer_append(url, text, 1);
+    } else {
+      buffer_printf(url, "%%%02X", (unsigned char)*text);
+    }
+  }
 }

@@ -46,3 +46,6 @@ struct op *http_send(struct http_client *, const struct http_request *, struct h
 bool http_reply_is_success(const struct http_reply *);
 /* Leaves it empty. */
 void http_reply_fini(struct http_reply *);
+
+/* Appends text as one path segment or query value, percent-encoded. */
+void url_append_escaped(struct buffer *url, const char *text);

@@ -1,7 +1,7 @@
 /* One curl handle of a client: what requests and raw connections share. For src/net/ alone. */
 #pragma once
 
-#include "net/pool.h"
+#include "net/internal.h"
 
 struct transfer {
   struct http_client *client;

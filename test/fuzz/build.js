@@ -13,7 +13,7 @@ const PARTS = ['addon', 'runner']
 /** All that a target reaches. Leaving out the rest halves the build. */
 const REACHED = new RegExp(`(^|/)src/(${[
   'core/', 'wire/', 'link/', 'target/', 'backends/(docker/|e2b/|backend|bootstrap|runner_image|start-runner)',
-  'net/(head|http|url)',
+  'net/(head|http)',
   'workspace/(boundary|path|escape|utf8|os/posix/syntax)',
   'runner/(search/(decoder|gb18030|glob|matcher|os/)|jobs/(log|record)|process/capture)',
 ].join('|')})`)

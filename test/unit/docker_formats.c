@@ -7,25 +7,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/docker/formats/account.h"
 #include "backends/docker/formats/demux.h"
+#include "backends/docker/formats/passwd.h"
 #include "backends/docker/formats/progress.h"
 #include "backends/docker/formats/tar.h"
 #include "core/bytes.h"
 
-enum { CHANNELS = DEMUX_ENGINE_ERROR + 1, BLOCK = 512, SIZE_FIELD = 124, TYPE_FIELD = 156 };
+enum { OUTPUTS = DEMUX_ENGINE_ERROR + 1, BLOCK = 512, SIZE_FIELD = 124, TYPE_FIELD = 156 };
 
 static uint32_t below(uint32_t *seed, uint32_t bound) {
   *seed = *seed * 1664525U + 1013904223U;
   return (*seed >> 8) % bound;
 }
 
-static void collect(void *listener, enum demux_channel channel, const char *bytes, size_t length) {
-  struct buffer *channels = listener;
-  buffer_append(&channels[channel], bytes, length);
+static void collect(void *listener, enum demux_output output, const char *bytes, size_t length) {
+  struct buffer *outputs = listener;
+  buffer_append(&outputs[output], bytes, length);
 }
 
-static void append_random_frame(uint32_t *seed, struct buffer *wire, struct buffer *channels) {
+static void append_random_frame(uint32_t *seed, struct buffer *wire, struct buffer *outputs) {
   uint8_t header[DEMUX_HEADER_BYTES] = {(uint8_t)(DEMUX_STDOUT + below(seed, 3))};
   uint32_t length = below(seed, 4) == 0 ? 0 : below(seed, 300);
   bytes_put_u32(header + 4, length);
@@ -33,7 +33,7 @@ static void append_random_frame(uint32_t *seed, struct buffer *wire, struct buff
   for (uint32_t i = 0; i < length; i++) {
     uint8_t byte = (uint8_t)below(seed, 256);
     buffer_append(wire, &byte, 1);
-    buffer_append(&channels[header[0]], &byte, 1);
+    buffer_append(&outputs[header[0]], &byte, 1);
   }
 }
 
@@ -42,15 +42,15 @@ static void frames_arrive_whole_however_they_are_cut(void **state) {
   for (uint32_t round = 0; round < 200; round++) {
     uint32_t seed = round;
     struct buffer wire = {0};
-    struct buffer sent[CHANNELS] = {{0}};
-    struct buffer got[CHANNELS] = {{0}};
+    struct buffer sent[OUTPUTS] = {{0}};
+    struct buffer got[OUTPUTS] = {{0}};
     for (int i = 0; i < 20; i++) append_random_frame(&seed, &wire, sent);
     struct demux demux = {0};
     for (size_t at = 0, piece; at < wire.length; at += piece) {
       piece = size_min(1 + below(&seed, 1 + round), wire.length - at);
       assert_true(demux_feed(&demux, wire.data + at, piece, collect, got));
     }
-    for (int i = 0; i < CHANNELS; i++) {
+    for (int i = 0; i < OUTPUTS; i++) {
       assert_int_equal(got[i].length, sent[i].length);
       assert_memory_equal(buffer_string(&got[i]), buffer_string(&sent[i]), sent[i].length);
       buffer_fini(&got[i]);
@@ -65,7 +65,7 @@ static void nothing_is_delivered_after_a_malformed_header(void **state) {
   const char *headers[] = {"\0\0\0\0\0\0\0\1", "\4\0\0\0\0\0\0\1", "\1\0\1\0\0\0\0\1", "HTTP/1.1"};
   for (size_t i = 0; i < COUNT_OF(headers); i++) {
     struct demux demux = {0};
-    struct buffer got[CHANNELS] = {{0}};
+    struct buffer got[OUTPUTS] = {{0}};
     assert_false(demux_feed(&demux, headers[i], DEMUX_HEADER_BYTES, collect, got));
     assert_false(demux_feed(&demux, "\1\0\0\0\0\0\0\1x", DEMUX_HEADER_BYTES + 1, collect, got));
     assert_null(got[DEMUX_STDOUT].data);
@@ -167,7 +167,7 @@ static void users_are_found_by_name_or_number(void **state) {
   const struct {
     const char *user;
     bool found;
-    struct account account;
+    struct user_ids ids;
   } cases[] = {
       {"", true, {0, 0}},          {"root", true, {0, 0}},
       {"app", true, {1000, 1001}}, {"1000", true, {1000, 1001}},
@@ -177,10 +177,10 @@ static void users_are_found_by_name_or_number(void **state) {
       {"huge", false, {0, 0}},     {"99999999999999999999999", false, {0, 0}},
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
-    struct account account;
-    assert_int_equal(account_find(cases[i].user, passwd, &account), cases[i].found);
-    assert_int_equal(account.uid, cases[i].account.uid);
-    assert_int_equal(account.gid, cases[i].account.gid);
+    struct user_ids ids;
+    assert_int_equal(passwd_find_ids(cases[i].user, passwd, &ids), cases[i].found);
+    assert_int_equal(ids.uid, cases[i].ids.uid);
+    assert_int_equal(ids.gid, cases[i].ids.gid);
   }
 }
 

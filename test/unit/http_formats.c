@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "net/head.h"
-#include "net/url.h"
+#include "net/http.h"
 
 static void curl_is_built_with_http_and_https_alone(void **state) {
   (void)state;

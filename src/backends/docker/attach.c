@@ -1,12 +1,12 @@
 /* Starts `runner serve` in one exec. */
 #include <string.h>
 
-#include "backends/docker/blueprint.h"
+#include "backends/docker/container_spec.h"
+#include "backends/docker/docker.h"
 #include "backends/docker/engine.h"
 #include "backends/docker/exec_stream.h"
-#include "backends/docker/ops.h"
 #include "net/connection.h"
-#include "net/url.h"
+#include "net/http.h"
 
 /* The container may have ended just after it was seen running, and resuming again cures that. If
  * the runner still cannot start, its memory or process table is full, and only a restart helps. */
@@ -17,7 +17,7 @@ static const char WHAT[] = "start the runner";
 /* The state names the child that has just ended. */
 OP_STATES(attach_state, ATTACH_NEW, ATTACH_EXEC, ATTACH_CONNECT, ATTACH_GREETING, ATTACH_SETTLE);
 
-struct attachment {
+struct attach {
   struct op op;
   enum attach_state state;
   struct provider *provider;
@@ -28,12 +28,12 @@ struct attachment {
   unsigned failures;
 };
 
-static enum step enter(struct attachment *self, enum attach_state state, struct op *child) {
+static enum step enter(struct attach *self, enum attach_state state, struct op *child) {
   self->state = state;
   return op_await(&self->op, child);
 }
 
-static enum step create_exec(struct attachment *self) {
+static enum step create_exec(struct attach *self) {
   static const char *const COMMAND[] = {DOCKER_RUNNER_PATH, "serve"};
   cJSON *exec = cJSON_CreateObject();
   cJSON_AddItemToObject(exec, "Cmd", cJSON_CreateStringArray(COMMAND, (int)COUNT_OF(COMMAND)));
@@ -44,11 +44,11 @@ static enum step create_exec(struct attachment *self) {
   op_set_deadline(&self->op, ENGINE_TIMEOUT_MS, FAIL_UNREACHABLE, "net.timeout", WHAT);
   return enter(
       self, ATTACH_EXEC,
-      engine_call_container(self->provider, &self->reply, request, self->sandbox->id, "/exec"));
+      engine_send_container(self->provider, &self->reply, request, self->sandbox->id, "/exec"));
 }
 
 /* Written by hand, because curl cannot give up a connection after a reply. */
-static enum step start_exec(struct attachment *self) {
+static enum step start_exec(struct attach *self) {
   static const char BODY[] = "{\"Detach\":false,\"Tty\":false}";
   const struct engine *engine = engine_of(self->provider);
   const char *authority = strstr(engine->url, "://") + strlen("://");
@@ -66,14 +66,14 @@ static enum step start_exec(struct attachment *self) {
   return op_try(&self->op, child);
 }
 
-static enum step recover(struct attachment *self) {
+static enum step recover(struct attach *self) {
   bool restart = self->failures == FAILURES_BEFORE_RESTART;
   return enter(self, ATTACH_SETTLE,
                restart ? docker_stop(self->provider, self->sandbox)
                        : op_sleep(self->op.driver, ENGINE_RETRY_MS));
 }
 
-static enum step after_exec(struct attachment *self) {
+static enum step after_exec(struct attach *self) {
   const struct engine *engine = engine_of(self->provider);
   if (engine_reply_is_success(&self->reply)) {
     return enter(self, ATTACH_CONNECT,
@@ -84,7 +84,7 @@ static enum step after_exec(struct attachment *self) {
   return engine_fail(&self->op, &self->reply, not_running ? RUNNER_FAILED : "docker.engine-error");
 }
 
-static enum step after_greeting(struct attachment *self) {
+static enum step after_greeting(struct attach *self) {
   const struct error *error = &self->op.child_error;
   if (!error->code) {
     *self->result = self->transport;
@@ -98,8 +98,8 @@ static enum step after_greeting(struct attachment *self) {
   return STEP_DONE;
 }
 
-static enum step attachment_step(struct op *op) {
-  struct attachment *self = container_of(op, struct attachment, op);
+static enum step attach_step(struct op *op) {
+  struct attach *self = container_of(op, struct attach, op);
   switch (self->state) {
   case ATTACH_NEW: return create_exec(self);
   case ATTACH_EXEC: return after_exec(self);
@@ -111,21 +111,21 @@ static enum step attachment_step(struct op *op) {
 }
 
 /* Here and not in `abort`, since a child may set its result after this op was cancelled. */
-static void attachment_release(struct op *op) {
-  struct attachment *self = container_of(op, struct attachment, op);
+static void attach_release(struct op *op) {
+  struct attach *self = container_of(op, struct attach, op);
   transport_close(self->connection);
   transport_close(self->transport);
   engine_reply_fini(&self->reply);
 }
 
-static const struct op_type attachment_type = {.name = "docker.attach",
-                                               .step = attachment_step,
-                                               .release = attachment_release,
-                                               OP_STATE(struct attachment, state, attach_state)};
+static const struct op_type attach_type = {.name = "docker.attach",
+                                           .step = attach_step,
+                                           .release = attach_release,
+                                           OP_STATE(struct attach, state, attach_state)};
 
 struct op *docker_attach(struct provider *provider, struct sandbox *sandbox,
                          struct transport **transport) {
-  struct attachment *self = OP_NEW(provider->driver, &attachment_type, struct attachment);
+  struct attach *self = OP_NEW(provider->driver, &attach_type, struct attach);
   self->provider = provider;
   self->sandbox = sandbox;
   self->result = transport;

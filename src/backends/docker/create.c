@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/docker/blueprint.h"
+#include "backends/docker/container_spec.h"
+#include "backends/docker/docker.h"
 #include "backends/docker/engine.h"
 #include "backends/docker/identity.h"
-#include "backends/docker/ops.h"
 
 enum { MAX_ATTEMPTS = 40 };
 
@@ -19,7 +19,7 @@ struct creation {
   struct sandbox *sandbox;
   bool *adopted;
   char *name;
-  cJSON *blueprint;
+  cJSON *spec;
   struct engine_reply reply;
   struct error lost_reply; /* the engine may have made the container all the same */
   unsigned attempts;
@@ -32,11 +32,10 @@ static enum step enter(struct creation *self, enum create_state state, struct op
 }
 
 static enum step ask(struct creation *self) {
-  struct engine_request request = {.what = "create the container",
-                                   .method = "POST",
-                                   .json = cJSON_Duplicate(self->blueprint, true)};
+  struct engine_request request = {
+      .what = "create the container", .method = "POST", .json = cJSON_Duplicate(self->spec, true)};
   self->state = CREATE_ASK;
-  return op_try(&self->op, engine_call(self->provider, &self->reply, request,
+  return op_try(&self->op, engine_send(self->provider, &self->reply, request,
                                        "/containers/create?name=%s", self->name));
 }
 
@@ -105,13 +104,13 @@ static enum step creation_step(struct op *op) {
   switch (self->state) {
   case CREATE_BEGIN: {
     struct engine_request request = {.what = "read the engine's features", .method = "GET"};
-    return enter(self, CREATE_INFO, engine_call(self->provider, &self->reply, request, "/info"));
+    return enter(self, CREATE_INFO, engine_send(self->provider, &self->reply, request, "/info"));
   }
   case CREATE_INFO:
     if (!engine_reply_is_success(&self->reply)) {
       return engine_fail(op, &self->reply, "docker.engine-error");
     }
-    self->blueprint = blueprint_new(self->provider, self->sandbox, self->reply.json);
+    self->spec = container_spec_new(self->provider, self->sandbox, self->reply.json);
     return ask(self);
   case CREATE_ASK: return after_asking(self);
   case CREATE_WAIT: return ask(self);
@@ -123,7 +122,7 @@ static enum step creation_step(struct op *op) {
 static void creation_release(struct op *op) {
   struct creation *self = container_of(op, struct creation, op);
   engine_reply_fini(&self->reply);
-  cJSON_Delete(self->blueprint);
+  cJSON_Delete(self->spec);
   free(self->name);
 }
 

@@ -48,10 +48,10 @@ struct engine_reply {
 };
 
 /* Any status is a success. Empties `reply`, which must outlive the op, after reading the rest. */
-struct op *engine_call(struct provider *, struct engine_reply *reply, struct engine_request,
+struct op *engine_send(struct provider *, struct engine_reply *reply, struct engine_request,
                        const char *path_format, ...) PRINTF_LIKE(4, 5);
 /* The same for "/containers/<id or name><suffix>". */
-struct op *engine_call_container(struct provider *, struct engine_reply *, struct engine_request,
+struct op *engine_send_container(struct provider *, struct engine_reply *, struct engine_request,
                                  const char *container, const char *suffix);
 /* Asks for the engine's description of a container. */
 struct op *engine_inspect(struct provider *, struct engine_reply *, const char *container);

@@ -19,7 +19,7 @@ struct exec_stream {
 
   /* Until the runner has greeted. */
   struct op *opener;
-  struct buffer opening; /* the first output of either channel */
+  struct buffer opening; /* the first output on stdout or stderr */
   bool greeted, failed;
 };
 
@@ -62,11 +62,11 @@ static void seek_greeting(struct exec_stream *self, const char *bytes, size_t le
   op_wake(self->opener);
 }
 
-static void on_payload(void *listener, enum demux_channel channel, const char *bytes,
+static void on_payload(void *listener, enum demux_output output, const char *bytes,
                        size_t length) {
   struct exec_stream *self = listener;
   if (!self->greeted) seek_greeting(self, bytes, length);
-  if (channel == DEMUX_STDOUT) {
+  if (output == DEMUX_STDOUT) {
     transport_deliver(&self->transport, bytes, length);
   } else {
     transport_deliver_stderr(&self->transport, bytes, length);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "net/url.h"
+#include "net/http.h"
 
 #define LABEL_INSTALLATION "chatluna-environment.installation"
 #define LABEL_MACHINE "chatluna-environment.machine"

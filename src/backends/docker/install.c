@@ -2,13 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/docker/blueprint.h"
+#include "backends/docker/container_spec.h"
+#include "backends/docker/docker.h"
 #include "backends/docker/engine.h"
-#include "backends/docker/formats/account.h"
+#include "backends/docker/formats/passwd.h"
 #include "backends/docker/formats/tar.h"
-#include "backends/docker/ops.h"
 #include "core/memory.h"
-#include "net/url.h"
+#include "net/http.h"
 
 enum { MODE_OWNED = 0755, MODE_SHARED = 01777 };
 
@@ -59,15 +59,15 @@ static bool is_workspace_on_mount(const struct provider *provider, const cJSON *
 static void add_workspace(struct installation *self, struct buffer *archive) {
   struct buffer passwd = {0};
   if (engine_reply_is_success(&self->reply)) (void)tar_read_file(&self->reply.http.body, &passwd);
-  struct account account;
-  bool known = account_find(self->user, buffer_string(&passwd), &account);
+  struct user_ids ids;
+  bool known = passwd_find_ids(self->user, buffer_string(&passwd), &ids);
   buffer_fini(&passwd);
-  if (known && account.uid == 0) return;
+  if (known && ids.uid == 0) return;
   tar_add(archive, &(struct tar_entry){.path = workspace_of(self->provider),
                                        .is_directory = true,
                                        .mode = known ? MODE_OWNED : MODE_SHARED,
-                                       .uid = account.uid,
-                                       .gid = account.gid});
+                                       .uid = ids.uid,
+                                       .gid = ids.gid});
 }
 
 static enum step put(struct installation *self) {
@@ -84,7 +84,7 @@ static enum step put(struct installation *self) {
 
   struct engine_request request = {
       .what = "copy the runner into the container", .method = "PUT", .archive = &archive};
-  struct op *child = engine_call_container(self->provider, &self->reply, request, self->sandbox->id,
+  struct op *child = engine_send_container(self->provider, &self->reply, request, self->sandbox->id,
                                            "/archive?path=/");
   buffer_fini(&archive);
   self->state = INSTALL_PUT;
@@ -104,7 +104,7 @@ static enum step choose_runner(struct installation *self) {
   if (!self->user) return put(self);
   self->state = INSTALL_PASSWD;
   struct engine_request request = {.what = "read the image's users", .method = "GET"};
-  return op_await(&self->op, engine_call_container(self->provider, &self->reply, request,
+  return op_await(&self->op, engine_send_container(self->provider, &self->reply, request,
                                                    self->sandbox->id, "/archive?path=/etc/passwd"));
 }
 
@@ -114,7 +114,7 @@ static enum step install_step(struct op *op) {
   case INSTALL_NEW: {
     self->state = INSTALL_IMAGE;
     struct engine_request request = {.what = "inspect the image", .method = "GET"};
-    return op_await(op, engine_call(self->provider, &self->reply, request, "/images/%s/json",
+    return op_await(op, engine_send(self->provider, &self->reply, request, "/images/%s/json",
                                     buffer_string(&self->image_id)));
   }
   case INSTALL_IMAGE: return choose_runner(self);

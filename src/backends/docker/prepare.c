@@ -1,9 +1,9 @@
 /* Makes sure that the engine answers and has the image. */
 #include <string.h>
 
+#include "backends/docker/docker.h"
 #include "backends/docker/engine.h"
 #include "backends/docker/formats/progress.h"
-#include "backends/docker/ops.h"
 
 enum {
   PULL_SILENCE_MS = 10 * 60 * 1000, /* unpacking a large layer on a NAS can be that quiet */
@@ -43,7 +43,7 @@ static void on_progress(void *listener, const char *bytes, size_t length, struct
 static enum step find_image(struct preparation *self, enum prepare_state state) {
   self->state = state;
   struct engine_request request = {.what = "inspect the image", .method = "GET"};
-  return op_await(&self->op, engine_call(self->provider, &self->reply, request, "/images/%s/json",
+  return op_await(&self->op, engine_send(self->provider, &self->reply, request, "/images/%s/json",
                                          self->image));
 }
 
@@ -61,7 +61,7 @@ static enum step pull(struct preparation *self) {
                                    .on_body = on_progress,
                                    .listener = self};
   const char *tag = names_a_version(self->image) ? "" : "&tag=latest"; /* or all are pulled */
-  return op_await(&self->op, engine_call(self->provider, &self->reply, request,
+  return op_await(&self->op, engine_send(self->provider, &self->reply, request,
                                          "/images/create?fromImage=%s%s", self->image, tag));
 }
 

@@ -1,25 +1,25 @@
-/* Resume, pause and stop. Each inspects the container and makes the move that leads on from there.
- * If the move fails it looks again, since engines word "the state has changed" in many ways. */
+/* Resume, pause and stop. Each inspects the container and takes the action that leads on from
+ * there. If that fails it looks again, since engines word "the state has changed" in many ways. */
 #include <string.h>
 
+#include "backends/docker/docker.h"
 #include "backends/docker/engine.h"
-#include "backends/docker/ops.h"
 
-enum { MAX_FAILED_MOVES = 3, MAX_INSPECTIONS = 120 };
+enum { MAX_FAILED_ACTIONS = 3, MAX_INSPECTIONS = 120 };
 
-enum move { MOVE_START, MOVE_UNPAUSE, MOVE_PAUSE, MOVE_STOP };
+enum action { ACTION_START, ACTION_UNPAUSE, ACTION_PAUSE, ACTION_STOP };
 
 static const struct {
   const char *what, *suffix, *reason;
-} MOVES[] = {
-    [MOVE_START] = {"start the container", "/start", "docker.start-failed"},
-    [MOVE_UNPAUSE] = {"unpause the container", "/unpause", "docker.engine-error"},
-    [MOVE_PAUSE] = {"pause the container", "/pause", "docker.engine-error"},
-    [MOVE_STOP] = {"stop the container", "/stop?t=2", "docker.engine-error"},
+} ACTIONS[] = {
+    [ACTION_START] = {"start the container", "/start", "docker.start-failed"},
+    [ACTION_UNPAUSE] = {"unpause the container", "/unpause", "docker.engine-error"},
+    [ACTION_PAUSE] = {"pause the container", "/pause", "docker.engine-error"},
+    [ACTION_STOP] = {"stop the container", "/stop?t=2", "docker.engine-error"},
 };
 
 /* The state names the child that has just ended. */
-OP_STATES(change_state, CHANGE_NEW, CHANGE_INSPECT, CHANGE_INSTALL, CHANGE_MOVE);
+OP_STATES(change_state, CHANGE_NEW, CHANGE_INSPECT, CHANGE_INSTALL, CHANGE_ACTION);
 
 struct change {
   struct op op;
@@ -27,9 +27,9 @@ struct change {
   struct provider *provider;
   struct sandbox *sandbox;
   enum sandbox_state goal, found;
-  enum move move;
+  enum action action;
   struct engine_reply reply;
-  unsigned failed_moves, inspections;
+  unsigned failed_actions, inspections;
 };
 
 static enum step enter(struct change *self, enum change_state state, struct op *child) {
@@ -50,12 +50,12 @@ static enum step look_again_soon(struct change *self) {
   return enter(self, CHANGE_NEW, op_sleep(self->op.driver, ENGINE_RETRY_MS));
 }
 
-static enum step make(struct change *self, enum move move) {
-  self->move = move;
-  struct engine_request request = {.what = MOVES[move].what, .method = "POST"};
-  return enter(self, CHANGE_MOVE,
-               engine_call_container(self->provider, &self->reply, request, self->sandbox->id,
-                                     MOVES[move].suffix));
+static enum step perform(struct change *self, enum action action) {
+  self->action = action;
+  struct engine_request request = {.what = ACTIONS[action].what, .method = "POST"};
+  return enter(self, CHANGE_ACTION,
+               engine_send_container(self->provider, &self->reply, request, self->sandbox->id,
+                                     ACTIONS[action].suffix));
 }
 
 /* SANDBOX_NONE while it is between two states. */
@@ -78,34 +78,35 @@ static enum step after_inspection(struct change *self) {
   if (self->found == SANDBOX_NONE) return look_again_soon(self);
 
   if (self->goal == SANDBOX_RUNNING) {
-    if (self->found == SANDBOX_PAUSED) return make(self, MOVE_UNPAUSE);
+    if (self->found == SANDBOX_PAUSED) return perform(self, ACTION_UNPAUSE);
     /* Also into a running one: a command may have removed the runner, or it may be an older one. */
     self->state = CHANGE_INSTALL;
     return op_try(&self->op, docker_install(self->provider, self->sandbox, container));
   }
   if (self->found == self->goal || self->found == SANDBOX_STOPPED) return STEP_DONE;
-  if (self->found == SANDBOX_PAUSED) return make(self, MOVE_UNPAUSE); /* Podman must, to stop it */
-  return make(self, self->goal == SANDBOX_PAUSED ? MOVE_PAUSE : MOVE_STOP);
+  if (self->found == SANDBOX_PAUSED)
+    return perform(self, ACTION_UNPAUSE); /* Podman must, to stop it */
+  return perform(self, self->goal == SANDBOX_PAUSED ? ACTION_PAUSE : ACTION_STOP);
 }
 
 static enum step after_install(struct change *self) {
   const struct error *error = &self->op.child_error;
-  if (!error->code) return self->found == SANDBOX_RUNNING ? STEP_DONE : make(self, MOVE_START);
-  if (error->code == FAIL_BACKEND && ++self->failed_moves < MAX_FAILED_MOVES) {
+  if (!error->code) return self->found == SANDBOX_RUNNING ? STEP_DONE : perform(self, ACTION_START);
+  if (error->code == FAIL_BACKEND && ++self->failed_actions < MAX_FAILED_ACTIONS) {
     return look_again_soon(self);
   }
   op_cancel(&self->op, error);
   return STEP_DONE;
 }
 
-static enum step after_move(struct change *self) {
+static enum step after_action(struct change *self) {
   if (engine_reply_is_success(&self->reply) ||
       engine_reply_status(&self->reply) == ENGINE_NOT_MODIFIED) {
-    return self->move == MOVE_UNPAUSE ? inspect(self) : STEP_DONE;
+    return self->action == ACTION_UNPAUSE ? inspect(self) : STEP_DONE;
   }
-  if (++self->failed_moves < MAX_FAILED_MOVES) return look_again_soon(self);
-  if (self->move != MOVE_PAUSE) {
-    return engine_fail(&self->op, &self->reply, MOVES[self->move].reason);
+  if (++self->failed_actions < MAX_FAILED_ACTIONS) return look_again_soon(self);
+  if (self->action != ACTION_PAUSE) {
+    return engine_fail(&self->op, &self->reply, ACTIONS[self->action].reason);
   }
   /* A rootless engine may have no freezer. */
   provider_report_warning(self->provider, "docker.no-pause", engine_reply_message(&self->reply));
@@ -119,7 +120,7 @@ static enum step change_step(struct op *op) {
   case CHANGE_NEW: return inspect(self);
   case CHANGE_INSPECT: return after_inspection(self);
   case CHANGE_INSTALL: return after_install(self);
-  case CHANGE_MOVE: return after_move(self);
+  case CHANGE_ACTION: return after_action(self);
   }
   return STEP_DONE;
 }

@@ -1,6 +1,6 @@
 /* Starts a shell in the sandbox, and has it become the runner. */
 #include "backends/bootstrap.h"
-#include "backends/e2b/ops.h"
+#include "backends/e2b/e2b.h"
 #include "backends/e2b/process.h"
 
 enum { MAX_ATTEMPTS = 3 };

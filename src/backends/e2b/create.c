@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/e2b/e2b.h"
 #include "backends/e2b/formats/records.h"
-#include "backends/e2b/ops.h"
 #include "backends/e2b/service.h"
 
 enum { CREATE_TIMEOUT_MS = 120 * 1000, FIRST_LOOK_MS = 250, MAX_LOOKS = 5 };
@@ -50,7 +50,7 @@ static enum step post(struct creation *self, bool uses_old_route) {
       .body_length = strlen(body),
       .timeout_ms = CREATE_TIMEOUT_MS,
   };
-  struct op *child = control_call(self->provider, &self->reply, request, "%s/sandboxes",
+  struct op *child = control_send(self->provider, &self->reply, request, "%s/sandboxes",
                                   uses_old_route ? "" : "/v2");
   free(body);
   cJSON_Delete(record);

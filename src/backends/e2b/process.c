@@ -12,7 +12,7 @@ enum {
   MAX_BATCH_BYTES = 1024 * 1024,
   SIGNAL_TIMEOUT_MS = 5000,
   MAX_STATUS_BYTES = 200,
-  MAX_STRAYS = 256,
+  MAX_ORPHANS = 256,
 };
 
 /* The op ends with the transport. The Start call holds it, and so does the owner until the close.
@@ -84,7 +84,7 @@ static enum step send_batch(struct process *self) {
       .body = body.data,
       .body_length = body.length,
   };
-  struct op *child = envd_call(self->provider, self->access, &self->input_reply, request,
+  struct op *child = envd_send(self->provider, self->access, &self->input_reply, request,
                                "/process.Process/SendInput");
   buffer_fini(&body);
   return op_await(&self->op, child);
@@ -110,11 +110,11 @@ static void send_kill(struct process *self, uint32_t pid) {
       .body = body,
       .body_length = strlen(body),
   };
-  struct op *call =
-      envd_call(self->provider, self->access, NULL, request, "/process.Process/SendSignal");
+  struct op *sending =
+      envd_send(self->provider, self->access, NULL, request, "/process.Process/SendSignal");
   free(body);
-  op_set_deadline(call, SIGNAL_TIMEOUT_MS, FAIL_TIMEOUT, "", request.what);
-  op_start(call, NULL, NULL);
+  op_set_deadline(sending, SIGNAL_TIMEOUT_MS, FAIL_TIMEOUT, "", request.what);
+  op_start(sending, NULL, NULL);
 }
 
 static const char *sandbox_id_of(const struct process *self) {
@@ -124,17 +124,17 @@ static const char *sandbox_id_of(const struct process *self) {
 /* The signal misses a sandbox that has been paused, whose commands would then go on after the
  * resume although their calls have failed. So the next start there repeats it. */
 static void kill_and_remember(struct process *self) {
-  cJSON *strays = service_of(self->provider)->strays;
-  if (cJSON_GetArraySize(strays) == MAX_STRAYS) cJSON_DeleteItemFromArray(strays, 0);
-  cJSON_AddNumberToObject(strays, sandbox_id_of(self), self->pid);
+  cJSON *orphans = service_of(self->provider)->orphans;
+  if (cJSON_GetArraySize(orphans) == MAX_ORPHANS) cJSON_DeleteItemFromArray(orphans, 0);
+  cJSON_AddNumberToObject(orphans, sandbox_id_of(self), self->pid);
   send_kill(self, self->pid);
 }
 
-static void kill_stray(struct process *self) {
-  cJSON *strays = service_of(self->provider)->strays;
-  uint32_t pid = (uint32_t)json_uint(strays, sandbox_id_of(self), 0);
+static void kill_orphan(struct process *self) {
+  cJSON *orphans = service_of(self->provider)->orphans;
+  uint32_t pid = (uint32_t)json_uint(orphans, sandbox_id_of(self), 0);
   if (!pid) return;
-  cJSON_DeleteItemFromObjectCaseSensitive(strays, sandbox_id_of(self));
+  cJSON_DeleteItemFromObjectCaseSensitive(orphans, sandbox_id_of(self));
   send_kill(self, pid);
 }
 
@@ -174,7 +174,7 @@ static void process_close(struct transport *transport) {
   op_release(&self->op);
 }
 
-static struct op *call_start(struct process *self) {
+static struct op *request_start(struct process *self) {
   cJSON *message = cJSON_CreateObject();
   cJSON *command = cJSON_AddObjectToObject(message, "process");
   cJSON_AddStringToObject(command, "cmd", "/bin/sh");
@@ -195,12 +195,12 @@ static struct op *call_start(struct process *self) {
       .on_body = on_output,
       .listener = self,
   };
-  struct op *call = envd_call(self->provider, self->access, &self->output_reply, request,
-                              "/process.Process/Start");
+  struct op *sending = envd_send(self->provider, self->access, &self->output_reply, request,
+                                 "/process.Process/Start");
   buffer_fini(&body);
   free(json);
   cJSON_Delete(message);
-  return call;
+  return sending;
 }
 
 struct transport *process_start(struct provider *provider, const cJSON *access) {
@@ -219,8 +219,8 @@ struct transport *process_start(struct provider *provider, const cJSON *access) 
   op_hold(&self->op);
   op_start(&self->op, NULL, NULL);
 
-  kill_stray(self);
-  self->output = call_start(self);
+  kill_orphan(self);
+  self->output = request_start(self);
   op_hold(&self->op);
   op_start(self->output, on_output_done, self);
   return &self->transport;

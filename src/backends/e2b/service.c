@@ -24,7 +24,7 @@ struct service *service_of(struct provider *provider) {
   };
   struct service *service = memory_alloc(sizeof *service);
   service->client = http_client_new(provider->driver, &route);
-  service->strays = cJSON_CreateObject();
+  service->orphans = cJSON_CreateObject();
   list_init(&service->processes);
   provider->state = service;
   return service;
@@ -34,7 +34,7 @@ void service_release(struct provider *provider) {
   struct service *service = provider->state;
   if (!service) return;
   http_client_release(service->client);
-  cJSON_Delete(service->strays);
+  cJSON_Delete(service->orphans);
   free(service);
 }
 
@@ -151,7 +151,7 @@ static struct attempts *attempts_new(struct provider *provider, struct e2b_reply
   return self;
 }
 
-struct op *control_call(struct provider *provider, struct e2b_reply *reply,
+struct op *control_send(struct provider *provider, struct e2b_reply *reply,
                         struct e2b_request request, const char *path_format, ...) {
   struct attempts *self = attempts_new(provider, reply, &request);
   self->reply->is_from_envd = false;
@@ -164,7 +164,7 @@ struct op *control_call(struct provider *provider, struct e2b_reply *reply,
   return &self->op;
 }
 
-struct op *envd_call(struct provider *provider, const cJSON *access, struct e2b_reply *reply,
+struct op *envd_send(struct provider *provider, const cJSON *access, struct e2b_reply *reply,
                      struct e2b_request request, const char *path) {
   struct attempts *self = attempts_new(provider, reply, &request);
   self->reply->is_from_envd = true;
@@ -191,7 +191,7 @@ struct op *control_extend(struct provider *provider, struct e2b_reply *reply, co
       .repeatable = true,
   };
   struct op *op =
-      control_call(provider, reply, request, "%s/sandboxes/%s/%s", generation, id, action);
+      control_send(provider, reply, request, "%s/sandboxes/%s/%s", generation, id, action);
   free(body);
   return op;
 }

@@ -7,8 +7,8 @@
 /* A provider's state. */
 struct service {
   struct http_client *client;
-  bool lacks_v2; /* an older route has worked where the newer one was missing */
-  cJSON *strays; /* of process.c: by sandbox id, the pid of a runner that may still be there */
+  bool lacks_v2;  /* an older route has worked where the newer one was missing */
+  cJSON *orphans; /* of process.c: by sandbox id, the pid of a runner that may still be there */
   struct list processes; /* of process.c */
 };
 
@@ -33,10 +33,10 @@ struct e2b_request {
 /* Both copy the request, and succeed with any status. `reply` outlives the op, or is NULL. */
 
 /* The only requests that carry the API key. */
-struct op *control_call(struct provider *, struct e2b_reply *, struct e2b_request,
+struct op *control_send(struct provider *, struct e2b_reply *, struct e2b_request,
                         const char *path_format, ...) PRINTF_LIKE(4, 5);
 /* `access` is a sandbox's. */
-struct op *envd_call(struct provider *, const cJSON *access, struct e2b_reply *, struct e2b_request,
+struct op *envd_send(struct provider *, const cJSON *access, struct e2b_reply *, struct e2b_request,
                      const char *path);
 
 /* POSTs the settings' time to live to `<generation>/sandboxes/<id>/<action>`. */

@@ -1,8 +1,9 @@
-#include "backends/local/local.h"
-
+/* This host: the runner is a child process. Settings: `runnerPath`, and `environment`, an array of
+ * NAME=value that is all that the runner sees of the bot's. */
 #include <signal.h>
 #include <stdlib.h>
 
+#include "backends/backend.h"
 #include "core/memory.h"
 
 enum { READ_BYTES = 64 * 1024, EXIT_GRACE_MS = 3000 };

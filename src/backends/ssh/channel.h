@@ -8,7 +8,7 @@
  */
 #define SSH_PROGRAM_ENDED "ssh.program-ended"
 
-/* An ssh_call, whose context is a `LIBSSH2_CHANNEL **` that points to NULL. */
+/* An ssh_work, whose context is a `LIBSSH2_CHANNEL **` that points to NULL. */
 int ssh_channel_open(struct ssh_session *, void *context);
 
 /* Takes the session and its channel. */

@@ -58,8 +58,8 @@ static enum step shake_hands(struct connect *self) {
   };
   self->state = CONNECT_HANDSHAKE;
   op_set_deadline(&self->op, HANDSHAKE_TIMEOUT_MS, FAIL_UNREACHABLE, "ssh.no-handshake", HANDSHAKE);
-  return op_await(&self->op, ssh_session_call(*self->session, ssh_handshake, &self->handshake,
-                                              "ssh.no-handshake", HANDSHAKE));
+  return op_await(&self->op, ssh_session_run(*self->session, ssh_handshake, &self->handshake,
+                                             "ssh.no-handshake", HANDSHAKE));
 }
 
 static void report_key(struct connect *self, const char *fingerprint) {
@@ -79,7 +79,7 @@ static enum step fail_handshake(struct connect *self) {
   if (self->seen_types) return refuse_key(self);
   bool negotiated = libssh2_session_methods(session->library, LIBSSH2_METHOD_COMP_SC) != NULL;
   if (session->status == LIBSSH2_ERROR_KEX_FAILURE && !negotiated &&
-      !ssh_session_was_dismissed(session)) {
+      !ssh_session_was_disconnected(session)) {
     return op_fail(&self->op, FAIL_UNSUPPORTED, "ssh.old-algorithms",
                    HANDSHAKE ": the server (%s) offers no algorithms that are safe today",
                    libssh2_session_banner_get(session->library));

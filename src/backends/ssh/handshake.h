@@ -17,5 +17,5 @@ struct ssh_handshake {
   char fingerprint[SSH_FINGERPRINT_BYTES]; /* as ssh-keygen prints it */
 };
 
-/* An ssh_call, whose context is a `struct ssh_handshake`. */
+/* An ssh_work, whose context is a `struct ssh_handshake`. */
 int ssh_handshake(struct ssh_session *, void *handshake);

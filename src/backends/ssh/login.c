@@ -49,7 +49,7 @@ static int send_password(struct ssh_session *session, void *context) {
 
 static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(on_prompts) {
   (void)name, (void)name_len, (void)instruction, (void)instruction_len;
-  struct login *self = ssh_session_from(abstract)->call_context;
+  struct login *self = ssh_session_from(abstract)->work_context;
   if (num_prompts == 0) return;
   if (num_prompts > 1 || prompts[0].echo || self->password_typed) {
     self->asked_more = true;
@@ -67,10 +67,10 @@ static int type_password(struct ssh_session *session, void *context) {
   return self->asked_more ? LIBSSH2_ERROR_AUTHENTICATION_FAILED : status;
 }
 
-static enum step call(struct login *self, enum login_state state, ssh_call *function) {
+static enum step run(struct login *self, enum login_state state, ssh_work *function) {
   self->state = state;
   return op_await(&self->op,
-                  ssh_session_call(self->session, function, self, "ssh.connection-lost", LOGIN));
+                  ssh_session_run(self->session, function, self, "ssh.connection-lost", LOGIN));
 }
 
 static bool offers(const struct login *self, const char *method) {
@@ -78,7 +78,7 @@ static bool offers(const struct login *self, const char *method) {
 }
 
 /* A server that has both ways checks the same password, so the second would only waste a try. */
-static ssh_call *password_method(const struct login *self) {
+static ssh_work *password_method(const struct login *self) {
   if (offers(self, "password")) return send_password;
   return offers(self, "keyboard-interactive") ? type_password : NULL;
 }
@@ -101,10 +101,10 @@ static enum step after_list(struct login *self) {
                    ssh_session_failure(self->session));
   }
   if (self->key && !self->key_failure.code && offers(self, "publickey")) {
-    return call(self, LOGIN_KEY, send_key);
+    return run(self, LOGIN_KEY, send_key);
   }
-  ssh_call *method = self->password ? password_method(self) : NULL;
-  return method ? call(self, LOGIN_PASSWORD, method) : refuse_methods(self);
+  ssh_work *method = self->password ? password_method(self) : NULL;
+  return method ? run(self, LOGIN_PASSWORD, method) : refuse_methods(self);
 }
 
 static void note_key_failure(struct login *self) {
@@ -123,12 +123,12 @@ static void note_key_failure(struct login *self) {
 
 static enum step after_key(struct login *self) {
   note_key_failure(self);
-  if (ssh_session_was_dismissed(self->session)) {
+  if (ssh_session_was_disconnected(self->session)) {
     return refuse(self, self->key_failure.reason, ssh_session_failure(self->session));
   }
   if (!self->password) return refuse_methods(self);
-  ssh_call *method = password_method(self);
-  return method ? call(self, LOGIN_PASSWORD, method) : call(self, LOGIN_LIST, list_methods);
+  ssh_work *method = password_method(self);
+  return method ? run(self, LOGIN_PASSWORD, method) : run(self, LOGIN_LIST, list_methods);
 }
 
 static enum step after_password(struct login *self) {
@@ -155,7 +155,7 @@ static enum step login_step(struct op *op) {
   case LOGIN_NEW:
     provider_report_step(self->provider, "login", self->username);
     op_set_deadline(op, LOGIN_TIMEOUT_MS, FAIL_UNREACHABLE, "ssh.connection-lost", LOGIN);
-    return call(self, LOGIN_LIST, list_methods);
+    return run(self, LOGIN_LIST, list_methods);
   case LOGIN_LIST: return after_list(self);
   case LOGIN_KEY: return after_key(self);
   case LOGIN_PASSWORD: break;

@@ -49,8 +49,9 @@ static LIBSSH2_RECV_FUNC(on_receive) {
 static LIBSSH2_DISCONNECT_FUNC(on_disconnect) {
   (void)session, (void)reason, (void)language, (void)language_len;
   struct ssh_session *self = ssh_session_from(abstract);
-  (void)snprintf(self->farewell, sizeof self->farewell, "the server disconnected: %.*s",
-                 message ? message_len : 0, message ? message : "");
+  (void)snprintf(self->disconnect_message, sizeof self->disconnect_message,
+                 "the server disconnected: %.*s", message ? message_len : 0,
+                 message ? message : "");
 }
 
 static void set_up_libraries(void) {
@@ -78,7 +79,7 @@ struct ssh_session *ssh_session_new(struct ssh_socket *socket) {
 }
 
 /* Without it, the server logs a broken connection. */
-static void say_goodbye(struct ssh_session *session) {
+static void send_disconnect(struct ssh_session *session) {
   bool withheld = session->socket->outbound.length > 0;
   if (withheld || !libssh2_userauth_authenticated(session->library)) return;
   (void)libssh2_session_disconnect(session->library, "done");
@@ -89,93 +90,92 @@ void ssh_session_close(struct ssh_session *session) {
   if (!session) return;
   session->closing = true;
   if (session->library) {
-    say_goodbye(session);
+    send_disconnect(session);
     (void)libssh2_session_free(session->library);
   }
   ssh_socket_close(session->socket);
   free(session);
 }
 
-bool ssh_session_was_dismissed(const struct ssh_session *session) {
-  return *session->farewell;
+bool ssh_session_was_disconnected(const struct ssh_session *session) {
+  return *session->disconnect_message;
 }
 
 const char *ssh_session_failure(const struct ssh_session *session) {
-  if (*session->farewell) return session->farewell;
+  if (*session->disconnect_message) return session->disconnect_message;
   if (ssh_session_is_flooded(session)) return "the server sent too much that was not asked for";
   char *message = NULL;
   (void)libssh2_session_last_error(session->library, &message, NULL, 0);
   return message;
 }
 
-enum call_state { CALL_READY, CALL_RUNNING, CALL_RETURNED, CALL_WAITING };
+enum work_state { WORK_READY, WORK_RUNNING, WORK_RETURNED, WORK_WAITING };
 
-struct call {
+struct work {
   struct op op;
-  enum call_state state;
+  enum work_state state;
   struct ssh_session *session;
-  ssh_call *function;
+  ssh_work *function;
   void *context;
   const char *reason, *what;
-  uv_work_t work;
+  uv_work_t request;
 };
 
-static void run_call(uv_work_t *work) {
-  struct call *self = container_of(work, struct call, work);
+static void run_work(uv_work_t *request) {
+  struct work *self = container_of(request, struct work, request);
   struct ssh_session *session = self->session;
   if (!session->library) start_library(session);
-  session->call_context = self->context;
+  session->work_context = self->context;
   session->status = self->function(session, self->context);
 }
 
-static void on_call_returned(uv_work_t *work, int status) {
-  struct call *self = container_of(work, struct call, work);
+static void on_work_returned(uv_work_t *request, int status) {
+  struct work *self = container_of(request, struct work, request);
   (void)status;
-  self->state = CALL_RETURNED;
+  self->state = WORK_RETURNED;
   op_release(&self->op);
 }
 
 static void on_socket_change(void *listener) {
-  struct call *self = listener;
+  struct work *self = listener;
   ssh_socket_ignore(self->session->socket);
-  self->state = CALL_READY;
+  self->state = WORK_READY;
   op_wake(&self->op);
 }
 
-static enum step after_call(struct call *self) {
+static enum step after_work(struct work *self) {
   struct ssh_socket *socket = self->session->socket;
   int status = self->session->status;
   if (status == 0 || status == LIBSSH2_ERROR_EAGAIN) ssh_socket_flush(socket);
   if (status != LIBSSH2_ERROR_EAGAIN) return STEP_DONE;
-  self->state = CALL_WAITING;
+  self->state = WORK_WAITING;
   ssh_socket_listen(socket, on_socket_change, self);
   if (!socket->end && !ssh_session_is_flooded(self->session)) return STEP_WAIT;
   return op_fail(&self->op, FAIL_UNREACHABLE, self->reason, "%s: %s", self->what,
                  socket->end ? ssh_socket_end_text(socket) : ssh_session_failure(self->session));
 }
 
-static enum step call_step(struct op *op) {
-  struct call *self = container_of(op, struct call, op);
-  if (self->state == CALL_RETURNED) return after_call(self);
-  if (self->state == CALL_READY) {
-    self->state = CALL_RUNNING;
+static enum step work_step(struct op *op) {
+  struct work *self = container_of(op, struct work, op);
+  if (self->state == WORK_RETURNED) return after_work(self);
+  if (self->state == WORK_READY) {
+    self->state = WORK_RUNNING;
     op_hold(op);
-    (void)uv_queue_work(op->driver->loop, &self->work, run_call, on_call_returned);
+    (void)uv_queue_work(op->driver->loop, &self->request, run_work, on_work_returned);
   }
   return STEP_WAIT;
 }
 
-static void call_abort(struct op *op) {
-  struct call *self = container_of(op, struct call, op);
-  if (self->state == CALL_RUNNING) (void)uv_cancel((uv_req_t *)&self->work);
+static void work_abort(struct op *op) {
+  struct work *self = container_of(op, struct work, op);
+  if (self->state == WORK_RUNNING) (void)uv_cancel((uv_req_t *)&self->request);
   ssh_socket_ignore(self->session->socket);
 }
 
-struct op *ssh_session_call(struct ssh_session *session, ssh_call *function, void *context,
-                            const char *reason, const char *what) {
-  static const struct op_type type = {
-      .name = "ssh.library-call", .step = call_step, .abort = call_abort};
-  struct call *self = OP_NEW(session->socket->driver, &type, struct call);
+struct op *ssh_session_run(struct ssh_session *session, ssh_work *function, void *context,
+                           const char *reason, const char *what) {
+  static const struct op_type type = {.name = "ssh.work", .step = work_step, .abort = work_abort};
+  struct work *self = OP_NEW(session->socket->driver, &type, struct work);
   self->session = session;
   self->function = function;
   self->context = context;

@@ -1,5 +1,4 @@
-#include "backends/ssh/ssh.h"
-
+/* Machines reached over SSH. Each transport is one connection with one channel; see docs/ssh.md. */
 #include <stdlib.h>
 
 #include "backends/bootstrap.h"
@@ -25,7 +24,7 @@ static const struct bootstrap_options bootstrap_options = {
 };
 
 /* What one version of the settings has learned. It is the provider's `state`. */
-struct server_memory {
+struct server_state {
   struct ssh_known_key host_key;
   struct error refusal;
   uint64_t retry_at_ms;
@@ -44,19 +43,19 @@ struct attach {
   struct transport **result;
 };
 
-static enum step repeat_refusal(struct op *op, const struct server_memory *memory) {
-  uint64_t left_ms = memory->retry_at_ms - uv_now(op->driver->loop);
+static enum step repeat_refusal(struct op *op, const struct server_state *server) {
+  uint64_t left_ms = server->retry_at_ms - uv_now(op->driver->loop);
   unsigned minutes = (unsigned)((left_ms + MINUTE_MS - 1) / MINUTE_MS);
-  return op_fail(op, FAIL_AUTH, memory->refusal.reason,
+  return op_fail(op, FAIL_AUTH, server->refusal.reason,
                  "%s (not tried again for %u min, or until the machine is saved)",
-                 memory->refusal.message, minutes);
+                 server->refusal.message, minutes);
 }
 
-static enum step fail_login(struct op *op, struct server_memory *memory) {
+static enum step fail_login(struct op *op, struct server_state *server) {
   const struct error *cause = &op->child_error;
   if (cause->code == FAIL_AUTH) {
-    memory->refusal = *cause;
-    memory->retry_at_ms = uv_now(op->driver->loop) + (uint64_t)REFUSAL_MINUTES * MINUTE_MS;
+    server->refusal = *cause;
+    server->retry_at_ms = uv_now(op->driver->loop) + (uint64_t)REFUSAL_MINUTES * MINUTE_MS;
   }
   return op_fail(op, cause->code, cause->reason, "%s", cause->message);
 }
@@ -66,8 +65,8 @@ static enum step open_channel(struct attach *self) {
   provider_report_step(self->provider, "runner", NULL);
   op_set_deadline(&self->op, bootstrap_options.shell_timeout_ms, FAIL_UNREACHABLE, "ssh.no-shell",
                   OPEN_SHELL);
-  return op_await(&self->op, ssh_session_call(self->session, ssh_channel_open, &self->channel,
-                                              "ssh.connection-lost", OPEN_SHELL));
+  return op_await(&self->op, ssh_session_run(self->session, ssh_channel_open, &self->channel,
+                                             "ssh.connection-lost", OPEN_SHELL));
 }
 
 static enum step bootstrap(struct attach *self) {
@@ -84,16 +83,16 @@ static enum step bootstrap(struct attach *self) {
 
 static enum step attach_step(struct op *op) {
   struct attach *self = container_of(op, struct attach, op);
-  struct server_memory *memory = self->provider->state;
+  struct server_state *server = self->provider->state;
   switch (self->state) {
   case ATTACH_NEW:
-    if (uv_now(op->driver->loop) < memory->retry_at_ms) return repeat_refusal(op, memory);
+    if (uv_now(op->driver->loop) < server->retry_at_ms) return repeat_refusal(op, server);
     self->state = ATTACH_CONNECT;
-    return op_await(op, ssh_connect(self->provider, &memory->host_key, &self->session));
+    return op_await(op, ssh_connect(self->provider, &server->host_key, &self->session));
   case ATTACH_CONNECT:
     self->state = ATTACH_LOGIN;
     return op_try(op, ssh_login(self->provider, self->session));
-  case ATTACH_LOGIN: return op->child_error.code ? fail_login(op, memory) : open_channel(self);
+  case ATTACH_LOGIN: return op->child_error.code ? fail_login(op, server) : open_channel(self);
   case ATTACH_CHANNEL: return bootstrap(self);
   case ATTACH_BOOTSTRAP: break;
   }
@@ -115,7 +114,7 @@ static struct op *attach(struct provider *provider, struct sandbox *sandbox,
                                       .release = attach_release,
                                       OP_STATE(struct attach, state, attach_state)};
   (void)sandbox;
-  if (!provider->state) provider->state = memory_alloc(sizeof(struct server_memory));
+  if (!provider->state) provider->state = memory_alloc(sizeof(struct server_state));
   struct attach *self = OP_NEW(provider->driver, &type, struct attach);
   self->provider = provider;
   self->result = transport;

@@ -27,23 +27,24 @@ void transport_deliver(struct transport *transport, const char *bytes, size_t le
 
 void transport_deliver_stderr(struct transport *transport, const char *bytes, size_t length) {
   if (is_over(transport)) return;
-  struct buffer *noise = &transport->noise;
+  struct buffer *stderr_tail = &transport->stderr_tail;
   size_t kept = size_min(length, KEPT_STDERR_BYTES);
-  buffer_append(noise, bytes + length - kept, kept);
-  if (noise->length > KEPT_STDERR_BYTES) buffer_consume(noise, noise->length - KEPT_STDERR_BYTES);
-  transport->noise_bytes += length;
-  if (transport->noise_bytes > MAX_STDERR_BYTES) end_flooded(transport);
+  buffer_append(stderr_tail, bytes + length - kept, kept);
+  if (stderr_tail->length > KEPT_STDERR_BYTES)
+    buffer_consume(stderr_tail, stderr_tail->length - KEPT_STDERR_BYTES);
+  transport->stderr_bytes += length;
+  if (transport->stderr_bytes > MAX_STDERR_BYTES) end_flooded(transport);
 }
 
 void transport_end(struct transport *transport, const struct error *cause) {
   if (is_over(transport)) return;
-  struct buffer *noise = &transport->noise;
-  while (noise->length && strchr("\r\n ", noise->data[noise->length - 1])) {
-    buffer_truncate(noise, noise->length - 1);
+  struct buffer *stderr_tail = &transport->stderr_tail;
+  while (stderr_tail->length && strchr("\r\n ", stderr_tail->data[stderr_tail->length - 1])) {
+    buffer_truncate(stderr_tail, stderr_tail->length - 1);
   }
   error_set_reason(&transport->end, cause->code ? cause->code : FAIL_UNREACHABLE, cause->reason,
-                   "%s%s%s", cause->message, noise->length ? "; it said: " : "",
-                   buffer_string(noise));
+                   "%s%s%s", cause->message, stderr_tail->length ? "; it said: " : "",
+                   buffer_string(stderr_tail));
   if (transport->reader) transport->reader->on_end(transport->reader, &transport->end);
 }
 
@@ -61,6 +62,6 @@ void transport_close(struct transport *transport) {
   if (!transport) return;
   transport->closed = true;
   buffer_fini(&transport->early);
-  buffer_fini(&transport->noise);
+  buffer_fini(&transport->stderr_tail);
   transport->type->close(transport);
 }

@@ -30,8 +30,8 @@ struct transport {
   /* Private. */
   struct transport_reader *reader;
   struct buffer early; /* what came before there was a reader */
-  struct buffer noise; /* the end of the runner's stderr */
-  size_t noise_bytes;
+  struct buffer stderr_tail;
+  size_t stderr_bytes;
   struct error end;
   bool closed;
 };

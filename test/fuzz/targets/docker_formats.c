@@ -1,5 +1,5 @@
 /* Tar files, an image's /etc/passwd, and the progress of a pull. The first byte picks one. */
-#include "backends/docker/formats/account.h"
+#include "backends/docker/formats/passwd.h"
 #include "backends/docker/formats/progress.h"
 #include "backends/docker/formats/tar.h"
 #include "fuzz/support/fuzz.h"
@@ -35,14 +35,14 @@ static void write_tar(struct input input) {
 
 static void find_account(struct input input) {
   char *user = input_line(&input), *passwd = string_copy_n(input.bytes, input.length);
-  struct account account;
-  bool found = account_find(user, passwd, &account);
-  REQUIRE(account.uid <= INT32_MAX && account.gid <= INT32_MAX);
+  struct user_ids ids;
+  bool found = passwd_find_ids(user, passwd, &ids);
+  REQUIRE(ids.uid <= INT32_MAX && ids.gid <= INT32_MAX);
   user[strcspn(user, ":")] = '\0';
   if (!is_made_of(user, "0123456789")) {
     REQUIRE(!found || strstr(passwd, user));
   } else if (found && strtoull(user, NULL, 10) <= INT32_MAX) {
-    REQUIRE(account.uid == strtoull(user, NULL, 10));
+    REQUIRE(ids.uid == strtoull(user, NULL, 10));
   }
   free(passwd);
   free(user);

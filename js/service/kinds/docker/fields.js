@@ -3,7 +3,7 @@ const { z } = require('zod')
 const { because, duration, text } = require('../../../validate')
 const { parseHost } = require('./address')
 
-/** As in src/backends/docker/blueprint.h. */
+/** As in src/backends/docker/container_spec.h. */
 const RUNNER_FOLDER = '/.chatluna-environment'
 const DEFAULT_ROOT = '/work'
 const MAX_MOUNTS = 16

@@ -25,7 +25,7 @@ bool demux_feed(struct demux *demux, const char *bytes, size_t length, demux_sin
     size_t taken = size_min(length, demux->remaining);
     if (taken > 0) {
       demux->remaining -= (uint32_t)taken;
-      sink(listener, (enum demux_channel)demux->header[0], bytes, taken);
+      sink(listener, (enum demux_output)demux->header[0], bytes, taken);
     } else {
       taken = read_header(demux, bytes, length);
     }

@@ -1,4 +1,4 @@
-/* The output of an exec: frames of a channel byte, three zeroes, a big-endian length and a payload.
+/* The output of an exec: frames of a type byte, three zeroes, a big-endian length and a payload.
  * It does no I/O and keeps no payload, so a length needs no limit. */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 enum { DEMUX_HEADER_BYTES = 8 };
 
-enum demux_channel { DEMUX_STDOUT = 1, DEMUX_STDERR, DEMUX_ENGINE_ERROR };
+enum demux_output { DEMUX_STDOUT = 1, DEMUX_STDERR, DEMUX_ENGINE_ERROR };
 
 /* All zeroes is the start of a stream. */
 struct demux {
@@ -18,7 +18,7 @@ struct demux {
   bool invalid;
 };
 
-typedef void demux_sink(void *listener, enum demux_channel, const char *bytes, size_t length);
+typedef void demux_sink(void *listener, enum demux_output, const char *bytes, size_t length);
 
 /* Passes on payloads in pieces, as they come. False from the first malformed header on. */
 bool demux_feed(struct demux *, const char *bytes, size_t length, demux_sink *, void *listener);

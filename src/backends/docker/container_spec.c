@@ -1,4 +1,4 @@
-#include "backends/docker/blueprint.h"
+#include "backends/docker/container_spec.h"
 
 #include "backends/docker/identity.h"
 
@@ -76,7 +76,8 @@ static void add_host_config(cJSON *body, struct provider *provider, const cJSON 
   add_mounts(host, provider->settings);
 }
 
-cJSON *blueprint_new(struct provider *provider, const struct sandbox *sandbox, const cJSON *info) {
+cJSON *container_spec_new(struct provider *provider, const struct sandbox *sandbox,
+                          const cJSON *info) {
   const cJSON *settings = provider->settings;
   cJSON *body = cJSON_CreateObject();
   cJSON_AddStringToObject(body, "Image", json_string(settings, "image", ""));

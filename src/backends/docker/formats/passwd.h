@@ -4,10 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct account {
+struct user_ids {
   uint32_t uid, gid;
 };
 
 /* `user` is a name or a number, perhaps with ":group"; empty is root. `passwd` is the text of the
  * image's /etc/passwd. A group that is not a number gives way to the user's own. */
-bool account_find(const char *user, const char *passwd, struct account *);
+bool passwd_find_ids(const char *user, const char *passwd, struct user_ids *);

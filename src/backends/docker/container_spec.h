@@ -9,4 +9,4 @@
 
 /* The body of a create request. `info` is the engine's description of itself: a limit that its
  * kernel lacks is left out and reported. */
-cJSON *blueprint_new(struct provider *, const struct sandbox *, const cJSON *info);
+cJSON *container_spec_new(struct provider *, const struct sandbox *, const cJSON *info);

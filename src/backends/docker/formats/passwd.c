@@ -1,4 +1,4 @@
-#include "backends/docker/formats/account.h"
+#include "backends/docker/formats/passwd.h"
 
 #include <string.h>
 
@@ -31,30 +31,30 @@ static bool parse_id(const char *field, uint32_t *id) {
   return length > 0;
 }
 
-static bool find_in_passwd(const char *user, const char *passwd, struct account *account) {
+static bool find_in_passwd(const char *user, const char *passwd, struct user_ids *ids) {
   uint32_t uid = 0;
   bool numeric = parse_id(user, &uid);
   size_t length = field_length(user);
   for (const char *line = passwd; *line; line += strcspn(line, "\n")) {
     line += strspn(line, "\n");
-    struct account listed;
+    struct user_ids listed;
     if (!parse_id(field_at(line, FIELD_UID), &listed.uid) ||
         !parse_id(field_at(line, FIELD_GID), &listed.gid)) {
       continue;
     }
     bool same_name = field_length(line) == length && memcmp(line, user, length) == 0;
     if (numeric ? listed.uid == uid : same_name) {
-      *account = listed;
+      *ids = listed;
       return true;
     }
   }
   return false;
 }
 
-bool account_find(const char *user, const char *passwd, struct account *account) {
-  *account = (struct account){0};
-  bool found = field_length(user) == 0 || find_in_passwd(user, passwd, account) ||
-               parse_id(user, &account->uid);
-  (void)parse_id(field_at(user, 1), &account->gid);
+bool passwd_find_ids(const char *user, const char *passwd, struct user_ids *ids) {
+  *ids = (struct user_ids){0};
+  bool found =
+      field_length(user) == 0 || find_in_passwd(user, passwd, ids) || parse_id(user, &ids->uid);
+  (void)parse_id(field_at(user, 1), &ids->gid);
   return found;
 }
