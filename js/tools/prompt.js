@@ -5,12 +5,7 @@ const { describePosted } = require('./attachments/describe')
 /** @import { MachineSummary } from '../service/types' */
 /** @import { Shared, Turn } from './types' */
 
-/** @param {MachineSummary} machine */
-function showNetwork({ config }) {
-  if (config.kind === 'docker') return config.network ? 'internet' : 'no network'
-  if (config.kind === 'e2b') return config.network === false ? 'no network' : 'internet'
-  return 'the host\'s network'
-}
+const NETWORKS = { host: 'the host\'s network', internet: 'internet', none: 'no network' }
 
 /** @param {MachineSummary} machine */
 function showWorkspace({ config, root, lastSeen }) {
@@ -23,15 +18,15 @@ function showWorkspace({ config, root, lastSeen }) {
  * @param {boolean} isDefault
  */
 function showMachine(machine, isDefault) {
-  const { config, isolated, lastSeen } = machine
-  const os = lastSeen?.os ?? (config.kind === 'local' ? process.platform : undefined)
+  const { config, isolated, description, lastSeen } = machine
+  const os = lastSeen?.os ?? description.os
   const shell = config.shell ?? lastSeen?.shell ?? (os === 'win32' ? 'PowerShell' : 'bash or sh')
   const facts = [
     isolated ? `${config.kind} sandbox of this conversation` : `${config.kind}, shared`,
     os,
     `shell ${shell}`,
     showWorkspace(machine),
-    showNetwork(machine),
+    NETWORKS[description.network],
   ]
   const note = config.note ? ` Note: ${config.note}` : ''
   return `- ${config.name}${isDefault ? ' (default)' : ''}: ${facts.filter(Boolean).join('; ')}.${note}`.replace(/\s+/g, ' ')
