@@ -1,8 +1,13 @@
 // The transport, over the console's socket, to streams that the test holds the other end of.
 const assert = require('node:assert/strict')
 const { createHash, randomBytes } = require('node:crypto')
+const fs = require('node:fs')
 const { Duplex, PassThrough, Readable } = require('node:stream')
+const { buffer } = require('node:stream/consumers')
 const { after, before, describe, test } = require('node:test')
+const vm = require('node:vm')
+const ts = require('typescript')
+const vue = require('vue')
 const { z } = require('zod')
 const { serveStreams } = require('../../js/console/streams')
 const { until } = require('../support/service')
@@ -37,28 +42,50 @@ async function browser(t, headers) {
   return client
 }
 
+/** The page's end of the transport, compiled for Node, on this client's socket. */
+function loadPageCode(client) {
+  const socket = vue.ref({})
+  const koishiClient = {
+    socket,
+    send: async (...request) => (await client.send(...request)).value,
+    receive(wanted, listener) {
+      client.socket.on('message', (text) => JSON.parse(text).type === wanted && listener(JSON.parse(text).body))
+    },
+  }
+  function load(name) {
+    if (!name.startsWith('.')) return { '@koishijs/client': koishiClient, vue }[name]
+    const source = fs.readFileSync(require.resolve(`../../js/console/client/server/${name}.ts`), 'utf8')
+    const script = ts.transpile(source, { module: 'commonjs', target: 'es2022' })
+    const exports = {}
+    vm.compileFunction(script, ['require', 'exports'])(load, exports)
+    return exports
+  }
+  return { ...load('./stream'), socket }
+}
+
 const data = (bytes) => ({ data: Buffer.from(bytes).toString('base64') })
 
 describe('without plugin-auth', () => {
   useConsole({ config: { allowAnonymousConsole: true } })
 
-  test('bytes cross both ways unchanged, for many windows, and the end of the output closes the stream', async (t) => {
-    const stream = await (await browser(t)).openStream('echo')
-    const sent = randomBytes(stream.chunkBytes * stream.window * 3 + 1)
-    const total = () => stream.frames().reduce((sum, { credit = 0 }) => sum + credit, stream.window)
-    let [posted, credited] = [0, 0]
-    await until(async () => {
-      for (; posted < total() && posted * stream.chunkBytes < sent.length; posted++) {
-        stream.post(data(sent.subarray(posted * stream.chunkBytes, (posted + 1) * stream.chunkBytes)))
-      }
-      const chunks = stream.chunks()
-      if (chunks.length > credited) await stream.post({ credit: chunks.length - credited })
-      credited = chunks.length
-      return Buffer.concat(chunks).length === sent.length
-    }, 'the echo')
-    await stream.post({ end: true })
-    assert.equal(await stream.closed(), undefined)
-    assert.ok(Buffer.concat(stream.chunks()).equals(sent))
+  test('the page\'s own code carries bytes both ways unchanged, for many windows, to their end', async (t) => {
+    const { readable, writable } = loadPageCode(await browser(t)).openStream('echo', {})
+    const sent = randomBytes(2_000_000)
+    const [echoed] = await Promise.all([buffer(readable), new Blob([sent]).stream().pipeTo(writable)])
+    assert.ok(echoed.equals(sent))
+  })
+
+  test('the page\'s own code closes what it cancels, and fails both halves when the socket is lost', async (t) => {
+    const page = loadPageCode(await browser(t))
+    const flood = page.openStream('flood', {}).readable.getReader()
+    await flood.read()
+    await flood.cancel()
+    await until(() => latest.destroyed, 'the stream to be destroyed')
+
+    const { readable, writable } = page.openStream('stalled', {})
+    const halves = [buffer(readable), writable.getWriter().write(Buffer.alloc(1_000_000))]
+    page.socket.value = null
+    await Promise.all(halves.map((half) => assert.rejects(half, { reason: 'console.disconnected' })))
   })
 
   test('a browser that does not read is sent one window, and holds up neither memory nor another stream', async (t) => {

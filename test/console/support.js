@@ -75,7 +75,7 @@ async function connect(url, headers = {}) {
     }
   }
 
-  return { call, send, next, openStream, messages, close: () => socket.terminate() }
+  return { call, send, next, openStream, socket, messages, close: () => socket.terminate() }
 }
 
 module.exports = { ADMIN, connect, startConsole }

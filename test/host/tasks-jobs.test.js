@@ -1,7 +1,7 @@
 // Slow work from a chat, on every kind of machine.
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { startBotProcess } = require('../support/bot-process')
+const { useBotProcess } = require('../support/bot-process')
 const { MACHINE_KINDS, jobIdIn } = require('../support/machine-kinds')
 const { awaitFile } = require('../support/processes')
 const { temporaryFolder, until } = require('../support/service')
@@ -15,23 +15,10 @@ async function finalNotices(bot) {
 }
 
 test('slow work from a chat', async (t) => {
-  const options = { baseDir: temporaryFolder(), config: { foregroundMs: 1000 } }
-  let bot = await startBotProcess(options)
-  const servers = []
-  t.after(async () => {
-    try {
-      for (const { config } of servers) await bot.ask('close', config.name)
-    } finally {
-      await bot.kill()
-      await Promise.all(servers.map((server) => server.stop?.()))
-    }
-  })
+  const bot = await useBotProcess(t, { baseDir: temporaryFolder(), config: { foregroundMs: 1000 } })
 
   for (const [kind, startServer] of Object.entries(MACHINE_KINDS)) {
-    const server = await startServer()
-    servers.push(server)
-    const { name } = server.config
-    await bot.ask('offer', server.config)
+    const { name } = await bot.offer(startServer)
 
     await t.test(`${kind}: build it and tell me`, async () => {
       const earlier = (await bot.ask('notices')).length
@@ -50,8 +37,7 @@ test('slow work from a chat', async (t) => {
     await t.test(`${kind}: carry on after a restart`, async () => {
       const id = jobIdIn(await bot.ask('call', 'machine_exec', { command: build('second', 3) }))
       const unwanted = jobIdIn(await bot.ask('call', 'machine_exec', { command: 'sleep 300', background: true }))
-      await bot.kill()
-      bot = await startBotProcess(options)
+      await bot.crashAndRestart()
       assert.match(await bot.ask('call', 'machine_job', { action: 'kill', id: unwanted }), /was killed/)
       await bot.ask('call', 'machine_write', { path: 'second.go', content: '' })
       assert.deepEqual(await finalNotices(bot), [

@@ -25,6 +25,33 @@ async function startBotProcess(options) {
   }
 }
 
+/** A bot that the test `t` can restart. `offer(startServer)` gives it a machine, which is closed with the test. */
+async function useBotProcess(t, options) {
+  let bot = await startBotProcess(options)
+  const servers = []
+  t.after(async () => {
+    try {
+      for (const { config } of servers) await bot.ask('close', config.name)
+    } finally {
+      await bot.kill()
+      await Promise.all(servers.map((server) => server.stop?.()))
+    }
+  })
+  return {
+    ask: (...request) => bot.ask(...request),
+    async offer(startServer) {
+      const server = await startServer()
+      servers.push(server)
+      await bot.ask('offer', server.config)
+      return server.config
+    },
+    async crashAndRestart() {
+      await bot.kill()
+      bot = await startBotProcess(options)
+    },
+  }
+}
+
 async function serve(options) {
   const { ChatPlatform } = require('./chat-platform')
   const { startHost } = require('./host')
@@ -53,4 +80,4 @@ async function serve(options) {
 
 if (require.main === module) serve(JSON.parse(process.argv[2]))
 
-module.exports = { startBotProcess }
+module.exports = { useBotProcess }

@@ -128,7 +128,7 @@ function showTerminal(machine, job, { action, signal }, call) {
     // Whoever else started it also answers its queries.
     const terminal = new Terminal(machine, job, signal, { answers: Boolean(state) })
     await terminal.replay(state?.cursor)
-    await terminal.type('')
+    await terminal.answerQueries()
     const { hasChanged, seemsToWait } = terminal.screen
     const firstMs = hasChanged && seemsToWait ? UNTIL_PROMPT.promptMs : UNTIL_PROMPT.firstMs
     if (action === 'wait') await settle(terminal, { ...UNTIL_PROMPT, firstMs }, call)
@@ -199,11 +199,14 @@ function type(id, keys, state, call) {
     await watcher.updateTerminal(permit, id, { unfinished: sinceEnter })
     const isTaken = await terminal.type(keys)
     await watcher.updateTerminal(permit, id, { unfinished: rest })
-    const trouble = await settle(terminal, AFTER_KEYS, call).catch(messageOf)
-    if (trouble) return `It was typed, but the output cannot be read now: ${trouble}`
-    const remarks = [...isTaken ? [] : [NOT_TAKEN], ...lacksEnter(terminal, keys) ? [NO_ENTER] : []]
-    const now = await report(terminal, job, call)
-    return [`Job ${id} ${showState(now.job)}.`, ...remarks, ...now.shown].join('\n')
+    try {
+      await settle(terminal, AFTER_KEYS, call)
+      const remarks = [...isTaken ? [] : [NOT_TAKEN], ...lacksEnter(terminal, keys) ? [NO_ENTER] : []]
+      const now = await report(terminal, job, call)
+      return [`Job ${id} ${showState(now.job)}.`, ...remarks, ...now.shown].join('\n')
+    } catch (error) {
+      return `${isTaken ? 'It was typed.' : NOT_TAKEN} Its output cannot be read now: ${messageOf(error)}`
+    }
   })
 }
 

@@ -98,29 +98,39 @@ class Terminal {
     this.isRunning = log.running
   }
 
+  /** Answers those in the log that the program still waits on. One that takes no input is not waiting. */
+  async answerQueries() {
+    const replies = this.screen.takeReplies({ late: true })
+    if (replies && this.#answers && this.isRunning) await this.#send([replies])
+  }
+
   /**
-   * Answers the queries that the program still waits on, and types.
    * @param {string} keys
-   * @returns {Promise<boolean>} Whether the terminal took it all before the job ended.
+   * @returns {Promise<boolean>} Whether the terminal took them all before the job ended.
    */
   async type(keys) {
-    const { screen } = this
-    const replies = this.#answers ? screen.takeReplies({ late: true }) : ''
-    if (!this.isRunning || !(replies || keys)) return !keys
-    const typed = screen.wantsApplicationCursorKeys ? withApplicationCursorKeys(keys) : keys
-    const isTaken = await withDeadline(this.#signal, TYPING_TIMEOUT_MS, async (signal) => {
+    await this.answerQueries()
+    const { wantsApplicationCursorKeys } = this.screen
+    const isTaken = await this.#send(splitAtPauses(wantsApplicationCursorKeys ? withApplicationCursorKeys(keys) : keys))
+    if (isTaken !== undefined) return isTaken
+    throw environmentError('TIMEOUT', 'The program does not read its input. Only a part of it may have been typed.')
+  }
+
+  /**
+   * @param {string[]} bursts
+   * @returns {Promise<boolean | undefined>} False if the job ended first, and nothing if the time ran out.
+   */
+  #send(bursts) {
+    return withDeadline(this.#signal, TYPING_TIMEOUT_MS, async (signal) => {
       const stream = this.machine.attachJob(this.#id, { cursor: this.cursor, signal })
       try {
-        const bursts = splitAtPauses(replies + typed)
         await Promise.all([finished(stream, { readable: false }), writeWithPauses(stream, bursts)])
         return true
       } catch (error) {
-        if (isJobEnded(error)) return !keys
+        if (isJobEnded(error)) return false
         throw error
       }
     })
-    if (isTaken !== undefined) return isTaken
-    throw environmentError('TIMEOUT', 'The program does not read its input. Only a part of it may have been typed.')
   }
 
   /**
