@@ -163,7 +163,10 @@ function approvalMethods(ctx, config) {
   return /** @satisfies {Partial<MethodTable>} */ ({
     approvals: {
       input: nothing,
-      run: async () => ({ approvals: forPage(await environment.approvals()), grants: forPage(await environment.grants()) }),
+      run: async () => ({
+        approvals: forPage(await environment.approvals()),
+        grants: forPage(await environment.grants()),
+      }),
     },
     answer: {
       input: z.object({ code: name, answer: z.enum(['once', 'hour', 'deny']) }),

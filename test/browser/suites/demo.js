@@ -59,7 +59,7 @@ async function openChat(t, url) {
 const isRunning = (pid) => !/^$|\) Z /.test(fs.existsSync(`/proc/${pid}`) ? fs.readFileSync(`/proc/${pid}/stat`, 'utf8') : '')
 
 module.exports = () => {
-  test('every phrase works in the sandbox\'s direct chat and its group, and Ctrl-C leaves nothing behind', async (t) => {
+  test('every phrase works in a direct chat and in a group, and Ctrl-C leaves nothing behind', async (t) => {
     const { url, workspace, folder, output, interrupt } = await startDemo(t)
     const { tab, ask, approve } = await openChat(t, url)
     const contentOf = (name) => fs.readFileSync(path.join(workspace, name), 'utf8')
