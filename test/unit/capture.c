@@ -82,6 +82,22 @@ static void a_gap_takes_whole_characters(void **state) {
   assert_exported("一二", 0, "", 6);
 }
 
+/* Read in parts from any cursor, a log gives true bytes up to its end, with one gap at most. */
+static void assert_parts_reach(const char *folder, size_t end) {
+  size_t cursor = below(below(2) ? end + 1 : size_min(end, JOB_LOG_HEAD_BYTES) + 1), gaps = 0;
+  for (bool more = true; more;) {
+    struct buffer part = {0};
+    size_t start = (size_t)job_log_read_part(folder, cursor, 1 + below(100000), &part);
+    assert_true(start == cursor || (cursor >= JOB_LOG_HEAD_BYTES && start > cursor &&
+                                    start <= end - JOB_LOG_TAIL_BYTES && ++gaps == 1));
+    assert_memory_equal(buffer_string(&part), stream + start, part.length);
+    cursor = start + part.length;
+    more = part.length > 0;
+    buffer_fini(&part);
+  }
+  assert_int_equal(cursor, end);
+}
+
 static void a_log_file_follows_its_stream_in_bounded_space(void **state) {
   (void)state;
   char pattern[] = "/tmp/job-log-XXXXXX";
@@ -103,6 +119,7 @@ static void a_log_file_follows_its_stream_in_bounded_space(void **state) {
                      size_min((size_t)writer.saved, JOB_LOG_HEAD_BYTES + JOB_LOG_TAIL_BYTES));
     assert_true(file.length < 481 * 1024);
     buffer_fini(&file);
+    assert_parts_reach(folder, (size_t)writer.saved);
   }
   job_log_save(&writer, folder, &capture, true);
   assert_int_equal(writer.saved, capture.total);
