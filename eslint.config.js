@@ -40,11 +40,6 @@ module.exports = [
     },
   },
   {
-    // The whole public reference is one page.
-    files: ['index.d.ts'],
-    rules: { 'max-lines': 'off' },
-  },
-  {
     // Browser tests pass functions to the page.
     files: ['js/console/client/**', 'test/browser/**'],
     languageOptions: { globals: globals.browser },

@@ -1,0 +1,171 @@
+// The `Machine` that `open` returns: commands, jobs and files. index.d.ts exports all of it.
+import type { Duplex } from 'node:stream'
+import type { MachineConfig, TargetFacts } from '../../..'
+
+export interface ExecRequest {
+  command: string
+  cwd?: string
+  env?: Record<string, string>
+  stdin?: string | Uint8Array
+  timeoutMs?: number
+  /** For each stream; head and tail are kept. */
+  maxOutputBytes?: number // 65 536
+  /** Rejects with UNSUPPORTED where the target cannot confine. */
+  confine?: boolean // false
+  /** For `exec`: a command still running after this long becomes a job, and the call returns. */
+  promoteAfterMs?: number
+  /** For `startJob`: runs it in a terminal, which `attachJob` types into. It takes no `stdin`. `true` is 80 by 24. */
+  tty?: boolean | TerminalSize
+}
+
+/** Each from 1 to 1,000. */
+export interface TerminalSize {
+  columns: number
+  rows: number
+}
+
+/** Output that may lack its middle: `omitted` counts the bytes between `head` and `tail`. */
+export interface Capped<Part = string> { head: Part, omitted: number, tail: Part }
+
+/** A non-zero exit and a timeout are results. A cancel rejects with CANCELLED. */
+export interface ExecResult {
+  exitCode: number | null
+  signal: string | null
+  timedOut: boolean
+  stdout: string
+  stderr: string
+  omittedBytes: number
+  /** With `omittedBytes`: the two streams, without the line that marks a gap in `stdout` and `stderr`. */
+  capped?: { stdout: Capped, stderr: Capped }
+  /** Set when the command left processes running. */
+  jobId?: string
+  /** The command itself is still running, as the job `jobId`. */
+  promoted?: boolean
+  /** The sandbox's limit that the command ran into. */
+  limitHit?: 'memory' | 'processes'
+}
+
+export interface JobInfo {
+  id: string
+  command: string
+  state: 'running' | 'exited' | 'killed' | 'lost'
+  exitCode: number | null
+  signal: string | null
+  /** It was killed because its `timeoutMs` passed. */
+  timedOut: boolean
+  /** By the target's clock. */
+  startedAt: number
+  /** Missing for a job that version 0.1.0 started. */
+  confined?: boolean
+  /** The current size, if the job has a terminal. */
+  tty?: TerminalSize
+}
+
+/**
+ * Reading gives a job's raw output, and ends when the job has. A slow reader never slows the job: where the log has
+ * moved on, the event `gap` gives the number of bytes that were skipped, in order with the data.
+ *
+ * Writing types into its terminal. `end()` sends the job nothing, and `finish` means that the terminal has taken every
+ * byte. Input fails with the reason `job.no-terminal`, or `job.ended`, which a reader gets in place of `end`.
+ *
+ * `destroy()` only detaches, and drops input that the terminal has not taken. A lost link, an edit of the machine
+ * (`link.retired`) and a suspend (`sandbox.suspended`) destroy it too: attach again at `cursor`.
+ */
+export interface JobStream extends Duplex {
+  /** The offset of the next byte that the reader will get, as `jobOutput` counts. */
+  readonly cursor: number
+}
+
+export interface AttachOptions {
+  cursor?: number // 0
+  /** Neither wakes a sandbox nor keeps it awake. Otherwise it is kept awake while bytes flow. */
+  passive?: boolean
+  signal?: AbortSignal
+}
+
+/** `cursor` counts all the bytes that the job has printed. */
+export interface JobLog extends Capped<Buffer> { cursor: number, running: boolean }
+
+export interface FileStat {
+  type: 'file' | 'directory' | 'symlink' | 'other'
+  size: number
+  mode: number
+  mtimeMs: number
+  /** Changes whenever the file does. Only `stat` gives it. */
+  version?: string
+}
+
+export interface FileOptions {
+  /** Real paths from NEEDS_APPROVAL. */
+  approved?: string[]
+  /** Reading outside the workspace needs approval too. */
+  guardOutside?: boolean
+  signal?: AbortSignal
+}
+
+export interface WriteOptions extends FileOptions {
+  /** Fail, with the reason `file.exists`, rather than replace a file. */
+  exclusive?: boolean
+  /** Fail, with the reason `file.changed`, unless the file still has this `version`. */
+  ifVersion?: string
+}
+
+export interface SearchRequest {
+  /** A folder or a file. Default: the workspace. */
+  path?: string
+  /** With a `/` it matches the path below `path`; without, the file's name. */
+  glob?: string
+  /** A Perl-compatible regular expression, matched against each line. Without it, files are listed. */
+  pattern?: string
+  maxMatches?: number // 200
+  timeoutMs?: number // 20 000
+}
+
+export interface SearchResult {
+  /** Paths are relative to the workspace when inside it, else absolute. */
+  matches: { path: string, line?: number, text?: string }[]
+  /** The limit that ended the search early. */
+  stoppedBy?: 'matches' | 'time'
+  skipped: { protected: number, binary: number, unreadable: number }
+}
+
+/** Stays valid across suspends and reconnects. */
+export interface Machine extends Readonly<TargetFacts> {
+  readonly name: string
+  readonly kind: MachineConfig['kind']
+  readonly isolated: boolean
+  /** The container's or E2B sandbox's id. */
+  readonly id?: string
+  exec(request: ExecRequest, signal?: AbortSignal): Promise<ExecResult>
+  startJob(request: ExecRequest): Promise<JobInfo>
+  jobs(): Promise<JobInfo[]>
+  /** Pass the returned cursor back to get only what is new. */
+  jobOutput(id: string, cursor?: number): Promise<{ output: string, cursor: number }>
+  /** As `jobOutput`, with the bytes as they were printed. */
+  jobLog(id: string, cursor?: number): Promise<JobLog>
+  /** Any job, running or ended, and any number of times at once. */
+  attachJob(id: string, options?: AttachOptions): JobStream
+  resizeJob(id: string, size: TerminalSize): Promise<void>
+  waitJob(id: string, signal?: AbortSignal): Promise<JobInfo>
+  /** As `waitJob`, but it keeps no sandbox awake: a suspend rejects it with the reason `sandbox.suspended`. */
+  watchJob(id: string, signal?: AbortSignal): Promise<JobInfo>
+  killJob(id: string): Promise<void>
+  resolve(path: string): Promise<{ path: string, zone: 'inside' | 'outside' | 'protected' }>
+  read(path: string, options?: FileOptions & { offset?: number, length?: number }): Promise<Uint8Array>
+  readStream(path: string, options?: FileOptions): AsyncIterable<Uint8Array>
+  /** Makes missing parent folders. */
+  write(path: string, data: string | Uint8Array | AsyncIterable<Uint8Array>, options?: WriteOptions): Promise<void>
+  list(path: string, options?: FileOptions): Promise<(FileStat & { name: string })[]>
+  /** A part of `list`, which is sorted by name. */
+  listPage(
+    path: string, options: FileOptions & { offset?: number, limit: number },
+  ): Promise<{ entries: (FileStat & { name: string })[], total: number }>
+  search(request: SearchRequest, options?: FileOptions): Promise<SearchResult>
+  /** Follows links; one that leads nowhere is a `symlink`. */
+  stat(path: string, options?: FileOptions): Promise<FileStat | undefined>
+  /** `to` is the new name. Without `overwrite`, an existing one fails with the reason `file.exists`. */
+  move(from: string, to: string, options?: FileOptions & { overwrite?: boolean }): Promise<void>
+  remove(path: string, options?: FileOptions & { recursive?: boolean }): Promise<void>
+  /** True, once, after the conversation's sandbox vanished and an empty one took its place. */
+  takeLossNotice(): boolean
+}
