@@ -62,8 +62,7 @@ static void seek_greeting(struct exec_stream *self, const char *bytes, size_t le
   op_wake(self->opener);
 }
 
-static void on_payload(void *listener, enum demux_output output, const char *bytes,
-                       size_t length) {
+static void on_payload(void *listener, enum demux_output output, const char *bytes, size_t length) {
   struct exec_stream *self = listener;
   if (!self->greeted) seek_greeting(self, bytes, length);
   if (output == DEMUX_STDOUT) {
