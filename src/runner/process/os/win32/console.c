@@ -13,6 +13,15 @@ static COORD coordinates(struct terminal_size size) {
   return (COORD){(SHORT)size.columns, (SHORT)size.rows};
 }
 
+/* Windows gives a program in a new console handles of its own. Wine copies ours, which serves if
+ * they stand for whichever console their holder has. Our stdout and stderr do already. */
+static void restore_stdin(void) {
+  HANDLE input =
+      CreateFileW(L"\\\\?\\GLOBALROOT\\Device\\ConDrv\\Input", GENERIC_READ | GENERIC_WRITE,
+                  FILE_SHARE_READ | FILE_SHARE_WRITE, NULL, OPEN_EXISTING, 0, NULL);
+  if (input != INVALID_HANDLE_VALUE) SetStdHandle(STD_INPUT_HANDLE, input);
+}
+
 void *console_open(struct terminal_size size, HANDLE input, HANDLE output, struct error *error) {
   create_function *create = find_function("CreatePseudoConsole");
   if (!create) {
@@ -20,6 +29,7 @@ void *console_open(struct terminal_size size, HANDLE input, HANDLE output, struc
                      "open a terminal: that needs Windows 10 1809 or Server 2019, or later");
     return NULL;
   }
+  if (!GetStdHandle(STD_INPUT_HANDLE)) restore_stdin();
   void *console;
   HRESULT result = create(coordinates(size), input, output, 0, &console);
   if (SUCCEEDED(result)) return console;

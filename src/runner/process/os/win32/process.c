@@ -92,7 +92,7 @@ bool process_start(const struct process_plan *plan, PROCESS_INFORMATION *started
   SIZE_T size = 0;
   InitializeProcThreadAttributeList(NULL, 1, 0, &size);
   STARTUPINFOEXW startup = {.StartupInfo = {.cb = sizeof startup,
-                                            .dwFlags = STARTF_USESTDHANDLES,
+                                            .dwFlags = plan->console ? 0 : STARTF_USESTDHANDLES,
                                             .hStdInput = plan->standard[0],
                                             .hStdOutput = plan->standard[1],
                                             .hStdError = plan->standard[2]},
