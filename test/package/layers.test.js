@@ -44,3 +44,16 @@ test('an include that would close a circle is found and named', () => {
   const circle = findCircle([...INCLUDES, ['runner/disk/disk.c', 'runner/jobs/store.h']], folderOf)
   assert.ok(circle.includes('runner/disk/disk.c includes runner/jobs/store.h'))
 })
+
+/** The server's JavaScript files whose text matches. */
+const sourcesWith = (pattern) => listFiles('js')
+  .filter((file) => file.endsWith('.js') && !file.startsWith('js/console/dist/'))
+  .filter((file) => pattern.test(fs.readFileSync(path.join(ROOT, file), 'utf8')))
+
+test('only js/chatluna knows ChatLuna, and the policy knows neither it nor a chat session', () => {
+  const knowing = sourcesWith(/\.chatluna\.|'chatluna\/|@langchain|'koishi-plugin-chatluna|configurable/)
+  assert.deepEqual(new Set(knowing.map(path.posix.dirname)), new Set(['js/chatluna']))
+  const inChat = sourcesWith(/'\.\.\/(chat|chatluna|tools|console)\/|\bSession\b/)
+  assert.ok(inChat.includes('js/tools/call.js'))
+  assert.deepEqual(inChat.filter((file) => file.startsWith('js/policy/')), [])
+})
