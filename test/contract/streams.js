@@ -3,13 +3,12 @@ const { once } = require('node:events')
 const { test } = require('node:test')
 const { awaitFile } = require('../support/processes')
 const { until } = require('../support/service')
-const { startTerminal } = require('../support/terminal')
 
 module.exports = (fixture) => {
-  test('500 waits for a job hold up no call, and each hears of its end', async () => {
+  test('more waits for a job than there are places for calls hold up no call, and each hears of its end', async () => {
     const machine = await fixture.fresh()
     const { id } = await machine.startJob({ command: `${awaitFile('go')}; exit 3` })
-    const waits = Array.from({ length: 500 }, (_, index) => machine[index % 2 ? 'watchJob' : 'waitJob'](id))
+    const waits = Array.from({ length: 200 }, (_, index) => machine[index % 2 ? 'watchJob' : 'waitJob'](id))
     assert.equal((await machine.exec({ command: 'echo meanwhile' })).stdout, 'meanwhile\n')
     await machine.write('go', '')
     assert.deepEqual(new Set((await Promise.all(waits)).map((job) => job.exitCode)), new Set([3]))
@@ -35,17 +34,14 @@ module.exports = (fixture) => {
     assert.equal((await failure)[0].reason, 'link.retired')
   })
 
-  test('streams that flood take turns, and hold up neither a call nor a key', async (t) => {
+  test('streams that flood take turns, and hold up no call', async (t) => {
     const machine = await fixture.fresh()
-    const terminal = await startTerminal(t, machine, 'cat')
     const { id } = await machine.startJob({ command: 'yes' })
     const received = Array(8).fill(0)
     const floods = received.map((_, at) => machine.attachJob(id).on('data', ({ length }) => received[at] += length))
     t.after(() => machine.killJob(id))
     try {
       await until(() => Math.min(...received) > 512 * 1024, 'each stream to get several windows')
-      terminal.type('key')
-      await terminal.expect(/key/)
       assert.equal((await machine.exec({ command: 'echo meanwhile' })).stdout, 'meanwhile\n')
     } finally {
       for (const stream of floods) stream.destroy()

@@ -76,7 +76,7 @@ async function assertOthersWork(t, machine) {
   assert.equal((await machine.exec({ command: 'echo meanwhile' })).stdout, 'meanwhile\n')
 }
 
-test('output that nobody reads stops at its stream\'s window, and flows again when it is read', async (t) => {
+test('unread output stops at its stream\'s window, and neither that nor its flood holds up others', async (t) => {
   const { machine, id } = await machineWithJob(t, { command: 'yes' })
   const streams = Array.from({ length: 8 }, () => openStream(machine.client, 'job.attach', { id }))
   await until(() => streams.every((stream) => stream.readableLength >= WINDOW), 'every window to fill')
@@ -85,8 +85,10 @@ test('output that nobody reads stops at its stream\'s window, and flows again wh
     assert.ok(readableLength <= WINDOW + readableHighWaterMark, `${readableLength} bytes`)
   }
 
-  let received = 0
-  for await (const chunk of streams[0]) if ((received += chunk.length) > 4 * WINDOW) break
+  const received = streams.map(() => 0)
+  streams.forEach((stream, at) => stream.on('data', ({ length }) => received[at] += length))
+  await until(() => Math.min(...received) > 4 * WINDOW, 'each stream to get several windows')
+  await assertOthersWork(t, machine)
   for (const stream of streams) stream.destroy()
 })
 

@@ -17,6 +17,7 @@ enum {
   MAX_ENDED = 256,
   KEEP_ENDED_MS = 7 * 24 * 60 * 60 * 1000,
   KILL_TIMEOUT_MS = 15000,
+  KILL_AGAIN_MS = 1000,
 };
 
 char *job_store_folder(const char *store, const char *conversation, const char *id) {
@@ -146,7 +147,8 @@ bool job_kill(const char *folder, struct error *error) {
   while ((running = lockfile_watch_is_held(watch, &release.handle, &within_ms)) &&
          clock_now_ms() < deadline) {
     lockfile_stop_holder(path);
-    poll_handles(&release, release.handle == NO_HANDLE ? 0 : 1, within_ms);
+    poll_handles(&release, release.handle == NO_HANDLE ? 0 : 1,
+                 within_ms < KILL_AGAIN_MS ? within_ms : KILL_AGAIN_MS);
   }
   lockfile_watch_free(watch);
   free(path);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runner/jobs/store.h"
+#include "runner/process/os/lockfile.h"
 
 struct waiting {
   char *folder;
@@ -10,7 +11,8 @@ struct waiting {
   bool has_read_record;
 };
 
-bool job_stream_runs(struct stream *stream, struct lockfile_watch *watch) {
+/* While the job runs, this also has the stream wait for its end. */
+static bool job_runs(struct stream *stream, struct lockfile_watch *watch) {
   handle release;
   uint64_t within_ms;
   if (!lockfile_watch_is_held(watch, &release, &within_ms)) return false;
@@ -34,7 +36,7 @@ static bool waiting_open(struct stream *stream) {
 /* The first step reads the record in any case, so that one that cannot be read fails at once. */
 static bool waiting_step(struct stream *stream) {
   struct waiting *self = stream->state;
-  bool runs = job_stream_runs(stream, self->watch);
+  bool runs = job_runs(stream, self->watch);
   if (runs && self->has_read_record) return true;
   self->has_read_record = true;
   cJSON *record = job_record_read(self->folder, &stream->request.error);

@@ -27,6 +27,7 @@ struct lockfile_watch;
 
 struct lockfile_watch *lockfile_watch_new(const char *path);
 /* Never blocks, and is cheap until it is due. While the file is held, ask again when `*release`
- * is readable, unless it is NO_HANDLE, and in any case within `*within_ms`. */
+ * is readable, unless it is NO_HANDLE, and in any case within `*within_ms`, which may be
+ * UINT64_MAX. */
 bool lockfile_watch_is_held(struct lockfile_watch *, handle *release, uint64_t *within_ms);
 void lockfile_watch_free(struct lockfile_watch *);

@@ -13,7 +13,7 @@
 #include "workspace/os/win32/native.h"
 #include "workspace/problem.h"
 
-enum { WAIT_WITH_HOLDER_MS = 1000, WAIT_WITHOUT_HOLDER_MS = 50, LOCKED_BYTE_HIGH = 1 };
+enum { WAIT_WITHOUT_HOLDER_MS = 50, LOCKED_BYTE_HIGH = 1 };
 
 struct lockfile {
   handle file;
@@ -122,7 +122,7 @@ bool lockfile_watch_is_held(struct lockfile_watch *watch, handle *release, uint6
     process_close(&watch->holder);
   }
   *release = watch->holder ? (handle)watch->holder : NO_HANDLE;
-  *within_ms = watch->holder ? WAIT_WITH_HOLDER_MS : WAIT_WITHOUT_HOLDER_MS;
+  *within_ms = watch->holder ? UINT64_MAX : WAIT_WITHOUT_HOLDER_MS;
   return watch->holder || lockfile_is_held(watch->path);
 }
 
