@@ -17,13 +17,13 @@ const [FEW_CONVERSATIONS, MANY_CONVERSATIONS] = [100, 1000]
 /**
  * @param {string} work
  * @param {number} maxGrowthMb
- * @param {() => Promise<unknown>} task
+ * @param {() => Promise<unknown>} load
  */
-async function strainRows(work, maxGrowthMb, task) {
+async function strainRows(work, maxGrowthMb, load) {
   const before = process.memoryUsage.rss()
   let peak = before
   const sampler = setInterval(() => (peak = Math.max(peak, process.memoryUsage.rss())), 5)
-  const stallMs = await typicalLongestStall(task).finally(() => clearInterval(sampler))
+  const stallMs = await typicalLongestStall(load).finally(() => clearInterval(sampler))
   return [
     figure(`${work}: growth of the bot's memory`, (peak - before) / 1e6, 'MB', { atMost: maxGrowthMb }),
     figure(`${work}: longest loop stall`, stallMs, 'ms', MAX_STALL),

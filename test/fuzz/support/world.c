@@ -62,7 +62,7 @@ bool world_deliver(void) {
   return has_delivered;
 }
 
-void world_cut_streams(struct room *room) {
+void world_cut_transports(struct room *room) {
   static const struct error cut = {FAIL_UNREACHABLE, "net.lost", "cut"};
   for (size_t i = 0; i < world.runner_count; i++) {
     if (world.runners[i].room == room) transport_end(&world.runners[i].peer.transport, &cut);

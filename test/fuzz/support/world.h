@@ -53,4 +53,4 @@ bool world_serve(unsigned position, enum fate);
 void world_answer(struct call_record *);
 /* Delivers what runners have to say. False if that was nothing. */
 bool world_deliver(void);
-void world_cut_streams(struct room *);
+void world_cut_transports(struct room *);

@@ -110,7 +110,7 @@ static void start_close(unsigned conversation) {
 
 static void meddle(struct room *room, unsigned how) {
   if (how == 0) room->has_job = !room->has_job;
-  if (how >= 1) world_cut_streams(room);
+  if (how >= 1) world_cut_transports(room);
   if (how < 2 || !room->id) return;
   room->id = 0;
   room->has_files = false;
