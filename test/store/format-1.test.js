@@ -16,11 +16,11 @@ const INSTALLATION = 'fbd346645ccd'
 
 async function oldInstallation() {
   const baseDir = temporaryFolder()
-  const database = new (await initSqlJs()).Database()
+  const database = new (await initSqlJs()).Database(path.join(baseDir, 'koishi.db'))
   database.exec(fs.readFileSync(path.join(__dirname, 'format-1.sql'), 'utf8'))
   // Old entries would be pruned.
   database.run('UPDATE chatluna_environment_audit SET time = ?', [Date.now()])
-  fs.writeFileSync(path.join(baseDir, 'koishi.db'), database.export())
+  database.close()
   fs.mkdirSync(path.join(baseDir, 'data/chatluna-environment'), { recursive: true })
   fs.writeFileSync(path.join(baseDir, 'data/chatluna-environment/secret.key'), before.secretKey, 'hex')
   return baseDir
