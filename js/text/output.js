@@ -119,6 +119,7 @@ function incompleteHead(bytes) {
  * @returns {Capped}
  */
 function decodeOutput({ head, omitted, tail }, codePage) {
+  if (!omitted && !tail.length && isUtf8(head)) return uncapped(head.toString())
   const parts = omitted
     ? [head.subarray(0, head.length - incompleteTail(head)), tail.subarray(incompleteHead(tail))]
     : [tail.length ? Buffer.concat([head, tail]) : head]

@@ -26,7 +26,7 @@ const execRequest = z.object({
   maxOutputBytes: z.number().int().min(0).max(MAX_OUTPUT_BYTES).default(DEFAULT_OUTPUT_BYTES),
   confine: z.boolean().optional(),
   promoteAfterMs: duration.optional(),
-  tty: z.preprocess((tty) => (tty === true ? DEFAULT_TERMINAL : tty || undefined), terminalSize.optional()),
+  tty: z.preprocess((tty) => (tty === true ? DEFAULT_TERMINAL : tty || undefined), terminalSize.optional()).optional(),
 })
 
 /**
