@@ -116,6 +116,14 @@ test('the runner stays out of a workspace that is the home, even by a link', asy
   assert.equal(fs.existsSync(path.join(sshd.home, '.cache')), false)
 })
 
+test('the runner\'s folder is protected in a workspace that is the whole disk', async (t) => {
+  const sshd = await sshdFor(t)
+  const machine = await bot.open(t, { ...sshd.config, root: '/' })
+  const [runner] = cachedRunners(runnerFolder(sshd))
+  assert.equal((await machine.resolve(path.resolve(runnerFolder(sshd), runner))).zone, 'protected')
+  assert.equal((await machine.resolve(sshd.workspace)).zone, 'inside')
+})
+
 test('a folder that another account made, or a link, is passed over with a warning', async (t) => {
   const sshd = await sshdFor(t)
   const [foreign, linked] = ['foreign', 'linked'].map((name) => sshd.makeFolder(name))
