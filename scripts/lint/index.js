@@ -19,7 +19,7 @@ function lint(paths = []) {
     'clang-tidy': tidy(c),
   }
   const failed = Object.entries(results).filter(([, isClean]) => !isClean).map(([name]) => name)
-  if (failed.length > 0) throw new ScriptError(`${failed.join(', ')} found faults; \`npm run format\` mends layout`)
+  if (failed.length > 0) throw new ScriptError(`${failed.join(', ')} found faults; \`npm run format\` formats the code`)
 }
 
 module.exports = { ESLINT, lint }

@@ -116,7 +116,7 @@ test('a grant ends after an hour, and never overrides deny', async (t) => {
   assert.deepEqual(ran(), ['asked'])
 })
 
-test('a grant for paths covers the folder shown, and answers the like that already wait', async () => {
+test('a grant for paths covers the folder shown, and answers similar requests that already wait', async () => {
   const { host, admin } = world
   fs.mkdirSync(path.join(world.out, 'a'))
   const write = (name) => ['machine_write', { path: `../out/${name}`, content: 'x' }]

@@ -25,7 +25,7 @@ test('a question shows who asks, where, why, all that will run, and how to answe
     'Standard input:\n│ b\n│ a',
     'Anyone with authority 4 can answer within 120 s, from any chat:',
     `Allow once: machine.approve ${code}`,
-    `Allow the like for an hour: machine.approve ${code} hour`,
+    `Allow similar requests for an hour: machine.approve ${code} hour`,
     `Deny: machine.deny ${code}`,
   ].join('\n'))
 })
