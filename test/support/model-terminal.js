@@ -24,8 +24,11 @@ async function startTerminal(call, command, expected, more) {
   return { ...terminal, first: await terminal.expect(result, expected) }
 }
 
-/** A shell with no start-up files, and the prompt `ok>`. */
-const SHELL = 'PS1=\'ok> \' bash --norc'
+/**
+ * A shell with no start-up files, and the prompt `ok>`. It takes the script's place, since a kill that reached the
+ * script first would hang up on it, and it would print a newline.
+ */
+const SHELL = 'PS1=\'ok> \' exec bash --norc'
 const PROMPT = /\nok>$/
 
 module.exports = { PROMPT, SHELL, startTerminal }
