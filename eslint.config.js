@@ -37,6 +37,10 @@ module.exports = [
     files: ['js/**/*.js'],
     rules: {
       'no-restricted-modules': ['error', 'child_process', 'node:child_process', 'ssh2', 'dockerode', 'e2b'],
+      'no-restricted-syntax': ['error', {
+        selector: 'CallExpression > MemberExpression.callee[property.name="logger"]',
+        message: 'ctx.logger is gone once Koishi has stopped. Use loggerOf.',
+      }],
     },
   },
   {

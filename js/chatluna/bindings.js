@@ -1,5 +1,6 @@
 // ChatLuna 1.4 binds each chat to its current conversation. Its types cannot be installed beside 1.3's.
 /** @import { Context, Session } from 'koishi' */
+const { loggerOf } = require('../logger')
 
 /**
  * @typedef {object} ConversationService
@@ -50,7 +51,7 @@ function watchDeletions(ctx, onDeleted) {
     ctx.on(/** @type {any} */ (event), (/** @type {{ conversation?: { id?: unknown } }} */ { conversation }) => {
       if (typeof conversation?.id !== 'string' || !conversation.id) return
       onDeleted(conversation.id).catch((error) => {
-        ctx.logger('chatluna-environment').warn('cannot clean up after a deleted conversation:', error)
+        loggerOf(ctx).warn('cannot clean up after a deleted conversation:', error)
       })
     })
   }

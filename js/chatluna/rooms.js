@@ -2,6 +2,7 @@
 /** @import { Context, Session } from 'koishi' */
 /** @import {} from 'koishi-plugin-chatluna/services/chat' */
 /** @import { Records } from '../store/records' */
+const { loggerOf } = require('../logger')
 
 const SWEEP_INTERVAL_MS = 10 * 60_000
 /** Long enough to outlast a migration or a restore of ChatLuna's tables. */
@@ -43,7 +44,7 @@ async function currentRoom({ database }, { userId, guildId, isDirect }) {
  */
 function watchRooms(ctx, seen, onDeleted) {
   /** @type {(error: unknown) => void} */
-  const warn = (error) => ctx.logger('chatluna-environment').warn('cannot follow deleted conversations:', error)
+  const warn = (error) => loggerOf(ctx).warn('cannot follow deleted conversations:', error)
   /** @type {Map<string, number>} */
   const missingSince = new Map()
 

@@ -5,6 +5,7 @@
 /** @import { Conversations } from './conversations' */
 const { SystemMessage } = require('@langchain/core/messages')
 const { DynamicStructuredTool } = require('@langchain/core/tools')
+const { loggerOf } = require('../logger')
 const { createToolbox } = require('../tools')
 const { readContext } = require('./context')
 const { Pictures } = require('./pictures')
@@ -57,7 +58,7 @@ function registerPrompt(ctx, { tools, describe }, conversations) {
         runtime.usedTokens += await runtime.tokenCounter(text)
         runtime.result.push(new SystemMessage(text))
       } catch (error) {
-        ctx.logger('chatluna-environment').warn(error)
+        loggerOf(ctx).warn(error)
       }
     }
     await next()

@@ -7,6 +7,7 @@
 /** @import { Call, Method, MethodTable } from './types' */
 const { z } = require('zod')
 const { environmentError, isEnvironmentError } = require('../errors')
+const { loggerOf } = require('../logger')
 const { validate } = require('../validate')
 const { CONSOLE_AUTHORITY, refusalFor } = require('./access')
 
@@ -25,7 +26,7 @@ function toProblem(ctx, error) {
     const { code, message, field, step, reason } = error
     return { code, message, field, step, reason }
   }
-  ctx.logger('chatluna-environment').warn(error)
+  loggerOf(ctx).warn(error)
   return { code: 'BACKEND', message: 'unexpected error', reason: 'console.unexpected' }
 }
 

@@ -4,6 +4,7 @@ const path = require('node:path')
 const { isDeepStrictEqual } = require('node:util')
 const { Logger } = require('koishi')
 const { environmentError, isEnvironmentError, messageOf } = require('../errors')
+const { loggerOf } = require('../logger')
 const { addon } = require('../native')
 const { createSequence } = require('../sequence')
 const { openMachineStore } = require('../store/machines')
@@ -59,7 +60,7 @@ function traceOps(logger) {
  * @returns {Promise<Machines>}
  */
 async function createMachines(ctx) {
-  const logger = ctx.logger('chatluna-environment')
+  const logger = loggerOf(ctx)
   /** @type {Map<string, LiveMachine>} */
   const machines = new Map()
   /** @type {import('./kinds/types').Host} */

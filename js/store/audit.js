@@ -3,6 +3,7 @@
 /** @import { Context } from 'koishi' */
 /** @import { AuditEntry, Environment } from '../..' */
 const { z } = require('zod')
+const { loggerOf } = require('../logger')
 const { createSequence } = require('../sequence')
 const { validate } = require('../validate')
 const { FORMAT, rowKey } = require('./columns')
@@ -47,7 +48,7 @@ async function openAudit(ctx) {
   const number64 = /** @type {const} */ ({ type: 'unsigned', length: 8 })
   ctx.model.extend(TABLE, { id: number64, format: 'unsigned', time: number64, machine: 'string', entry: 'text' })
   const { database } = ctx
-  const logger = ctx.logger('chatluna-environment')
+  const logger = loggerOf(ctx)
   /** @type {Map<number, ReturnType<typeof toRow>>} */
   const unsaved = new Map()
   /** @type {NodeJS.Timeout | undefined} */

@@ -1,6 +1,7 @@
 // One call of a tool. It always ends in a bounded, non-empty result: ChatLuna tells the model to retry after a
 // thrown error or an empty one.
 const { isEnvironmentError, messageOf } = require('../errors')
+const { loggerOf } = require('../logger')
 const { forModel } = require('../text/bounds')
 const { parseArguments, schemaOf } = require('./parameters')
 
@@ -27,7 +28,7 @@ const ADVICE = {
  */
 function explain(error, { ctx }) {
   if (!isEnvironmentError(error)) {
-    ctx.logger('chatluna-environment').warn(error)
+    loggerOf(ctx).warn(error)
     return `Error: ${messageOf(error)}`
   }
   if (error.code === 'DENIED') return error.message

@@ -59,7 +59,9 @@ test('links from before and after a reload work, and none does while the plugin 
 test('a Telegram adapter downloads files only while the plugin is loaded, whichever started first', async (t) => {
   const telegram = await new Telegram().listen()
   const [config] = Object.values(telegram.plugins)
-  const adapter = addPlugin(host.app, '@satorijs/adapter-telegram', { ...config, files: { server: false } })
+  // An adapter that is disposed while it registers its commands leaves a rejection unhandled.
+  const options = { ...config, slash: false, files: { server: false } }
+  const adapter = addPlugin(host.app, '@satorijs/adapter-telegram', options)
   t.after(() => {
     adapter.dispose()
     telegram.close()

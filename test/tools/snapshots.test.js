@@ -2,7 +2,7 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
-const { Context } = require('koishi')
+const { Context, Logger } = require('koishi')
 const { Snapshots } = require('../../js/tools/attachments/snapshots')
 const { temporaryFolder, until } = require('../support/service')
 
@@ -42,12 +42,16 @@ test('when a link expires, its file is removed and its downloads are ended', asy
   assert.deepEqual(fs.readdirSync(folder), [])
 })
 
-test('a disk that cannot hold a snapshot is named without its path', async () => {
+test('a disk that cannot hold a snapshot is named without its path, and logged even after Koishi stops', async (t) => {
   const file = path.join(temporaryFolder(), 'file')
   fs.writeFileSync(file, '')
-  const warnings = []
-  const snapshots = new Snapshots({ logger: () => ({ warn: (error) => warnings.push(error.code) }) }, file, 100)
+  const logged = []
+  Logger.targets.push({ print: (line) => logged.push(line) })
+  t.after(() => Logger.targets.pop())
+  const ctx = new Context()
+  await ctx.start()
+  await ctx.stop()
   const message = 'The bot could not copy the file to its own disk (ENOTDIR).'
-  await assert.rejects(snapshots.take('a', bytes(1)), { message })
-  assert.equal(warnings[0], 'EEXIST')
+  await assert.rejects(new Snapshots(ctx, file, 100).take('a', bytes(1)), { message })
+  assert.match(logged[0], /chatluna-environment.*EEXIST/)
 })

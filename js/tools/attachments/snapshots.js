@@ -6,6 +6,7 @@ const fs = require('node:fs/promises')
 const path = require('node:path')
 const { pipeline } = require('node:stream/promises')
 const { environmentError } = require('../../errors')
+const { loggerOf } = require('../../logger')
 
 /** @import { Context } from 'koishi' */
 
@@ -43,7 +44,7 @@ class Snapshots {
     this.#ctx = ctx
     this.#folder = folder
     this.#maxBytes = maxBytes
-    this.#loaded = this.#load().catch((error) => ctx.logger('chatluna-environment').warn(error))
+    this.#loaded = this.#load().catch((error) => loggerOf(ctx).warn(error))
   }
 
   async #load() {
@@ -148,7 +149,7 @@ class Snapshots {
     if (!this.#snapshots.delete(snapshot.token)) return
     for (const reader of snapshot.readers) reader.destroy()
     await fs.rm(path.dirname(this.pathOf(snapshot)), { recursive: true, force: true, maxRetries: 3 })
-      .catch((error) => this.#ctx.logger('chatluna-environment').warn(error))
+      .catch((error) => loggerOf(this.#ctx).warn(error))
     this.#bytes -= snapshot.size
   }
 }

@@ -1,5 +1,6 @@
 // Sees to it that a chat hears once of the end of each job that the model left running.
 const { messageOf } = require('../../errors')
+const { loggerOf } = require('../../logger')
 const { createWatchStore, watchIdOf } = require('../../store/watches')
 const { Follower } = require('./follower')
 const { addressOf } = require('./notice')
@@ -33,7 +34,7 @@ class JobWatcher {
   constructor(ctx, machines) {
     const store = createWatchStore(ctx)
     this.#surroundings = { ctx, machines, store }
-    this.#logger = ctx.logger('chatluna-environment')
+    this.#logger = loggerOf(ctx)
     ctx.on('chatluna-environment/change', (part) => {
       if (part === 'machines') this.#followers.forEach((follower) => follower.notify('machines'))
     })
