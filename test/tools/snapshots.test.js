@@ -27,9 +27,8 @@ test('snapshots stay within their total, links within half of it, and a removal 
 
 test('when a link expires, its file is removed and its downloads are ended', async () => {
   const folder = temporaryFolder()
-  const ctx = new Context()
   const timers = []
-  const snapshots = new Snapshots({ logger: ctx.logger, setTimeout: (...timer) => timers.push(timer) }, folder, 100)
+  const snapshots = new Snapshots({ setTimeout: (...timer) => timers.push(timer) }, folder, 100)
   const snapshot = await snapshots.take('a', bytes(1))
   await snapshots.share(snapshot)
   const reader = fs.createReadStream(snapshots.pathOf(snapshot))
