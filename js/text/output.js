@@ -89,12 +89,14 @@ function decodeMixedLine(line) {
  * @param {number | undefined} codePage
  */
 function decode(parts, codePage) {
+  if (parts.every(isUtf8)) return parts.map(String)
   /** @param {(line: Buffer) => string} decodeLine */
   const byLine = (decodeLine) => parts.map((part) => splitLines(part).map(decodeLine).join(''))
   const encoding = `cp${codePage}`
   if (codePage && !USUAL_CODE_PAGES.includes(codePage) && iconv.encodingExists(encoding)) {
-    if (!parts.every(isUtf8)) return byLine((line) => (isUtf8(line) ? line.toString() : iconv.decode(line, encoding)))
-  } else if (!parts.every(isCutUtf8)) {
+    return byLine((line) => (isUtf8(line) ? line.toString() : iconv.decode(line, encoding)))
+  }
+  if (!parts.every(isCutUtf8)) {
     const isLegacy = parts.flatMap(splitLines).some((line) => !isUtf8(line) && strictGb(line) !== undefined)
     if (isLegacy) return byLine(decodeMixedLine)
   }
@@ -119,7 +121,6 @@ function incompleteHead(bytes) {
  * @returns {Capped}
  */
 function decodeOutput({ head, omitted, tail }, codePage) {
-  if (!omitted && !tail.length && isUtf8(head)) return uncapped(head.toString())
   const parts = omitted
     ? [head.subarray(0, head.length - incompleteTail(head)), tail.subarray(incompleteHead(tail))]
     : [tail.length ? Buffer.concat([head, tail]) : head]

@@ -26,6 +26,7 @@ const execRequest = z.object({
   maxOutputBytes: z.number().int().min(0).max(MAX_OUTPUT_BYTES).default(DEFAULT_OUTPUT_BYTES),
   confine: z.boolean().optional(),
   promoteAfterMs: duration.optional(),
+  // The outer `optional` spares an ordinary command the cost of `preprocess`.
   tty: z.preprocess((tty) => (tty === true ? DEFAULT_TERMINAL : tty || undefined), terminalSize.optional()).optional(),
 })
 
