@@ -2,6 +2,7 @@
 const { createHash } = require('node:crypto')
 const { environmentError } = require('../errors')
 const { kindOf } = require('./kinds')
+const { undoOf } = require('./machine-config')
 
 /** @import { DockerConfig, LocalConfig, MachineConfig } from '../..' */
 
@@ -49,6 +50,7 @@ async function addonSettingsOf(config, labels, host) {
   const kind = kindOf(config)
   const { backend, session } = await kind.settings(config, host)
   const { protectedPaths = [], workspacePerConversation } = /** @type {Partial<LocalConfig>} */ (config)
+  const { isOn: recordsChanges, ...undo } = undoOf(config)
   const hello = {
     ...session,
     method: 'hello',
@@ -58,6 +60,7 @@ async function addonSettingsOf(config, labels, host) {
     protectedPaths: [...session.protectedPaths ?? [], ...protectedPaths],
     shell: config.shell,
     env: config.env,
+    undo: recordsChanges ? undo : undefined,
   }
   return JSON.stringify({
     ...labels,

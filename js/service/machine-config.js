@@ -9,6 +9,9 @@ const { PRESET, kindOf, kinds } = require('./kinds')
 
 /** They travel to the runner in one frame, with room for what the plugin adds. */
 const MAX_SETTINGS_BYTES = 128 * 1024
+const MAX_UNDO_MB = 100 * 1024 * 1024
+const MAX_UNDO_DAYS = 3650
+const DAY_MS = 86_400_000
 
 const common = {
   kind: z.string(),
@@ -21,6 +24,9 @@ const common = {
   note: text(500).optional(),
   shell: text().optional(),
   env: variables.optional(),
+  undo: z.boolean().optional(),
+  undoMaxMb: z.number().int().min(1).max(MAX_UNDO_MB).optional(),
+  undoDays: z.number().positive().max(MAX_UNDO_DAYS).optional(),
 }
 
 const shared = {
@@ -121,4 +127,9 @@ function authorityOf(config) {
 /** @param {MachineConfig} config */
 const rootOf = (config) => config.root ?? kindOf(config).defaultRoot
 
-module.exports = { authorityOf, completeConfig, fieldsOf, parseConfig, rootOf }
+/** @param {MachineConfig} config */
+function undoOf({ undo = true, undoMaxMb = 2048, undoDays = 7 }) {
+  return { isOn: undo, maxBytes: undoMaxMb * 1024 * 1024, maxAgeMs: Math.ceil(undoDays * DAY_MS) }
+}
+
+module.exports = { authorityOf, completeConfig, fieldsOf, parseConfig, rootOf, undoOf }

@@ -2,7 +2,9 @@
 /** @import { Context } from 'koishi' */
 const { FORMAT, LONG_TEXT, rowKey } = require('./columns')
 
-/** @typedef {'scene' | 'choice' | 'room' | 'watch' | 'alias' | 'character' | 'eviction'} Topic */
+/**
+ * @typedef {'scene' | 'choice' | 'room' | 'watch' | 'alias' | 'character' | 'eviction' | 'change-set' | 'writer'} Topic
+ */
 
 const TABLE = 'chatluna_environment_record'
 

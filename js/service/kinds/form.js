@@ -29,6 +29,7 @@ const SHARED = [
   { name: 'confine', type: 'confine', initial: true },
   { name: 'protectedPaths', type: 'lines' },
 ]
+const UNDO = [toggle('undo', true), number('undoMaxMb', 2048), number('undoDays', 7)]
 const ISOLATED = [
   minutes('idleMs', 10),
   minutes('maxJobMs', 60),
@@ -37,4 +38,4 @@ const ISOLATED = [
   number('maxSandboxes', 500),
 ]
 
-module.exports = { ACCESS, COMMANDS, ISOLATED, NAME, SHARED, minutes, number, required, secret, text, toggle }
+module.exports = { ACCESS, COMMANDS, ISOLATED, NAME, SHARED, UNDO, minutes, number, required, secret, text, toggle }

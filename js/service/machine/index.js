@@ -37,6 +37,7 @@ async function openMachine(live, conversation, { quotaOwner, passive, signal }) 
     get codePage() { return facts().codePage },
     get canConfine() { return facts().canConfine },
     get confineProblem() { return facts().confineProblem },
+    get undoProblem() { return facts().undoProblem },
     get root() {
       const { root } = facts()
       const isOwn = 'workspacePerConversation' in live.config && live.config.workspacePerConversation

@@ -48,6 +48,7 @@ const replies = {
     codePage: count.optional(),
     canConfine: z.boolean(),
     confineProblem: warning.optional(),
+    undoProblem: warning.optional(),
   }),
   approval: z.object({ paths: z.array(path).min(1).max(16), zone: z.enum(['outside', 'protected']) }),
   resolve: z.object({ path, zone: z.enum(['inside', 'outside', 'protected']) }),

@@ -17,8 +17,8 @@ const live = computed(() => machines.value.find(({ name }) => name === props.nam
 /** Unsaved input outlives the machine, should someone else delete it. */
 const machine = computed<MachineRow | undefined>((last) => live.value ?? last)
 const warnings = computed(() => {
-  const confineProblem = live.value?.lastSeen?.confineProblem
-  return [...live.value?.warnings ?? [], ...confineProblem ? [confineProblem] : []]
+  const { confineProblem, undoProblem } = live.value?.lastSeen ?? {}
+  return [...live.value?.warnings ?? [], confineProblem, undoProblem].filter((warning) => warning !== undefined)
 })
 </script>
 

@@ -1,4 +1,4 @@
-const { ACCESS, COMMANDS, ISOLATED, NAME, minutes, number, required, text, toggle } = require('../form')
+const { ACCESS, COMMANDS, ISOLATED, NAME, UNDO, minutes, number, required, text, toggle } = require('../form')
 
 /** @type {import('../types').KindPage} */
 module.exports = {
@@ -21,6 +21,7 @@ module.exports = {
     text('certPath'),
     ...ISOLATED,
     minutes('stopAfterMs', 60),
+    ...UNDO,
     ...COMMANDS,
   ],
 }

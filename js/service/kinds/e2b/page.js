@@ -1,4 +1,4 @@
-const { ACCESS, COMMANDS, ISOLATED, NAME, required, secret, text, toggle } = require('../form')
+const { ACCESS, COMMANDS, ISOLATED, NAME, UNDO, required, secret, text, toggle } = require('../form')
 
 /** @type {import('../types').KindPage} */
 module.exports = {
@@ -19,6 +19,7 @@ module.exports = {
     text('apiUrl'),
     text('sandboxUrl'),
     ...ISOLATED,
+    ...UNDO,
     ...COMMANDS,
   ],
 }

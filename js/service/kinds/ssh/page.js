@@ -1,4 +1,4 @@
-const { ACCESS, COMMANDS, NAME, SHARED, number, required, secret, text } = require('../form')
+const { ACCESS, COMMANDS, NAME, SHARED, UNDO, number, required, secret, text } = require('../form')
 
 /** @type {import('../types').KindPage} */
 module.exports = {
@@ -19,6 +19,7 @@ module.exports = {
     text('hostKey', 'SHA256:…'),
     ...ACCESS,
     ...SHARED,
+    ...UNDO,
     ...COMMANDS,
     text('runnerDir'),
   ],

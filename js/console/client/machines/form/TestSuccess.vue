@@ -24,5 +24,5 @@ defineProps<{ result: TestResult }>()
       </template>
     </dl>
   </NoteBox>
-  <WarningNotes :warnings="result.warnings" />
+  <WarningNotes :warnings="result.undoProblem ? [...result.warnings, result.undoProblem] : result.warnings" />
 </template>
