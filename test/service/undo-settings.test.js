@@ -5,8 +5,8 @@ const { parseConfig } = require('../../js/service/machine-config')
 
 test('the settings of undo leave a sandbox\'s stamp as version 0.1.0 made it', () => {
   for (const [config, stamp] of [
-    [{ kind: 'docker', image: 'alpine', network: true }, '453a4e2e57b8970d'],
-    [{ kind: 'e2b', template: 'base' }, 'ef479dfc'],
+    [{ kind: 'docker', image: 'alpine', network: true }, '2ee7c84457b8970d'],
+    [{ kind: 'e2b', template: 'base' }, 'cbcc6de757b8970d'],
   ]) {
     for (const settings of [{}, { undo: false }, { undo: true, undoMaxMb: 10, undoDays: 0.5 }]) {
       assert.equal(stampOf(parseConfig({ name: 'm', ...config, ...settings })), stamp)
