@@ -25,6 +25,8 @@ static const struct wording {
     {EPERM, FAIL_DENIED, "", "the system does not permit it"},
     {EROFS, FAIL_DENIED, "", "the file system is read-only"},
     {ENOSPC, FAIL_IO, "file.no-space", "the disk is full"},
+    {PROBLEM_AT_FLOOR, FAIL_IO, "file.no-space",
+     "the disk is nearly full, and its last 5% (at most 1 GiB) is kept free; removing still works"},
     {EFBIG, FAIL_LIMIT, "", "the file is larger than the system allows"},
     {EBUSY, FAIL_IO, "", "is in use, or is a mount point"},
     {EAGAIN, FAIL_IO, "file.changed", "the path changed meanwhile"},

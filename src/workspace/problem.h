@@ -3,6 +3,9 @@
 
 #include "core/error.h"
 
+/* Stands where an errno value would: the write would take a disk below its floor of free space. */
+enum { PROBLEM_AT_FLOOR = 100000 };
+
 /* What was asked. `path` is the caller's own spelling, so a message tells nothing new of the disk.
  */
 struct subject {

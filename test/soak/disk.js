@@ -1,13 +1,10 @@
 // A small file system in memory, mounted in the soak's own namespace.
-const { execFileSync } = require('node:child_process')
 const fs = require('node:fs')
 const path = require('node:path')
-const { temporaryFolder } = require('../support/service')
+const { smallDisk } = require('../support/small-disk')
 
 function mountSmallDisk() {
-  const folder = temporaryFolder()
-  execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=48m,nr_inodes=0,mode=755', 'tmpfs', folder])
-  process.prependListener('exit', () => execFileSync('umount', ['--lazy', folder]))
+  const folder = smallDisk({ megabytes: 48 })
   const ballast = path.join(folder, 'ballast')
 
   return {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "runner/disk/floor.h"
 #include "runner/disk/os/file.h"
 #include "runner/disk/recursive.h"
 #include "workspace/listing.h"
@@ -35,7 +36,7 @@ static int copy_bytes(const struct copy *copy, handle from, handle to) {
   for (uint64_t offset = 0; !problem && length == CHUNK_BYTES; offset += length) {
     if (!request_check(copy->request)) return ECANCELED;
     problem = file_read(from, offset, copy->chunk, CHUNK_BYTES, &length);
-    if (!problem) problem = file_write(to, copy->chunk, length);
+    if (!problem) problem = floor_write(to, copy->chunk, length, false);
   }
   return problem;
 }
@@ -94,6 +95,9 @@ static int copy_folder(struct copy *copy, const struct pair *pair) {
 static int copy_entry(struct copy *copy, struct pair *pair) {
   if (!request_check(copy->request)) return ECANCELED;
   int problem = folder_stat(pair->from_folder, pair->from, &pair->entry);
+  uint64_t bytes = pair->entry.type == ENTRY_FILE ? pair->entry.size : 0;
+  if (!problem)
+    problem = floor_check(pair->to_folder, (struct claim){.bytes = bytes, .entries = 1});
   if (problem) return problem;
   switch (pair->entry.type) {
   case ENTRY_FILE: problem = copy_file(copy, pair); break;
@@ -111,5 +115,6 @@ int copy_tree(struct request *request, handle from_folder, const char *from, han
   struct pair pair = {.from_folder = from_folder, .from = from, .to_folder = to_folder, .to = to};
   int problem = copy_entry(&copy, &pair);
   free(copy.chunk);
-  return problem;
+  /* Others may have been given the same room. */
+  return problem ? problem : floor_check(to_folder, (struct claim){0});
 }

@@ -13,6 +13,6 @@ int remove_tree(struct request *, handle folder, const char *name, struct buffer
 
 /* Copies to a new name, keeping modes, times and, where it can, owners. The copy is on the disk
  * when this returns. ENOTSUP means a special file, and EMLINK too great a depth or too many
- * entries. */
+ * entries. It stops at the disk's floor. */
 int copy_tree(struct request *, handle from_folder, const char *from, handle to_folder,
               const char *to);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runner/disk/floor.h"
 #include "workspace/escape.h"
 #include "workspace/os/syntax.h"
 #include "workspace/workspace.h"
@@ -87,6 +88,19 @@ bool access_run(struct request *request, const char *verb, enum purpose purpose,
               act(&access);
   access_fini(&access);
   return done;
+}
+
+int access_make_parents(struct access *access, size_t *made) {
+  struct place *place = &access->place;
+  struct claim claim = {0};
+  for (const char *at = place->name; *at; at++) claim.entries += *at == '/';
+  *made = 0;
+  if (claim.entries == 0) return 0;
+  int problem = floor_claim(place->folder, claim);
+  if (problem) return problem;
+  problem = place_make_parents(place, made);
+  floor_release(claim);
+  return problem;
 }
 
 bool access_succeeded(const struct access *access, int problem) {

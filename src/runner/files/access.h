@@ -31,6 +31,9 @@ void access_fini(struct access *);
 /* Finds and allows the parameter `path`, and then acts on it. */
 bool access_run(struct request *, const char *verb, enum purpose, bool (*act)(struct access *));
 
+/* place_make_parents(), but not past the disk's floor. */
+int access_make_parents(struct access *, size_t *made);
+
 /* Reports an errno value, if it is not 0. */
 bool access_succeeded(const struct access *, int problem);
 /* Each fails with words that say what is there instead. */

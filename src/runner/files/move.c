@@ -45,6 +45,7 @@ static bool report(const struct access *from, const struct access *to, int probl
   case EEXIST:
   case ENOTEMPTY:
   case ENAMETOOLONG:
+  case PROBLEM_AT_FLOOR:
   case ENOSPC: return access_succeeded(to, problem);
   default: return access_succeeded(from, problem);
   }
@@ -92,7 +93,7 @@ static bool move(const struct access *from, struct access *to) {
   const struct place *source = &from->place;
   struct place *target = &to->place;
   size_t made;
-  int problem = place_make_parents(target, &made);
+  int problem = access_make_parents(to, &made);
   if (problem) {
     place_remove_parents(target, made);
     return access_succeeded(to, problem);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runner/disk/floor.h"
 #include "runner/disk/os/file.h"
 #include "runner/files/access.h"
 #include "runner/files/describe.h"
@@ -72,16 +73,41 @@ static bool copy_metadata(const struct draft *draft, const struct access *access
                                     "its owner"));
 }
 
+/* A file that does not grow can be edited or emptied on a disk that is already below its floor. */
+static bool frees_as_much(const struct place *old, uint64_t size) {
+  return !old->problem && old->entry.links <= 1 && size <= old->entry.size;
+}
+
+static int create(struct draft *draft) {
+  const struct place *place = &draft->access->place;
+  if (frees_as_much(place, 0)) return file_create(place->folder, draft->name, true, &draft->file);
+  struct claim claim = {.entries = 1};
+  int problem = floor_claim(place->folder, claim);
+  if (problem) return problem;
+  problem = file_create(place->folder, draft->name, !place->problem, &draft->file);
+  floor_release(claim);
+  return problem;
+}
+
 static bool receive(const struct draft *draft) {
+  const struct access *access = draft->access;
   struct buffer chunk = {0};
+  uint64_t size = 0;
   bool ended = false, going = true;
   while (going && !ended) {
     buffer_truncate(&chunk, 0);
-    going = request_read(draft->access->request, &chunk, &ended) &&
-            access_succeeded(draft->access, file_write(draft->file, chunk.data, chunk.length));
+    going = request_read(access->request, &chunk, &ended);
+    size += chunk.length;
+    bool is_repaid = frees_as_much(&access->place, size);
+    going = going &&
+            access_succeeded(access, floor_write(draft->file, chunk.data, chunk.length, is_repaid));
   }
   buffer_fini(&chunk);
-  return going && (!draft->needs_flush || access_succeeded(draft->access, file_sync(draft->file)));
+  if (!going || (draft->needs_flush && !access_succeeded(access, file_sync(draft->file))))
+    return false;
+  /* Another runner on this disk may have been given the same room. */
+  return frees_as_much(&access->place, size) ||
+         access_succeeded(access, floor_check(draft->file, (struct claim){0}));
 }
 
 static bool has_same_rights(const struct place *a, const struct place *b) {
@@ -98,7 +124,7 @@ static bool install(const struct draft *draft, struct access *latest) {
     return false;
 
   size_t made;
-  int problem = place_make_parents(place, &made);
+  int problem = access_make_parents(latest, &made);
   if (!problem)
     problem = file_rename(first->folder, draft->name, place->folder, place->name,
                           is_exclusive(latest) ? RENAME_IF_ABSENT : RENAME_REPLACING);
@@ -133,11 +159,11 @@ static bool write_place(struct access *access) {
   if (!may_write(access)) return false;
   const struct place *place = &access->place;
   struct temporary temporary = temporary_begin(access->request->session, place);
-  struct draft draft = {
-      .access = access, .name = temporary.name, .needs_flush = !is_on_sandbox_disk(access)};
-  bool replaces = !place->problem;
-  bool created =
-      access_succeeded(access, file_create(place->folder, draft.name, replaces, &draft.file));
+  struct draft draft = {.access = access,
+                        .name = temporary.name,
+                        .file = NO_HANDLE,
+                        .needs_flush = !is_on_sandbox_disk(access)};
+  bool created = access_succeeded(access, create(&draft));
   bool written = created && copy_metadata(&draft, access) && receive(&draft) && commit(&draft);
   handle_close(&draft.file);
   if (created && !written) (void)file_remove(place->folder, draft.name);

@@ -32,5 +32,15 @@ enum rename_mode { RENAME_REPLACING, RENAME_IF_ABSENT };
 int file_rename(handle from_folder, const char *from, handle to_folder, const char *to,
                 enum rename_mode);
 
+/* `available` is what an ordinary user may take. A `total` of 0 means no limit, or none known. */
+struct capacity {
+  uint64_t total, available;
+};
+struct disk_space {
+  struct capacity bytes, entries;
+};
+/* Of the disk that an open file or folder is on. */
+struct disk_space file_disk_space(handle);
+
 /* A name that no other call or runner picks. Release it with free(). */
 char *file_temporary_name(void);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -127,6 +128,14 @@ int file_rename(handle from_folder, const char *from, handle to_folder, const ch
   /* Old container filters answer a call that they do not know with EPERM. */
   if (problem != EPERM && !is_unsupported(problem)) return problem;
   return link_then_unlink((int)from_folder, from, (int)to_folder, to);
+}
+
+struct disk_space file_disk_space(handle opened) {
+  struct statvfs disk;
+  if (fstatvfs((int)opened, &disk) != 0) return (struct disk_space){0};
+  uint64_t block = disk.f_frsize;
+  return (struct disk_space){.bytes = {disk.f_blocks * block, disk.f_bavail * block},
+                             .entries = {disk.f_files, disk.f_favail}};
 }
 
 /* Containers that share a mount have the same process ids, hence the time. */

@@ -82,6 +82,18 @@ int file_remove(handle folder, const char *name) {
   return entry.type == ENTRY_FOLDER ? EISDIR : native_remove(folder, name, 0);
 }
 
+/* With a quota, the sizes are the user's own. */
+struct disk_space file_disk_space(handle opened) {
+  IO_STATUS_BLOCK outcome;
+  FILE_FS_SIZE_INFORMATION disk;
+  if (problem_of_status(NtQueryVolumeInformationFile((HANDLE)opened, &outcome, &disk, sizeof disk,
+                                                     FileFsSizeInformation)))
+    return (struct disk_space){0};
+  uint64_t unit = (uint64_t)disk.SectorsPerAllocationUnit * disk.BytesPerSector;
+  return (struct disk_space){.bytes = {(uint64_t)disk.TotalAllocationUnits.QuadPart * unit,
+                                       (uint64_t)disk.AvailableAllocationUnits.QuadPart * unit}};
+}
+
 char *file_temporary_name(void) {
   static atomic_uint serial;
   return string_format(".chatluna-%lx-%x-%lx.tmp", GetCurrentProcessId(),

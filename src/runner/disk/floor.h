@@ -1,0 +1,25 @@
+/* The floor: free space that the runner's own writes leave to the rest of the machine. It is the
+ * smaller of 1 GiB and 5% of the disk, and likewise of 65,536 and 5% of its inodes. A disk that
+ * tells no size has none. Each int result is 0, PROBLEM_AT_FLOOR or an errno value. */
+#pragma once
+
+#include <stddef.h>
+
+#include "workspace/os/folder.h"
+#include "workspace/problem.h"
+
+struct claim {
+  uint64_t bytes;
+  uint64_t entries; /* new files, folders and links, each of which also counts as a block */
+  bool is_repaid;   /* as much is freed right afterwards, so it may use half of the floor */
+};
+
+/* Whether that much fits on the disk of an open file or folder. If so, other threads count it as
+ * taken until floor_release(), which is due as soon as it has been written. */
+int floor_claim(handle on_disk, struct claim);
+void floor_release(struct claim);
+/* Only asks. With an empty claim: whether the disk is still at or above its floor. */
+int floor_check(handle on_disk, struct claim);
+
+/* file_write() under a claim. */
+int floor_write(handle file, const void *bytes, size_t length, bool is_repaid);
