@@ -1,0 +1,24 @@
+// Koishi's console checks nobody unless plugin-auth is on.
+/** @import { Context } from 'koishi' */
+
+/** @param {Context} ctx */
+const hasSignIn = (ctx) => Boolean(ctx.get('auth'))
+
+/**
+ * Whether a console is served that any program on this host can use.
+ * @param {Context} ctx
+ */
+const isConsoleOpen = (ctx) => Boolean(ctx.get('console')) && !hasSignIn(ctx)
+
+/**
+ * Calls the listener after the console, its server or plugin-auth has come or gone.
+ * @param {Context} ctx
+ * @param {() => void} listener
+ */
+function onConsoleChange(ctx, listener) {
+  ctx.on('internal/service', (name) => {
+    if (['auth', 'console', 'server'].includes(name)) listener()
+  })
+}
+
+module.exports = { hasSignIn, isConsoleOpen, onConsoleChange }
