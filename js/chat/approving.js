@@ -78,10 +78,10 @@ async function grants(invocation) {
 }
 
 /** @type {Handler} */
-async function revoke({ policy, t }, id) {
+async function revoke({ policy, session, t }, id) {
   const grant = (await policy.grants()).find((candidate) => candidate.id === id?.toLowerCase())
   if (!grant) return [t('no-such-grant')]
-  await policy.revokeGrant(grant.id)
+  await policy.revokeGrant(grant.id, session.uid)
   return [t('revoked', { id: grant.id })]
 }
 

@@ -2,7 +2,7 @@
 /** @import { Approval, Machine } from '../..' */
 /** @import { Draft } from '../store/audit' */
 /** @import { Answer } from './questions' */
-/** @import { Admission, Allowance, Need, Parts, Person } from './types' */
+/** @import { Admission, Allowance, Attempt, Need, Parts, Person } from './types' */
 const { isEnvironmentError, messageOf } = require('../errors')
 const { decide } = require('./decide')
 const { coverageOf } = require('./grants')
@@ -13,6 +13,16 @@ const { denialError, groundsOf, refusal, unapproved } = require('./refusals')
  * What an approver is shown.
  * @typedef {Pick<Approval, 'command' | 'cwd' | 'stdin' | 'typing' | 'reason' | 'paths'>} Subject
  */
+
+/**
+ * A question about one end of a move leaves the other end in the audit log.
+ * @param {string} detail
+ * @param {string[]} realPaths
+ */
+function withRealPaths(detail, realPaths) {
+  const named = detail.split('\n')
+  return [...new Set(realPaths.length < named.length ? [...named, ...realPaths] : realPaths)].join('\n')
+}
 
 class ToolAction {
   #parts
@@ -28,16 +38,16 @@ class ToolAction {
   /**
    * @param {Parts} parts
    * @param {Admission} admission
-   * @param {string} detail For the audit log.
+   * @param {Attempt} attempted
    * @param {AbortSignal} signal
    */
-  constructor(parts, admission, detail, signal) {
+  constructor(parts, admission, attempted, signal) {
     const { tool, machine, people } = admission
     this.#parts = parts
     this.#admission = admission
     this.#write = parts.audit.begin()
     // An action that fails before it is allowed keeps this verdict.
-    this.#entry = { tool, machine, detail, verdict: 'cancelled', ...whoAndWhere(lowestOf(people)) }
+    this.#entry = { tool, machine, ...attempted, verdict: 'cancelled', ...whoAndWhere(lowestOf(people)) }
     this.#decided = { action: 'read', verdict: 'ask', machine, askers: people, guardOutside: true }
     this.signal = signal
   }
@@ -68,7 +78,7 @@ class ToolAction {
       Object.assign(this.#entry, groundsOf(error) ?? { outcome })
       throw error
     } finally {
-      this.record()
+      this.record({ note: this.#admission.note })
     }
   }
 
@@ -107,7 +117,7 @@ class ToolAction {
    * @returns {Promise<Draft['verdict']>}
    */
   async ask(subject = {}) {
-    if (subject.paths) this.#entry.detail = subject.paths.join('\n')
+    if (subject.paths) this.#entry.detail = withRealPaths(this.#entry.detail, subject.paths)
     Object.assign(this.#entry, this.asks ? await this.#awaitAnswer(subject) : { verdict: 'allowed' })
     return this.#entry.verdict
   }
@@ -127,9 +137,10 @@ class ToolAction {
     /** @param {Person} person Each needs a grant of their own. */
     const grantOf = (person) => (coverage.grantable ? grants.find(scopeOf(person), subject.paths) : undefined)
     /** @returns {Answer | undefined} */
-    const granted = () => (
-      askers.every(grantOf) ? { verdict: 'granted', approver: grantOf(askers[0])?.approver } : undefined
-    )
+    function granted() {
+      const grant = askers.every(grantOf) ? grantOf(askers[0]) : undefined
+      return grant && { verdict: 'granted', approver: grant.approver, grant: grant.id }
+    }
     const earlier = granted()
     if (earlier) return earlier
 
@@ -137,7 +148,7 @@ class ToolAction {
     const settings = () => JSON.stringify(machines.summary(machine)?.config)
     const settingsAsked = settings()
     Object.assign(this.#entry, whoAndWhere(person))
-    const { verdict, approver } = await questions.ask({
+    const answer = await questions.ask({
       content: { ...subject, ...coverage, ...whoAndWhere(person), tool, machine, action, requesterName: person.name },
       scope: scopeOf(person),
       fromApprovers: (lowestOf(people).authority ?? 0) >= config.approverAuthority,
@@ -145,6 +156,7 @@ class ToolAction {
       granted,
       signal,
     }, announce)
+    const { verdict, approver } = answer
     if (verdict !== 'approved' && verdict !== 'granted') throw unapproved(verdict, approver)
 
     // Minutes may have passed, and an approval does not bring back what was taken away meanwhile.
@@ -152,7 +164,7 @@ class ToolAction {
     this.#admission.people = await Promise.all(people.map(lookUp))
     this.decide({ action, changes })
     if (settings() !== settingsAsked) throw refusal('machine-changed')
-    return { verdict, approver }
+    return answer
   }
 }
 

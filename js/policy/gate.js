@@ -24,10 +24,10 @@ function createGate(parts) {
   }
 
   return {
-    async admit(caller, { tool, machine: named }) {
+    async admit(caller, { tool, machine: named, ...attempt }) {
       const [starter] = caller.participants
       const origin = starter ? whoAndWhere(starter) : { requester: '', chat: '' }
-      const entry = { tool, machine: named ?? '', detail: '', ...origin }
+      const entry = { tool, machine: named ?? '', ...attempt, ...origin }
       try {
         const { conversationId, people } = await identify(caller)
         const decision = decide(rules(), { people, machine: named || caller.chosenMachine })

@@ -1,10 +1,12 @@
 // What the answer `hour` leaves behind. Grants live in memory, so a reload ends them.
 /** @import { Context } from 'koishi' */
 /** @import { Action, Approval, Grant, Machine } from '../..' */
+/** @import { Audit } from '../store/audit' */
 /** @import { Need, Person } from './types' */
 const { randomUUID } = require('node:crypto')
 const { environmentError } = require('../errors')
 const { foldersOf, isWithin } = require('./paths')
+const { showChat } = require('./people')
 
 /** @typedef {Pick<Grant, 'requester' | 'chat' | 'guildId' | 'machine'> & Need} Scope */
 
@@ -33,10 +35,41 @@ class Grants {
   /** @type {Map<string, { grant: Grant, scope: Scope, stopTimer: () => void }>} */
   #entries = new Map()
   #ctx
+  #audit
 
-  /** @param {Context} ctx */
-  constructor(ctx) {
+  /**
+   * @param {Context} ctx
+   * @param {Audit} audit
+   */
+  constructor(ctx, audit) {
     this.#ctx = ctx
+    this.#audit = audit
+    ctx.on('dispose', () => this.#entries.forEach(({ grant }) => this.#record('grant-ended', grant, '', 'reloaded')))
+  }
+
+  /**
+   * @param {'grant-given' | 'grant-ended'} change
+   * @param {Grant} grant
+   * @param {string} by
+   * @param {string} [rule]
+   */
+  #record(change, grant, by, rule) {
+    const { id, machine, action, requester, folders = [] } = grant
+    const detail = [`${action}: ${requester} (${showChat(grant)})`, ...folders].join('\n')
+    this.#audit.recordChange({ change, by, machine, detail, grant: id, rule })
+  }
+
+  /**
+   * @param {string} id
+   * @param {'revoked' | 'hour-over' | 'machine-removed'} rule
+   */
+  #end(id, rule, by = '') {
+    const entry = this.#entries.get(id)
+    if (!entry) throw environmentError('NOT_FOUND', `there is no grant "${id}"`)
+    entry.stopTimer()
+    this.#entries.delete(id)
+    this.#record('grant-ended', entry.grant, by, rule)
+    this.#ctx.emit('chatluna-environment/change', 'approvals')
   }
 
   /** The clock decides, since timers stand still while the host sleeps. */
@@ -53,8 +86,10 @@ class Grants {
     const { changes, ...asked } = scope
     const id = randomUUID().slice(0, ID_LENGTH)
     const grant = { id, ...asked, folders, approver, expiresAt: Date.now() + GRANT_MS }
-    this.#entries.set(id, { grant, scope, stopTimer: this.#ctx.setTimeout(() => this.revoke(id), GRANT_MS) })
+    this.#entries.set(id, { grant, scope, stopTimer: this.#ctx.setTimeout(() => this.#end(id, 'hour-over'), GRANT_MS) })
+    this.#record('grant-given', grant, approver)
     this.#ctx.emit('chatluna-environment/change', 'approvals')
+    return id
   }
 
   /**
@@ -73,18 +108,17 @@ class Grants {
     return structuredClone(this.#live().map(({ grant }) => grant))
   }
 
-  /** @param {string} id */
-  revoke(id) {
-    const entry = this.#entries.get(id)
-    if (!entry) throw environmentError('NOT_FOUND', `there is no grant "${id}"`)
-    entry.stopTimer()
-    this.#entries.delete(id)
-    this.#ctx.emit('chatluna-environment/change', 'approvals')
+  /**
+   * @param {string} id
+   * @param {string} by
+   */
+  revoke(id, by) {
+    this.#end(id, 'revoked', by)
   }
 
   /** @param {string} machine */
   forgetMachine(machine) {
-    for (const [id, { grant }] of this.#entries) if (grant.machine === machine) this.revoke(id)
+    for (const [id, { grant }] of this.#entries) if (grant.machine === machine) this.#end(id, 'machine-removed')
   }
 }
 

@@ -33,7 +33,7 @@ async function createPolicy(ctx, config, machines) {
   const whileLoaded = createWhileLoaded(ctx)
   const scenes = await createScenes(ctx, machines)
   const audit = await openAudit(ctx)
-  const grants = new Grants(ctx)
+  const grants = new Grants(ctx, audit)
   const questions = new Questions(ctx, config, grants)
   const quota = await createQuota(ctx, machines, audit)
   const lookUp = createLookUp(ctx, machines)
@@ -61,9 +61,10 @@ async function createPolicy(ctx, config, machines) {
     approvals: async () => questions.list(),
     answer: async (code, answer, approver) => questions.answer(code, answer, approver),
     grants: async () => grants.list(),
-    revokeGrant: async (id) => grants.revoke(id),
+    revokeGrant: async (id, by = 'service') => grants.revoke(id, by),
     audit: audit.read,
     record: (entry) => audit.begin()(entry),
+    recordChange: audit.recordChange,
     async forgetMachine(name) {
       questions.forgetMachine(name)
       grants.forgetMachine(name)

@@ -1,7 +1,7 @@
 // Turns what a tool wants to do into the actions that the scenes speak of.
 /** @import { EnvironmentError, ExecResult, JobInfo, Machine } from '../..' */
 /** @import { MachineSummary } from '../service/types' */
-/** @import { Admission, Command, FileWork, Need, Origin, Parts, Permit, Typing } from './types' */
+/** @import { Admission, Attempt, Command, FileWork, Need, Origin, Parts, Permit, Typing } from './types' */
 const { isEnvironmentError } = require('../errors')
 const { clipLine } = require('../text/bounds')
 const { showKeys } = require('../text/keys')
@@ -147,12 +147,12 @@ function createPermit(parts, admission, summary) {
   /**
    * @template T
    * @param {Need} need
-   * @param {string} detail
+   * @param {Attempt} attempted
    * @param {(action: ToolAction) => Promise<T>} body
    */
-  function run(need, detail, body) {
+  function run(need, attempted, body) {
     return parts.whileLoaded(admission.signal, (signal) => (
-      new ToolAction(parts, admission, detail, signal).run(need, body)
+      new ToolAction(parts, admission, attempted, signal).run(need, body)
     ))
   }
 
@@ -163,7 +163,7 @@ function createPermit(parts, admission, summary) {
    * @param {FileWork<T>} work
    */
   function change(paths, resolve, work) {
-    return run(WRITE, paths.join('\n'), async (action) => (
+    return run(WRITE, { detail: paths.join('\n') }, async (action) => (
       attempt(action, { changes: true, approved: await askForChange(action, paths, resolve) }, work)
     ))
   }
@@ -171,7 +171,7 @@ function createPermit(parts, admission, summary) {
   return {
     conversationId: admission.conversationId,
     summary,
-    read: (path, work) => run(READ, path, async (action) => {
+    read: (path, work) => run(READ, { detail: path }, async (action) => {
       await action.ask()
       return attempt(action, { changes: false, approved: [] }, work)
     }),
@@ -180,7 +180,7 @@ function createPermit(parts, admission, summary) {
     exec(wanted, work) {
       const { command, cwd, stdin, reason } = wanted
       const current = parts.machines.summary(admission.machine) ?? summary
-      return run(commandNeed(current), command, async (action) => {
+      return run(commandNeed(current), { detail: command, cwd, stdin }, async (action) => {
         const confine = await planConfinement(action, current, wanted)
         await action.ask({ command, cwd, stdin, reason })
         // Now, so that a command that outlives the bot is in the log too.
@@ -195,16 +195,19 @@ function createPermit(parts, admission, summary) {
       const { jobId, origin, keys } = typing
       const need = typingNeed(parts.machines.summary(admission.machine) ?? summary, origin)
       const detail = `job ${jobId} (${clipLine(origin.command, AUDITED_COMMAND_CHARS)}): ${showKeys(keys)}`
-      return run(need, detail, async (action) => {
+      return run(need, { detail }, async (action) => {
         await askForTyping(action, typing)
         action.record()
         return work(await action.open(), { signal: action.signal })
       })
     },
-    inspect: (detail, work) => run(READ, detail, async (action) => {
+    inspect: (detail, work) => run(READ, { detail }, async (action) => {
       await action.ask()
       return work(await action.open(), { signal: action.signal })
     }),
+    note(note) {
+      admission.note = note
+    },
     takeLossNotice: () => parts.quota.takeLossNotice(admission),
   }
 }

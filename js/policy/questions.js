@@ -1,12 +1,13 @@
 // The questions that wait for a person.
 /** @import { Context } from 'koishi' */
-/** @import { Approval, Config } from '../..' */
+/** @import { Approval, AuditEntry, Config } from '../..' */
 /** @import { Grants, Scope } from './grants' */
 const { randomInt } = require('node:crypto')
 const { environmentError } = require('../errors')
 const { refusal } = require('./refusals')
 
-/** @typedef {{ verdict: 'approved' | 'granted' | 'denied' | 'expired' | 'cancelled', approver?: string }} Answer */
+/** @typedef {'approved' | 'granted' | 'denied' | 'expired' | 'cancelled'} Verdict */
+/** @typedef {{ verdict: Verdict } & Pick<AuditEntry, 'approver' | 'answer' | 'grant'>} Answer */
 
 /**
  * @typedef {object} Inquiry
@@ -108,9 +109,10 @@ class Questions {
     }
     const entry = this.#waiting.get(code)
     if (!entry) throw environmentError('NOT_FOUND', `no question with the code "${code}" is waiting`)
-    entry.settle({ verdict: answer === 'deny' ? 'denied' : 'approved', approver })
-    if (answer !== 'hour' || !entry.question.grantable) return
-    this.#grants.add(entry.scope, entry.question.folders, approver)
+    if (answer === 'deny') return entry.settle({ verdict: 'denied', approver })
+    const { grantable, folders } = entry.question
+    if (answer === 'once' || !grantable) return entry.settle({ verdict: 'approved', approver, answer: 'once' })
+    entry.settle({ verdict: 'approved', approver, answer, grant: this.#grants.add(entry.scope, folders, approver) })
     for (const other of this.#waiting.values()) {
       const granted = other.granted()
       if (granted) other.settle(granted)

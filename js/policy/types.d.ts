@@ -3,7 +3,7 @@ import type {
   Machine, Scene, Speaker,
 } from '../..'
 import type { Machines, MachineSummary } from '../service/types'
-import type { Audit } from '../store/audit'
+import type { Audit, Change } from '../store/audit'
 import type { Grants } from './grants'
 import type { Questions } from './questions'
 import type { createQuota } from './quota'
@@ -25,12 +25,17 @@ export interface Policy extends Pick<
    * Decides who is calling and on which machine, and opens nothing. This and every method of the
    * permit reject a refusal with the code DENIED and a message that is the whole text for the model.
    */
-  admit(caller: Caller, call: { tool: string, machine?: string }): Promise<Permit>
+  admit(caller: Caller, call: { tool: string, machine?: string } & Attempt): Promise<Permit>
   /** For the system prompt. It opens nothing and writes no audit entry. */
   overview(caller: Caller): Promise<Overview>
   /** Adds to the audit log. */
   record(entry: Omit<AuditEntry, 'id' | 'time'>): void
+  /** Adds an operator's change to the audit log. */
+  recordChange(change: Change): void
 }
+
+/** What a call is about, for the audit log. */
+export type Attempt = Pick<AuditEntry, 'detail' | 'cwd' | 'stdin'>
 
 export interface Parts {
   config: Required<Config>
@@ -67,6 +72,7 @@ export interface Admission extends Caller {
   people: Person[]
   machine: string
   opened?: Machine
+  note?: AuditEntry['note']
 }
 
 export interface Overview {
@@ -134,6 +140,8 @@ export interface Permit {
   type<T>(typing: Typing, work: (machine: Machine, options: Cancellable) => Promise<T>): Promise<T>
   /** Lists, reads, awaits or kills the conversation's jobs. `detail` is for the audit log. */
   inspect<T>(detail: string, work: (machine: Machine, options: Cancellable) => Promise<T>): Promise<T>
+  /** Marks the audit entry of the work that is running. */
+  note(note: AuditEntry['note']): void
   /** As the machine's own; false if the machine was never opened. */
   takeLossNotice(): Promise<boolean>
 }

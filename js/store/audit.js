@@ -1,7 +1,8 @@
 // The audit log. Entries are written in batches behind the calls that made them, so a call never
 // waits for the database.
 /** @import { Context } from 'koishi' */
-/** @import { AuditEntry, Environment } from '../..' */
+/** @import { AuditEntry, AuditedChange, Environment } from '../..' */
+const { $ } = require('koishi')
 const { z } = require('zod')
 const { loggerOf } = require('../logger')
 const { createSequence } = require('../sequence')
@@ -11,11 +12,23 @@ const { FORMAT, rowKey } = require('./columns')
 /** @typedef {Awaited<ReturnType<typeof openAudit>>} Audit */
 /** @typedef {Omit<AuditEntry, 'id' | 'time'>} Draft */
 
+/**
+ * @typedef {object} Change
+ * @property {AuditedChange} change
+ * @property {string} by A `session.uid`, `console:<name>`, `console`, `service` for other plugins, or '' for nobody.
+ * @property {string} [machine]
+ * @property {string} [detail] What changed. Never a secret.
+ * @property {string} [grant]
+ * @property {string} [rule]
+ */
+
 const TABLE = 'chatluna_environment_audit'
 const MAX_AGE_MS = 90 * 24 * 60 * 60_000
 const MAX_ENTRIES = 10_000
 const MAX_DETAIL_LENGTH = 2000
 const MAX_FIELD_LENGTH = 200
+const LONG_FIELDS = ['detail', 'stdin']
+const PERMITTED = ['allowed', 'granted']
 const BATCH_DELAY_MS = 200
 const PRUNE_INTERVAL_MS = 60 * 60_000
 const PRUNE_EVERY_ENTRIES = 200
@@ -35,18 +48,44 @@ function cut(text, limit) {
   return text.length > limit ? `${text.slice(0, limit)}… [${text.length - limit} more characters]` : text
 }
 
+/**
+ * A full log is pruned by share. Each person has three, so that what is cheap to repeat, such as a read or a refusal,
+ * cannot push out what they changed, and neither can push out what a person decided.
+ * @param {Draft} draft
+ */
+function shareOf({ requester, change, action, verdict }) {
+  if (change || verdict === 'approved' || verdict === 'denied') return rowKey(`decided ${requester}`)
+  return rowKey(`${PERMITTED.includes(verdict) && action !== 'read' ? 'did' : 'tried'} ${requester}`)
+}
+
+/**
+ * How many entries each share may keep, so that only the largest shrink. It is at least 1.
+ * @param {number[]} sizes
+ */
+function fairShare(sizes) {
+  let room = MAX_ENTRIES
+  for (const [index, size] of sizes.toSorted((a, b) => a - b).entries()) {
+    const level = Math.max(1, Math.ceil(room / (sizes.length - index)))
+    if (size > level) return level
+    room -= size
+  }
+  return Infinity
+}
+
 /** @param {AuditEntry} entry */
 function toRow({ id, time, ...draft }) {
   const entry = JSON.stringify(draft, (key, value) => (
-    typeof value === 'string' ? cut(value, key === 'detail' ? MAX_DETAIL_LENGTH : MAX_FIELD_LENGTH) : value
+    typeof value === 'string' ? cut(value, LONG_FIELDS.includes(key) ? MAX_DETAIL_LENGTH : MAX_FIELD_LENGTH) : value
   ))
-  return { id, format: FORMAT, time, machine: rowKey(draft.machine), entry }
+  return { id, format: FORMAT, time, machine: rowKey(draft.machine), share: shareOf(draft), entry }
 }
 
 /** @param {Context} ctx */
 async function openAudit(ctx) {
   const number64 = /** @type {const} */ ({ type: 'unsigned', length: 8 })
-  ctx.model.extend(TABLE, { id: number64, format: 'unsigned', time: number64, machine: 'string', entry: 'text' })
+  ctx.model.extend(TABLE, {
+    id: number64, format: 'unsigned', time: number64, machine: 'string', share: 'string', entry: 'text',
+  })
   const { database } = ctx
   const logger = loggerOf(ctx)
   /** @type {Map<number, ReturnType<typeof toRow>>} */
@@ -57,16 +96,23 @@ async function openAudit(ctx) {
   let sincePrune = 0
   let unloaded = false
 
-  /** @param {number} offset How many newer entries to pass over. */
-  async function idAt(offset) {
-    const [row] = await database.get(TABLE, {}, { fields: ['id'], sort: { id: 'desc' }, offset, limit: 1 })
+  /**
+   * @param {{ share?: string }} query
+   * @param {number} offset How many newer entries to pass over.
+   */
+  async function idAt(query, offset) {
+    const [row] = await database.get(TABLE, query, { fields: ['id'], sort: { id: 'desc' }, offset, limit: 1 })
     return row?.id ?? 0
   }
 
   async function prune() {
     sincePrune = 0
-    const surplus = { id: { $lte: await idAt(MAX_ENTRIES) } }
-    await database.remove(TABLE, { $or: [surplus, { time: { $lt: Date.now() - MAX_AGE_MS } }] })
+    await database.remove(TABLE, { time: { $lt: Date.now() - MAX_AGE_MS } })
+    const shares = await database.select(TABLE).groupBy('share', { size: (row) => $.count(row.id) }).execute()
+    const kept = fairShare(shares.map(({ size }) => size))
+    for (const { share } of shares.filter(({ size }) => size > kept)) {
+      await database.remove(TABLE, { share, id: { $lte: await idAt({ share }, kept) } })
+    }
   }
 
   /** Rows that fail stay for the next batch. */
@@ -101,30 +147,37 @@ async function openAudit(ctx) {
 
   await prune()
   await migrate()
-  let lastId = await idAt(0)
+  let lastId = await idAt({}, 0)
   ctx.setInterval(() => enqueue(prune), PRUNE_INTERVAL_MS)
   ctx.on('dispose', () => {
     unloaded = true
     return flush()
   })
 
+  /**
+   * Gives the function that writes one entry. Calling it again replaces the entry.
+   * @returns {(draft: Draft) => void}
+   */
+  function begin() {
+    /** @type {{ id: number, time: number } | undefined} */
+    let identity
+    return (draft) => {
+      // Ids follow the clock, so they cannot clash with what the plugin still writes from before a reload.
+      identity ??= { id: lastId = Math.max(lastId + 1, Date.now()), time: Date.now() }
+      unsaved.set(identity.id, toRow({ ...draft, ...identity }))
+      const [oldest] = unsaved.keys()
+      if (unsaved.size > MAX_ENTRIES) unsaved.delete(oldest)
+      if (unloaded) flush()
+      else timer ??= setTimeout(flush, BATCH_DELAY_MS)
+    }
+  }
+
   return {
-    /**
-     * Gives the function that writes one entry. Calling it again replaces the entry.
-     * @returns {(draft: Draft) => void}
-     */
-    begin() {
-      /** @type {{ id: number, time: number } | undefined} */
-      let identity
-      return (draft) => {
-        // Ids follow the clock, so they cannot clash with what the plugin still writes from before a reload.
-        identity ??= { id: lastId = Math.max(lastId + 1, Date.now()), time: Date.now() }
-        unsaved.set(identity.id, toRow({ ...draft, ...identity }))
-        const [oldest] = unsaved.keys()
-        if (unsaved.size > MAX_ENTRIES) unsaved.delete(oldest)
-        if (unloaded) flush()
-        else timer ??= setTimeout(flush, BATCH_DELAY_MS)
-      }
+    begin,
+
+    /** @param {Change} change */
+    recordChange({ by, machine = '', detail = '', ...rest }) {
+      begin()({ ...rest, requester: by, chat: '', tool: '', machine, detail, verdict: 'allowed' })
     },
 
     /** @type {Environment['audit']} */

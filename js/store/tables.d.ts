@@ -14,6 +14,13 @@ declare module 'koishi' {
     }
     chatluna_environment_sandbox: SandboxRecord & { machine: string, format: number }
     chatluna_environment_record: { id: string, format: number, topic: string, entry: string }
-    chatluna_environment_audit: { id: number, format: number, time: number, machine: string, entry: string }
+    chatluna_environment_audit: {
+      id: number
+      format: number
+      time: number
+      machine: string
+      share: string
+      entry: string
+    }
   }
 }

@@ -7,7 +7,7 @@ const { parseArguments, schemaOf } = require('./parameters')
 
 /** @import { Session } from 'koishi' */
 /** @import { ErrorCode } from '../..' */
-/** @import { Permit } from '../policy/types' */
+/** @import { Attempt, Permit } from '../policy/types' */
 /** @import { Result, Shared, Tool, ToolEntry } from './types' */
 
 const LOSS_NOTICE = 'Note: this conversation\'s sandbox was lost and an empty one took its place. '
@@ -36,6 +36,16 @@ function explain(error, { ctx }) {
 }
 
 /**
+ * What the audit log says of a call that is refused before its tool runs.
+ * @param {Record<string, any>} input
+ * @returns {Attempt}
+ */
+function attemptOf({ command, cwd, stdin, action, id, input, name, path, from, to, paths = [] }) {
+  const words = [action, id, input].filter(Boolean).join(' ')
+  return { detail: [command, words, name, path, from, to, ...paths].filter(Boolean).join('\n'), cwd, stdin }
+}
+
+/**
  * @param {Tool} tool
  * @param {Shared} shared
  * @returns {ToolEntry}
@@ -54,7 +64,7 @@ function createEntry(tool, shared) {
     let result
     try {
       const turn = await readTurn()
-      permit = await shared.policy.admit(turn, { tool: name, machine: input.machine })
+      permit = await shared.policy.admit(turn, { tool: name, machine: input.machine, ...attemptOf(input) })
       // Without one, nobody is admitted.
       const session = /** @type {Session} */ (turn.session)
       result = await tool.run(input, { permit, session, modelTakesImages: turn.takesImages, ...shared })

@@ -79,7 +79,22 @@ test('the log keeps 90 days and 10,000 entries', async (t) => {
   assert.deepEqual((await reopened.read()).map(({ id }) => id), [2])
   for (let count = 0; count < 10_000; count++) reopened.begin()(DRAFT)
   await reopened.read()
-  const kept = await app.database.get(TABLE, {}, ['id'])
-  assert.equal(kept.length, 10_000)
-  assert.ok(kept.every(({ id }) => id !== 2))
+  assert.equal((await app.database.get(TABLE, {}, ['id'])).length, 10_000)
+})
+
+test('a flood pushes out only its own entries, and not what its author changed or a person decided', async (t) => {
+  const { app, audit } = await start(t)
+  const flood = { ...DRAFT, requester: 'qq:stranger', verdict: 'refused', detail: 'flood' }
+  audit.recordChange({ change: 'scene-edited', by: 'console', detail: 'operator' })
+  audit.begin()({ ...flood, action: 'write', verdict: 'allowed', detail: 'written' })
+  audit.begin()({ ...flood, action: 'execShared', verdict: 'approved', detail: 'approved' })
+  for (let count = 0; count < 997; count++) audit.begin()({ ...flood, requester: 'qq:other', detail: 'other' })
+  await audit.read()
+  for (let count = 0; count < 10_000; count++) audit.begin()(flood)
+  await audit.read()
+  const counts = {}
+  for (const detail of detailsOf((await app.database.get(TABLE, {})).map(({ entry }) => JSON.parse(entry)))) {
+    counts[detail] = (counts[detail] ?? 0) + 1
+  }
+  assert.deepEqual(counts, { operator: 1, written: 1, approved: 1, other: 997, flood: 9000 })
 })

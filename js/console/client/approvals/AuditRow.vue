@@ -16,11 +16,20 @@ const TONES = {
 
 const props = defineProps<{ entry: AuditEntry }>()
 
+const title = computed(() => {
+  const { change, tool } = props.entry
+  return change ? t(`audit.changes.${change}`) : lookUp(`page.audit.tools.${tool}`) ?? tool
+})
+
 const notes = computed(() => {
-  const { requester, chat, approver, rule, outcome } = props.entry
+  const { change, requester, chat, action, cwd, approver, grant, note, rule, outcome } = props.entry
   return [
-    t('audit.who', { requester, chat }),
+    change ? requester && t('audit.by', { requester }) : t('audit.who', { requester, chat }),
+    action && action !== 'read' && action !== 'write' && t(`actions.${action}`),
+    cwd && t('audit.cwd', { cwd }),
     approver && t('audit.approver', { approver }),
+    grant && t('audit.grant', { grant }),
+    note && t(`audit.notes.${note}`),
     rule && (lookUp(`page.audit.rules.${rule}`) ?? rule),
     outcome,
   ].filter(Boolean).join(' · ')
@@ -30,12 +39,19 @@ const notes = computed(() => {
 <template>
   <li>
     <div class="env-row">
-      <StatusBadge :tone="TONES[entry.verdict]">{{ t(`audit.verdicts.${entry.verdict}`) }}</StatusBadge>
-      <strong>{{ entry.action ? t(`actions.${entry.action}`) : entry.tool }}</strong>
+      <StatusBadge v-if="entry.change" tone="info">{{ t('audit.change') }}</StatusBadge>
+      <StatusBadge v-else :tone="TONES[entry.verdict]">
+        {{ entry.answer ? t(`audit.answers.${entry.answer}`) : t(`audit.verdicts.${entry.verdict}`) }}
+      </StatusBadge>
+      <strong>{{ title }}</strong>
       <span>{{ entry.machine }}</span>
       <time class="env-muted">{{ formatTime(entry.time) }}</time>
     </div>
     <pre v-if="entry.detail" class="env-code">{{ entry.detail }}</pre>
+    <template v-if="entry.stdin">
+      <div class="env-muted">{{ t('approvals.stdin') }}</div>
+      <pre class="env-code">{{ entry.stdin }}</pre>
+    </template>
     <p class="env-muted">{{ notes }}</p>
   </li>
 </template>
