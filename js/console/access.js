@@ -3,10 +3,15 @@
 /** @import { Client } from '@koishijs/plugin-console' */
 /** @import { Context } from 'koishi' */
 /** @import { Config } from '../..' */
+/** @import { Visitor } from './types' */
 const net = require('node:net')
 const { environmentError } = require('../errors')
+const { createSequence } = require('../sequence')
+const { hasSignIn } = require('../sign-in')
 
 const CONSOLE_AUTHORITY = 4
+/** How soon a silent call or stream ends once its browser has lost access. */
+const ACCESS_CHECK_MS = 2000
 const FORWARDING_HEADER = /^(forwarded|via|x-forwarded-.*|.*-ip)$/
 
 const LOOPBACK = new net.BlockList()
@@ -32,14 +37,6 @@ function isLocalBrowser(request) {
   return page.host === host && (page.hostname === 'localhost' || isLoopback(page.hostname.replace(/^\[|\]$/g, '')))
 }
 
-/**
- * @param {Client} client
- * @param {number} authority
- */
-function isSignedInWith({ auth }, authority) {
-  return auth !== undefined && auth !== null && auth.expiredAt > Date.now() && auth.authority >= authority
-}
-
 /** @param {number} authority */
 function needsAuthority(authority) {
   const message = `this needs a console user with authority ${authority}`
@@ -47,55 +44,81 @@ function needsAuthority(authority) {
 }
 
 /**
- * The error for a browser that may not use the page.
+ * plugin-auth keeps what it knew at the sign-in, so the database is asked whether the user has since lost authority,
+ * or signed out in another tab.
+ * @param {Context} ctx
+ * @param {Client} client
+ * @returns {Promise<Visitor>}
+ */
+async function signedInUser({ database }, { auth }) {
+  if (!auth || auth.expiredAt <= Date.now()) throw needsAuthority(CONSOLE_AUTHORITY)
+  const { id, token } = auth
+  const [[user], [signIn]] = await Promise.all([
+    database.get('user', { id }, ['name', 'authority']),
+    database.get('token', { id, token }, ['expiredAt']),
+  ])
+  const isSignedIn = user && signIn && signIn.expiredAt > Date.now()
+  if (!isSignedIn || user.authority < CONSOLE_AUTHORITY) throw needsAuthority(CONSOLE_AUTHORITY)
+  return { actor: `console:${user.name || `#${id}`}`, authority: user.authority }
+}
+
+/**
+ * Who is at this browser. It rejects unless they may use the page at this moment.
  * @param {Context} ctx
  * @param {Pick<Config, 'allowAnonymousConsole'>} config
  * @param {Client} client
+ * @returns {Promise<Visitor>}
  */
-function refusalFor(ctx, config, client) {
-  if (ctx.get('auth')) return isSignedInWith(client, CONSOLE_AUTHORITY) ? undefined : needsAuthority(CONSOLE_AUTHORITY)
-  if (config.allowAnonymousConsole || isLocalBrowser(client.request)) return undefined
+async function admit(ctx, config, client) {
+  if (hasSignIn(ctx)) return signedInUser(ctx, client)
+  if (config.allowAnonymousConsole || isLocalBrowser(client.request)) return { actor: 'console', authority: Infinity }
   const message = 'without plugin-auth, only a browser on the same host is served'
-  return environmentError('DENIED', message, { reason: 'console.not-local' })
+  throw environmentError('DENIED', message, { reason: 'console.not-local' })
 }
 
 /**
- * As `refusalFor`, for a stream, which `allowAnonymousConsole` does not open.
+ * As `admit`, for a stream, which `allowAnonymousConsole` does not open.
  * @param {Context} ctx
  * @param {Client} client
  */
-function streamRefusalFor(ctx, client) {
-  const refusal = refusalFor(ctx, {}, client)
-  if (refusal?.reason === 'console.not-local') refusal.reason = 'console.stream-not-local'
-  return refusal
+function admitToStream(ctx, client) {
+  return admit(ctx, {}, client).catch((error) => {
+    if (error.reason === 'console.not-local') error.reason = 'console.stream-not-local'
+    throw error
+  })
 }
 
 /**
- * Throws unless the browser may have a stream. plugin-auth keeps what it knew at the sign-in, so this asks the database
- * whether the user has since lost authority, or signed out in another tab.
- * @param {Context} ctx
- * @param {Client} client
- */
-async function confirmStreamAccess(ctx, client) {
-  const refusal = streamRefusalFor(ctx, client)
-  if (refusal) throw refusal
-  if (!client.auth || !ctx.get('auth')) return
-  const { id, token } = client.auth
-  const [users, tokens] = await Promise.all([
-    ctx.database.get('user', { id, authority: { $gte: CONSOLE_AUTHORITY } }, ['id']),
-    ctx.database.get('token', { id, token }, ['id']),
-  ])
-  if (!users.length || !tokens.length) throw needsAuthority(CONSOLE_AUTHORITY)
-}
-
-/**
- * Throws unless this admitted browser also ranks as an approver, which may take more than the page does.
- * @param {Context} ctx
+ * Throws unless this visitor also ranks as an approver, which may take more than the page does.
  * @param {Required<Config>} config
- * @param {Client} client
+ * @param {Visitor} visitor
  */
-function requireApprover(ctx, { approverAuthority }, client) {
-  if (ctx.get('auth') && !isSignedInWith(client, approverAuthority)) throw needsAuthority(approverAuthority)
+function requireApprover({ approverAuthority }, { authority }) {
+  if (authority < approverAuthority) throw needsAuthority(approverAuthority)
 }
 
-module.exports = { CONSOLE_AUTHORITY, confirmStreamAccess, refusalFor, requireApprover, streamRefusalFor }
+/**
+ * Gives a function that runs tasks in order, each after a check that began when it was already waiting. Tasks that
+ * wait together share a check, and are dropped if it fails. The function's promise tells when a task's turn is over.
+ * @param {() => Promise<unknown>} check
+ * @param {(error: unknown) => void} onFailure Of a check or a task.
+ */
+function createGuard(check, onFailure) {
+  const inTurn = createSequence()
+  /** @type {(() => void)[]} */
+  const waiting = []
+
+  async function runWaiting() {
+    const tasks = waiting.splice(0)
+    if (tasks.length === 0) return
+    await check()
+    for (const task of tasks) task()
+  }
+
+  return (task = () => {}) => {
+    waiting.push(task)
+    return inTurn(runWaiting).catch(onFailure)
+  }
+}
+
+module.exports = { ACCESS_CHECK_MS, CONSOLE_AUTHORITY, admit, admitToStream, createGuard, requireApprover }

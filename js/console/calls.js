@@ -2,14 +2,14 @@
 // a call is only acknowledged there; its steps and its outcome follow as messages of their own.
 /** @import { Client, Events } from '@koishijs/plugin-console' */
 /** @import { Context } from 'koishi' */
-/** @import { Config } from '../..' */
+/** @import { Config, TestStep } from '../..' */
 /** @import { Outcome, Problem, Report } from './api' */
 /** @import { Call, Method, MethodTable } from './types' */
 const { z } = require('zod')
 const { environmentError, isEnvironmentError } = require('../errors')
 const { loggerOf } = require('../logger')
 const { validate } = require('../validate')
-const { CONSOLE_AUTHORITY, refusalFor } = require('./access')
+const { ACCESS_CHECK_MS, CONSOLE_AUTHORITY, admit, createGuard } = require('./access')
 
 const MAX_ID_LENGTH = 64
 
@@ -45,6 +45,40 @@ function listen(ctx, name, listener) {
   })
 }
 
+/** One call of one browser. If the browser loses access, the call is cancelled and reports only that. */
+class RunningCall {
+  controller = new AbortController()
+  #isOver = false
+
+  /**
+   * @param {Context} ctx
+   * @param {Required<Config>} config
+   * @param {Client} client
+   * @param {string} id
+   */
+  constructor(ctx, config, client, id) {
+    this.client = client
+    this.id = id
+    this.admit = () => admit(ctx, config, client)
+    this.guard = createGuard(this.admit, (error) => {
+      this.controller.abort()
+      this.#send({ id, problem: toProblem(ctx, error) })
+    })
+  }
+
+  /** @param {Report} body */
+  #send(body) {
+    if (this.#isOver) return
+    this.#isOver = !('step' in body)
+    this.client.send({ type: 'chatluna-environment/report', body })
+  }
+
+  /** @param {Outcome | { step: TestStep }} news */
+  report(news) {
+    return this.guard(() => this.#send({ id: this.id, ...news }))
+  }
+}
+
 /**
  * @param {Context} ctx
  * @param {Required<Config>} config
@@ -53,10 +87,10 @@ function listen(ctx, name, listener) {
 function serveCalls(ctx, config, table) {
   /** @type {Map<string, Method>} */
   const methods = new Map(Object.entries(table))
-  /** @type {Set<{ client: Client, id: string, controller: AbortController }>} */
+  /** @type {Set<RunningCall>} */
   const running = new Set()
 
-  /** @param {(call: { client: Client, id: string }) => boolean} isChosen */
+  /** @param {(call: RunningCall) => boolean} isChosen */
   function cancel(isChosen) {
     for (const call of running) {
       if (isChosen(call)) call.controller.abort()
@@ -79,25 +113,26 @@ function serveCalls(ctx, config, table) {
   }
 
   /**
+   * Resolves once the call is admitted. It can be cancelled before that.
    * @param {Client} client
    * @param {z.infer<typeof REQUEST>} request
    */
   async function start(client, request) {
-    const { id } = request
-    const call = { client, id, controller: new AbortController() }
-    const report = (/** @type {Report} */ body) => client.send({ type: 'chatluna-environment/report', body })
+    const call = new RunningCall(ctx, config, client, request.id)
     running.add(call)
+    const visitor = await call.admit().catch((error) => {
+      running.delete(call)
+      throw error
+    })
     const { signal } = call.controller
-    const outcome = await perform(request, { client, signal, onStep: (step) => report({ id, step }) })
-    running.delete(call)
-    report({ id, ...outcome })
+    void perform(request, { ...visitor, confirmAccess: call.admit, signal, onStep: (step) => call.report({ step }) })
+      .then((outcome) => call.report(outcome))
+      .finally(() => running.delete(call))
   }
 
-  listen(ctx, 'chatluna-environment/call', function (request) {
+  listen(ctx, 'chatluna-environment/call', async function (request) {
     try {
-      const refusal = refusalFor(ctx, config, this)
-      if (refusal) throw refusal
-      void start(this, validate(REQUEST, request))
+      await start(this, validate(REQUEST, request))
       return {}
     } catch (error) {
       return { problem: toProblem(ctx, error) }
@@ -108,6 +143,7 @@ function serveCalls(ctx, config, table) {
     cancel((call) => call.client === this && call.id === id)
   })
   ctx.on('console/connection', () => cancel((call) => !ctx.console.clients[call.client.id]))
+  ctx.setInterval(() => running.forEach((call) => call.guard()), ACCESS_CHECK_MS)
   ctx.on('dispose', () => cancel(() => true))
 }
 

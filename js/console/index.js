@@ -2,7 +2,9 @@
 /** @import { Config } from '../..' */
 /** @import { Part } from './api' */
 const path = require('node:path')
-const { refusalFor } = require('./access')
+const { isEnvironmentError } = require('../errors')
+const { loggerOf } = require('../logger')
+const { admit } = require('./access')
 const { serveCalls } = require('./calls')
 const { createEndpoints } = require('./endpoints')
 const { createMethods } = require('./methods')
@@ -24,7 +26,9 @@ function announceChanges(ctx, config) {
     const message = { type: 'chatluna-environment/change', body: [...changed] }
     changed.clear()
     for (const client of Object.values(ctx.console.clients)) {
-      if (!refusalFor(ctx, config, client)) client.send(message)
+      admit(ctx, config, client).then(() => client.send(message)).catch((error) => {
+        if (!isEnvironmentError(error, 'DENIED')) loggerOf(ctx).warn(error)
+      })
     }
   }
 

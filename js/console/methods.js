@@ -135,8 +135,9 @@ function setUpMethods(ctx, config) {
     planRecipe: { input: choices, run: (choices) => planRecipe(ctx, config, choices) },
     applyRecipe: {
       input: z.object({ choices, shown: z.array(z.unknown()) }),
-      run({ choices, shown }, { client, signal, onStep }) {
-        if (choices.owner) requireApprover(ctx, config, client)
+      run({ choices, shown }, call) {
+        if (choices.owner) requireApprover(config, call)
+        const { signal, onStep } = call
         return applyRecipe(ctx, config, choices, { shown, signal, onStep })
       },
     },
@@ -146,8 +147,8 @@ function setUpMethods(ctx, config) {
     },
     nameApprover: {
       input: account,
-      run(account, { client }) {
-        requireApprover(ctx, config, client)
+      run(account, call) {
+        requireApprover(config, call)
         return raiseAuthority(ctx, account, config.approverAuthority)
       },
     },
@@ -170,9 +171,9 @@ function approvalMethods(ctx, config) {
     },
     answer: {
       input: z.object({ code: name, answer: z.enum(['once', 'hour', 'deny']) }),
-      run({ code, answer }, { client }) {
-        requireApprover(ctx, config, client)
-        return environment.answer(code, answer, client.auth ? `console:${client.auth.name}` : 'console')
+      run({ code, answer }, call) {
+        requireApprover(config, call)
+        return environment.answer(code, answer, call.actor)
       },
     },
     revokeGrant: { input: z.object({ id: name }), run: ({ id }) => environment.revokeGrant(id) },

@@ -9,7 +9,7 @@ const { Duplex } = require('node:stream')
 const { z } = require('zod')
 const { environmentError } = require('../errors')
 const { validate } = require('../validate')
-const { confirmStreamAccess, streamRefusalFor } = require('./access')
+const { ACCESS_CHECK_MS, admitToStream, createGuard } = require('./access')
 const { listen, toProblem } = require('./calls')
 
 const MESSAGE = 'chatluna-environment/stream'
@@ -17,7 +17,6 @@ const WINDOW = 16
 /** A multiple of 3, so that its length in base64 is exact. */
 const CHUNK_BYTES = 24 * 1024
 const MAX_STREAMS_PER_BROWSER = 16
-const ACCESS_CHECK_MS = 2000
 
 const id = z.string().max(64)
 const REQUEST = z.object({ id, endpoint: z.string(), input: z.unknown() })
@@ -29,7 +28,7 @@ const FRAME = z.object({
   close: z.literal(true).optional(),
 })
 
-/** One stream of one browser. */
+/** One stream of one browser. Nothing passes either way without a fresh check of its access. */
 class Relay {
   #controller = new AbortController()
   /** @type {Readable | Duplex | undefined} */
@@ -50,6 +49,7 @@ class Relay {
     this.client = client
     /** Aborts once the stream is over. */
     this.signal = this.#controller.signal
+    this.guard = createGuard(() => admitToStream(ctx, client), (error) => this.close(error))
   }
 
   /**
@@ -57,23 +57,20 @@ class Relay {
    * @param {unknown} input
    */
   async open(endpoint, input) {
-    await confirmStreamAccess(this.#ctx, this.client)
-    const { client, signal } = this
-    const stream = await endpoint.open(validate(endpoint.input, input), { client, signal })
+    const { actor } = await admitToStream(this.#ctx, this.client)
+    const { signal } = this
+    const stream = await endpoint.open(validate(endpoint.input, input), { actor, signal })
     stream.on('error', (error) => this.close(error))
     if (signal.aborted) return void stream.destroy()
     this.#stream = stream
     this.#send({ opened: { window: WINDOW, chunkBytes: CHUNK_BYTES } })
-    stream.on('readable', () => this.#forward()).on('end', () => this.close())
+    stream.on('readable', () => this.guard(() => this.#forward())).on('end', () => this.close())
     stream.on('close', () => this.close(environmentError('CANCELLED', 'the stream was closed before its end')))
   }
 
   /** @param {Omit<StreamFrame, 'id'>} frame */
   #send(frame) {
-    if (this.signal.aborted) return
-    const refusal = streamRefusalFor(this.#ctx, this.client)
-    if (refusal) this.close(refusal)
-    else this.client.send({ type: MESSAGE, body: { id: this.#id, ...frame } })
+    if (!this.signal.aborted) this.client.send({ type: MESSAGE, body: { id: this.#id, ...frame } })
   }
 
   #forward() {
@@ -91,16 +88,16 @@ class Relay {
   receive(frame) {
     const { data, credit = 0, end, close } = validate(FRAME, frame)
     if (close) return this.close()
-    const refusal = streamRefusalFor(this.#ctx, this.client)
-    if (refusal) throw refusal
     this.#credit += credit
     if (data !== undefined) this.#unwritten++
     if (!this.#stream || this.#credit > WINDOW || this.#unwritten > WINDOW) {
       throw environmentError('INVALID', 'the browser sent more than it had credit for')
     }
-    if (data !== undefined) this.#input.write(Buffer.from(data, 'base64'), (error) => error ?? this.#giveCredit())
-    if (end) this.#input.end()
-    this.#forward()
+    void this.guard(() => {
+      if (data !== undefined) this.#input.write(Buffer.from(data, 'base64'), (error) => error ?? this.#giveCredit())
+      if (end) this.#input.end()
+      this.#forward()
+    })
   }
 
   get #input() {
@@ -140,8 +137,6 @@ function serveStreams(ctx, table) {
    * @param {unknown} request
    */
   function open(client, request) {
-    const refusal = streamRefusalFor(ctx, client)
-    if (refusal) throw refusal
     const { id, endpoint: name, input } = validate(REQUEST, request)
     const [key, endpoint] = [keyOf(client, id), endpoints.get(name)]
     if (!endpoint) throw environmentError('INVALID', 'no such endpoint', { field: 'endpoint' })
@@ -158,8 +153,8 @@ function serveStreams(ctx, table) {
 
   /** @param {Relay} relay */
   function checkAccess(relay) {
-    if (!ctx.console.clients[relay.client.id]) return relay.close()
-    confirmStreamAccess(ctx, relay.client).catch((error) => relay.close(error))
+    if (ctx.console.clients[relay.client.id]) void relay.guard()
+    else relay.close()
   }
 
   listen(ctx, 'chatluna-environment/open-stream', function (request) {

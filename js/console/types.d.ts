@@ -7,17 +7,25 @@ import type { Endpoints, Methods, Problem } from './api'
 
 declare module '@koishijs/console' {
   interface Events {
-    'chatluna-environment/call'(this: Client, request: unknown): { problem?: Problem }
+    'chatluna-environment/call'(this: Client, request: unknown): Promise<{ problem?: Problem }>
     'chatluna-environment/cancel'(this: Client, id: unknown): void
     'chatluna-environment/open-stream'(this: Client, request: unknown): { problem?: Problem }
     'chatluna-environment/stream'(this: Client, frame: unknown): object
   }
 }
 
-export interface Call {
-  client: Client
-  /** Fires when the operator cancels, the browser leaves or the plugin unloads. */
+/** Who is at a browser that has been admitted. */
+export interface Visitor {
+  /** For the audit log: `console:<name>`, or `console` where nobody signs in. */
+  actor: string
+  authority: number
+}
+
+export interface Call extends Visitor {
+  /** Fires when the operator cancels, the browser leaves or loses access, or the plugin unloads. */
   signal: AbortSignal
+  /** Admits the browser again, for a change that comes after slow work. */
+  confirmAccess(): Promise<Visitor>
   onStep(step: TestStep): void
 }
 
@@ -31,7 +39,7 @@ export type MethodTable = { [Name in keyof Methods]: Method<Methods[Name][0], Me
 /** What a browser can open a stream to. The stream is destroyed when `signal` fires, and is over when its output is. */
 export interface Endpoint<Input = unknown> {
   input: ZodType<Input>
-  open(input: Input, call: Omit<Call, 'onStep'>): Promise<Readable | Duplex>
+  open(input: Input, call: Pick<Call, 'actor' | 'signal'>): Promise<Readable | Duplex>
 }
 
 export type EndpointTable = { [Name in keyof Endpoints]: Endpoint<Endpoints[Name]> }

@@ -1,10 +1,14 @@
 const assert = require('node:assert/strict')
 const { createHash } = require('node:crypto')
+const { once } = require('node:events')
+const net = require('node:net')
 const { after, before, describe, test } = require('node:test')
 const { createMethods } = require('../../js/console/methods')
+const { until } = require('../support/service')
 const { ADMIN, connect, startConsole } = require('./support')
 
 const NOT_LOCAL = { code: 'DENIED', reason: 'console.not-local' }
+const NO_AUTHORITY = { code: 'DENIED', reason: 'console.authority' }
 
 async function open(t, host, headers) {
   const client = await connect(host.url, headers)
@@ -88,6 +92,54 @@ describe('with plugin-auth', () => {
     const client = await open(t, host, { 'x-forwarded-for': '192.0.2.1' })
     await client.send('login/password', ADMIN.username, ADMIN.password)
     assert.equal((await client.call('overview')).machines.length, 1)
+  })
+
+  const LOSSES = {
+    'being lowered to 1': (name) => host.user(name, 1),
+    'signing out in another tab': async (_name, { id, token }, t) => {
+      const tab = await open(t, host)
+      await tab.send('login/token', id, token)
+      await tab.send('user/logout')
+    },
+    'a token that has expired': (_name, { token }) => host.app.database.set('token', { token }, { expiredAt: 1 }),
+    'a deleted token': (_name, { token }) => host.app.database.remove('token', { token }),
+    'a deleted user': (_name, { id }) => host.app.database.remove('user', { id }),
+  }
+  const signInOf = async (client) => (await client.next('data', ({ key, value }) => key === 'user' && value)).value
+
+  for (const [name, lose] of Object.entries(LOSSES)) {
+    test(`after ${name}, an open tab can call no method and hears of no change`, async (t) => {
+      const [client, witness] = [await signIn(t, name, 5), await signIn(t, `witness of ${name}`, 5)]
+      await client.call('overview')
+      await lose(name, await signInOf(client), t)
+      const heard = client.messages.length
+      for (const method of Object.keys(createMethods({}, {}))) await assert.rejects(client.call(method), NO_AUTHORITY)
+      await witness.call('saveScene', { scene: { id: name, match: { userId: 'a' } }, create: true })
+      await witness.next('chatluna-environment/change', (parts) => parts.includes('scenes'))
+      await assert.rejects(client.call('overview'), NO_AUTHORITY)
+      assert.deepEqual(client.messages.slice(heard).filter(({ type }) => type.startsWith('chatluna-environment')), [])
+    })
+  }
+
+  test('a call that is under way is cancelled when its user is lowered', async (t) => {
+    const silent = net.createServer((socket) => socket.resume())
+    await once(silent.listen(0, '127.0.0.1'), 'listening')
+    t.after(() => silent.close())
+    const client = await signIn(t, 'tester', 4)
+    const address = { host: '127.0.0.1', port: silent.address().port }
+    const config = { kind: 'ssh', name: 'nas', ...address, username: 'bot', password: 'secret', root: '/work' }
+    const refused = assert.rejects(client.call('test', { config, create: true, clearSecrets: [] }), NO_AUTHORITY)
+    const [socket] = await once(silent, 'connection')
+    await host.user('tester', 1)
+    await refused
+    await until(() => socket.destroyed, 'the test to hang up')
+  })
+
+  test('an approver who is lowered keeps the page, but can no longer answer', async (t) => {
+    const client = await signIn(t, 'former', 5)
+    await host.user('former', 4)
+    await client.call('approvals')
+    await assert.rejects(client.call('answer', { code: 'ABCD', answer: 'once' }), NO_AUTHORITY)
   })
 
   test('someone below the approver\'s authority can neither answer nor name an approver', async (t) => {

@@ -185,6 +185,18 @@ describe('with plugin-auth', () => {
     })
   }
 
+  test('not one more byte passes either way after a demotion', async (t) => {
+    const client = await signIn(t, 'lowered')
+    const [output, source] = [await client.openStream('echo'), latest]
+    const [input, sink] = [await client.openStream('stalled'), latest]
+    const written = t.mock.method(sink, 'write')
+    await host.user('lowered', 1)
+    source.write('late')
+    await input.post(data('late'))
+    for (const stream of [output, input]) assert.equal((await stream.closed()).reason, 'console.authority')
+    assert.deepEqual([output.chunks(), written.mock.callCount()], [[], 0])
+  })
+
   test('nothing more is sent once the sign-in has expired', async (t) => {
     const stream = await (await signIn(t, 'expiring')).openStream('echo')
     for (const { auth } of Object.values(host.app.get('console').clients)) if (auth) auth.expiredAt = 0
