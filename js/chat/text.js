@@ -69,13 +69,18 @@ function firstCut(bot, text) {
  * @param {string} [margin] Starts the rest of a line that had to be cut.
  */
 function splitText(bot, text, margin = '') {
+  const { escape, maxMessageLength } = platformOf(bot)
   const parts = []
-  while (!fits(bot, text)) {
-    const cut = firstCut(bot, text)
-    parts.push(text.slice(0, cut))
-    text = text[cut] === '\n' ? text.slice(cut + 1) : margin + text.slice(cut)
+  for (let at = 0, start = ''; ;) {
+    // Only a little more than one message: to join the margin to all the rest would copy that each time.
+    const ahead = start + text.slice(at, at + maxMessageLength + 1)
+    if (fits(bot, ahead)) return [...parts, ahead].map((part) => h.text(escape(part)))
+    const cut = firstCut(bot, ahead)
+    const endsLine = ahead[cut] === '\n'
+    parts.push(ahead.slice(0, cut))
+    at += cut - start.length + Number(endsLine)
+    start = endsLine ? '' : margin
   }
-  return [...parts, text].map((part) => h.text(platformOf(bot).escape(part)))
 }
 
 /**

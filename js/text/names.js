@@ -53,7 +53,7 @@ function splitExtension(name) {
 function cleanName(name) {
   const last = name.slice(Math.max(name.lastIndexOf('/'), name.lastIndexOf('\\')) + 1)
   const [stem, extension] = splitExtension(last.replace(UNSAFE_IN_NAME, '_').replace(/^[\s.~-]+/, ''))
-  return (headOf(stem, MAX_STEM_CHARS) + extension).replace(/[\s.]+$/, '').replace(WINDOWS_DEVICE, '_')
+  return (headOf(stem, MAX_STEM_CHARS) + extension).replace(/(?<![\s.])[\s.]+$/, '').replace(WINDOWS_DEVICE, '_')
 }
 
 /**

@@ -1,6 +1,7 @@
 // Replaces text in a file's bytes. Whatever lies outside a match is copied and never encoded again.
 const { environmentError } = require('../errors')
 const { UNKNOWN, decode, detectEncoding, encode, endOf } = require('./encoding')
+const { firstMatch, matchesOf } = require('./matches')
 
 /** @import { Encoding } from './encoding' */
 /** @typedef {{ oldText: string, newText: string, replaceAll?: boolean }} Edit */
@@ -12,13 +13,15 @@ const LISTED_MATCHES = 5
 /** @param {string} why */
 const failure = (why) => environmentError('INVALID', `${why} The file was not changed.`)
 
+const tooLarge = () => failure(`The result would be over ${MAX_EDIT_BYTES} bytes. Use a command.`)
+
 /**
  * @param {string} text
  * @param {number} index
  */
 function lineAt(text, index) {
   let line = 1
-  for (let at = text.indexOf('\n'); at >= 0 && at < index; at = text.indexOf('\n', at + 1)) line++
+  for (let at = 0; at < index; at++) if (text[at] === '\n') line++
   return line
 }
 
@@ -28,16 +31,18 @@ function lineAt(text, index) {
  */
 function whyMissing(text, { oldText, newText }) {
   const unnumbered = oldText.replace(/^ *\d+\t/gm, '')
-  if (unnumbered && text.includes(unnumbered)) return 'Leave out the line numbers that machine_read adds.'
+  if (unnumbered !== oldText && firstMatch(text, unnumbered) >= 0) {
+    return 'Leave out the line numbers that machine_read adds.'
+  }
   /** @param {string} spaced */
   const squeeze = (spaced) => spaced.replace(/[^\S\n]+/g, '')
   const squeezed = squeeze(text)
-  const loose = oldText.trim() ? squeezed.indexOf(squeeze(oldText)) : -1
+  const loose = oldText.trim() ? firstMatch(squeezed, squeeze(oldText)) : -1
   if (loose >= 0) return `Line ${lineAt(squeezed, loose)} has it with different spaces or tabs.`
-  const [firstLine] = oldText.trim().split('\n')
-  const partial = firstLine ? text.indexOf(firstLine) : -1
+  const [firstLine] = oldText.trim().split('\n', 1)
+  const partial = firstMatch(text, firstLine)
   if (partial >= 0) return `Its first line is at line ${lineAt(text, partial)}, but what follows differs.`
-  if (newText.trim() && text.includes(newText)) return 'new_text is there, so the edit may be done already.'
+  if (newText.trim() && firstMatch(text, newText) >= 0) return 'new_text is there, so the edit may be done already.'
   return 'Read the file again and copy the text exactly.'
 }
 
@@ -47,13 +52,10 @@ function whyMissing(text, { oldText, newText }) {
  * @returns {number[]} Where each match starts.
  */
 function findMatches(text, edit) {
-  const { oldText, replaceAll } = edit
+  const { oldText, newText, replaceAll } = edit
+  const enough = replaceAll ? MAX_REPLACEMENTS : LISTED_MATCHES
   // A single edit is ambiguous even if its matches overlap.
-  const [step, enough] = replaceAll ? [oldText.length, MAX_REPLACEMENTS] : [1, LISTED_MATCHES]
-  const starts = []
-  for (let at = text.indexOf(oldText); at >= 0 && starts.length <= enough; at = text.indexOf(oldText, at + step)) {
-    starts.push(at)
-  }
+  const starts = matchesOf(text, oldText, { limit: enough + 1, overlap: !replaceAll })
   if (!starts.length) throw failure(`old_text was not found. ${whyMissing(text, edit)}`)
   if (!replaceAll && starts.length > 1) {
     const lines = starts.slice(0, LISTED_MATCHES).map((start) => lineAt(text, start)).join(', ')
@@ -61,6 +63,8 @@ function findMatches(text, edit) {
     throw failure(`old_text matches at lines ${lines}${more}. Add the lines around it, or set replace_all.`)
   }
   if (starts.length > enough) throw failure(`old_text matches more than ${MAX_REPLACEMENTS} times. Use a command.`)
+  // No character takes less than a byte, so this much is known before anything is built.
+  if (text.length + starts.length * (newText.length - oldText.length) > MAX_EDIT_BYTES) throw tooLarge()
   return starts
 }
 
@@ -111,15 +115,15 @@ function splice(bytes, encoding, text, starts, { oldText, newText }) {
   for (const start of starts) {
     const [from, to] = [toIndex(start), toIndex(start + oldText.length)]
     const matched = text.slice(from, to)
-    const oldEnds = [...matched.match(/\r?\n/g) ?? []]
-    const replacement = encode(newText.replace(/\n/g, () => oldEnds.shift() ?? lineEndAt(to)), encoding)
+    const oldEnds = matched.matchAll(/\r?\n/g)
+    const replacement = encode(newText.replace(/\n/g, () => oldEnds.next().value?.[0] ?? lineEndAt(to)), encoding)
     if (!replacement) throw failure(`The file is in ${encoding.name}, so new_text cannot be saved in it safely.`)
     const matchOffset = endOf(bytes, offset, text.slice(index, from), encoding)
     parts.push(bytes.subarray(copied, matchOffset), replacement)
     index = to
     copied = offset = endOf(bytes, matchOffset, matched, encoding)
     size += replacement.length - (offset - matchOffset)
-    if (size > MAX_EDIT_BYTES) throw failure(`The result would be over ${MAX_EDIT_BYTES} bytes. Use a command.`)
+    if (size > MAX_EDIT_BYTES) throw tooLarge()
   }
   return Buffer.concat([...parts, bytes.subarray(copied)])
 }

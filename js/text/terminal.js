@@ -6,21 +6,29 @@ const CONTROL_SEQUENCE = /\x1b\[([0-?]*)[ -/]*([@-~])/
 const TITLE_OR_LINK = /\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?/
 const OTHER_ESCAPE = /\x1b[ -/]*[0-~]/
 const CONTROL = /[\x00-\x08\x0a-\x1f\x7f]/
-const TEXT = /([^\x00-\x08\x0a-\x1f\x7f]+)/
+const TEXT = /([^\x00-\x08\x0a-\x1f\x7f]+)/y
 /* eslint-enable no-control-regex */
 const TOKEN = new RegExp(
-  [CONTROL_SEQUENCE, TITLE_OR_LINK, OTHER_ESCAPE, CONTROL, TEXT].map(({ source }) => source).join('|'), 'g')
+  [CONTROL_SEQUENCE, TITLE_OR_LINK, OTHER_ESCAPE, CONTROL, TEXT].map(({ source }) => source).join('|'), 'gy')
 
 /** Text written from the start of a line replaces the whole line, as a redraw means to. */
 class Transcript {
-  lines = ['']
+  /** @type {string[][]} Each in the pieces that were written, since a backspace would copy a joined line. */
+  lines = [[]]
   row = 0
   isAtLineStart = true
 
   /** @param {string} text */
   write(text) {
-    this.lines[this.row] = this.isAtLineStart ? text : this.lines[this.row] + text
+    if (this.isAtLineStart) this.lines[this.row] = [text]
+    else this.lines[this.row].push(text)
     this.isAtLineStart = false
+  }
+
+  backspace() {
+    const pieces = this.lines[this.row]
+    const rest = pieces.pop()?.slice(0, -1)
+    if (rest) pieces.push(rest)
   }
 
   /** @param {number} rows */
@@ -32,14 +40,14 @@ class Transcript {
   /** @param {string} character */
   control(character) {
     if (character === '\r') this.isAtLineStart = true
-    if (character === '\b' && !this.isAtLineStart) this.lines[this.row] = this.lines[this.row].slice(0, -1)
+    if (character === '\b' && !this.isAtLineStart) this.backspace()
     // It separates the names of `find -print0`. In UTF-16 it follows a CR, where it is no redraw.
     if (character === '\0') {
       this.isAtLineStart = false
       this.write('␀')
     }
     if (character !== '\n') return
-    if (this.row === this.lines.length - 1) this.lines.push('')
+    if (this.row === this.lines.length - 1) this.lines.push([])
     this.moveDown(1)
   }
 
@@ -51,7 +59,7 @@ class Transcript {
     if (command === 'A' || command === 'F') this.moveDown(-(count || 1))
     if (command === 'B' || command === 'E') this.moveDown(count || 1)
     if (command === 'G' && count <= 1) this.isAtLineStart = true
-    if (command === 'K' && (count > 0 || this.isAtLineStart)) this.lines[this.row] = ''
+    if (command === 'K' && (count > 0 || this.isAtLineStart)) this.lines[this.row] = []
   }
 }
 
@@ -66,7 +74,7 @@ function finalText(output) {
     else if (command) transcript.sequence(command, parseInt(parameters) || 0)
     else transcript.control(token)
   }
-  return transcript.lines.join('\n').trimEnd()
+  return transcript.lines.map((pieces) => pieces.join('')).join('\n').trimEnd()
 }
 
 module.exports = { finalText }

@@ -7,6 +7,11 @@ const { seededRandom } = require('../support/random')
 const PIECES = ['a', '中', '😀', ' ', '\n', '\\', '_(', '<@1>', '@everyone', '\n# ', 'x'.repeat(700), '*'.repeat(700)]
 const MARGIN = '│ '
 
+test('a long line is split without copying its rest for each message', () => {
+  const parts = splitText({}, 'x'.repeat(2000 + 1998 * 50_000), MARGIN)
+  assert.deepEqual([parts.length, parts.at(-1).attrs.content], [50_001, MARGIN + 'x'.repeat(1998)])
+})
+
 test('any text is split into messages that fit once the adapter has escaped them, and loses nothing', () => {
   const { below, pick } = seededRandom('split')
   for (const [adapterName, limit, sanitize] of [['discord', 2000, Discord.sanitize], ['telegram', 4096, String]]) {

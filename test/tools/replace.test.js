@@ -1,7 +1,9 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const iconv = require('iconv-lite')
+const { matchesOf } = require('../../js/text/matches')
 const { replaceText } = require('../../js/text/replace')
+const { seededRandom } = require('../support/random')
 const { SAVED_AS } = require('../support/saved-as')
 
 const edit = (bytes, oldText, newText, replaceAll) => replaceText(Buffer.from(bytes), { oldText, newText, replaceAll })
@@ -63,6 +65,40 @@ test('a failed edit says why', () => {
     ['uno', 'eins', /Read the file again/],
     ['one\r\n', 'one\n', /are the same/],
   ]) assert.throws(() => edit(file, oldText, newText), { code: 'INVALID', message: why })
+})
+
+test('the search finds what indexOf finds', () => {
+  const { below, pick } = seededRandom('matches')
+  const letters = (count) => Array.from({ length: count }, () => pick(['a', 'a', 'a', 'ab', '中'])).join('')
+  for (let round = 0; round < 3000; round++) {
+    const [text, wanted, overlap] = [letters(below(120)), letters(1 + below(12)), round % 2 === 0]
+    const starts = []
+    for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + (overlap ? 1 : wanted.length))) {
+      starts.push(at)
+    }
+    assert.deepEqual(matchesOf(text, wanted, { limit: 20, overlap }), starts.slice(0, 20), `round ${round}`)
+  }
+})
+
+test('an edit takes linear time on text that almost matches everywhere', () => {
+  // Any one search that compares afresh at each place would take 10¹² steps.
+  const run = 'a'.repeat(1_000_000)
+  const [file, nearly] = [run.repeat(4), `${run}b${run}`]
+  assert.throws(() => edit(file, `1\t${nearly}`, nearly), /not found\. Read the file again/)
+  assert.throws(() => edit(file, nearly, 'x'), /not found\. Read the file again/)
+  assert.equal(edit(`${file}b${run}`, nearly, 'x').bytes.length, 3_000_001)
+})
+
+test('an edit takes linear time on very many lines', () => {
+  const lines = '\n'.repeat(2_000_000)
+  assert.ok(edited(`a${lines}b`, `a${lines}`, `c${lines}`) === `c${lines}b`)
+})
+
+test('a result that is sure to be too large is refused before any of it is encoded', (t) => {
+  const { mock } = t.mock.method(iconv, 'encode')
+  assert.throws(() => edit('a'.repeat(20_000), 'a', 'b'.repeat(10_000), true), /result would be over/)
+  assert.equal(mock.callCount(), 0)
+  assert.throws(() => edit('a'.repeat(10_000), 'a', '中'.repeat(300), true), /result would be over/)
 })
 
 test('an edit with too many matches or too large a result is refused', () => {

@@ -21,6 +21,11 @@ test('terminal output is reduced to what stays on the screen', () => {
   ]) assert.equal(finalText(output), text)
 })
 
+test('backspaces at the end of a long line do not copy it each time', () => {
+  const line = 'x'.repeat(16_000_000)
+  assert.ok(finalText(`${line}${'y\b'.repeat(500_000)}\b\bz`) === `${line.slice(2)}z`)
+})
+
 test('cutting output again keeps its ends and accounts for every byte, whatever it prints', () => {
   const random = seededRandom('cuts')
   const line = () => random.pick(['', '中文', '123456789', 'x'.repeat(200), '[... 999999 bytes omitted ...]'])
