@@ -1,5 +1,6 @@
 const js = require('@eslint/js')
 const stylistic = require('@stylistic/eslint-plugin')
+const regexp = require('eslint-plugin-regexp')
 const vue = require('eslint-plugin-vue')
 const globals = require('globals')
 const typescript = require('typescript-eslint')
@@ -41,6 +42,15 @@ module.exports = [
         selector: 'CallExpression > MemberExpression.callee[property.name="logger"]',
         message: 'ctx.logger is gone once Koishi has stopped. Use loggerOf.',
       }],
+    },
+  },
+  {
+    // Models and machines choose the text that these match, and a match blocks the bot.
+    files: ['js/**'],
+    plugins: { regexp },
+    rules: {
+      'regexp/no-super-linear-backtracking': ['error', { report: 'potential' }],
+      'regexp/no-super-linear-move': ['error', { report: 'potential' }],
     },
   },
   {

@@ -15,7 +15,7 @@ function parseUrl(text, schemes) {
 }
 
 /** @param {string} text */
-const normalizeDomain = (text) => narrowColons(text).toLowerCase().replace(/^https:\/\/|\/+$/g, '')
+const normalizeDomain = (text) => narrowColons(text).toLowerCase().replace(/^https:\/\/|(?<!\/)\/+$/g, '')
 
 /** @param {string} text */
 const isDomain = (text) => DOMAIN.test(text)
@@ -24,7 +24,7 @@ const isDomain = (text) => DOMAIN.test(text)
 function normalizeServiceUrl(text) {
   const narrow = narrowColons(text)
   const address = narrow.includes('://') ? narrow : `https://${narrow}`
-  return (parseUrl(address, ['http:', 'https:'])?.href ?? address).replace(/\/+$/, '')
+  return (parseUrl(address, ['http:', 'https:'])?.href ?? address).replace(/(?<!\/)\/+$/, '')
 }
 
 /** @param {string} text */
@@ -48,8 +48,8 @@ function unescapeLeniently(text) {
  * @returns {{ proxy: string, proxyPassword?: string }}
  */
 function splitProxy(text) {
-  const [, scheme = 'http', login = '', host] = /^(?:(\w+)[:：]\/\/)?(?:(.*)@)?(.*)$/s.exec(text) ?? []
-  const [, user, password] = /^([^:：]*)[:：]?(.*)$/s.exec(login) ?? []
+  const [, scheme = 'http', login = '', host] = /^(?:(\w+)[:：]\/\/)?(?:(.*)@)?([^@]*)$/s.exec(text) ?? []
+  const [, user, password] = /^([^:：]*)(?:[:：](.*))?$/s.exec(login) ?? []
   const account = user && `${encodeURIComponent(unescapeLeniently(user.replace(/\p{Cs}/gu, '')))}@`
   const proxy = `${scheme.toLowerCase()}://${account}${narrowColons(host).replace(/\/$/, '')}`
   return { proxy, ...password && { proxyPassword: unescapeLeniently(password) } }

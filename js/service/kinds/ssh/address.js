@@ -7,7 +7,7 @@ const DEFAULT_PORT = 22
 const MAX_HOST_LENGTH = 253
 const MAX_TYPED_LENGTH = 1024
 const ADDRESS = /^(?:ssh:\/\/|ssh )?(?:(?<username>[^\s:/]+)@)?(?<place>[^\s@/]+)\/?$/i
-const PORT_OPTION = /\s+-p\s*(\d+)(?=\s|$)/
+const PORT_OPTION = /(?<!\s)\s+-p\s*(\d+)(?=\s|$)/
 const PLACE = /^(?:\[(?<bracketed>[^\]]+)\]|(?<plain>[^:]+))(?::(?<port>\d+))?$/
 const HOST_NAME = /^[a-z0-9_][a-z0-9_-]*(?:\.[a-z0-9_-]+)*\.?$/
 
