@@ -118,9 +118,12 @@ class LiveMachine {
     this.#hooks.onConnect?.(facts, this.#hostKey)
   }
 
-  /** @param {string} conversation */
+  /**
+   * The last greeting of this conversation's own target.
+   * @param {string} conversation
+   */
   factsOf(conversation) {
-    return this.#facts.get(this.#targetOf(conversation)) ?? this.stored.lastSeen
+    return this.#facts.get(this.#targetOf(conversation))
   }
 
   /** @param {string} conversation */

@@ -11,6 +11,7 @@ const { openMachineStore } = require('../store/machines')
 const { openInstallation } = require('../store/meta')
 const { openSandboxStore } = require('../store/sandboxes')
 const { stampOf } = require('./addon-settings')
+const { commonFacts } = require('./common-facts')
 const { createConnectionTests } = require('./connection-test')
 const { conversationIdOf, keyOf } = require('./conversation-key')
 const { PRESET, kindOf } = require('./kinds')
@@ -35,9 +36,9 @@ const optionalKeyOf = (conversationId) => (conversationId === undefined ? undefi
  * @param {LiveMachine} machine
  * @returns {MachineSummary}
  */
-function summarize({ config, kind: { isolated, describe }, stored: { lastSeen } }) {
+function summarize({ config, kind: { isolated, describe } }) {
   const description = describe(config)
-  return { config, isolated, description, root: rootOf(config), authority: authorityOf(config), lastSeen }
+  return { config, isolated, description, root: rootOf(config), authority: authorityOf(config) }
 }
 
 /**
@@ -119,7 +120,8 @@ async function createMachines(ctx) {
     const machine = new LiveMachine(stored, { installation, host, discover: true }, {
       onChange: () => queueMicrotask(changed),
       onSandbox: (conversation, record) => putSandbox(stored.id, conversation, record),
-      onConnect(lastSeen, hostKey) {
+      onConnect(facts, hostKey) {
+        const lastSeen = commonFacts(machine.config, facts)
         const pin = hostKey && !('hostKey' in machine.config) && { hostKey }
         if (!pin && isDeepStrictEqual(lastSeen, machine.stored.lastSeen)) return
         machine.stored = { ...machine.stored, config: { ...machine.config, ...pin }, lastSeen, wasReached: true }
@@ -186,7 +188,12 @@ async function createMachines(ctx) {
     changed()
   }
 
-  for (const stored of await store.load()) add(stored)
+  for (const stored of await store.load()) {
+    // An earlier version stored a sandbox's greeting whole.
+    const lastSeen = stored.lastSeen && commonFacts(stored.config, stored.lastSeen)
+    if (!isDeepStrictEqual(lastSeen, stored.lastSeen)) await store.note(Object.assign(stored, { lastSeen }))
+    add(stored)
+  }
   for (const { machine: id, ...record } of storedSandboxes) {
     [...machines.values()].find(({ stored }) => stored.id === id)?.sandboxes.set(record.conversation, record)
   }
@@ -204,6 +211,11 @@ async function createMachines(ctx) {
     summary(name) {
       const machine = machines.get(name)
       return machine && summarize(machine)
+    },
+
+    factsOf(name, conversationId) {
+      const machine = machines.get(name)
+      return machine?.kind.isolated ? machine.factsOf(keyOf(conversationId)) : machine?.stored.lastSeen
     },
 
     list: () => [...machines.values()].map((machine) => structuredClone({

@@ -11,7 +11,6 @@ export interface MachineSummary {
   root: string
   /** The authority that `machine:<name>` needs. */
   authority: number
-  lastSeen?: TargetFacts
 }
 
 /** The machines, without any policy. */
@@ -20,6 +19,8 @@ export interface Machines
   /** From memory: these open nothing. */
   summaries(): MachineSummary[]
   summary(name: string): MachineSummary | undefined
+  /** What this conversation may be told of the machine. On a sandbox these are its own words. */
+  factsOf(name: string, conversationId: string): TargetFacts | undefined
   list(): Omit<MachineInfo, 'isDefault'>[]
 }
 

@@ -1,31 +1,47 @@
 // Tells the model which machines it has. It uses what was last seen of them, so it opens nothing.
-const { forModel } = require('../text/bounds')
+const { visible } = require('../chat/text')
+const { clipLine, forModel } = require('../text/bounds')
 const { describePosted } = require('./attachments/describe')
 
+/** @import { TargetFacts } from '../..' */
 /** @import { MachineSummary } from '../service/types' */
 /** @import { Shared, Turn } from './types' */
 
 const NETWORKS = { host: 'the host\'s network', internet: 'internet', none: 'no network' }
+const SYSTEMS = ['linux', 'darwin', 'win32']
+const MAX_QUOTED_CHARS = 200
 
-/** @param {MachineSummary} machine */
-function showWorkspace({ config, root, lastSeen }) {
+/**
+ * A machine's own words, which must not pass for the prompt's.
+ * @param {string} text
+ */
+const quote = (text) => JSON.stringify(clipLine(visible(text), MAX_QUOTED_CHARS))
+
+/**
+ * @param {MachineSummary} machine
+ * @param {TargetFacts | undefined} seen
+ */
+function showWorkspace({ config, root }, seen) {
   const isDivided = 'workspacePerConversation' in config && config.workspacePerConversation
-  return isDivided ? `workspace: this conversation's folder under ${root}` : `workspace ${lastSeen?.root ?? root}`
+  if (isDivided) return `workspace: this conversation's folder under ${root}`
+  return `workspace ${seen && seen.root !== root ? quote(seen.root) : root}`
 }
 
 /**
  * @param {MachineSummary} machine
+ * @param {TargetFacts | undefined} seen
  * @param {boolean} isDefault
  */
-function showMachine(machine, isDefault) {
-  const { config, isolated, description, lastSeen } = machine
-  const os = lastSeen?.os ?? description.os
-  const shell = config.shell ?? lastSeen?.shell ?? (os === 'win32' ? 'PowerShell' : 'bash or sh')
+function showMachine(machine, seen, isDefault) {
+  const { config, isolated, description } = machine
+  const os = SYSTEMS.find((system) => system === seen?.os) ?? description.os
+  const usualShell = os === 'win32' ? 'PowerShell' : 'bash or sh'
+  const shell = config.shell ?? (seen?.shell ? quote(seen.shell) : usualShell)
   const facts = [
     isolated ? `${config.kind} sandbox of this conversation` : `${config.kind}, shared`,
     os,
     `shell ${shell}`,
-    showWorkspace(machine),
+    showWorkspace(machine, seen),
     NETWORKS[description.network],
   ]
   const note = config.note ? ` Note: ${config.note}` : ''
@@ -37,12 +53,15 @@ function showMachine(machine, isDefault) {
  * @param {string[]} offered The tools that the model has.
  * @param {Shared} shared
  */
-async function describe(turn, offered, { policy, attachments }) {
+async function describe(turn, offered, { policy, attachments, machines: { factsOf } }) {
   const { machines, defaultMachine, problem } = await policy.overview(turn)
   if (!machines.length) return forModel(`The machine_* tools cannot be used here. ${problem}`)
   const lines = [
     'Machines for the machine_* tools (choose with `machine`; relative paths start at the workspace):',
-    ...machines.map((machine) => showMachine(machine, machine.config.name === defaultMachine)),
+    ...machines.map((machine) => {
+      const { name } = machine.config
+      return showMachine(machine, factsOf(name, String(turn.conversationId)), name === defaultMachine)
+    }),
   ]
   if (problem) lines.push(problem)
   const { session } = turn

@@ -18,12 +18,10 @@ async function openMachine(live, conversation, { quotaOwner, passive, signal }) 
   const client = live.client(conversation, quotaOwner)
   await client.call(null, {}, { passive, signal })
 
-  function facts() {
-    const seen = live.factsOf(conversation)
-    if (!seen) throw misbehaved('a greeting of the wrong shape')
-    return seen
-  }
-  const { codePage } = facts()
+  const first = live.factsOf(conversation)
+  if (!first) throw misbehaved('a greeting of the wrong shape')
+  const facts = () => live.factsOf(conversation) ?? first
+  const { codePage } = first
 
   return {
     name: live.config.name,
