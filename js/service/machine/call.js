@@ -9,6 +9,8 @@ const { approvalOf, misbehaved } = require('./replies')
 
 /** Each slice is copied on the event loop, so a large input goes in many. */
 const SLICE_BYTES = 256 * 1024
+/** Credit counts bytes, but each chunk costs memory too. A whole window of a file takes a few hundred. */
+const MAX_UNREAD_CHUNKS = 16_384
 
 /**
  * @typedef {object} CallOptions
@@ -73,7 +75,9 @@ class CallDuplex extends Duplex {
   /** @param {Buffer} chunk */
   receive(chunk) {
     this.#unconsumed += chunk.length
-    this.push(chunk)
+    const isFlooded = this.readableObjectMode && this.readableLength === MAX_UNREAD_CHUNKS
+    if (isFlooded) this.destroy(misbehaved('a file in tiny pieces'))
+    else this.push(chunk)
   }
 
   /** @override */

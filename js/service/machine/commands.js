@@ -3,6 +3,7 @@ const { z } = require('zod')
 const { environmentError } = require('../../errors')
 const { decodeOutput, joinOutput } = require('../../text/output')
 const { duration, invalid, text, validate, variables } = require('../../validate')
+const { Collector } = require('./collector')
 const { misbehaved, parseReply, replies, terminalSize } = require('./replies')
 
 /** @import { Capped, ExecRequest, Machine } from '../../..' */
@@ -62,10 +63,9 @@ function prepareCommand(request, defaultTimeoutMs) {
  *   next part.
  */
 async function callForParts(client, ...[method, params, options]) {
-  /** @type {Buffer[]} */
-  const chunks = []
-  const reply = await client.call(method, params, { onOutput: (chunk) => chunks.push(chunk), ...options })
-  const bytes = Buffer.concat(chunks)
+  const output = new Collector()
+  const reply = await client.call(method, params, { onOutput: (chunk) => output.add(chunk), ...options })
+  const bytes = output.take()
   let at = 0
   /** @param {number} length */
   function next(length) {

@@ -3,6 +3,7 @@ const { z } = require('zod')
 const { environmentError } = require('../../errors')
 const { duration, text, validate } = require('../../validate')
 const { openCall } = require('./call')
+const { Collector } = require('./collector')
 const { lineParser, parseReply, replies } = require('./replies')
 
 /** @import { FileOptions, Machine } from '../../..' */
@@ -82,11 +83,10 @@ function fileMethods(client) {
 
     async read(path, options) {
       const params = validate(requests.read, { ...options, path })
-      /** @type {Buffer[]} */
-      const chunks = []
+      const output = new Collector()
       const maxBytes = Math.min(params.length ?? Infinity, MAX_READ_BYTES)
-      await call('read', { ...params, maxBytes }, options, { maxBytes, onOutput: (chunk) => chunks.push(chunk) })
-      return chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)
+      await call('read', { ...params, maxBytes }, options, { maxBytes, onOutput: (chunk) => output.add(chunk) })
+      return output.take()
     },
 
     async* readStream(path, options) {

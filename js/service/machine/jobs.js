@@ -12,6 +12,8 @@ const { lineParser, parseReply, replies, terminalSize } = require('./replies')
 /** @import { RunnerClient } from '../types' */
 
 const MAX_LISTED_JOBS = 10_000
+/** The head and tail that src/runner/jobs/log.h keeps. */
+const MAX_LOG_BYTES = 256 * 1024
 
 const jobRequest = z.object({ id: text(64), cursor: z.number().int().nonnegative().default(0) })
 
@@ -50,7 +52,7 @@ function jobMethods(client, codePage) {
   /** @type {Machine['jobLog']} */
   async function jobLog(id, cursor) {
     const params = validate(jobRequest, { id, cursor })
-    const options = { timeoutMs: GRACE_MS, maxBytes: MAX_OUTPUT_BYTES }
+    const options = { timeoutMs: GRACE_MS, maxBytes: MAX_LOG_BYTES }
     const { reply, take } = await callForParts(client, 'job.output', params, options)
     const log = parseReply(replies.jobOutput, reply)
     return { ...log, ...take(log) }

@@ -2,6 +2,7 @@
 // it sends reaches a caller unchecked.
 const { z } = require('zod')
 const { environmentError } = require('../../errors')
+const { Collector } = require('./collector')
 
 const MAX_LINE_BYTES = 256 * 1024
 const MAX_TERMINAL_SIDE = 1000
@@ -10,6 +11,8 @@ const NEWLINE = 0x0a
 const count = z.number().int().nonnegative()
 const word = z.string().max(64)
 const path = z.string().max(32_768)
+/** A greeting is kept for as long as its sandbox lasts. */
+const keptPath = z.string().max(4096)
 const warning = z.object({ reason: word, message: z.string().max(1024) })
 const capped = z.object({ head: count, omitted: count, tail: count })
 const exitCode = z.number().int().nullable().default(null)
@@ -42,9 +45,9 @@ const replies = {
   facts: z.object({
     os: word,
     arch: word,
-    root: path,
-    home: path,
-    shell: path,
+    root: keptPath,
+    home: keptPath,
+    shell: keptPath,
     codePage: count.optional(),
     canConfine: z.boolean(),
     confineProblem: warning.optional(),
@@ -53,7 +56,7 @@ const replies = {
   approval: z.object({ paths: z.array(path).min(1).max(16), zone: z.enum(['outside', 'protected']) }),
   resolve: z.object({ path, zone: z.enum(['inside', 'outside', 'protected']) }),
   stat: z.object({ stat: stat.optional() }),
-  entry: stat.extend({ name: path }),
+  entry: stat.extend({ name: z.string().max(1024) }),
   list: z.object({ total: count }),
   match: z.object({ path, line: count.optional(), text: z.string().max(4096).optional() }),
   search: z.object({
@@ -117,15 +120,17 @@ function approvalOf(failure, text) {
 function lineParser(shape, maxItems) {
   /** @type {z.output<S>[]} */
   const items = []
-  let rest = Buffer.alloc(0)
+  const line = new Collector()
   /** @param {Buffer} chunk */
   function add(chunk) {
-    rest = Buffer.concat([rest, chunk])
-    for (let end; (end = rest.indexOf(NEWLINE)) >= 0; rest = rest.subarray(end + 1)) {
+    let start = 0
+    for (let end; (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
       if (items.length === maxItems) throw misbehaved('more lines than were asked for')
-      items.push(parseReply(shape, rest.toString('utf8', 0, end)))
+      line.add(chunk.subarray(start, end))
+      items.push(parseReply(shape, line.take().toString()))
     }
-    if (rest.length > MAX_LINE_BYTES) throw misbehaved('a line without end')
+    line.add(chunk.subarray(start))
+    if (line.length > MAX_LINE_BYTES) throw misbehaved('a line without end')
   }
   return { items, add }
 }
