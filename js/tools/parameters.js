@@ -4,16 +4,22 @@ const { parsePath } = require('../text/names')
 
 /** @import { Tool } from './types' */
 
+const MAX_TEXT_CHARS = 1024 * 1024
 const MAX_PATH_CHARS = 4096
+const MAX_WORD_CHARS = 256
 
-/** Half a surrogate pair would be saved as U+FFFD. */
-const text = () => z.string().refine((value) => !/\p{Cs}/u.test(value), 'Holds half of a surrogate pair')
+/** Its limit is not in the schema, which every request pays for. Half a surrogate pair would be saved as U+FFFD. */
+const text = (maxChars = MAX_TEXT_CHARS) => z.string()
+  .refine((value) => value.length <= maxChars, `Longer than ${maxChars} characters`)
+  .refine((value) => !/\p{Cs}/u.test(value), 'Holds half of a surrogate pair')
 
-const filledText = () => text().refine(Boolean, 'Must not be empty')
+/** @param {number} [maxChars] */
+const filledText = (maxChars) => text(maxChars).refine(Boolean, 'Must not be empty')
 
-const path = () => filledText()
-  .refine((value) => value.length <= MAX_PATH_CHARS, `Longer than ${MAX_PATH_CHARS} characters`)
-  .transform(parsePath)
+/** A name or an id. */
+const word = () => text(MAX_WORD_CHARS)
+
+const path = () => filledText(MAX_PATH_CHARS).transform(parsePath)
 
 /**
  * Lets the type checker derive a tool's input from its parameters.
@@ -23,7 +29,7 @@ const path = () => filledText()
 const defineTool = (tool) => tool
 
 /** @param {Tool} tool */
-const schemaOf = (tool) => z.object({ ...tool.parameters, machine: z.string().optional() }).strict()
+const schemaOf = (tool) => z.object({ ...tool.parameters, machine: word().optional() }).strict()
 
 /**
  * Models fill an optional field that they do not want with null or an empty string.
@@ -50,4 +56,4 @@ function parseArguments(schema, given) {
   return { faults: `Wrong arguments. ${faults}. The parameters are ${Object.keys(schema.shape).join(', ')}.` }
 }
 
-module.exports = { defineTool, filledText, parseArguments, path, schemaOf, text }
+module.exports = { defineTool, filledText, parseArguments, path, schemaOf, text, word }

@@ -1,4 +1,3 @@
-const { z } = require('zod')
 const { environmentError } = require('../../errors')
 const { withDeadline } = require('../../signals')
 const { childPath, cleanName, numberedName, showPath } = require('../../text/names')
@@ -48,7 +47,7 @@ module.exports = parameters.defineTool({
   name: 'machine_save_attachment',
   description: 'Save a file or image that someone posted in this chat to the machine. It never overwrites.',
   parameters: {
-    name: z.string().optional().describe('Default: the speaker\'s newest'),
+    name: parameters.word().optional().describe('Default: the speaker\'s newest'),
     path: parameters.path().optional().describe('Default: its name, in the workspace'),
   },
   async run({ name, path }, call) {

@@ -12,6 +12,7 @@ const { counted, readWhole, showSize } = require('./common')
 /** @import { Edit } from '../../text/replace' */
 /** @import { Call } from '../types' */
 
+const MAX_CONTENT_CHARS = 16 * 1024 * 1024
 const EDIT_ATTEMPTS = 3
 
 /**
@@ -53,7 +54,7 @@ async function editFile(machine, path, edit, options) {
 const write = parameters.defineTool({
   name: 'machine_write',
   description: 'Create or replace a file, as UTF-8. Missing folders are made.',
-  parameters: { path: parameters.path(), content: parameters.text() },
+  parameters: { path: parameters.path(), content: parameters.text(MAX_CONTENT_CHARS) },
   async run({ path, content }, call) {
     await changeInTurn(call, path, (machine, options) => machine.write(path, content, options))
     return `Wrote ${showSize(Buffer.byteLength(content))} to ${showPath(path)}.`
@@ -66,8 +67,8 @@ const edit = parameters.defineTool({
     + 'old_text must match once, unless replace_all.',
   parameters: {
     path: parameters.path(),
-    old_text: parameters.filledText(),
-    new_text: parameters.text(),
+    old_text: parameters.filledText(MAX_EDIT_BYTES),
+    new_text: parameters.text(MAX_EDIT_BYTES),
     replace_all: z.boolean().optional(),
   },
   async run({ path, old_text: oldText, new_text: newText, replace_all: replaceAll }, call) {

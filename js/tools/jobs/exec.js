@@ -11,6 +11,7 @@ const { confinementHint, showEnd, showLog, showOutput, showState } = require('./
 /** @import { Call } from '../types' */
 
 const MAX_TIMEOUT_S = 7 * 24 * 3600
+const MAX_REASON_CHARS = 4096
 /** More than is shown, because colour codes and redraws take up room until they are removed. */
 const FETCHED_BYTES = 32_000
 /** Long enough for most programs to say that they listen, or why they cannot. */
@@ -102,7 +103,7 @@ module.exports = parameters.defineTool({
     background: z.boolean().optional().describe('Start as a job'),
     tty: z.boolean().optional().describe('Start as a job in a terminal, for a REPL or a program that prompts'),
     unconfined: z.boolean().optional().describe('Ask a person for access beyond the workspace'),
-    reason: z.string().optional().describe('Shown to the person who approves'),
+    reason: parameters.text(MAX_REASON_CHARS).optional().describe('Shown to the person who approves'),
   },
   async run({ command, cwd, stdin, unconfined, reason, timeout_s: timeoutS = 0, background, tty }, call) {
     if (tty && stdin) return 'Wrong arguments. stdin: Not with tty. Start it, then type with machine_job write.'

@@ -72,7 +72,7 @@ module.exports = parameters.defineTool({
     + 'its terminal and see what is new.',
   parameters: {
     action: z.enum(['list', 'output', 'wait', 'kill', 'write']),
-    id: z.string().optional(),
+    id: parameters.word().optional(),
     input: parameters.text().optional()
       .describe('Typed as is: end a line with <Enter>. Also <C-c> <C-d> <Esc> <Tab> <Up> and so on'),
   },
