@@ -4,9 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/memory.h"
+#include "runner/autorun/autorun.h"
 #include "runner/disk/floor.h"
 #include "workspace/escape.h"
 #include "workspace/os/syntax.h"
+#include "workspace/path.h"
 #include "workspace/workspace.h"
 
 bool access_find(struct access *access, struct request *request, const char *verb, const char *key,
@@ -39,6 +42,38 @@ static bool needs_approval(const struct access *access) {
          json_bool(access->request->params, "guardOutside", false);
 }
 
+/* An autorun file may be a link, so the path that led to the place counts too. */
+static bool is_asked_for_as_autorun(const struct access *access) {
+  char *bytes = escape_decode(access->subject.path);
+  char *imported = syntax_import(bytes);
+  char *path = path_expand(imported ? imported : "", access->boundary.root, access->boundary.home);
+  bool is_named = autorun_is_named(&access->boundary, path);
+  free(path);
+  free(imported);
+  free(bytes);
+  return is_named;
+}
+
+char *access_find_autorun(const struct access *access) {
+  if (access->zone == ZONE_PROTECTED || !json_bool(access->request->params, "guardAutorun", false))
+    return NULL;
+  const char *path = access->place.path;
+  if (is_asked_for_as_autorun(access) || autorun_covers(&access->boundary, path))
+    return string_copy(path);
+  /* Any other source needs approval itself, and the names in it are not the caller's to know. */
+  if (!access->source || access->source->zone != ZONE_INSIDE) return NULL;
+  char *below = autorun_find_within(&access->source->place);
+  char *found = below ? path_join(path, below) : NULL;
+  free(below);
+  return found;
+}
+
+static void append_path(cJSON *paths, const char *real_path) {
+  char *escaped = escape_encode(real_path);
+  json_append_string(paths, escaped);
+  free(escaped);
+}
+
 static bool is_approved(const struct request *request, const char *escaped) {
   const cJSON *item;
   cJSON_ArrayForEach (item, json_member(request->params, "approved")) {
@@ -56,22 +91,32 @@ static const char *objection(const struct access *access) {
 
 bool access_allow(const struct access *accesses, size_t count) {
   struct request *request = accesses->request;
-  const struct access *gravest = NULL;
+  const struct access *gravest = NULL, *autorun = NULL;
   bool approved = true;
   cJSON *paths = cJSON_CreateArray();
   for (const struct access *access = accesses; access < accesses + count; access++) {
-    if (!needs_approval(access)) continue;
+    bool is_beyond = needs_approval(access);
+    char *found = is_beyond || access->purpose != PURPOSE_READ ? access_find_autorun(access) : NULL;
+    if (!is_beyond && !found) continue;
     if (!gravest || access->zone > gravest->zone) gravest = access;
+    if (found) autorun = access;
     char *escaped = escape_encode(access->place.path);
     approved = approved && is_approved(request, escaped);
     json_append_string(paths, escaped);
+    if (found && strcmp(found, access->place.path) != 0) append_path(paths, found);
     free(escaped);
+    free(found);
   }
   if (approved) {
     cJSON_Delete(paths);
     return true;
   }
   cJSON_AddItemToObject(request->reply, "paths", paths);
+  if (autorun && gravest->zone != ZONE_PROTECTED) {
+    cJSON_AddStringToObject(request->reply, "zone", "autorun");
+    return problem_say(&autorun->subject, FAIL_NEEDS_APPROVAL, "",
+                       "is or holds a file that programs run unasked, which needs approval");
+  }
   cJSON_AddStringToObject(request->reply, "zone", zone_name(gravest->zone));
   return problem_say(&gravest->subject, FAIL_NEEDS_APPROVAL, "", objection(gravest));
 }

@@ -19,6 +19,7 @@ struct access {
   struct boundary boundary;
   struct place place;
   enum zone zone;
+  const struct access *source; /* for where a move ends: what would arrive there */
 };
 
 /* Resolves the parameter `key`, with no verdict yet. Call access_fini() whatever the result. */
@@ -26,6 +27,9 @@ bool access_find(struct access *, struct request *, const char *verb, const char
                  enum purpose);
 /* Fails with NEEDS_APPROVAL unless each of these is free to use or is in `approved`. */
 bool access_allow(const struct access *accesses, size_t count);
+/* With `guardAutorun`: the real path of an autorun file that changing the place would change or
+ * bring there, or NULL. Release it with free(). */
+char *access_find_autorun(const struct access *);
 void access_fini(struct access *);
 
 /* Finds and allows the parameter `path`, and then acts on it. */

@@ -113,8 +113,9 @@ bool method_move(struct request *request) {
   struct access ends[2] = {0};
   struct access *from = &ends[0], *to = &ends[1];
   bool moved = access_find(from, request, "move", "from", PURPOSE_RELOCATE) &&
-               access_find(to, request, "move to", "to", PURPOSE_RELOCATE) &&
-               access_allow(ends, COUNT_OF(ends)) && may_move(from, to) && move(from, to);
+               access_find(to, request, "move to", "to", PURPOSE_RELOCATE);
+  to->source = from;
+  moved = moved && access_allow(ends, COUNT_OF(ends)) && may_move(from, to) && move(from, to);
   access_fini(to);
   access_fini(from);
   return moved;

@@ -15,6 +15,9 @@ bool method_resolve(struct request *request) {
   if (found) {
     escape_add(request->reply, "path", access.place.path);
     cJSON_AddStringToObject(request->reply, "zone", zone_name(access.zone));
+    char *autorun = access_find_autorun(&access);
+    if (autorun) cJSON_AddTrueToObject(request->reply, "autorun");
+    free(autorun);
   }
   access_fini(&access);
   return found;
