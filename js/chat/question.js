@@ -21,7 +21,7 @@ const MARGIN = '│ '
 function describe(session, question) {
   const t = translator(session, 'question')
   const { code, requester, machine, tool, action } = question
-  const { command, cwd, stdin, typing, reason, paths = [], folders = [] } = question
+  const { command, cwd, stdin, typing, reason, paths = [], folders = [], changedBy = [] } = question
 
   /**
    * @param {string} label
@@ -46,6 +46,10 @@ function describe(session, question) {
     t('machine', { machine }),
     t('action', { action: translator(session, 'actions')(action), tool }),
   ]
+  const writers = changedBy.map(({ user, name, paths, isPartial }) => {
+    const rest = isPartial ? [t(paths.length ? 'more-files' : 'unknown-files')] : []
+    return `${user} (${name}): ${[...paths, ...rest].join(', ')}`
+  })
   const blocks = [
     ...reason ? [block('reason', [reason], BRIEF.reason)] : [],
     ...cwd ? [block('cwd', [cwd], BRIEF.path)] : [],
@@ -56,6 +60,7 @@ function describe(session, question) {
     ...stdin ? [block('stdin', stdin.split('\n'), BRIEF.stdin)] : [],
     ...paths.length ? [block('paths', paths, BRIEF.path * paths.length)] : [],
     ...folders.length ? [block('folders', folders, BRIEF.path * folders.length)] : [],
+    ...writers.length ? [block('changed-by', writers, BRIEF.command)] : [],
   ]
   return (scale) => [...heading, ...blocks.flatMap((cut) => cut(scale))]
 }

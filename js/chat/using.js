@@ -2,12 +2,10 @@
 /** @import { JobInfo, MachineVerdict } from '../..' */
 /** @import { Place } from '../chatluna/choices' */
 /** @import { Handler, Invocation } from '.' */
-const { whoAndWhere } = require('../policy/people')
+const { MANAGER_AUTHORITY, whoAndWhere } = require('../policy/people')
 const { participantOf } = require('./identity')
 const { visible } = require('./text')
 
-/** Needed to change what a conversation has in common, unless it is one's own. */
-const MANAGER_AUTHORITY = 3
 const MAX_JOBS_SHOWN = 20
 const MAX_COMMAND_SHOWN = 60
 

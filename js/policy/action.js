@@ -11,7 +11,7 @@ const { denialError, groundsOf, refusal, unapproved } = require('./refusals')
 
 /**
  * What an approver is shown.
- * @typedef {Pick<Approval, 'command' | 'cwd' | 'stdin' | 'typing' | 'reason' | 'paths'>} Subject
+ * @typedef {Pick<Approval, 'command' | 'cwd' | 'stdin' | 'typing' | 'reason' | 'paths' | 'changedBy'>} Subject
  */
 
 /**

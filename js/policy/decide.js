@@ -13,6 +13,7 @@ const ACTIONS = {
   readOutside: { fields: ['readOutside'] },
   write: { fields: ['write'] },
   writeOutside: { fields: ['write'], alwaysAsks: true },
+  writeIrreversible: { fields: ['write'], alwaysAsks: true },
   protected: { fields: ['readOutside'], alwaysAsks: true },
   execIsolated: { fields: ['execIsolated'] },
   execShared: { fields: ['execShared'] },

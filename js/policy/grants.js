@@ -22,6 +22,7 @@ const BOUND_TO = /** @type {const} */ (['requester', 'chat', 'guildId', 'machine
  * @returns {Promise<Pick<Approval, 'grantable' | 'folders'>>}
  */
 async function coverageOf(action, paths, { people, signal, open }) {
+  if (action === 'writeIrreversible') return { grantable: false }
   if (!paths) return { grantable: action !== 'execUnconfined' || people.every(({ speaker }) => speaker.direct) }
   // A grant for one secret does not reach those beside it.
   if (action === 'protected') return { grantable: true, folders: paths }

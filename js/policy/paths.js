@@ -10,6 +10,9 @@ const { childPath } = require('../text/names')
  */
 const styleOf = (realPath) => (/^\/(?!\/)/.test(realPath) ? posix : win32)
 
+/** @param {string} path As the runner gives it, which is relative only inside the workspace. */
+const isAbsolute = (path) => /^(?:[A-Za-z]:)?\//.test(path)
+
 /**
  * Whether `path` is `folder` or lies below it.
  * @param {string} path
@@ -53,4 +56,4 @@ async function foldersOf(machine, paths, signal) {
   return [...new Set(folders)]
 }
 
-module.exports = { foldersOf, isWithin, resolveEntry }
+module.exports = { foldersOf, isAbsolute, isWithin, resolveEntry }

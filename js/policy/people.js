@@ -4,6 +4,9 @@
 /** @import { Machines } from '../service/types' */
 /** @import { Participant, Person } from './types' */
 
+/** Needed to change what a conversation has in common, or what another person did in it. */
+const MANAGER_AUTHORITY = 3
+
 /** @param {Speaker} speaker */
 const uidOf = ({ platform, userId }) => `${platform}:${userId}`
 
@@ -76,4 +79,4 @@ function createLookUp(ctx, machines) {
   }
 }
 
-module.exports = { chatOf, createLookUp, isTopic, lowestOf, showChat, uidOf, whoAndWhere }
+module.exports = { MANAGER_AUTHORITY, chatOf, createLookUp, isTopic, lowestOf, showChat, uidOf, whoAndWhere }

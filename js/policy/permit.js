@@ -1,12 +1,13 @@
 // Turns what a tool wants to do into the actions that the scenes speak of.
 /** @import { EnvironmentError, ExecResult, JobInfo, Machine } from '../..' */
 /** @import { MachineSummary } from '../service/types' */
-/** @import { Admission, Attempt, Command, FileWork, Need, Origin, Parts, Permit, Typing } from './types' */
+/** @import { Admission, Attempt, Command, FileWork, Need, Origin, Parts, Permit, Reversal, Typing } from './types' */
 const { isEnvironmentError } = require('../errors')
 const { clipLine } = require('../text/bounds')
 const { showKeys } = require('../text/keys')
 const { ToolAction } = require('./action')
 const { resolveEntry } = require('./paths')
+const { MANAGER_AUTHORITY, uidOf } = require('./people')
 const { refusal } = require('./refusals')
 
 /** @typedef {(machine: Machine, path: string) => ReturnType<Machine['resolve']>} Resolver */
@@ -33,22 +34,27 @@ function fileNeed(zone, changes) {
 }
 
 /**
- * Runs file work, and runs it again whenever it meets a boundary that a person then opens.
+ * Runs file work, and runs it again whenever it meets a boundary that a person then opens, or a loss that they accept.
  * @template T
  * @param {ToolAction} action
- * @param {{ changes: boolean, approved: string[] }} access
+ * @param {{ changes: boolean, approved: string[], places?: Reversal['places'] }} access
  * @param {FileWork<T>} work
  */
-async function attempt(action, { changes, approved }, work) {
+async function attempt(action, { changes, approved, places }, work) {
   const machine = await action.open()
-  for (let retries = 0; ; retries++) {
+  for (let retries = 0, acceptsLoss = false; ;) {
     const guardOutside = !machine.isolated && action.guardOutside
     try {
-      return await work(machine, { approved, guardOutside, signal: action.signal })
+      return await work(machine, { approved, guardOutside, acceptsLoss, signal: action.signal })
     } catch (error) {
+      if (places && !acceptsLoss && isEnvironmentError(error) && error.reason === 'undo.not-covered') {
+        await action.decide({ action: 'writeIrreversible' }).ask({ paths: await places(machine, action) })
+        acceptsLoss = true
+        continue
+      }
       if (!isEnvironmentError(error, 'NEEDS_APPROVAL')) throw error
       const { paths = [], zone } = error
-      if (retries === MAX_RETRIES || paths.every((path) => approved.includes(path))) throw refusal('paths-changed')
+      if (retries++ === MAX_RETRIES || paths.every((path) => approved.includes(path))) throw refusal('paths-changed')
       await action.decide(fileNeed(zone, changes)).ask({ paths })
       approved = [...approved, ...paths]
     }
@@ -118,11 +124,12 @@ function typingNeed(summary, { action, confined }) {
  * @param {ToolAction} action
  * @param {Typing} typing
  */
-async function askForTyping(action, { jobId, origin, keys, unfinished, look }) {
+async function askForTyping(action, { jobId, origin, keys, unfinished, look, changedBy }) {
   const lines = await look(await action.open(), { signal: action.signal })
   const verdict = await action.ask({
     command: keys.split(/(?<=\r)/).map(showKeys).join('\n'),
     typing: { jobId, startedWith: origin.command, screen: lines.join('\n'), unfinished: showKeys(unfinished) },
+    changedBy: action.asks ? await changedBy?.() : undefined,
   })
   if (verdict === 'allowed') return
   const now = await look(await action.open(), { signal: action.signal })
@@ -163,13 +170,24 @@ function createPermit(parts, admission, summary) {
    * @param {FileWork<T>} work
    */
   function change(paths, resolve, work) {
+    /** @type {Reversal['places']} */
+    const places = (machine) => Promise.all(paths.map(async (path) => (await resolve(machine, path)).path))
     return run(WRITE, { detail: paths.join('\n') }, async (action) => (
-      attempt(action, { changes: true, approved: await askForChange(action, paths, resolve) }, work)
+      attempt(action, { changes: true, approved: await askForChange(action, paths, resolve), places }, work)
     ))
+  }
+
+  /** @param {string | undefined} owner */
+  function refuseUnlessOwn(owner) {
+    const mayUndo = admission.people.every(({ speaker, authority = 0 }) => (
+      uidOf(speaker) === owner || authority >= MANAGER_AUTHORITY
+    ))
+    if (!mayUndo) throw refusal('another-persons-turn')
   }
 
   return {
     conversationId: admission.conversationId,
+    people: admission.people,
     summary,
     read: (path, work) => run(READ, { detail: path }, async (action) => {
       await action.ask()
@@ -177,12 +195,22 @@ function createPermit(parts, admission, summary) {
     }),
     change: (path, work) => change([path], (machine) => machine.resolve(path), work),
     rearrange: (paths, work) => change(paths, resolveEntry, work),
+    reverse: ({ detail, owner, places }, work) => run(WRITE, { detail }, async (action) => {
+      refuseUnlessOwn(owner)
+      await action.ask(action.asks ? { paths: await places(await action.open(), action) } : {})
+      return attempt(action, { changes: true, approved: [], places }, (machine, options) => {
+        // A question may have outlasted someone's authority.
+        refuseUnlessOwn(owner)
+        return work(machine, options)
+      })
+    }),
     exec(wanted, work) {
       const { command, cwd, stdin, reason } = wanted
       const current = parts.machines.summary(admission.machine) ?? summary
       return run(commandNeed(current), { detail: command, cwd, stdin }, async (action) => {
         const confine = await planConfinement(action, current, wanted)
-        await action.ask({ command, cwd, stdin, reason })
+        const changedBy = action.asks ? await wanted.changedBy?.() : undefined
+        await action.ask({ command, cwd, stdin, reason, changedBy })
         // Now, so that a command that outlives the bot is in the log too.
         action.record()
         const options = { signal: action.signal, action: action.name }

@@ -2,8 +2,8 @@
 /** @import { Context } from 'koishi' */
 /** @import { Approval, AuditEntry, Config } from '../..' */
 /** @import { Grants, Scope } from './grants' */
-const { randomInt } = require('node:crypto')
 const { environmentError } = require('../errors')
+const { randomCode } = require('../random-code')
 const { refusal } = require('./refusals')
 
 /** @typedef {'approved' | 'granted' | 'denied' | 'expired' | 'cancelled'} Verdict */
@@ -19,8 +19,6 @@ const { refusal } = require('./refusals')
  * @property {AbortSignal} signal
  */
 
-/** Without the characters that are mistaken for each other. */
-const CODE_ALPHABET = 'abcdefghjkmnpqrstuvwxyz23456789'
 const CODE_LENGTH = 4
 const MAX_PER_CONVERSATION = 10
 const ANSWERS = ['once', 'hour', 'deny']
@@ -45,7 +43,7 @@ class Questions {
 
   #newCode() {
     for (;;) {
-      const code = Array.from({ length: CODE_LENGTH }, () => CODE_ALPHABET[randomInt(CODE_ALPHABET.length)]).join('')
+      const code = randomCode(CODE_LENGTH)
       if (!this.#waiting.has(code)) return code
     }
   }

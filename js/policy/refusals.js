@@ -2,7 +2,7 @@
 /** @import { AuditEntry, EnvironmentError } from '../..' */
 /** @import { Denial, ModeField } from './types' */
 const { environmentError } = require('../errors')
-const { uidOf } = require('./people')
+const { MANAGER_AUTHORITY, uidOf } = require('./people')
 
 /** @typedef {Pick<AuditEntry, 'verdict' | 'rule' | 'approver' | 'outcome'>} Grounds */
 
@@ -18,6 +18,8 @@ const REFUSALS = {
   'no-user': 'Refused (who): this call does not come from an identified chat user, so it cannot use any machine.',
   'filter': 'Refused (who): the plugin\'s filter leaves out this chat, or someone who spoke in this turn.',
   'no-conversation': 'Refused (who): this call belongs to no conversation, so it cannot use any machine.',
+  'another-persons-turn': 'Refused (who): that change set is from another person\'s turn. Only they, or someone with '
+    + `authority ${MANAGER_AUTHORITY}, can undo or release it. Nothing was changed.`,
   'other-conversation-waits': 'Refused (approval): this needs a person\'s approval, and another conversation is '
     + 'already waiting for one. Tell the user to try again in a few minutes.',
   'too-many-questions': 'Refused (approval): too many calls of this conversation are already waiting for approval. '

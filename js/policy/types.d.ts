@@ -91,9 +91,25 @@ export interface Cancellable { signal: AbortSignal }
  * Pass `options` to every file call. The work is run again from its start once a person has
  * approved, so it must let NEEDS_APPROVAL through and change nothing before its last file call.
  */
-export type FileWork<T> = (machine: Machine, options: FileOptions & Cancellable) => Promise<T>
+export type FileWork<T> = (machine: Machine, options: FileOptions & Cancellable & Consent) => Promise<T>
 
-export interface Command {
+/** A person has agreed to a change that cannot be undone, after the work failed with the reason `undo.not-covered`. */
+interface Consent { acceptsLoss: boolean }
+
+/** The undoing or releasing of a change set. */
+export interface Reversal {
+  /** For the audit log. */
+  detail: string
+  /** Who started the set's turn, as `session.uid`, if that is known. */
+  owner?: string
+  /** The real paths that a question shows. */
+  places(machine: Machine, options: Cancellable): Promise<string[]>
+}
+
+/** Called only for a question. */
+interface WithWriters { changedBy?(): Promise<Approval['changedBy']> }
+
+export interface Command extends WithWriters {
   command: string
   cwd?: string
   stdin?: string
@@ -108,7 +124,7 @@ export type AllowedCommand = Pick<ExecRequest, 'command' | 'cwd' | 'stdin'> & { 
 /** How a terminal was started. The bot keeps this, since a sandbox can forge a job's record. */
 export interface Origin { command: string, action: Action, confined: boolean }
 
-export interface Typing {
+export interface Typing extends WithWriters {
   jobId: string
   origin: Origin
   /** As a keyboard sends them. */
@@ -125,6 +141,8 @@ export interface Typing {
  */
 export interface Permit {
   readonly conversationId: string
+  /** Everyone who spoke in the turn, as they were when it was admitted. The first one started it. */
+  readonly people: Person[]
   readonly summary: MachineSummary
   /** Reads, lists, searches or sends `path`. */
   read<T>(path: string, work: FileWork<T>): Promise<T>
@@ -132,6 +150,8 @@ export interface Permit {
   change<T>(path: string, work: FileWork<T>): Promise<T>
   /** Moves or removes `paths`. A link among them stands for itself. */
   rearrange<T>(paths: string[], work: FileWork<T>): Promise<T>
+  /** As a write, and only for the set's owner or those with the authority for another person's turn. */
+  reverse<T>(reversal: Reversal, work: FileWork<T>): Promise<T>
   exec<T extends ExecResult | JobInfo>(
     command: Command,
     work: (machine: Machine, request: AllowedCommand, options: Cancellable & { action: Action }) => Promise<T>,

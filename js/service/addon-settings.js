@@ -50,7 +50,6 @@ async function addonSettingsOf(config, labels, host) {
   const kind = kindOf(config)
   const { backend, session } = await kind.settings(config, host)
   const { protectedPaths = [], workspacePerConversation } = /** @type {Partial<LocalConfig>} */ (config)
-  const { isOn: recordsChanges, ...undo } = undoOf(config)
   const hello = {
     ...session,
     method: 'hello',
@@ -60,7 +59,7 @@ async function addonSettingsOf(config, labels, host) {
     protectedPaths: [...session.protectedPaths ?? [], ...protectedPaths],
     shell: config.shell,
     env: config.env,
-    undo: recordsChanges ? undo : undefined,
+    undo: undoOf(config),
   }
   return JSON.stringify({
     ...labels,

@@ -129,7 +129,7 @@ const rootOf = (config) => config.root ?? kindOf(config).defaultRoot
 
 /** @param {MachineConfig} config */
 function undoOf({ undo = true, undoMaxMb = 2048, undoDays = 7 }) {
-  return { isOn: undo, maxBytes: undoMaxMb * 1024 * 1024, maxAgeMs: Math.ceil(undoDays * DAY_MS) }
+  return { enabled: undo, maxBytes: undoMaxMb * 1024 * 1024, maxAgeMs: Math.ceil(undoDays * DAY_MS) }
 }
 
 module.exports = { authorityOf, completeConfig, fieldsOf, parseConfig, rootOf, undoOf }

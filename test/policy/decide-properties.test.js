@@ -8,6 +8,7 @@ const NAMES = ['a', 'b', 'c']
 const MODES = ['allow', 'allow', 'ask', 'deny']
 const ACTIONS = [
   'read', 'readOutside', 'write', 'writeOutside', 'protected', 'execIsolated', 'execShared', 'execUnconfined',
+  'writeIrreversible',
 ]
 const STRICTNESS = { allow: 0, ask: 1, deny: 2 }
 
@@ -85,5 +86,6 @@ property('a call passes only on the machine asked for, and one that all may use'
 ))
 
 property('what crosses the boundary is never simply allowed', 6, ({ request, decision }) => (
-  decision.verdict !== 'allow' || !['writeOutside', 'protected', 'execUnconfined'].includes(request.need.action)
+  decision.verdict !== 'allow'
+  || !['writeOutside', 'writeIrreversible', 'protected', 'execUnconfined'].includes(request.need.action)
 ))

@@ -9,7 +9,11 @@ import { formatTime, t } from '../text'
 const props = defineProps<{ approval: Approval }>()
 
 const details = computed(() => {
-  const { command, cwd, stdin, typing, paths = [], folders = [], grantable } = props.approval
+  const { command, cwd, stdin, typing, paths = [], folders = [], grantable, changedBy = [] } = props.approval
+  const writers = changedBy.map(({ user, name, time, paths, isPartial }) => {
+    const rest = isPartial ? [t(paths.length ? 'approvals.more-files' : 'approvals.unknown-files')] : []
+    return [`${user} (${name}), ${formatTime(time)}`, ...[...paths, ...rest].map((path) => `  ${path}`)].join('\n')
+  })
   const all = [
     ['terminal', typing?.startedWith],
     ['screen', typing?.screen.trimEnd()],
@@ -19,6 +23,7 @@ const details = computed(() => {
     ['stdin', stdin],
     ...paths.map((path) => ['path', path]),
     ...grantable ? folders.map((folder) => ['folder', folder]) : [],
+    ['changed-by', writers.join('\n')],
   ]
   return all.flatMap(([label, text]) => text ? [{ label, text }] : [])
 })
