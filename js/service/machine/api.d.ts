@@ -1,6 +1,9 @@
 // The `Machine` that `open` returns: commands, jobs and files. index.d.ts exports all of it.
 import type { Duplex } from 'node:stream'
 import type { MachineConfig, TargetFacts } from '../../..'
+import type { Changes, ChangeSets, Recording } from './change-sets'
+
+export * from './change-sets'
 
 export interface ExecRequest {
   command: string
@@ -16,6 +19,8 @@ export interface ExecRequest {
   promoteAfterMs?: number
   /** For `startJob`: runs it in a terminal, which `attachJob` types into. It takes no `stdin`. `true` is 80 by 24. */
   tty?: boolean | TerminalSize
+  /** Records what it changes in the workspace. */
+  record?: Recording
 }
 
 /** Each from 1 to 1,000. */
@@ -43,6 +48,8 @@ export interface ExecResult {
   promoted?: boolean
   /** The sandbox's limit that the command ran into. */
   limitHit?: 'memory' | 'processes'
+  /** With `record`, unless it was `promoted`. */
+  changes?: Changes
 }
 
 export interface JobInfo {
@@ -59,6 +66,8 @@ export interface JobInfo {
   confined?: boolean
   /** The current size, if the job has a terminal. */
   tty?: TerminalSize
+  /** Once a job that was started with `record` has ended. It leaves out what `jobChanges` has given. */
+  changes?: Changes
 }
 
 /**
@@ -110,6 +119,12 @@ export interface WriteOptions extends FileOptions {
   ifVersion?: string
 }
 
+type Content = string | Uint8Array | AsyncIterable<Uint8Array>
+type MoveOptions = FileOptions & { overwrite?: boolean }
+type RemoveOptions = FileOptions & { recursive?: boolean }
+/** With this option, a call gives its changes, unless the machine's `undo` is off. */
+interface Recorded { record: Recording | undefined }
+
 export interface SearchRequest {
   /** A folder or a file. Default: the workspace. */
   path?: string
@@ -130,7 +145,7 @@ export interface SearchResult {
 }
 
 /** Stays valid across suspends and reconnects. */
-export interface Machine extends Readonly<TargetFacts> {
+export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   readonly name: string
   readonly kind: MachineConfig['kind']
   readonly isolated: boolean
@@ -154,7 +169,8 @@ export interface Machine extends Readonly<TargetFacts> {
   read(path: string, options?: FileOptions & { offset?: number, length?: number }): Promise<Uint8Array>
   readStream(path: string, options?: FileOptions): AsyncIterable<Uint8Array>
   /** Makes missing parent folders. */
-  write(path: string, data: string | Uint8Array | AsyncIterable<Uint8Array>, options?: WriteOptions): Promise<void>
+  write(path: string, data: Content, options: WriteOptions & Recorded): Promise<Changes | undefined>
+  write(path: string, data: Content, options?: WriteOptions): Promise<void>
   list(path: string, options?: FileOptions): Promise<(FileStat & { name: string })[]>
   /** A part of `list`, which is sorted by name. */
   listPage(
@@ -164,8 +180,10 @@ export interface Machine extends Readonly<TargetFacts> {
   /** Follows links; one that leads nowhere is a `symlink`. */
   stat(path: string, options?: FileOptions): Promise<FileStat | undefined>
   /** `to` is the new name. Without `overwrite`, an existing one fails with the reason `file.exists`. */
-  move(from: string, to: string, options?: FileOptions & { overwrite?: boolean }): Promise<void>
-  remove(path: string, options?: FileOptions & { recursive?: boolean }): Promise<void>
+  move(from: string, to: string, options: MoveOptions & Recorded): Promise<Changes | undefined>
+  move(from: string, to: string, options?: MoveOptions): Promise<void>
+  remove(path: string, options: RemoveOptions & Recorded): Promise<Changes | undefined>
+  remove(path: string, options?: RemoveOptions): Promise<void>
   /** True, once, after the conversation's sandbox vanished and an empty one took its place. */
   takeLossNotice(): boolean
 }

@@ -4,6 +4,7 @@ const { environmentError } = require('../../errors')
 const { decodeOutput, joinOutput } = require('../../text/output')
 const { duration, invalid, text, validate, variables } = require('../../validate')
 const { Collector } = require('./collector')
+const { recording } = require('./recording')
 const { misbehaved, parseReply, replies, terminalSize } = require('./replies')
 
 /** @import { Capped, ExecRequest, Machine } from '../../..' */
@@ -16,6 +17,8 @@ const MAX_STDIN_BYTES = 16 * 1024 * 1024
 const MAX_OUTPUT_BYTES = 8 * 1024 * 1024
 /** How long the runner may take beyond a command's own time, and for any other job request. */
 const GRACE_MS = 30_000
+/** And beyond that to record its changes, which may mean copying large files that it removed. */
+const RECORDING_MS = 1_800_000
 const DEFAULT_TERMINAL = { columns: 80, rows: 24 }
 
 const execRequest = z.object({
@@ -27,6 +30,7 @@ const execRequest = z.object({
   maxOutputBytes: z.number().int().min(0).max(MAX_OUTPUT_BYTES).default(DEFAULT_OUTPUT_BYTES),
   confine: z.boolean().optional(),
   promoteAfterMs: duration.optional(),
+  record: recording.optional(),
   // The outer `optional` spares an ordinary command the cost of `preprocess`.
   tty: z.preprocess((tty) => (tty === true ? DEFAULT_TERMINAL : tty || undefined), terminalSize.optional()).optional(),
 })
@@ -86,7 +90,7 @@ function commandMethods(client, codePage) {
       const { params, input } = prepareCommand(request, DEFAULT_TIMEOUT_MS)
       if (params.tty) throw invalid('tty', 'a terminal is a job, so use startJob')
       const longestMs = Math.min(params.timeoutMs || Infinity, params.promoteAfterMs || Infinity)
-      const timeoutMs = longestMs === Infinity ? 0 : longestMs + GRACE_MS
+      const timeoutMs = longestMs === Infinity ? 0 : longestMs + GRACE_MS + (params.record ? RECORDING_MS : 0)
       const maxBytes = 2 * params.maxOutputBytes
       const { reply, take } = await callForParts(client, 'exec', params, { input, signal, timeoutMs, maxBytes })
       const { stdout, stderr, ...result } = parseReply(replies.exec, reply)

@@ -4,6 +4,7 @@ const { environmentError } = require('../../errors')
 const { duration, text, validate } = require('../../validate')
 const { openCall } = require('./call')
 const { Collector } = require('./collector')
+const { recording } = require('./recording')
 const { lineParser, parseReply, replies } = require('./replies')
 
 /** @import { FileOptions, Machine } from '../../..' */
@@ -22,14 +23,15 @@ const path = text(32_768).min(1)
 const count = z.number().int().nonnegative()
 const flag = z.boolean().optional()
 const access = z.object({ approved: z.array(text(32_768)).max(64).optional(), guardOutside: flag })
+const change = access.extend({ record: recording.optional() })
 
 const requests = {
   path: access.extend({ path }),
   read: access.extend({ path, offset: count.optional(), length: count.optional() }),
-  write: access.extend({ path, exclusive: flag, ifVersion: text(256).optional() }),
+  write: change.extend({ path, exclusive: flag, ifVersion: text(256).optional() }),
   list: access.extend({ path, offset: count.default(0), limit: count.max(MAX_LISTED_ENTRIES) }),
-  move: access.extend({ from: path, to: path, overwrite: flag }),
-  remove: access.extend({ path, recursive: flag }),
+  move: change.extend({ from: path, to: path, overwrite: flag }),
+  remove: change.extend({ path, recursive: flag }),
   search: access.extend({
     path: path.optional(),
     glob: text(32_768).optional(),
@@ -61,6 +63,18 @@ function fileMethods(client) {
   function call(method, params, options, more) {
     const defaults = { signal: options?.signal, timeoutMs: DISK_TIMEOUT_MS, isTransfer: true }
     return client.call(method, params, { ...defaults, ...more })
+  }
+
+  /**
+   * @param {string} method
+   * @param {{ record?: object }} params
+   * @param {FileOptions | undefined} options
+   * @param {Parameters<RunnerClient['call']>[2]} more
+   * @returns {Promise<any>} Its changes, or nothing without `record`, as the method's overloads say.
+   */
+  async function callToChange(method, params, options, more) {
+    const reply = await call(method, params, options, more)
+    return params.record && parseReply(replies.recorded, reply).changes
   }
 
   /** @type {Machine['listPage']} */
@@ -97,7 +111,10 @@ function fileMethods(client) {
     },
 
     async write(path, data, options) {
-      await call('write', validate(requests.write, { ...options, path }), options, { input: chunksOf(data) })
+      const params = validate(requests.write, { ...options, path })
+      // Recording may have to copy the old file to another disk.
+      const timeoutMs = params.record ? TREE_TIMEOUT_MS : DISK_TIMEOUT_MS
+      return callToChange('write', params, options, { input: chunksOf(data), timeoutMs })
     },
 
     listPage,
@@ -118,14 +135,14 @@ function fileMethods(client) {
 
     async move(from, to, options) {
       const params = validate(requests.move, { ...options, from, to })
-      await call('move', params, options, { timeoutMs: TREE_TIMEOUT_MS })
+      return callToChange('move', params, options, { timeoutMs: TREE_TIMEOUT_MS })
     },
 
     async remove(path, options) {
       const params = validate(requests.remove, { ...options, path })
-      await call('remove', params, options, { timeoutMs: TREE_TIMEOUT_MS })
+      return callToChange('remove', params, options, { timeoutMs: TREE_TIMEOUT_MS })
     },
   }
 }
 
-module.exports = { fileMethods }
+module.exports = { TREE_TIMEOUT_MS, change, fileMethods }

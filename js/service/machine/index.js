@@ -1,4 +1,5 @@
 const { childPath } = require('../../text/names')
+const { changeSetMethods } = require('./changes')
 const { commandMethods } = require('./commands')
 const { fileMethods } = require('./files')
 const { jobMethods } = require('./jobs')
@@ -44,6 +45,7 @@ async function openMachine(live, conversation, { quotaOwner, passive, signal }) 
     ...commandMethods(client, codePage),
     ...jobMethods(client, codePage),
     ...fileMethods(client),
+    ...changeSetMethods(client),
     takeLossNotice: () => live.takeLossNotice(conversation),
   }
 }

@@ -3,6 +3,7 @@
 const { z } = require('zod')
 const { environmentError } = require('../../errors')
 const { Collector } = require('./collector')
+const { setId } = require('./recording')
 
 const MAX_LINE_BYTES = 256 * 1024
 const MAX_TERMINAL_SIDE = 1000
@@ -21,8 +22,35 @@ const signal = word.nullable().default(null)
 const side = z.number().int().min(1).max(MAX_TERMINAL_SIDE)
 const terminalSize = z.object({ columns: side, rows: side })
 
+const fileType = z.enum(['file', 'directory', 'symlink', 'other'])
+const flag = z.boolean().default(false)
+
+const LOSS_CAUSES = /** @type {const} */ ([
+  'too-large', 'disk-full', 'overwritten', 'no-baseline', 'unreadable', 'special', 'no-store',
+])
+const lossCause = z.enum(LOSS_CAUSES)
+const leftCause = z.enum([...LOSS_CAUSES, 'changed', 'occupied', 'not-empty', 'missing', 'failed'])
+const fewPaths = z.array(path).max(16)
+
+const changes = z.object({
+  id: setId,
+  added: count,
+  changed: count,
+  moved: count,
+  removed: count,
+  folders: count,
+  paths: fewPaths,
+  heldBytes: count,
+  deletedBytes: count,
+  lost: count,
+  lostPaths: z.array(z.object({ path, cause: lossCause })).max(16),
+  overlapped: flag,
+  unfinished: flag,
+  linked: flag,
+})
+
 const stat = z.object({
-  type: z.enum(['file', 'directory', 'symlink', 'other']),
+  type: fileType,
   size: count,
   mode: count,
   mtimeMs: z.number(),
@@ -39,6 +67,7 @@ const job = z.object({
   startedAt: z.number(),
   confined: z.boolean().optional(),
   tty: terminalSize.optional(),
+  changes: changes.optional(),
 })
 
 const replies = {
@@ -72,10 +101,36 @@ const replies = {
     limitHit: z.enum(['memory', 'processes']).optional(),
     stdout: capped,
     stderr: capped,
+    changes: changes.optional(),
   }),
   job,
   listedJob: job.extend({ conversation: z.string().max(160) }),
   jobOutput: capped.extend({ cursor: count, running: z.boolean() }),
+  recorded: z.object({ changes: changes.optional() }),
+  changeSet: changes.extend({
+    conversation: z.string().max(160),
+    by: z.unknown(),
+    time: z.number(),
+    undoes: setId.optional(),
+    undone: z.enum(['none', 'partly', 'all']),
+  }),
+  change: z.object({
+    path,
+    change: z.enum(['added', 'changed', 'moved', 'removed']),
+    from: path.optional(),
+    type: fileType,
+    lost: lossCause.optional(),
+    undone: flag,
+  }),
+  undo: z.object({
+    restored: count,
+    restoredPaths: fewPaths,
+    unchanged: count,
+    left: count,
+    leftPaths: z.array(z.object({ path, cause: leftCause, message: z.string().max(1024).optional() })).max(200),
+    changes: changes.optional(),
+  }),
+  release: z.object({ freedBytes: count }),
 }
 
 /** @param {string} what */
