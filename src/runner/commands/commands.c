@@ -68,10 +68,5 @@ void commands_free(struct commands *commands) {
 void commands_describe(struct commands *commands, cJSON *facts) {
   escape_add(facts, "shell", commands->shell);
   if (shell_code_page()) cJSON_AddNumberToObject(facts, "codePage", shell_code_page());
-  const struct error *problem = confinement_problem(commands->confinement);
-  cJSON_AddBoolToObject(facts, "canConfine", !problem);
-  if (!problem) return;
-  cJSON *warning = cJSON_AddObjectToObject(facts, "confineProblem");
-  cJSON_AddStringToObject(warning, "reason", problem->reason);
-  escape_add(warning, "message", problem->message);
+  confinement_describe(commands->confinement, facts);
 }

@@ -83,7 +83,7 @@ static bool add_place(struct request *request, const struct boundary *boundary,
 
   ceiling_apply(boundary, env);
   if (json_bool(request->params, "confine", false) &&
-      !confinement_apply(commands->confinement, request->conversation, boundary, spec, error))
+      !confinement_apply(commands->confinement, request, boundary, spec))
     return false;
   return environment_merge(env, json_member(request->params, "env"), error);
 }

@@ -205,7 +205,7 @@ static struct ipc *run_spec(struct ipc *runner, const struct message *spec) {
       .cwd = json_string(run.spec, "cwd", "/"),
       .input = &spec->body,
       .terminal = terminal_size_read(json_member(run.spec, "tty")),
-      .ruleset = spec->descriptor,
+      .rulesets = spec->descriptors,
       .enforce = ruleset_enforce,
       .merge_output = json_bool(run.spec, "background", false),
       .on_output = on_output,

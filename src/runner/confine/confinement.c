@@ -5,9 +5,11 @@
 
 #include "core/list.h"
 #include "core/memory.h"
+#include "runner/confine/console_port.h"
 #include "runner/confine/profile.h"
 #include "runner/os/thread.h"
 #include "runner/process/query.h"
+#include "workspace/escape.h"
 #include "workspace/workspace.h"
 
 /* Building a profile costs more than running a command, so the latest ones are kept. */
@@ -40,6 +42,7 @@ struct confinement {
   struct list profiles; /* the one used longest ago comes first */
   size_t profile_count;
   char *git_config; /* read on first use */
+  struct console_port console;
 };
 
 static bool check_workspace(const struct boundary *boundary, struct error *error) {
@@ -65,12 +68,14 @@ static void probe(struct confinement *confinement) {
   if (!ruleset) return;
   ruleset_allow(ruleset, "/", GRANT_READ);
   struct error error = {0};
-  int shared = ruleset_share(ruleset, &error);
+  struct descriptors rulesets = {0};
+  bool shared = ruleset_share(ruleset, &rulesets, &error);
   ruleset_free(ruleset);
 
   char *answer = NULL;
-  if (shared >= 0)
-    answer = query_script(confinement->dispatcher, confinement->env, probe_script, shared, &error);
+  if (shared)
+    answer =
+        query_script(confinement->dispatcher, confinement->env, probe_script, rulesets, &error);
   if (!answer || strcmp(answer, "confined\n") != 0)
     error_set_reason(&confinement->problem, FAIL_UNSUPPORTED, "confine.failed",
                      "confine commands: %s", answer ? "the rules had no effect" : error.message);
@@ -84,7 +89,8 @@ struct confinement *confinement_new(const struct session *session, struct dispat
       .session = session, .dispatcher = dispatcher, .env = env, .mutex = mutex_new()};
   list_init(&confinement->profiles);
   probe(confinement);
-  if (!confinement_problem(confinement)) check_shared_workspace(session, &confinement->problem);
+  if (!confinement->problem.code && check_shared_workspace(session, &confinement->problem))
+    console_port_init(&confinement->console, session->settings);
   return confinement;
 }
 
@@ -99,13 +105,23 @@ static void drop_oldest_profile(struct confinement *confinement) {
 
 void confinement_free(struct confinement *confinement) {
   while (confinement->profile_count > 0) drop_oldest_profile(confinement);
+  console_port_fini(&confinement->console);
   mutex_free(confinement->mutex);
   free(confinement->git_config);
   free(confinement);
 }
 
-const struct error *confinement_problem(const struct confinement *confinement) {
-  return confinement->problem.code == FAIL_NONE ? NULL : &confinement->problem;
+static void add_problem(cJSON *facts, const char *name, const struct error *problem) {
+  if (!problem->code) return;
+  cJSON *warning = cJSON_AddObjectToObject(facts, name);
+  cJSON_AddStringToObject(warning, "reason", problem->reason);
+  escape_add(warning, "message", problem->message);
+}
+
+void confinement_describe(const struct confinement *confinement, cJSON *facts) {
+  cJSON_AddBoolToObject(facts, "canConfine", !confinement->problem.code);
+  add_problem(facts, "confineProblem", &confinement->problem);
+  add_problem(facts, "consoleProblem", &confinement->console.problem);
 }
 
 /* The profile is all zeroes for a conversation that has none. */
@@ -129,7 +145,7 @@ static bool prepare_first_use(struct confinement *confinement, const char *state
                               struct error *error) {
   scratch_remove_unused(state);
   confinement->git_config = query_script(confinement->dispatcher, confinement->env,
-                                         git_identity_script, NO_DESCRIPTOR, error);
+                                         git_identity_script, (struct descriptors){0}, error);
   return confinement->git_config != NULL;
 }
 
@@ -148,20 +164,24 @@ static bool rebuild_profile(struct confinement *confinement, struct profile *pro
   return built;
 }
 
-bool confinement_apply(struct confinement *confinement, const char *conversation,
-                       const struct boundary *boundary, struct message *spec, struct error *error) {
-  if (confinement_problem(confinement)) return error_copy(error, &confinement->problem);
+bool confinement_apply(struct confinement *confinement, struct request *request,
+                       const struct boundary *boundary, struct message *spec) {
+  const char *conversation = request->conversation;
+  struct error *error = &request->error;
+  if (confinement->problem.code) return error_copy(error, &confinement->problem);
+  uint16_t port = (uint16_t)json_uint(request->params, "consolePort", 0);
   mutex_lock(confinement->mutex);
   /* The supervisor adds a rule for its terminal, which no other command may get. */
   struct profile unshared = {0};
   struct profile *profile =
       json_member(spec->fields, "tty") ? &unshared : find_profile(confinement, conversation);
-  if (profile_is_current(profile, boundary) ||
-      rebuild_profile(confinement, profile, conversation, boundary, error)) {
+  bool applied = (profile_is_current(profile, boundary) ||
+                  rebuild_profile(confinement, profile, conversation, boundary, error)) &&
+                 ruleset_share(profile->ruleset, &spec->descriptors, error) &&
+                 console_port_refuse(&confinement->console, port, &spec->descriptors, error);
+  if (applied)
     profile_adjust_environment(profile, cJSON_GetObjectItemCaseSensitive(spec->fields, "env"));
-    spec->descriptor = ruleset_share(profile->ruleset, error);
-  }
   mutex_unlock(confinement->mutex);
   profile_fini(&unshared);
-  return spec->descriptor != NO_DESCRIPTOR;
+  return applied;
 }

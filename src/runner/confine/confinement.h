@@ -9,10 +9,10 @@ struct confinement;
 /* Finds out whether confinement works here, by trying it. The arguments must outlive the result. */
 struct confinement *confinement_new(const struct session *, struct dispatcher *, const cJSON *env);
 void confinement_free(struct confinement *);
-/* Why commands cannot be confined, or NULL. */
-const struct error *confinement_problem(const struct confinement *);
+/* Adds `canConfine`, and `confineProblem` or `consoleProblem` if there is one. */
+void confinement_describe(const struct confinement *, cJSON *facts);
 
-/* Attaches the conversation's ruleset to a spec, and adjusts its `env`. Fails with UNSUPPORTED
- * where there is a problem. Safe on any thread. */
-bool confinement_apply(struct confinement *, const char *conversation, const struct boundary *,
-                       struct message *spec, struct error *);
+/* Attaches the conversation's rulesets to a spec, and adjusts its `env`. Fails with UNSUPPORTED
+ * where commands cannot be confined. Safe on any thread. */
+bool confinement_apply(struct confinement *, struct request *, const struct boundary *,
+                       struct message *spec);

@@ -46,8 +46,7 @@ static cJSON *open_job(struct stream *stream) {
     free(folder);
     return NULL;
   }
-  *self = (struct attached){
-      .folder = folder, .record_path = job_record_path(folder), .reply.descriptor = NO_DESCRIPTOR};
+  *self = (struct attached){.folder = folder, .record_path = job_record_path(folder)};
   return record;
 }
 

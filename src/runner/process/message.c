@@ -9,14 +9,14 @@
 enum { HEADER_BYTES = 8 };
 
 struct message message_new(void) {
-  return (struct message){.fields = cJSON_CreateObject(), .descriptor = NO_DESCRIPTOR};
+  return (struct message){.fields = cJSON_CreateObject()};
 }
 
 void message_fini(struct message *message) {
   cJSON_Delete(message->fields);
   buffer_fini(&message->body);
-  descriptor_close(message->descriptor);
-  *message = (struct message){.descriptor = NO_DESCRIPTOR};
+  descriptors_close(&message->descriptors);
+  *message = (struct message){0};
 }
 
 bool message_send(struct ipc *ipc, const struct message *message) {
@@ -29,7 +29,7 @@ bool message_send(struct ipc *ipc, const struct message *message) {
   buffer_append(&bytes, header, sizeof header);
   buffer_append_string(&bytes, fields);
   buffer_append(&bytes, message->body.data, message->body.length);
-  bool sent = ipc_write(ipc, &bytes, message->descriptor);
+  bool sent = ipc_write(ipc, &bytes, &message->descriptors);
   buffer_fini(&bytes);
   free(fields);
   return sent;
@@ -44,7 +44,7 @@ static bool is_complete(const struct buffer *bytes) {
 enum ipc_event message_receive(struct ipc *ipc, struct message *message) {
   struct buffer *bytes = &message->body;
   while (!is_complete(bytes)) {
-    enum ipc_event event = ipc_read(ipc, bytes, &message->descriptor);
+    enum ipc_event event = ipc_read(ipc, bytes, &message->descriptors);
     if (event != IPC_DATA) return event;
   }
   size_t fields_length = bytes_get_u32(bytes->data);

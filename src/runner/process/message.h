@@ -3,7 +3,7 @@
  * A spec's fields are `arguments`, `scriptFile`, `env`, `cwd`, `timeoutMs`, `promoteAfterMs`,
  * `maxOutputBytes`, `background`, `tty` and `job`, which has the `store`, the `conversation` and
  * the `info` of the job that it may become. Without `job`, processes left running are killed. Its
- * body is stdin, and its descriptor is the ruleset that confines it. `killedJob` names a job that
+ * body is stdin, and its descriptors are the rulesets that confine it. `killedJob` names a job that
  * had to make room for it.
  *
  * An outcome's fields are `last` (the supervisor takes no more commands), `keepsJob` (it lives on),
@@ -16,7 +16,7 @@
 struct message {
   cJSON *fields;
   struct buffer body;
-  int descriptor; /* the message owns it; or NO_DESCRIPTOR */
+  struct descriptors descriptors; /* the message owns them */
 };
 
 /* With no fields yet. */

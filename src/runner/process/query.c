@@ -50,10 +50,10 @@ char *query_login_path(struct dispatcher *dispatcher, const cJSON *env) {
   return path;
 }
 
-char *query_script(struct dispatcher *dispatcher, const cJSON *env, const char *script, int ruleset,
-                   struct error *error) {
+char *query_script(struct dispatcher *dispatcher, const cJSON *env, const char *script,
+                   struct descriptors rulesets, struct error *error) {
   struct message spec = query_new(env);
-  spec.descriptor = ruleset;
+  spec.descriptors = rulesets;
   char *shell = shell_find("sh", env, error);
   if (!shell) {
     message_fini(&spec);

@@ -6,7 +6,6 @@
 
 /* The login shell's PATH, or NULL. Release it with free(). */
 char *query_login_path(struct dispatcher *, const cJSON *env);
-/* The stdout of a POSIX shell script, or NULL with an error. `ruleset` may be NO_DESCRIPTOR, and is
- * closed. Release the result with free(). */
-char *query_script(struct dispatcher *, const cJSON *env, const char *script, int ruleset,
-                   struct error *);
+/* The stdout of a POSIX shell script, or NULL with an error. It closes the rulesets. */
+char *query_script(struct dispatcher *, const cJSON *env, const char *script,
+                   struct descriptors rulesets, struct error *);

@@ -14,7 +14,13 @@ enum ipc_event {
   IPC_UNREAD, /* closed, and the other end never read what was last written */
 };
 
-enum { NO_DESCRIPTOR = -1 };
+enum { NO_DESCRIPTOR = -1, MAX_DESCRIPTORS = 2 };
+
+/* Those that travel with a message. All zeroes is none. */
+struct descriptors {
+  size_t count;
+  int items[MAX_DESCRIPTORS];
+};
 
 /* A supervisor or a shell could not be started for want of room, so nothing has run. */
 #define REASON_PROCESS_LIMIT "command.process-limit"
@@ -24,10 +30,10 @@ struct ipc *ipc_to_new_supervisor(const char *program, struct error *);
 /* The supervisor's end. It also cuts the process loose from all else that it inherited. */
 struct ipc *ipc_to_runner(void);
 
-/* The other end gets a copy of the attached descriptor. */
-bool ipc_write(struct ipc *, const struct buffer *bytes, int descriptor);
-/* Appends what has come, and stores a descriptor if there is one. */
-enum ipc_event ipc_read(struct ipc *, struct buffer *bytes, int *descriptor);
+/* The other end gets copies of the descriptors. */
+bool ipc_write(struct ipc *, const struct buffer *bytes, const struct descriptors *);
+/* Appends what has come, and stores the descriptors if there are any. */
+enum ipc_event ipc_read(struct ipc *, struct buffer *bytes, struct descriptors *);
 /* Tells the supervisor to kill its command and exit. Safe on any thread; it does not block. */
 void ipc_hang_up(struct ipc *);
 
@@ -37,7 +43,7 @@ void ipc_close(struct ipc *);
 void ipc_dismiss(struct ipc *);
 void ipc_abandon(struct ipc *);
 
-void descriptor_close(int descriptor);
+void descriptors_close(struct descriptors *);
 
 /* A job outlives the runner that started it, so its supervisor also listens in the job's folder.
  * A read from such a connection never waits. Nor does a write of up to IPC_SURE_BYTES, if the other

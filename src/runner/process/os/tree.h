@@ -29,9 +29,9 @@ struct launch {
   const char *cwd;
   const struct buffer *input;
   struct terminal_size terminal; /* it takes the place of the input and of both outputs */
-  int ruleset;                   /* or NO_DESCRIPTOR */
-  bool (*enforce)(int ruleset, int terminal); /* runs in the child, after vfork() */
-  bool merge_output;                          /* stderr goes to stdout, which keeps their order */
+  struct descriptors rulesets;
+  bool (*enforce)(const struct descriptors *, int terminal); /* in the child, after vfork() */
+  bool merge_output; /* stderr goes to stdout, which keeps their order */
   void (*on_output)(void *context, enum output_stream, const char *bytes, size_t length);
   void *context;
 };

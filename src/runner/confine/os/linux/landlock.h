@@ -6,10 +6,10 @@
 /* The same on every architecture that we build for. */
 enum { CALL_CREATE_RULESET = 444, CALL_ADD_RULE = 445, CALL_RESTRICT_SELF = 446 };
 
-enum { CREATE_RULESET_VERSION = 1, RULE_PATH_BENEATH = 1 };
+enum { CREATE_RULESET_VERSION = 1, RULE_PATH_BENEATH = 1, RULE_PORT = 2 };
 
 /* The first ABI with each feature. */
-enum { ABI_REFER = 2, ABI_TRUNCATE = 3, ABI_SCOPES = 6, ABI_UNIX_SOCKETS = 9 };
+enum { ABI_REFER = 2, ABI_TRUNCATE = 3, ABI_PORTS = 4, ABI_SCOPES = 6, ABI_UNIX_SOCKETS = 9 };
 
 enum {
   ACCESS_EXECUTE = 1 << 0,
@@ -24,10 +24,16 @@ enum {
   ACCESS_RESOLVE_UNIX = 1 << 16,
 };
 
+enum { NETWORK_CONNECT_TCP = 1 << 1 };
+
 enum { SCOPE_ABSTRACT_UNIX_SOCKET = 1 << 0, SCOPE_SIGNAL = 1 << 1 };
 
 struct ruleset_attributes {
   uint64_t handled_files, handled_network, scoped;
+};
+
+struct port_rule {
+  uint64_t allowed, port;
 };
 
 struct __attribute__((packed)) path_beneath {

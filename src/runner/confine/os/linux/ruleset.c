@@ -77,8 +77,7 @@ static void report_unavailable(struct error *error, int cause) {
                      strerror(cause));
 }
 
-struct ruleset *ruleset_new(struct error *error) {
-  struct ruleset_attributes attributes = attributes_for(landlock_abi());
+static struct ruleset *create(struct ruleset_attributes attributes, struct error *error) {
   int descriptor = (int)syscall(CALL_CREATE_RULESET, &attributes, sizeof attributes, 0L);
   if (descriptor < 0) {
     report_unavailable(error, errno);
@@ -88,10 +87,38 @@ struct ruleset *ruleset_new(struct error *error) {
   ruleset->descriptor = descriptor;
   ruleset->handled = attributes.handled_files;
   list_init(&ruleset->watched);
+  return ruleset;
+}
 
+struct ruleset *ruleset_new(struct error *error) {
+  struct ruleset *ruleset = create(attributes_for(landlock_abi()), error);
+  if (!ruleset) return NULL;
   add_rule(ruleset, "/", ACCESS_READ_DIR);
   add_rule(ruleset, "/proc", ACCESS_READ_FILE);
   for (size_t i = 0; i < COUNT_OF(devices); i++) add_rule(ruleset, devices[i], ACCESS_DEVICE);
+  return ruleset;
+}
+
+bool ruleset_can_refuse_ports(void) {
+  return landlock_abi() >= ABI_PORTS;
+}
+
+struct ruleset *ruleset_new_without_port(uint16_t port, struct error *error) {
+  /* Every layer forbids renaming across folders unless it says otherwise. */
+  struct ruleset_attributes attributes = {.handled_files = ACCESS_REFER,
+                                          .handled_network = NETWORK_CONNECT_TCP};
+  struct ruleset *ruleset = create(attributes, error);
+  if (!ruleset) return NULL;
+  add_rule(ruleset, "/", ACCESS_REFER);
+  /* Rules only allow, and each names one port. */
+  for (struct port_rule rule = {NETWORK_CONNECT_TCP, 0}; rule.port <= UINT16_MAX; rule.port++) {
+    if (rule.port == port ||
+        syscall(CALL_ADD_RULE, (long)ruleset->descriptor, (long)RULE_PORT, &rule, 0L) == 0)
+      continue;
+    error_set(error, FAIL_IO, "keep the command from the console: %s", strerror(errno));
+    ruleset_free(ruleset);
+    return NULL;
+  }
   return ruleset;
 }
 
@@ -154,17 +181,25 @@ bool ruleset_is_current(const struct ruleset *ruleset) {
   return !ruleset->doubtful;
 }
 
-int ruleset_share(const struct ruleset *ruleset, struct error *error) {
+bool ruleset_share(const struct ruleset *ruleset, struct descriptors *rulesets,
+                   struct error *error) {
   int descriptor = fcntl(ruleset->descriptor, F_DUPFD_CLOEXEC, 0);
-  if (descriptor < 0) error_set(error, FAIL_IO, "confine the command: %s", strerror(errno));
-  return descriptor;
+  if (descriptor < 0) return error_set(error, FAIL_IO, "confine the command: %s", strerror(errno));
+  rulesets->items[rulesets->count++] = descriptor;
+  return true;
 }
 
-bool ruleset_enforce(int descriptor, int terminal) {
+bool ruleset_enforce(const struct descriptors *rulesets, int terminal) {
   /* /dev/stdout and ttyname() lead to the device itself, which /dev/tty does not cover. */
-  if (terminal >= 0) add_open_rule(descriptor, terminal, ACCESS_DEVICE);
+  if (terminal >= 0) add_open_rule(rulesets->items[0], terminal, ACCESS_DEVICE);
   long abi = landlock_abi();
-  return prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 && privileges_drop_capabilities() &&
-         (abi >= ABI_UNIX_SOCKETS || privileges_filter_calls(abi < ABI_TRUNCATE)) &&
-         syscall(CALL_RESTRICT_SELF, (long)descriptor, 0L) == 0;
+  struct refusals refusals = {.truncate = abi < ABI_TRUNCATE,
+                              .unix_sockets =
+                                  abi<ABI_UNIX_SOCKETS, .unchecked_tcp = rulesets->count> 1};
+  bool enforced = prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 &&
+                  privileges_drop_capabilities() && privileges_filter_calls(refusals);
+  /* Each layer copies those before it, so the large one for ports comes last. */
+  for (size_t i = 0; enforced && i < rulesets->count; i++)
+    enforced = syscall(CALL_RESTRICT_SELF, (long)rulesets->items[i], 0L) == 0;
+  return enforced;
 }

@@ -15,6 +15,15 @@ struct ruleset *ruleset_new(struct error *error) {
   return NULL;
 }
 
+bool ruleset_can_refuse_ports(void) {
+  abort();
+}
+
+struct ruleset *ruleset_new_without_port(uint16_t port, struct error *error) {
+  (void)port, (void)error;
+  abort();
+}
+
 void ruleset_free(struct ruleset *ruleset) {
   (void)ruleset;
   abort();
@@ -35,12 +44,13 @@ bool ruleset_is_current(const struct ruleset *ruleset) {
   abort();
 }
 
-int ruleset_share(const struct ruleset *ruleset, struct error *error) {
-  (void)ruleset, (void)error;
+bool ruleset_share(const struct ruleset *ruleset, struct descriptors *rulesets,
+                   struct error *error) {
+  (void)ruleset, (void)rulesets, (void)error;
   abort();
 }
 
-bool ruleset_enforce(int descriptor, int terminal) {
-  (void)descriptor, (void)terminal;
+bool ruleset_enforce(const struct descriptors *rulesets, int terminal) {
+  (void)rulesets, (void)terminal;
   abort();
 }

@@ -47,7 +47,7 @@ static _Noreturn void become_shell(struct child *child) {
   if (terminal != NO_DESCRIPTOR && ioctl(terminal, TIOCSCTTY, 0) != 0)
     give_up(child, "give a terminal to", shell);
   if (chdir(launch->cwd) != 0) give_up(child, "enter", launch->cwd);
-  if (launch->ruleset != NO_DESCRIPTOR && !launch->enforce(launch->ruleset, terminal))
+  if (launch->rulesets.count > 0 && !launch->enforce(&launch->rulesets, terminal))
     give_up(child, "confine", shell);
   process_signal_when_orphaned(SIGKILL);
 

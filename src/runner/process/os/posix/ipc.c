@@ -20,7 +20,7 @@ enum { READ_BYTES = 32 * 1024, QUIET_MS = 250, LIKELY_DESCRIPTORS = 1024, OWN_DE
 
 union control_space {
   struct cmsghdr header;
-  char bytes[CMSG_SPACE(sizeof(int))];
+  char bytes[CMSG_SPACE(MAX_DESCRIPTORS * sizeof(int))];
 };
 
 static struct ipc *ipc_new(int socket, int read_timeout_ms, pid_t supervisor) {
@@ -71,21 +71,31 @@ struct ipc *ipc_to_runner(void) {
   return ipc_new(socket, -1, 0);
 }
 
-static void attach(struct msghdr *message, union control_space *space, int descriptor) {
+static void attach(struct msghdr *message, union control_space *space,
+                   const struct descriptors *descriptors) {
+  size_t length = descriptors->count * sizeof(int);
   message->msg_control = space;
-  message->msg_controllen = sizeof space->bytes;
+  message->msg_controllen = (socklen_t)CMSG_SPACE(length);
   space->header.cmsg_level = SOL_SOCKET;
   space->header.cmsg_type = SCM_RIGHTS;
-  space->header.cmsg_len = CMSG_LEN(sizeof descriptor);
-  memcpy(CMSG_DATA(&space->header), &descriptor, sizeof descriptor);
+  space->header.cmsg_len = (socklen_t)CMSG_LEN(length);
+  memcpy(CMSG_DATA(&space->header), descriptors->items, length);
 }
 
-bool ipc_write(struct ipc *ipc, const struct buffer *bytes, int descriptor) {
+static void detach(const union control_space *space, struct descriptors *descriptors) {
+  descriptors_close(descriptors);
+  descriptors->count =
+      size_min((space->header.cmsg_len - CMSG_LEN(0)) / sizeof(int), MAX_DESCRIPTORS);
+  memcpy(descriptors->items, space->bytes + CMSG_LEN(0), descriptors->count * sizeof(int));
+  for (size_t i = 0; i < descriptors->count; i++) fcntl(descriptors->items[i], F_SETFD, FD_CLOEXEC);
+}
+
+bool ipc_write(struct ipc *ipc, const struct buffer *bytes, const struct descriptors *descriptors) {
   for (size_t done = 0; done < bytes->length;) {
     struct iovec rest = {bytes->data + done, bytes->length - done};
     struct msghdr message = {.msg_iov = &rest, .msg_iovlen = 1};
     union control_space space = {.bytes = {0}};
-    if (done == 0 && descriptor != NO_DESCRIPTOR) attach(&message, &space, descriptor);
+    if (done == 0 && descriptors->count > 0) attach(&message, &space, descriptors);
     ssize_t count = sendmsg(ipc->socket, &message, 0);
     if (count < 0 && errno != EINTR) return false;
     if (count > 0) done += (size_t)count;
@@ -93,7 +103,7 @@ bool ipc_write(struct ipc *ipc, const struct buffer *bytes, int descriptor) {
   return true;
 }
 
-enum ipc_event ipc_read(struct ipc *ipc, struct buffer *bytes, int *descriptor) {
+enum ipc_event ipc_read(struct ipc *ipc, struct buffer *bytes, struct descriptors *descriptors) {
   /* Linux also wakes a thread that waits in recvmsg() whenever the other end reads. */
   struct pollfd watched = {.fd = ipc->socket, .events = POLLIN};
   if (poll(&watched, 1, ipc->read_timeout_ms) <= 0) return IPC_QUIET;
@@ -110,10 +120,7 @@ enum ipc_event ipc_read(struct ipc *ipc, struct buffer *bytes, int *descriptor) 
   if (count < 0 && errno == ECONNRESET) return IPC_UNREAD;
   /* A command whose ruleset went missing must not run without it. */
   if (count <= 0 || (message.msg_flags & MSG_CTRUNC)) return IPC_CLOSED;
-  if (CMSG_FIRSTHDR(&message)) {
-    memcpy(descriptor, CMSG_DATA(&space.header), sizeof *descriptor);
-    fcntl(*descriptor, F_SETFD, FD_CLOEXEC);
-  }
+  if (CMSG_FIRSTHDR(&message)) detach(&space, descriptors);
   buffer_append(bytes, received, (size_t)count);
   return IPC_DATA;
 }
@@ -138,8 +145,8 @@ void ipc_abandon(struct ipc *ipc) {
   ipc_close(ipc);
 }
 
-void descriptor_close(int descriptor) {
-  if (descriptor != NO_DESCRIPTOR) close(descriptor);
+void descriptors_close(struct descriptors *descriptors) {
+  while (descriptors->count > 0) close(descriptors->items[--descriptors->count]);
 }
 
 struct ipc_listener {

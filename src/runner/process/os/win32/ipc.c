@@ -57,14 +57,14 @@ struct ipc *ipc_to_runner(void) {
   return ipc;
 }
 
-/* Only a ruleset is ever attached, and Windows has none. */
-bool ipc_write(struct ipc *ipc, const struct buffer *bytes, int descriptor) {
-  return descriptor == NO_DESCRIPTOR && pipe_begin_write(&ipc->pipe, bytes) &&
+/* Only rulesets are ever attached, and Windows has none. */
+bool ipc_write(struct ipc *ipc, const struct buffer *bytes, const struct descriptors *descriptors) {
+  return descriptors->count == 0 && pipe_begin_write(&ipc->pipe, bytes) &&
          pipe_finish_write(&ipc->pipe);
 }
 
-enum ipc_event ipc_read(struct ipc *ipc, struct buffer *bytes, int *descriptor) {
-  *descriptor = NO_DESCRIPTOR;
+enum ipc_event ipc_read(struct ipc *ipc, struct buffer *bytes, struct descriptors *descriptors) {
+  (void)descriptors;
   size_t length;
   enum ipc_event event = pipe_read(&ipc->pipe, ipc->read_timeout_ms, &length);
   if (event == IPC_DATA) buffer_append(bytes, ipc->pipe.bytes, length);
@@ -95,8 +95,8 @@ void ipc_abandon(struct ipc *ipc) {
   ipc_close(ipc);
 }
 
-void descriptor_close(int descriptor) {
-  (void)descriptor;
+void descriptors_close(struct descriptors *descriptors) {
+  (void)descriptors;
 }
 
 /* A job's socket is a named pipe, and a file in the job's folder has its name. By default, only the
