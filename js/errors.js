@@ -1,4 +1,4 @@
-/** @import { EnvironmentError, ErrorCode } from '..' */
+/** @import { EnvironmentError, ErrorCode, Warning } from '..' */
 
 /**
  * @param {ErrorCode} code
@@ -25,4 +25,15 @@ function messageOf(error) {
   return error instanceof Error ? error.message : String(error)
 }
 
-module.exports = { environmentError, isEnvironmentError, messageOf }
+/**
+ * For a failure that does not fail the whole call.
+ * @param {string} reason
+ * @param {string} attempt What could not be done, as "verb object".
+ * @param {unknown} cause
+ * @returns {Warning}
+ */
+function warningOf(reason, attempt, cause) {
+  return { reason, message: `${attempt}: ${messageOf(cause)}` }
+}
+
+module.exports = { environmentError, isEnvironmentError, messageOf, warningOf }

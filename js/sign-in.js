@@ -11,6 +11,12 @@ const hasSignIn = (ctx) => Boolean(ctx.get('auth'))
 const isConsoleOpen = (ctx) => Boolean(ctx.get('console')) && !hasSignIn(ctx)
 
 /**
+ * That console's TCP port, once its server has chosen one.
+ * @param {Context} ctx
+ */
+const openConsolePort = (ctx) => (isConsoleOpen(ctx) ? ctx.get('server')?.port : undefined)
+
+/**
  * Calls the listener after the console, its server or plugin-auth has come or gone.
  * @param {Context} ctx
  * @param {() => void} listener
@@ -21,4 +27,4 @@ function onConsoleChange(ctx, listener) {
   })
 }
 
-module.exports = { hasSignIn, isConsoleOpen, onConsoleChange }
+module.exports = { hasSignIn, isConsoleOpen, onConsoleChange, openConsolePort }

@@ -4,7 +4,7 @@
 /** @import { Handler, Invocation } from '.' */
 const { MANAGER_AUTHORITY, whoAndWhere } = require('../policy/people')
 const { participantOf } = require('./identity')
-const { visible } = require('./text')
+const { translator, visible } = require('./text')
 
 const MAX_JOBS_SHOWN = 20
 const MAX_COMMAND_SHOWN = 60
@@ -84,7 +84,11 @@ async function reset(invocation, name) {
   if (machine === undefined) return [t('no-default')]
   return manage(invocation, { tool: 'machine.reset', machine, shared: place.shared }, async () => {
     if (!place.conversationId) return t('no-conversation')
-    await machines.close(machine, place.conversationId)
+    const { warnings } = await machines.close(machine, place.conversationId)
+    const explain = translator(session, 'reasons')
+    // The messages are left out: they may name the machine's address.
+    const explained = warnings.map(({ reason }) => explain(reason))
+    if (explained.length) return [t('reset-partly', { machine }), ...explained].join('\n')
     return t(machines.summary(machine)?.isolated ? 'reset-sandbox' : 'reset-shared', { machine })
   })
 }

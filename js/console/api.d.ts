@@ -1,7 +1,7 @@
 // What the page and the server say to each other.
 import type {
   Approval, AuditEntry, EnvironmentError, Explanation, Grant, JobInfo, MachineInfo, SandboxInfo, Scene, Speaker,
-  TestResult, TestStep,
+  TestResult, TestStep, Warning,
 } from '../..'
 import type { KindPage } from '../service/kinds/types'
 
@@ -73,8 +73,8 @@ export interface Methods {
   test: [MachineDraft, TestResult]
   save: [MachineDraft, void]
   setDefault: [{ name: string, allow: boolean }, void]
-  close: [{ name: string, conversationId?: string }, void]
-  remove: [{ name: string, force?: boolean }, void]
+  close: [{ name: string, conversationId?: string }, { warnings: Warning[] }]
+  remove: [{ name: string, force?: boolean }, { warnings: Warning[] }]
   activity: [{ name: string }, { sandboxes: SandboxInfo[], jobs: (JobInfo & { conversationId: string })[] }]
   killJob: [{ name: string, conversationId: string, id: string }, void]
   saveScene: [{ scene: Record<string, unknown>, create: boolean }, void]

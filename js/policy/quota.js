@@ -33,7 +33,7 @@ async function createQuota(ctx, machines, audit) {
   async function evict({ machine, people, tool, isLeftBehind }, owner) {
     const owned = (await machines.sandboxes(machine)).filter(({ quotaOwner }) => quotaOwner === owner)
     for (const { conversationId } of owned.sort((a, b) => a.lastUsedAt - b.lastUsedAt)) {
-      if ((await machines.jobs(machine, conversationId)).some(({ state }) => state === 'running')) continue
+      if (await machines.mayHaveJob(machine, conversationId)) continue
       if (!await isLeftBehind(conversationId)) continue
       await machines.close(machine, conversationId)
       await evictions.set(conversationId, [...evictions.all.get(conversationId) ?? [], machine])

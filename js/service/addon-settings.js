@@ -1,5 +1,6 @@
 // A machine's configuration as src/target/machine.c reads it.
 const { createHash } = require('node:crypto')
+const fs = require('node:fs/promises')
 const { environmentError } = require('../errors')
 const { kindOf } = require('./kinds')
 const { undoOf } = require('./machine-config')
@@ -34,6 +35,9 @@ function lifecycleOf(config) {
   return { idleMs, stopAfterMs, maxJobMs, expireAfterMs, maxRunning, maxSandboxes, maxPerOwner: MAX_PER_OWNER }
 }
 
+/** By this a runner knows that it shares the bot's kernel. Only Linux has one. */
+const readBootId = () => fs.readFile('/proc/sys/kernel/random/boot_id', 'utf8').catch(() => undefined)
+
 /**
  * @typedef {object} Labels
  * @property {string} installation
@@ -55,6 +59,8 @@ async function addonSettingsOf(config, labels, host) {
     method: 'hello',
     scope: `${labels.installation}-${labels.machine}`,
     isolated: kind.isolated,
+    isBotHost: kind.isBotHost,
+    botBootId: kind.isolated ? undefined : await readBootId(),
     perConversation: workspacePerConversation,
     protectedPaths: [...session.protectedPaths ?? [], ...protectedPaths],
     shell: config.shell,

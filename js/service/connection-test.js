@@ -1,6 +1,6 @@
 // Work on settings that are not saved: the connection test, and getting an image before a save.
 const { randomUUID } = require('node:crypto')
-const { environmentError, isEnvironmentError } = require('../errors')
+const { environmentError, isEnvironmentError, messageOf } = require('../errors')
 const { shortHash } = require('./addon-settings')
 const { kindOf } = require('./kinds')
 const { LiveMachine } = require('./live-machine')
@@ -22,9 +22,9 @@ const recordNameOf = (config) => `test-${shortHash([config.kind, kindOf(config).
  * @param {object} records
  * @param {(SandboxRecord & { machine: string })[]} records.atStart
  * @param {(machine: string, conversation: string, record: SandboxRecord | undefined) => void} records.put
- * @param {() => void} refuseIfUnloaded
+ * @param {{ refuseIfUnloaded(): void, warn(error: unknown): void }} service
  */
-function createConnectionTests(place, records, refuseIfUnloaded) {
+function createConnectionTests(place, records, { refuseIfUnloaded, warn }) {
   let earlier = records.atStart
   /** @type {Set<LiveMachine>} */
   const running = new Set()
@@ -44,7 +44,7 @@ function createConnectionTests(place, records, refuseIfUnloaded) {
     function report(step) {
       if (step.step !== 'cleanup') current = step.step
       // A listener that throws must not reach the addon's callback.
-      Promise.resolve(step).then(onStep).catch(() => {})
+      Promise.resolve(step).then(onStep).catch(warn)
     }
     const stored = { id: 'test', config, secrets: {}, lostSecrets: [], wasReached: false }
     const machine = new LiveMachine(stored, { ...place, discover: false }, {
@@ -65,9 +65,13 @@ function createConnectionTests(place, records, refuseIfUnloaded) {
     }
   }
 
-  /** @param {LiveMachine} machine */
+  /**
+   * A sandbox that stays keeps its record, so the next start tries again.
+   * @param {LiveMachine} machine
+   */
   function destroyKnown(machine) {
-    return Promise.allSettled([...machine.sandboxes.keys()].map((key) => machine.disconnect(key)))
+    const report = (/** @type {unknown} */ error) => warn(`cannot remove a test's sandbox: ${messageOf(error)}`)
+    return Promise.all([...machine.sandboxes.keys()].map((key) => machine.disconnect(key).catch(report)))
   }
 
   /**
@@ -110,7 +114,12 @@ function createConnectionTests(place, records, refuseIfUnloaded) {
         try {
           await machine.client(conversation).call('check', {}, { signal, timeoutMs: CHECK_TIMEOUT_MS })
         } catch (error) {
-          if (machine.kind.isolated) await machine.disconnect(conversation).catch(() => {})
+          const failure = /** @type {Error} */ (error)
+          if (machine.kind.isolated) {
+            await machine.disconnect(conversation).catch((cause) => {
+              failure.message += `; and the test's sandbox could not be removed: ${messageOf(cause)}`
+            })
+          }
           throw error
         }
         if (machine.kind.isolated) {
@@ -130,7 +139,7 @@ function createConnectionTests(place, records, refuseIfUnloaded) {
 
     /** For an unload. A test's sandbox is destroyed first. */
     async stop() {
-      await Promise.allSettled([...running].map(async (machine) => {
+      await Promise.all([...running].map(async (machine) => {
         await destroyKnown(machine)
         await machine.detach()
       }))

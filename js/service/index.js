@@ -24,9 +24,10 @@ function createService({ machines, policy, conversations }) {
     },
 
     async remove(name, options) {
-      await machines.remove(name, options)
+      const outcome = await machines.remove(name, options)
       await policy.forgetMachine(name.normalize())
       await conversations.forgetMachine(name.normalize())
+      return outcome
     },
   }
 }

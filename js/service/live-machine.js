@@ -1,4 +1,4 @@
-const { environmentError } = require('../errors')
+const { environmentError, isEnvironmentError, warningOf } = require('../errors')
 const { addon, runOp } = require('../native')
 const { Activity } = require('./activity')
 const { AddonHandle } = require('./addon-handle')
@@ -42,6 +42,7 @@ class LiveMachine {
   #detaching = new AbortController()
   #handle
   #hooks
+  #host
 
   /**
    * @param {StoredMachine} stored
@@ -51,6 +52,7 @@ class LiveMachine {
   constructor(stored, { host, ...labels }, hooks) {
     this.stored = stored
     this.#hooks = hooks
+    this.#host = host
     this.#handle = new AddonHandle({
       settings: () => addonSettingsOf(this.#configWithSecrets(), { ...labels, machine: this.stored.id }, host),
       sandboxes: () => [...this.sandboxes.values()],
@@ -112,6 +114,7 @@ class LiveMachine {
   #onLink(target, greeting) {
     if (greeting) this.#connected.add(target)
     else this.#connected.delete(target)
+    this.warnings.delete('job.unlisted')
     const { data: facts } = replies.facts.safeParse(greeting)
     if (!facts) return
     this.#facts.set(target, facts)
@@ -132,6 +135,15 @@ class LiveMachine {
   }
 
   /**
+   * Asked for each command, since plugin-auth comes and goes while links stay.
+   * @param {object} params
+   */
+  #withConsolePort(params) {
+    const consolePort = 'confine' in params && params.confine && this.#host.openConsolePort()
+    return consolePort ? { consolePort, ...params } : params
+  }
+
+  /**
    * @param {string} conversation Its key.
    * @param {string} [quotaOwner]
    * @returns {RunnerClient}
@@ -142,7 +154,7 @@ class LiveMachine {
         const endCall = options.passive ? undefined : this.#activity.beginCall(conversation)
         try {
           return await this.#handle.with((machine) => {
-            return callRunner({ machine, conversation, quotaOwner }, method, params, options)
+            return callRunner({ machine, conversation, quotaOwner }, method, this.#withConsolePort(params), options)
           })
         } finally {
           endCall?.()
@@ -153,24 +165,44 @@ class LiveMachine {
   }
 
   /**
-   * Opens and wakes nothing. A target that does not answer is left out.
+   * @param {string} target
+   * @param {string} [conversation]
+   */
+  async #jobsOn(target, conversation) {
+    if (!this.#connected.has(target)) return []
+    const client = this.client(conversation ?? (target || NO_CONVERSATION))
+    const jobs = await listJobs(client, { all: !conversation && !target, passive: true }).catch((error) => {
+      if (['sandbox.suspended', 'sandbox.gone', 'machine.closed'].includes(error.reason)) return []
+      throw error
+    })
+    // A sandbox speaks only for its own conversation.
+    return jobs.map((job) => ({ ...job, conversation: target || job.conversation }))
+  }
+
+  /**
+   * Opens and wakes nothing. Among all sandboxes, one that does not answer is a warning, and hides no other's jobs.
    * @param {string} [conversation]
    */
   async jobs(conversation) {
-    const targets = [...this.#connected].filter((target) => !conversation || target === this.#targetOf(conversation))
-    const lists = await Promise.all(targets.map(async (target) => {
-      const client = this.client(conversation ?? (target || NO_CONVERSATION))
-      const jobs = await listJobs(client, { all: !conversation && !target, passive: true }).catch(() => [])
-      // A sandbox speaks only for its own conversation.
-      return jobs.map((job) => ({ ...job, conversation: target || job.conversation }))
-    }))
-    return lists.flat()
+    if (conversation || !this.kind.isolated) return this.#jobsOn(this.#targetOf(conversation ?? ''), conversation)
+    const lists = await Promise.allSettled([...this.#connected].map((target) => this.#jobsOn(target)))
+    const failures = lists.filter(({ status }) => status === 'rejected').length
+    if (this.warnings.has('job.unlisted') !== (failures > 0)) this.#hooks.onChange?.()
+    // The cause may be in a sandbox's own words, so it is left out.
+    const warning = { reason: 'job.unlisted', message: `list the jobs: ${failures} of the sandboxes did not answer` }
+    if (failures > 0) this.warnings.set(warning.reason, warning)
+    else this.warnings.delete(warning.reason)
+    return lists.flatMap((list) => (list.status === 'fulfilled' ? list.value : []))
   }
 
   sweep() {
-    return this.#activity.sweep(lifecycleOf(this.config).idleMs, async (conversation) => {
-      return (await this.jobs(conversation)).some((job) => job.state === 'running')
-    })
+    return this.#activity.sweep(lifecycleOf(this.config).idleMs, (conversation) => this.mayHaveJob(conversation))
+  }
+
+  /** @param {string} conversation */
+  mayHaveJob(conversation) {
+    // A target that does not answer may be too busy to.
+    return this.jobs(conversation).then((jobs) => jobs.some(({ state }) => state === 'running'), () => true)
   }
 
   /** Puts the machine in the addon now, so that its sandboxes are found and their timers run. */
@@ -193,35 +225,51 @@ class LiveMachine {
   /**
    * Ends the jobs, destroys the sandboxes and disconnects.
    * @param {string} [conversation] Only this one's.
+   * @returns {Promise<Warning[]>} What may be left.
    */
   async close(conversation) {
-    if (!this.kind.isolated) await this.#killJobs(conversation)
+    const warnings = this.kind.isolated ? [] : await this.#killJobs(conversation)
     const sharesLink = !this.kind.isolated && conversation
-    if (!sharesLink) await this.disconnect(conversation)
+    if (!sharesLink) warnings.push(...await this.disconnect(conversation))
     this.#activity.forget(conversation)
     if (conversation) this.#lossNotices.delete(conversation)
     else this.#lossNotices.clear()
+    return warnings
   }
 
   /**
    * Also destroys the sandboxes.
    * @param {string} [conversation]
+   * @returns {Promise<Warning[]>}
    */
   async disconnect(conversation) {
     const hasTargets = this.#handle.isAttached || this.sandboxes.size > 0
-    if (!hasTargets) return
-    await this.#handle.with((id) => runOp((listener) => addon().close(id, conversation ?? null, listener)))
+    if (!hasTargets) return []
+    try {
+      await this.#handle.with((id) => runOp((listener) => addon().close(id, conversation ?? null, listener)))
+      return []
+    } catch (error) {
+      if (!isEnvironmentError(error) || error.reason !== 'sandbox.unlisted') throw error
+      return this.stored.wasReached ? [{ reason: error.reason, message: error.message }] : []
+    }
   }
 
   /**
    * Jobs outlive a restart, so this connects if the machine was ever reached. One that is down keeps them.
    * @param {string} [conversation]
+   * @returns {Promise<Warning[]>}
    */
   async #killJobs(conversation) {
-    if (!this.stored.wasReached) return
+    if (!this.stored.wasReached) return []
     const options = { passive: true, signal: AbortSignal.timeout(KILL_JOBS_TIMEOUT_MS) }
     const client = this.client(conversation ?? NO_CONVERSATION)
-    await client.call('job.killAll', { all: !conversation }, options).catch(() => {})
+    try {
+      await client.call('job.killAll', { all: !conversation }, options)
+      return []
+    } catch (error) {
+      const cause = options.signal.aborted ? `no answer in ${KILL_JOBS_TIMEOUT_MS / 1000} s` : error
+      return [warningOf('job.may-run', 'end the jobs, which may still run', cause)]
+    }
   }
 
   detach() {

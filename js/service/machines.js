@@ -3,10 +3,11 @@ const { randomBytes } = require('node:crypto')
 const path = require('node:path')
 const { isDeepStrictEqual } = require('node:util')
 const { Logger } = require('koishi')
-const { environmentError, isEnvironmentError, messageOf } = require('../errors')
+const { environmentError, isEnvironmentError, messageOf, warningOf } = require('../errors')
 const { loggerOf } = require('../logger')
 const { addon } = require('../native')
 const { createSequence } = require('../sequence')
+const { onConsoleChange, openConsolePort } = require('../sign-in')
 const { openMachineStore } = require('../store/machines')
 const { openInstallation } = require('../store/meta')
 const { openSandboxStore } = require('../store/sandboxes')
@@ -47,6 +48,9 @@ function summarize({ config, kind: { isolated, describe } }) {
  */
 const isSamePlace = (a, b) => a.kind === b.kind && kindOf(a).location?.(a) === kindOf(b).location?.(b)
 
+/** @param {unknown} error */
+const leftSandboxes = (error) => [warningOf('sandbox.left-behind', 'destroy the sandboxes', error)]
+
 /**
  * Logs what the addon's ops do, until the returned function is called.
  * @param {Logger} logger
@@ -71,6 +75,7 @@ async function createMachines(ctx) {
     credentialPaths: () => [...machines.values()].flatMap(({ kind, config }) => {
       return kind.credentialPaths?.(config, host) ?? []
     }),
+    openConsolePort: () => openConsolePort(ctx),
   }
   const store = await openMachineStore(ctx, host.dataDir)
   const sandboxStore = openSandboxStore(ctx)
@@ -78,9 +83,11 @@ async function createMachines(ctx) {
   const problems = await selfCheck(logger)
   if (logger.level >= Logger.DEBUG && !problems.ofAll) ctx.effect(() => traceOps(logger))
   /** @param {LiveMachine} machine */
-  const warningsOf = ({ config, warnings }) => {
+  const warningsOf = ({ config, warnings, stored: { lastSeen } }) => {
     const fatal = problems.ofKind[config.kind]
-    return fatal ? [fatal] : [...warnings.values()]
+    if (fatal) return [fatal]
+    const reachesConsole = host.openConsolePort() && Reflect.get(config, 'confine') !== 'off'
+    return [...warnings.values(), ...reachesConsole && lastSeen?.consoleProblem ? [lastSeen.consoleProblem] : []]
   }
 
   // Changes to the set of machines happen one at a time.
@@ -97,7 +104,7 @@ async function createMachines(ctx) {
   const putSandbox = (...change) => void sandboxStore.put(...change).catch(warn)
   const storedSandboxes = await sandboxStore.load()
   const testRecords = { atStart: storedSandboxes, put: putSandbox }
-  const tests = createConnectionTests({ installation, host }, testRecords, refuseIfUnloaded)
+  const tests = createConnectionTests({ installation, host }, testRecords, { refuseIfUnloaded, warn })
 
   /**
    * @param {MachineConfig} config With its secrets.
@@ -177,13 +184,14 @@ async function createMachines(ctx) {
     const old = machines.get(config.name)
     const stored = { ...fresh(config), ...old && { id: old.stored.id, wasReached: old.stored.wasReached } }
     const replaced = old?.config.kind === config.kind ? undefined : old
-    await replaced?.close()
+    const leftBehind = await replaced?.close() ?? []
     await store.save(stored)
     await replaced?.detach()
     refuseIfUnloaded()
     const machine = old && !replaced ? Object.assign(old, { stored }) : add(stored)
     // Another machine's key file may have become a protected path here.
     for (const each of machines.values()) each.invalidate({ reconnect: each === machine })
+    for (const warning of leftBehind) machine.warnings.set(warning.reason, warning)
     watchSandboxes(machine)
     changed()
   }
@@ -203,6 +211,7 @@ async function createMachines(ctx) {
     await Promise.all([tests.stop(), ...[...machines.values()].map((machine) => machine.detach())])
   })
   ctx.setInterval(() => machines.forEach((machine) => machine.sweep()), SWEEP_EVERY_MS)
+  onConsoleChange(ctx, changed)
   machines.forEach(watchSandboxes)
 
   return {
@@ -243,11 +252,11 @@ async function createMachines(ctx) {
       await serially(() => put(complete(given, options)))
     },
 
-    close: async (name, conversationId) => find(name).close(optionalKeyOf(conversationId)),
+    close: async (name, conversationId) => ({ warnings: await find(name).close(optionalKeyOf(conversationId)) }),
 
     async remove(name, { force } = {}) {
       const machine = find(name)
-      await machine.close().catch((error) => (force ? warn(error) : Promise.reject(error)))
+      const warnings = await machine.close().catch((error) => (force ? leftSandboxes(error) : Promise.reject(error)))
       await serially(async () => {
         refuseIfUnloaded()
         if (machines.get(machine.config.name) !== machine) return
@@ -256,9 +265,14 @@ async function createMachines(ctx) {
         changed()
       })
       // A call may have made another sandbox while the machine was closing.
-      if (machine.sandboxes.size > 0 && !force) await machine.disconnect().catch(warn)
+      if (machine.sandboxes.size > 0 && warnings.length === 0) {
+        warnings.push(...await machine.disconnect().catch(leftSandboxes))
+      }
       await machine.detach()
       await sandboxStore.removeAll(machine.stored.id)
+      // The machine is gone from the page, so this is the only lasting trace.
+      for (const { message } of warnings) logger.warn('removed %s, but could not %s', machine.config.name, message)
+      return { warnings }
     },
 
     open: async (name, conversationId, options = {}) => openMachine(find(name), keyOf(conversationId), options),
@@ -275,6 +289,8 @@ async function createMachines(ctx) {
         ...owner && { quotaOwner: owner },
       }))
     },
+
+    mayHaveJob: (name, conversationId) => find(name).mayHaveJob(keyOf(conversationId)),
 
     async jobs(name, conversationId) {
       const jobs = await find(name).jobs(optionalKeyOf(conversationId))

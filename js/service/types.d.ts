@@ -22,6 +22,8 @@ export interface Machines
   /** What this conversation may be told of the machine. On a sandbox these are its own words. */
   factsOf(name: string, conversationId: string): TargetFacts | undefined
   list(): Omit<MachineInfo, 'isDefault'>[]
+  /** Whether the conversation has a running job there, or its target cannot say. */
+  mayHaveJob(name: string, conversationId: string): Promise<boolean>
 }
 
 /** One conversation's way to its target. */

@@ -39,7 +39,6 @@ static enum step closing_step(struct op *op) {
   struct closing *self = container_of(op, struct closing, op);
   if (self->state == CLOSE_NEW) {
     self->state = CLOSE_DISCOVER;
-    /* If the listing fails, the sandboxes on record are still closed. */
     bool may_know_all = self->conversation && self->machine->discovery == DISCOVERY_DONE;
     if (machine_is_isolated(self->machine) && !may_know_all) {
       return op_try(op, machine_discover(self->machine));
@@ -55,6 +54,10 @@ static enum step closing_step(struct op *op) {
     close_targets(self);
   }
   if (self->pending > 0) return STEP_WAIT;
+  /* The sandboxes on record are closed even if the listing failed. Others may be left. */
+  if (op->child_error.code)
+    error_set_reason(&self->first_error, op->child_error.code, "sandbox.unlisted",
+                     "look for sandboxes that are not on record: %s", op->child_error.message);
   if (self->first_error.code) op_cancel(op, &self->first_error);
   return STEP_DONE;
 }

@@ -9,6 +9,8 @@ export interface Host {
   dataDir: string
   /** Paths on this host that hold credentials: those of every machine's `credentialPaths`. */
   credentialPaths(): string[]
+  /** The console's port, while it has no sign-in. */
+  openConsolePort(): number | undefined
 }
 
 export interface Settings {

@@ -80,6 +80,7 @@ const replies = {
     codePage: count.optional(),
     canConfine: z.boolean(),
     confineProblem: warning.optional(),
+    consoleProblem: warning.optional(),
     undoProblem: warning.optional(),
   }),
   approval: z.object({ paths: z.array(path).min(1).max(16), zone: z.enum(['outside', 'protected']) }),

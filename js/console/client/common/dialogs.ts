@@ -1,5 +1,6 @@
 import { message, messageBox } from '@koishijs/client'
 import { h } from 'vue'
+import type { Warning } from '../../../..'
 import type { Problem } from '../../api'
 import { lookUp, t } from '../text'
 import ReasonText from './ReasonText.vue'
@@ -23,11 +24,13 @@ export async function confirm(...question: Parameters<typeof ask>) {
   return await ask(...question) === 'confirm'
 }
 
-/** Shows how a call that has no form of its own ended, and tells whether it succeeded. */
+/** Shows how a call that has no form of its own ended, and tells whether it succeeded. Warnings stay until closed. */
 export async function announce(work: Promise<unknown>, success: string) {
   try {
-    await work
-    message.success(success)
+    const { warnings = [] }: { warnings?: Warning[] } = Object(await work)
+    const content = h('div', [success, ...warnings.map((cause) => h(ReasonText, { cause }))])
+    if (warnings.length > 0) message.warning({ message: content, duration: 0, showClose: true })
+    else message.success(success)
     return true
   } catch (error) {
     const content = h('div', h(ReasonText, { cause: error as Problem }))

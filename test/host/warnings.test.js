@@ -1,0 +1,43 @@
+// What could not be done is said to whoever asked for it.
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { usePolicyHost } = require('../support/policy-host')
+const { startSshd } = require('../support/sshd')
+const { startProxy } = require('../support/tcp-proxy')
+
+const world = usePolicyHost()
+const reasonsOf = ({ warnings }) => warnings.map(({ reason }) => reason)
+
+/** An SSH machine on which the admin has a job, and which can then no longer be reached. */
+async function loseServer(t) {
+  const { environment } = world.host
+  const sshd = await startSshd()
+  t.after(() => sshd.stop())
+  const proxy = await startProxy({ host: '127.0.0.1', port: sshd.port })
+  await environment.save({ ...sshd.config, port: proxy.port })
+  await environment.saveScene({ id: 'global', defaultMachine: 'ssh', allowedMachines: ['ssh'], execShared: 'allow' })
+  assert.deepEqual(await environment.close('ssh'), { warnings: [] })
+  await world.admin.call('machine_exec', { command: 'sleep 300', background: true })
+  assert.equal((await environment.jobs('ssh')).length, 1)
+  await proxy.stop()
+  return environment
+}
+
+test('closing or deleting an SSH machine that is down says that its jobs may still run', async (t) => {
+  const environment = await loseServer(t)
+  const reply = await world.admin.say('machine.reset')
+  assert.match(reply, /is incomplete.*\n.*may still run/)
+  assert.doesNotMatch(reply, /have ended|127\.0\.0\.1/)
+  const inChinese = await world.host.user('admin', 4, { locales: ['zh-CN'] })
+  assert.match(await inChinese.say('machine.reset'), /可能仍在运行/)
+
+  assert.deepEqual(reasonsOf(await environment.close('ssh')), ['job.may-run'])
+  assert.deepEqual(reasonsOf(await environment.remove('ssh')), ['job.may-run'])
+  assert.ok(!(await environment.list()).some(({ name }) => name === 'ssh'))
+})
+
+test('a machine that takes the place of one that is down carries that warning', async (t) => {
+  const environment = await loseServer(t)
+  await environment.save({ kind: 'local', name: 'ssh', root: world.workspace })
+  assert.deepEqual(reasonsOf((await environment.list()).find(({ name }) => name === 'ssh')), ['job.may-run'])
+})
