@@ -41,7 +41,7 @@ async function start(ctx, config) {
   ctx.set('chatluna_environment', createService(parts))
   require('./chat').apply(ctx, parts)
   ctx.inject(['chatluna'], (scope) => require('./chatluna/tools').apply(scope, parts))
-  ctx.inject(['console', 'chatluna_environment'], (scope) => require('./console').apply(scope, config))
+  ctx.inject(['console', 'chatluna_environment'], (scope) => require('./console').apply(scope, parts))
 }
 
 /**

@@ -1,8 +1,10 @@
 // Koishi's users, as far as the page needs them: to name an approver and to grant a machine.
 /** @import { Binding, Context, Query } from 'koishi' */
 /** @import { Account, AccountId } from './api' */
+/** @import { Powers } from './types' */
 const { escapeRegExp } = require('koishi')
 const { environmentError } = require('../errors')
+const { describeEdits } = require('../store/edits')
 
 const MAX_ACCOUNTS = 50
 
@@ -51,22 +53,31 @@ async function getAccount(ctx, { platform, userId }) {
 /**
  * @param {Context} ctx
  * @param {AccountId} id
- * @param {Partial<Pick<Account, 'authority' | 'permissions'>>} fields
+ * @param {(account: Account) => Partial<Pick<Account, 'authority' | 'permissions'>>} plan
+ * @param {Powers} powers
+ * @param {'account-edited' | 'approver-named'} [change]
  */
-async function updateAccount(ctx, { platform, userId }, fields) {
-  await ctx.database.setUser(platform, userId, fields)
+async function updateAccount(ctx, id, plan, { record }, change = 'account-edited') {
+  const account = await getAccount(ctx, id)
+  const fields = plan(account)
+  const edits = describeEdits(account, { ...account, ...fields })
+  if (!edits) return
+  await ctx.database.setUser(id.platform, id.userId, fields)
+  record({ change, detail: `${id.platform}:${id.userId}\n${edits}` })
   // Who can use a scene has changed.
   ctx.emit('chatluna-environment/change', 'scenes')
 }
 
 /**
+ * It never lowers an authority.
  * @param {Context} ctx
  * @param {AccountId} id
- * @param {number} authority
+ * @param {number} needed
+ * @param {Powers} powers
  */
-async function raiseAuthority(ctx, id, authority) {
-  const account = await getAccount(ctx, id)
-  if (account.authority < authority) await updateAccount(ctx, id, { authority })
+function nameApprover(ctx, id, needed, powers) {
+  const raise = (/** @type {Account} */ { authority }) => ({ authority: Math.max(authority, needed) })
+  return updateAccount(ctx, id, raise, powers, 'approver-named')
 }
 
-module.exports = { findAccounts, getAccount, leadingAccounts, raiseAuthority, searchAccounts, updateAccount }
+module.exports = { findAccounts, getAccount, leadingAccounts, nameApprover, searchAccounts, updateAccount }

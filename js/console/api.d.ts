@@ -63,25 +63,30 @@ export interface Plan {
   changes: Change[]
   /** Narrower scenes that keep a default or whitelist of their own. */
   exceptions: string[]
+  /** Of the machine and the scene that it was made for. */
+  revision: string
 }
 
-export interface MachineDraft { config: Record<string, unknown>, create: boolean, clearSecrets: string[] }
+/** Without a revision, a change is made to whatever is there. */
+interface Seen { revision?: string }
+
+export interface MachineDraft extends Seen { config: Record<string, unknown>, create: boolean, clearSecrets: string[] }
 
 /** Each method's input and result. */
 export interface Methods {
   overview: [object, Overview]
   test: [MachineDraft, TestResult]
   save: [MachineDraft, void]
-  setDefault: [{ name: string, allow: boolean }, void]
+  setDefault: [{ name: string, allow: boolean } & Seen, void]
   close: [{ name: string, conversationId?: string }, { warnings: Warning[] }]
-  remove: [{ name: string, force?: boolean }, { warnings: Warning[] }]
+  remove: [{ name: string, force?: boolean } & Seen, { warnings: Warning[] }]
   activity: [{ name: string }, { sandboxes: SandboxInfo[], jobs: (JobInfo & { conversationId: string })[] }]
   killJob: [{ name: string, conversationId: string, id: string }, void]
   saveScene: [{ scene: Record<string, unknown>, create: boolean }, void]
-  removeScene: [{ id: string }, void]
+  removeScene: [{ id: string } & Seen, void]
   explain: [Speaker, Explanation]
   planRecipe: [RecipeChoices, Plan]
-  applyRecipe: [{ choices: RecipeChoices, shown: unknown[] }, void]
+  applyRecipe: [{ choices: RecipeChoices, shown: unknown[] } & Seen, void]
   accounts: [{ search: string }, Account[]]
   nameApprover: [AccountId, void]
   approvals: [object, { approvals: Approval[], grants: Grant[] }]

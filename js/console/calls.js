@@ -4,7 +4,7 @@
 /** @import { Context } from 'koishi' */
 /** @import { Config, TestStep } from '../..' */
 /** @import { Outcome, Problem, Report } from './api' */
-/** @import { Call, Method, MethodTable } from './types' */
+/** @import { ActingAs, Call, Method, MethodTable } from './types' */
 const { z } = require('zod')
 const { environmentError, isEnvironmentError } = require('../errors')
 const { loggerOf } = require('../logger')
@@ -83,8 +83,9 @@ class RunningCall {
  * @param {Context} ctx
  * @param {Required<Config>} config
  * @param {MethodTable} table
+ * @param {ActingAs} actingAs
  */
-function serveCalls(ctx, config, table) {
+function serveCalls(ctx, config, table, actingAs) {
   /** @type {Map<string, Method>} */
   const methods = new Map(Object.entries(table))
   /** @type {Set<RunningCall>} */
@@ -125,7 +126,8 @@ function serveCalls(ctx, config, table) {
       throw error
     })
     const { signal } = call.controller
-    void perform(request, { ...visitor, confirmAccess: call.admit, signal, onStep: (step) => call.report({ step }) })
+    const onStep = (/** @type {TestStep} */ step) => void call.report({ step })
+    void perform(request, { ...visitor, ...actingAs(visitor.actor), confirmAccess: call.admit, signal, onStep })
       .then((outcome) => call.report(outcome))
       .finally(() => running.delete(call))
   }

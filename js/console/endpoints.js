@@ -1,7 +1,7 @@
 // What the page can open a stream to.
 /** @import { Context } from 'koishi' */
 /** @import { JobStream } from '../..' */
-/** @import { EndpointTable } from './types' */
+/** @import { ActingAs, EndpointTable } from './types' */
 const { Readable } = require('node:stream')
 const { z } = require('zod')
 const { decodeOutput, incompleteTail } = require('../text/output')
@@ -33,16 +33,18 @@ async function* decoded(job, codePage) {
 
 /**
  * @param {Context} ctx
+ * @param {ActingAs} actingAs
  * @returns {EndpointTable}
  */
-function createEndpoints(ctx) {
+function createEndpoints(ctx, actingAs) {
   const environment = ctx.chatluna_environment
   return {
     jobOutput: {
       input: z.object({ name, conversationId: name, id: name }),
-      async open({ name, conversationId, id }, { signal }) {
+      async open({ name, conversationId, id }, { actor, signal }) {
         const options = { passive: true, signal }
         const machine = await environment.open(name, conversationId, options)
+        actingAs(actor).record({ change: 'job-watched', machine: name, detail: `${conversationId}\n${id}` })
         return Readable.from(decoded(machine.attachJob(id, options), machine.codePage), { objectMode: false })
       },
     },

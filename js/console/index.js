@@ -1,9 +1,11 @@
 /** @import { Context } from 'koishi' */
 /** @import { Config } from '../..' */
 /** @import { Part } from './api' */
+/** @import { ActingAs } from './types' */
 const path = require('node:path')
 const { isEnvironmentError } = require('../errors')
 const { loggerOf } = require('../logger')
+const { changesBy } = require('../service/audited')
 const { admit } = require('./access')
 const { serveCalls } = require('./calls')
 const { createEndpoints } = require('./endpoints')
@@ -41,11 +43,17 @@ function announceChanges(ctx, config) {
 /**
  * Adds the Environment page to the console.
  * @param {Context} ctx
- * @param {Required<Config>} config
+ * @param {import('../chat').Services} parts
  */
-function apply(ctx, config) {
-  serveCalls(ctx, config, createMethods(ctx, config))
-  serveStreams(ctx, createEndpoints(ctx))
+function apply(ctx, parts) {
+  const { config, policy } = parts
+  /** @type {ActingAs} */
+  const actingAs = (by) => ({
+    environment: changesBy(parts, by),
+    record: (change) => policy.recordChange({ ...change, by }),
+  })
+  serveCalls(ctx, config, createMethods(ctx, config), actingAs)
+  serveStreams(ctx, createEndpoints(ctx, actingAs))
   announceChanges(ctx, config)
   ctx.console.addEntry(path.join(__dirname, 'dist'))
 }

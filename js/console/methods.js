@@ -6,8 +6,9 @@ const { z } = require('zod')
 const { visible } = require('../chat/text')
 const { environmentError } = require('../errors')
 const { showChat } = require('../policy/people')
+const { requireRevision } = require('../store/revisions')
 const { requireApprover } = require('./access')
-const { raiseAuthority, searchAccounts } = require('./accounts')
+const { nameApprover, searchAccounts } = require('./accounts')
 const { readOverview } = require('./overview')
 const { applyRecipe, planRecipe } = require('./recipes')
 const { findGlobalScene } = require('./scenes')
@@ -20,7 +21,8 @@ const MAX_AUDIT_PAGE = 200
 const name = z.string().min(1).max(MAX_NAME_LENGTH)
 const nothing = z.object({})
 const account = z.object({ platform: name, userId: name })
-const draft = z.object({ config: z.record(z.unknown()), create: z.boolean(), clearSecrets: z.array(name) })
+const revision = name.optional()
+const draft = z.object({ config: z.record(z.unknown()), create: z.boolean(), clearSecrets: z.array(name), revision })
 const choices = z.object({
   recipe: z.enum(['personal', 'home', 'public', 'parallel']),
   machine: name,
@@ -65,16 +67,16 @@ function machineMethods(ctx, config) {
     },
     save: {
       input: draft,
-      run: ({ config, ...options }, { signal, onStep }) =>
+      run: ({ config, ...options }, { environment, signal, onStep }) =>
         environment.save(asMachine(config), { ...options, signal, onStep }),
     },
     close: {
       input: z.object({ name, conversationId: name.optional() }),
-      run: ({ name, conversationId }) => environment.close(name, conversationId),
+      run: ({ name, conversationId }, { environment }) => environment.close(name, conversationId),
     },
     remove: {
-      input: z.object({ name, force: z.boolean().optional() }),
-      run: ({ name, force }) => environment.remove(name, { force }),
+      input: z.object({ name, force: z.boolean().optional(), revision }),
+      run: ({ name, ...options }, { environment }) => environment.remove(name, options),
     },
     activity: {
       input: z.object({ name }),
@@ -85,12 +87,13 @@ function machineMethods(ctx, config) {
     },
     killJob: {
       input: z.object({ name, conversationId: name, id: name }),
-      async run({ name, conversationId, id }, { signal }) {
+      async run({ name, conversationId, id }, { record, signal }) {
         // Opening would make a new sandbox for a conversation whose own has been closed meanwhile.
-        const jobs = await environment.jobs(name, conversationId)
-        if (!jobs.some((job) => job.id === id)) throw environmentError('NOT_FOUND', `there is no job ${id}`)
+        const job = (await environment.jobs(name, conversationId)).find((each) => each.id === id)
+        if (!job) throw environmentError('NOT_FOUND', `there is no job ${id}`)
         const machine = await environment.open(name, conversationId, { signal })
         await machine.killJob(id)
+        record({ change: 'job-killed', machine: name, detail: `${conversationId}\n${id}: ${job.command}` })
       },
     },
   })
@@ -101,24 +104,25 @@ function sceneMethods(ctx) {
   const environment = ctx.chatluna_environment
   return /** @satisfies {Partial<MethodTable>} */ ({
     setDefault: {
-      input: z.object({ name, allow: z.boolean() }),
-      async run({ name, allow }) {
-        await environment.setDefault(name)
-        if (!allow) return
-        const base = findGlobalScene(await environment.scenes())
-        await environment.saveScene({ ...base, allowedMachines: [...new Set(base.allowedMachines).add(name)] })
+      input: z.object({ name, allow: z.boolean(), revision }),
+      async run({ name, allow, revision }, call) {
+        const base = findGlobalScene(await environment.scenes({ revisions: true }))
+        requireRevision('the global scene', revision, base.revision)
+        if (!allow) return call.environment.setDefault(name)
+        const allowedMachines = [...new Set(base.allowedMachines).add(name)]
+        await call.environment.saveScene({ ...base, defaultMachine: name, allowedMachines })
       },
     },
     saveScene: {
       input: z.object({ scene: z.record(z.unknown()), create: z.boolean() }),
-      async run({ scene, create }) {
-        if (create && (await environment.scenes()).some(({ id }) => id === String(scene.id).trim())) {
-          throw environmentError('INVALID', 'a scene has this id', { field: 'id', reason: 'console.scene-exists' })
-        }
-        await environment.saveScene(/** @type {Scene} */ (/** @type {unknown} */ (scene)))
+      async run({ scene, create }, { environment }) {
+        await environment.saveScene(/** @type {Scene} */ (/** @type {unknown} */ (scene)), { create })
       },
     },
-    removeScene: { input: z.object({ id: name }), run: ({ id }) => environment.removeScene(id) },
+    removeScene: {
+      input: z.object({ id: name, revision }),
+      run: ({ id, revision }, { environment }) => environment.removeScene(id, { revision }),
+    },
     explain: {
       input: account.extend({ guildId: name.optional(), channelId: name.optional(), direct: z.boolean() }),
       run: (speaker) => environment.explain(speaker),
@@ -134,11 +138,10 @@ function setUpMethods(ctx, config) {
   return /** @satisfies {Partial<MethodTable>} */ ({
     planRecipe: { input: choices, run: (choices) => planRecipe(ctx, config, choices) },
     applyRecipe: {
-      input: z.object({ choices, shown: z.array(z.unknown()) }),
-      run({ choices, shown }, call) {
+      input: z.object({ choices, shown: z.array(z.unknown()), revision }),
+      run({ choices, ...seen }, call) {
         if (choices.owner) requireApprover(config, call)
-        const { signal, onStep } = call
-        return applyRecipe(ctx, config, choices, { shown, signal, onStep })
+        return applyRecipe(ctx, config, choices, seen, call)
       },
     },
     accounts: {
@@ -149,7 +152,7 @@ function setUpMethods(ctx, config) {
       input: account,
       run(account, call) {
         requireApprover(config, call)
-        return raiseAuthority(ctx, account, config.approverAuthority)
+        return nameApprover(ctx, account, config.approverAuthority, call)
       },
     },
   })
@@ -176,7 +179,7 @@ function approvalMethods(ctx, config) {
         return environment.answer(code, answer, call.actor)
       },
     },
-    revokeGrant: { input: z.object({ id: name }), run: ({ id }) => environment.revokeGrant(id) },
+    revokeGrant: { input: z.object({ id: name }), run: ({ id }, { environment }) => environment.revokeGrant(id) },
     audit: {
       input: z.object({
         before: z.number().int().optional(),

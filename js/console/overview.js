@@ -18,7 +18,8 @@ const RECIPE_ROWS = /** @type {RecipeRow[]} */ (
  * @returns {Promise<MachineRow[]>}
  */
 async function readMachines({ chatluna_environment: environment }) {
-  const [machines, explanation] = await Promise.all([environment.list(), environment.explain(ANYONE)])
+  const machines = await environment.list({ revisions: true })
+  const explanation = await environment.explain(ANYONE)
   const needed = new Map(explanation.machines.map((verdict) => [verdict.machine, verdict.neededAuthority]))
   return machines.flatMap((machine) => {
     const neededAuthority = needed.get(machine.name)
@@ -33,7 +34,8 @@ async function readMachines({ chatluna_environment: environment }) {
  * @returns {Promise<Overview>}
  */
 async function readOverview(ctx, { approverAuthority }) {
-  const [machines, scenes] = await Promise.all([readMachines(ctx), ctx.chatluna_environment.scenes()])
+  const machines = await readMachines(ctx)
+  const scenes = await ctx.chatluna_environment.scenes({ revisions: true })
   const setUp = { machines, scenes, approverAuthority }
   return { ...setUp, notices: await findNotices(ctx, setUp), kinds: KIND_ROWS, recipes: RECIPE_ROWS }
 }

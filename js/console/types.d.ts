@@ -3,6 +3,8 @@ import type {} from '@koishijs/plugin-auth'
 import type { Client } from '@koishijs/plugin-console'
 import type { ZodType } from 'zod'
 import type { TestStep } from '../..'
+import type { Changes } from '../service/types'
+import type { Change } from '../store/audit'
 import type { Endpoints, Methods, Problem } from './api'
 
 declare module '@koishijs/console' {
@@ -21,7 +23,15 @@ export interface Visitor {
   authority: number
 }
 
-export interface Call extends Visitor {
+/** The ways to change something, which the audit log puts down to one visitor. */
+export interface Powers {
+  environment: Changes
+  record(change: Omit<Change, 'by'>): void
+}
+
+export type ActingAs = (actor: string) => Powers
+
+export interface Call extends Visitor, Powers {
   /** Fires when the operator cancels, the browser leaves or loses access, or the plugin unloads. */
   signal: AbortSignal
   /** Admits the browser again, for a change that comes after slow work. */

@@ -31,8 +31,8 @@ const speakerSchema = z.object({
  */
 async function createPolicy(ctx, config, machines) {
   const whileLoaded = createWhileLoaded(ctx)
-  const scenes = await createScenes(ctx, machines)
   const audit = await openAudit(ctx)
+  const scenes = await createScenes(ctx, machines, audit)
   const grants = new Grants(ctx, audit)
   const questions = new Questions(ctx, config, grants)
   const quota = await createQuota(ctx, machines, audit)
@@ -65,10 +65,10 @@ async function createPolicy(ctx, config, machines) {
     audit: audit.read,
     record: (entry) => audit.begin()(entry),
     recordChange: audit.recordChange,
-    async forgetMachine(name) {
+    async forgetMachine(name, by) {
       questions.forgetMachine(name)
       grants.forgetMachine(name)
-      await scenes.forgetMachine(name)
+      await scenes.forgetMachine(name, by)
     },
     forgetConversation: quota.forgetConversation,
   }

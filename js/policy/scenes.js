@@ -1,13 +1,16 @@
 // The operator's side of scenes: the presets, and checked changes.
 /** @import { Context } from 'koishi' */
-/** @import { Scene } from '../..' */
-/** @import { Machines } from '../service/types' */
+/** @import { AuditedChange, Environment, Scene } from '../..' */
+/** @import { Attributed, Machines } from '../service/types' */
+/** @import { Audit } from '../store/audit' */
 /** @import { Records } from '../store/records' */
 const { z } = require('zod')
 const { environmentError } = require('../errors')
 const { createSequence } = require('../sequence')
 const { PRESET } = require('../service/kinds')
+const { describeEdits } = require('../store/edits')
 const { openRecords } = require('../store/records')
+const { requireRevision, revisionOf } = require('../store/revisions')
 const { invalid, validate } = require('../validate')
 const { GLOBAL_SCENE, withoutMachine } = require('./decide')
 
@@ -38,6 +41,7 @@ const modeSchema = z.enum(['allow', 'ask', 'deny'])
 // Strict, because a misspelt condition that was dropped would make the scene match more people.
 const sceneSchema = z.object({
   id: idSchema,
+  revision: z.string(),
   match: z.object({
     channelId: idSchema,
     guildId: idSchema,
@@ -79,11 +83,17 @@ function completeGlobal({ match = {}, ...scene }, machines) {
 /** @type {(a: Scene, b: Scene) => number} */
 const globalFirst = (a, b) => Number(b.id === GLOBAL_SCENE) - Number(a.id === GLOBAL_SCENE) || (a.id < b.id ? -1 : 1)
 
+/** @param {Scene} [scene] */
+function flatten({ id, match = {}, ...settings } = { id: '' }) {
+  return { ...Object.fromEntries(Object.entries(match).map(([key, value]) => [`match.${key}`, value])), ...settings }
+}
+
 /**
  * @param {Context} ctx
  * @param {Machines} machines
+ * @param {Audit} audit
  */
-async function createScenes(ctx, machines) {
+async function createScenes(ctx, machines, audit) {
   /** @type {Records<Scene>} */
   const store = await openRecords(ctx, 'scene')
   const all = () => [...store.all.values()]
@@ -95,14 +105,38 @@ async function createScenes(ctx, machines) {
   }
 
   /**
+   * @param {string} id
+   * @param {string | undefined} revision
+   */
+  function refuseIfStale(id, revision) {
+    const scene = store.all.get(id)
+    requireRevision(`the scene "${id}"`, revision, scene && revisionOf(scene))
+  }
+
+  /**
+   * @param {string} id
+   * @param {Scene | undefined} after Nothing removes it.
+   * @param {{ by: string, change?: AuditedChange, machine?: string }} cause
+   */
+  async function put(id, after, cause) {
+    const before = store.all.get(id)
+    await (after ? store.set(id, after) : store.delete(id))
+    const edits = describeEdits(flatten(before), flatten(after))
+    if (before && after && !edits) return
+    const change = before && after ? 'scene-edited' : after ? 'scene-added' : 'scene-removed'
+    audit.recordChange({ change, ...cause, detail: `${id}\n${edits}`.trimEnd() })
+  }
+
+  /**
    * Changes run one at a time, so each is planned from the result of the one before.
+   * @param {Parameters<typeof put>[2]} cause
    * @param {(current: ReadonlyMap<string, Scene>) => { save?: Scene[], remove?: string }} plan
    */
-  const change = (plan) => inTurn(async () => {
+  const change = (cause, plan) => inTurn(async () => {
     const defaultBefore = global().defaultMachine
     const { save = [], remove } = plan(store.all)
-    for (const scene of save) await store.set(scene.id, scene)
-    if (remove !== undefined) await store.delete(remove)
+    for (const scene of save) await put(scene.id, scene, cause)
+    if (remove !== undefined) await put(remove, undefined, cause)
     ctx.emit('chatluna-environment/change', 'scenes')
     if (global().defaultMachine !== defaultBefore) ctx.emit('chatluna-environment/change', 'machines')
   })
@@ -110,13 +144,24 @@ async function createScenes(ctx, machines) {
   return {
     current: all,
     defaultMachine: () => global().defaultMachine,
-    list: async () => structuredClone(all()).sort(globalFirst),
 
-    /** @param {Scene} input */
-    async save(input) {
+    /** @type {Environment['scenes']} */
+    list: async ({ revisions } = {}) => structuredClone(all()).sort(globalFirst)
+      .map((scene) => (revisions ? { ...scene, revision: revisionOf(scene) } : scene)),
+
+    /**
+     * @param {Scene} input
+     * @param {{ create?: boolean } | undefined} options
+     * @param {string} by
+     */
+    async save(input, { create } = {}, by) {
       /** @type {Scene} Without undefined fields, which would hide the global scene's defaults. */
-      const scene = JSON.parse(JSON.stringify(validate(sceneSchema, input, 2)))
-      await change((scenes) => {
+      const { revision, ...scene } = JSON.parse(JSON.stringify(validate(sceneSchema, input, 2)))
+      await change({ by }, (scenes) => {
+        if (create && scenes.has(scene.id)) {
+          throw environmentError('INVALID', 'id: a scene has this id', { field: 'id', reason: 'console.scene-exists' })
+        }
+        refuseIfStale(scene.id, revision)
         checkMachines(scene, machines)
         if (scenes.size >= MAX_SCENES && !scenes.has(scene.id)) {
           throw environmentError('LIMIT', `there are already ${MAX_SCENES} scenes`)
@@ -125,21 +170,22 @@ async function createScenes(ctx, machines) {
       })
     },
 
-    /** @param {string} id */
-    remove: (id) => change((scenes) => {
+    /** @type {Attributed<Environment['removeScene']>} */
+    remove: (id, { revision } = {}, by) => change({ by }, (scenes) => {
       if (id === GLOBAL_SCENE) throw invalid('id', 'the global scene cannot be removed')
       if (!scenes.has(id)) throw environmentError('NOT_FOUND', `there is no scene named "${id}"`)
+      refuseIfStale(id, revision)
       return { remove: id }
     }),
 
-    /** @param {string} name */
-    setDefault: (name) => change(() => {
+    /** @type {(name: string, by: string) => Promise<void>} */
+    setDefault: (name, by) => change({ by, change: 'default-set', machine: name }, () => {
       if (!machines.summary(name)) throw environmentError('NOT_FOUND', `there is no machine named "${name}"`)
       return { save: [{ ...global(), defaultMachine: name }] }
     }),
 
-    /** @param {string} name */
-    forgetMachine: (name) => change(() => ({
+    /** @type {(name: string, by: string) => Promise<void>} */
+    forgetMachine: (name, by) => change({ by, machine: name }, () => ({
       save: all()
         .filter(({ defaultMachine, allowedMachines }) => defaultMachine === name || allowedMachines?.includes(name))
         .map((scene) => withoutMachine(scene, name)),

@@ -2,7 +2,7 @@ import type {
   Action, Approval, AuditEntry, Config, Environment, ExecRequest, ExecResult, Explanation, FileOptions, JobInfo,
   Machine, Scene, Speaker,
 } from '../..'
-import type { Machines, MachineSummary } from '../service/types'
+import type { Attributed, Machines, MachineSummary } from '../service/types'
 import type { Audit, Change } from '../store/audit'
 import type { Grants } from './grants'
 import type { Questions } from './questions'
@@ -10,16 +10,17 @@ import type { createQuota } from './quota'
 import type { createWhileLoaded } from './while-loaded'
 
 /** These are closures, so the service can copy them off the object. */
-export interface Policy extends Pick<
-  Environment,
-  'scenes' | 'saveScene' | 'removeScene' | 'setDefault' | 'approvals' | 'answer' | 'grants' | 'revokeGrant' | 'audit'
-> {
+export interface Policy
+  extends Pick<Environment, 'scenes' | 'approvals' | 'answer' | 'grants' | 'revokeGrant' | 'audit'> {
+  saveScene: Attributed<Environment['saveScene']>
+  removeScene: Attributed<Environment['removeScene']>
+  setDefault(name: string, by: string): Promise<void>
   usable(speaker: Speaker): Promise<string[]>
   explain(speaker: Speaker): Promise<Explanation>
   /** The global scene's default. */
   defaultMachine(): string | undefined
   /** Erases a deleted machine from scenes, grants and questions. It never widens a scene. */
-  forgetMachine(name: string): Promise<void>
+  forgetMachine(name: string, by: string): Promise<void>
   forgetConversation(conversationId: string): Promise<void>
   /**
    * Decides who is calling and on which machine, and opens nothing. This and every method of the

@@ -8,8 +8,9 @@ const { loggerOf } = require('../logger')
 const { addon } = require('../native')
 const { createSequence } = require('../sequence')
 const { onConsoleChange, openConsolePort } = require('../sign-in')
-const { openMachineStore } = require('../store/machines')
+const { machineRevision, openMachineStore } = require('../store/machines')
 const { openInstallation } = require('../store/meta')
+const { requireRevision } = require('../store/revisions')
 const { openSandboxStore } = require('../store/sandboxes')
 const { stampOf } = require('./addon-settings')
 const { commonFacts } = require('./common-facts')
@@ -23,7 +24,7 @@ const { selfCheck } = require('./self-check')
 
 /** @import { MachineConfig, SaveOptions } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
-/** @import { Machines, MachineSummary } from './types' */
+/** @import { MachineEdit, Machines, MachineSummary } from './types' */
 
 const MAX_MACHINES = 1000
 const SWEEP_EVERY_MS = 10_000
@@ -98,6 +99,9 @@ async function createMachines(ctx) {
     if (isUnloaded) throw environmentError('CANCELLED', 'the plugin was unloaded')
   }
   const changed = () => ctx.emit('chatluna-environment/change', 'machines')
+  /** @type {((edit: MachineEdit) => void)[]} */
+  const editListeners = []
+  const edited = (/** @type {MachineEdit} */ edit) => editListeners.forEach((listener) => listener(edit))
   /** @param {unknown} error */
   const warn = (error) => isEnvironmentError(error, 'CANCELLED') || logger.warn('%s', messageOf(error))
   /** @type {(...change: Parameters<typeof sandboxStore.put>) => void} */
@@ -131,7 +135,9 @@ async function createMachines(ctx) {
         const lastSeen = commonFacts(machine.config, facts)
         const pin = hostKey && !('hostKey' in machine.config) && { hostKey }
         if (!pin && isDeepStrictEqual(lastSeen, machine.stored.lastSeen)) return
-        machine.stored = { ...machine.stored, config: { ...machine.config, ...pin }, lastSeen, wasReached: true }
+        const before = machine.stored
+        machine.stored = { ...before, config: { ...machine.config, ...pin }, lastSeen, wasReached: true }
+        if (pin) edited({ by: '', before, after: machine.stored })
         serially(() => machines.get(machine.config.name) === machine && store.note(machine.stored)).catch(warn)
       },
     })
@@ -153,10 +159,20 @@ async function createMachines(ctx) {
   }
 
   /**
+   * @param {string} name
+   * @param {string | undefined} revision
+   */
+  function refuseIfStale(name, revision) {
+    const machine = machines.get(name)
+    requireRevision(`the machine "${name}"`, revision, machine && machineRevision(machine.stored))
+  }
+
+  /**
    * @param {MachineConfig} given
    * @param {SaveOptions} options
    */
-  function complete(given, { create, clearSecrets = [] }) {
+  function complete(given, { create, clearSecrets = [], revision }) {
+    refuseIfStale(given.name, revision)
     const machine = machines.get(given.name)
     if (machine && create) {
       throw environmentError('INVALID', `name: ${given.name} is taken`, { field: 'name', reason: 'machine.name-taken' })
@@ -177,22 +193,28 @@ async function createMachines(ctx) {
     }
   }
 
-  /** @param {MachineConfig} config */
-  async function put(config) {
+  /**
+   * @param {MachineConfig} config
+   * @param {string} by
+   */
+  async function put(config, by) {
     refuseIfUnloaded()
     refuseImpossibleSave(config)
     const old = machines.get(config.name)
     const stored = { ...fresh(config), ...old && { id: old.stored.id, wasReached: old.stored.wasReached } }
     const replaced = old?.config.kind === config.kind ? undefined : old
     const leftBehind = await replaced?.close() ?? []
+    const before = old?.stored
     await store.save(stored)
+    edited({ by, before, after: stored })
     await replaced?.detach()
     refuseIfUnloaded()
     const machine = old && !replaced ? Object.assign(old, { stored }) : add(stored)
     // Another machine's key file may have become a protected path here.
     for (const each of machines.values()) each.invalidate({ reconnect: each === machine })
-    for (const warning of leftBehind) machine.warnings.set(warning.reason, warning)
     watchSandboxes(machine)
+    if (before) leftBehind.push(...await store.eraseDroppedSecrets(before, stored))
+    for (const warning of leftBehind) machine.warnings.set(warning.reason, warning)
     changed()
   }
 
@@ -215,6 +237,7 @@ async function createMachines(ctx) {
   machines.forEach(watchSandboxes)
 
   return {
+    onEdit: (listener) => void editListeners.push(listener),
     summaries: () => [...machines.values()].map(summarize),
 
     summary(name) {
@@ -227,13 +250,14 @@ async function createMachines(ctx) {
       return machine?.kind.isolated ? machine.factsOf(keyOf(conversationId)) : machine?.stored.lastSeen
     },
 
-    list: () => [...machines.values()].map((machine) => structuredClone({
+    list: ({ revisions } = {}) => [...machines.values()].map((machine) => structuredClone({
       name: machine.config.name,
       kind: machine.config.kind,
       connected: machine.isConnected,
       conversations: machine.conversationCount,
       sandboxes: machine.sandboxes.size,
       config: machine.config,
+      ...revisions && { revision: machineRevision(machine.stored) },
       storedSecrets: Object.keys(machine.stored.secrets),
       lostSecrets: machine.stored.lostSecrets,
       lastSeen: machine.stored.lastSeen,
@@ -242,26 +266,29 @@ async function createMachines(ctx) {
 
     test: async (input, options = {}) => tests.test(complete(parseConfig(input), options), options),
 
-    async save(input, options = {}) {
+    async save(input, options = {}, by) {
       const given = parseConfig(input)
       const config = complete(given, options)
       refuseImpossibleSave(config)
       const old = machines.get(config.name)?.config
       const needsImage = !old || !isSamePlace(old, config) || stampOf(old) !== stampOf(config)
       if (kindOf(config).isolated && needsImage) await tests.prepare(config, options)
-      await serially(() => put(complete(given, options)))
+      await serially(() => put(complete(given, options), by))
     },
 
     close: async (name, conversationId) => ({ warnings: await find(name).close(optionalKeyOf(conversationId)) }),
 
-    async remove(name, { force } = {}) {
+    async remove(name, { force, revision } = {}, by) {
       const machine = find(name)
+      refuseIfStale(machine.config.name, revision)
       const warnings = await machine.close().catch((error) => (force ? leftSandboxes(error) : Promise.reject(error)))
       await serially(async () => {
         refuseIfUnloaded()
         if (machines.get(machine.config.name) !== machine) return
+        refuseIfStale(machine.config.name, revision)
         await store.remove(machine.stored.id)
         machines.delete(machine.config.name)
+        edited({ by, before: machine.stored })
         changed()
       })
       // A call may have made another sandbox while the machine was closing.
@@ -270,6 +297,7 @@ async function createMachines(ctx) {
       }
       await machine.detach()
       await sandboxStore.removeAll(machine.stored.id)
+      warnings.push(...await store.eraseDroppedSecrets(machine.stored))
       // The machine is gone from the page, so this is the only lasting trace.
       for (const { message } of warnings) logger.warn('removed %s, but could not %s', machine.config.name, message)
       return { warnings }

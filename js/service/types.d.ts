@@ -1,4 +1,5 @@
 import type { Environment, MachineConfig, MachineInfo, SandboxInfo, TargetFacts, TestStep, Warning } from '../..'
+import type { StoredMachine } from '../store/machines'
 import type { Description } from './kinds/types'
 import type { CallOptions } from './machine/call'
 
@@ -13,15 +14,29 @@ export interface MachineSummary {
   authority: number
 }
 
+/** The service's methods that change something. */
+export type Changes =
+  Pick<Environment, 'save' | 'close' | 'remove' | 'setDefault' | 'saveScene' | 'removeScene' | 'revokeGrant'>
+
+/** One of those, with a last argument that says who makes the change. */
+export type Attributed<Method extends (...args: any[]) => unknown> =
+  (subject: Parameters<Method>[0], options: Parameters<Method>[1], by: string) => ReturnType<Method>
+
+/** `by` is empty for a host key that the first connection pinned. */
+export interface MachineEdit { by: string, before?: StoredMachine, after?: StoredMachine }
+
 /** The machines, without any policy. */
-export interface Machines
-  extends Pick<Environment, 'test' | 'save' | 'close' | 'remove' | 'open' | 'sandboxes' | 'jobs'> {
+export interface Machines extends Pick<Environment, 'test' | 'close' | 'open' | 'sandboxes' | 'jobs'> {
+  save: Attributed<Environment['save']>
+  remove: Attributed<Environment['remove']>
+  /** The listener hears of each change to the settings once it is made. */
+  onEdit(listener: (edit: MachineEdit) => void): void
   /** From memory: these open nothing. */
   summaries(): MachineSummary[]
   summary(name: string): MachineSummary | undefined
   /** What this conversation may be told of the machine. On a sandbox these are its own words. */
   factsOf(name: string, conversationId: string): TargetFacts | undefined
-  list(): Omit<MachineInfo, 'isDefault'>[]
+  list(options?: { revisions?: boolean }): Omit<MachineInfo, 'isDefault'>[]
   /** Whether the conversation has a running job there, or its target cannot say. */
   mayHaveJob(name: string, conversationId: string): Promise<boolean>
 }

@@ -15,11 +15,12 @@ const { FORMAT, rowKey } = require('./columns')
 /**
  * @typedef {object} Change
  * @property {AuditedChange} change
- * @property {string} by A `session.uid`, `console:<name>`, `console`, `service` for other plugins, or '' for nobody.
+ * @property {string} by A `session.uid`, `console:<name>`, `console`, `service:<plugin>`, `service`, or '' for nobody.
  * @property {string} [machine]
  * @property {string} [detail] What changed. Never a secret.
  * @property {string} [grant]
  * @property {string} [rule]
+ * @property {string} [outcome] Why it did not wholly succeed.
  */
 
 const TABLE = 'chatluna_environment_audit'

@@ -1,7 +1,10 @@
+const { warningOf } = require('../errors')
 const { FORMAT, LONG_TEXT } = require('./columns')
+const { eraseOldRows } = require('./erase')
+const { revisionOf } = require('./revisions')
 const { openVault } = require('./secrets')
 
-/** @import { MachineConfig, TargetFacts } from '../..' */
+/** @import { MachineConfig, TargetFacts, Warning } from '../..' */
 
 const TABLE = 'chatluna_environment_machine'
 
@@ -11,9 +14,16 @@ const TABLE = 'chatluna_environment_machine'
  * @property {MachineConfig} config Without secrets.
  * @property {Record<string, string>} secrets
  * @property {string[]} lostSecrets Fields whose stored value cannot be decrypted.
+ * @property {string} [sealed] The secrets as they are stored.
  * @property {TargetFacts} [lastSeen]
  * @property {boolean} wasReached It may have jobs.
  */
+
+/**
+ * It is made from the secrets' ciphertext, so it cannot confirm a guess at one.
+ * @param {StoredMachine} machine
+ */
+const machineRevision = ({ id, config, sealed }) => revisionOf([id, config, sealed])
 
 /**
  * @param {import('koishi').Context} ctx
@@ -51,13 +61,17 @@ async function openMachineStore(ctx, dataDir) {
           config: JSON.parse(config),
           secrets: Object.fromEntries(opened.flatMap(([field, secret]) => (secret ? [[field, secret]] : []))),
           lostSecrets: opened.filter(([, secret]) => !secret).map(([field]) => field),
+          sealed: secrets,
           lastSeen: lastSeen ? JSON.parse(lastSeen) : undefined,
           wasReached,
         }
       })
     },
 
-    /** @param {StoredMachine} machine */
+    /**
+     * Sets the machine's `sealed`.
+     * @param {StoredMachine} machine
+     */
     async save(machine) {
       /** @type {Record<string, string>} */
       const sealed = {}
@@ -66,9 +80,9 @@ async function openMachineStore(ctx, dataDir) {
       }
       const [existing] = await database.get(TABLE, { id: machine.id }, ['createdAt'])
       const createdAt = existing?.createdAt ?? Date.now()
-      await database.upsert(TABLE, [
-        { id: machine.id, format: FORMAT, ...columnsOf(machine), secrets: JSON.stringify(sealed), createdAt },
-      ])
+      const secrets = JSON.stringify(sealed)
+      await database.upsert(TABLE, [{ id: machine.id, format: FORMAT, ...columnsOf(machine), secrets, createdAt }])
+      machine.sealed = secrets
     },
 
     /**
@@ -83,7 +97,21 @@ async function openMachineStore(ctx, dataDir) {
     async remove(id) {
       await database.remove(TABLE, { id })
     },
+
+    /**
+     * Follows a save or a removal. If that dropped a secret, its old copies leave the database's file too.
+     * @param {StoredMachine} before
+     * @param {StoredMachine} [after]
+     * @returns {Promise<Warning[]>}
+     */
+    async eraseDroppedSecrets({ secrets, lostSecrets }, after) {
+      const isDropped = Object.keys(secrets).some((field) => secrets[field] !== after?.secrets[field])
+      if (!isDropped && lostSecrets.length === 0) return []
+      return eraseOldRows(ctx, TABLE).then(() => [], (error) => {
+        return [warningOf('secret.not-erased', 'wipe a secret from the database\'s file', error)]
+      })
+    },
   }
 }
 
-module.exports = { openMachineStore }
+module.exports = { machineRevision, openMachineStore }

@@ -2,7 +2,7 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
-const { startService } = require('../support/service')
+const { startService, until } = require('../support/service')
 
 const SECRET = ' correct horse 电池 staple '
 /** Never connected to: saving an SSH machine opens nothing. */
@@ -46,6 +46,56 @@ test('a secret can be cleared, and goes with its machine', async (t) => {
   await environment.save({ ...NAS, password: SECRET })
   await environment.remove('nas')
   assert.deepEqual((await rows()).map((row) => row.secrets), ['{}'])
+})
+
+const DROPS = {
+  'deleting its machine': (environment) => environment.remove('nas'),
+  'replacing it': (environment) => environment.save({ ...NAS, password: 'another' }),
+  'clearing it': (environment) => environment.save({ ...NAS, privateKeyPath: 'key' }, { clearSecrets: ['password'] }),
+  'a change of kind': (environment) => environment.save({ kind: 'local', name: 'nas' }),
+}
+for (const [drop, perform] of Object.entries(DROPS)) {
+  test(`${drop} takes every copy of a secret out of the SQLite file`, async (t) => {
+    const { service: { environment, baseDir }, rows } = await serviceWithSecret(t)
+    const copies = []
+    // Each save encrypts it anew, and rows of other sizes move about in the file.
+    for (const size of [9000, 10, 3000, 20_000]) {
+      await environment.save({ ...NAS, env: { PADDING: 'x'.repeat(size) } })
+      await environment.save({ kind: 'local', name: `other${size}`, env: { PADDING: 'y'.repeat(size / 10) } })
+      copies.push(...(await rows()).flatMap((row) => JSON.parse(row.secrets).password ?? []))
+    }
+    const inFiles = () => fs.readdirSync(baseDir).filter((name) => name.startsWith('koishi.db'))
+      .flatMap((name) => copies.filter((copy) => fs.readFileSync(path.join(baseDir, name)).includes(copy)))
+    assert.notDeepEqual(inFiles(), [])
+    await perform(environment)
+    assert.deepEqual(inFiles(), [])
+  })
+}
+
+test('a secret is wiped after another plugin\'s transaction, and a failure to wipe it is reported', async (t) => {
+  const { service: { environment, app }, info, rows } = await serviceWithSecret(t)
+  let commit
+  const transaction = app.database.withTransaction(async (database) => {
+    await database.get('user', {})
+    await new Promise((resolve) => commit = resolve)
+  })
+  await until(() => commit)
+  const removal = environment.remove('nas')
+  await until(async () => (await rows()).length === 1)
+  commit()
+  await transaction
+  assert.deepEqual(await removal, { warnings: [] })
+
+  const { prototype } = app.database.drivers[0].constructor
+  const run = prototype._run
+  t.mock.method(prototype, '_run', function (sql, ...rest) {
+    if (sql === 'VACUUM') throw new Error('database or disk is full')
+    return run.call(this, sql, ...rest)
+  })
+  await environment.save({ ...NAS, password: SECRET })
+  await environment.save({ ...NAS, password: 'another' })
+  assert.deepEqual((await info()).warnings.map(({ reason }) => reason), ['secret.not-erased'])
+  assert.deepEqual((await environment.remove('nas')).warnings.map(({ reason }) => reason), ['secret.not-erased'])
 })
 
 for (const [loss, lose] of [['lost', fs.rmSync], ['damaged', (file) => fs.writeFileSync(file, 'short')]]) {

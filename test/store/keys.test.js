@@ -40,5 +40,6 @@ test('no two things that the plugin keeps apart have keys that MySQL would take 
   const stored = async (topic) => (await database.get('chatluna_environment_record', { topic })).length
   assert.deepEqual([await stored('scene'), await stored('choice'), await stored('watch')], [IDS.length + 2, 7, 7])
   const audited = await database.get('chatluna_environment_audit', {})
-  assert.equal(new Set(audited.map(({ machine }) => collate(machine))).size, NAMES.length)
+  // A scene's entries have no machine.
+  assert.equal(new Set(audited.map(({ machine }) => collate(machine))).size, [...NAMES, ''].length)
 })

@@ -1,9 +1,11 @@
 // A recipe is planned as a list of changes, which the operator reads before they are made.
 /** @import { Context } from 'koishi' */
-/** @import { Config, SaveOptions, Scene } from '../../..' */
+/** @import { Config, Scene } from '../../..' */
 /** @import { AccountId, Change, MachineRow, Overview, Plan, RecipeChoices } from '../api' */
+/** @import { Call } from '../types' */
 const { environmentError } = require('../../errors')
 const { kindOf } = require('../../service/kinds')
+const { requireRevision, revisionOf } = require('../../store/revisions')
 const { getAccount, updateAccount } = require('../accounts')
 const { readOverview } = require('../overview')
 const { findGlobalScene, findSceneMatching } = require('../scenes')
@@ -98,7 +100,8 @@ async function plan(ctx, { machines, scenes, notices, approverAuthority }, choic
   changes.push(...await accountChanges(ctx, choices, needed))
   const exceptions = scenes.filter((other) => other !== scene && (other.defaultMachine || other.allowedMachines))
     .filter(({ match }) => !choices.guildId || [match?.guildId, match?.channelId].includes(choices.guildId))
-  return { changes, exceptions: exceptions.map(({ id }) => id) }
+  const revision = revisionOf([machine.revision, scene.revision])
+  return { changes, exceptions: exceptions.map(({ id }) => id), revision }
 }
 
 /**
@@ -111,36 +114,57 @@ async function planRecipe(ctx, config, choices) {
 }
 
 /**
+ * @param {Context} ctx
+ * @param {Change & { on: 'account' }} change
+ * @param {Call} call
+ */
+function changeAccount(ctx, { account, name, field, from, to }, call) {
+  // A recipe raises no authority but its owner's.
+  const change = field === 'authority' ? 'approver-named' : 'account-edited'
+  return updateAccount(ctx, account, (current) => {
+    requireRevision(`the user ${name}`, revisionOf(from), revisionOf(Reflect.get(current, field)))
+    return { [field]: to }
+  }, call, change)
+}
+
+/**
  * Tests the machine as it will be, then makes the changes, provided that they are the ones that were shown.
  * @param {Context} ctx
  * @param {Required<Config>} config
  * @param {RecipeChoices} choices
- * @param {{ shown: unknown[] } & Pick<SaveOptions, 'signal' | 'onStep'>} options
+ * @param {{ shown: unknown[], revision?: string }} seen
+ * @param {Call} call
  */
-async function applyRecipe(ctx, config, choices, { shown, ...options }) {
-  const environment = ctx.chatluna_environment
+async function applyRecipe(ctx, config, choices, { shown, revision }, call) {
+  const { environment, signal, onStep } = call
 
-  /** @returns {Promise<[Overview, Change[]]>} */
-  async function confirmedPlan() {
+  /**
+   * @param {string} [revision]
+   * @returns {Promise<[Overview, Change[]]>}
+   */
+  async function confirmedPlan(revision) {
     const overview = await readOverview(ctx, config)
-    const { changes } = await plan(ctx, overview, choices)
-    if (isSame(changes, shown)) return [overview, changes]
+    const now = await plan(ctx, overview, choices)
+    if (isSame(now.changes, shown) && (revision ?? now.revision) === now.revision) return [overview, now.changes]
     throw environmentError('INVALID', 'the set-up has changed meanwhile', { reason: 'console.plan-changed' })
   }
 
-  const [before, changes] = await confirmedPlan()
+  const [before, changes] = await confirmedPlan(revision)
   const fieldsOn = (/** @type {Change['on']} */ on) =>
     Object.fromEntries(changes.filter((change) => change.on === on).map(({ field, to }) => [field, to]))
-  const machineIn = (/** @type {Overview} */ { machines }) =>
-    ({ ...chosenMachine(machines, choices).config, ...fieldsOn('machine') })
-  await environment.test(machineIn(before), options)
+  const tested = chosenMachine(before.machines, choices)
+  await ctx.chatluna_environment.test({ ...tested.config, ...fieldsOn('machine') }, { signal, onStep })
 
   // A test can take minutes, and what others saved in that time must not be written over.
-  const [now] = await confirmedPlan()
-  if (changes.some(({ on }) => on === 'machine')) await environment.save(machineIn(now), { signal: options.signal })
-  await environment.saveScene({ ...chosenScene(now.scenes, choices), ...fieldsOn('scene') })
+  await call.confirmAccess()
+  const [{ machines, scenes }] = await confirmedPlan()
+  const [machine, scene] = [chosenMachine(machines, choices), chosenScene(scenes, choices)]
+  if (changes.some(({ on }) => on === 'machine')) {
+    await environment.save({ ...machine.config, ...fieldsOn('machine') }, { revision: machine.revision, signal })
+  }
+  await environment.saveScene({ ...scene, ...fieldsOn('scene') }, { create: !scene.revision })
   for (const change of changes) {
-    if (change.on === 'account') await updateAccount(ctx, change.account, { [change.field]: change.to })
+    if (change.on === 'account') await changeAccount(ctx, change, call)
   }
 }
 

@@ -1,0 +1,67 @@
+// The service's methods that change something, each of which tells the audit log who called it.
+/** @import { Services } from '../chat' */
+/** @import { StoredMachine } from '../store/machines' */
+/** @import { Changes, MachineEdit } from './types' */
+const { isEnvironmentError, messageOf } = require('../errors')
+const { describeEdits } = require('../store/edits')
+
+/** People put tokens in `env`, although they are told not to. */
+const CONCEALED = ['secrets', 'env']
+
+/** @param {StoredMachine | undefined} stored */
+function settingsOf(stored) {
+  if (!stored) return {}
+  const { config: { name, ...config }, secrets, lostSecrets } = stored
+  return { ...config, secrets: { ...Object.fromEntries(lostSecrets.map((field) => [field, ''])), ...secrets } }
+}
+
+/**
+ * @param {Services['policy']} policy
+ * @param {MachineEdit} edit
+ */
+function recordMachineEdit(policy, { by, before, after }) {
+  const detail = describeEdits(settingsOf(before), settingsOf(after), CONCEALED)
+  const change = before && after ? 'machine-edited' : after ? 'machine-added' : 'machine-removed'
+  if (detail) policy.recordChange({ change, by, machine: (after ?? before)?.config.name, detail })
+}
+
+/**
+ * @param {Services} parts
+ * @param {string} by
+ * @returns {Changes}
+ */
+function changesBy({ machines, policy, conversations }, by) {
+  return {
+    save: (config, options) => machines.save(config, options, by),
+    setDefault: (name) => policy.setDefault(name, by),
+    saveScene: (scene, options) => policy.saveScene(scene, options, by),
+    removeScene: (id, options) => policy.removeScene(id, options, by),
+    revokeGrant: (id, named = by) => policy.revokeGrant(id, named),
+
+    async close(name, conversationId) {
+      const machine = String(name).normalize()
+      const change = conversationId === undefined ? 'machine-closed' : 'conversation-closed'
+      const entry = /** @type {const} */ ({ change, by, machine, detail: conversationId })
+      try {
+        const result = await machines.close(name, conversationId)
+        const outcome = result.warnings.map(({ message }) => `could not ${message}`).join('; ') || undefined
+        policy.recordChange({ ...entry, outcome })
+        return result
+      } catch (error) {
+        // Some sandboxes may be gone all the same.
+        const hasBegun = machines.summary(machine) && !isEnvironmentError(error, 'INVALID')
+        if (hasBegun) policy.recordChange({ ...entry, outcome: messageOf(error) })
+        throw error
+      }
+    },
+
+    async remove(name, options) {
+      const result = await machines.remove(name, options, by)
+      await policy.forgetMachine(name.normalize(), by)
+      await conversations.forgetMachine(name.normalize())
+      return result
+    },
+  }
+}
+
+module.exports = { changesBy, recordMachineEdit }

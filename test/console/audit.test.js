@@ -1,0 +1,137 @@
+// What the audit log says of changes that are made on the page and through the service.
+const assert = require('node:assert/strict')
+const { after, before, test } = require('node:test')
+const { createMethods } = require('../../js/console/methods')
+const { ADMIN, connect, startConsole } = require('./support')
+
+/** Never connected to: saving an SSH machine opens nothing. */
+const NAS = { kind: 'ssh', name: 'nas', host: 'nas.invalid', username: 'bot', root: '/work' }
+
+let host, client
+const called = new Set()
+before(async () => {
+  host = await startConsole({ auth: true })
+  client = await connect(host.url)
+  await client.send('login/password', ADMIN.username, ADMIN.password)
+})
+after(async () => {
+  client.close()
+  await host.stop()
+})
+
+/** The changes that the work adds to the log, oldest first. All must be by the one who is named. */
+async function logged(by, work) {
+  const [{ id: last = 0 } = {}] = await host.environment.audit()
+  await work()
+  const entries = (await host.environment.audit()).filter(({ id, change }) => id > last && change).reverse()
+  for (const { requester } of entries) assert.equal(requester, by)
+  return entries.map(({ change, machine, detail }) => [change, machine, ...detail.split('\n')].filter(Boolean))
+}
+
+function onPage(method, input) {
+  called.add(method)
+  return logged('console:admin', () => client.call(method, input))
+}
+
+const save = (config, clearSecrets = []) => onPage('save', { config, create: false, clearSecrets })
+
+test('a machine\'s changes are logged field by field, with no value of a secret or a variable', async () => {
+  assert.deepEqual(await save({ ...NAS, password: 'hunter2', env: { TOKEN: 'hunter3', OLD: '' } }), [[
+    'machine-added', 'nas', 'kind: ∅ → "ssh"', 'root: ∅ → "/work"', 'env: +"TOKEN" +"OLD"', 'host: ∅ → "nas.invalid"',
+    'username: ∅ → "bot"', 'secrets: +"password"',
+  ]])
+  const edited = { ...NAS, authority: 1, env: { TOKEN: 'hunter4' } }
+  assert.deepEqual(await save({ ...edited, password: 'hunter5' }), [
+    ['machine-edited', 'nas', 'env: ~"TOKEN" -"OLD"', 'secrets: ~"password"', 'authority: ∅ → 1'],
+  ])
+  assert.deepEqual(await save(edited), [])
+  assert.deepEqual(await save({ ...edited, privateKeyPath: 'key' }, ['password']), [
+    ['machine-edited', 'nas', 'secrets: -"password"', 'privateKeyPath: ∅ → "key"'],
+  ])
+  assert.doesNotMatch(JSON.stringify(await host.app.database.get('chatluna_environment_audit', {})), /hunter/)
+})
+
+test('a long value hides no other field\'s change', async () => {
+  const protectedPaths = Array.from({ length: 200 }, (_, index) => `/a/long/path/that/fills/the/entry/${index}`)
+  const [entry] = await save({ kind: 'local', name: 'long', protectedPaths, note: 'n'.repeat(500), undoDays: 1 })
+  assert.deepEqual(entry.slice(2).map((line) => line.split(':')[0]), ['kind', 'note', 'undoDays', 'protectedPaths'])
+  assert.match(entry.at(-1), /…$/)
+})
+
+test('a scene\'s changes are logged, also those that follow from a deleted machine', async () => {
+  const scene = { id: 'family', match: { guildId: '1' }, allowedMachines: ['nas'] }
+  assert.deepEqual(await onPage('saveScene', { scene, create: true }), [
+    ['scene-added', 'family', 'match.guildId: ∅ → "1"', 'allowedMachines: ∅ → ["nas"]'],
+  ])
+  assert.deepEqual(await onPage('saveScene', { scene: { ...scene, write: 'deny' }, create: false }), [
+    ['scene-edited', 'family', 'write: ∅ → "deny"'],
+  ])
+  assert.deepEqual(await onPage('setDefault', { name: 'nas', allow: false }), [
+    ['default-set', 'nas', 'global', 'defaultMachine: "local" → "nas"'],
+  ])
+  const [removal, ...scenes] = await onPage('remove', { name: 'nas' })
+  assert.deepEqual(removal.slice(0, 3), ['machine-removed', 'nas', 'kind: "ssh" → ∅'])
+  assert.deepEqual(scenes, [
+    ['scene-edited', 'nas', 'global', 'defaultMachine: "nas" → ∅'],
+    ['scene-edited', 'nas', 'family', 'allowedMachines: -"nas"'],
+  ])
+  assert.deepEqual(await onPage('removeScene', { id: 'family' }), [
+    ['scene-removed', 'family', 'match.guildId: "1" → ∅', 'allowedMachines: [] → ∅', 'write: "deny" → ∅'],
+  ])
+})
+
+test('approvers and permissions are logged, from a recipe too', async () => {
+  for (const name of ['owner', 'second', 'member']) await host.user(name)
+  const [owner, second, member] = ['owner', 'second', 'member'].map((userId) => ({ platform: 'mock', userId }))
+  await host.environment.save({ kind: 'local', name: 'shared' })
+  const choices = { recipe: 'parallel', machine: 'shared', owner, members: [member] }
+  const { changes: shown } = await client.call('planRecipe', choices)
+  assert.deepEqual(await onPage('applyRecipe', { choices, shown }), [
+    ['machine-edited', 'shared', 'workspacePerConversation: ∅ → true'],
+    ['scene-edited', 'global', 'allowedMachines: +"shared"', 'defaultMachine: ∅ → "shared"'],
+    ['approver-named', 'mock:owner', 'authority: 1 → 4'],
+    ['account-edited', 'mock:member', 'permissions: +"machine:shared"'],
+  ])
+  assert.deepEqual(await onPage('nameApprover', second), [['approver-named', 'mock:second', 'authority: 1 → 4']])
+})
+
+test('watching a job, killing it and closing are logged', async () => {
+  const { id } = await (await host.environment.open('local', 'talk')).startJob({ command: 'sleep 600' })
+  const job = { name: 'local', conversationId: 'talk', id }
+  assert.deepEqual(await logged('console:admin', () => client.openStream('jobOutput', job)), [
+    ['job-watched', 'local', 'talk', id],
+  ])
+  assert.deepEqual(await onPage('killJob', job), [['job-killed', 'local', 'talk', `${id}: sleep 600`]])
+  assert.deepEqual(await onPage('close', job), [['conversation-closed', 'local', 'talk']])
+  assert.deepEqual(await onPage('close', { name: 'local' }), [['machine-closed', 'local']])
+})
+
+test('a grant is logged under the name of who gave it and who revoked it', async () => {
+  const waiting = (await host.user('alice')).call('machine_exec', { machine: 'local', command: 'true' })
+  const { code } = await host.question()
+  assert.equal((await onPage('answer', { code, answer: 'hour' }))[0][0], 'grant-given')
+  await waiting
+  assert.equal((await onPage('revokeGrant', (await host.environment.grants())[0]))[0][0], 'grant-ended')
+})
+
+test('every method of the page is either logged above or changes nothing', () => {
+  assert.deepEqual(Object.keys(createMethods({}, {})).filter((method) => !called.has(method)).sort(), [
+    'accounts', 'activity', 'approvals', 'audit', 'explain', 'overview', 'planRecipe', 'test',
+  ])
+})
+
+test('a change through the service bears the plugin\'s name, and a refused one is not logged as made', async () => {
+  const { chatluna_environment: environment } = await new Promise((apply) => {
+    host.app.plugin({ name: 'backup', inject: ['chatluna_environment'], apply })
+  })
+  const changes = await logged('service:backup', async () => {
+    await environment.save({ kind: 'local', name: 'copy' })
+    await assert.rejects(environment.saveScene({ id: 'copy', defaultMachine: 'missing' }))
+    await assert.rejects(environment.close('missing'))
+    await environment.saveScene({ id: 'copy' })
+    await environment.close('copy')
+  })
+  assert.deepEqual(changes.map(([change]) => change), ['machine-added', 'scene-added', 'machine-closed'])
+  const { remove } = environment
+  assert.equal((await logged('service', () => remove('copy')))[0][0], 'machine-removed')
+})
