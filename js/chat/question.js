@@ -30,12 +30,15 @@ function describe(session, question) {
    */
   function block(label, lines, limit) {
     const title = t(label, { id: typing?.jobId })
-    const characters = [...lines.map((line) => MARGIN + visible(line)).join('\n')]
+    const text = lines.map((line) => MARGIN + visible(line)).join('\n')
+    const length = text.replace(/[\udc00-\udfff]/g, '').length
     return (/** @type {number} */ scale) => {
       const half = Math.ceil(limit * scale / 2)
-      if (characters.length <= 2 * half) return [title, characters.join('')]
-      const [head, tail] = [characters.slice(0, half), characters.slice(-half)].map((part) => part.join(''))
-      return [title, head, t('omitted', { count: characters.length - 2 * half, code }), MARGIN + tail]
+      if (length <= 2 * half) return [title, text]
+      // A character is at most two code units, so only the ends need to be split into characters.
+      const head = [...text.slice(0, 2 * half)].slice(0, half).join('')
+      const tail = [...text.slice(-2 * half)].slice(-half).join('')
+      return [title, head, t('omitted', { count: length - 2 * half, code }), MARGIN + tail]
     }
   }
 
@@ -59,7 +62,7 @@ function describe(session, question) {
     ...command === undefined ? [] : [block(typing ? 'keys' : 'command', command.split('\n'), BRIEF.command)],
     ...stdin ? [block('stdin', stdin.split('\n'), BRIEF.stdin)] : [],
     ...paths.length ? [block('paths', paths, BRIEF.path * paths.length)] : [],
-    ...folders.length ? [block('folders', folders, BRIEF.path * folders.length)] : [],
+    ...question.grantable && folders.length ? [block('folders', folders, BRIEF.path * folders.length)] : [],
     ...writers.length ? [block('changed-by', writers, BRIEF.command)] : [],
   ]
   return (scale) => [...heading, ...blocks.flatMap((cut) => cut(scale))]
@@ -70,10 +73,11 @@ function describe(session, question) {
  * @param {Approval} question
  * @param {Required<Config>} config
  */
-function howToAnswer(session, { code, grantable, expiresAt }, { approverAuthority }) {
+function howToAnswer(session, { code, grantable, folders, expiresAt }, { approverAuthority }) {
   const t = translator(session, 'question')
   const seconds = Math.max(0, Math.round((expiresAt - Date.now()) / 1000))
   return [
+    ...grantable && !folders ? [t('covers-commands')] : [],
     t('who-answers', { authority: approverAuthority, seconds }),
     t('once', { code }),
     ...grantable ? [t('hour', { code })] : [],

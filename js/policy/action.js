@@ -4,9 +4,10 @@
 /** @import { Answer } from './questions' */
 /** @import { Admission, Allowance, Attempt, Need, Parts, Person } from './types' */
 const { isEnvironmentError, messageOf } = require('../errors')
+const { hasSameReach } = require('../service/reach')
+const { boundToolOf, coverageOf } = require('./coverage')
 const { decide } = require('./decide')
-const { coverageOf } = require('./grants')
-const { lowestOf, whoAndWhere } = require('./people')
+const { lowestOf, uidOf, whoAndWhere } = require('./people')
 const { denialError, groundsOf, refusal, unapproved } = require('./refusals')
 
 /**
@@ -58,8 +59,20 @@ class ToolAction {
   /** Whether `ask` has someone to ask for. */
   get asks() { return this.#decided.verdict === 'ask' }
 
-  /** Whether these people may not read outside the workspace unasked. */
-  get guardOutside() { return this.#decided.guardOutside }
+  /** Whether everyone who spoke in the turn could approve. */
+  get #isFromApprovers() {
+    return (lowestOf(this.#admission.people).authority ?? 0) >= this.#parts.config.approverAuthority
+  }
+
+  /** What the runner must ask about, besides what it always does. */
+  get guards() {
+    const summary = this.#parts.machines.summary(this.#admission.machine)
+    return {
+      guardOutside: !summary?.isolated && this.#decided.guardOutside,
+      // Where no command can reach anything shared, there is nothing to gain by planting one.
+      guardAutorun: !this.#isFromApprovers && summary?.description.writesShared !== false,
+    }
+  }
 
   /**
    * Runs `body`, and records how it ended.
@@ -114,28 +127,36 @@ class ToolAction {
   /**
    * Resolves once what was decided is allowed, granted or approved, and throws otherwise.
    * @param {Subject} [subject]
+   * @param {string[]} [rearranged] For a move or a removal: all of its real paths.
    * @returns {Promise<Draft['verdict']>}
    */
-  async ask(subject = {}) {
+  async ask(subject = {}, rearranged) {
     if (subject.paths) this.#entry.detail = withRealPaths(this.#entry.detail, subject.paths)
-    Object.assign(this.#entry, this.asks ? await this.#awaitAnswer(subject) : { verdict: 'allowed' })
+    Object.assign(this.#entry, this.asks ? await this.#awaitAnswer(subject, rearranged) : { verdict: 'allowed' })
     return this.#entry.verdict
   }
 
   /**
    * @param {Subject} subject
+   * @param {string[] | undefined} rearranged
    * @returns {Promise<Answer>} One that says yes.
    */
-  async #awaitAnswer(subject) {
-    const { config, grants, lookUp, machines, questions } = this.#parts
+  async #awaitAnswer(subject, rearranged) {
+    const { grants, lookUp, machines, questions } = this.#parts
     const { tool, machine, people, conversationId, announce } = this.#admission
     const { action, changes, askers } = this.#decided
     const { signal } = this
-    const coverage = await coverageOf(action, subject.paths, { people, signal, open: () => this.open() })
+    const { paths } = subject
+    const settings = machines.summary(machine)
+    const isCurrent = () => hasSameReach(settings, machines.summary(machine))
+    const coverage = await coverageOf(action, { paths, rearranged, people, signal, open: () => this.open() })
+    await grants.review(askers.map(({ speaker }) => uidOf(speaker)))
+    if (!isCurrent()) throw refusal('machine-changed')
+    const scope = { action, changes, machine, tool: boundToolOf(this.#decided, tool) }
     /** @param {Person} person */
-    const scopeOf = (person) => ({ action, changes, machine, ...whoAndWhere(person) })
+    const scopeOf = (person) => ({ ...scope, ...whoAndWhere(person) })
     /** @param {Person} person Each needs a grant of their own. */
-    const grantOf = (person) => (coverage.grantable ? grants.find(scopeOf(person), subject.paths) : undefined)
+    const grantOf = (person) => (coverage.grantable ? grants.find(scopeOf(person), paths) : undefined)
     /** @returns {Answer | undefined} */
     function granted() {
       const grant = askers.every(grantOf) ? grantOf(askers[0]) : undefined
@@ -145,15 +166,14 @@ class ToolAction {
     if (earlier) return earlier
 
     const person = lowestOf(askers.filter((asker) => !grantOf(asker)))
-    const settings = () => JSON.stringify(machines.summary(machine)?.config)
-    const settingsAsked = settings()
     Object.assign(this.#entry, whoAndWhere(person))
     const answer = await questions.ask({
       content: { ...subject, ...coverage, ...whoAndWhere(person), tool, machine, action, requesterName: person.name },
       scope: scopeOf(person),
-      fromApprovers: (lowestOf(people).authority ?? 0) >= config.approverAuthority,
+      fromApprovers: this.#isFromApprovers,
       conversationId,
       granted,
+      isCurrent,
       signal,
     }, announce)
     const { verdict, approver } = answer
@@ -163,7 +183,7 @@ class ToolAction {
     this.#entry.approver = approver
     this.#admission.people = await Promise.all(people.map(lookUp))
     this.decide({ action, changes })
-    if (settings() !== settingsAsked) throw refusal('machine-changed')
+    if (!isCurrent()) throw refusal('machine-changed')
     return answer
   }
 }

@@ -14,6 +14,7 @@ const ACTIONS = {
   write: { fields: ['write'] },
   writeOutside: { fields: ['write'], alwaysAsks: true },
   writeIrreversible: { fields: ['write'], alwaysAsks: true },
+  writeAutorun: { fields: ['write'], alwaysAsks: true },
   protected: { fields: ['readOutside'], alwaysAsks: true },
   execIsolated: { fields: ['execIsolated'] },
   execShared: { fields: ['execShared'] },
@@ -71,6 +72,7 @@ function explain(rules, person) {
   /** @type {(field: ModeField) => Ruling<Mode>} */
   const mode = (field) => ruling(scenes, field) ?? { value: 'deny', scene: GLOBAL_SCENE }
   const whitelist = ruling(scenes, 'allowedMachines') ?? { value: [], scene: GLOBAL_SCENE }
+  const changeShared = ruling(scenes, 'changeShared')
   return {
     authority,
     defaultMachine: ruling(scenes, 'defaultMachine'),
@@ -79,6 +81,7 @@ function explain(rules, person) {
       write: mode('write'),
       execShared: mode('execShared'),
       execIsolated: mode('execIsolated'),
+      ...changeShared && { changeShared },
     },
     machines: rules.machines.map(({ name, authority: neededAuthority }) => {
       const rule = machineRule(person, name, whitelist.value)
@@ -100,12 +103,16 @@ function machineRule(person, machine, whitelist) {
 }
 
 /**
+ * The modes that have a say.
  * @param {Need} need
+ * @param {boolean | undefined} isolated
  * @returns {ModeField[]}
  */
-function fieldsOf({ action, changes }) {
-  const { fields } = ACTIONS[action]
-  return action === 'protected' && changes ? ['write', ...fields] : fields
+function fieldsOf({ action, changes }, isolated) {
+  const fields = [...ACTIONS[action].fields]
+  if (action === 'protected' && changes) fields.unshift('write')
+  if (fields.includes('execShared') || (fields.includes('write') && !isolated)) fields.push('changeShared')
+  return fields
 }
 
 /**
@@ -122,8 +129,8 @@ function objection(person, { machines, modes }, machine, fields) {
   if (!verdict) return { rule: 'unknown-machine' }
   if (verdict.rule === 'whitelist') return { rule: 'whitelist', scene: verdict.scene }
   if (verdict.rule !== 'allowed') return { rule: verdict.rule, neededAuthority: verdict.neededAuthority }
-  const denied = fields.find((field) => modes[field].value === 'deny')
-  return denied && { rule: denied, scene: modes[denied].scene }
+  const denied = fields.find((field) => modes[field]?.value === 'deny')
+  return denied && { rule: denied, scene: modes[denied]?.scene }
 }
 
 /**
@@ -135,13 +142,13 @@ function objection(person, { machines, modes }, machine, fields) {
 function decide(rules, { people, machine: requested, need = { action: 'read' } }) {
   const explanations = people.map((person) => explain(rules, person))
   const machine = requested ?? explanations[0].defaultMachine?.value
-  const fields = fieldsOf(need)
+  const fields = fieldsOf(need, rules.machines.find(({ name }) => name === machine)?.isolated)
   for (const [index, person] of people.entries()) {
     const found = objection(person, explanations[index], machine, fields)
     if (found) return { verdict: 'deny', person, machine, ...found }
   }
   const askers = people.filter((_, index) => (
-    ACTIONS[need.action].alwaysAsks || fields.some((field) => explanations[index].modes[field].value === 'ask')
+    ACTIONS[need.action].alwaysAsks || fields.some((field) => explanations[index].modes[field]?.value === 'ask')
   ))
   const guardOutside = explanations.some(({ modes }) => modes.readOutside.value !== 'allow')
   return { verdict: askers.length ? 'ask' : 'allow', machine: /** @type {string} */ (machine), askers, guardOutside }

@@ -1,50 +1,47 @@
 // What the answer `hour` leaves behind. Grants live in memory, so a reload ends them.
 /** @import { Context } from 'koishi' */
-/** @import { Action, Approval, Grant, Machine } from '../..' */
+/** @import { Config, Grant } from '../..' */
+/** @import { Machines, MachineSummary } from '../service/types' */
 /** @import { Audit } from '../store/audit' */
-/** @import { Need, Person } from './types' */
+/** @import { Need } from './types' */
 const { randomUUID } = require('node:crypto')
 const { environmentError } = require('../errors')
-const { foldersOf, isWithin } = require('./paths')
-const { showChat } = require('./people')
+const { hasSameReach } = require('../service/reach')
+const { covers } = require('./coverage')
+const { authorityOfActor, showChat } = require('./people')
 
-/** @typedef {Pick<Grant, 'requester' | 'chat' | 'guildId' | 'machine'> & Need} Scope */
+/** @typedef {Pick<Grant, 'requester' | 'chat' | 'guildId' | 'machine'> & Need & { tool?: string }} Scope */
+/** @typedef {{ approves: boolean, authority: number }} Standing Of the approver, and of the requester. */
+
+/**
+ * @typedef {object} Entry
+ * @property {Grant} grant
+ * @property {Scope} scope
+ * @property {MachineSummary | undefined} settings As they were last seen.
+ * @property {Promise<Standing | undefined>} standing When it was given. Missing if the database failed.
+ * @property {() => void} stopTimer
+ */
 
 const GRANT_MS = 60 * 60_000
 const ID_LENGTH = 8
-const BOUND_TO = /** @type {const} */ (['requester', 'chat', 'guildId', 'machine', 'action', 'changes'])
-
-/**
- * What the answer `hour` could grant. Where it could not, no earlier grant counts either.
- * @param {Action} action
- * @param {string[] | undefined} paths
- * @param {{ people: Person[], signal: AbortSignal, open(): Promise<Machine> }} call
- * @returns {Promise<Pick<Approval, 'grantable' | 'folders'>>}
- */
-async function coverageOf(action, paths, { people, signal, open }) {
-  if (action === 'writeIrreversible') return { grantable: false }
-  if (!paths) return { grantable: action !== 'execUnconfined' || people.every(({ speaker }) => speaker.direct) }
-  // A grant for one secret does not reach those beside it.
-  if (action === 'protected') return { grantable: true, folders: paths }
-  const folders = await foldersOf(await open(), paths, signal)
-  // A whole folder may hold anything, protected paths included.
-  if (action === 'writeOutside' && paths.some((path) => folders.includes(path))) return { grantable: false }
-  return { grantable: true, folders }
-}
+const BOUND_TO = /** @type {const} */ (['requester', 'chat', 'guildId', 'machine', 'action', 'changes', 'tool'])
 
 class Grants {
-  /** @type {Map<string, { grant: Grant, scope: Scope, stopTimer: () => void }>} */
+  /** @type {Map<string, Entry>} */
   #entries = new Map()
   #ctx
-  #audit
+  #parts
 
   /**
    * @param {Context} ctx
-   * @param {Audit} audit
+   * @param {{ config: Required<Config>, machines: Machines, audit: Audit }} parts
    */
-  constructor(ctx, audit) {
+  constructor(ctx, parts) {
     this.#ctx = ctx
-    this.#audit = audit
+    this.#parts = parts
+    ctx.on('chatluna-environment/change', (part) => {
+      if (part === 'machines') this.#entries.forEach((entry) => this.#checkSettings(entry))
+    })
     ctx.on('dispose', () => this.#entries.forEach(({ grant }) => this.#record('grant-ended', grant, '', 'reloaded')))
   }
 
@@ -57,20 +54,44 @@ class Grants {
   #record(change, grant, by, rule) {
     const { id, machine, action, requester, folders = [] } = grant
     const detail = [`${action}: ${requester} (${showChat(grant)})`, ...folders].join('\n')
-    this.#audit.recordChange({ change, by, machine, detail, grant: id, rule })
+    this.#parts.audit.recordChange({ change, by, machine, detail, grant: id, rule })
   }
 
   /**
-   * @param {string} id
-   * @param {'revoked' | 'hour-over' | 'machine-removed'} rule
+   * @param {Entry} entry
+   * @param {'revoked' | 'hour-over' | 'machine-edited' | 'machine-removed' | 'approver-demoted' | 'requester-demoted'
+   *   | 'authority-unknown'} rule
    */
-  #end(id, rule, by = '') {
-    const entry = this.#entries.get(id)
-    if (!entry) throw environmentError('NOT_FOUND', `there is no grant "${id}"`)
-    entry.stopTimer()
-    this.#entries.delete(id)
-    this.#record('grant-ended', entry.grant, by, rule)
+  #end({ grant, stopTimer }, rule, by = '') {
+    if (!this.#entries.delete(grant.id)) return
+    stopTimer()
+    this.#record('grant-ended', grant, by, rule)
     this.#ctx.emit('chatluna-environment/change', 'approvals')
+  }
+
+  /** @param {Entry} entry */
+  #checkSettings(entry) {
+    const now = this.#parts.machines.summary(entry.grant.machine)
+    if (!hasSameReach(entry.settings, now)) this.#end(entry, now ? 'machine-edited' : 'machine-removed')
+    entry.settings = now
+  }
+
+  /**
+   * @param {Grant} grant
+   * @returns {Promise<Standing>}
+   */
+  async #standingOf({ approver, requester }) {
+    const [giver, authority] = await Promise.all([approver, requester].map((who) => authorityOfActor(this.#ctx, who)))
+    return { approves: giver >= this.#parts.config.approverAuthority, authority }
+  }
+
+  /** @param {Entry} entry */
+  async #checkStanding(entry) {
+    const [then, now] = await Promise.all([entry.standing, this.#standingOf(entry.grant)])
+    if (!then) this.#end(entry, 'authority-unknown')
+    // Another plugin may answer in any name, so only an approver who was one has to stay one.
+    else if (then.approves && !now.approves) this.#end(entry, 'approver-demoted')
+    else if (now.authority < then.authority) this.#end(entry, 'requester-demoted')
   }
 
   /** The clock decides, since timers stand still while the host sleeps. */
@@ -79,33 +100,51 @@ class Grants {
   }
 
   /**
+   * Ends the grants whose approver or requester has been demoted, of which Koishi gives no sign.
+   * @param {string[]} [requesters] By default, everyone's.
+   */
+  async review(requesters) {
+    const entries = this.#live().filter(({ grant }) => requesters?.includes(grant.requester) ?? true)
+    await Promise.all(entries.map((entry) => this.#checkStanding(entry)))
+  }
+
+  /**
    * @param {Scope} scope
    * @param {string[] | undefined} folders
    * @param {string} approver
+   * @returns {string} Its id.
    */
   add(scope, folders, approver) {
-    const { changes, ...asked } = scope
+    const { changes, tool, ...asked } = scope
     const id = randomUUID().slice(0, ID_LENGTH)
     const grant = { id, ...asked, folders, approver, expiresAt: Date.now() + GRANT_MS }
-    this.#entries.set(id, { grant, scope, stopTimer: this.#ctx.setTimeout(() => this.#end(id, 'hour-over'), GRANT_MS) })
+    /** @type {Entry} */
+    const entry = {
+      grant,
+      scope,
+      settings: this.#parts.machines.summary(scope.machine),
+      standing: this.#standingOf(grant).catch(() => undefined),
+      stopTimer: this.#ctx.setTimeout(() => this.#end(entry, 'hour-over'), GRANT_MS),
+    }
+    this.#entries.set(id, entry)
     this.#record('grant-given', grant, approver)
     this.#ctx.emit('chatluna-environment/change', 'approvals')
     return id
   }
 
   /**
-   * The grant that covers a call.
+   * The grant that covers a call. Review the requester's first.
    * @param {Scope} wanted
    * @param {string[]} [paths] Real paths.
    */
   find(wanted, paths = []) {
     return this.#live().find(({ grant, scope }) => (
-      BOUND_TO.every((key) => scope[key] === wanted[key])
-      && paths.every((path) => grant.folders?.some((folder) => isWithin(path, folder)))
+      BOUND_TO.every((key) => scope[key] === wanted[key]) && paths.every((path) => covers(grant, path))
     ))?.grant
   }
 
-  list() {
+  async list() {
+    await this.review()
     return structuredClone(this.#live().map(({ grant }) => grant))
   }
 
@@ -114,13 +153,10 @@ class Grants {
    * @param {string} by
    */
   revoke(id, by) {
-    this.#end(id, 'revoked', by)
-  }
-
-  /** @param {string} machine */
-  forgetMachine(machine) {
-    for (const [id, { grant }] of this.#entries) if (grant.machine === machine) this.#end(id, 'machine-removed')
+    const entry = this.#entries.get(id)
+    if (!entry) throw environmentError('NOT_FOUND', `there is no grant "${id}"`)
+    this.#end(entry, 'revoked', by)
   }
 }
 
-module.exports = { Grants, coverageOf }
+module.exports = { Grants }

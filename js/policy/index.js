@@ -33,14 +33,14 @@ async function createPolicy(ctx, config, machines) {
   const whileLoaded = createWhileLoaded(ctx)
   const audit = await openAudit(ctx)
   const scenes = await createScenes(ctx, machines, audit)
-  const grants = new Grants(ctx, audit)
+  const grants = new Grants(ctx, { config, machines, audit })
   const questions = new Questions(ctx, config, grants)
   const quota = await createQuota(ctx, machines, audit)
   const lookUp = createLookUp(ctx, machines)
   const personOf = (/** @type {Speaker} */ speaker) => lookUp({ speaker: validate(speakerSchema, speaker), name: '' })
   const rules = () => ({
     scenes: scenes.current(),
-    machines: machines.summaries().map(({ config: { name }, authority }) => ({ name, authority })),
+    machines: machines.summaries().map(({ config: { name }, authority, isolated }) => ({ name, authority, isolated })),
   })
 
   return {
@@ -60,14 +60,13 @@ async function createPolicy(ctx, config, machines) {
     },
     approvals: async () => questions.list(),
     answer: async (code, answer, approver) => questions.answer(code, answer, approver),
-    grants: async () => grants.list(),
+    grants: () => grants.list(),
     revokeGrant: async (id, by = 'service') => grants.revoke(id, by),
     audit: audit.read,
     record: (entry) => audit.begin()(entry),
     recordChange: audit.recordChange,
     async forgetMachine(name, by) {
       questions.forgetMachine(name)
-      grants.forgetMachine(name)
       await scenes.forgetMachine(name, by)
     },
     forgetConversation: quota.forgetConversation,

@@ -29,16 +29,17 @@ function isWithin(path, folder) {
  * As `machine.resolve`, but a link at the end of the path is not followed.
  * @param {Machine} machine
  * @param {string} path
+ * @param {Parameters<Machine['resolve']>[1]} [options]
  * @returns {ReturnType<Machine['resolve']>}
  */
-async function resolveEntry(machine, path) {
+async function resolveEntry(machine, path, options) {
   const style = styleOf(machine.root)
   const name = style.basename(path)
-  if (['', '.', '..'].includes(name) || path === '~') return machine.resolve(path)
+  if (['', '.', '..'].includes(name) || path === '~') return machine.resolve(path, options)
   const parent = await machine.resolve(style.dirname(path))
   const entry = { path: childPath(parent.path, name), zone: parent.zone }
   // A link that loops cannot be followed, and can still be removed.
-  const followed = await machine.resolve(path).catch(() => entry)
+  const followed = await machine.resolve(path, options).catch(() => entry)
   return followed.path === entry.path ? followed : entry
 }
 

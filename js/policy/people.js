@@ -43,6 +43,24 @@ function lowestOf(people) {
 }
 
 /**
+ * The authority of someone as the audit log names them, or 0 if Koishi knows nobody by that name.
+ * @param {Context} ctx
+ * @param {string} actor A `session.uid`, or `console:<name>`.
+ */
+async function authorityOfActor({ database }, actor) {
+  const [platform, ...rest] = actor.split(':')
+  if (platform === 'console') {
+    const users = rest.length ? await database.get('user', { name: rest.join(':') }, ['authority']) : []
+    return users.reduce((highest, { authority }) => Math.max(highest, authority), 0)
+  }
+  // The name of a platform may have a colon too, as that of Koishi's sandbox does.
+  const users = await Promise.all(rest.map((_, index) => (
+    database.getUser([platform, ...rest.slice(0, index)].join(':'), rest.slice(index).join(':'), ['authority'])
+  )))
+  return users.find(Boolean)?.authority ?? 0
+}
+
+/**
  * Defines the permissions, and gives the function that looks a participant up.
  * @param {Context} ctx
  * @param {Machines} machines
@@ -79,4 +97,6 @@ function createLookUp(ctx, machines) {
   }
 }
 
-module.exports = { MANAGER_AUTHORITY, chatOf, createLookUp, isTopic, lowestOf, showChat, uidOf, whoAndWhere }
+module.exports = {
+  MANAGER_AUTHORITY, authorityOfActor, chatOf, createLookUp, isTopic, lowestOf, showChat, uidOf, whoAndWhere,
+}

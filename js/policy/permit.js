@@ -10,7 +10,7 @@ const { resolveEntry } = require('./paths')
 const { MANAGER_AUTHORITY, uidOf } = require('./people')
 const { refusal } = require('./refusals')
 
-/** @typedef {(machine: Machine, path: string) => ReturnType<Machine['resolve']>} Resolver */
+/** @typedef {(machine: Machine, ...rest: Parameters<Machine['resolve']>) => ReturnType<Machine['resolve']>} Resolver */
 
 /** Each retry follows a new set of real paths. More than this means that they keep changing. */
 const MAX_RETRIES = 2
@@ -30,22 +30,22 @@ const WRITE = { action: 'write' }
  */
 function fileNeed(zone, changes) {
   if (zone === 'outside') return { action: changes ? 'writeOutside' : 'readOutside' }
-  return { action: 'protected', changes }
+  return zone === 'autorun' ? { action: 'writeAutorun' } : { action: 'protected', changes }
 }
 
 /**
  * Runs file work, and runs it again whenever it meets a boundary that a person then opens, or a loss that they accept.
  * @template T
  * @param {ToolAction} action
- * @param {{ changes: boolean, approved: string[], places?: Reversal['places'] }} access
+ * @param {{ changes: boolean, approved: string[], places?: Reversal['places'], rearranges?: boolean }} access
  * @param {FileWork<T>} work
  */
-async function attempt(action, { changes, approved, places }, work) {
+async function attempt(action, { changes, approved, places, rearranges }, work) {
   const machine = await action.open()
   for (let retries = 0, acceptsLoss = false; ;) {
-    const guardOutside = !machine.isolated && action.guardOutside
+    const guards = { ...action.guards, ...!changes && { guardAutorun: false } }
     try {
-      return await work(machine, { approved, guardOutside, acceptsLoss, signal: action.signal })
+      return await work(machine, { approved, ...guards, acceptsLoss, signal: action.signal })
     } catch (error) {
       if (places && !acceptsLoss && isEnvironmentError(error) && error.reason === 'undo.not-covered') {
         await action.decide({ action: 'writeIrreversible' }).ask({ paths: await places(machine, action) })
@@ -55,30 +55,46 @@ async function attempt(action, { changes, approved, places }, work) {
       if (!isEnvironmentError(error, 'NEEDS_APPROVAL')) throw error
       const { paths = [], zone } = error
       if (retries++ === MAX_RETRIES || paths.every((path) => approved.includes(path))) throw refusal('paths-changed')
-      await action.decide(fileNeed(zone, changes)).ask({ paths })
+      action.decide(fileNeed(zone, changes))
+      const rearranged = rearranges ? await places?.(machine, action) : undefined
+      // What is moved there is what would run.
+      const shown = zone === 'autorun' ? [...new Set([...rearranged ?? [], ...paths])] : paths
+      await action.ask({ paths: shown }, rearranged)
       approved = [...approved, ...paths]
     }
   }
 }
 
 /**
+ * @param {boolean} rearranges
+ * @returns {Resolver}
+ */
+const resolverFor = (rearranges) => (rearranges ? resolveEntry : (machine, ...rest) => machine.resolve(...rest))
+
+/** @param {Awaited<ReturnType<Resolver>>[]} resolved */
+function gravestZone(resolved) {
+  if (resolved.some(({ zone }) => zone === 'protected')) return 'protected'
+  return resolved.some(({ autorun }) => autorun) ? 'autorun' : 'outside'
+}
+
+/**
  * Where every change asks, the paths are resolved first, so that one question covers the boundary too.
  * @param {ToolAction} action
  * @param {string[]} paths
- * @param {Resolver} resolve
+ * @param {boolean} rearranges
  * @returns {Promise<string[]>} The real paths beyond the boundary that were approved.
  */
-async function askForChange(action, paths, resolve) {
+async function askForChange(action, paths, rearranges) {
   if (!action.asks) {
     await action.ask()
     return []
   }
   const machine = await action.open()
-  const resolved = await Promise.all(paths.map((path) => resolve(machine, path)))
-  const beyond = resolved.filter(({ path, zone }) => zone !== 'inside' || path === machine.root)
-  const zone = beyond.some((each) => each.zone === 'protected') ? 'protected' : 'outside'
-  if (beyond.length) action.decide(fileNeed(zone, true))
-  const verdict = await action.ask({ paths: resolved.map(({ path }) => path) })
+  const resolved = await Promise.all(paths.map((path) => resolverFor(rearranges)(machine, path, action.guards)))
+  const beyond = resolved.filter(({ path, zone, autorun }) => zone !== 'inside' || autorun || path === machine.root)
+  if (beyond.length) action.decide(fileNeed(gravestZone(beyond), true))
+  const real = resolved.map(({ path }) => path)
+  const verdict = await action.ask({ paths: real }, rearranges ? real : undefined)
   // Nobody has seen what a grant covers, so there the runner still gives its own verdict.
   return verdict === 'approved' ? beyond.map(({ path }) => path) : []
 }
@@ -166,15 +182,17 @@ function createPermit(parts, admission, summary) {
   /**
    * @template T
    * @param {string[]} paths
-   * @param {Resolver} resolve
+   * @param {boolean} rearranges
    * @param {FileWork<T>} work
    */
-  function change(paths, resolve, work) {
+  function change(paths, rearranges, work) {
+    const resolve = resolverFor(rearranges)
     /** @type {Reversal['places']} */
     const places = (machine) => Promise.all(paths.map(async (path) => (await resolve(machine, path)).path))
-    return run(WRITE, { detail: paths.join('\n') }, async (action) => (
-      attempt(action, { changes: true, approved: await askForChange(action, paths, resolve), places }, work)
-    ))
+    return run(WRITE, { detail: paths.join('\n') }, async (action) => {
+      const approved = await askForChange(action, paths, rearranges)
+      return attempt(action, { changes: true, approved, places, rearranges }, work)
+    })
   }
 
   /** @param {string | undefined} owner */
@@ -193,8 +211,8 @@ function createPermit(parts, admission, summary) {
       await action.ask()
       return attempt(action, { changes: false, approved: [] }, work)
     }),
-    change: (path, work) => change([path], (machine) => machine.resolve(path), work),
-    rearrange: (paths, work) => change(paths, resolveEntry, work),
+    change: (path, work) => change([path], false, work),
+    rearrange: (paths, work) => change(paths, true, work),
     reverse: ({ detail, owner, places }, work) => run(WRITE, { detail }, async (action) => {
       refuseUnlessOwn(owner)
       await action.ask(action.asks ? { paths: await places(await action.open(), action) } : {})
@@ -207,7 +225,7 @@ function createPermit(parts, admission, summary) {
     exec(wanted, work) {
       const { command, cwd, stdin, reason } = wanted
       const current = parts.machines.summary(admission.machine) ?? summary
-      return run(commandNeed(current), { detail: command, cwd, stdin }, async (action) => {
+      return run(commandNeed(current), { detail: command, cwd }, async (action) => {
         const confine = await planConfinement(action, current, wanted)
         const changedBy = action.asks ? await wanted.changedBy?.() : undefined
         await action.ask({ command, cwd, stdin, reason, changedBy })

@@ -16,6 +16,7 @@ const { refusal } = require('./refusals')
  * @property {string} conversationId
  * @property {boolean} fromApprovers Whether everyone who spoke in the turn could approve it.
  * @property {() => Answer | undefined} granted The answer that the grants give now, if any.
+ * @property {() => boolean} isCurrent Whether the machine's settings still mean what they did.
  * @property {AbortSignal} signal
  */
 
@@ -39,6 +40,16 @@ class Questions {
     this.#ctx = ctx
     this.#timeoutMs = config.approvalTimeoutMs
     this.#grants = grants
+    ctx.on('chatluna-environment/change', (part) => {
+      if (part === 'machines') this.#withdrawOutdatedOffers()
+    })
+  }
+
+  /** A question from before an edit must not leave a grant that outlives the edit. */
+  #withdrawOutdatedOffers() {
+    const outdated = [...this.#waiting.values()].filter(({ question, isCurrent }) => question.grantable && !isCurrent())
+    for (const { question } of outdated) question.grantable = false
+    if (outdated.length) this.#ctx.emit('chatluna-environment/change', 'approvals')
   }
 
   #newCode() {

@@ -12,6 +12,7 @@ const FORBIDDEN = {
   write: 'changing files',
   execShared: 'running commands on a shared machine',
   execIsolated: 'running commands in a sandbox',
+  changeShared: 'any change on a shared machine',
 }
 
 const REFUSALS = {

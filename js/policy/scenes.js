@@ -56,6 +56,7 @@ const sceneSchema = z.object({
   write: modeSchema,
   execShared: modeSchema,
   execIsolated: modeSchema,
+  changeShared: modeSchema,
 }).partial().required({ id: true }).strict()
 
 /**

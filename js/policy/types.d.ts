@@ -19,7 +19,7 @@ export interface Policy
   explain(speaker: Speaker): Promise<Explanation>
   /** The global scene's default. */
   defaultMachine(): string | undefined
-  /** Erases a deleted machine from scenes, grants and questions. It never widens a scene. */
+  /** Erases a deleted machine from scenes and questions. It never widens a scene. */
   forgetMachine(name: string, by: string): Promise<void>
   forgetConversation(conversationId: string): Promise<void>
   /**
@@ -36,7 +36,7 @@ export interface Policy
 }
 
 /** What a call is about, for the audit log. */
-export type Attempt = Pick<AuditEntry, 'detail' | 'cwd' | 'stdin'>
+export type Attempt = Pick<AuditEntry, 'detail' | 'cwd'>
 
 export interface Parts {
   config: Required<Config>
@@ -181,10 +181,10 @@ export interface Person extends Participant {
 export interface Rules {
   /** One of them is the global scene, which sets every mode and `allowedMachines`. */
   scenes: Scene[]
-  machines: { name: string, authority: number }[]
+  machines: { name: string, authority: number, isolated?: boolean }[]
 }
 
-export type ModeField = 'readOutside' | 'write' | 'execShared' | 'execIsolated'
+export type ModeField = 'readOutside' | 'write' | 'execShared' | 'execIsolated' | 'changeShared'
 
 /** `changes` tells changing a protected path from reading it. */
 export interface Need { action: Action, changes?: boolean }

@@ -40,9 +40,9 @@ function explain(error, { ctx }) {
  * @param {Record<string, any>} input
  * @returns {Attempt}
  */
-function attemptOf({ command, cwd, stdin, action, id, input, name, path, from, to, paths = [] }) {
+function attemptOf({ command, cwd, action, id, input, name, path, from, to, paths = [] }) {
   const words = [action, id, input].filter(Boolean).join(' ')
-  return { detail: [command, words, name, path, from, to, ...paths].filter(Boolean).join('\n'), cwd, stdin }
+  return { detail: [command, words, name, path, from, to, ...paths].filter(Boolean).join('\n'), cwd }
 }
 
 /**

@@ -40,8 +40,8 @@ module.exports = (fixture) => {
 
   test('and one that a link or git\'s settings lead to, even before it exists', async () => {
     const machine = await fixture.fresh()
-    await sh(machine, 'mkdir -p .git/hooks sub; ln -s ../../scripts/check.sh .git/hooks/pre-push; '
-      + 'ln -s conf/env .envrc; ln -s .git plain; ln -s ../far sub/.envrc; ln -s . .self')
+    await sh(machine, 'mkdir -p .git/hooks sub; ln -s ../../scripts/check.sh .git/hooks/pre-push')
+    await sh(machine, 'ln -s conf/env .envrc; ln -s .git plain; ln -s ../far sub/.envrc; ln -s . .self')
     await machine.write('.git/config', '[core]\r\n\thooksPath = tools/git # ours\r\n[include] path = "../team one"\r\n')
     await machine.write('team one', '[includeIf "gitdir:/"]\npath=more\n[include]\npath = team one\n')
     const loaded = ['scripts/check.sh', 'conf/env', 'plain/config', 'sub/.envrc', 'tools/git/a', 'team one', 'more']

@@ -109,6 +109,8 @@ export interface FileOptions {
   approved?: string[]
   /** Reading outside the workspace needs approval too. */
   guardOutside?: boolean
+  /** So does changing a file that programs run unasked, such as git's config. */
+  guardAutorun?: boolean
   signal?: AbortSignal
 }
 
@@ -165,7 +167,10 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   /** As `waitJob`, but it keeps no sandbox awake: a suspend rejects it with the reason `sandbox.suspended`. */
   watchJob(id: string, signal?: AbortSignal): Promise<JobInfo>
   killJob(id: string): Promise<void>
-  resolve(path: string): Promise<{ path: string, zone: 'inside' | 'outside' | 'protected' }>
+  resolve(
+    path: string,
+    options?: Pick<FileOptions, 'guardAutorun'>,
+  ): Promise<{ path: string, zone: 'inside' | 'outside' | 'protected', autorun?: true }>
   read(path: string, options?: FileOptions & { offset?: number, length?: number }): Promise<Uint8Array>
   readStream(path: string, options?: FileOptions): AsyncIterable<Uint8Array>
   /** Makes missing parent folders. */

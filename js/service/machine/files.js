@@ -22,7 +22,7 @@ const MAX_MATCHES = 100_000
 const path = text(32_768).min(1)
 const count = z.number().int().nonnegative()
 const flag = z.boolean().optional()
-const access = z.object({ approved: z.array(text(32_768)).max(64).optional(), guardOutside: flag })
+const access = z.object({ approved: z.array(text(32_768)).max(64).optional(), guardOutside: flag, guardAutorun: flag })
 const change = access.extend({ record: recording.optional() })
 
 const requests = {
@@ -86,8 +86,9 @@ function fileMethods(client) {
   }
 
   return {
-    async resolve(path) {
-      return parseReply(replies.resolve, await call('resolve', validate(requests.path, { path }), {}))
+    async resolve(path, options) {
+      const params = validate(requests.path, { path, guardAutorun: options?.guardAutorun })
+      return parseReply(replies.resolve, await call('resolve', params, {}))
     },
 
     async stat(path, options) {

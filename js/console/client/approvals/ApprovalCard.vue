@@ -58,6 +58,7 @@ async function answer(answer: 'once' | 'hour' | 'deny', click: MouseEvent) {
       <div class="env-muted">{{ t(`approvals.${label}`, { id: approval.typing?.jobId ?? '' }) }}</div>
       <pre class="env-code detail">{{ text }}</pre>
     </div>
+    <p v-if="approval.grantable && !approval.folders" class="env-muted">{{ t('approvals.covers-commands') }}</p>
     <footer class="env-row">
       <el-button type="primary" @click="answer('once', $event)">{{ t('approvals.once') }}</el-button>
       <el-button v-if="approval.grantable" @click="answer('hour', $event)">{{ t('approvals.hour') }}</el-button>

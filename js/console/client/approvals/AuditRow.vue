@@ -48,10 +48,6 @@ const notes = computed(() => {
       <time class="env-muted">{{ formatTime(entry.time) }}</time>
     </div>
     <pre v-if="entry.detail" class="env-code">{{ entry.detail }}</pre>
-    <template v-if="entry.stdin">
-      <div class="env-muted">{{ t('approvals.stdin') }}</div>
-      <pre class="env-code">{{ entry.stdin }}</pre>
-    </template>
     <p class="env-muted">{{ notes }}</p>
   </li>
 </template>

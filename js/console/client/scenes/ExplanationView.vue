@@ -1,4 +1,5 @@
 <script setup lang="ts">
+import { computed } from 'vue'
 import type { Explanation, MachineVerdict } from '../../../..'
 import StatusBadge from '../common/StatusBadge.vue'
 import { useOverview } from '../server/overview'
@@ -8,6 +9,10 @@ import { MODE_FIELDS, MODE_TONES, nameScene } from './audience'
 const props = defineProps<{ explanation: Explanation }>()
 
 const { scenes } = useOverview()
+const modes = computed(() => MODE_FIELDS.flatMap((field) => {
+  const ruling = props.explanation.modes[field]
+  return ruling ? [{ field, ...ruling }] : []
+}))
 
 function ruleOf({ rule, scene, machine, neededAuthority }: MachineVerdict) {
   const { authority } = props.explanation
@@ -33,13 +38,11 @@ function ruleOf({ rule, scene, machine, neededAuthority }: MachineVerdict) {
         <span class="env-muted">{{ nameScene(scenes, explanation.defaultMachine.scene) }}</span>
       </dd>
     </template>
-    <template v-for="field in MODE_FIELDS" :key="field">
+    <template v-for="{ field, value, scene } in modes" :key="field">
       <dt>{{ t(`settings.${field}`) }}</dt>
       <dd class="env-row">
-        <StatusBadge :tone="MODE_TONES[explanation.modes[field].value]">
-          {{ t(`modes.${explanation.modes[field].value}`) }}
-        </StatusBadge>
-        <span class="env-muted">{{ nameScene(scenes, explanation.modes[field].scene) }}</span>
+        <StatusBadge :tone="MODE_TONES[value]">{{ t(`modes.${value}`) }}</StatusBadge>
+        <span class="env-muted">{{ nameScene(scenes, scene) }}</span>
       </dd>
     </template>
   </dl>

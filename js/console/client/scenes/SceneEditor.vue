@@ -26,7 +26,7 @@ const draft = reactive({
   defaultMachine: props.scene?.defaultMachine,
   hasWhitelist: isGlobal || Boolean(props.scene?.allowedMachines),
   allowedMachines: props.scene?.allowedMachines ?? [],
-  modes: Object.fromEntries(MODE_FIELDS.map((field) => [field, props.scene?.[field] ?? 'inherit' as const])),
+  modes: Object.fromEntries(MODE_FIELDS.map((field) => [field, props.scene?.[field] ?? modeChoices[0]])),
 })
 const match = ref<Record<string, unknown> | undefined>(props.scene ? props.scene.match : { guildId: '' })
 const task = useTask()

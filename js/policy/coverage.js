@@ -1,0 +1,54 @@
+// What the answer `hour` could grant. Where it could not, no earlier grant counts either.
+/** @import { Action, Approval, Machine } from '../..' */
+/** @import { Need, Person } from './types' */
+const { foldersOf, isWithin } = require('./paths')
+
+/**
+ * @typedef {object} Call
+ * @property {string[]} [paths] The real paths that need approval.
+ * @property {string[]} [rearranged] For a move or a removal: all of its paths.
+ * @property {Person[]} people
+ * @property {AbortSignal} signal
+ * @property {() => Promise<Machine>} open
+ */
+
+/**
+ * Each such path matters by itself, so a grant for one reaches none beside or below it.
+ * @param {Action} action
+ */
+const isPerPath = (action) => action === 'protected' || action === 'writeAutorun'
+
+/**
+ * @param {Action} action
+ * @param {Call} call
+ * @returns {Promise<Pick<Approval, 'grantable' | 'folders'>>}
+ */
+async function coverageOf(action, { paths, rearranged, people, signal, open }) {
+  if (action === 'writeIrreversible') return { grantable: false }
+  if (!paths) return { grantable: action !== 'execUnconfined' || people.every(({ speaker }) => speaker.direct) }
+  if (isPerPath(action)) return rearranged ? { grantable: false } : { grantable: true, folders: paths }
+  const machine = await open()
+  const folders = await foldersOf(machine, paths, signal)
+  if (action !== 'writeOutside') return { grantable: true, folders }
+  // A whole folder may hold anything, protected paths included, or come to hold one where it is moved to.
+  const others = rearranged?.filter((path) => !paths.includes(path)) ?? []
+  const all = [...folders, ...await foldersOf(machine, others, signal)]
+  return [...paths, ...others].some((path) => all.includes(path)) ? { grantable: false } : { grantable: true, folders }
+}
+
+/**
+ * The tool that a grant is limited to, if any. Listing a protected folder shows names, and searching it secrets.
+ * @param {Need} need
+ * @param {string} tool
+ */
+const boundToolOf = ({ action, changes }, tool) => (action === 'protected' && !changes ? tool : undefined)
+
+/**
+ * @param {{ action: Action, folders?: string[] }} grant
+ * @param {string} path A real path.
+ */
+function covers({ action, folders = [] }, path) {
+  return isPerPath(action) ? folders.includes(path) : folders.some((folder) => isWithin(path, folder))
+}
+
+module.exports = { boundToolOf, coverageOf, covers }
