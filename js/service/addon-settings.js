@@ -4,6 +4,7 @@ const fs = require('node:fs/promises')
 const { environmentError } = require('../errors')
 const { kindOf } = require('./kinds')
 const { undoOf } = require('./machine-config')
+const { protectionOf } = require('./protected-paths')
 
 /** @import { DockerConfig, LocalConfig, MachineConfig } from '../..' */
 
@@ -53,7 +54,8 @@ const readBootId = () => fs.readFile('/proc/sys/kernel/random/boot_id', 'utf8').
 async function addonSettingsOf(config, labels, host) {
   const kind = kindOf(config)
   const { backend, session } = await kind.settings(config, host)
-  const { protectedPaths = [], workspacePerConversation } = /** @type {Partial<LocalConfig>} */ (config)
+  const { workspacePerConversation } = /** @type {Partial<LocalConfig>} */ (config)
+  const { paths, patterns } = protectionOf(config)
   const hello = {
     ...session,
     method: 'hello',
@@ -62,7 +64,8 @@ async function addonSettingsOf(config, labels, host) {
     isBotHost: kind.isBotHost,
     botBootId: kind.isolated ? undefined : await readBootId(),
     perConversation: workspacePerConversation,
-    protectedPaths: [...session.protectedPaths ?? [], ...protectedPaths],
+    protectedPaths: [...session.protectedPaths ?? [], ...paths],
+    protectedPatterns: patterns,
     shell: config.shell,
     env: config.env,
     undo: undoOf(config),

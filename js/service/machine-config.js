@@ -3,6 +3,7 @@ const { z } = require('zod')
 const { environmentError } = require('../errors')
 const { because, duration, text, validate, variables } = require('../validate')
 const { PRESET, kindOf, kinds } = require('./kinds')
+const { refuseUnprotected } = require('./protected-paths')
 
 /** @import { MachineConfig } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
@@ -116,6 +117,7 @@ function completeConfig(given, stored, cleared) {
     }
   }
   kind.validate?.(config)
+  refuseUnprotected(config)
   return config
 }
 

@@ -20,6 +20,7 @@ const { PRESET, kindOf } = require('./kinds')
 const { LiveMachine } = require('./live-machine')
 const { openMachine } = require('./machine')
 const { authorityOf, completeConfig, parseConfig, rootOf } = require('./machine-config')
+const { unprotectedEntries } = require('./protected-paths')
 const { selfCheck } = require('./self-check')
 
 /** @import { MachineConfig, SaveOptions } from '../..' */
@@ -88,7 +89,8 @@ async function createMachines(ctx) {
     const fatal = problems.ofKind[config.kind]
     if (fatal) return [fatal]
     const reachesConsole = host.openConsolePort() && Reflect.get(config, 'confine') !== 'off'
-    return [...warnings.values(), ...reachesConsole && lastSeen?.consoleProblem ? [lastSeen.consoleProblem] : []]
+    const ofConsole = reachesConsole && lastSeen?.consoleProblem ? [lastSeen.consoleProblem] : []
+    return [...warnings.values(), ...ofConsole, ...unprotectedEntries(config)]
   }
 
   // Changes to the set of machines happen one at a time.

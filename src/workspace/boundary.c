@@ -42,6 +42,18 @@ static bool outranks_workspace(const struct boundary *boundary, const struct rul
   return depth > root_depth || (depth == root_depth && rule->kind == RULE_TREE);
 }
 
+struct pattern_match boundary_match_patterns(const struct boundary *boundary,
+                                             const char *real_path) {
+  struct pattern_match all = {0};
+  for (size_t i = 0; i < boundary->pattern_count; i++) {
+    struct pattern_match match = pattern_match(&boundary->patterns[i], real_path);
+    if (match.depth > all.depth) all.depth = match.depth;
+    all.may_be_below |= match.may_be_below;
+    all.at_any_depth |= match.at_any_depth;
+  }
+  return all;
+}
+
 enum zone boundary_zone(const struct boundary *boundary, const char *real_path) {
   bool in_workspace = path_below(real_path, boundary->root) != NULL;
   for (size_t i = 0; i < boundary->rule_count; i++) {
@@ -49,6 +61,8 @@ enum zone boundary_zone(const struct boundary *boundary, const char *real_path) 
     if (!rule_matches(rule, real_path) || mistakes_workspace(boundary, rule, real_path)) continue;
     if (!in_workspace || outranks_workspace(boundary, rule)) return ZONE_PROTECTED;
   }
+  size_t depth = boundary_match_patterns(boundary, real_path).depth;
+  if (depth > 0 && (!in_workspace || depth > path_depth(boundary->root))) return ZONE_PROTECTED;
   return in_workspace ? ZONE_INSIDE : ZONE_OUTSIDE;
 }
 
@@ -57,20 +71,26 @@ static bool rule_starts_below(const struct rule *rule, const char *folder) {
   return path_below_any_case(rule->path, folder) || path_below_any_case(folder, rule->path);
 }
 
-bool boundary_holds_protected(const struct boundary *boundary, const char *real_path) {
+static bool holds_rule(const struct boundary *boundary, const char *real_path) {
   for (size_t i = 0; i < boundary->rule_count; i++) {
     const struct rule *rule = &boundary->rules[i];
     if (rule_starts_below(rule, real_path) && !mistakes_workspace(boundary, rule, real_path))
       return true;
   }
-  return boundary_zone(boundary, real_path) == ZONE_PROTECTED;
+  return false;
+}
+
+bool boundary_holds_protected(const struct boundary *boundary, const char *real_path) {
+  return holds_rule(boundary, real_path) ||
+         boundary_match_patterns(boundary, real_path).may_be_below ||
+         boundary_zone(boundary, real_path) == ZONE_PROTECTED;
 }
 
 enum zone boundary_tree_zone(const struct boundary *boundary, const char *real_path) {
   enum zone zone = boundary_zone(boundary, real_path);
   if (zone != ZONE_INSIDE) return zone;
   bool is_workspace = strcmp(real_path, boundary->root) == 0;
-  return is_workspace || boundary_holds_protected(boundary, real_path) ? ZONE_OUTSIDE : ZONE_INSIDE;
+  return is_workspace || holds_rule(boundary, real_path) ? ZONE_OUTSIDE : ZONE_INSIDE;
 }
 
 const char *zone_name(enum zone zone) {

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "workspace/pattern.h"
+
 enum zone { ZONE_INSIDE, ZONE_OUTSIDE, ZONE_PROTECTED };
 
 enum rule_kind {
@@ -27,6 +29,8 @@ struct boundary {
   const char *home;
   const struct rule *rules;
   size_t rule_count;
+  const struct pattern *patterns; /* the workspace wins against a match at or above it */
+  size_t pattern_count;
   bool opens_shares; /* a person has agreed, so a walk may reach a share besides the workspace's */
 };
 
@@ -36,8 +40,10 @@ enum zone boundary_zone(const struct boundary *, const char *real_path);
 /* Whether a protected path lies, or could come to lie, below this folder. */
 bool boundary_holds_protected(const struct boundary *, const char *real_path);
 /* The zone for moving or removing a path with all that is in it. The workspace itself, and a folder
- * that holds it or a protected path, is never inside. */
+ * that holds it or a rule's path, is never inside. For patterns, see workspace/contents.h. */
 enum zone boundary_tree_zone(const struct boundary *, const char *real_path);
+/* The matches of all patterns together. */
+struct pattern_match boundary_match_patterns(const struct boundary *, const char *real_path);
 
 /* As the protocol spells it. */
 const char *zone_name(enum zone);

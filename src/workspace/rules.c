@@ -27,6 +27,11 @@ void rules_add_tree(struct rules *rules, const char *path) {
   add(rules, RULE_TREE, real_path_of(path, FOLLOW_LAST_LINK), NULL);
 }
 
+void rules_add_pattern(struct rules *rules, struct pattern pattern) {
+  rules->patterns = memory_resize(rules->patterns, (rules->pattern_count + 1) * sizeof pattern);
+  rules->patterns[rules->pattern_count++] = pattern;
+}
+
 static void add_home(void *rules, const char *home) {
   for (const char *const *prefix = user_private_prefixes; *prefix; prefix++)
     add(rules, RULE_ENTRIES, real_path_of(home, FOLLOW_LAST_LINK), *prefix);
@@ -84,5 +89,10 @@ void rules_add_built_in(struct rules *rules, const char *real_home) {
 void rules_fini(struct rules *rules) {
   for (size_t i = 0; i < rules->count; i++) free(rules->items[i].path);
   free(rules->items);
+  for (size_t i = 0; i < rules->pattern_count; i++) {
+    free(rules->patterns[i].base);
+    free(rules->patterns[i].names);
+  }
+  free(rules->patterns);
   *rules = (struct rules){0};
 }

@@ -35,6 +35,21 @@ static char *resolve_setting(const struct workspace *workspace, const char *esca
   return path;
 }
 
+static bool protect_patterns(struct workspace *workspace, const cJSON *patterns,
+                             struct error *error) {
+  const cJSON *item;
+  cJSON_ArrayForEach (item, patterns) {
+    const char *given = json_string(item, "base", NULL);
+    char *base =
+        given ? resolve_setting(workspace, given, workspace->root, FOLLOW_LAST_LINK) : NULL;
+    if (given && !base)
+      return error_set(error, FAIL_INVALID, "protectedPaths: %s is not a valid path", given);
+    char *names = escape_decode(json_string(item, "names", ""));
+    rules_add_pattern(&workspace->rules, (struct pattern){base, names});
+  }
+  return true;
+}
+
 static bool protect(struct workspace *workspace, const cJSON *settings, const char *runner_folder,
                     struct error *error) {
   rules_add_built_in(&workspace->rules, workspace->home);
@@ -49,7 +64,7 @@ static bool protect(struct workspace *workspace, const cJSON *settings, const ch
     rules_add_tree(&workspace->rules, path);
     free(path);
   }
-  return true;
+  return protect_patterns(workspace, json_member(settings, "protectedPatterns"), error);
 }
 
 static bool settle(struct workspace *workspace, const cJSON *settings, const char *runner_folder,
@@ -153,6 +168,8 @@ bool workspace_enter(const struct workspace *workspace, const char *conversation
       .home = workspace->home,
       .rules = workspace->rules.items,
       .rule_count = workspace->rules.count,
+      .patterns = workspace->rules.patterns,
+      .pattern_count = workspace->rules.pattern_count,
   };
   if (ensure_folder(workspace->root, workspace->create_root, error) &&
       (!has_own || ensure_folder(boundary->root, true, error)))
@@ -185,8 +202,9 @@ struct survey {
 static enum survey_finding judge(const struct boundary *boundary, const char *path,
                                  enum entry_type type) {
   if (boundary_zone(boundary, path) == ZONE_PROTECTED) return SURVEY_PROTECTED;
-  bool mixed = type == ENTRY_FOLDER && boundary_holds_protected(boundary, path);
-  return mixed ? SURVEY_MIXED : SURVEY_OPEN;
+  if (type != ENTRY_FOLDER || !boundary_holds_protected(boundary, path)) return SURVEY_OPEN;
+  /* Telling the matches from the rest would take a rule for every file of the tree. */
+  return boundary_match_patterns(boundary, path).at_any_depth ? SURVEY_PROTECTED : SURVEY_MIXED;
 }
 
 /* It goes no deeper than the deepest rule. */

@@ -138,12 +138,60 @@ static void no_spelling_stands_for_a_slash(void **state) {
   assert_new_string(escape_encode("\xED\xA0\x80"), "\uEFED\uEFA0\uEF80");
 }
 
+static struct pattern_match match(char *base, char *names, const char *path) {
+  return pattern_match(&(struct pattern){base, names}, path);
+}
+
+static void wildcards_stay_within_a_name(void **state) {
+  (void)state;
+  static const struct {
+    char *names;
+    const char *path;
+    size_t depth;
+  } cases[] = {
+      {"*.pem", "/a.PEM", 1},
+      {"*.pem", "/.pem/in", 1},
+      {"*.pem", "/a/b.pem", 0},
+      {"*.pem", "/a.pem.txt", 0},
+      {"a*b*c", "/abbcbc", 1},
+      {"?.txt", "/密.txt", 1},
+      {"??.txt", "/密.txt", 0},
+      {"id_[rd]sa", "/id_Dsa", 1},
+      {"k[0-9]", "/ka", 0},
+      {"k[!0-9]", "/ka", 1},
+      {"[]]", "/]", 1},
+      {"[2024]*", "/[2024] a", 1},
+      {"a[", "/a[", 1},
+      {"**/k", "/k/a/k/b", 3},
+      {"a/**/b/*", "/a/b/c", 3},
+      {"a/**/b/*", "/a/x/y/b/c", 5},
+      {"a/**/b/*", "/x/a/b/c", 0},
+      {"*", "/", 0},
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    if (match(NULL, cases[i].names, cases[i].path).depth != cases[i].depth)
+      fail_msg("%s on %s", cases[i].names, cases[i].path);
+  }
+}
+
+static void a_pattern_says_where_it_could_match(void **state) {
+  (void)state;
+  assert_true(match("/srv", "*/key", "/").may_be_below);
+  assert_true(match("/srv", "*/key", "/SRV/a").may_be_below);
+  assert_false(match("/srv", "*/key", "/srv/a/b").may_be_below);
+  assert_false(match("/srv", "*/key", "/srv2").may_be_below);
+  assert_false(match("/srv", "a/**/key", "/srv").at_any_depth);
+  assert_true(match("/srv", "a/**/key", "/srv/a").at_any_depth);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(paths_are_compared_by_component),
       cmocka_unit_test(only_a_leading_tilde_component_is_the_home),
       cmocka_unit_test(the_deepest_match_decides_the_zone),
       cmocka_unit_test(every_folder_above_a_protected_path_is_said_to_hold_one),
+      cmocka_unit_test(wildcards_stay_within_a_name),
+      cmocka_unit_test(a_pattern_says_where_it_could_match),
       cmocka_unit_test(any_name_has_a_utf8_spelling_that_leads_back_to_it),
       cmocka_unit_test(no_spelling_stands_for_a_slash),
   };

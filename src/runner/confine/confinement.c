@@ -10,6 +10,7 @@
 #include "runner/os/thread.h"
 #include "runner/process/query.h"
 #include "workspace/escape.h"
+#include "workspace/path.h"
 #include "workspace/workspace.h"
 
 /* Building a profile costs more than running a command, so the latest ones are kept. */
@@ -48,17 +49,20 @@ struct confinement {
 static bool check_workspace(const struct boundary *boundary, struct error *error) {
   if (!boundary_holds_protected(boundary, boundary->root)) return true;
   return error_set_reason(error, FAIL_UNSUPPORTED, "confine.workspace-holds-protected",
-                          "confine commands: the workspace %s holds a protected path",
+                          "confine commands: the workspace %s holds or could hold a protected path",
                           boundary->root);
 }
 
-/* Workspaces of single conversations are checked as they are used, and so is a missing one. */
-static bool check_shared_workspace(const struct session *session, struct error *problem) {
-  if (json_bool(session->settings, "perConversation", false)) return true;
+/* Each workspace is checked again as it is used, which also reports one that is missing. */
+static bool check_any_workspace(const struct session *session, struct error *problem) {
   struct boundary boundary = {0};
-  struct error ignored = {0};
-  bool fits = !workspace_enter(session->workspace, NULL, &boundary, &ignored) ||
-              check_workspace(&boundary, problem);
+  if (!workspace_enter(session->workspace, NULL, &boundary, &(struct error){0})) return true;
+  if (json_bool(session->settings, "perConversation", false)) {
+    char *all = boundary.root;
+    boundary.root = path_join(all, "<conversation>");
+    free(all);
+  }
+  bool fits = check_workspace(&boundary, problem);
   boundary_fini(&boundary);
   return fits;
 }
@@ -89,7 +93,7 @@ struct confinement *confinement_new(const struct session *session, struct dispat
       .session = session, .dispatcher = dispatcher, .env = env, .mutex = mutex_new()};
   list_init(&confinement->profiles);
   probe(confinement);
-  if (!confinement->problem.code && check_shared_workspace(session, &confinement->problem))
+  if (!confinement->problem.code && check_any_workspace(session, &confinement->problem))
     console_port_init(&confinement->console, session->settings);
   return confinement;
 }

@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "runner/autorun/autorun.h"
 #include "runner/disk/floor.h"
+#include "workspace/contents.h"
 #include "workspace/escape.h"
 #include "workspace/os/syntax.h"
 #include "workspace/path.h"
@@ -29,7 +30,7 @@ bool access_find(struct access *access, struct request *request, const char *ver
   bool relocates = purpose == PURPOSE_RELOCATE;
   place_find_escaped(place, access->subject.path, relocates ? KEEP_LAST_LINK : FOLLOW_LAST_LINK,
                      boundary);
-  access->zone = place_zone(place, relocates ? boundary_tree_zone(boundary, place->path)
+  access->zone = place_zone(place, relocates ? contents_zone(boundary, place, place->path)
                                              : boundary_zone(boundary, place->path));
   /* Such a path was not walked to its end, so there is nothing that a person could approve. */
   bool malformed = place->problem == ENAMETOOLONG || place->problem == EILSEQ;

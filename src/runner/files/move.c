@@ -8,6 +8,7 @@
 #include "runner/files/access.h"
 #include "runner/files/methods.h"
 #include "runner/files/temporary.h"
+#include "workspace/contents.h"
 #include "workspace/path.h"
 
 static enum rename_mode mode_of(const struct access *access) {
@@ -115,6 +116,8 @@ bool method_move(struct request *request) {
   bool moved = access_find(from, request, "move", "from", PURPOSE_RELOCATE) &&
                access_find(to, request, "move to", "to", PURPOSE_RELOCATE);
   to->source = from;
+  if (moved && to->zone == ZONE_INSIDE)
+    to->zone = contents_zone(&to->boundary, &from->place, to->place.path);
   moved = moved && access_allow(ends, COUNT_OF(ends)) && may_move(from, to) && move(from, to);
   access_fini(to);
   access_fini(from);

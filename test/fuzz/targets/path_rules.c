@@ -1,5 +1,5 @@
 /* The verdict on a path, and the spelling of names. The input's lines are the workspace, the path,
- * and then rules, each with a first byte that picks its kind. */
+ * and then rules, each with a first byte that picks its kind. They are also tried as patterns. */
 #include <strings.h>
 
 #include "fuzz/support/fuzz.h"
@@ -81,6 +81,20 @@ static void check_ancestors(const struct boundary *boundary, const char *path) {
   free(folder);
 }
 
+/* Search and confinement look for a match only below a folder that says there may be one. */
+static void check_pattern(const struct pattern *pattern, const char *path) {
+  size_t depth = pattern_match(pattern, path).depth;
+  REQUIRE(depth <= path_depth(path));
+  char *folder = string_copy(path);
+  while (path_depth(folder) > 0) {
+    char *parent = path_parent(folder);
+    free(folder);
+    folder = parent;
+    REQUIRE(path_depth(folder) >= depth || pattern_match(pattern, folder).may_be_below);
+  }
+  free(folder);
+}
+
 void fuzz(struct input input) {
   static const enum rule_kind kinds[] = {RULE_TREE, RULE_ALIAS, RULE_ENTRIES, RULE_HOMES};
   struct rule rules[MAX_RULES];
@@ -92,6 +106,10 @@ void fuzz(struct input input) {
   }
   check_zone(&boundary, path);
   check_ancestors(&boundary, path);
+  for (size_t i = 0; i < boundary.rule_count; i++) {
+    check_pattern(&(struct pattern){NULL, rules[i].path + 1}, path);
+    check_pattern(&(struct pattern){boundary.root, rules[i].path + 1}, path);
+  }
   for (size_t i = 0; i < boundary.rule_count; i++) free(rules[i].path);
   boundary_fini(&boundary);
   free(path);
