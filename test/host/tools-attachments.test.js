@@ -123,7 +123,7 @@ test('a download that is refused, breaks off or is too large leaves nothing and 
   }
   for (const [address, why] of [
     [pathToFileURL(local).href, /gave no web address/],
-    [await platform.serve((response) => response.writeHead(302, { location: pathToFileURL(local).href }).end()), /download failed/],
+    [await platform.serve((response) => response.writeHead(302, { location: pathToFileURL(local).href }).end()), /redirected to what is no web address/],
     [await platform.serve((response) => response.writeHead(404).end()), /server answered 404/],
     [await platform.serve((response) => response.write('half', () => response.destroy())), /failed or broke off/],
     [await platform.serve(Buffer.alloc(LIMIT_BYTES + 1)), /over the limit of 1 MB/],

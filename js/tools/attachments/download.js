@@ -2,6 +2,7 @@
 const { platformOf } = require('../../chat/platforms')
 const { environmentError, isEnvironmentError } = require('../../errors')
 const { limited, maxTransferBytes } = require('./limit')
+const { request } = require('./request')
 
 /** @import { Attachment, Source } from '../../chat/platforms/types' */
 /** @import { Call } from '../types' */
@@ -15,7 +16,7 @@ const BROKE_OFF = 'the download failed or broke off'
  * @param {AbortSignal} signal
  * @returns {Promise<Body>}
  */
-async function open(source, { ctx }, signal) {
+async function open(source, { ctx, session }, signal) {
   if ('chunks' in source) return source
   const { address, http = ctx.get('http') } = source
   const inline = /^(?:data:[^,]*;base64,|base64:\/\/)/.exec(address)
@@ -24,7 +25,9 @@ async function open(source, { ctx }, signal) {
   if (!http) throw environmentError('IO', 'Koishi\'s http plugin is off, and an operator has to turn it on')
   // Satori's scheme for files that only the adapter can fetch.
   if (/^internal:/i.test(address)) return { chunks: [new Uint8Array((await http.file(address)).data)] }
-  const { status, headers, data } = await http(address, { responseType: 'stream', signal, validateStatus: () => true })
+  const settings = [...Object.values(session.bot.config ?? {}), http.config.endpoint, ctx.get('server')?.config.selfUrl]
+  const configured = settings.filter((value) => typeof value === 'string')
+  const { status, headers, data } = await request({ ctx, http, signal }, address, configured)
   if (status === 200) return { chunks: data, size: Number(headers.get('content-length')) }
   throw environmentError('IO', `the server answered ${status}. The file may have expired; ask for it again`)
 }
