@@ -4,6 +4,7 @@ const { randomBytes } = require('node:crypto')
 const { test } = require('node:test')
 const { PNG } = require('../support/chat-platform')
 const { MEMBER, useKoishi } = require('../support/chat/koishi')
+const { MUTED_NAME } = require('../support/chat/operator')
 const { MIB } = require('../support/chat/stand-in')
 
 const bot = useKoishi({ config: { maxTransferMb: 60 } })
@@ -86,4 +87,14 @@ test('Telegram: a picture reaches its topic as a photo, or as a file if it is to
   assert.match(await send(member, 'large.png', large), /as a file\.$/)
   assert.deepEqual(member.received.map(({ text, file }) => file?.name ?? text), ['图表.png', 'narrow.png', 'large.png'])
   assert.deepEqual(telegram.refusals, ['Bad Request: PHOTO_INVALID_DIMENSIONS'])
+})
+
+test('another plugin can forbid a file through before-send', async (t) => {
+  set(t, lagrange, { sharesDisk: true })
+  for (const platform of bot.platforms) {
+    const member = bot.person(platform, MEMBER)
+    const result = await send(member, MUTED_NAME, 'text')
+    assert.equal(result, 'The file was not sent: another of the bot\'s plugins forbade it.')
+    assert.deepEqual([member.received, bot.snapshots], [[], []])
+  }
 })

@@ -5,6 +5,7 @@ const fs = require('node:fs')
 const { posix } = require('node:path')
 const { environmentError } = require('../../errors')
 const { cleanName } = require('../../text/names')
+const { emitBeforeSend } = require('./elements')
 const generic = require('./generic')
 
 /**
@@ -62,7 +63,9 @@ module.exports = {
   },
 
   // The adapter's encoder posts nothing for a file.
-  async upload({ bot, channelId }, { name, path, imageMime }) {
+  async upload(session, file) {
+    await emitBeforeSend(session, file)
+    const [{ bot, channelId }, { name, path, imageMime }] = [session, file]
     const form = new FormData()
     form.set('payload_json', JSON.stringify({ content: escapeFully(name), allowed_mentions: { parse: [] } }))
     form.set('files[0]', await fs.openAsBlob(path, { type: imageMime }), name)

@@ -1,8 +1,10 @@
 // Messages as Koishi's elements, which every adapter speaks.
 /** @import { Session, Universal } from 'koishi' */
-/** @import { Bot, PostedFile } from './types' */
+/** @import { Bot, OutgoingFile, PostedFile } from './types' */
 const querystring = require('node:querystring')
+const { pathToFileURL } = require('node:url')
 const { h } = require('koishi')
+const { environmentError } = require('../../errors')
 const { cleanName } = require('../../text/names')
 
 /** @type {Map<string, string>} The elements that are files, and what to call one that has no name. */
@@ -59,4 +61,18 @@ function post(session, elements, bot = session.bot) {
   return bot.sendMessage(String(session.channelId), elements, session.event.referrer, options)
 }
 
-module.exports = { fileElements, post, toPostedFile }
+/**
+ * For an upload that goes round the adapter's encoder. Throws if a plugin forbids it, as one that mutes a chat does.
+ * @param {Session} session
+ * @param {OutgoingFile} file
+ */
+async function emitBeforeSend(session, { name, path, imageMime }) {
+  const { channel, guild } = session.event
+  const outgoing = session.bot.session({ type: 'send', channel, guild })
+  for (const record of ['user', 'channel', 'guild']) Reflect.set(outgoing, record, Reflect.get(session, record))
+  outgoing.elements = [(imageMime ? h.image : h.file)(pathToFileURL(path).href, { title: name })]
+  if (!await session.app.serial(outgoing, 'before-send', outgoing, Object({ session }))) return
+  throw environmentError('DENIED', 'The file was not sent: another of the bot\'s plugins forbade it.')
+}
+
+module.exports = { emitBeforeSend, fileElements, post, toPostedFile }

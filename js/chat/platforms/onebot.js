@@ -3,7 +3,7 @@
 /** @import { Attachment, Platform } from './types' */
 const fs = require('node:fs/promises')
 const { environmentError } = require('../../errors')
-const { fileElements, toPostedFile } = require('./elements')
+const { emitBeforeSend, fileElements, toPostedFile } = require('./elements')
 const generic = require('./generic')
 
 /** As base64, this just fits NapCat's frame of 50 MiB. A larger frame would drop the bot's connection. */
@@ -36,6 +36,7 @@ module.exports = {
     const { bot: { internal }, isDirect, userId, guildId } = session
     const { name, path, size, imageMime } = file
     if (imageMime && size <= MAX_IMAGE_BYTES) return generic.upload(session, file)
+    await emitBeforeSend(session, file)
     const { app_name: server = '' } = await internal.getVersionInfo()
     const isInline = size <= MAX_INLINE_BYTES && !/lagrange|go-cqhttp/i.test(server)
     const source = isInline ? `base64://${await fs.readFile(path, 'base64')}` : path

@@ -3,7 +3,7 @@
 /** @import { Bot, OutgoingFile, Platform } from './types' */
 const fs = require('node:fs')
 const { environmentError, messageOf } = require('../../errors')
-const { fileElements, toPostedFile } = require('./elements')
+const { emitBeforeSend, fileElements, toPostedFile } = require('./elements')
 const generic = require('./generic')
 
 /**
@@ -73,6 +73,7 @@ module.exports = {
   uploadLimit: async ({ bot }) => (asTelegram(bot).local ? MAX_LOCAL_UPLOAD_BYTES : MAX_UPLOAD_BYTES),
 
   async upload(session, file) {
+    await emitBeforeSend(session, file)
     const isPhoto = PHOTO_TYPES.includes(file.imageMime ?? '') && file.size <= MAX_PHOTO_BYTES
     if (!isPhoto) return send(session, 'document', file)
     // Telegram also refuses a photo for its width and height.

@@ -3,6 +3,8 @@ const { setTimeout: sleep } = require('node:timers/promises')
 
 const READY = 'the operator has finished'
 const BLOCKED = 'blocked a request to'
+/** No file of this name may be sent. */
+const MUTED_NAME = 'muted.txt'
 
 /** What the log says once Koishi has finished with a message. */
 const handled = (id) => `handled [${id}]`
@@ -16,6 +18,7 @@ function apply(ctx, { model, users, machines = [], scenes = [] }) {
     }, { global: true })
   }
 
+  ctx.before('send', ({ elements }) => elements.some(({ attrs }) => attrs.title === MUTED_NAME))
   ctx.on('middleware', ({ messageId }) => console.log(handled(messageId)))
 
   // ChatLuna goes on starting after Koishi has.
@@ -34,4 +37,4 @@ function apply(ctx, { model, users, machines = [], scenes = [] }) {
   })
 }
 
-module.exports = { name: 'operator', apply, BLOCKED, READY, handled }
+module.exports = { name: 'operator', apply, BLOCKED, MUTED_NAME, READY, handled }
