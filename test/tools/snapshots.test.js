@@ -5,6 +5,7 @@ const { test } = require('node:test')
 const { Context, Logger } = require('koishi')
 const { Snapshots } = require('../../js/tools/attachments/snapshots')
 const { temporaryFolder, until } = require('../support/service')
+const { freeBytes, smallDisk } = require('../support/small-disk')
 
 const bytes = (...sizes) => sizes.map((size) => Buffer.alloc(size))
 
@@ -23,6 +24,23 @@ test('snapshots stay within their total, links within half of it, and a removal 
   const restarted = new Snapshots(ctx, folder, 100)
   await assert.rejects(restarted.take('d', bytes(61)), { code: 'LIMIT' })
   await ctx.stop()
+})
+
+test('snapshots leave a twentieth of a small disk free, also when several are taken at once', async () => {
+  const [disk, mib] = [smallDisk({ megabytes: 100 }), 1024 * 1024]
+  const snapshots = new Snapshots(new Context(), disk, 1024 * mib)
+  let leastFree = Infinity
+  function* content(megabytes) {
+    for (let count = 0; count < 4 * megabytes; count++) {
+      leastFree = Math.min(leastFree, freeBytes(disk))
+      yield Buffer.alloc(mib / 4)
+    }
+  }
+  const kept = await snapshots.take('fits', content(80))
+  const results = await Promise.allSettled(Array.from({ length: 8 }, () => snapshots.take('over', content(16))))
+  for (const { reason } of results) assert.match(reason.message, /^The bot's own disk is nearly full/)
+  assert.ok(leastFree >= 5 * mib, `${leastFree} bytes were left`)
+  assert.deepEqual(fs.readdirSync(disk), [`${kept.token}.0`])
 })
 
 test('when a link expires, its file is removed and its downloads are ended', async () => {

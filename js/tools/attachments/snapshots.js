@@ -22,6 +22,11 @@ const { loggerOf } = require('../../logger')
 const LINK_MS = 3_600_000
 const MAX_LINKS = 1000
 const TOKEN_BYTES = 24
+/** The floor on free space, as in src/runner/disk/floor.c. */
+const MAX_FLOOR_BYTES = 1024 * 1024 * 1024
+const FLOOR_SHARE = 0.05
+/** How much a snapshot writes between two looks at the disk. */
+const STEP_BYTES = 1024 * 1024
 
 /** @param {Snapshot[]} snapshots */
 const totalSize = (snapshots) => snapshots.reduce((sum, { size }) => sum + size, 0)
@@ -30,6 +35,7 @@ class Snapshots {
   /** @type {Map<string, Snapshot>} */
   #snapshots = new Map()
   #bytes = 0
+  #writers = 0
   #ctx
   #folder
   #maxBytes
@@ -90,6 +96,7 @@ class Snapshots {
     await this.#loaded
     const snapshot = this.#add(randomBytes(TOKEN_BYTES).toString('hex'), name)
     const file = this.pathOf(snapshot)
+    this.#writers++
     try {
       await fs.mkdir(path.dirname(file), { recursive: true, mode: 0o700 })
       await pipeline(this.#counted(snapshot, chunks), createWriteStream(file, { mode: 0o600 }))
@@ -98,7 +105,22 @@ class Snapshots {
       await this.remove(snapshot)
       const { syscall, code } = Object(error)
       throw syscall ? environmentError('IO', `The bot could not copy the file to its own disk (${code}).`) : error
+    } finally {
+      this.#writers--
     }
+  }
+
+  /**
+   * Throws unless the disk stays above its floor after these bytes, and a step of each other writer.
+   * @param {number} bytes
+   */
+  async #checkFloor(bytes) {
+    const { bavail, blocks, bsize } = await fs.statfs(this.#folder)
+    const floor = Math.min(blocks * bsize * FLOOR_SHARE, MAX_FLOOR_BYTES)
+    // Some network file systems report no size.
+    if (!blocks || bavail * bsize - bytes - this.#writers * STEP_BYTES >= floor) return
+    throw environmentError('IO', 'The bot\'s own disk is nearly full, so the file was not sent. '
+      + 'An operator has to make room.')
   }
 
   /**
@@ -106,7 +128,12 @@ class Snapshots {
    * @param {AsyncIterable<Uint8Array>} chunks
    */
   async* #counted(snapshot, chunks) {
+    let checkedSize = 0
     for await (const chunk of chunks) {
+      if (snapshot.size + chunk.length > checkedSize) {
+        await this.#checkFloor(chunk.length)
+        checkedSize = snapshot.size + chunk.length + STEP_BYTES
+      }
       if (this.#bytes + chunk.length > this.#maxBytes) {
         throw environmentError('LIMIT', 'Too many files are being sent at once, so this one was not. Try again later.')
       }
