@@ -4,6 +4,7 @@ const { execFileSync } = require('node:child_process')
 const { randomBytes } = require('node:crypto')
 const fs = require('node:fs')
 const path = require('node:path')
+const { buffer } = require('node:stream/consumers')
 const { after, before, test } = require('node:test')
 const { FolderZip } = require('../../js/tools/attachments/zip')
 const { ChatPlatform } = require('../support/chat-platform')
@@ -112,6 +113,29 @@ test('times and paths that a zip cannot hold do not fail it', async () => {
   const { result, entries } = await send('odd')
   assert.deepEqual([entries['odd/early'], entries['odd/late']], ['early', 'late'])
   assert.match(result, /holds 2 files\.\nLeft out names that a zip cannot hold: d/)
+})
+
+test('thousands of empty folders behind a file do not end the bot', async () => {
+  const folder = makeFiles(path.join(root, 'hollow'), { a: 'a'.repeat(1000) })
+  const machine = await host.environment.open('local', 'hollow')
+  const [file] = await machine.list(folder)
+  const folders = Array.from({ length: 9000 }, (_, index) => ({ ...file, name: String(index), type: 'directory' }))
+  const listPage = async (listed) => ({ entries: listed === folder ? [file, ...folders] : [] })
+  const zip = new FolderZip({ ...machine, listPage }, folder, MIB)
+  const { signal } = new AbortController()
+  await zip.scan(signal)
+  const input = await buffer(zip.pack('hollow', signal))
+  assert.equal(Object.keys(JSON.parse(execFileSync('python3', ['-c', UNPACK], { input }))).length, 9001)
+})
+
+test('a tiny file that grows after it was listed is packed whole', async () => {
+  const folder = makeFiles(path.join(root, 'grown'), { a: 'a' })
+  const { signal } = new AbortController()
+  const zip = new FolderZip(await host.environment.open('local', 'grown'), folder, MIB)
+  await zip.scan(signal)
+  makeFiles(folder, { a: 'a'.repeat(5000) })
+  const input = await buffer(zip.pack('grown', signal))
+  assert.deepEqual(JSON.parse(execFileSync('python3', ['-c', UNPACK], { input })), { 'grown/a': '61'.repeat(5000) })
 })
 
 test('a folder that is empty, too large or has too many entries is refused', async () => {

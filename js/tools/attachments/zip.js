@@ -2,12 +2,13 @@
 const { constants } = require('node:fs')
 const { Readable } = require('node:stream')
 const { finished } = require('node:stream/promises')
+const { setImmediate: nextTurn } = require('node:timers/promises')
 const { ZipFile } = require('yazl')
 const { environmentError, isEnvironmentError } = require('../../errors')
 const { childController } = require('../../signals')
 const { clipLine } = require('../../text/bounds')
 const { childPath, showPath } = require('../../text/names')
-const { showSize } = require('../files/common')
+const { asBuffer, showSize } = require('../files/common')
 
 /** @import { PassThrough } from 'node:stream' */
 /** @import { FileOptions, FileStat, Machine } from '../../..' */
@@ -16,6 +17,8 @@ const { showSize } = require('../files/common')
 const MAX_ENTRIES = 10_000
 /** Files whose first bytes are asked for at once, which hides the round trips to a distant machine. */
 const READ_AHEAD = 8
+/** Up to this size a file is stored as it is. To stream and compress it would cost more than it saves. */
+const TINY_BYTES = 512
 const MAX_NAMED = 10
 /** Unpacked somewhere, such a name could lead out of the folder. */
 const UNSAFE_NAME = /^\.{0,2}$|[/\\]/
@@ -48,9 +51,14 @@ async function* readAhead(items, start) {
   yield* started
 }
 
+/** @param {Entry} entry */
+const mtimeOf = ({ mtimeMs }) => new Date(Math.min(Math.max(mtimeMs, 0), MAX_TIME_MS))
+
 class FolderZip {
   /** @type {Entry[]} */
-  #entries = []
+  #files = []
+  /** @type {Entry[]} */
+  #folders = []
   /** @type {Map<keyof typeof REASONS, string[]>} */
   #leftOut = new Map()
   #room = MAX_ENTRIES
@@ -115,10 +123,13 @@ class FolderZip {
   /**
    * Finds what to pack, and refuses a folder that is too large before any file is read.
    * @param {AbortSignal} signal
+   * @returns {Promise<number>} The size of its files together.
    */
   async scan(signal) {
     await this.#scanFolder('', signal)
-    this.#checkSize(this.#entries.reduce((sum, { type, size }) => sum + (type === 'file' ? size : 0), 0))
+    const total = this.#files.reduce((sum, { size }) => sum + size, 0)
+    this.#checkSize(total)
+    return total
   }
 
   /**
@@ -139,7 +150,8 @@ class FolderZip {
       const path = folder ? childPath(folder, name) : name
       if (UNSAFE_NAME.test(name) || path.length > MAX_PATH_CHARS) this.#leaveOut('name', clipLine(path, MAX_PATH_CHARS))
       else if (stat.type === 'symlink' || stat.type === 'other') this.#leaveOut(stat.type, path)
-      else if (stat.type === 'file' || await this.#scanFolder(path, signal)) this.#entries.push({ ...stat, path })
+      else if (stat.type === 'file') this.#files.push({ ...stat, path })
+      else if (await this.#scanFolder(path, signal)) this.#folders.push({ ...stat, path })
     }
     return true
   }
@@ -149,9 +161,10 @@ class FolderZip {
    * @param {Entry} entry
    * @param {AbortSignal} signal
    */
-  async #open(entry, signal) {
-    if (entry.type === 'directory') return { entry, file: undefined }
+  #open(entry, signal) {
     return this.#access(entry.path, signal, async (path, options) => {
+      const tiny = entry.size <= TINY_BYTES && await this.#machine.read(path, { ...options, length: TINY_BYTES + 1 })
+      if (tiny && tiny.length <= TINY_BYTES) return { entry, file: asBuffer(tiny) }
       const reader = this.#machine.readStream(path, options)[Symbol.asyncIterator]()
       return { entry, file: { reader, first: await reader.next() } }
     })
@@ -166,13 +179,20 @@ class FolderZip {
     let total = 0
     /** @param {number} bytes A file may have grown since it was listed. */
     const count = (bytes) => this.#checkSize(total += bytes)
-    for await (const opened of readAhead(this.#entries, (entry) => this.#open(entry, signal))) {
+    // First, since yazl recurses once for each folder that waits behind a file, and thousands would end the bot.
+    for (const folder of this.#folders) {
+      zip.addEmptyDirectory(childPath(top, folder.path), { mtime: mtimeOf(folder) })
+      await nextTurn()
+    }
+    for await (const opened of readAhead(this.#files, (entry) => this.#open(entry, signal))) {
       if (!opened) continue
       const { entry, file } = opened
       const name = childPath(top, entry.path)
-      const mtime = new Date(Math.min(Math.max(entry.mtimeMs, 0), MAX_TIME_MS))
-      if (!file) {
-        zip.addEmptyDirectory(name, { mtime })
+      const options = { mtime: mtimeOf(entry), mode: constants.S_IFREG | (entry.mode & 0o777) }
+      this.fileCount++
+      if (Buffer.isBuffer(file)) {
+        count(file.length)
+        zip.addBuffer(file, name, { ...options, compress: false })
         continue
       }
       const content = Readable.from((async function* () {
@@ -181,9 +201,8 @@ class FolderZip {
           yield step.value
         }
       })(), { objectMode: false })
-      zip.addReadStream(content, name, { mtime, mode: constants.S_IFREG | (entry.mode & 0o777) })
+      zip.addReadStream(content, name, options)
       await finished(content)
-      this.fileCount++
     }
     if (!this.fileCount) throw environmentError('INVALID', `The folder has no file to send.${this.describeLeftOut()}`)
     zip.end()
