@@ -1,7 +1,10 @@
-/** Runs tasks one at a time, in the order given. A failure reaches only its own caller. */
-function createSequence() {
-  /** @type {Map<string, Promise<unknown>>} */
-  const tails = new Map()
+/**
+ * Runs tasks in the order given. A failure reaches only its own caller.
+ * @param {number} [width] How many run at once.
+ */
+function createSequence(width = 1) {
+  /** @type {Map<string, { running: number, waiting: ((turn?: unknown) => void)[] }>} */
+  const lanes = new Map()
   /**
    * @template T
    * @param {() => T} task
@@ -10,12 +13,17 @@ function createSequence() {
    */
   return async function inTurn(task, subject = []) {
     const key = JSON.stringify(subject)
-    const result = Promise.allSettled([tails.get(key)]).then(() => task())
-    tails.set(key, result)
+    const lane = lanes.get(key) ?? { running: 0, waiting: [] }
+    lanes.set(key, lane)
+    const isFree = lane.running < width
+    if (isFree) lane.running++
+    await (isFree || new Promise((resolve) => lane.waiting.push(resolve)))
     try {
-      return await result
+      return await task()
     } finally {
-      if (tails.get(key) === result) tails.delete(key)
+      const next = lane.waiting.shift()
+      if (next) next()
+      else if (--lane.running === 0) lanes.delete(key)
     }
   }
 }

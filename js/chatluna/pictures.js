@@ -10,6 +10,7 @@ const MARK = /(?:^|\n)[^\t\n]*\[Picture ([0-9a-f]{12}) follows, in this turn onl
 /** Of data URLs. Providers refuse a request of over 20 MB or so, and some take only 20 pictures. */
 const MAX_SHOWN_CHARS = 12 * 1024 * 1024
 const MAX_SHOWN = 10
+const MAX_KEPT = 1000
 const MAX_KEPT_CHARS = 64 * 1024 * 1024
 const KEEP_MS = 20 * 60_000
 
@@ -60,7 +61,10 @@ class Pictures {
     const id = randomBytes(6).toString('hex')
     this.#kept.set(id, { url, stopTimer: this.#ctx.setTimeout(() => this.#drop(id), KEEP_MS) })
     this.#keptChars += url.length
-    for (const oldest of this.#kept.keys()) if (this.#keptChars > MAX_KEPT_CHARS) this.#drop(oldest)
+    for (const oldest of this.#kept.keys()) {
+      if (this.#kept.size <= MAX_KEPT && this.#keptChars <= MAX_KEPT_CHARS) break
+      this.#drop(oldest)
+    }
     return `[Picture ${id} follows, in this turn only.]`
   }
 

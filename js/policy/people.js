@@ -6,6 +6,8 @@
 
 /** Needed to change what a conversation has in common, or what another person did in it. */
 const MANAGER_AUTHORITY = 3
+/** Users below it may start only so many sandboxes, and have only so much sent to chats. */
+const UNMETERED_AUTHORITY = 3
 
 /** @param {Speaker} speaker */
 const uidOf = ({ platform, userId }) => `${platform}:${userId}`
@@ -97,6 +99,16 @@ function createLookUp(ctx, machines) {
   }
 }
 
+/**
+ * Whose quotas a turn counts against, if anyone's.
+ * @param {Person[]} people
+ */
+function quotaOwnerOf(people) {
+  const { authority = 0, speaker } = lowestOf(people)
+  return authority < UNMETERED_AUTHORITY ? uidOf(speaker) : undefined
+}
+
 module.exports = {
-  MANAGER_AUTHORITY, authorityOfActor, chatOf, createLookUp, isTopic, lowestOf, showChat, uidOf, whoAndWhere,
+  MANAGER_AUTHORITY, authorityOfActor, chatOf, createLookUp, isTopic, lowestOf, quotaOwnerOf, showChat, uidOf,
+  whoAndWhere,
 }

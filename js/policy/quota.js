@@ -7,10 +7,7 @@
 const { isEnvironmentError } = require('../errors')
 const { createSequence } = require('../sequence')
 const { openRecords } = require('../store/records')
-const { lowestOf, uidOf, whoAndWhere } = require('./people')
-
-/** Users below it may start only so many sandboxes. */
-const UNMETERED_AUTHORITY = 3
+const { lowestOf, quotaOwnerOf, whoAndWhere } = require('./people')
 
 /** @param {unknown} error */
 const isOverQuota = (error) => isEnvironmentError(error) && error.reason === 'sandbox.too-many-for-user'
@@ -52,18 +49,16 @@ async function createQuota(ctx, machines, audit) {
      */
     async open(admission, signal) {
       const { machine, conversationId, people } = admission
-      const { authority = 0, speaker } = lowestOf(people)
-      const owner = uidOf(speaker)
-      const quotaOwner = authority < UNMETERED_AUTHORITY ? owner : undefined
-      const open = () => machines.open(machine, conversationId, { quotaOwner, signal })
+      const owner = quotaOwnerOf(people)
+      const open = () => machines.open(machine, conversationId, { quotaOwner: owner, signal })
       /** @param {unknown} error */
       async function makeRoom(error) {
-        if (isOverQuota(error) && await evict(admission, owner)) return open()
+        if (owner && isOverQuota(error) && await evict(admission, owner)) return open()
         throw error
       }
       const opened = await open().catch((error) => {
         // Calls that are refused together need one place between them, so each tries again first.
-        if (isOverQuota(error)) return inTurn(() => open().catch(makeRoom), [machine, owner])
+        if (owner && isOverQuota(error)) return inTurn(() => open().catch(makeRoom), [machine, owner])
         throw error
       })
       return (admission.opened = opened)

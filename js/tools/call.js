@@ -67,7 +67,8 @@ function createEntry(tool, shared) {
       permit = await shared.policy.admit(turn, { tool: name, machine: input.machine, ...attemptOf(input) })
       // Without one, nobody is admitted.
       const session = /** @type {Session} */ (turn.session)
-      result = await tool.run(input, { permit, session, modelTakesImages: turn.takesImages, ...shared })
+      const admitted = { permit, session, modelTakesImages: turn.takesImages, ...shared }
+      result = await shared.inSlot(() => tool.run(input, admitted), [permit.conversationId])
     } catch (error) {
       result = explain(error, shared)
     }

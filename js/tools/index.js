@@ -1,6 +1,7 @@
 // The model's tools and its system prompt lines. Everything here ends with the context that it is given.
 const { createSequence } = require('../sequence')
 const { startAttachments } = require('./attachments')
+const { ChatBudget } = require('./budget')
 const { createEntry } = require('./call')
 const { edit, write } = require('./files/change')
 const { move, remove } = require('./files/rearrange')
@@ -8,6 +9,9 @@ const { JobWatcher } = require('./jobs/watcher')
 const { describe } = require('./prompt')
 
 /** @import { Parts, Shared, Tool, Toolbox } from './types' */
+
+/** In one conversation. Each may hold megabytes. It is more than the questions that may wait. */
+const MAX_CALLS_AT_ONCE = 16
 
 /** @type {Tool[]} */
 const TOOLS = [
@@ -29,13 +33,16 @@ const TOOLS = [
  * @returns {Toolbox}
  */
 function createToolbox(ctx, parts) {
+  const budget = new ChatBudget(parts.config)
   /** @type {Shared} */
   const shared = {
     ...parts,
     ctx,
     ...startAttachments(ctx, parts.config),
-    watcher: new JobWatcher(ctx, parts.machines),
+    budget,
+    watcher: new JobWatcher(ctx, parts.machines, budget),
     inTurn: createSequence(),
+    inSlot: createSequence(MAX_CALLS_AT_ONCE),
   }
   return {
     tools: TOOLS.map((tool) => createEntry(tool, shared)),

@@ -6,6 +6,7 @@ import type { createSequence } from '../sequence'
 import type { Machines } from '../service/types'
 import type { RecentAttachments } from './attachments/recent'
 import type { Snapshots } from './attachments/snapshots'
+import type { ChatBudget } from './budget'
 import type { JobWatcher } from './jobs/watcher'
 
 export interface Parts { config: Required<Config>, machines: Machines, policy: Policy }
@@ -15,8 +16,11 @@ export interface Shared extends Parts {
   ctx: Context
   attachments: RecentAttachments
   snapshots: Snapshots
+  budget: ChatBudget
   watcher: JobWatcher
   inTurn: ReturnType<typeof createSequence>
+  /** Limits the calls that run at once. */
+  inSlot: ReturnType<typeof createSequence>
 }
 
 /** One turn of the model, as js/chatluna/ reads it. */

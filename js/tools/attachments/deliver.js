@@ -13,18 +13,31 @@ const { LINK_MS } = require('./snapshots')
 /** @import { Call } from '../types' */
 /** @import { Snapshot } from './snapshots' */
 
+/**
+ * @typedef {object} Content
+ * @property {string} name A clean one.
+ * @property {number} size What is expected.
+ * @property {AsyncIterable<Uint8Array>} chunks It starts to read only when it is iterated.
+ */
+
 const MAX_CAUSE_CHARS = 300
 const SIGNATURE_BYTES = 16
+/** An adapter holds several copies of a file in memory, so each bot uploads only one that is larger at a time. */
+const SMALL_UPLOAD_BYTES = 2 * 1024 * 1024
 const ADDRESS = /\b(?:https?:\/\/|base64:\/\/|data:)[^\s"']+/g
 const LINK_MINUTES = LINK_MS / 60_000
 const NO_ADDRESS = 'A download link would need a public address, which an operator sets as selfUrl in Koishi\'s '
   + 'server plugin.'
+
+const stopped = () => environmentError('CANCELLED', 'The turn was stopped, so the file was not sent.')
 
 /**
  * Adapters repeat their request in an error, with the file's content and addresses that hold their token.
  * @param {unknown} error
  */
 function refusalOf(error) {
+  // No link may go round it.
+  if (isEnvironmentError(error, 'DENIED') || isEnvironmentError(error, 'CANCELLED')) throw error
   const causes = error instanceof Error && 'errors' in error && Array.isArray(error.errors) ? error.errors : [error]
   const cause = clipLine(causes.map(messageOf).join('; ').replace(ADDRESS, '…'), MAX_CAUSE_CHARS)
   return isEnvironmentError(error, 'OUTCOME_UNKNOWN')
@@ -63,14 +76,19 @@ async function checkDeliverable(call, size) {
 /**
  * @param {Call} call
  * @param {Snapshot} snapshot
+ * @param {AbortSignal} signal
  */
-async function upload({ session, snapshots }, snapshot) {
+async function upload({ inTurn, session, snapshots }, snapshot, signal) {
   const { name, size } = snapshot
   const path = snapshots.pathOf(snapshot)
   const file = await fs.open(path)
   const { buffer } = await file.read(Buffer.alloc(SIGNATURE_BYTES)).finally(() => file.close())
   const imageMime = binaryType(buffer)?.imageMime
-  const { asImage, isConfirmed } = await platformOf(session.bot).upload(session, { name, path, size, imageMime })
+  function start() {
+    if (signal.aborted) throw stopped()
+    return platformOf(session.bot).upload(session, { name, path, size, imageMime })
+  }
+  const { asImage, isConfirmed } = await (size > SMALL_UPLOAD_BYTES ? inTurn(start, ['upload', session.sid]) : start())
   const doubt = isConfirmed ? '' : ', but the chat platform did not confirm that it arrived'
   return `Sent ${name} (${showSize(size)}) as ${asImage ? 'an image' : 'a file'}${doubt}.`
 }
@@ -81,9 +99,12 @@ async function upload({ session, snapshots }, snapshot) {
  * @param {Snapshot} snapshot
  * @param {import('../../..').EnvironmentError} refusal Why it was not uploaded.
  */
-async function postLink({ ctx, session, snapshots }, snapshot, refusal) {
+async function postLink(call, snapshot, refusal) {
+  const { budget, ctx, permit, session, snapshots } = call
   const prefix = linkPrefix(ctx)
   if (!prefix) throw withoutLink(refusal, NO_ADDRESS)
+  const overBudget = budget.trySpend(call, { links: 1, linkBytes: snapshot.size })
+  if (overBudget) throw withoutLink(refusal, `No download link was posted either. ${overBudget}`)
   if (!await snapshots.share(snapshot)) throw withoutLink(refusal, 'There is no room for another download link now.')
   const { name, token } = snapshot
   const size = showSize(snapshot.size)
@@ -91,24 +112,26 @@ async function postLink({ ctx, session, snapshots }, snapshot, refusal) {
   const ids = await post(session, toMessages(session.bot, `${heading}\n${prefix}${token}`)).catch(() => {
     throw withoutLink(refusal, 'It refused the message with a download link too.')
   })
+  permit.note('download-link')
   const doubt = ids.length ? '' : ' The chat platform did not confirm that the link arrived.'
   return `Posted a download link for ${name} (${size}) in the chat, valid for ${LINK_MINUTES} minutes. `
     + `${refusal.message}${doubt}`
 }
 
 /**
- * Every file that goes to a chat passes here.
  * @param {Call} call
- * @param {string} name A clean one.
- * @param {AsyncIterable<Uint8Array>} chunks
+ * @param {Content} content
  * @param {AbortSignal} signal
- * @returns {Promise<string>} What happened, for the model.
  */
-async function deliver(call, name, chunks, signal) {
+async function deliverNow(call, { name, size, chunks }, signal) {
+  if (signal.aborted) throw stopped()
+  call.budget.spend(call, { files: 1, bytes: size })
   const snapshot = await call.snapshots.take(name, chunks)
   let isShared = false
   try {
-    const outcome = await sizeRefusal(call, snapshot.size) ?? await upload(call, snapshot).catch(refusalOf)
+    // A file can grow, and a sandbox can lie about its size.
+    call.budget.spend(call, { bytes: Math.max(snapshot.size - size, 0) })
+    const outcome = await sizeRefusal(call, snapshot.size) ?? await upload(call, snapshot, signal).catch(refusalOf)
     if (typeof outcome === 'string') return outcome
     if (signal.aborted) throw outcome
     const result = await postLink(call, snapshot, outcome)
@@ -117,6 +140,17 @@ async function deliver(call, name, chunks, signal) {
   } finally {
     if (!isShared) await call.snapshots.remove(snapshot)
   }
+}
+
+/**
+ * Every file that goes to a chat passes here. Those of one conversation take turns.
+ * @param {Call} call
+ * @param {Content} content
+ * @param {AbortSignal} signal
+ * @returns {Promise<string>} What happened, for the model.
+ */
+function deliver(call, content, signal) {
+  return call.inTurn(() => deliverNow(call, content, signal), ['send', call.permit.conversationId])
 }
 
 module.exports = { checkDeliverable, deliver }

@@ -51,10 +51,11 @@ module.exports = parameters.defineTool({
     path: parameters.path().optional().describe('Default: its name, in the workspace'),
   },
   async run({ name, path }, call) {
-    const { attachments, session } = call
+    const { attachments, inTurn, permit, session } = call
     const attachment = choose(attachments.list(session), name, session)
     const asked = path === undefined || path.endsWith('/') ? (path ?? '') + attachment.name : path
-    return call.permit.change(asked, async (machine, options) => {
+    // One at a time, since an adapter may give a file whole, in memory.
+    return permit.change(asked, (machine, options) => inTurn(async () => {
       const target = await destination(machine, path ?? './', attachment.name, options)
       const saved = await withDeadline(options.signal, DOWNLOAD_MS, async (signal) => {
         await machine.write(target, download(attachment, call, signal), { ...options, signal, exclusive: true })
@@ -63,6 +64,6 @@ module.exports = parameters.defineTool({
       if (!saved) throw environmentError('TIMEOUT', `The download was given up after ${DOWNLOAD_MS / 1000} s.`)
       const whose = attachment.poster?.id === session.userId ? '' : ` It is from ${showPoster(attachment, session)}.`
       return `Saved as ${showPath(target)} (${showSize(saved.size)}).${whose}`
-    })
+    }, ['save', permit.conversationId]))
   },
 })

@@ -25,12 +25,12 @@ async function sendFolder(call, machine, path, signal) {
   }
   const maxBytes = maxTransferBytes(call.config)
   const zip = new FolderZip(machine, root, maxBytes * MAX_COMPRESSION)
-  await zip.scan(signal)
+  const size = Math.min(await zip.scan(signal), maxBytes)
   const top = cleanName(root) || 'folder'
   const chunks = limited(zip.pack(top, signal), maxBytes, () => (
     environmentError('LIMIT', `The zip of ${showPath(path)} is over this tool's limit of ${showSize(maxBytes)}.`)
   ))
-  const result = await deliver(call, `${top}.zip`, chunks, signal)
+  const result = await deliver(call, { name: `${top}.zip`, size, chunks }, signal)
   return `${result}\nThe zip holds ${counted(zip.fileCount, 'file')}.${zip.describeLeftOut()}`
 }
 
@@ -50,6 +50,6 @@ module.exports = parameters.defineTool({
     if (stat.size > maxBytes) throw tooLarge()
     await checkDeliverable(call, stat.size)
     const chunks = limited(machine.readStream(path, options), maxBytes, tooLarge)
-    return deliver(call, cleanName(path) || 'file', chunks, options.signal)
+    return deliver(call, { name: cleanName(path) || 'file', size: stat.size, chunks }, options.signal)
   }),
 })

@@ -18,21 +18,31 @@ const FETCHED_BYTES = 32_000
 const FIRST_OUTPUT_MS = 1000
 /** What programs print when they miss a terminal. */
 const NEEDS_TERMINAL = /not a (?:tty|terminal)|\/dev\/tty\b|terminal is required|terminal prompts disabled/i
-const WILL_POST = 'The chat is told when it ends, so you need not wait. machine_job shows its output or kills it.'
 const LIMITS = {
   memory: 'It ran into the sandbox\'s memory limit.',
   processes: 'It ran into the sandbox\'s limit on the number of processes.',
 }
 
+/** @param {string | undefined} whySilent */
+function showWatch(whySilent) {
+  const notice = whySilent
+    ? `The chat will not be told when it ends. ${whySilent}`
+    : 'The chat is told when it ends, so you need not wait.'
+  return `${notice} machine_job shows its output or kills it.`
+}
+
 /**
  * @param {ExecResult} result
  * @param {boolean} wasConfined
+ * @param {string | undefined} whySilent
  */
-function showResult(result, wasConfined) {
+function showResult(result, wasConfined, whySilent) {
   const { jobId, promoted, limitHit } = result
   const streams = result.capped ?? { stdout: uncapped(result.stdout), stderr: uncapped(result.stderr) }
   const [stdout, stderr] = [streams.stdout, streams.stderr].map(showOutput)
-  const lines = [promoted ? `Still running, now as job ${jobId}. ${WILL_POST}` : `The command ${showEnd(result)}.`]
+  const lines = [
+    promoted ? `Still running, now as job ${jobId}. ${showWatch(whySilent)}` : `The command ${showEnd(result)}.`,
+  ]
   if (limitHit) lines.push(LIMITS[limitHit])
   if (jobId && !promoted) lines.push(`It left processes running, as job ${jobId}. machine_job can kill them.`)
   if (wasConfined) lines.push(...confinementHint(result.exitCode === 0 ? stderr : `${stdout}\n${stderr}`))
@@ -55,20 +65,21 @@ async function runInForeground(command, timeoutMs, { permit, session, config, wa
     const limits = { timeoutMs, maxOutputBytes: FETCHED_BYTES, promoteAfterMs: config.foregroundMs }
     return machine.exec({ ...request, ...limits }, signal)
   })
-  if (result.promoted && result.jobId) await watcher.add({ permit, session }, result.jobId)
-  return showResult(result, wasConfined)
+  const whySilent = result.promoted && result.jobId ? await watcher.add({ permit, session }, result.jobId) : undefined
+  return showResult(result, wasConfined, whySilent)
 }
 
 /**
  * @param {Machine} machine
  * @param {JobInfo} job
+ * @param {string} ifRunning
  * @param {AbortSignal} signal
  */
-async function showFirstOutput(machine, { id, confined }, signal) {
+async function showFirstOutput(machine, { id, confined }, ifRunning, signal) {
   const ended = await withDeadline(signal, FIRST_OUTPUT_MS, (limited) => machine.waitJob(id, limited))
   const log = await showLog(machine, id)
   return [
-    ended ? `It ${showState(ended)}.` : WILL_POST,
+    ended ? `It ${showState(ended)}.` : ifRunning,
     ...confined && ended?.exitCode ? confinementHint(log) : [],
     log ? `output:\n${log}` : `No output${ended ? '' : ' so far'}.`,
   ].join('\n')
@@ -83,9 +94,9 @@ async function runInBackground(command, timeoutMs, call) {
   let shown = ''
   const { id } = await call.permit.exec(command, async (machine, request, { signal }) => {
     const job = await machine.startJob({ ...request, timeoutMs })
-    await call.watcher.add(call, job.id)
-    shown = await showFirstOutput(machine, job, signal)
-      .catch((error) => `${WILL_POST}\nIts output cannot be read now: ${messageOf(error)}`)
+    const ifRunning = showWatch(await call.watcher.add(call, job.id))
+    shown = await showFirstOutput(machine, job, ifRunning, signal)
+      .catch((error) => `${ifRunning}\nIts output cannot be read now: ${messageOf(error)}`)
     return job
   })
   return `Started as job ${id}. ${shown}`

@@ -67,7 +67,8 @@ class Follower {
   async run() {
     const ending = await this.#awaitEnding()
     await Promise.allSettled(this.holds)
-    return ending && !wasKilledOnRequest(ending.job) ? this.#post(ending) : !this.isStopped
+    const isDue = ending && !wasKilledOnRequest(ending.job) && !this.watch.isSilent
+    return isDue ? this.#post(ending) : !this.isStopped
   }
 
   /**

@@ -16,6 +16,8 @@ export interface Watch extends WatchKey {
   chat: ChatAddress
   /** The sandbox was suspended with the job unfinished, so it is not woken to ask. */
   suspended: boolean
+  /** Its notice would have been over the chat budget. */
+  isSilent?: boolean
   terminal?: TerminalState
 }
 

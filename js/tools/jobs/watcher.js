@@ -9,7 +9,11 @@ const { addressOf } = require('./notice')
 /** @import { JobInfo } from '../../..' */
 /** @import { Permit } from '../../policy/types' */
 /** @import { Machines } from '../../service/types' */
+/** @import { ChatBudget } from '../budget' */
 /** @import { TerminalState, Watch, WatchKey } from './types' */
+
+/** For one conversation on one machine. Only 16 of its jobs can run, but a sandbox may claim any number. */
+const MAX_WATCHES = 64
 
 /**
  * @param {Permit} permit
@@ -23,6 +27,7 @@ class JobWatcher {
   #followers = new Map()
   #isDisposed = false
   #surroundings
+  #budget
   #logger
   #loaded
 
@@ -30,8 +35,10 @@ class JobWatcher {
    * Takes up the stored watches. Disposing of `ctx` stops all of them, and leaves them stored.
    * @param {Context} ctx
    * @param {Machines} machines
+   * @param {ChatBudget} budget
    */
-  constructor(ctx, machines) {
+  constructor(ctx, machines, budget) {
+    this.#budget = budget
     const store = createWatchStore(ctx)
     this.#surroundings = { ctx, machines, store }
     this.#logger = loggerOf(ctx)
@@ -51,11 +58,19 @@ class JobWatcher {
    * @param {{ permit: Permit, session: Session }} call
    * @param {string} jobId
    * @param {TerminalState} [terminal]
+   * @returns {Promise<string | undefined>} Why the chat will not be told, for the model.
    */
   async add({ permit, session }, jobId, terminal) {
-    const watch = { ...keyFor(permit, jobId), chat: addressOf(session), suspended: false, terminal }
+    const refusal = this.#budget.trySpend({ permit, session }, { notices: 1 })
+    const isSilent = refusal ? true : undefined
+    const watch = { ...keyFor(permit, jobId), chat: addressOf(session), suspended: false, isSilent, terminal }
     await this.#surroundings.store.add(watch).catch(this.#logger.warn)
     this.#follow(watch, session)
+    const own = [...this.#followers.values()].filter(({ watch: { machine, conversationId } }) => (
+      machine === watch.machine && conversationId === watch.conversationId
+    ))
+    if (own.length > MAX_WATCHES) await this.#finish(own[0])
+    return refusal
   }
 
   /**
