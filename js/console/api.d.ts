@@ -31,6 +31,7 @@ export interface RecipeRow {
 
 export interface Notice {
   kind: 'no-approver' | 'default-not-allowed' | 'unusable-machines' | 'unasked-host-commands' | 'topic-without-group'
+    | 'no-sign-in' | 'unasked-strangers'
   scene?: string
   machines?: string[]
 }
@@ -50,6 +51,8 @@ export interface RecipeChoices {
   owner?: AccountId
   /** Get the machine's permission. */
   members?: AccountId[]
+  /** Makes strangers ask, if the recipe leaves them a workspace that others use too. */
+  guardsStrangers?: boolean
 }
 
 interface Edit { field: string, from?: unknown, to: unknown }
@@ -88,7 +91,8 @@ export interface Methods {
   planRecipe: [RecipeChoices, Plan]
   applyRecipe: [{ choices: RecipeChoices, shown: unknown[] } & Seen, void]
   accounts: [{ search: string }, Account[]]
-  nameApprover: [AccountId, void]
+  nameApprover: [AccountId & { guardsStrangers?: boolean }, void]
+  guardStrangers: [object, void]
   approvals: [object, { approvals: Approval[], grants: Grant[] }]
   answer: [{ code: string, answer: 'once' | 'hour' | 'deny' }, void]
   revokeGrant: [{ id: string }, void]

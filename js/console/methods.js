@@ -12,6 +12,7 @@ const { nameApprover, searchAccounts } = require('./accounts')
 const { readOverview } = require('./overview')
 const { applyRecipe, planRecipe } = require('./recipes')
 const { findGlobalScene } = require('./scenes')
+const { guardStrangers } = require('./strangers')
 
 const MAX_NAME_LENGTH = 255
 const MAX_PATH_LENGTH = 4096
@@ -30,6 +31,7 @@ const choices = z.object({
   guildId: z.string().trim().max(MAX_NAME_LENGTH).optional(),
   owner: account.optional(),
   members: z.array(account).max(MAX_MEMBERS).optional(),
+  guardsStrangers: z.boolean().optional(),
 })
 
 /**
@@ -149,12 +151,14 @@ function setUpMethods(ctx, config) {
       run: ({ search }) => searchAccounts(ctx, search),
     },
     nameApprover: {
-      input: account,
-      run(account, call) {
+      input: account.extend({ guardsStrangers: z.boolean().optional() }),
+      async run({ guardsStrangers, ...account }, call) {
         requireApprover(config, call)
-        return nameApprover(ctx, account, config.approverAuthority, call)
+        await nameApprover(ctx, account, config.approverAuthority, call)
+        if (guardsStrangers) await guardStrangers(ctx, call)
       },
     },
+    guardStrangers: { input: nothing, run: (_input, call) => guardStrangers(ctx, call) },
   })
 }
 

@@ -7,11 +7,13 @@
 /** @typedef {Pick<Account, 'authority' | 'permissions'>} Standing */
 const { isTopic } = require('../policy/people')
 const { kindOf } = require('../service/kinds')
+const { hasSignIn } = require('../sign-in')
 const { findAccounts, leadingAccounts } = require('./accounts')
 const { findGlobalScene, findSceneMatching, isForGroups } = require('./scenes')
+const { STRANGER_AUTHORITY, unaskedStrangers } = require('./strangers')
 
-/** What Koishi gives a stranger. @type {Standing} */
-const NEWCOMER = { authority: 1, permissions: [] }
+/** @type {Standing} */
+const NEWCOMER = { authority: STRANGER_AUTHORITY, permissions: [] }
 
 /**
  * The scene with its gaps filled from those that are sure to apply wherever it does.
@@ -46,9 +48,10 @@ function unaskedHostCommands(scene, { bases, machines }) {
   if (scene.match?.direct || scene.match?.userId) return undefined
   if (!scene.execShared && !scene.allowedMachines) return undefined
   // In a group, the scene for all groups outranks any that does not name a place.
-  const { execShared, allowedMachines = [] } = { ...inherit(scene, bases), ...!isForGroups(scene) && bases.groups }
+  const ruled = { ...inherit(scene, bases), ...!isForGroups(scene) && bases.groups }
+  const { execShared, changeShared = 'allow', allowedMachines = [] } = ruled
   const hosts = machines.filter((machine) => kindOf(machine).isBotHost && allowedMachines.includes(machine.name))
-  if (execShared !== 'allow' || hosts.length === 0) return undefined
+  if (execShared !== 'allow' || changeShared !== 'allow' || hosts.length === 0) return undefined
   return { kind: 'unasked-host-commands', scene: scene.id, machines: hosts.map(({ name }) => name) }
 }
 
@@ -121,7 +124,11 @@ async function findNotices(ctx, { machines, scenes, approverAuthority }) {
   }
   const surroundings = { machines, bases, leaders }
   /** @type {(Notice | undefined)[]} */
-  const notices = hasApprover ? [] : [{ kind: 'no-approver' }]
+  const notices = [
+    hasSignIn(ctx) ? undefined : { kind: 'no-sign-in' },
+    hasApprover ? undefined : { kind: 'no-approver' },
+    unaskedStrangers({ machines, scenes, approverAuthority }),
+  ]
   for (const scene of scenes) {
     notices.push(defaultNotAllowed(scene, surroundings), unaskedHostCommands(scene, surroundings))
     notices.push(await unusableMachines(ctx, scene, surroundings), await topicWithoutGroup(ctx, scene))

@@ -25,9 +25,14 @@ after(async () => {
   await host.stop()
 })
 
+/** Without those of a new installation, which have tests of their own. */
 async function notices() {
-  return (await client.call('overview')).notices.map(({ kind, scene }) => (scene ? `${kind} in ${scene}` : kind))
+  return (await client.call('overview')).notices
+    .filter(({ kind }) => kind !== 'no-sign-in' && kind !== 'unasked-strangers')
+    .map(({ kind, scene }) => (scene ? `${kind} in ${scene}` : kind))
 }
+
+const noticeOf = async (wanted) => (await client.call('overview')).notices.find(({ kind }) => kind === wanted)
 
 const only = (name) => ({ defaultMachine: name, allowedMachines: [name] })
 const GROUP = { id: 'g', match: { guildId: '1' } }
@@ -89,6 +94,52 @@ test('with no approver there is a notice, and a recipe that asks needs an owner'
   await host.user('owner', 3)
   assert.deepEqual(await notices(), ['no-approver'])
   await assert.rejects(client.call('planRecipe', { recipe: 'parallel', machine: 'local' }), { field: 'owner' })
+})
+
+test('a console without sign-in has a notice', async () => {
+  assert.deepEqual(await noticeOf('no-sign-in'), { kind: 'no-sign-in' })
+})
+
+const UNASKED = { kind: 'unasked-strangers', machines: ['local'] }
+const GUARDED = { id: 'newcomers', match: { maxAuthority: 1 }, changeShared: 'ask' }
+
+test('a notice stands while strangers can change a shared machine unasked, in any chat', async () => {
+  for (const [scenes, expected] of [
+    [[], UNASKED],
+    [[{ id: 'global', write: 'ask' }], undefined],
+    [[{ ...GROUP, execShared: 'allow' }], UNASKED],
+    [[{ id: 'global', ...only('private') }], undefined],
+    [[{ id: 'u', match: { userId: 'friend' }, ...only('local') }], undefined],
+    [[{ id: 'd', match: { direct: true }, ...only('local') }], UNASKED],
+    [[{ id: 'global' }, GUARDED], undefined],
+    [[{ ...GROUP, changeShared: 'allow' }], { ...UNASKED, scene: 'g' }],
+  ]) {
+    for (const scene of scenes) await environment.saveScene(scene)
+    assert.deepEqual(await noticeOf('unasked-strangers'), expected, JSON.stringify(scenes))
+  }
+})
+
+test('naming an approver can make strangers ask, and takes over no scene that is for others', async () => {
+  await environment.saveScene({ id: 'newcomers', match: { guildId: '1' } })
+  await client.call('nameApprover', OWNER)
+  assert.deepEqual(await noticeOf('unasked-strangers'), UNASKED)
+  await client.call('nameApprover', { ...OWNER, guardsStrangers: true })
+  assert.equal(await noticeOf('unasked-strangers'), undefined)
+  assert.deepEqual((await environment.scenes()).slice(1), [
+    { id: 'newcomers', match: { guildId: '1' } },
+    { ...GUARDED, id: 'newcomers-2' },
+  ])
+})
+
+test('a recipe makes strangers ask only if it leaves them a common workspace', async (t) => {
+  t.after(() => environment.save({ kind: 'local', name: 'private', authority: 3 }))
+  await environment.saveScene({ id: 'newcomers', match: GUARDED.match, readOutside: 'ask' })
+  const choices = { recipe: 'parallel', machine: 'private', guardsStrangers: true }
+  const own = await client.call('planRecipe', { ...choices, machine: 'local' })
+  assert.ok(own.changes.every(({ field }) => field !== 'changeShared'))
+  await client.call('applyRecipe', { choices, shown: (await client.call('planRecipe', choices)).changes })
+  const [global, newcomers] = await environment.scenes()
+  assert.deepEqual([global.changeShared, newcomers], [undefined, { ...GUARDED, readOutside: 'ask' }])
 })
 
 test('a recipe refuses a machine of the wrong kind', async () => {

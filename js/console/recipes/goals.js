@@ -16,9 +16,8 @@
  */
 const { environmentError } = require('../../errors')
 const { kindOf, kinds } = require('../../service/kinds')
+const { STRANGER_AUTHORITY } = require('../strangers')
 
-/** Koishi gives authority 1 to any stranger. */
-const PUBLIC_AUTHORITY = 1
 const TRUSTED_AUTHORITY = 3
 
 /** @param {MachineRow[]} machines */
@@ -53,7 +52,7 @@ const RECIPES = {
     kinds: kindsThat(({ isolated }) => isolated),
     asks: ['guildId'],
     goal: ({ machine: { name, config } }) => ({
-      machine: { authority: PUBLIC_AUTHORITY, ...kindOf(config).unshare?.(config) },
+      machine: { authority: STRANGER_AUTHORITY, ...kindOf(config).unshare?.(config) },
       scene: { allowedMachines: [name], write: 'allow', execIsolated: 'allow' },
     }),
   },

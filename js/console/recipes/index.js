@@ -1,7 +1,7 @@
 // A recipe is planned as a list of changes, which the operator reads before they are made.
 /** @import { Context } from 'koishi' */
 /** @import { Config, Scene } from '../../..' */
-/** @import { AccountId, Change, MachineRow, Overview, Plan, RecipeChoices } from '../api' */
+/** @import { AccountId, Change, MachineRow, Overview, Plan, RecipeChoices, SetUp } from '../api' */
 /** @import { Call } from '../types' */
 const { environmentError } = require('../../errors')
 const { kindOf } = require('../../service/kinds')
@@ -9,6 +9,7 @@ const { requireRevision, revisionOf } = require('../../store/revisions')
 const { getAccount, updateAccount } = require('../accounts')
 const { readOverview } = require('../overview')
 const { findGlobalScene, findSceneMatching } = require('../scenes')
+const { guardStrangers, guardedScene, unaskedStrangers } = require('../strangers')
 const { RECIPES } = require('./goals')
 
 /**
@@ -73,6 +74,19 @@ async function accountChanges(ctx, { machine, owner, members = [] }, needed) {
 }
 
 /**
+ * The change that makes strangers ask, if they could otherwise change a workspace that others use too.
+ * @param {SetUp} setUp As the recipe would leave it.
+ * @returns {Change[]}
+ */
+function strangerChanges({ machines, scenes, approverAuthority }) {
+  const common = machines.filter(({ config }) => !Reflect.get(config, 'workspacePerConversation'))
+  if (!unaskedStrangers({ machines: common, scenes, approverAuthority })) return []
+  const { id, match, changeShared } = guardedScene(scenes)
+  return edits(scenes.find((scene) => scene.id === id) ?? {}, { changeShared })
+    .map((edit) => ({ on: 'scene', name: id, match, ...edit }))
+}
+
+/**
  * @param {Context} ctx
  * @param {Overview} overview
  * @param {RecipeChoices} choices
@@ -96,6 +110,14 @@ async function plan(ctx, { machines, scenes, notices, approverAuthority }, choic
   }
   for (const edit of edits(scene, { defaultMachine: machine.name, ...goal.scene })) {
     changes.push({ on: 'scene', name: scene.id, match: scene.match, ...edit })
+  }
+  if (choices.guardsStrangers) {
+    const planned = { ...machine, config: { ...machine.config, ...goal.machine }, neededAuthority: needed.machine }
+    changes.push(...strangerChanges({
+      machines: machines.map((other) => (other === machine ? planned : other)),
+      scenes: [...scenes.filter((other) => other !== scene), { ...scene, ...goal.scene }],
+      approverAuthority,
+    }))
   }
   changes.push(...await accountChanges(ctx, choices, needed))
   const exceptions = scenes.filter((other) => other !== scene && (other.defaultMachine || other.allowedMachines))
@@ -150,8 +172,9 @@ async function applyRecipe(ctx, config, choices, { shown, revision }, call) {
   }
 
   const [before, changes] = await confirmedPlan(revision)
+  const own = changes.filter(({ field }) => field !== 'changeShared')
   const fieldsOn = (/** @type {Change['on']} */ on) =>
-    Object.fromEntries(changes.filter((change) => change.on === on).map(({ field, to }) => [field, to]))
+    Object.fromEntries(own.filter((change) => change.on === on).map(({ field, to }) => [field, to]))
   const tested = chosenMachine(before.machines, choices)
   await ctx.chatluna_environment.test({ ...tested.config, ...fieldsOn('machine') }, { signal, onStep })
 
@@ -163,6 +186,7 @@ async function applyRecipe(ctx, config, choices, { shown, revision }, call) {
     await environment.save({ ...machine.config, ...fieldsOn('machine') }, { revision: machine.revision, signal })
   }
   await environment.saveScene({ ...scene, ...fieldsOn('scene') }, { create: !scene.revision })
+  if (own.length < changes.length) await guardStrangers(ctx, call)
   for (const change of changes) {
     if (change.on === 'account') await changeAccount(ctx, change, call)
   }

@@ -44,6 +44,34 @@ module.exports = () => {
     await page.sees('由场景“global”（所有人）允许', why)
   })
 
+  test('naming the first approver makes strangers ask, unless the offer is unticked', async (t) => {
+    const { host, environment, page, tab } = await startInstallation(t)
+    const [owner, stranger] = [await host.user('owner'), await host.user('stranger')]
+    await page.open('scenes')
+    await page.sees('请启用 plugin-auth', tab)
+    const notice = tab.getByText('无需审批就能改动 local 上的文件')
+    async function nameOwner(isTicked) {
+      await page.press('指定审批人', tab)
+      await page.choose('你的聊天账号', 'owner')
+      assert.ok(await page.drawer.getByRole('checkbox').isChecked())
+      if (!isTicked) await page.drawer.getByText('陌生人改动共享机器前需要审批').click()
+      await page.submit()
+    }
+    await nameOwner(false)
+    await notice.waitFor()
+    await host.user('owner', 1)
+    await page.open('scenes')
+    await nameOwner(true)
+    await notice.waitFor({ state: 'detached' })
+    const writing = stranger.call('machine_write', { path: 'a', content: 'x' })
+    await owner.say(`machine.deny ${(await host.question()).code}`)
+    assert.match(await writing, /^Denied/)
+
+    await environment.removeScene('newcomers')
+    await page.press('要求陌生人先经审批', tab)
+    await notice.waitFor({ state: 'detached' })
+  })
+
   test('questions are answered on the page, and the log shows who allowed what', async (t) => {
     const { host, environment, page, tab } = await startInstallation(t)
     const alice = (await host.user('alice')).in(undefined, MARKUP)
@@ -69,12 +97,14 @@ module.exports = () => {
 
     await page.goTo('审计')
     const entries = tab.getByRole('listitem')
-    await page.sees('审批人 console', entries.filter({ hasText: '已批准' }))
+    await page.sees('审批人 console', entries.filter({ hasText: '批准一小时' }))
     await page.sees(MARKUP, entries.filter({ hasText: '被驳回' }))
+
+    await page.sees('操作者 console', entries.filter({ hasText: '授权结束' }))
 
     await alice.run(Array.from({ length: 50 }, (_, index) => ['machine_read', { path: `file${index}` }]))
     await page.press('更早', tab)
     await page.sees('6 * 7', entries)
-    assert.equal(await entries.count(), 2)
+    assert.equal(await entries.count(), 4)
   })
 }

@@ -9,17 +9,19 @@ import SideDrawer from '../common/SideDrawer.vue'
 import { call } from '../server/call'
 import { useOverview } from '../server/overview'
 import { t } from '../text'
+import GuardStrangers from './GuardStrangers.vue'
 
 const emit = defineEmits<{ close: [] }>()
 
 const { overview } = useOverview()
 const account = ref<AccountId>()
+const isOffered = overview.value.notices.some(({ kind, scene }) => kind === 'unasked-strangers' && !scene)
+const guardsStrangers = ref(isOffered)
 
 async function save() {
   if (!account.value) return
-  if (await announce(call('nameApprover', account.value), t('approver.named', { name: account.value.userId }))) {
-    emit('close')
-  }
+  const naming = call('nameApprover', { ...account.value, guardsStrangers: guardsStrangers.value })
+  if (await announce(naming, t('approver.named', { name: account.value.userId }))) emit('close')
 }
 </script>
 
@@ -29,6 +31,7 @@ async function save() {
       <AccountSelect :id="id" v-model="account" />
     </FormItem>
     <NoteBox tone="warning">{{ t('approver.risk', { authority: overview.approverAuthority }) }}</NoteBox>
+    <GuardStrangers v-if="isOffered" v-model="guardsStrangers" />
     <template #footer>
       <el-button type="primary" :disabled="!account" @click="save">{{ t('save') }}</el-button>
     </template>

@@ -2,10 +2,12 @@
 import { computed, ref, shallowRef } from 'vue'
 import type { Scene } from '../../../..'
 import type { Notice } from '../../api'
+import { announce } from '../common/dialogs'
 import NoteBox from '../common/NoteBox.vue'
 import ReasonText from '../common/ReasonText.vue'
 import { nameScene } from '../scenes/audience'
 import SceneEditor from '../scenes/SceneEditor.vue'
+import { call } from '../server/call'
 import { useOverview } from '../server/overview'
 import { formatList, t } from '../text'
 import ApproverDrawer from './ApproverDrawer.vue'
@@ -20,6 +22,8 @@ function textOf({ kind, scene = '', machines = [] }: Notice) {
   const authority = overview.value.approverAuthority
   return t(`notices.${kind}`, { scene: nameScene(scenes.value, scene), machines: formatList(machines), authority })
 }
+
+const guardStrangers = () => announce(call('guardStrangers', {}), t('notices.guarded'))
 </script>
 
 <template>
@@ -31,7 +35,12 @@ function textOf({ kind, scene = '', machines = [] }: Notice) {
         <el-button v-if="notice.scene" size="small" @click="editedScene = scenes.find(({ id }) => id === notice.scene)">
           {{ t('notices.edit-scene') }}
         </el-button>
-        <el-button v-else size="small" @click="isNamingApprover = true">{{ t('approver.title') }}</el-button>
+        <el-button v-else-if="notice.kind === 'no-approver'" size="small" @click="isNamingApprover = true">
+          {{ t('approver.title') }}
+        </el-button>
+        <el-button v-else-if="notice.kind === 'unasked-strangers'" size="small" @click="guardStrangers">
+          {{ t('notices.guard') }}
+        </el-button>
       </template>
     </NoteBox>
   </div>

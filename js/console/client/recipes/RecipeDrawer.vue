@@ -4,6 +4,7 @@ import { computed, ref, shallowRef, watch } from 'vue'
 import type { Plan, RecipeChoices, RecipeRow } from '../../api'
 import SideDrawer from '../common/SideDrawer.vue'
 import StepList from '../common/StepList.vue'
+import GuardStrangers from '../notices/GuardStrangers.vue'
 import { call } from '../server/call'
 import { useOverview } from '../server/overview'
 import { useTask } from '../server/task'
@@ -14,11 +15,16 @@ import RecipeForm from './RecipeForm.vue'
 const props = defineProps<{ recipe: RecipeRow }>()
 const emit = defineEmits<{ close: [] }>()
 
-const { machines } = useOverview()
+const { machines, overview } = useOverview()
 const { name, kinds, asks } = props.recipe
 const [suggested] = kinds.flatMap((kind) => machines.value.filter((machine) => machine.kind === kind))
+const namesFirstApprover = asks.includes('owner') && overview.value.notices.some(({ kind }) => kind === 'no-approver')
 
-const choices = ref<RecipeChoices>({ recipe: name, machine: suggested?.name ?? '' })
+const choices = ref<RecipeChoices>({
+  recipe: name,
+  machine: suggested?.name ?? '',
+  guardsStrangers: namesFirstApprover,
+})
 const plan = shallowRef<Plan>()
 const task = useTask()
 
@@ -45,6 +51,7 @@ async function apply({ changes }: Plan, click: MouseEvent) {
   <SideDrawer :title="t(`recipes.${name}.name`)" @close="emit('close')">
     <p class="env-muted">{{ t(`recipes.${name}.about`) }}</p>
     <RecipeForm v-model="choices" :recipe="recipe" :problem="fieldProblem" :is-locked="task.isRunning" />
+    <GuardStrangers v-if="namesFirstApprover" v-model="choices.guardsStrangers" :inert="task.isRunning" />
     <PlanView v-if="plan" :plan="plan" />
     <div v-if="!fieldProblem" class="env-stack"><StepList :task="task" /></div>
     <template #footer>
