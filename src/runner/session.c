@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "runner/changes/methods.h"
 #include "runner/commands/commands.h"
 #include "runner/files/methods.h"
 #include "runner/files/temporary.h"
@@ -11,6 +12,7 @@
 #include "runner/jobs/methods.h"
 #include "runner/jobs/wait.h"
 #include "runner/platform.h"
+#include "runner/undo/recording.h"
 #include "workspace/workspace.h"
 
 enum { MAX_CONVERSATION_LENGTH = 160 };
@@ -35,6 +37,10 @@ static const struct {
     {"job.kill", method_job_kill},
     {"job.killAll", method_job_kill_all},
     {"job.count", method_job_count},
+    {"changes.list", method_changes_list},
+    {"changes.show", method_changes_show},
+    {"changes.undo", method_changes_undo},
+    {"changes.release", method_changes_release},
 };
 
 static const struct {
@@ -52,14 +58,17 @@ static bool hello(struct session *session, struct request *request) {
   session->workspace = workspace_new(session->settings, session->program, &request->error);
   if (!session->workspace) return false;
   session->job_store = string_format("%s/jobs", workspace_state_folder(session->workspace));
+  session->undo = undo_store_new(session->workspace, session->settings);
   session->commands = commands_new(session, &request->error);
   if (!session->commands) return false;
   temporaries_sweep(session);
+  undo_store_start(session->undo);
 
   cJSON_AddStringToObject(request->reply, "os", PLATFORM_OS);
   cJSON_AddStringToObject(request->reply, "arch", PLATFORM_ARCH);
   workspace_describe(session->workspace, request->reply);
   commands_describe(session->commands, request->reply);
+  undo_store_describe(session->undo, request->reply);
   return true;
 }
 
@@ -77,8 +86,9 @@ static bool admit(struct session *session, struct request *request) {
   if (!session->commands) return error_set(error, FAIL_INVALID, "no hello came first");
   request->session = session;
   request->conversation = json_string(request->params, "conversation", "");
-  return is_conversation_key(request->conversation) ||
-         error_set(error, FAIL_INVALID, "the request names no conversation");
+  if (!is_conversation_key(request->conversation))
+    return error_set(error, FAIL_INVALID, "the request names no conversation");
+  return record_check(json_member(request->params, "record"), error);
 }
 
 bool session_serve(struct session *session, struct request *request) {
@@ -102,7 +112,9 @@ const struct stream_type *session_find_stream(struct session *session, struct re
 }
 
 void session_fini(struct session *session) {
+  if (session->undo && !undo_store_stop(session->undo)) return;
   if (session->commands) commands_free(session->commands);
+  if (session->undo) undo_store_free(session->undo);
   if (session->workspace) workspace_free(session->workspace);
   free(session->job_store);
   cJSON_Delete(session->settings);

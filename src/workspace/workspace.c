@@ -152,6 +152,14 @@ void workspace_describe(const struct workspace *workspace, cJSON *facts) {
   escape_add(facts, "home", workspace->home);
 }
 
+void workspace_protect(struct workspace *workspace, const char *path) {
+  rules_add_tree(&workspace->rules, path);
+}
+
+const char *workspace_root(const struct workspace *workspace) {
+  return workspace->root;
+}
+
 const char *workspace_home(const struct workspace *workspace) {
   return workspace->home;
 }
@@ -160,10 +168,9 @@ const char *workspace_state_folder(const struct workspace *workspace) {
   return workspace->state_folder;
 }
 
-bool workspace_enter(const struct workspace *workspace, const char *conversation,
-                     struct boundary *boundary, struct error *error) {
+struct boundary workspace_boundary(const struct workspace *workspace, const char *conversation) {
   bool has_own = workspace->per_conversation && conversation && *conversation;
-  *boundary = (struct boundary){
+  return (struct boundary){
       .root = path_join(workspace->root, has_own ? conversation : ""),
       .home = workspace->home,
       .rules = workspace->rules.items,
@@ -171,6 +178,12 @@ bool workspace_enter(const struct workspace *workspace, const char *conversation
       .patterns = workspace->rules.patterns,
       .pattern_count = workspace->rules.pattern_count,
   };
+}
+
+bool workspace_enter(const struct workspace *workspace, const char *conversation,
+                     struct boundary *boundary, struct error *error) {
+  *boundary = workspace_boundary(workspace, conversation);
+  bool has_own = strcmp(boundary->root, workspace->root) != 0;
   if (ensure_folder(workspace->root, workspace->create_root, error) &&
       (!has_own || ensure_folder(boundary->root, true, error)))
     return true;

@@ -16,6 +16,11 @@ void workspace_free(struct workspace *);
 /* Adds `root` and `home`. */
 void workspace_describe(const struct workspace *, cJSON *facts);
 
+/* Protects one more folder, in a sandbox too. For `hello`, before any boundary is made. */
+void workspace_protect(struct workspace *, const char *path);
+
+/* The real path of the machine's whole `root`, which need not exist. */
+const char *workspace_root(const struct workspace *);
 /* The real path of the user's home folder, which need not exist. */
 const char *workspace_home(const struct workspace *);
 /* The real path of a protected folder for this scope: 0700, the user's own, and not inside the
@@ -27,6 +32,8 @@ const char *workspace_state_folder(const struct workspace *);
  * Without a conversation, it is the boundary of the machine's whole `root`. */
 bool workspace_enter(const struct workspace *, const char *conversation, struct boundary *,
                      struct error *);
+/* The same boundary, whether or not its `root` exists. It does no I/O. */
+struct boundary workspace_boundary(const struct workspace *, const char *conversation);
 
 /* The real path of the folder that an escaped `cwd` names; NULL or "" is the workspace. The folder
  * may lie in any zone. Returns NULL on failure. Release it with free(). */

@@ -57,9 +57,7 @@ cJSON *disk_list(const char *folder) {
 
 void disk_remove(const char *path) {
   struct place place = find(path);
-  struct buffer culprit = {0};
-  if (!place.problem) (void)remove_tree(NULL, place.folder, place.name, &culprit);
-  buffer_fini(&culprit);
+  if (!place.problem) (void)remove_tree(place.folder, place.name);
   place_fini(&place);
 }
 

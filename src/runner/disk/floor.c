@@ -14,41 +14,62 @@ enum {
 /* Of all disks together. A claim lasts for one small step, so the sums stay small. */
 static atomic_uint_least64_t claimed_bytes, claimed_entries;
 
+static shortage_handler *on_shortage;
+static void *shortage_context;
+
 static uint64_t bytes_of(struct claim claim) {
   return claim.bytes + claim.entries * ENTRY_BYTES;
 }
 
-static bool fits(uint64_t wanted, struct capacity capacity, uint64_t max_floor, bool is_repaid) {
-  if (capacity.total == 0) return true;
+static uint64_t lack(uint64_t wanted, struct capacity capacity, uint64_t max_floor,
+                     bool is_repaid) {
+  if (capacity.total == 0) return 0;
   uint64_t floor = capacity.total / FLOOR_DIVISOR;
   if (floor > max_floor) floor = max_floor;
-  if (is_repaid) floor /= 2;
-  return capacity.available >= floor && wanted <= capacity.available - floor;
+  uint64_t needed = wanted + (is_repaid ? floor / 2 : floor);
+  return needed > capacity.available ? needed - capacity.available : 0;
+}
+
+struct shortfall floor_shortfall(handle on_disk, struct claim claim) {
+  struct disk_space space = file_disk_space(on_disk);
+  return (struct shortfall){
+      .bytes = lack(bytes_of(claim), space.bytes, MAX_FLOOR_BYTES, claim.is_repaid),
+      .entries = lack(claim.entries, space.entries, MAX_FLOOR_ENTRIES, claim.is_repaid)};
+}
+
+static bool fits(handle on_disk, struct claim claim) {
+  struct shortfall shortfall = floor_shortfall(on_disk, claim);
+  return shortfall.bytes == 0 && shortfall.entries == 0;
+}
+
+bool floor_is_reached(handle on_disk) {
+  return !fits(on_disk, (struct claim){0});
+}
+
+void floor_on_shortage(shortage_handler *handler, void *context) {
+  on_shortage = handler;
+  shortage_context = context;
+}
+
+int floor_check(handle on_disk, struct claim claim) {
+  if (fits(on_disk, claim)) return 0;
+  if (on_shortage) on_shortage(shortage_context, on_disk, claim);
+  return fits(on_disk, claim) ? 0 : PROBLEM_AT_FLOOR;
 }
 
 /* The sums are read before the disk is, so a claim that ends meanwhile is in one or the other. */
-static int judge(handle on_disk, uint64_t bytes, uint64_t entries, bool is_repaid) {
-  struct disk_space space = file_disk_space(on_disk);
-  bool has_room = fits(bytes, space.bytes, MAX_FLOOR_BYTES, is_repaid) &&
-                  fits(entries, space.entries, MAX_FLOOR_ENTRIES, is_repaid);
-  return has_room ? 0 : PROBLEM_AT_FLOOR;
-}
-
 int floor_claim(handle on_disk, struct claim claim) {
-  uint64_t bytes = atomic_fetch_add(&claimed_bytes, bytes_of(claim)) + bytes_of(claim);
-  uint64_t entries = atomic_fetch_add(&claimed_entries, claim.entries) + claim.entries;
-  int problem = judge(on_disk, bytes, entries, claim.is_repaid);
+  struct claim all = claim;
+  all.bytes += atomic_fetch_add(&claimed_bytes, claim.bytes);
+  all.entries += atomic_fetch_add(&claimed_entries, claim.entries);
+  int problem = floor_check(on_disk, all);
   if (problem) floor_release(claim);
   return problem;
 }
 
 void floor_release(struct claim claim) {
-  atomic_fetch_sub(&claimed_bytes, bytes_of(claim));
+  atomic_fetch_sub(&claimed_bytes, claim.bytes);
   atomic_fetch_sub(&claimed_entries, claim.entries);
-}
-
-int floor_check(handle on_disk, struct claim claim) {
-  return judge(on_disk, bytes_of(claim), claim.entries, claim.is_repaid);
 }
 
 int floor_write(handle file, const void *bytes, size_t length, bool is_repaid) {

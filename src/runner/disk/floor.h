@@ -18,8 +18,20 @@ struct claim {
  * taken until floor_release(), which is due as soon as it has been written. */
 int floor_claim(handle on_disk, struct claim);
 void floor_release(struct claim);
-/* Only asks. With an empty claim: whether the disk is still at or above its floor. */
+/* Takes nothing. With an empty claim: whether the disk is still at or above its floor. */
 int floor_check(handle on_disk, struct claim);
+
+/* Those that check a claim first let this handler free what it can, on their own thread. Set it
+ * while no other thread writes. */
+typedef void shortage_handler(void *context, handle on_disk, struct claim);
+void floor_on_shortage(shortage_handler *, void *context);
+
+/* These two only look, and call no handler. */
+struct shortfall {
+  uint64_t bytes, entries;
+};
+struct shortfall floor_shortfall(handle on_disk, struct claim);
+bool floor_is_reached(handle on_disk);
 
 /* file_write() under a claim. */
 int floor_write(handle file, const void *bytes, size_t length, bool is_repaid);

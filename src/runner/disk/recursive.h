@@ -7,9 +7,24 @@
 
 enum { MAX_COPY_DEPTH = 100 };
 
-/* Stops at the first failure, and appends to `culprit` where below `name` it was, as "/a/b".
- * Without a request it cannot be cancelled. */
-int remove_tree(struct request *, handle folder, const char *name, struct buffer *culprit);
+struct tree_entry {
+  handle folder;
+  const char *name;
+  const char *below; /* where it lies below the top, as "/a/b"; "" for the top itself */
+  bool is_folder;
+};
+
+struct tree_visitor {
+  int (*visit)(void *context, const struct tree_entry *);
+  void *context;
+};
+
+/* Visits a folder after its entries. One with more than LISTING_MAX_ENTRIES is read again until
+ * the visitor has removed enough, or fails. Stops at the first failure, and appends to `culprit`,
+ * unless that is NULL, where it was. Without a request it cannot be cancelled. */
+int walk_tree(struct request *, handle folder, const char *name, const struct tree_visitor *,
+              struct buffer *culprit);
+int remove_tree(handle folder, const char *name);
 
 /* Copies to a new name, keeping modes, times and, where it can, owners. The copy is on the disk
  * when this returns. ENOTSUP means a special file, and EMLINK too great a depth or too many

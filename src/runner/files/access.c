@@ -75,7 +75,7 @@ static void append_path(cJSON *paths, const char *real_path) {
   free(escaped);
 }
 
-static bool is_approved(const struct request *request, const char *escaped) {
+bool access_is_approved(const struct request *request, const char *escaped) {
   const cJSON *item;
   cJSON_ArrayForEach (item, json_member(request->params, "approved")) {
     if (cJSON_IsString(item) && strcmp(item->valuestring, escaped) == 0) return true;
@@ -102,7 +102,7 @@ bool access_allow(const struct access *accesses, size_t count) {
     if (!gravest || access->zone > gravest->zone) gravest = access;
     if (found) autorun = access;
     char *escaped = escape_encode(access->place.path);
-    approved = approved && is_approved(request, escaped);
+    approved = approved && access_is_approved(request, escaped);
     json_append_string(paths, escaped);
     if (found && strcmp(found, access->place.path) != 0) append_path(paths, found);
     free(escaped);
@@ -136,6 +136,12 @@ bool access_run(struct request *request, const char *verb, enum purpose purpose,
   return done;
 }
 
+struct recording *access_record(const struct access *access) {
+  const struct request *request = access->request;
+  return recording_begin(request->session->undo, request->conversation, access->boundary.root,
+                         json_member(request->params, "record"));
+}
+
 int access_make_parents(struct access *access, size_t *made) {
   struct place *place = &access->place;
   struct claim claim = {0};
@@ -149,7 +155,20 @@ int access_make_parents(struct access *access, size_t *made) {
   return problem;
 }
 
+static bool refuse_irreversible(const struct access *access, enum loss loss) {
+  static const char *const causes[LOSS_COUNT] = {
+      [LOSS_TOO_LARGE] = "could not be undone: it is larger than the budget for undo",
+      [LOSS_DISK_FULL] = "could not be undone: the disk has no room for a copy",
+      [LOSS_UNREADABLE] = "could not be undone: not all of it can be read",
+      [LOSS_SPECIAL] = "could not be undone: a pipe, socket or device cannot be kept",
+      [LOSS_NO_STORE] = "could not be undone: the store for undo cannot take it",
+  };
+  return problem_say(&access->subject, FAIL_LIMIT, "undo.not-covered", causes[loss]);
+}
+
 bool access_succeeded(const struct access *access, int problem) {
+  if (problem > PROBLEM_NOT_HELD)
+    return refuse_irreversible(access, (enum loss)(problem - PROBLEM_NOT_HELD));
   return !problem || problem_report(&access->subject, problem);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runner/request.h"
+#include "runner/undo/operations.h"
 #include "workspace/problem.h"
 #include "workspace/walk.h"
 
@@ -27,6 +28,8 @@ bool access_find(struct access *, struct request *, const char *verb, const char
                  enum purpose);
 /* Fails with NEEDS_APPROVAL unless each of these is free to use or is in `approved`. */
 bool access_allow(const struct access *accesses, size_t count);
+/* Whether the request's `approved` has this path, as JSON spells it. */
+bool access_is_approved(const struct request *, const char *escaped);
 /* With `guardAutorun`: the real path of an autorun file that changing the place would change or
  * bring there, or NULL. Release it with free(). */
 char *access_find_autorun(const struct access *);
@@ -35,10 +38,13 @@ void access_fini(struct access *);
 /* Finds and allows the parameter `path`, and then acts on it. */
 bool access_run(struct request *, const char *verb, enum purpose, bool (*act)(struct access *));
 
+/* Begins the recording that the request asks for, or gives NULL. */
+struct recording *access_record(const struct access *);
+
 /* place_make_parents(), but not past the disk's floor. */
 int access_make_parents(struct access *, size_t *made);
 
-/* Reports an errno value, if it is not 0. */
+/* Reports an errno value or PROBLEM_NOT_HELD, if it is not 0. */
 bool access_succeeded(const struct access *, int problem);
 /* Each fails with words that say what is there instead. */
 bool access_expect_file(const struct access *);

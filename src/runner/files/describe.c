@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-static const char *type_name(enum entry_type type) {
+const char *describe_type(enum entry_type type) {
   switch (type) {
   case ENTRY_FILE: return "file";
   case ENTRY_FOLDER: return "directory";
@@ -16,7 +16,7 @@ static const char *type_name(enum entry_type type) {
 cJSON *describe_entry(const struct entry *entry) {
   int32_t milliseconds = entry->modified.nanoseconds / 1000000;
   cJSON *stat = cJSON_CreateObject();
-  cJSON_AddStringToObject(stat, "type", type_name(entry->type));
+  cJSON_AddStringToObject(stat, "type", describe_type(entry->type));
   cJSON_AddNumberToObject(stat, "size", (double)entry->size);
   cJSON_AddNumberToObject(stat, "mode", entry->mode);
   cJSON_AddNumberToObject(stat, "mtimeMs", (double)entry->modified.seconds * 1000 + milliseconds);

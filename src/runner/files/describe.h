@@ -4,6 +4,7 @@
 #include "core/json.h"
 #include "workspace/os/folder.h"
 
+const char *describe_type(enum entry_type);
 /* Without `version`. */
 cJSON *describe_entry(const struct entry *);
 /* Release it with free(). */

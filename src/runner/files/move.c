@@ -3,11 +3,9 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "runner/disk/os/file.h"
-#include "runner/disk/recursive.h"
 #include "runner/files/access.h"
 #include "runner/files/methods.h"
-#include "runner/files/temporary.h"
+#include "runner/files/relocate.h"
 #include "workspace/contents.h"
 #include "workspace/path.h"
 
@@ -48,34 +46,11 @@ static bool report(const struct access *from, const struct access *to, int probl
   case ENAMETOOLONG:
   case PROBLEM_AT_FLOOR:
   case ENOSPC: return access_succeeded(to, problem);
-  default: return access_succeeded(from, problem);
+  default: return access_succeeded(problem > PROBLEM_NOT_HELD ? to : from, problem);
   }
 }
 
-static int discard(handle folder, const char *name) {
-  struct buffer culprit = {0};
-  int problem = remove_tree(NULL, folder, name, &culprit);
-  buffer_fini(&culprit);
-  return problem;
-}
-
-/* The new name appears only when the copy is whole. */
-static int copy_across(const struct access *from, const struct access *to) {
-  const struct place *source = &from->place, *target = &to->place;
-  int problem = folder_check_writable(source->folder, ".");
-  if (problem) return problem;
-  struct temporary draft = temporary_begin(from->request->session, target);
-  problem = copy_tree(from->request, source->folder, source->name, target->folder, draft.name);
-  if (!problem)
-    problem = file_rename(target->folder, draft.name, target->folder, target->name, mode_of(to));
-  if (problem) (void)discard(target->folder, draft.name);
-  temporary_end(&draft);
-  return problem;
-}
-
-static bool remove_original(const struct access *from) {
-  int problem = discard(from->place.folder, from->place.name);
-  if (!problem) return true;
+static bool report_original(const struct access *from, int problem) {
   char *cause =
       string_format("was copied, but the original could not be removed: %s", problem_text(problem));
   problem_say(&from->subject, FAIL_IO, "", cause);
@@ -83,31 +58,25 @@ static bool remove_original(const struct access *from) {
   return false;
 }
 
-/* A rename between two hard links of one file succeeds and does nothing. */
-static bool are_hard_links(const struct place *a, const struct place *b) {
-  if (b->problem || a->entry.type == ENTRY_FOLDER || !entry_is_same(&a->entry, &b->entry))
-    return false;
-  return a->entry.links > 1 && !path_below_any_case(a->path, b->path);
-}
-
-static bool move(const struct access *from, struct access *to) {
-  const struct place *source = &from->place;
+static bool move(const struct access *from, struct access *to, struct recording *recording) {
   struct place *target = &to->place;
   size_t made;
+  recorded_touch(recording, located_at(target));
   int problem = access_make_parents(to, &made);
   if (problem) {
     place_remove_parents(target, made);
     return access_succeeded(to, problem);
   }
-  problem = file_rename(source->folder, source->name, target->folder, target->name, mode_of(to));
-  bool crosses = problem == EXDEV;
-  if (crosses) problem = copy_across(from, to);
-  if (problem) {
+  struct relocation relocation = {from->request, recording, &from->place, target, mode_of(to)};
+  bool has_arrived;
+  problem = relocate(&relocation, &has_arrived);
+  if (!has_arrived) {
     place_remove_parents(target, made);
     return report(from, to, problem);
   }
+  recorded_parents(recording, target, made);
   folder_sync(target->folder);
-  return !(crosses || are_hard_links(source, target)) || remove_original(from);
+  return !problem || report_original(from, problem);
 }
 
 bool method_move(struct request *request) {
@@ -118,7 +87,10 @@ bool method_move(struct request *request) {
   to->source = from;
   if (moved && to->zone == ZONE_INSIDE)
     to->zone = contents_zone(&to->boundary, &from->place, to->place.path);
-  moved = moved && access_allow(ends, COUNT_OF(ends)) && may_move(from, to) && move(from, to);
+  moved = moved && access_allow(ends, COUNT_OF(ends)) && may_move(from, to);
+  struct recording *recording = moved ? access_record(from) : NULL;
+  moved = moved && move(from, to, recording);
+  recording_end(recording, request->reply);
   access_fini(to);
   access_fini(from);
   return moved;

@@ -18,6 +18,7 @@ enum { TURN_COUNT = 61, TURN_RETRY_MS = 1 };
 struct draft {
   const struct access *access; /* the draft lies in the folder of its place */
   const char *name;
+  struct recording *recording;
   handle file;
   bool needs_flush;
 };
@@ -116,23 +117,28 @@ static bool has_same_rights(const struct place *a, const struct place *b) {
 }
 
 /* The input may have taken minutes, so `latest` is the path as it resolves now. */
-static bool install(const struct draft *draft, struct access *latest) {
+static bool install(struct draft *draft, struct access *latest) {
   const struct place *first = &draft->access->place;
   struct place *place = &latest->place;
   if (strcmp(place->path, first->path) != 0) return access_succeeded(latest, EAGAIN);
   if (!may_write(latest) || !(has_same_rights(first, place) || copy_metadata(draft, latest)))
     return false;
 
+  handle_close(&draft->file); /* some disks set a file's time only then */
   size_t made;
   int problem = access_make_parents(latest, &made);
   if (!problem)
-    problem = file_rename(first->folder, draft->name, place->folder, place->name,
-                          is_exclusive(latest) ? RENAME_IF_ABSENT : RENAME_REPLACING);
-  if (problem) place_remove_parents(place, made);
+    problem = recorded_rename(draft->recording, (struct located){first->folder, draft->name, NULL},
+                              located_at(place),
+                              is_exclusive(latest) ? RENAME_IF_ABSENT : RENAME_REPLACING, NULL);
+  if (problem)
+    place_remove_parents(place, made);
+  else
+    recorded_parents(draft->recording, place, made);
   return access_succeeded(latest, problem);
 }
 
-static bool commit(const struct draft *draft) {
+static bool commit(struct draft *draft) {
   atomic_bool *turn = take_turn(draft->access);
   if (!turn) return false;
   struct access latest;
@@ -161,13 +167,16 @@ static bool write_place(struct access *access) {
   struct temporary temporary = temporary_begin(access->request->session, place);
   struct draft draft = {.access = access,
                         .name = temporary.name,
+                        .recording = access_record(access),
                         .file = NO_HANDLE,
                         .needs_flush = !is_on_sandbox_disk(access)};
+  recorded_touch(draft.recording, located_at(place));
   bool created = access_succeeded(access, create(&draft));
   bool written = created && copy_metadata(&draft, access) && receive(&draft) && commit(&draft);
   handle_close(&draft.file);
   if (created && !written) (void)file_remove(place->folder, draft.name);
   temporary_end(&temporary);
+  recording_end(draft.recording, access->request->reply);
   return written;
 }
 

@@ -23,6 +23,7 @@ enum loss {
   LOSS_SPECIAL,  /* a pipe, socket or device */
   LOSS_NO_STORE, /* the store cannot be written */
 };
+enum { LOSS_COUNT = LOSS_NO_STORE + 1 };
 
 /* Where a set keeps old contents. */
 struct held {
@@ -57,9 +58,21 @@ uint64_t digest_of_bytes(const void *bytes, size_t size);
 /* The state of an entry, with its digest or target. Returns 0 or an errno value, and leaves the
  * state absent on failure. Release it with state_fini(). */
 int state_read(struct file_state *, handle folder, const char *name);
+int state_read_without_digest(struct file_state *, handle folder, const char *name);
 void state_fini(struct file_state *);
 /* Whether what is there `now` still is what was `recorded`. */
 bool state_matches(const struct file_state *now, const struct file_state *recorded);
+bool time_equals(struct file_time, struct file_time);
+
+static inline char *change_old_path(const struct change *change) {
+  return change->from ? change->from : change->path;
+}
+
+enum step_flag {
+  STEP_OVERLAPPED = 1, /* another turn or job ran meanwhile */
+  STEP_UNFINISHED = 2, /* the baseline was not complete */
+  STEP_LINKED = 4,     /* files were held by hard links */
+};
 
 enum change_kind {
   CHANGE_NONE, /* at most a folder's time */

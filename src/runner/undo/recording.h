@@ -31,11 +31,6 @@ bool recording_take(struct recording *, struct change *, handle folder, const ch
  * counts it. Move a folder as its entries. Give `after` its digest or target where you can. */
 void recording_add(struct recording *, const struct change *);
 
-enum step_flag {
-  STEP_OVERLAPPED = 1, /* another turn or job ran meanwhile */
-  STEP_UNFINISHED = 2, /* the baseline was not complete */
-  STEP_LINKED = 4,     /* files were held by hard links */
-};
 void recording_flag(struct recording *, enum step_flag);
 
 /* Frees the recording, and adds `changes` to the object. Does nothing with a NULL recording. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/json.h"
-#include "runner/undo/change.h"
+#include "runner/undo/inventory.h"
 
 struct undo_store;
 struct workspace;
@@ -11,6 +11,10 @@ struct workspace;
 /* `settings` are the parameters of `hello`. It picks the folder, and has the workspace protect it.
  * It never fails: without a usable folder, nothing can be held. */
 struct undo_store *undo_store_new(struct workspace *, const cJSON *settings);
+/* Begins to apply the limits in the background. */
+void undo_store_start(struct undo_store *);
+/* Ends that. If it returns false, a thread is stuck on the disk and nothing may be freed. */
+bool undo_store_stop(struct undo_store *);
 void undo_store_free(struct undo_store *);
 /* Adds `undoProblem` to the target's facts, unless all is covered. */
 void undo_store_describe(const struct undo_store *, cJSON *facts);
@@ -30,15 +34,35 @@ int undo_store_open(struct undo_store *, handle *opened);
 bool undo_store_reserve(struct undo_store *, uint64_t bytes);
 void undo_store_unreserve(struct undo_store *, uint64_t bytes);
 
+/* Drops sets for as long as the store's disk is at its floor. */
+void undo_store_make_room(struct undo_store *);
+
 struct undo_observer {
   /* The disk is at its floor and no set is left to drop, or everything is being released. It comes
    * on any thread, also from inside the observer's own floor_write(), so it must wait for no lock.
    */
   void (*on_give_way)(void *context);
-  /* A recorded file method or an undo has just put this state at the path. */
-  void (*on_change)(void *context, const char *path, const char *from, const struct file_state *);
   void *context;
 };
 
-/* For `hello`, before any other thread uses the store. */
+/* For `hello`, before undo_store_start(). */
 void undo_store_observe(struct undo_store *, struct undo_observer);
+
+/* The folder of all sets. Returns 0 or an errno value. */
+int undo_store_open_sets(struct undo_store *, bool creates, handle *opened);
+/* How many more bytes that are not of deleted files the budget lets this set hold. */
+uint64_t undo_store_room(struct undo_store *, const struct set *);
+/* Takes them from that room, if they fit. Older sets make way in the background. */
+bool undo_store_admit(struct undo_store *, const struct set *, uint64_t bytes);
+/* Gives back what was admitted and then not held. */
+void undo_store_refund(struct undo_store *, const struct set *, uint64_t bytes);
+/* Tells the store that a set has grown by these bytes, its journal included. */
+void undo_store_count(struct undo_store *, uint64_t bytes);
+
+/* Tells it that a set has shrunk. */
+void undo_store_forget_size(struct undo_store *, const char *name);
+
+/* The sets that are left once the limits have been applied. Release it with inventory_fini(). */
+struct inventory undo_store_list(struct undo_store *);
+/* Removes the baselines, and then the folder itself if no set is left. */
+void undo_store_discard(struct undo_store *);

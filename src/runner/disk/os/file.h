@@ -13,6 +13,8 @@ int file_read(handle file, uint64_t offset, void *bytes, size_t space, size_t *l
 
 /* A new file, open for writing. A private one is for the user alone until it is given a mode. */
 int file_create(handle folder, const char *name, bool is_private, handle *opened);
+/* A new private file that shares the blocks of `from`, on a disk that has reflinks. */
+int file_clone(handle from, handle folder, const char *name);
 int file_write(handle file, const void *bytes, size_t length);
 /* Returns once the contents are on the disk. */
 int file_sync(handle file);
@@ -24,13 +26,23 @@ int file_copy_metadata(handle file, handle model_folder, const char *model_name,
 /* Where the file system allows it. */
 void file_set_modified(handle folder, const char *name, struct file_time);
 
+/* Set-user-ID and set-group-ID. */
+enum { SET_ID_BITS = 06000 };
+/* Gives an entry the mode of `wanted` and, where the user may, its owner and group. A file gains
+ * SET_ID_BITS only with `may_set_id`, and one that has several names keeps its owner. */
+int file_set_rights(handle folder, const char *name, const struct entry *wanted, bool may_set_id);
+
 int file_make_link(handle folder, const char *name, const char *target);
+int file_make_hard_link(handle from_folder, const char *from, handle to_folder, const char *to);
 /* Removes anything but a folder. */
 int file_remove(handle folder, const char *name);
 
 enum rename_mode { RENAME_REPLACING, RENAME_IF_ABSENT };
 int file_rename(handle from_folder, const char *from, handle to_folder, const char *to,
                 enum rename_mode);
+
+/* Whether a rename can lead from one folder to the other. */
+bool folders_share_mount(handle a, handle b);
 
 /* `available` is what an ordinary user may take. A `total` of 0 means no limit, or none known. */
 struct capacity {

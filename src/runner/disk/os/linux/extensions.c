@@ -7,12 +7,23 @@
 #include <unistd.h>
 
 #include "core/memory.h"
+#include "runner/disk/os/file.h"
 #include "workspace/os/posix/descriptor.h"
 
-enum { NO_REPLACE = 1, MAX_ATTRIBUTE_BYTES = 64 * 1024 };
+enum { NO_REPLACE = 1, CLONE_FILE = 0x40049409, MAX_ATTRIBUTE_BYTES = 64 * 1024 };
 
 int rename_if_absent(int from_folder, const char *from, int to_folder, const char *to) {
   return problem_of(syscall(SYS_renameat2, from_folder, from, to_folder, to, NO_REPLACE));
+}
+
+int file_clone(handle from, handle folder, const char *name) {
+  handle to;
+  int problem = file_create(folder, name, true, &to);
+  if (problem) return problem;
+  problem = problem_of(syscall(SYS_ioctl, (int)to, CLONE_FILE, (int)from));
+  handle_close(&to);
+  if (problem) (void)file_remove(folder, name);
+  return problem;
 }
 
 /* Capabilities and signatures vouch for the old contents, so they stay behind. */

@@ -54,6 +54,11 @@ int file_sync(handle file) {
   return is_unsupported(problem) ? 0 : problem;
 }
 
+/* Another group gets no more than everyone has. */
+static uint32_t mode_for_other_group(uint32_t mode) {
+  return mode & (~(uint32_t)S_IRWXG | (mode & S_IRWXO) << 3);
+}
+
 /* Returns the mode that is safe to give, now that the owners are what they are. */
 static mode_t give_owners(int file, const struct entry *own, const struct entry *model,
                           bool *owner_kept) {
@@ -61,8 +66,7 @@ static mode_t give_owners(int file, const struct entry *own, const struct entry 
   bool group_kept = own->group == model->group || fchown(file, (uid_t)-1, model->group) == 0;
   /* As after any write, new contents do not run with the rights of the old. */
   mode_t mode = (mode_t)(model->type == ENTRY_FILE ? model->mode & 0777 : model->mode);
-  /* Another group gets no more than everyone has. */
-  return group_kept ? mode : (mode_t)(mode & (~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3));
+  return group_kept ? mode : (mode_t)mode_for_other_group(mode);
 }
 
 static int copy_metadata(handle file, handle model_folder, const char *model_name,
@@ -94,6 +98,31 @@ void file_set_modified(handle folder, const char *name, struct file_time moment)
   const struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
                                    {.tv_sec = moment.seconds, .tv_nsec = moment.nanoseconds}};
   (void)utimensat((int)folder, name, times, AT_SYMLINK_NOFOLLOW);
+}
+
+static bool give_ids(handle folder, const char *name, uid_t owner, gid_t group) {
+  return fchownat((int)folder, name, owner, group, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+int file_set_rights(handle folder, const char *name, const struct entry *wanted, bool may_set_id) {
+  struct entry own;
+  int problem = folder_stat(folder, name, &own);
+  if (problem) return problem;
+  bool is_file = own.type == ENTRY_FILE, may_give = !is_file || own.links == 1;
+  bool had_ids = own.owner == wanted->owner && own.group == wanted->group;
+  bool has_owner =
+      own.owner == wanted->owner || (may_give && give_ids(folder, name, wanted->owner, (gid_t)-1));
+  bool has_group =
+      own.group == wanted->group || (may_give && give_ids(folder, name, (uid_t)-1, wanted->group));
+  uint32_t mode = has_group ? wanted->mode : mode_for_other_group(wanted->mode);
+  if (is_file && !(may_set_id && has_owner && has_group))
+    mode &= (had_ids ? own.mode : 0) | ~(uint32_t)SET_ID_BITS;
+  if (own.type == ENTRY_LINK || (had_ids && mode == own.mode)) return 0;
+  return problem_of(fchmodat((int)folder, name, (mode_t)mode, AT_SYMLINK_NOFOLLOW));
+}
+
+int file_make_hard_link(handle from_folder, const char *from, handle to_folder, const char *to) {
+  return problem_of(linkat((int)from_folder, from, (int)to_folder, to, 0));
 }
 
 int file_make_link(handle folder, const char *name, const char *target) {
@@ -128,6 +157,15 @@ int file_rename(handle from_folder, const char *from, handle to_folder, const ch
   /* Old container filters answer a call that they do not know with EPERM. */
   if (problem != EPERM && !is_unsupported(problem)) return problem;
   return link_then_unlink((int)from_folder, from, (int)to_folder, to);
+}
+
+/* Two mounts of one disk have one device. Linux compares the mounts before it looks at the names,
+ * and "." can never be renamed. */
+bool folders_share_mount(handle a, handle b) {
+  struct entry first, second;
+  if (handle_stat(a, &first) || handle_stat(b, &second) || first.device != second.device)
+    return false;
+  return problem_of(renameat((int)a, ".", (int)b, ".")) != EXDEV;
 }
 
 struct disk_space file_disk_space(handle opened) {

@@ -44,6 +44,12 @@ int file_create(handle folder, const char *name, bool is_private, handle *opened
   return native_open(folder, name, how, opened);
 }
 
+/* Only ReFS has them. */
+int file_clone(handle from, handle folder, const char *name) {
+  (void)from, (void)folder, (void)name;
+  return ENOSYS;
+}
+
 int file_write(handle file, const void *bytes, size_t length) {
   DWORD count;
   for (size_t written = 0; written < length; written += count) {
@@ -69,6 +75,27 @@ void file_set_modified(handle folder, const char *name, struct file_time moment)
   handle_close(&entry);
 }
 
+/* Of a mode, there is only the mark for read-only files. */
+int file_set_rights(handle folder, const char *name, const struct entry *wanted, bool may_set_id) {
+  (void)may_set_id;
+  if (wanted->type != ENTRY_FILE) return 0;
+  handle entry;
+  FILE_ATTRIBUTE_TAG_INFO old;
+  int problem =
+      native_open(folder, name, (struct opening){.access = FILE_WRITE_ATTRIBUTES}, &entry);
+  if (!problem) problem = native_attributes(entry, &old);
+  if (!problem) {
+    FILE_BASIC_INFO changes = {
+        .FileAttributes =
+            (old.FileAttributes & ~(DWORD)(FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_NORMAL)) |
+            FILE_ATTRIBUTE_ARCHIVE | (wanted->mode & 0200 ? 0 : FILE_ATTRIBUTE_READONLY)};
+    problem = problem_of(
+        SetFileInformationByHandle((HANDLE)entry, FileBasicInfo, &changes, sizeof changes));
+  }
+  handle_close(&entry);
+  return problem;
+}
+
 /* Making a symbolic link takes a privilege, and a junction is no true copy of one. */
 int file_make_link(handle folder, const char *name, const char *target) {
   (void)folder, (void)name, (void)target;
@@ -80,6 +107,11 @@ int file_remove(handle folder, const char *name) {
   int problem = folder_stat(folder, name, &entry);
   if (problem) return problem;
   return entry.type == ENTRY_FOLDER ? EISDIR : native_remove(folder, name, 0);
+}
+
+bool folders_share_mount(handle a, handle b) {
+  struct entry first, second;
+  return !handle_stat(a, &first) && !handle_stat(b, &second) && first.device == second.device;
 }
 
 /* With a quota, the sizes are the user's own. */

@@ -1,4 +1,4 @@
-/* The part of file.h that renames. */
+/* The part of file.h that gives an entry another name. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,11 +38,11 @@ static int request_name(handle entry, HANDLE folder, wide_char *units, int kind,
 }
 
 /* A network folder may take no name that is relative to a handle. */
-static int request_path(handle entry, handle folder, const char *name, ULONG flags) {
+static int request_path(handle entry, handle folder, const char *name, int kind, ULONG flags) {
   char *parent = native_path(folder);
   if (!parent) return ENOSYS;
   char *path = path_join(parent, name);
-  int problem = request_name(entry, NULL, native_object_path(path), FileRenameInformation, flags);
+  int problem = request_name(entry, NULL, native_object_path(path), kind, flags);
   free(path);
   free(parent);
   return problem;
@@ -54,7 +54,8 @@ static int set_name(handle entry, handle folder, const char *name, enum rename_m
   if (problem != ENOSYS) return problem;
   flags &= REPLACE;
   problem = request_name(entry, (HANDLE)folder, wide_from_text(name), FileRenameInformation, flags);
-  return problem == ENOSYS ? request_path(entry, folder, name, flags) : problem;
+  return problem == ENOSYS ? request_path(entry, folder, name, FileRenameInformation, flags)
+                           : problem;
 }
 
 /* A rename replaces no folder, and no link to one. */
@@ -85,4 +86,14 @@ int file_rename(handle from_folder, const char *from, handle to_folder, const ch
     if ((problem != EBUSY && problem != EACCES) || attempt == ATTEMPTS) return problem;
     Sleep(PAUSE_MS);
   }
+}
+
+int file_make_hard_link(handle from_folder, const char *from, handle to_folder, const char *to) {
+  handle entry;
+  int problem = native_open(from_folder, from, (struct opening){0}, &entry);
+  if (problem) return problem;
+  problem = request_name(entry, (HANDLE)to_folder, wide_from_text(to), FileLinkInformation, 0);
+  if (problem == ENOSYS) problem = request_path(entry, to_folder, to, FileLinkInformation, 0);
+  handle_close(&entry);
+  return problem;
 }

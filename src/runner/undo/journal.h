@@ -1,0 +1,36 @@
+/* A change set's journal, as docs/storage.md describes it. What it says is not trusted: reading
+ * checks the shape of each line, and leaves the paths to the boundary. */
+#pragma once
+
+#include "core/buffer.h"
+#include "core/json.h"
+#include "runner/undo/change.h"
+
+enum { UNDO_FORMAT = 1, JOURNAL_MAX_CHANGES = 1000000 };
+
+/* Each appends one line. `undoes` may be NULL. */
+void journal_encode_header(struct buffer *, const cJSON *by, const char *undoes);
+void journal_encode_change(struct buffer *, uint64_t step, const struct change *);
+/* The step's last change was announced, and then could not be made. */
+void journal_encode_retraction(struct buffer *, uint64_t step);
+void journal_encode_flags(struct buffer *, unsigned step_flags);
+
+struct journal_entry {
+  struct change change;
+  uint32_t step, line; /* both count up in the order in which things happened */
+};
+
+struct journal {
+  cJSON *header;
+  unsigned flags;
+  struct journal_entry *entries; /* ordered by step */
+  size_t count;
+};
+
+/* Returns 0 or an errno value: ENOTSUP for a newer format, EINVAL without a header, and EFBIG for
+ * too many changes. A line that is torn or malformed is passed over. Release the journal with
+ * journal_fini() either way. */
+int journal_read(struct journal *, handle file);
+void journal_fini(struct journal *);
+/* Frees what the entry owns, and makes it one that changes nothing. */
+void journal_entry_clear(struct journal_entry *);

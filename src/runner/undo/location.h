@@ -1,0 +1,30 @@
+/* Where a store lies: in the runner's state if that is on the workspace's file system, and else
+ * above the workspace. A note in the state folder tells later runners. */
+#pragma once
+
+#include "workspace/os/folder.h"
+
+struct location {
+  char *folder; /* a real path, which need not exist */
+  bool is_near; /* on the workspace's file system */
+};
+
+/* Leaves nothing behind on the disk. */
+struct location location_choose(const char *state_folder, const char *real_root);
+
+/* Checks that the store is the user's alone, and may create it. Returns 0 or an errno value. */
+int location_open(const char *folder, bool creates, handle *opened);
+/* Removes what is left of an empty store, and its note. */
+void location_remove_if_empty(const char *state_folder, const char *folder);
+
+struct location_note {
+  char *folder; /* NULL unless there is a note, and it names a place where that store can be */
+  uint64_t max_age_ms;
+};
+
+struct location_note location_read_note(const char *state_folder);
+/* Removes the store of an earlier note, if that lies elsewhere. */
+void location_write_note(const char *state_folder, const struct location_note *);
+/* Visits the state folder of each machine that has a note, this one's included. */
+typedef void note_visitor(void *context, const char *state_folder, const struct location_note *);
+void location_each_note(const char *state_folder, note_visitor *, void *context);
