@@ -16,7 +16,11 @@ const SANITIZED_PREBUILDS = 'build/sanitize/prebuilds'
 const SANITIZER_REPORTS = path.join(ROOT, 'build/sanitize/reports')
 
 /** @type {import('./binary').Variant} */
-const SANITIZED_VARIANT = { folder: 'build/sanitize', toolchain: GCC, flags: SANITIZED }
+const SANITIZED_VARIANT = {
+  folder: 'build/sanitize',
+  toolchain: { ...GCC, sanitizerFlags: SANITIZED },
+  flags: SANITIZED,
+}
 
 /** @param {Part} part */
 function buildHost(part) {

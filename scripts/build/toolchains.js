@@ -16,6 +16,7 @@ const { condaPackage } = require('../setup/conda')
  * @property {string} cc
  * @property {string} ar
  * @property {string} ranlib
+ * @property {string[]} [sanitizerFlags] for the libraries that a sanitized build instruments
  */
 
 const ZIG = 'zig=0.15.2'

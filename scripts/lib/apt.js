@@ -6,28 +6,34 @@ const { ScriptError, capture } = require('./run')
 
 const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg'
 
-/** The Debian mirror that this machine's apt uses. */
-function findMirror() {
-  if (process.env.DEBIAN_MIRROR) return process.env.DEBIAN_MIRROR
+/**
+ * The mirror that this machine's apt would use for a suite. Security updates are in an archive of their own.
+ * @param {string} suite
+ */
+function findMirror(suite) {
+  const isSecurity = suite.endsWith('-security')
+  const chosen = process.env.DEBIAN_MIRROR
+  if (chosen) return isSecurity ? chosen.replace(/\/?$/, '-security') : chosen
   const listed = capture(['apt-get', 'indextargets', '--no-release-info', '--format', '$(RELEASE) $(REPO_URI)'])
-  // Other vendors' repositories borrow Debian's release names, but have no updates suite.
-  const mirror = /^[a-z]+-updates (\S+)$/m.exec(listed)?.[1]
-  if (!mirror) throw new ScriptError('apt names no Debian mirror: set DEBIAN_MIRROR to the address of one')
+  // Other vendors' repositories borrow Debian's release names, but have no suites for updates.
+  const mirror = (isSecurity ? /^[a-z]+-security (\S+)$/m : /^[a-z]+-updates (\S+)$/m).exec(listed)?.[1]
+  if (!mirror) throw new ScriptError(`apt names no mirror for ${suite}: set DEBIAN_MIRROR to the address of one`)
   return mirror
 }
 
 /**
- * Fetches the index of one suite into `folder`, and returns the apt options that use it.
+ * Fetches the indexes of some suites into `folder`, and returns the apt options that use them.
  * @param {string} folder
  * @param {'deb' | 'deb-src'} type
- * @param {string} suite
+ * @param {string[]} suites
  * @param {string[]} [settings] more of apt's own
  */
-function openSuite(folder, type, suite, settings = []) {
+function openSuites(folder, type, suites, settings = []) {
   for (const part of ['lists/partial', 'archives/partial', 'empty']) {
     fs.mkdirSync(path.join(folder, part), { recursive: true })
   }
-  fs.writeFileSync(path.join(folder, 'sources.list'), `${type} [signed-by=${KEYRING}] ${findMirror()} ${suite} main\n`)
+  const lines = suites.map((suite) => `${type} [signed-by=${KEYRING}] ${findMirror(suite)} ${suite} main\n`)
+  fs.writeFileSync(path.join(folder, 'sources.list'), lines.join(''))
   const options = [
     `Dir::Etc::SourceList=${folder}/sources.list`,
     `Dir::Etc::SourceParts=${folder}/empty`,
@@ -41,4 +47,4 @@ function openSuite(folder, type, suite, settings = []) {
   return options
 }
 
-module.exports = { openSuite }
+module.exports = { openSuites }

@@ -30,15 +30,32 @@ function withLock(file, action) {
 }
 
 /**
+ * @param {string} name
+ * @param {unknown} inputs
+ */
+function locate(name, inputs) {
+  const key = createHash('sha256').update(JSON.stringify(inputs)).digest('hex').slice(0, KEY_LENGTH)
+  const folder = path.join(CACHE, `${name}-${key}`)
+  return { folder, finished: path.join(folder, '.finished') }
+}
+
+/**
+ * Whether `cached` would return at once.
+ * @param {string} name
+ * @param {unknown} inputs
+ */
+function isCached(name, inputs) {
+  return fs.existsSync(locate(name, inputs).finished)
+}
+
+/**
  * Returns the cache folder for `name` and `inputs`, after filling it if nobody has finished doing so.
  * @param {string} name
  * @param {unknown} inputs everything that decides the content
  * @param {(folder: string) => void} fill gets an empty folder
  */
 function cached(name, inputs, fill) {
-  const key = createHash('sha256').update(JSON.stringify(inputs)).digest('hex').slice(0, KEY_LENGTH)
-  const folder = path.join(CACHE, `${name}-${key}`)
-  const finished = path.join(folder, '.finished')
+  const { folder, finished } = locate(name, inputs)
   if (fs.existsSync(finished)) return folder
   withLock(`${folder}.lock`, () => {
     if (fs.existsSync(finished)) return
@@ -50,4 +67,4 @@ function cached(name, inputs, fill) {
   return folder
 }
 
-module.exports = { cached, withLock }
+module.exports = { cached, isCached, withLock }

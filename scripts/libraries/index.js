@@ -4,7 +4,6 @@ const path = require('node:path')
 const { cached } = require('../lib/cache')
 const { JOBS, capture, log } = require('../lib/run')
 const recipes = require('./recipes')
-const { REPAIRS } = require('./repairs')
 const { source } = require('./sources')
 
 /**
@@ -21,8 +20,8 @@ const { source } = require('./sources')
  */
 function library(name, toolchain, options, commands) {
   const { tree, version } = source(name)
-  const inputs = [version, toolchain.cc, options, ...REPAIRS[name] ?? []]
-  return cached(`libraries/${toolchain.name}/${name}`, inputs, (prefix) => {
+  // The tree's path holds the hash of its version and patches.
+  return cached(`libraries/${toolchain.name}/${name}`, [tree, toolchain.cc, options], (prefix) => {
     log(`Building ${name} ${version} for ${toolchain.name}, once`)
     const cwd = path.join(prefix, 'scratch')
     fs.mkdirSync(cwd)
@@ -63,7 +62,7 @@ function cmakeLibrary(name, toolchain, settings) {
  */
 function addonLibraries(toolchain) {
   const crypto = openssl(toolchain)
-  const ssh = cmakeLibrary('libssh2', toolchain, recipes.libssh2Settings(crypto))
+  const ssh = cmakeLibrary('libssh2', toolchain, recipes.libssh2Settings(toolchain, crypto))
   const curl = cmakeLibrary('curl', toolchain, recipes.curlSettings(toolchain, crypto))
   return {
     includes: [curl, ssh, crypto, source('libuv1').tree].map((prefix) => path.join(prefix, 'include')),

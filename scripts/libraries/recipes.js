@@ -22,6 +22,7 @@ const OPENSSL_UNUSED = `shared module dso engine autoload-config apps tests docs
 const CURL_UNUSED = `DICT FILE FTP GOPHER IMAP IPFS LDAP LDAPS MQTT POP3 RTSP SMTP TELNET TFTP WEBSOCKETS NETRC
   OPENSSL_AUTO_LOAD_CONFIG`.split(/\s+/)
 
+const CMAKE_FLAGS = ['-O2', '-DNDEBUG', ...SHARED_FLAGS]
 const CMAKE_SYSTEMS = { linux: 'Linux', darwin: 'Darwin', win32: 'Windows' }
 const CMAKE_PROCESSORS = { x64: 'x86_64', arm64: 'aarch64', arm: 'arm', ia32: 'i686' }
 
@@ -54,7 +55,7 @@ function cmakeSettings({ platform, arch, cc, ar, ranlib }) {
     CMAKE_C_COMPILER: cc,
     CMAKE_AR: ar,
     CMAKE_RANLIB: ranlib,
-    CMAKE_C_FLAGS: ['-O2', '-DNDEBUG', ...SHARED_FLAGS].join(' '),
+    CMAKE_C_FLAGS: CMAKE_FLAGS.join(' '),
     CMAKE_INSTALL_LIBDIR: 'lib',
     CMAKE_FIND_ROOT_PATH_MODE_INCLUDE: 'ONLY',
     CMAKE_FIND_ROOT_PATH_MODE_LIBRARY: 'ONLY',
@@ -72,9 +73,18 @@ function opensslSettings(prefix) {
   return { CMAKE_FIND_ROOT_PATH: prefix, OPENSSL_ROOT_DIR: prefix, OPENSSL_USE_STATIC_LIBS: true }
 }
 
-/** @param {string} openssl */
-function libssh2Settings(openssl) {
-  return { ...opensslSettings(openssl), CMAKE_UNITY_BUILD: true, CRYPTO_BACKEND: 'OpenSSL' }
+/**
+ * We patch this library, so a sanitized build instruments it.
+ * @param {Toolchain} toolchain
+ * @param {string} openssl
+ */
+function libssh2Settings({ sanitizerFlags = [] }, openssl) {
+  return {
+    ...opensslSettings(openssl),
+    CMAKE_C_FLAGS: [...CMAKE_FLAGS, ...sanitizerFlags].join(' '),
+    CMAKE_UNITY_BUILD: true,
+    CRYPTO_BACKEND: 'OpenSSL',
+  }
 }
 
 /**

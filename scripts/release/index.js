@@ -11,6 +11,7 @@ const { zigToolchain } = require('../build/toolchains')
 const { pack } = require('../lib/pack')
 const { ROOT } = require('../lib/paths')
 const { ScriptError, log, main } = require('../lib/run')
+const { checkPins } = require('../libraries/sources')
 const { setUpRelease } = require('../setup')
 const { inspect } = require('./inspect')
 const { zigRuntimes } = require('./runtimes')
@@ -66,6 +67,7 @@ function buildTargets(names, prebuilds = 'prebuilds') {
 
 function assemblePackage() {
   setUpRelease()
+  checkPins()
   build(['console'])
   fs.rmSync(PACKAGE, { recursive: true, force: true })
   for (const name of [...fs.readdirSync(ROOT).filter((entry) => COPIED.test(entry)), 'prebuilds/README.md']) {

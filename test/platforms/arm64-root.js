@@ -1,6 +1,6 @@
 const fs = require('node:fs')
 const path = require('node:path')
-const { openSuite } = require('../../scripts/lib/apt')
+const { openSuites } = require('../../scripts/lib/apt')
 const { cached } = require('../../scripts/lib/cache')
 const { capture, log } = require('../../scripts/lib/run')
 
@@ -14,7 +14,7 @@ function arm64Root() {
     log(`Unpacking ${PACKAGES.join(' and ')} for arm64 from Debian ${SUITE}`)
     const state = path.join(root, 'apt')
     const settings = ['APT::Architecture=arm64', 'APT::Architectures=arm64', 'Dir::State::status=/dev/null']
-    const apt = openSuite(state, 'deb', SUITE, [...settings, `Dir::Cache::archives=${state}/archives`])
+    const apt = openSuites(state, 'deb', [SUITE], [...settings, `Dir::Cache::archives=${state}/archives`])
     capture(['apt-get', ...apt, 'install', '--yes', '--download-only', '--no-install-recommends', ...PACKAGES])
     for (const name of fs.readdirSync(`${state}/archives`).filter((file) => file.endsWith('.deb'))) {
       capture(['dpkg', '--extract', `${state}/archives/${name}`, root])

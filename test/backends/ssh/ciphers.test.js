@@ -1,4 +1,4 @@
-// Each way in which packets are protected. scripts/libraries/repairs.js changes how libssh2 feeds its ciphers.
+// Each way in which packets are protected. One of scripts/libraries/patches changes how libssh2 feeds its ciphers.
 const assert = require('node:assert/strict')
 const { randomBytes } = require('node:crypto')
 const fs = require('node:fs')
