@@ -10,6 +10,9 @@ const { describePosted } = require('./attachments/describe')
 const NETWORKS = { host: 'the host\'s network', internet: 'internet', none: 'no network' }
 const SYSTEMS = ['linux', 'darwin', 'win32']
 const MAX_QUOTED_CHARS = 200
+const OLD_POWERSHELL = /(?:^|[\\/])powershell(?:\.exe)?$/i
+const OLD_POWERSHELL_ADVICE = 'Windows PowerShell 5.1: no && or ||; read and write text with the file tools, since '
+  + 'Set-Content and > add a BOM and Get-Content garbles GBK'
 
 /**
  * A machine's own words, which must not pass for the prompt's.
@@ -37,10 +40,13 @@ function showMachine(machine, seen, isDefault) {
   const os = SYSTEMS.find((system) => system === seen?.os) ?? description.os
   const usualShell = os === 'win32' ? 'PowerShell' : 'bash or sh'
   const shell = config.shell ?? (seen?.shell ? quote(seen.shell) : usualShell)
+  // Until it has been seen, the default shell is most likely 5.1.
+  const isOld = os === 'win32' && OLD_POWERSHELL.test(config.shell ?? seen?.shell ?? 'powershell')
+  const certainty = config.shell ?? seen?.shell ? '' : 'probably '
   const facts = [
     isolated ? `${config.kind} sandbox of this conversation` : `${config.kind}, shared`,
     os,
-    `shell ${shell}`,
+    isOld ? `shell ${shell} (${certainty}${OLD_POWERSHELL_ADVICE})` : `shell ${shell}`,
     showWorkspace(machine, seen),
     NETWORKS[description.network],
   ]

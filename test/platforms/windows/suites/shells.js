@@ -9,6 +9,7 @@ const { newWorkspace, useBot } = require('./setup')
 
 const bot = useBot()
 const NODE = process.execPath
+const POWERSHELL_7 = 'C:\\Program Files\\PowerShell\\7'
 
 const scriptsInTemp = () => fs.readdirSync(os.tmpdir()).filter((name) => /\.(ps1|cmd)$/.test(name))
 
@@ -100,6 +101,30 @@ describe('PowerShell', () => {
     const machine = await bot.open(t)
     assert.match((await machine.exec({ command: 'Read-Host name' })).stderr, /NonInteractive/)
   })
+})
+
+test('a pwsh from the Store is passed over, unless it is asked for', async (t) => {
+  const aliases = newWorkspace('WindowsApps')
+  fs.writeFileSync(`${aliases}\\pwsh.exe`, '')
+  const shellWith = async (Path, shell) => (await bot.open(t, { shell, env: { Path } })).shell
+  assert.equal(await shellWith(`${aliases};${POWERSHELL_7}`), 'C:/Program Files/PowerShell/7/pwsh.exe')
+  assert.match(await shellWith(aliases), /WindowsPowerShell\/v1\.0\/powershell\.exe$/)
+  assert.match(await shellWith(aliases, 'pwsh'), /WindowsApps\/pwsh\.exe$/)
+})
+
+test('a shell named powershell does not inherit PSModulePath, but gets one that is set for it', async (t) => {
+  // Wine has no 5.1, so this is 7 under its name.
+  const shell = `${POWERSHELL_7}\\powershell.exe`
+  fs.copyFileSync(`${POWERSHELL_7}\\pwsh.exe`, shell)
+  process.env.PSModulePath = 'C:\\inherited'
+  t.after(() => {
+    delete process.env.PSModulePath
+    fs.rmSync(shell)
+  })
+  const pathWith = async (config) => sh(await bot.open(t, config), '$env:PSModulePath')
+  assert.match(await pathWith({ shell: 'pwsh' }), /inherited/)
+  assert.doesNotMatch(await pathWith({ shell }), /inherited/)
+  assert.match(await pathWith({ shell, env: { PSModulePath: 'C:\\chosen' } }), /chosen/)
 })
 
 test('a shell that is missing is named', async (t) => {

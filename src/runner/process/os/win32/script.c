@@ -66,6 +66,18 @@ static void hand_to_powershell(struct handover *handover, const char *script) {
   buffer_printf(&handover->text, BYTE_ORDER_MARK "%s" POWERSHELL_ENDING, script);
 }
 
+/* A bot that was started from PowerShell 7 has its PSModulePath, with which 5.1 loads the wrong
+ * modules. Without one, 5.1 makes its own. A value that was set for the machine or command stays.
+ */
+static void hand_to_windows_powershell(struct handover *handover, const char *script) {
+  cJSON *inherited = shell_inherited_environment();
+  const cJSON *path = cJSON_GetObjectItem(inherited, "PSModulePath"); /* in any case */
+  if (path && strcmp(json_string(handover->env, path->string, ""), path->valuestring) == 0)
+    environment_set(handover->env, path->string, NULL);
+  cJSON_Delete(inherited);
+  hand_to_powershell(handover, script);
+}
+
 /* A batch file with bare line feeds is misread after a character of several bytes. */
 static void hand_to_cmd(struct handover *handover, const char *script) {
   if (syntax_is_share(handover->cwd)) script = BATCH_ON_SHARE;
@@ -96,7 +108,7 @@ static const struct dialect {
   void (*hand_over)(struct handover *, const char *script);
 } dialects[] = {
     {"pwsh.exe", "ps1", hand_to_powershell},
-    {"powershell.exe", "ps1", hand_to_powershell},
+    {"powershell.exe", "ps1", hand_to_windows_powershell},
     {"cmd.exe", "cmd", hand_to_cmd},
     {NULL, "sh", hand_to_other},
 };

@@ -90,7 +90,14 @@ static char *program_in(const char *folder, const char *stem) {
   return found;
 }
 
-static char *find_program(const char *stem, const cJSON *env) {
+/* Where the Store's programs and their aliases are. What a packaged program starts may leave our
+ * job object, and would then outlive a timeout. */
+static bool is_packaged(const char *path) {
+  while (*path && !path_starts_any_case(path, "/WindowsApps/")) path++;
+  return *path;
+}
+
+static char *find_program(const char *stem, const cJSON *env, bool allows_packaged) {
   if (strpbrk(stem, "\\/")) return program_at(stem);
   char *found = NULL;
   for (size_t i = 0; i < COUNT_OF(usual_places); i++) {
@@ -101,8 +108,12 @@ static char *find_program(const char *stem, const cJSON *env) {
     break;
   }
   cJSON *folders = shell_split_path(variable_value(env, "PATH"));
-  for (const cJSON *folder = folders->child; folder && !found; folder = folder->next)
+  for (const cJSON *folder = folders->child; folder && !found; folder = folder->next) {
     found = program_in(folder->valuestring, stem);
+    if (!found || allows_packaged || !is_packaged(found)) continue;
+    free(found);
+    found = NULL;
+  }
   cJSON_Delete(folders);
   return found;
 }
@@ -110,9 +121,9 @@ static char *find_program(const char *stem, const cJSON *env) {
 char *shell_find(const char *name, const cJSON *env, struct error *error) {
   char *stem = string_copy(name ? name : "pwsh"), *extension = strrchr(stem, '.');
   if (extension && _stricmp(extension, ".exe") == 0) *extension = '\0';
-  char *shell = find_program(stem, env);
+  char *shell = find_program(stem, env, name != NULL);
   free(stem);
-  if (!shell && !name) shell = find_program("powershell", env);
+  if (!shell && !name) shell = find_program("powershell", env, false);
   if (!shell)
     error_set_reason(error, FAIL_NOT_FOUND, "command.no-windows-shell",
                      "find the shell %s: there is no such program", name ? name : "PowerShell");
