@@ -1,6 +1,6 @@
 // npm run test:platforms [-- PARTS]
 // Runs the binaries of a release wherever an x64 Debian machine can. docs/platforms.md has the results.
-const { ScriptError, main, shellLine } = require('../../scripts/lib/run')
+const { ScriptError, attempt, log, main, shellLine } = require('../../scripts/lib/run')
 const { release } = require('../../scripts/release')
 const { installPackages, setUpTests } = require('../../scripts/setup')
 const { condaPackage } = require('../../scripts/setup/conda')
@@ -11,6 +11,7 @@ const { oldestKernel } = require('../support/old-kernel')
 const { arm64Root } = require('./arm64-root')
 const { WITH_PLAIN_INIT, useDarwinProcesses } = require('./darwin')
 const { muslHostCommand } = require('./musl')
+const { newDockerPath } = require('./new-docker')
 const { QEMU, emulateRunner, prebuildsWith, use32BitRunner } = require('./prebuilds')
 
 const JOURNEY = 'test/platforms/suites/journey.js'
@@ -71,6 +72,15 @@ const PARTS = {
     const prebuilds = prebuildsWith(...X64_BINARIES)
     use32BitRunner(prebuilds)
     return runFiles([...oldestKernel(), ...NODE], [JOURNEY, LOCAL_CONTRACT], prebuilds)
+  },
+  'docker-newest'() {
+    const files = ['contract', 'lifecycle'].map((suite) => `test/backends/docker/${suite}.test.js`)
+    return runFiles(NODE, files, prebuildsWith(...X64_BINARIES), { TEST_DOCKER_PATH: newDockerPath() })
+  },
+  'openssh-newest'() {
+    const TEST_SSHD = `${condaPackage('openssh')}/bin/sshd`
+    log(attempt([TEST_SSHD, '-V']).stderr.trim())
+    return runFiles(NODE, ['test/backends/ssh/contract.test.js'], prebuildsWith(...X64_BINARIES), { TEST_SSHD })
   },
   'podman': () => runFiles(NODE, ['test/platforms/suites/podman.js'], prebuildsWith(...X64_BINARIES)),
   'windows': () => require('./windows').run(),

@@ -15,7 +15,8 @@ const run = promisify(execFile)
 const IMAGE = 'busybox:test'
 const REGISTRY = '127.0.0.1:5000'
 const START_TIMEOUT_MS = 120_000
-const env = { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' }
+/** TEST_DOCKER_PATH has the programs of another engine. */
+const env = { PATH: [process.env.TEST_DOCKER_PATH, '/usr/sbin:/usr/bin:/sbin:/bin'].filter(Boolean).join(':') }
 
 // $1 is the folder. Docker's cgroups have its name, and Podman's a container's. PID 1 is a shell, which reaps orphans.
 // The engine syncs its records often, so they live in memory. Layers there would count as a sandbox's memory.

@@ -65,7 +65,7 @@ const SERVERS = {
       }
       const entries = [...hostKeyFiles.map((key) => ['HostKey', key]), ...Object.entries(all)]
       fs.writeFileSync(file, lines(entries.map((entry) => entry.join(' '))))
-      return ['/usr/sbin/sshd', '-D', '-e', '-f', file]
+      return [process.env.TEST_SSHD ?? '/usr/sbin/sshd', '-D', '-e', '-f', file]
     },
   },
   dropbear: {
