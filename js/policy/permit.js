@@ -255,6 +255,7 @@ function createPermit(parts, admission, summary) {
       admission.note = note
     },
     takeLossNotice: () => parts.quota.takeLossNotice(admission),
+    takeRollbackNotice: () => admission.opened?.takeRollbackNotice() ?? false,
   }
 }
 

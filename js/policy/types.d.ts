@@ -165,6 +165,7 @@ export interface Permit {
   note(note: AuditEntry['note']): void
   /** As the machine's own; false if the machine was never opened. */
   takeLossNotice(): Promise<boolean>
+  takeRollbackNotice(): boolean
 }
 
 /** Someone who spoke in a turn. */

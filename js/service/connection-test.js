@@ -5,6 +5,7 @@ const { shortHash } = require('./addon-settings')
 const { kindOf } = require('./kinds')
 const { LiveMachine } = require('./live-machine')
 const { misbehaved } = require('./machine/replies')
+const { checkRestart } = require('./restart-check')
 
 /** @import { MachineConfig, SaveOptions, TestResult, TestStep } from '../..' */
 /** @import { SandboxRecord } from './types' */
@@ -42,6 +43,8 @@ function createConnectionTests(place, records, { refuseIfUnloaded, warn }) {
     let current = 'settings'
     /** @param {TestStep} step */
     function report(step) {
+      // A restart goes through earlier steps again.
+      if (current === 'restart' && step.step !== 'cleanup') return
       if (step.step !== 'cleanup') current = step.step
       // A listener that throws must not reach the addon's callback.
       Promise.resolve(step).then(onStep).catch(warn)
@@ -113,6 +116,11 @@ function createConnectionTests(place, records, { refuseIfUnloaded, warn }) {
         await reclaim(config)
         try {
           await machine.client(conversation).call('check', {}, { signal, timeoutMs: CHECK_TIMEOUT_MS })
+          if (machine.kind.isStoppedWhenIdle) {
+            report({ step: 'restart' })
+            const loss = await checkRestart(machine, conversation)
+            if (loss) machine.warnings.set(loss.reason, loss)
+          }
         } catch (error) {
           const failure = /** @type {Error} */ (error)
           if (machine.kind.isolated) {

@@ -7,6 +7,7 @@ const { kindOf } = require('./kinds')
 const { callRunner } = require('./machine/call')
 const { listJobs } = require('./machine/jobs')
 const { replies } = require('./machine/replies')
+const { advanceGeneration, keepGeneration } = require('./rollback')
 
 /** @import { TargetFacts, TestStep, Warning } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
@@ -22,6 +23,7 @@ const NO_CONVERSATION = '-'
  * @property {(step: TestStep) => void} [onStep]
  * @property {(facts: TargetFacts, hostKey: string | undefined) => void} [onConnect]
  * @property {(conversation: string, record: SandboxRecord | undefined) => void} [onSandbox]
+ * @property {(warning: Warning) => void} [onRollback]
  */
 
 /** A machine while the bot runs: its targets, as the addon reports them, and the way to call them. */
@@ -99,12 +101,38 @@ class LiveMachine {
         this.#onLink(event.conversation, event.facts)
         break
       case 'sandbox':
-        if (event.record) this.sandboxes.set(event.conversation, event.record)
-        else this.sandboxes.delete(event.conversation)
-        if (!event.record) this.#facts.delete(event.conversation)
-        this.#hooks.onSandbox?.(event.conversation, event.record)
+        if (event.record) this.#putRecord(keepGeneration(event.record, this.sandboxes.get(event.conversation)))
+        else this.#forgetSandbox(event.conversation)
     }
     this.#hooks.onChange?.()
+  }
+
+  /** @param {SandboxRecord} record */
+  #putRecord(record) {
+    this.sandboxes.set(record.conversation, record)
+    this.#hooks.onSandbox?.(record.conversation, record)
+  }
+
+  /** @param {string} conversation */
+  #forgetSandbox(conversation) {
+    this.sandboxes.delete(conversation)
+    this.#facts.delete(conversation)
+    this.#hooks.onSandbox?.(conversation, undefined)
+  }
+
+  /**
+   * @param {string} target
+   * @param {unknown} greeting
+   */
+  #checkGeneration(target, greeting) {
+    const known = this.sandboxes.get(target)
+    const { record, wentBack } = (known && advanceGeneration(known, greeting)) ?? {}
+    if (!record) return
+    this.#putRecord(record)
+    if (!wentBack) return
+    const warning = { reason: 'sandbox.rolled-back', message: `the sandbox ${record.id} went back to an earlier state` }
+    this.warnings.set(warning.reason, warning)
+    this.#hooks.onRollback?.(warning)
   }
 
   /**
@@ -118,6 +146,7 @@ class LiveMachine {
     const { data: facts } = replies.facts.safeParse(greeting)
     if (!facts) return
     this.#facts.set(target, facts)
+    this.#checkGeneration(target, greeting)
     this.#hooks.onConnect?.(facts, this.#hostKey)
   }
 
@@ -132,6 +161,14 @@ class LiveMachine {
   /** @param {string} conversation */
   takeLossNotice(conversation) {
     return this.#lossNotices.delete(conversation)
+  }
+
+  /** @param {string} conversation */
+  takeRollbackNotice(conversation) {
+    const record = this.sandboxes.get(conversation)
+    if (!record?.hasRollbackNotice) return false
+    this.#putRecord({ ...record, hasRollbackNotice: false })
+    return true
   }
 
   /**
@@ -214,6 +251,14 @@ class LiveMachine {
   prepare(signal) {
     const either = AbortSignal.any([this.#detaching.signal, ...signal ? [signal] : []])
     return this.#handle.with((id) => runOp((listener) => addon().prepare(id, listener), either))
+  }
+
+  /**
+   * Stops a sandbox that is idle. The next call starts it.
+   * @param {string} conversation
+   */
+  stop(conversation) {
+    return this.#handle.with((id) => runOp((listener) => addon().stop(id, conversation, listener)))
   }
 
   /** @param {{ reconnect: boolean }} options */

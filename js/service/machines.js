@@ -133,6 +133,7 @@ async function createMachines(ctx) {
     const machine = new LiveMachine(stored, { installation, host, discover: true }, {
       onChange: () => queueMicrotask(changed),
       onSandbox: (conversation, record) => putSandbox(stored.id, conversation, record),
+      onRollback: ({ message }) => warn(`${machine.config.name}: ${message}`),
       onConnect(facts, hostKey) {
         const lastSeen = commonFacts(machine.config, facts)
         const pin = hostKey && !('hostKey' in machine.config) && { hostKey }

@@ -15,12 +15,12 @@ export interface MachineSummary {
 }
 
 /** The service's methods that change something. */
-export type Changes =
-  Pick<Environment, 'save' | 'close' | 'remove' | 'setDefault' | 'saveScene' | 'removeScene' | 'revokeGrant'>
+export type Changes
+  = Pick<Environment, 'save' | 'close' | 'remove' | 'setDefault' | 'saveScene' | 'removeScene' | 'revokeGrant'>
 
 /** One of those, with a last argument that says who makes the change. */
-export type Attributed<Method extends (...args: any[]) => unknown> =
-  (subject: Parameters<Method>[0], options: Parameters<Method>[1], by: string) => ReturnType<Method>
+export type Attributed<Method extends (...args: any[]) => unknown>
+  = (subject: Parameters<Method>[0], options: Parameters<Method>[1], by: string) => ReturnType<Method>
 
 /** `by` is empty for a host key that the first connection pinned. */
 export interface MachineEdit { by: string, before?: StoredMachine, after?: StoredMachine }
@@ -66,4 +66,8 @@ export interface SandboxRecord {
   /** Whose quota it counts against, or ''. */
   owner: string
   lastUsedAt: number
+  /** How many links its runner has counted; 0 if unknown. The addon knows neither this nor the next. */
+  generation?: number
+  /** It went back to an earlier state, and the model has not been told. */
+  hasRollbackNotice?: boolean
 }

@@ -16,6 +16,8 @@ function openSandboxStore(ctx) {
     stamp: 'string(320)',
     owner: 'string',
     lastUsedAt: 'double',
+    generation: 'double',
+    hasRollbackNotice: 'boolean',
   }, { primary: ['machine', 'conversation'] })
   const { database } = ctx
   // Writes land in the order of the changes, whatever the driver's pool does.

@@ -12,6 +12,8 @@ const { parseArguments, schemaOf } = require('./parameters')
 
 const LOSS_NOTICE = 'Note: this conversation\'s sandbox was lost and an empty one took its place. '
   + 'Its earlier files and jobs are gone.\n'
+const ROLLBACK_NOTICE = 'Note: the service failed to save this conversation\'s sandbox, which went back to an earlier '
+  + 'state before this call. Recent changes to files and jobs may be lost: check them, and tell the user.\n'
 
 /** @type {Partial<Record<ErrorCode, string>>} */
 const ADVICE = {
@@ -73,7 +75,8 @@ function createEntry(tool, shared) {
       result = explain(error, shared)
     }
     const { text, image } = typeof result === 'string' ? { text: result, image: undefined } : result
-    return { text: forModel((await permit?.takeLossNotice() ? LOSS_NOTICE : '') + text), image }
+    const notices = [await permit?.takeLossNotice() && LOSS_NOTICE, permit?.takeRollbackNotice() && ROLLBACK_NOTICE]
+    return { text: forModel(notices.filter(Boolean).join('') + text), image }
   }
 
   return { name, description, schema, call }

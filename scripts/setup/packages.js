@@ -9,6 +9,7 @@ const BUILD = {
   'make': 'make',
   'cmake': 'cmake',
   'ninja-build': 'ninja',
+  'patch': 'patch',
   'perl': 'pod2man',
   'dpkg-dev': 'dpkg-source',
   'debian-archive-keyring': '/usr/share/keyrings/debian-archive-keyring.gpg',
@@ -43,6 +44,7 @@ const TESTS = {
   'openssl': 'openssl',
   'procps': 'ps',
   'python3': '/usr/bin/python3',
+  'sudo': 'sudo',
   'tcsh': 'tcsh',
   'vim': 'vim',
 }

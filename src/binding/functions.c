@@ -102,8 +102,9 @@ static napi_value js_prepare(napi_env env, napi_callback_info info) {
                      machine_prepare(machine_of(machine->op)));
 }
 
-/* close(machine, conversation | null, listener) -> op id */
-static napi_value js_close(napi_env env, napi_callback_info info) {
+static napi_value start_for_conversation(napi_env env, napi_callback_info info,
+                                         struct op *(*make_op)(struct machine *,
+                                                               const char *conversation)) {
   napi_value argv[3];
   struct js_op *machine;
   char *conversation;
@@ -111,9 +112,19 @@ static napi_value js_close(napi_env env, napi_callback_info info) {
       !argument_string(env, argv[1], &conversation)) {
     return NULL;
   }
-  struct op *op = machine_close(machine_of(machine->op), conversation);
+  struct op *op = make_op(machine_of(machine->op), conversation);
   free(conversation);
   return js_op_start(js_op_new(machine->addon, JS_OP_OTHER, argv[2]), op);
+}
+
+/* close(machine, conversation | null, listener) -> op id */
+static napi_value js_close(napi_env env, napi_callback_info info) {
+  return start_for_conversation(env, info, machine_close);
+}
+
+/* stop(machine, conversation, listener) -> op id */
+static napi_value js_stop(napi_env env, napi_callback_info info) {
+  return start_for_conversation(env, info, machine_stop);
 }
 
 /* call(machine, options, request | null, listener) -> call id */
@@ -208,6 +219,7 @@ napi_status functions_export(napi_env env, napi_value exports) {
       {.utf8name = "configure", .method = js_configure},
       {.utf8name = "prepare", .method = js_prepare},
       {.utf8name = "close", .method = js_close},
+      {.utf8name = "stop", .method = js_stop},
       {.utf8name = "call", .method = js_call},
       {.utf8name = "feed", .method = js_feed},
       {.utf8name = "consume", .method = js_consume},

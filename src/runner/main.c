@@ -4,13 +4,23 @@
 #include <string.h>
 
 #include "runner/commands/commands.h"
+#include "runner/confine/os/ruleset.h"
 #include "runner/os/descriptors.h"
 #include "runner/os/system.h"
 #include "runner/server.h"
 
+static int serve(int argc, char **argv) {
+  /* The flag belongs to a thread, so it is set before there is a second. */
+  if (argc > 2 && strcmp(argv[2], "no-new-privileges") == 0 && !privileges_forbid_new()) {
+    perror("set no-new-privileges");
+    return EXIT_FAILURE;
+  }
+  return server_main(program_path(argv[0]));
+}
+
 int main(int argc, char **argv) {
   const char *role = argc > 1 ? argv[1] : "";
-  if (strcmp(role, "serve") == 0) return server_main(program_path(argv[0]));
+  if (strcmp(role, "serve") == 0) return serve(argc, argv);
   if (strcmp(role, "supervise") == 0) {
     if (argc > 2) descriptors_set_limit(strtoull(argv[2], NULL, 10));
     return supervisor_main();

@@ -8,6 +8,7 @@
 #include "runner/commands/commands.h"
 #include "runner/files/methods.h"
 #include "runner/files/temporary.h"
+#include "runner/generation.h"
 #include "runner/jobs/attach.h"
 #include "runner/jobs/methods.h"
 #include "runner/jobs/wait.h"
@@ -69,6 +70,10 @@ static bool hello(struct session *session, struct request *request) {
   workspace_describe(session->workspace, request->reply);
   commands_describe(session->commands, request->reply);
   undo_store_describe(session->undo, request->reply);
+  if (json_bool(session->settings, "mayRollBack", false)) {
+    uint64_t generation = generation_advance(workspace_state_folder(session->workspace));
+    cJSON_AddNumberToObject(request->reply, "generation", (double)generation);
+  }
   return true;
 }
 

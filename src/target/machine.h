@@ -23,6 +23,8 @@ struct machine *machine_of(struct op *);
 void machine_configure(struct machine *, const cJSON *settings);
 /* Gets what a new sandbox will need. */
 struct op *machine_prepare(struct machine *);
+/* Puts a sandbox into its deepest sleep now, unless it has a call or a job. */
+struct op *machine_stop(struct machine *, const char *conversation);
 /* Disconnects, and destroys one conversation's sandbox, or with NULL all of them. */
 struct op *machine_close(struct machine *, const char *conversation);
 

@@ -91,3 +91,8 @@ struct op *target_suspend(struct target *target, enum sandbox_state goal) {
   self->uses = target->uses;
   return &self->op;
 }
+
+struct op *machine_stop(struct machine *machine, const char *conversation) {
+  return target_request(target_find_or_add(machine, conversation ? conversation : ""),
+                        REQUEST_ROOM);
+}

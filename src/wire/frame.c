@@ -1,6 +1,7 @@
 #include "wire/frame.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "core/bytes.h"
 
@@ -99,4 +100,14 @@ bool frame_decode(struct frame_decoder *decoder, const char *bytes, size_t lengt
 
 void frame_decoder_fini(struct frame_decoder *decoder) {
   buffer_fini(&decoder->partial);
+}
+
+bool frames_are_pings(const char *bytes, size_t length) {
+  struct buffer ping = {0};
+  frame_encode(&ping, &(struct frame){.type = FRAME_PING});
+  size_t at = 0;
+  while (length - at >= ping.length && memcmp(bytes + at, ping.data, ping.length) == 0)
+    at += ping.length;
+  buffer_fini(&ping);
+  return at == length;
 }

@@ -57,6 +57,8 @@ struct frame {
 /* The payload must be one that the type allows. */
 void frame_encode(struct buffer *out, const struct frame *);
 void frame_encode_credit(struct buffer *out, uint32_t id, uint32_t bytes);
+/* Whether these bytes, which begin at a frame, are whole pings and nothing else. */
+bool frames_are_pings(const char *bytes, size_t length);
 
 /* How many of a stream's `pending` bytes its next frame may carry. The last of the shared credit is
  * kept for small writes, so that a key's echo does not wait for a flood's credit. */

@@ -49,7 +49,7 @@ async function startBot(t, adapter, settings = {}) {
       const machine = await bot.open(conversation)
       assert.equal(await readText(machine, 'mark'), conversation)
       assert.equal(machine.id, id)
-      assert.equal(machine.takeLossNotice(), false)
+      assert.deepEqual([machine.takeLossNotice(), machine.takeRollbackNotice()], [false, false])
     },
     /** As the service sees them, without those that were there before. */
     sandboxes: async () => (await adapter.sandboxes()).filter(({ id }) => !others.has(id)),

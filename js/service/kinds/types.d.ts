@@ -17,7 +17,7 @@ export interface Settings {
   /** Reaches the C backend as `provider->settings`. */
   backend: Record<string, unknown>
   /** Parameters of `hello` (docs/protocol.md) beyond those that all kinds derive alike. */
-  session: { root: string, createRoot: boolean, loginPath?: boolean, protectedPaths?: string[] }
+  session: { root: string, createRoot: boolean, loginPath?: boolean, mayRollBack?: boolean, protectedPaths?: string[] }
 }
 
 /** What the prompt, the policy and the page may know of a machine, whatever its kind. */
@@ -59,6 +59,8 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   isolated: boolean
   /** Its commands run on the bot's own computer, with the bot's rights. */
   isBotHost?: boolean
+  /** Its sandboxes are stopped and not only paused, so a connection test checks that files survive that. */
+  isStoppedWhenIdle?: boolean
   /** The workspace of a machine without a `root`. */
   defaultRoot: string
   /**

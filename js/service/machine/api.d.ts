@@ -191,4 +191,6 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   remove(path: string, options?: RemoveOptions): Promise<void>
   /** True, once, after the conversation's sandbox vanished and an empty one took its place. */
   takeLossNotice(): boolean
+  /** True, once, after the service resumed the sandbox from an earlier state than its last. */
+  takeRollbackNotice(): boolean
 }

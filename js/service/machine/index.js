@@ -47,6 +47,7 @@ async function openMachine(live, conversation, { quotaOwner, passive, signal }) 
     ...fileMethods(client),
     ...changeSetMethods(client),
     takeLossNotice: () => live.takeLossNotice(conversation),
+    takeRollbackNotice: () => live.takeRollbackNotice(conversation),
   }
 }
 

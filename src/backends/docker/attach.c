@@ -25,6 +25,7 @@ struct attach {
   struct transport **result;
   struct engine_reply reply;
   struct transport *connection, *transport; /* each until it is handed over */
+  struct error first_failure;
   unsigned failures;
 };
 
@@ -34,7 +35,7 @@ static enum step enter(struct attach *self, enum attach_state state, struct op *
 }
 
 static enum step create_exec(struct attach *self) {
-  static const char *const COMMAND[] = {DOCKER_RUNNER_PATH, "serve"};
+  static const char *const COMMAND[] = {DOCKER_RUNNER_PATH, "serve", "no-new-privileges"};
   cJSON *exec = cJSON_CreateObject();
   cJSON_AddItemToObject(exec, "Cmd", cJSON_CreateStringArray(COMMAND, (int)COUNT_OF(COMMAND)));
   cJSON_AddTrueToObject(exec, "AttachStdin");
@@ -66,7 +67,10 @@ static enum step start_exec(struct attach *self) {
   return op_try(&self->op, child);
 }
 
-static enum step recover(struct attach *self) {
+static enum step recover(struct attach *self, const struct error *failure) {
+  error_copy(&self->first_failure, failure);
+  if (++self->failures == MAX_FAILURES)
+    return engine_give_up(&self->op, &self->first_failure, failure);
   bool restart = self->failures == FAILURES_BEFORE_RESTART;
   return enter(self, ATTACH_SETTLE,
                restart ? docker_stop(self->provider, self->sandbox)
@@ -80,8 +84,10 @@ static enum step after_exec(struct attach *self) {
                  connection_open(engine->client, engine->url, WHAT, &self->connection));
   }
   bool not_running = engine_reply_status(&self->reply) == ENGINE_CONFLICT;
-  if (not_running && ++self->failures < MAX_FAILURES) return recover(self);
-  return engine_fail(&self->op, &self->reply, not_running ? RUNNER_FAILED : "docker.engine-error");
+  if (!not_running) return engine_fail(&self->op, &self->reply, "docker.engine-error");
+  struct error failure = {0};
+  engine_reply_explain(&self->reply, RUNNER_FAILED, &failure);
+  return recover(self, &failure);
 }
 
 static enum step after_greeting(struct attach *self) {
@@ -91,9 +97,7 @@ static enum step after_greeting(struct attach *self) {
     self->transport = NULL;
     return STEP_DONE;
   }
-  if (strcmp(error->reason, RUNNER_FAILED) == 0 && ++self->failures < MAX_FAILURES) {
-    return recover(self);
-  }
+  if (strcmp(error->reason, RUNNER_FAILED) == 0) return recover(self, error);
   op_cancel(&self->op, error);
   return STEP_DONE;
 }

@@ -1,5 +1,7 @@
 #include "backends/docker/container_spec.h"
 
+#include <string.h>
+
 #include "backends/docker/identity.h"
 
 static const double BYTES_IN_MB = 1024.0 * 1024.0;
@@ -61,11 +63,18 @@ static void add_mounts(cJSON *host, const cJSON *settings) {
   }
 }
 
+/* Under the snap, AppArmor lets no program start in a container that has no-new-privileges. */
+static bool is_snap(const cJSON *info) {
+  static const char prefix[] = "/var/snap/";
+  return strncmp(json_string(info, "DockerRootDir", ""), prefix, strlen(prefix)) == 0;
+}
+
 static void add_host_config(cJSON *body, struct provider *provider, const cJSON *info) {
   cJSON *host = cJSON_AddObjectToObject(body, "HostConfig");
   bool network = json_bool(provider->settings, "network", false);
   cJSON_AddStringToObject(host, "NetworkMode", network ? "bridge" : "none");
-  add_list_of_one(host, "SecurityOpt", "no-new-privileges");
+  /* The runner sets this for itself too, once it has started. */
+  if (!is_snap(info)) add_list_of_one(host, "SecurityOpt", "no-new-privileges");
   add_list_of_one(host, "CapDrop", "ALL");
   cJSON_AddItemToObject(host, "CapAdd",
                         cJSON_CreateStringArray(CAPABILITIES, (int)COUNT_OF(CAPABILITIES)));

@@ -51,7 +51,8 @@ bool engine_reply_says_gone(const struct engine_reply *reply) {
          (strstr(message, "No such container") || strstr(message, "no such container"));
 }
 
-enum step engine_fail(struct op *op, const struct engine_reply *reply, const char *reason) {
+void engine_reply_explain(const struct engine_reply *reply, const char *reason,
+                          struct error *error) {
   int status = engine_reply_status(reply);
   enum error_code code = FAIL_BACKEND;
   if (engine_reply_says_gone(reply)) {
@@ -62,8 +63,23 @@ enum step engine_fail(struct op *op, const struct engine_reply *reply, const cha
     reason = "docker.forbidden";
   }
   const char *message = engine_reply_message(reply);
-  return op_fail(op, code, reason, "%s: %.*s (HTTP %d)", reply->what, (int)strcspn(message, "\r\n"),
-                 message, status);
+  error_set_reason(error, code, reason, "%s: %.*s (HTTP %d)", reply->what,
+                   (int)strcspn(message, "\r\n"), message, status);
+}
+
+enum step engine_fail(struct op *op, const struct engine_reply *reply, const char *reason) {
+  struct error error = {0};
+  engine_reply_explain(reply, reason, &error);
+  op_cancel(op, &error);
+  return STEP_DONE;
+}
+
+enum step engine_give_up(struct op *op, const struct error *first, const struct error *last) {
+  if (strcmp(last->reason, SANDBOX_GONE) != 0 && strcmp(first->message, last->message) != 0) {
+    return op_fail(op, first->code, first->reason, "%s; then %s", first->message, last->message);
+  }
+  op_cancel(op, last);
+  return STEP_DONE;
 }
 
 void engine_reply_fini(struct engine_reply *reply) {

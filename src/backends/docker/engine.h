@@ -64,6 +64,11 @@ bool engine_reply_is_success(const struct engine_reply *);
 const char *engine_reply_message(const struct engine_reply *);
 /* The engine itself, and not some proxy before it, says that there is no such container. */
 bool engine_reply_says_gone(const struct engine_reply *);
-/* Fails the op with the engine's words, and with `reason` unless the reply has a clearer one. */
+/* Sets the error to the engine's words, with `reason` unless the reply has a clearer one. */
+void engine_reply_explain(const struct engine_reply *, const char *reason, struct error *);
+/* Fails the op with that error. */
 enum step engine_fail(struct op *, const struct engine_reply *, const char *reason);
+/* Fails the op after attempts that all failed. The first error has the cause, and later ones tend
+ * to follow from it; but the last wins if it says that the container is gone. */
+enum step engine_give_up(struct op *, const struct error *first, const struct error *last);
 void engine_reply_fini(struct engine_reply *);

@@ -29,6 +29,7 @@ struct change {
   enum sandbox_state goal, found;
   enum action action;
   struct engine_reply reply;
+  struct error first_failure;
   unsigned failed_actions, inspections;
 };
 
@@ -89,12 +90,16 @@ static enum step after_inspection(struct change *self) {
   return perform(self, self->goal == SANDBOX_PAUSED ? ACTION_PAUSE : ACTION_STOP);
 }
 
+static enum step retry_after(struct change *self, const struct error *failure) {
+  error_copy(&self->first_failure, failure);
+  if (++self->failed_actions < MAX_FAILED_ACTIONS) return look_again_soon(self);
+  return engine_give_up(&self->op, &self->first_failure, failure);
+}
+
 static enum step after_install(struct change *self) {
   const struct error *error = &self->op.child_error;
   if (!error->code) return self->found == SANDBOX_RUNNING ? STEP_DONE : perform(self, ACTION_START);
-  if (error->code == FAIL_BACKEND && ++self->failed_actions < MAX_FAILED_ACTIONS) {
-    return look_again_soon(self);
-  }
+  if (error->code == FAIL_BACKEND) return retry_after(self, error);
   op_cancel(&self->op, error);
   return STEP_DONE;
 }
@@ -104,10 +109,12 @@ static enum step after_action(struct change *self) {
       engine_reply_status(&self->reply) == ENGINE_NOT_MODIFIED) {
     return self->action == ACTION_UNPAUSE ? inspect(self) : STEP_DONE;
   }
-  if (++self->failed_actions < MAX_FAILED_ACTIONS) return look_again_soon(self);
   if (self->action != ACTION_PAUSE) {
-    return engine_fail(&self->op, &self->reply, ACTIONS[self->action].reason);
+    struct error failure = {0};
+    engine_reply_explain(&self->reply, ACTIONS[self->action].reason, &failure);
+    return retry_after(self, &failure);
   }
+  if (++self->failed_actions < MAX_FAILED_ACTIONS) return look_again_soon(self);
   /* A rootless engine may have no freezer. */
   provider_report_warning(self->provider, "docker.no-pause", engine_reply_message(&self->reply));
   self->goal = SANDBOX_STOPPED;

@@ -7,6 +7,7 @@
 #include "backends/e2b/formats/events.h"
 #include "backends/e2b/service.h"
 #include "core/memory.h"
+#include "wire/frame.h"
 
 enum {
   MAX_BATCH_BYTES = 1024 * 1024,
@@ -31,6 +32,7 @@ struct process {
 
   struct buffer unsent;
   size_t batch_bytes; /* of the SendInput call in flight */
+  bool is_mid_write;  /* the last batch ended within a write, and so perhaps within a frame */
   struct e2b_reply input_reply;
 };
 
@@ -74,6 +76,9 @@ static void on_output_done(struct op *output, void *owner) {
 static enum step send_batch(struct process *self) {
   struct buffer body = {0};
   self->batch_bytes = size_min(self->unsent.length, MAX_BATCH_BYTES);
+  /* A second ping does no harm, and pings are all that is sent while a long command runs. */
+  bool only_pings = !self->is_mid_write && frames_are_pings(self->unsent.data, self->batch_bytes);
+  self->is_mid_write = self->batch_bytes < self->unsent.length;
   input_append(&body, self->pid, self->unsent.data, self->batch_bytes);
   buffer_consume(&self->unsent, self->batch_bytes);
   if (self->unsent.length == 0) buffer_fini(&self->unsent);
@@ -83,6 +88,7 @@ static enum step send_batch(struct process *self) {
       .method = "POST",
       .body = body.data,
       .body_length = body.length,
+      .repeatable = only_pings,
   };
   struct op *child = envd_send(self->provider, self->access, &self->input_reply, request,
                                "/process.Process/SendInput");

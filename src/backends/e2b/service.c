@@ -46,10 +46,30 @@ struct attempts {
   char *headers[MAX_HEADERS + 1];
   size_t header_count;
   struct e2b_reply *reply, unwanted_reply;
+  struct detached_attempt *detached; /* while it is in flight */
   bool is_answered;
   unsigned retries;
   uint64_t backoff_ms, waited_ms;
 };
+
+struct detached_attempt {
+  struct attempts *waiter; /* NULL once that is cancelled */
+  struct http_reply reply;
+};
+
+static void on_detached_done(struct op *sending, void *owner) {
+  struct detached_attempt *attempt = owner;
+  struct attempts *waiter = attempt->waiter;
+  if (waiter) {
+    waiter->reply->http = attempt->reply;
+    waiter->op.child_error = sending->error;
+    waiter->detached = NULL;
+    op_wake(&waiter->op);
+  } else {
+    http_reply_fini(&attempt->reply);
+  }
+  free(attempt);
+}
 
 static enum step send_once(struct attempts *self) {
   const struct e2b_request *request = &self->request;
@@ -67,8 +87,12 @@ static enum step send_once(struct attempts *self) {
   };
   reply_fini(self->reply);
   self->is_answered = true;
-  return op_try(&self->op,
-                http_send(service_of(self->provider)->client, &http, &self->reply->http));
+  struct http_client *client = service_of(self->provider)->client;
+  if (!request->must_finish) return op_try(&self->op, http_send(client, &http, &self->reply->http));
+  self->detached = memory_alloc(sizeof *self->detached);
+  self->detached->waiter = self;
+  op_start(http_send(client, &http, &self->detached->reply), on_detached_done, self->detached);
+  return STEP_WAIT;
 }
 
 /* A wrong certificate stays wrong, and a timeout has used up the caller's patience. */
@@ -107,6 +131,7 @@ static uint64_t plan_retry(struct attempts *self) {
 
 static enum step attempts_step(struct op *op) {
   struct attempts *self = container_of(op, struct attempts, op);
+  if (self->detached) return STEP_WAIT;
   if (!self->is_answered) return send_once(self);
   self->is_answered = false;
   const struct buffer *body = &self->reply->http.body;
@@ -116,6 +141,11 @@ static enum step attempts_step(struct op *op) {
   if (delay_ms) return op_await(op, op_sleep(op->driver, delay_ms));
   if (op->child_error.code) op_cancel(op, &op->child_error);
   return STEP_DONE;
+}
+
+static void attempts_abort(struct op *op) {
+  struct attempts *self = container_of(op, struct attempts, op);
+  if (self->detached) self->detached->waiter = NULL;
 }
 
 static void attempts_release(struct op *op) {
@@ -133,8 +163,10 @@ static void add_header(struct attempts *self, const char *name, const char *valu
 
 static struct attempts *attempts_new(struct provider *provider, struct e2b_reply *reply,
                                      const struct e2b_request *request) {
-  static const struct op_type type = {
-      .name = "e2b.request", .step = attempts_step, .release = attempts_release};
+  static const struct op_type type = {.name = "e2b.request",
+                                      .step = attempts_step,
+                                      .abort = attempts_abort,
+                                      .release = attempts_release};
   struct attempts *self = OP_NEW(provider->driver, &type, struct attempts);
   self->provider = provider_retain(provider);
   self->request = *request;
@@ -179,17 +211,15 @@ struct op *envd_send(struct provider *provider, const cJSON *access, struct e2b_
   return &self->op;
 }
 
-struct op *control_extend(struct provider *provider, struct e2b_reply *reply, const char *what,
-                          const char *generation, const char *id, const char *action) {
+struct op *control_extend(struct provider *provider, struct e2b_reply *reply,
+                          struct e2b_request request, const char *generation, const char *id,
+                          const char *action) {
   char *body =
       string_format("{\"timeout\":%" PRIu64 "}", json_uint(provider->settings, "timeoutS", 0));
-  struct e2b_request request = {
-      .what = what,
-      .method = "POST",
-      .body = body,
-      .body_length = strlen(body),
-      .repeatable = true,
-  };
+  request.method = "POST";
+  request.body = body;
+  request.body_length = strlen(body);
+  request.repeatable = true;
   struct op *op =
       control_send(provider, reply, request, "%s/sandboxes/%s/%s", generation, id, action);
   free(body);

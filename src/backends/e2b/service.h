@@ -24,6 +24,7 @@ struct e2b_request {
   uint64_t timeout_ms;    /* for each attempt; 0 is the default */
   bool repeatable;        /* a second copy does no harm */
   bool conflict_is_final; /* otherwise a 409 means "not yet" */
+  bool must_finish;       /* hanging up does harm, so an attempt outlives a cancel of the op */
 
   /* As in net/http.h. Once such a reply has begun, the request is not sent again. */
   void (*on_body)(void *listener, const char *bytes, size_t length, struct error *);
@@ -39,8 +40,9 @@ struct op *control_send(struct provider *, struct e2b_reply *, struct e2b_reques
 struct op *envd_send(struct provider *, const cJSON *access, struct e2b_reply *, struct e2b_request,
                      const char *path);
 
-/* POSTs the settings' time to live to `<generation>/sandboxes/<id>/<action>`. */
-struct op *control_extend(struct provider *, struct e2b_reply *, const char *what,
+/* POSTs the settings' time to live to `<generation>/sandboxes/<id>/<action>`. Of the request it
+ * takes `what` and `timeout_ms`. */
+struct op *control_extend(struct provider *, struct e2b_reply *, struct e2b_request,
                           const char *generation, const char *id, const char *action);
 
 /* For a step function: fails the op with what the reply means. */

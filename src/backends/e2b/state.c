@@ -130,10 +130,14 @@ static enum step pause_before_cut(struct change *self) {
 }
 
 static enum step request_connect(struct change *self, bool uses_old_route) {
+  struct e2b_request request = {
+      .what = "resume the sandbox",
+      .timeout_ms = json_uint(self->provider->settings, "connectTimeoutMs", 0),
+  };
   self->uses_old_route = uses_old_route;
   return enter(self, CHANGE_REQUEST,
-               control_extend(self->provider, &self->reply, "resume the sandbox",
-                              uses_old_route ? "" : "/v2", self->sandbox->id, "connect"));
+               control_extend(self->provider, &self->reply, request, uses_old_route ? "" : "/v2",
+                              self->sandbox->id, "connect"));
 }
 
 static enum step after_connect(struct change *self) {
@@ -175,6 +179,9 @@ struct op *e2b_resume(struct provider *provider, struct sandbox *sandbox) {
   return change_new(&type, provider, sandbox);
 }
 
+/* The service stops the VM even if it could not save it, as when the caller has hung up. The
+ * sandbox then reads as paused, and resumes from its previous pause. Only its generation shows
+ * that. */
 static enum step request_pause(struct change *self) {
   struct e2b_request request = {
       .what = "pause the sandbox",
@@ -184,6 +191,7 @@ static enum step request_pause(struct change *self) {
       .timeout_ms = PAUSE_TIMEOUT_MS,
       .repeatable = true,
       .conflict_is_final = true,
+      .must_finish = true,
   };
   self->pauses++;
   return enter(self, CHANGE_REQUEST,
@@ -218,9 +226,9 @@ struct op *e2b_pause(struct provider *provider, struct sandbox *sandbox) {
 static enum step renew_step(struct op *op) {
   struct change *self = change_of(op);
   if (self->state == CHANGE_NEW) {
+    struct e2b_request request = {.what = "renew the sandbox"};
     return enter(self, CHANGE_REQUEST,
-                 control_extend(self->provider, NULL, "renew the sandbox", "", self->sandbox->id,
-                                "timeout"));
+                 control_extend(self->provider, NULL, request, "", self->sandbox->id, "timeout"));
   }
   if (self->state == CHANGE_REQUEST) return inspect(self, CHANGE_CHECK_CUT);
   if (self->state == CHANGE_PAUSE || self->status.is_paused) {

@@ -118,6 +118,8 @@ static bool build_spec(struct request *request, struct message *spec) {
   if (built) {
     shell_add_script(spec->fields, session->commands->shell, script);
     add_job(request, script, spec->fields);
+    if (json_bool(session->settings, "isolated", false))
+      cJSON_AddTrueToObject(spec->fields, "maySudo");
   }
   boundary_fini(&boundary);
   free(script);

@@ -208,6 +208,7 @@ static struct ipc *run_spec(struct ipc *runner, const struct message *spec) {
       .rulesets = spec->descriptors,
       .enforce = ruleset_enforce,
       .merge_output = json_bool(run.spec, "background", false),
+      .may_sudo = json_bool(run.spec, "maySudo", false),
       .on_output = on_output,
       .context = &run,
   };

@@ -1,5 +1,6 @@
 // Engines that are old, new, restarting or failing.
 const assert = require('node:assert/strict')
+const fs = require('node:fs')
 const { test } = require('node:test')
 const { until } = require('../../support/service')
 const { sh, useEngine } = require('./setup')
@@ -153,4 +154,43 @@ test('a container without our labels, or with labels from a committed image, is 
   await bot.environment.close(bot.name)
   assert.equal((await bot.sandboxes()).length, containers.length)
   await Promise.all(containers.map((container) => container.remove()))
+})
+
+test('under the snap the engine is not asked for no-new-privileges, and commands still have it', async (t) => {
+  const { bot, proxy } = await engine.startProxiedBot(t)
+  async function optionsOf(conversation) {
+    const machine = await bot.open(conversation)
+    assert.match(await sh(machine, 'cat /proc/self/status'), /^NoNewPrivs:\s1$/m)
+    return (await engine.docker.getContainer(machine.id).inspect()).HostConfig.SecurityOpt
+  }
+  assert.deepEqual(await optionsOf('plain'), ['no-new-privileges'])
+  proxy.intercept('info', ({ rewrite }) => rewrite({ DockerRootDir: '/var/snap/docker/common/var-lib-docker' }))
+  assert.equal(await optionsOf('snap'), null)
+})
+
+test('a start that keeps failing reports its first error', async (t) => {
+  const { bot, proxy } = await engine.startProxiedBot(t)
+  const cases = [['start', 500, 'docker.start-failed'], ['exec', 409, 'docker.runner-failed']]
+  for (const [step, status, reason] of cases) {
+    proxy.heal()
+    proxy.intercept(step, refuse(status, { message: 'the cause' }), 1)
+    proxy.intercept(step, refuse(status, { message: 'its effect' }))
+    await assert.rejects(bot.open('a'), { reason, message: /the cause.*its effect/ })
+  }
+})
+
+test('a connection test warns if a restart loses files, and leaves none in a workspace that is mounted', async (t) => {
+  const bot = await engine.startBot(t)
+  async function reasonsWith(source) {
+    const mounts = [{ source, target: '/work', writable: true }]
+    const { warnings } = await bot.environment.test({ ...engine.config, mounts })
+    return warnings.map(({ reason }) => reason)
+  }
+  // A stop empties it, as it does the whole container under gVisor's defaults.
+  await engine.docker.createVolume({ Name: 'fleeting', DriverOpts: { type: 'tmpfs', device: 'tmpfs' } })
+  assert.ok((await reasonsWith('fleeting')).includes('sandbox.loses-files'))
+
+  const folder = fs.mkdtempSync(`${engine.folder}/kept-`)
+  assert.ok(!(await reasonsWith(folder)).includes('sandbox.loses-files'))
+  assert.deepEqual(fs.readdirSync(folder), [])
 })

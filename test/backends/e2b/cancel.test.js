@@ -74,8 +74,13 @@ for (const name of ['connect', 'get', 'pause']) {
     const reached = hold(name)(e2b)
     await bot.environment.open(e2b.config.name, 'a')
     if (name !== 'pause') await bot.reload()
-    await reached
+    const goOn = await reached
     await bot.stop()
+    // The unload has not waited for a pause, which alone is left to finish.
+    if (name === 'pause') {
+      goOn()
+      await until(() => [...e2b.sandboxes.values()][0]?.state === 'paused', 'the pause')
+    }
     await until(() => addon().liveOps() === 0 && e2b.sockets.size === 0, 'all to be closed', 30_000)
     assert.equal(e2b.sandboxes.size, 1)
   })

@@ -1,5 +1,7 @@
 const assert = require('node:assert/strict')
+const { randomUUID } = require('node:crypto')
 const { test } = require('node:test')
+const kind = require('../../../js/service/kinds/e2b')
 const { problem } = require('../../support/e2b')
 const { until } = require('../../support/service')
 const { loseReply, setUp, sh } = require('./setup')
@@ -187,4 +189,58 @@ test('a pause that meets a change of state is asked for again', async (t) => {
   e2b.intercept('pause', loseReply)
   await bot.mark('b')
   assert.deepEqual([await bot.stateOf(id), count('pause')], ['paused', 3])
+})
+
+test('a compatible service\'s ids work, and one that would change an address does not', async (t) => {
+  const fixture = await setUp(t, { service: { newId: () => `sbx-${randomUUID()}_A` } })
+  const { e2b, bot, tryOut } = fixture
+  const id = await pausedSandbox(fixture)
+  await bot.app.database.remove('chatluna_environment_sandbox', {})
+  await bot.reload()
+  await bot.assertKept('a', id)
+  await tryOut()
+  assert.deepEqual([...e2b.sandboxes.keys()], [id])
+
+  const listed = e2b.sandboxes.get(id).listed()
+  const odd = ['a/b', 'a.b', 'a?b'].map((sandboxID, index) => (
+    { ...listed, sandboxID, metadata: { ...listed.metadata, 'chatluna-conversation': `odd${index}` } }
+  ))
+  e2b.intercept('list', () => [200, [listed, ...odd]])
+  await bot.reload()
+  await bot.assertKept('a', id)
+  assert.equal((await bot.records()).length, 1)
+})
+
+test('Should-Retry: true has a request sent again whatever its status, a few times', async (t) => {
+  const { e2b, bot, count } = await setUp(t)
+  const advised = (status) => () => problem(status, 'try again', { 'Should-Retry': 'true' })
+  for (const status of [400, 500]) e2b.intercept('create', advised(status))
+  await bot.mark('a')
+  assert.deepEqual([count('create'), e2b.sandboxes.size], [3, 1])
+
+  e2b.intercept('create', advised(400), ALWAYS)
+  await assert.rejects(bot.open('b'), { reason: 'e2b.refused' })
+  assert.equal(count('create'), 3 + 4)
+})
+
+test('a resume is given longer than the 70 s that the service may take', async (t) => {
+  const SPEED_UP = 50
+  const { settings } = kind
+  t.mock.method(kind, 'settings', async (config) => {
+    const { backend, session } = await settings(config)
+    assert.ok(backend.connectTimeoutMs > 70_000)
+    return { backend: { ...backend, connectTimeoutMs: backend.connectTimeoutMs / SPEED_UP }, session }
+  })
+  const fixture = await setUp(t)
+  await pausedSandbox(fixture)
+  fixture.e2b.intercept('connect', () => {})
+  await assert.rejects(fixture.bot.open('a'), { reason: 'net.timeout', message: /resume the sandbox.* within 1\.8 s/ })
+})
+
+test('a sandbox address whose host the proxy does not route by header is named as the cause', async (t) => {
+  const { e2b, tryOut } = await setUp(t)
+  // curl takes every name below localhost for loopback.
+  const at = (host) => ({ sandboxUrl: e2b.config.sandboxUrl.replace('127.0.0.1', host) })
+  await assert.rejects(tryOut(at('gateway.localhost')), { reason: 'e2b.unrouted-host', step: 'runner' })
+  for (const host of ['localhost', 'sandbox.localhost']) await tryOut(at(host))
 })

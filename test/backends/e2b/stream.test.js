@@ -2,7 +2,7 @@ const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { problem } = require('../../support/e2b')
 const { envelope } = require('../../support/e2b/envd')
-const { uniqueSleep } = require('../../support/processes')
+const { awaitFile, uniqueSleep } = require('../../support/processes')
 const { until } = require('../../support/service')
 const { loseReply, setUp, sh } = require('./setup')
 
@@ -84,6 +84,46 @@ test('input that may have arrived is never sent again, and input that was refuse
   e2b.intercept('SendInput', () => problem(429, 'too many concurrent incoming connections'))
   e2b.intercept('SendInput', () => problem(409, 'The sandbox is still transitioning'))
   assert.equal(await sh(machine, 'echo once >> log; cat log'), 'once')
+})
+
+test('a batch of nothing but pings is sent again, so a gateway\'s fault does not end a command', async (t) => {
+  const { e2b, bot } = await setUp(t)
+  const machine = await bot.open('a')
+  const ping = Buffer.from([8, 0, 0, 0, 0, 0, 0, 0, 0]).toString('base64')
+  const faults = [() => [502, 'Bad Gateway'], loseReply]
+  const running = sh(machine, `touch began; ${awaitFile('done')}; echo finished`)
+  await until(() => machine.stat('began'), 'the command to begin')
+  const failPings = (call) => (call.json.input.stdin === ping && faults.shift()?.(call)) || call.answer()
+  e2b.intercept('SendInput', failPings, Infinity)
+  await Promise.race([running, until(() => faults.length === 0, 'two pings')])
+  await machine.write('done', '')
+  assert.equal(await running, 'finished')
+})
+
+test('a timeout, a cancel and a kill also end what runs under sudo', async (t) => {
+  const { bot } = await setUp(t)
+  const machine = await bot.open('a')
+  assert.equal(await sh(machine, 'sudo id -u'), '0')
+  const sleeper = uniqueSleep()
+  const command = `sudo sh -c 'touch began; ${sleeper.command} & ${sleeper.command}'`
+  async function assertEnds(end) {
+    await until(() => machine.stat('began'), 'the command to begin')
+    await end()
+    await until(async () => await sleeper.count(machine) === 0, 'the command to end')
+    await machine.remove('began')
+  }
+
+  const { timedOut, stderr } = await machine.exec({ command, timeoutMs: 3000 })
+  assert.deepEqual([timedOut, stderr], [true, ''])
+  await assertEnds(() => {})
+
+  const controller = new AbortController()
+  const cancelled = assert.rejects(machine.exec({ command }, controller.signal), { code: 'CANCELLED' })
+  await assertEnds(() => controller.abort())
+  await cancelled
+
+  const { id } = await machine.startJob({ command })
+  await assertEnds(() => machine.killJob(id))
 })
 
 test('a stream that is cut or closed ends its runner and its command, and spares a job', async (t) => {

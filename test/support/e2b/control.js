@@ -42,6 +42,8 @@ function list({ url: { searchParams } }, service) {
 }
 
 async function connect({ sandbox, json: { timeout = 300 } }, service) {
+  await sandbox.pausing
+  if (sandbox.state === 'gone') return noSandbox(sandbox.id)
   if (sandbox.state === 'running') {
     if (Date.now() + timeout * 1000 > sandbox.endAt) sandbox.setTimeout(timeout)
     return [200, sandbox.connection()]
@@ -58,10 +60,11 @@ function timeout({ sandbox, json }) {
   return [204]
 }
 
-async function pause({ sandbox }) {
+/** The snapshot is tied to the request, so it fails if the caller hangs up. */
+async function pause({ sandbox, response }, service) {
   if (sandbox.state === 'paused') return problem(409, `sandbox '${sandbox.id}' is already paused`)
-  await sandbox.pause()
-  return [204]
+  const isSaved = await sandbox.pause(async () => await service.snapshot() && !response.destroyed)
+  return isSaved ? [204] : problem(500, 'Error pausing sandbox')
 }
 
 async function kill({ sandbox }) {
@@ -74,11 +77,11 @@ const get = ({ sandbox }) => [200, sandbox.detail()]
 const ROUTES = [
   [/^POST (\/v2)?\/sandboxes$/, create],
   [/^GET \/v2\/sandboxes$/, list],
-  [/^POST (\/v2)?\/sandboxes\/(?<id>\w+)\/connect$/, connect],
-  [/^POST \/sandboxes\/(?<id>\w+)\/timeout$/, timeout],
-  [/^POST \/sandboxes\/(?<id>\w+)\/pause$/, pause],
-  [/^GET \/sandboxes\/(?<id>\w+)$/, get],
-  [/^DELETE \/sandboxes\/(?<id>\w+)$/, kill],
+  [/^POST (\/v2)?\/sandboxes\/(?<id>[\w-]+)\/connect$/, connect],
+  [/^POST \/sandboxes\/(?<id>[\w-]+)\/timeout$/, timeout],
+  [/^POST \/sandboxes\/(?<id>[\w-]+)\/pause$/, pause],
+  [/^GET \/sandboxes\/(?<id>[\w-]+)$/, get],
+  [/^DELETE \/sandboxes\/(?<id>[\w-]+)$/, kill],
 ]
 
 /** Names the call, and gives the function that answers it. */

@@ -1,5 +1,6 @@
 // The stand-in's envd and the proxy before it: processes and `/files`, for the default user alone.
 // A route gives `[status, body?, headers?]`, or nothing once it has taken over the response.
+const net = require('node:net')
 const path = require('node:path')
 const { problem } = require('./control')
 const { HOME } = require('./vm')
@@ -122,7 +123,9 @@ function refuseUser({ url, headers }, { envdVersion }) {
 
 /** The headers count only on a host that is the same for every sandbox. */
 function sandboxIdOf({ headers }) {
-  if (!/^(sandbox\.|localhost|127\.)/.test(headers.host)) return /^49983-(\w+)\./.exec(headers.host)?.[1]
+  const { hostname } = new URL(`http://${headers.host}`)
+  const isShared = hostname === 'localhost' || hostname.startsWith('sandbox.') || net.isIP(hostname)
+  if (!isShared) return /^49983-([\w-]+)\./.exec(hostname)?.[1]
   return headers['e2b-sandbox-port'] === '49983' ? headers['e2b-sandbox-id'] : undefined
 }
 
@@ -130,7 +133,9 @@ function sandboxIdOf({ headers }) {
 function routeEnvd(call, service) {
   const route = ROUTES[`${call.method} ${call.url.pathname}`]
   function answer() {
-    const sandbox = service.sandboxes.get(sandboxIdOf(call))
+    const id = sandboxIdOf(call)
+    if (!id) return [400, 'Invalid host\n']
+    const sandbox = service.sandboxes.get(id)
     if (sandbox?.state !== 'running') return problem(502, 'The sandbox was not found')
     if (route === health) return health()
     if (sandbox.token && call.headers['x-access-token'] !== sandbox.token) return problem(401, 'unauthorized access')

@@ -17,6 +17,10 @@ const DEFAULTS = {
   maxRunning: 20,
   /** Far less than the service's, so that every suite pages. */
   pageSize: 4,
+  /** Compatible services have other forms. */
+  newId: () => `i${randomBytes(10).toString('hex')}`,
+  /** Runs while a requested pause saves a sandbox, and gives or resolves to whether that worked. */
+  snapshot: () => true,
 }
 
 function send(response, [status, body, headers]) {

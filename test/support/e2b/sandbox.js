@@ -3,17 +3,20 @@ const { randomBytes } = require('node:crypto')
 const { startVm } = require('./vm')
 
 class Sandbox {
-  id = `i${randomBytes(10).toString('hex')}`
   state = 'running'
   /** Those that envd started, by pid. */
   processes = new Map()
   /** The replies that are streaming. A pause cuts them. */
   streams = new Set()
   vm = startVm()
+  /** The last pause, which may still be saving. */
+  pausing
+  #hasSnapshot = false
   #timer
 
   /** `request` is the body of the create. `service` has the options of the stand-in, and its `sandboxes`. */
   constructor(request, service) {
+    this.id = service.newId()
     this.request = request
     this.service = service
     this.token = request.secure ? randomBytes(32).toString('hex') : undefined
@@ -38,11 +41,22 @@ class Sandbox {
     for (const response of this.streams) response.destroy()
   }
 
-  pause() {
+  /** The VM stops whether it can be saved or not. If not, only the previous snapshot is left. Resolves to which. */
+  pause(canSave = () => true) {
     clearTimeout(this.#timer)
     this.state = 'paused'
     this.cutStreams()
-    return this.vm.freeze()
+    return this.pausing = this.#save(canSave)
+  }
+
+  async #save(canSave) {
+    await this.vm.freeze()
+    const isSaved = await canSave()
+    if (isSaved) await this.vm.save()
+    else if (this.#hasSnapshot) await this.vm.restore()
+    else await this.kill()
+    this.#hasSnapshot ||= isSaved
+    return isSaved
   }
 
   resume(seconds) {

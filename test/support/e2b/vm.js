@@ -1,5 +1,6 @@
 // What stands for a sandbox's VM: mount, PID and network namespaces. It sees the host's programs, and has its own
 // home and temp folders, in memory. Its PID 1 ends when this process does, and takes everything with it.
+// The user has sudo, as on E2B. That is the host's root, so a test must use it with care.
 const { spawn } = require('node:child_process')
 const { once } = require('node:events')
 const readline = require('node:readline')
@@ -17,10 +18,14 @@ chmod 1777 /run/tmp /run/var/tmp /run/dev/shm
 chown ${UID}:${UID} /run/home/user
 mkdir /run/etc
 printf 'root:x:0:0::/root:/bin/sh\\nuser:x:${UID}:${UID}::${HOME}:/bin/bash\\n' > /run/etc/passwd
-for place in /home /tmp /var/tmp /dev/shm /etc/passwd; do mount --bind /run$place $place; done
+printf 'Defaults !fqdn, !pam_acct_mgmt, !pam_session, !syslog\\nuser ALL=NOPASSWD: ALL\\n' > /run/etc/sudoers
+chmod 440 /run/etc/sudoers
+for place in /home /tmp /var/tmp /dev/shm /etc/passwd /etc/sudoers; do mount --bind /run$place $place; done
 ip link set lo up
 echo ready
-while read -r signal pid; do kill -s $signal -- $pid 2> /dev/null || true; echo done; done`
+save() { rm -rf /run/snapshot; mkdir /run/snapshot; cp -a --parents /run/home /run/tmp /run/var/tmp /run/snapshot; }
+restore() { kill -s KILL -- -1; find /run/home /run/tmp /run/var/tmp -mindepth 1 -delete; cp -a /run/snapshot/run /; }
+while read -r command; do $command 2> /dev/null || true; echo done; done`
 
 // The outer shell stays outside the PID namespace. nsenter's own fork would stop itself along with its child.
 const OUTER = 'exec 4>&2 2> /dev/null; (exec /bin/sh -c "$0" sh "$@" 2>&4 4>&-); exit'
@@ -49,10 +54,11 @@ function startVm() {
     return result
   }
 
-  const signal = (name, pid) => inTurn(() => {
-    init.stdin.write(`${name} ${pid}\n`)
+  const tellInit = (command) => inTurn(() => {
+    init.stdin.write(`${command}\n`)
     return lines.next()
   })
+  const signal = (name, pid) => tellInit(`kill -s ${name} -- ${pid}`)
 
   /** Resolves to `{ child, pid, closed }`, or to nothing if the folder is missing or the VM is gone. */
   const start = (command, { cwd = HOME, env = {} } = {}) => inTurn(async () => {
@@ -78,6 +84,9 @@ function startVm() {
     signal,
     freeze: () => signal('STOP', -1),
     thaw: () => signal('CONT', -1),
+    /** A snapshot holds the files alone, so going back to it ends every process. */
+    save: () => tellInit('save'),
+    restore: () => tellInit('restore'),
 
     /** Runs a shell script to its end. */
     async run(script, { args = [], input } = {}) {

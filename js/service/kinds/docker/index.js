@@ -48,6 +48,7 @@ function sandboxSpec({ image, root = DEFAULT_ROOT, user, network, memoryMb, cpus
 /** @type {Kind<DockerConfig>} */
 module.exports = {
   isolated: true,
+  isStoppedWhenIdle: true,
   defaultRoot: DEFAULT_ROOT,
   fields,
   secrets: [],

@@ -15,8 +15,9 @@ const MAX_ADDRESS_LENGTH = 1024
  * A sandbox that is not renewed pauses after `timeoutS`, so a bot that dies pays for no more than that.
  * One with less than `quietCutMarginS` left after a renewal is near its tier's longest run, and is paused if it
  * has no call. With less than `cutMarginS` it might not see the next renewal, and is paused in any case.
+ * The service gives itself 70 s to resume a sandbox, and `connectTimeoutMs` outlasts that.
  */
-const TIMES = { timeoutS: 600, renewMs: 60_000, quietCutMarginS: 420, cutMarginS: 90 }
+const TIMES = { timeoutS: 600, renewMs: 60_000, quietCutMarginS: 420, cutMarginS: 90, connectTimeoutMs: 90_000 }
 
 /**
  * @param {(value: string) => boolean} isValid
@@ -86,7 +87,7 @@ module.exports = {
     const route = { apiUrl: apiUrlOf(config), domain, sandboxUrl, proxy, proxyPassword }
     return {
       backend: { ...TIMES, ...route, authorities: await readAuthorities(), apiKey, template, network, root },
-      session: { root, createRoot: true },
+      session: { root, createRoot: true, mayRollBack: true },
     }
   },
 

@@ -15,6 +15,7 @@
 #define DIGITS "0123456789"
 #define LOWER_CASE_AND_DIGITS "abcdefghijklmnopqrstuvwxyz" DIGITS
 #define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZ" LOWER_CASE_AND_DIGITS
+#define ID_CHARACTERS ALPHANUMERIC "-_" /* compatible services use more than E2B's own */
 
 enum { MAX_DOMAIN_BYTES = 260, MAX_TOKEN_BYTES = 4096, FIRST_MINOR_WITH_DEFAULT_USER = 4 };
 
@@ -56,7 +57,7 @@ static bool copy_word(char *to, size_t capacity, const char *text, const char *a
 
 bool record_read_id(const cJSON *record, struct sandbox *sandbox) {
   return copy_word(sandbox->id, sizeof sandbox->id, json_string(record, "sandboxID", ""),
-                   LOWER_CASE_AND_DIGITS);
+                   ID_CHARACTERS);
 }
 
 bool record_read_listed(const cJSON *record, const struct provider *provider,
@@ -93,7 +94,7 @@ bool record_read_access(const cJSON *record, const cJSON *settings, struct sandb
   const char *domain = json_string(record, "domain", "");
   if (!*domain) domain = json_string(settings, "domain", "");
   if (!cJSON_IsObject(record) || !is_word(domain, ALPHANUMERIC ".-:", MAX_DOMAIN_BYTES) ||
-      !is_word(sandbox->id, LOWER_CASE_AND_DIGITS, sizeof sandbox->id)) {
+      !is_word(sandbox->id, ID_CHARACTERS, sizeof sandbox->id)) {
     return error_set_reason(error, FAIL_BACKEND, "e2b.not-e2b",
                             "reach the sandbox: the service gave no usable address");
   }

@@ -42,11 +42,16 @@ bool reply_may_lack_route(const struct e2b_reply *reply) {
          status == STATUS_NO_SUCH_METHOD || (status == STATUS_BAD_REQUEST && is_from_router(reply));
 }
 
+static bool advises(const struct e2b_reply *reply, const char *verdict) {
+  const char *advice = http_head_find(&reply->http.head, "should-retry");
+  return advice && strcmp(advice, verdict) == 0;
+}
+
 enum retry reply_retry(const struct e2b_reply *reply) {
   int status = reply_status(reply);
-  const char *advice = http_head_find(&reply->http.head, "should-retry");
-  if ((advice && strcmp(advice, "false") == 0) || is_at_quota(reply)) return RETRY_NEVER;
-  if (status == STATUS_TOO_MANY) return RETRY_RATE_LIMITED;
+  if (status < STATUS_BAD_REQUEST || advises(reply, "false")) return RETRY_NEVER;
+  if (status == STATUS_TOO_MANY && !is_at_quota(reply)) return RETRY_RATE_LIMITED;
+  if (advises(reply, "true")) return RETRY_REFUSED;
   if (status == STATUS_CONFLICT && is_from_service(reply)) return RETRY_REFUSED;
   if (status == STATUS_UNAVAILABLE && is_from_service(reply) && !reply->is_from_envd) {
     return RETRY_REFUSED; /* no capacity */
@@ -84,11 +89,19 @@ static struct cause control_cause(const struct e2b_reply *reply) {
   return (struct cause){FAIL_BACKEND, "e2b.refused"};
 }
 
+/* The proxy has looked for "<port>-<id>." in the host name, and not at the headers. */
+static bool is_about_host(const struct e2b_reply *reply) {
+  const char *text = buffer_string(&reply->http.body);
+  return reply_status(reply) == STATUS_BAD_REQUEST &&
+         (strstr(text, "Invalid host") || strstr(text, "Invalid sandbox port"));
+}
+
 static struct cause cause_of(const struct e2b_reply *reply) {
   int status = reply_status(reply);
   if (status == STATUS_PROXY_LOGIN) return (struct cause){FAIL_UNREACHABLE, "net.proxy"};
   if (!reply->is_from_envd) return control_cause(reply);
   if (status == STATUS_TOO_MANY) return (struct cause){FAIL_LIMIT, "e2b.rate-limit"};
+  if (is_about_host(reply)) return (struct cause){FAIL_UNREACHABLE, "e2b.unrouted-host"};
   return (struct cause){FAIL_UNREACHABLE, "e2b.sandbox-unreachable"};
 }
 

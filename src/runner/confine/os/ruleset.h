@@ -33,3 +33,7 @@ bool ruleset_share(const struct ruleset *, struct descriptors *rulesets, struct 
 /* Confines this process for good. `terminal` is -1, or a terminal that the first allows from now
  * on. Safe after vfork(). On failure, errno is set. */
 bool ruleset_enforce(const struct descriptors *rulesets, int terminal);
+
+/* From now on no program that this thread starts gains a privilege, as through setuid. Safe after
+ * vfork(). On failure, errno is set. */
+bool privileges_forbid_new(void);

@@ -189,6 +189,10 @@ bool ruleset_share(const struct ruleset *ruleset, struct descriptors *rulesets,
   return true;
 }
 
+bool privileges_forbid_new(void) {
+  return prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0;
+}
+
 bool ruleset_enforce(const struct descriptors *rulesets, int terminal) {
   /* /dev/stdout and ttyname() lead to the device itself, which /dev/tty does not cover. */
   if (terminal >= 0) add_open_rule(rulesets->items[0], terminal, ACCESS_DEVICE);
@@ -196,8 +200,8 @@ bool ruleset_enforce(const struct descriptors *rulesets, int terminal) {
   struct refusals refusals = {.truncate = abi < ABI_TRUNCATE,
                               .unix_sockets =
                                   abi<ABI_UNIX_SOCKETS, .unchecked_tcp = rulesets->count> 1};
-  bool enforced = prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 &&
-                  privileges_drop_capabilities() && privileges_filter_calls(refusals);
+  bool enforced = privileges_forbid_new() && privileges_drop_capabilities() &&
+                  privileges_filter_calls(refusals);
   /* Each layer copies those before it, so the large one for ports comes last. */
   for (size_t i = 0; enforced && i < rulesets->count; i++)
     enforced = syscall(CALL_RESTRICT_SELF, (long)rulesets->items[i], 0L) == 0;

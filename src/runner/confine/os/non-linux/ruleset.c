@@ -1,7 +1,8 @@
-/* ruleset_new() always fails on these systems, so nothing can call the rest. macOS has a sandbox,
+/* ruleset_new() always fails on these systems, so nothing can use a ruleset. macOS has a sandbox,
  * but its rules are in a language that Apple neither documents nor supports. */
 #include "runner/confine/os/ruleset.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #ifdef __APPLE__
@@ -13,6 +14,11 @@ static const char reason[] = "confine.windows", cause[] = "this is not available
 struct ruleset *ruleset_new(struct error *error) {
   error_set_reason(error, FAIL_UNSUPPORTED, reason, "confine commands: %s", cause);
   return NULL;
+}
+
+bool privileges_forbid_new(void) {
+  errno = ENOSYS;
+  return false;
 }
 
 bool ruleset_can_refuse_ports(void) {

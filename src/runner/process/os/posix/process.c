@@ -2,12 +2,17 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/memory.h"
+#include "runner/os/thread.h"
 #include "runner/process/os/ipc.h"
+
+enum { SUDO_POLL_MS = 2 };
 
 static void swap(struct process *a, struct process *b) {
   struct process held = *a;
@@ -39,6 +44,31 @@ size_t process_kill_descendants(pid_t ancestor, bool (*spare)(pid_t child)) {
   }
   free(all);
   return found;
+}
+
+static bool succeeds_by(char *const *arguments, uint64_t deadline_ms) {
+  pid_t pid;
+  if (posix_spawnp(&pid, arguments[0], NULL, NULL, arguments, environ) != 0) return false;
+  int status = -1;
+  while (waitpid(pid, &status, WNOHANG) == 0 && clock_now_ms() < deadline_ms)
+    thread_sleep(SUDO_POLL_MS);
+  return status == 0;
+}
+
+bool process_sudo_kill_descendants(uint64_t deadline_ms) {
+  size_t count;
+  struct process *all = process_list(&count);
+  size_t found = gather_descendants(all, count, getpid(), NULL);
+  struct buffer pids = {0};
+  for (size_t i = 0; i < found; i++)
+    if (kill(all[i].pid, 0) != 0 && errno == EPERM) buffer_printf(&pids, " %d", (int)all[i].pid);
+  free(all);
+  /* The shell's own kill, since an image may have no other. The status is then sudo's alone. */
+  char *arguments[] = {
+      "sudo", "-n", "/bin/sh", "-c", "kill -s KILL $0 2>/dev/null; :", pids.data, NULL};
+  bool is_done = pids.length == 0 || succeeds_by(arguments, deadline_ms);
+  buffer_fini(&pids);
+  return is_done;
 }
 
 size_t process_count_descendants(pid_t ancestor) {

@@ -1,6 +1,7 @@
 /* Process trees. The first part is plain POSIX; each system supplies the second. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "core/error.h"
@@ -15,6 +16,9 @@ enum { PROCESS_KILL_WAIT_MS = 5000 };
 /* Sends SIGKILL once to all that descends from `ancestor`, and returns how many that was. `spare`
  * may be NULL, or picks children to leave alone along with their own descendants. */
 size_t process_kill_descendants(pid_t ancestor, bool (*spare)(pid_t child));
+/* Has `sudo -n` kill the descendants of this process that it may not kill itself, if there are any,
+ * and waits for that until the deadline at most. Returns false if sudo is missing or refuses. */
+bool process_sudo_kill_descendants(uint64_t deadline_ms);
 /* Threads count too, as they do for a limit on processes. */
 size_t process_count_descendants(pid_t ancestor);
 /* Reports an errno value from starting a process, as "verb object: cause". Returns false. */

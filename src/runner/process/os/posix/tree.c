@@ -208,10 +208,12 @@ void tree_drain(struct tree *tree) {
 void tree_kill(struct tree *tree) {
   uint64_t deadline = clock_now_ms() + PROCESS_KILL_WAIT_MS;
   if (!tree->state.shell_ended) kill(-tree->shell, SIGKILL);
+  bool may_sudo = tree->launch->may_sudo;
   while (!tree->state.empty && clock_now_ms() < deadline) {
     process_kill_descendants(getpid(), NULL);
     thread_sleep(KILL_PAUSE_MS);
     reap(tree);
+    if (may_sudo && !tree->state.empty) may_sudo = process_sudo_kill_descendants(deadline);
   }
 }
 
