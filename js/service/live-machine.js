@@ -171,6 +171,11 @@ class LiveMachine {
     return true
   }
 
+  /** This host's runner may have been removed since it last started. Reading the settings again installs it. */
+  #doubtOwnRunner() {
+    if (this.kind.isBotHost) this.#handle.invalidate({ reconnect: false })
+  }
+
   /**
    * Asked for each command, since plugin-auth comes and goes while links stay.
    * @param {object} params
@@ -189,10 +194,15 @@ class LiveMachine {
     return {
       call: async (method, params, options) => {
         const endCall = options.passive ? undefined : this.#activity.beginCall(conversation)
+        if (!this.isConnected) this.#doubtOwnRunner()
         try {
           return await this.#handle.with((machine) => {
             return callRunner({ machine, conversation, quotaOwner }, method, this.#withConsolePort(params), options)
           })
+        } catch (error) {
+          // The link's end is reported after its calls have failed.
+          if (isEnvironmentError(error, 'OUTCOME_UNKNOWN')) this.#doubtOwnRunner()
+          throw error
         } finally {
           endCall?.()
         }

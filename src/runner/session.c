@@ -96,10 +96,18 @@ static bool admit(struct session *session, struct request *request) {
   return record_check(json_member(request->params, "record"), error);
 }
 
+/* File methods can do without the state folder, so a full disk can still be cleared. */
+static bool restore_state(struct request *request, const char *name) {
+  struct error error = {0};
+  if (workspace_restore_state(request->session->workspace, &error)) return true;
+  bool needs_state = strcmp(name, "exec") == 0 || strchr(name, '.');
+  return !needs_state || error_copy(&request->error, &error);
+}
+
 bool session_serve(struct session *session, struct request *request) {
   const char *name = json_string(request->params, "method", "");
   if (strcmp(name, "hello") == 0) return hello(session, request);
-  if (!admit(session, request)) return false;
+  if (!admit(session, request) || !restore_state(request, name)) return false;
   for (size_t i = 0; i < COUNT_OF(methods); i++) {
     if (strcmp(name, methods[i].name) == 0) return methods[i].run(request);
   }

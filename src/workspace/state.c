@@ -1,6 +1,8 @@
 #include "workspace/state.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/buffer.h"
 #include "core/memory.h"
@@ -9,6 +11,8 @@
 #include "workspace/path.h"
 #include "workspace/problem.h"
 #include "workspace/walk.h"
+
+#define BESIDE_RUNNER "state"
 
 struct choice {
   const char *scope, *root;
@@ -68,7 +72,7 @@ static void consider_temp_folder(void *choice, const char *folder) {
 char *state_prepare(const char *runner_folder, const char *scope, const char *real_root,
                     struct rules *rules, struct error *error) {
   struct choice choice = {.scope = scope, .root = real_root, .rules = rules};
-  consider(&choice, runner_folder, "state");
+  consider(&choice, runner_folder, BESIDE_RUNNER);
   user_each_temp_folder(consider_temp_folder, &choice);
   if (!choice.chosen) {
     char *refusals = escape_encode(buffer_string(&choice.refusals));
@@ -78,4 +82,40 @@ char *state_prepare(const char *runner_folder, const char *scope, const char *re
   }
   buffer_fini(&choice.refusals);
   return choice.chosen;
+}
+
+bool state_is_still_own(const char *path, const struct entry *then) {
+  struct entry now;
+  return !folder_stat(NO_HANDLE, path, &now) && now.type == then->type &&
+         now.owner == then->owner && now.mode == then->mode;
+}
+
+/* The last `private_levels` of the path must be private. One more is made if it is missing. */
+static int restore(const char *path, unsigned private_levels) {
+  char *parent = path_parent(path);
+  int problem = private_levels > 0 ? restore(parent, private_levels - 1) : 0;
+  free(parent);
+  if (problem) return problem;
+
+  struct place place;
+  place_find(&place, path, KEEP_LAST_LINK, NULL);
+  if (strcmp(place.path, path) != 0)
+    problem = ELOOP;
+  else if (place.problem && !(place.problem == ENOENT && path_is_name(place.name)))
+    problem = place.problem;
+  else if (place.problem || private_levels > 0)
+    problem = folder_make_private(place.folder, place.name);
+  place_fini(&place);
+  return problem;
+}
+
+int state_restore(const char *state_folder) {
+  char *states = path_parent(state_folder);
+  bool is_beside_runner = path_ends_with(states, "/" BESIDE_RUNNER);
+  free(states);
+  return restore(state_folder, is_beside_runner ? 3 : 2);
+}
+
+int state_restore_runner_folder(const char *runner_folder) {
+  return restore(runner_folder, 1);
 }

@@ -18,6 +18,7 @@ struct workspace {
   /* Resolved once, so that a link put in its place later cannot move the boundary. */
   char *root;
   char *home, *state_folder;
+  struct entry state_entry;
   bool create_root, per_conversation;
   struct rules rules;
 };
@@ -78,6 +79,8 @@ static bool settle(struct workspace *workspace, const cJSON *settings, const cha
   workspace->state_folder =
       state_prepare(runner_folder, scope, workspace->root, &workspace->rules, error);
   if (!workspace->state_folder) return false;
+  /* If it has gone already, the first call makes it again. */
+  (void)folder_stat(NO_HANDLE, workspace->state_folder, &workspace->state_entry);
   if (!json_bool(settings, "isolated", false))
     return protect(workspace, settings, runner_folder, error);
   rules_fini(&workspace->rules);
@@ -166,6 +169,13 @@ const char *workspace_home(const struct workspace *workspace) {
 
 const char *workspace_state_folder(const struct workspace *workspace) {
   return workspace->state_folder;
+}
+
+bool workspace_restore_state(const struct workspace *workspace, struct error *error) {
+  const char *folder = workspace->state_folder;
+  int problem = state_is_still_own(folder, &workspace->state_entry) ? 0 : state_restore(folder);
+  return !problem || problem_say(&(struct subject){"put back the runner's state", folder, error},
+                                 FAIL_IO, "runner.removed", problem_text(problem));
 }
 
 struct boundary workspace_boundary(const struct workspace *workspace, const char *conversation) {

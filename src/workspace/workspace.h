@@ -26,6 +26,8 @@ const char *workspace_home(const struct workspace *);
 /* The real path of a protected folder for this scope: 0700, the user's own, and not inside the
  * workspace. */
 const char *workspace_state_folder(const struct workspace *);
+/* Makes that folder again if it has been removed. Otherwise it takes one system call. */
+bool workspace_restore_state(const struct workspace *, struct error *);
 
 /* Fills in the conversation's boundary, whose `root` is its real workspace. Makes that folder if
  * the settings allow. Release the boundary with boundary_fini(), which is harmless after a failure.

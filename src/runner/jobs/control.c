@@ -17,6 +17,7 @@ struct client {
 struct job_control {
   const struct job_writer *writer;
   struct ipc_listener *listener;
+  unsigned restorations; /* the writer's count when it began to listen */
   size_t count, max_count;
   struct client *clients; /* the oldest first */
   struct waited *waited;  /* one for each client, and then the listener */
@@ -88,7 +89,18 @@ static void receive(struct client *client, bool may_watch) {
     drop(client);
 }
 
+/* The socket went with the folder, unless only the record was removed. */
+static void follow_restored_folder(struct job_control *control) {
+  if (control->restorations == job_writer_restorations(control->writer)) return;
+  control->restorations = job_writer_restorations(control->writer);
+  struct ipc_listener *listener = ipc_listen(job_writer_folder(control->writer));
+  if (!listener) return;
+  ipc_listener_close(control->listener);
+  control->listener = listener;
+}
+
 void job_control_wait(struct job_control *control, struct tree *tree, uint64_t timeout_ms) {
+  follow_restored_folder(control);
   size_t count = 0;
   for (size_t i = 0; i < control->count; i++) {
     struct client *client = &control->clients[i];

@@ -9,20 +9,30 @@
 #include "runner/jobs/log.h"
 #include "runner/jobs/store.h"
 #include "runner/os/system.h"
+#include "runner/os/thread.h"
 #include "runner/process/message.h"
 #include "runner/process/os/lockfile.h"
+#include "workspace/path.h"
+#include "workspace/state.h"
+
+enum { FOLDER_CHECK_MS = 1000 };
 
 struct job_writer {
-  char *folder;
+  char *folder, *conversation;
   cJSON *info;
   struct lockfile *record;
+  struct lockfile *removed_record; /* watches that began before the removal still hang on it */
+  unsigned restorations;
+  uint64_t check_folder_at;
   struct log_writer log;
 };
 
 static void writer_free(struct job_writer *writer) {
   if (writer->record) lockfile_release(writer->record);
+  if (writer->removed_record) lockfile_release(writer->removed_record);
   cJSON_Delete(writer->info);
   log_writer_fini(&writer->log);
+  free(writer->conversation);
   free(writer->folder);
   free(writer);
 }
@@ -31,15 +41,14 @@ static void writer_free(struct job_writer *writer) {
 static bool append_line(struct job_writer *writer, cJSON *line) {
   char *json = json_print(line);
   char *text = string_format("%s\n", json);
-  bool appended = lockfile_append(writer->record, text);
+  bool appended = writer->record && lockfile_append(writer->record, text);
   free(text);
   free(json);
   cJSON_Delete(line);
   return appended;
 }
 
-static bool make_folder(struct job_writer *writer, const char *store, const char *conversation,
-                        struct error *error) {
+static bool make_folder(struct job_writer *writer, const char *store, struct error *error) {
   char id[JOB_ID_LENGTH + 1];
   do {
     uint32_t number;
@@ -47,13 +56,13 @@ static bool make_folder(struct job_writer *writer, const char *store, const char
       return error_set(error, FAIL_IO, "start a job: there are no random numbers");
     snprintf(id, sizeof id, "%08" PRIx32, number);
     free(writer->folder);
-    writer->folder = job_store_folder(store, conversation, id);
+    writer->folder = job_store_folder(store, writer->conversation, id);
   } while (disk_exists(writer->folder));
   cJSON_AddStringToObject(writer->info, "id", id);
   return disk_make_folders(writer->folder, error);
 }
 
-static bool start_record(struct job_writer *writer, const char *conversation, struct error *error) {
+static bool start_record(struct job_writer *writer, struct error *error) {
   char *path = job_record_path(writer->folder);
   writer->record = lockfile_take(path, error);
   if (writer->record) lockfile_announce(writer->record, path);
@@ -62,23 +71,21 @@ static bool start_record(struct job_writer *writer, const char *conversation, st
 
   cJSON *line = cJSON_CreateObject();
   cJSON_AddNumberToObject(line, "format", JOB_FORMAT);
-  cJSON_AddStringToObject(line, "conversation", conversation);
+  cJSON_AddStringToObject(line, "conversation", writer->conversation);
   job_copy_members(line, writer->info);
   return append_line(writer, line) ||
          error_set(error, FAIL_IO, "start a job: cannot write in %s", writer->folder);
 }
 
 /* The store's lock makes counting and adding one step, also between two runners. */
-static bool add_to_store(struct job_writer *writer, const char *store, const char *conversation,
-                         struct error *error) {
+static bool add_to_store(struct job_writer *writer, const char *store, struct error *error) {
   if (!disk_make_folders(store, error)) return false;
   char *lock_path = string_format("%s/lock", store);
   struct lockfile *lock = lockfile_take(lock_path, error);
   free(lock_path);
   if (!lock) return false;
-  bool added = job_store_make_room(store, conversation, error) &&
-               make_folder(writer, store, conversation, error) &&
-               start_record(writer, conversation, error);
+  bool added = job_store_make_room(store, writer->conversation, error) &&
+               make_folder(writer, store, error) && start_record(writer, error);
   lockfile_release(lock);
   return added;
 }
@@ -86,14 +93,13 @@ static bool add_to_store(struct job_writer *writer, const char *store, const cha
 struct job_writer *job_writer_new(const cJSON *job, uint64_t age_ms, struct error *error) {
   struct job_writer *writer = memory_alloc(sizeof *writer);
   writer->log.file = NO_HANDLE;
+  writer->conversation = string_copy(json_string(job, "conversation", ""));
   writer->info = cJSON_Duplicate(json_member(job, "info"), true);
   cJSON_AddNumberToObject(writer->info, "startedAt", (double)(clock_wall_ms() - age_ms));
   cJSON_AddStringToObject(writer->info, "state", "running");
   exit_status_add(writer->info, NULL, false);
 
-  if (add_to_store(writer, json_string(job, "store", ""), json_string(job, "conversation", ""),
-                   error))
-    return writer;
+  if (add_to_store(writer, json_string(job, "store", ""), error)) return writer;
   job_writer_discard(writer);
   return NULL;
 }
@@ -110,12 +116,48 @@ uint64_t job_writer_saved_bytes(const struct job_writer *writer) {
   return writer->log.saved;
 }
 
+unsigned job_writer_restorations(const struct job_writer *writer) {
+  return writer->restorations;
+}
+
+static bool remake_folder(const struct job_writer *writer) {
+  char *store = path_parent(writer->folder), *state = path_parent(store);
+  bool made = !state_restore(state) && disk_make_folders(writer->folder, &(struct error){0});
+  free(state);
+  free(store);
+  return made;
+}
+
+/* Without its record, the job could be neither listed nor killed. There is nobody to tell of a
+ * failure, so the next check tries again. */
+static void restore_if_removed(struct job_writer *writer) {
+  char *path = job_record_path(writer->folder);
+  if (!disk_exists(path) && remake_folder(writer)) {
+    if (!writer->removed_record)
+      writer->removed_record = writer->record;
+    else if (writer->record)
+      lockfile_release(writer->record);
+    if (!start_record(writer, &(struct error){0})) disk_remove(path);
+    log_writer_fini(&writer->log);
+    writer->log = (struct log_writer){.file = NO_HANDLE};
+    writer->restorations++;
+  }
+  free(path);
+}
+
 uint64_t job_writer_save_log(struct job_writer *writer, const struct capture *log) {
-  return job_log_save(&writer->log, writer->folder, log, false);
+  uint64_t now = clock_now_ms();
+  if (now >= writer->check_folder_at) {
+    restore_if_removed(writer);
+    writer->check_folder_at = now + FOLDER_CHECK_MS;
+  }
+  uint64_t save_at = job_log_save(&writer->log, writer->folder, log, false);
+  return save_at < writer->check_folder_at ? save_at : writer->check_folder_at;
 }
 
 void job_writer_finish(struct job_writer *writer, const struct capture *log,
                        const struct exit_status *status, bool timed_out) {
+  restore_if_removed(writer);
   job_log_save(&writer->log, writer->folder, log, true);
   cJSON *line = cJSON_CreateObject();
   cJSON_AddStringToObject(line, "state", status ? "exited" : "killed");

@@ -14,7 +14,9 @@ const cJSON *job_writer_info(const struct job_writer *);
 const char *job_writer_folder(const struct job_writer *);
 /* How much of the output the log accounts for. */
 uint64_t job_writer_saved_bytes(const struct job_writer *);
-/* Returns when to call it again even if there is no new output, or UINT64_MAX. */
+/* How often the job's folder was found removed, and made again. */
+unsigned job_writer_restorations(const struct job_writer *);
+/* Also puts back a removed folder. Returns when to call it again even if there is no new output. */
 uint64_t job_writer_save_log(struct job_writer *, const struct capture *log);
 
 /* These free the writer. `status` is NULL for a job that was killed. */

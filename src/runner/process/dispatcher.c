@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "runner/os/thread.h"
+#include "runner/process/program.h"
 
 enum {
   MAX_IDLE = 8,
@@ -11,7 +12,8 @@ enum {
 };
 
 struct dispatcher {
-  const char *program;
+  const char *path;
+  struct program *program;
   struct mutex *mutex;
   struct ipc *idle[MAX_IDLE];
   size_t idle_count;
@@ -19,13 +21,15 @@ struct dispatcher {
 
 struct dispatcher *dispatcher_new(const char *program) {
   struct dispatcher *dispatcher = memory_alloc(sizeof *dispatcher);
-  dispatcher->program = program;
+  dispatcher->path = program;
+  dispatcher->program = program_open(program);
   dispatcher->mutex = mutex_new();
   return dispatcher;
 }
 
 void dispatcher_free(struct dispatcher *dispatcher) {
   for (size_t i = 0; i < dispatcher->idle_count; i++) ipc_dismiss(dispatcher->idle[i]);
+  program_close(dispatcher->program);
   mutex_free(dispatcher->mutex);
   free(dispatcher);
 }
@@ -111,7 +115,8 @@ bool dispatcher_run(struct dispatcher *dispatcher, struct request *request,
     ipc_close(ipc);
   }
   if (!ipc) {
-    ipc = ipc_to_new_supervisor(dispatcher->program, error);
+    if (!program_restore(dispatcher->program, error)) return false;
+    ipc = ipc_to_new_supervisor(dispatcher->path, error);
     if (!ipc) return false;
     event = exchange(ipc, request, spec, outcome);
   }

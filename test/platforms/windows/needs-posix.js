@@ -33,6 +33,9 @@ const NEEDS_POSIX = [
   // The whole part: the relay carries no terminal. suites/terminals.js has Windows' own.
   'terminals$',
 
+  // The whole part: Windows lets nobody remove a program that runs.
+  'removal$',
+
   // Signals, sessions and /proc, which would test only the relay. suites/trees.js has Windows' own.
   'a shell that dies of a signal',
   'a command inherits no descriptor',

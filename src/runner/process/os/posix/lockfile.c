@@ -25,6 +25,7 @@ struct lockfile {
 struct lockfile_watch {
   char *path;
   int bell; /* -1 once it has rung, or on a file system without FIFOs */
+  bool was_held;
   uint64_t due_ms;
 };
 
@@ -108,7 +109,11 @@ bool lockfile_watch_is_held(struct lockfile_watch *watch, handle *release, uint6
   uint64_t now_ms = clock_now_ms();
   if (now_ms >= watch->due_ms) {
     pid_t holder = find_holder(watch->path);
-    if (holder == NO_HOLDER) return false;
+    /* A holder whose file was removed still has the bell, and is about to put the file back. */
+    bool is_removed = holder == NO_HOLDER && watch->was_held && watch->bell >= 0 &&
+                      access(watch->path, F_OK) != 0;
+    if (holder == NO_HOLDER && !is_removed) return false;
+    watch->was_held = true;
     /* A job can stop its supervisor, and one from an earlier runner is not our child. */
     if (holder > 1) kill(holder, SIGCONT);
     /* All watches fall due together, so that their number does not multiply the wake-ups. */
