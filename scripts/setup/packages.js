@@ -33,6 +33,7 @@ const TESTS = {
   'docker-registry': 'docker-registry',
   'docker.io': 'dockerd',
   'dropbear-bin': 'dropbear',
+  'e2fsprogs': 'mkfs.ext4',
   'fish': 'fish',
   'fonts-noto-cjk': '/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc',
   'git': 'git',
@@ -47,6 +48,7 @@ const TESTS = {
   'sudo': 'sudo',
   'tcsh': 'tcsh',
   'vim': 'vim',
+  'xfsprogs': 'mkfs.xfs',
 }
 
 const RELEASE = {

@@ -8,12 +8,23 @@
 
 enum { CREDIT_BATCH_BYTES = WIRE_MIN_WINDOW / 4 };
 
+enum { MAX_CONVERSATION_LENGTH = 160 };
+
 static struct served_call *call_of(struct request *request) {
   return container_of(request, struct served_call, request);
 }
 
+bool conversation_is_key(const char *text) {
+  size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-_");
+  return length > 0 && length <= MAX_CONVERSATION_LENGTH && text[length] == '\0';
+}
+
+bool request_is_cancelled(struct request *request) {
+  return atomic_load(&call_of(request)->cancelled);
+}
+
 bool request_check(struct request *request) {
-  if (!atomic_load(&call_of(request)->cancelled)) return true;
+  if (!request_is_cancelled(request)) return true;
   return error_set(&request->error, FAIL_CANCELLED, "cancelled");
 }
 

@@ -14,6 +14,8 @@ struct request {
   struct error error;
 };
 
+bool conversation_is_key(const char *text);
+
 /* Returns false with `error` set. */
 typedef bool method(struct request *);
 
@@ -30,6 +32,8 @@ bool request_write_json_line(struct request *, cJSON *value);
 
 /* Fails with CANCELLED once the call is cancelled or the link is lost. Cheap enough for a loop. */
 bool request_check(struct request *);
+/* The same question, which sets no error. */
+bool request_is_cancelled(struct request *);
 /* For a method that blocks elsewhere: `wake` runs on a cancel, on another thread, or at once if
  * there has been one. It must not block. After a call with NULL it is not running and never will.
  */

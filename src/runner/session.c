@@ -4,44 +4,46 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "runner/baseline/baselines.h"
 #include "runner/changes/methods.h"
 #include "runner/commands/commands.h"
 #include "runner/files/methods.h"
 #include "runner/files/temporary.h"
 #include "runner/generation.h"
 #include "runner/jobs/attach.h"
+#include "runner/jobs/changes.h"
 #include "runner/jobs/methods.h"
 #include "runner/jobs/wait.h"
 #include "runner/platform.h"
 #include "runner/undo/recording.h"
 #include "workspace/workspace.h"
 
-enum { MAX_CONVERSATION_LENGTH = 160 };
-
 static const struct {
   const char *name;
   method *run;
+  enum tool_reach reach;
 } methods[] = {
-    {"check", method_check},
-    {"resolve", method_resolve},
-    {"stat", method_stat},
-    {"list", method_list},
-    {"read", method_read},
-    {"write", method_write},
-    {"move", method_move},
-    {"remove", method_remove},
-    {"search", method_search},
-    {"exec", method_exec},
-    {"job.start", method_job_start},
-    {"job.list", method_job_list},
-    {"job.output", method_job_output},
-    {"job.kill", method_job_kill},
-    {"job.killAll", method_job_kill_all},
-    {"job.count", method_job_count},
-    {"changes.list", method_changes_list},
-    {"changes.show", method_changes_show},
-    {"changes.undo", method_changes_undo},
-    {"changes.release", method_changes_release},
+    {"check", method_check, REACH_NOTHING},
+    {"resolve", method_resolve, REACH_NOTHING},
+    {"stat", method_stat, REACH_NOTHING},
+    {"list", method_list, REACH_NOTHING},
+    {"read", method_read, REACH_NOTHING},
+    {"write", method_write, REACH_CONTENTS},
+    {"move", method_move, REACH_ENTRIES},
+    {"remove", method_remove, REACH_ENTRIES},
+    {"search", method_search, REACH_NOTHING},
+    {"exec", method_exec, REACH_NOTHING},
+    {"job.start", method_job_start, REACH_NOTHING},
+    {"job.list", method_job_list, REACH_NOTHING},
+    {"job.output", method_job_output, REACH_NOTHING},
+    {"job.kill", method_job_kill, REACH_NOTHING},
+    {"job.killAll", method_job_kill_all, REACH_NOTHING},
+    {"job.count", method_job_count, REACH_NOTHING},
+    {"job.changes", method_job_changes, REACH_NOTHING},
+    {"changes.list", method_changes_list, REACH_SETS},
+    {"changes.show", method_changes_show, REACH_SETS},
+    {"changes.undo", method_changes_undo, REACH_WORKSPACE},
+    {"changes.release", method_changes_release, REACH_SETS},
 };
 
 static const struct {
@@ -63,6 +65,7 @@ static bool hello(struct session *session, struct request *request) {
   session->commands = commands_new(session, &request->error);
   if (!session->commands) return false;
   temporaries_sweep(session);
+  session->baselines = baselines_new(session, job_hooks);
   undo_store_start(session->undo);
 
   cJSON_AddStringToObject(request->reply, "os", PLATFORM_OS);
@@ -77,11 +80,6 @@ static bool hello(struct session *session, struct request *request) {
   return true;
 }
 
-static bool is_conversation_key(const char *text) {
-  size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-_");
-  return length > 0 && length <= MAX_CONVERSATION_LENGTH && text[length] == '\0';
-}
-
 /* Checks what all requests but `hello` have in common. */
 static bool admit(struct session *session, struct request *request) {
   struct error *error = &request->error;
@@ -91,7 +89,7 @@ static bool admit(struct session *session, struct request *request) {
   if (!session->commands) return error_set(error, FAIL_INVALID, "no hello came first");
   request->session = session;
   request->conversation = json_string(request->params, "conversation", "");
-  if (!is_conversation_key(request->conversation))
+  if (!conversation_is_key(request->conversation))
     return error_set(error, FAIL_INVALID, "the request names no conversation");
   return record_check(json_member(request->params, "record"), error);
 }
@@ -109,7 +107,8 @@ bool session_serve(struct session *session, struct request *request) {
   if (strcmp(name, "hello") == 0) return hello(session, request);
   if (!admit(session, request) || !restore_state(request, name)) return false;
   for (size_t i = 0; i < COUNT_OF(methods); i++) {
-    if (strcmp(name, methods[i].name) == 0) return methods[i].run(request);
+    if (strcmp(name, methods[i].name) == 0)
+      return baselines_run_tool(request, methods[i].run, methods[i].reach);
   }
   return error_set(&request->error, FAIL_UNSUPPORTED, "the runner has no method %s", name);
 }
@@ -125,7 +124,9 @@ const struct stream_type *session_find_stream(struct session *session, struct re
 }
 
 void session_fini(struct session *session) {
+  if (session->baselines && !baselines_stop(session->baselines)) return;
   if (session->undo && !undo_store_stop(session->undo)) return;
+  if (session->baselines) baselines_free(session->baselines);
   if (session->commands) commands_free(session->commands);
   if (session->undo) undo_store_free(session->undo);
   if (session->workspace) workspace_free(session->workspace);

@@ -10,6 +10,7 @@ struct session {
   struct workspace *workspace; /* paths and their rules */
   char *job_store;             /* the folder of all jobs */
   struct undo_store *undo;     /* change sets */
+  struct baselines *baselines; /* what commands change */
   struct commands *commands;   /* shell, environment, supervisors and confinement */
 };
 

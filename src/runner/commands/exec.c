@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "runner/baseline/baselines.h"
 #include "runner/commands/ceiling.h"
 #include "runner/commands/commands.h"
 #include "runner/commands/os/cgroup.h"
@@ -126,10 +127,14 @@ static bool build_spec(struct request *request, struct message *spec) {
   return built;
 }
 
+static const char *job_id_in(const cJSON *reply) {
+  return json_string(reply, "jobId", json_string(reply, "id", NULL));
+}
+
 /* A cancel that comes as the command turns into a job must end it too: nobody will learn its id. */
 static bool settle_cancel(struct request *request, const cJSON *reply) {
   if (request_check(request)) return true;
-  const char *id = json_string(reply, "jobId", json_string(reply, "id", NULL));
+  const char *id = job_id_in(reply);
   if (!id) return false;
   struct error ignored = {0};
   char *folder = job_store_find(request->session->job_store, request->conversation, id, &ignored);
@@ -191,12 +196,24 @@ static bool dispatch_in_sandbox(struct request *request, struct message *spec) {
   return true;
 }
 
+static bool dispatch_recorded(struct request *request, struct message *spec) {
+  struct activity *activity = activity_begin(request, json_bool(request->params, "confine", false));
+  bool ran = request_check(request) &&
+             (request->session->commands->cgroup ? dispatch_in_sandbox(request, spec)
+                                                 : dispatch(request, spec, &request->error));
+  const cJSON *reply = request->reply;
+  bool has_shell_ended = json_member(reply, "jobId") && !json_bool(reply, "promoted", false);
+  if (ran && job_id_in(reply))
+    activity_give_to_job(activity, request, job_id_in(reply), has_shell_ended);
+  else
+    activity_end(activity, request);
+  return ran;
+}
+
 static bool run(struct request *request, bool background) {
   struct message spec = message_new();
   cJSON_AddBoolToObject(spec.fields, "background", background);
-  bool ran = build_spec(request, &spec) && request_check(request) &&
-             (request->session->commands->cgroup ? dispatch_in_sandbox(request, &spec)
-                                                 : dispatch(request, &spec, &request->error));
+  bool ran = build_spec(request, &spec) && dispatch_recorded(request, &spec);
   message_fini(&spec);
   return ran;
 }

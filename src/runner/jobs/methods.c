@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "runner/baseline/baselines.h"
+#include "runner/jobs/changes.h"
 #include "runner/jobs/log.h"
 #include "runner/jobs/store.h"
 #include "workspace/utf8.h"
@@ -55,11 +57,36 @@ static void hold_back_unfinished_character(struct excerpt *log) {
   log->tail_length = length - log->head_length;
 }
 
+static void add_last_changes(struct request *request, const cJSON *record, const char *folder) {
+  job_await_changes(request, record);
+  job_record_add_changes(folder, request->reply);
+}
+
+static bool send_changes(struct request *request, const char *folder) {
+  cJSON *record = job_record_read(folder, &request->error);
+  if (!record) return false;
+  if (!job_is_running(record)) {
+    add_last_changes(request, record, folder);
+  } else if (!baselines_split_job(request, json_string(record, "id", ""),
+                                  json_bool(record, "confined", false))) {
+    /* Its activity has expired, or it had none. */
+    job_record_add_changes(folder, request->reply);
+    job_record_set_changes(folder, NULL);
+  }
+  cJSON_Delete(record);
+  return request_check(request);
+}
+
+bool method_job_changes(struct request *request) {
+  return with_job(request, send_changes);
+}
+
 static bool send_output(struct request *request, const char *folder) {
   /* The state comes first: the log of a job that has ended is complete. */
   cJSON *record = job_record_read(folder, &request->error);
   if (!record) return false;
   bool running = job_is_running(record);
+  if (!running) add_last_changes(request, record, folder);
   cJSON_Delete(record);
 
   struct buffer file = {0}, output = {0};
@@ -84,6 +111,7 @@ bool method_job_output(struct request *request) {
 static bool kill_job(struct request *request, const char *folder) {
   cJSON *record = job_record_read(folder, &request->error);
   bool ended = record && (!job_is_running(record) || job_kill(folder, &request->error));
+  if (ended) job_await_changes(request, record);
   cJSON_Delete(record);
   return ended;
 }

@@ -4,4 +4,5 @@
 
 #include "runner/request.h"
 
-method method_job_list, method_job_output, method_job_kill, method_job_kill_all, method_job_count;
+method method_job_list, method_job_output, method_job_kill, method_job_kill_all, method_job_count,
+    method_job_changes;

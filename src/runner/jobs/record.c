@@ -8,7 +8,7 @@
 #include "runner/process/os/lockfile.h"
 
 static const char *const info_keys[] = {"id",       "command",   "state",    "exitCode", "signal",
-                                        "timedOut", "startedAt", "confined", "tty"};
+                                        "timedOut", "startedAt", "confined", "tty",      "changes"};
 
 char *job_record_path(const char *folder) {
   return string_format("%s/record", folder);
@@ -93,6 +93,30 @@ static void update_size(const char *folder, cJSON *record) {
   free(path);
 }
 
+static char *changes_path(const char *folder) {
+  return string_format("%s/changes", folder);
+}
+
+void job_record_set_changes(const char *folder, const cJSON *changes) {
+  char *path = changes_path(folder), *json = changes ? json_print(changes) : NULL;
+  struct buffer line = {0};
+  if (json) buffer_printf(&line, "{\"changes\":%s}\n", json);
+  handle file = json ? disk_replace(path, &line) : NO_HANDLE;
+  if (!json) disk_remove(path);
+  handle_close(&file);
+  buffer_fini(&line);
+  free(json);
+  free(path);
+}
+
+void job_record_add_changes(const char *folder, cJSON *target) {
+  char *path = changes_path(folder);
+  cJSON *saved = read_lines(path);
+  copy_member(target, json_member(saved, "changes"));
+  cJSON_Delete(saved);
+  free(path);
+}
+
 cJSON *job_record_read(const char *folder, struct error *error) {
   char *path = job_record_path(folder);
   cJSON *record = read_with_true_state(path);
@@ -100,6 +124,7 @@ cJSON *job_record_read(const char *folder, struct error *error) {
   uint64_t format = json_uint(record, "format", 0);
   if (format == JOB_FORMAT && is_complete(record)) {
     update_size(folder, record);
+    if (!job_is_running(record)) job_record_add_changes(folder, record);
     return record;
   }
 

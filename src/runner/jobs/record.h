@@ -15,6 +15,10 @@ cJSON *job_record_read(const char *folder, struct error *);
 bool job_is_running(const cJSON *record);
 /* A terminal's size has a file of its own, so that resizing does not grow the record. */
 void job_record_set_size(const char *folder, struct terminal_size);
+/* So has what the job changed, which the runner learns after the supervisor has gone. NULL removes
+ * it. The record of a job that has ended includes it. */
+void job_record_set_changes(const char *folder, const cJSON *changes);
+void job_record_add_changes(const char *folder, cJSON *target);
 
 /* Sets each member of `source` in `target`. */
 void job_copy_members(cJSON *target, const cJSON *source);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "runner/baseline/baselines.h"
+#include "runner/jobs/changes.h"
 #include "runner/jobs/store.h"
 #include "runner/process/os/lockfile.h"
 
@@ -41,9 +43,18 @@ static bool waiting_step(struct stream *stream) {
   self->has_read_record = true;
   cJSON *record = job_record_read(self->folder, &stream->request.error);
   runs = runs && job_is_running(record);
-  if (record && !runs) job_copy_info(stream->request.reply, record);
+  bool waits = runs;
+  if (record && !runs) {
+    waits = !baselines_is_job_settled(&stream->request, json_string(record, "id", ""));
+    if (waits) {
+      stream_wait_ms(stream, JOB_SETTLE_POLL_MS);
+    } else {
+      job_record_add_changes(self->folder, record);
+      job_copy_info(stream->request.reply, record);
+    }
+  }
   cJSON_Delete(record);
-  return runs;
+  return waits;
 }
 
 static void waiting_close(struct stream *stream) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Raises the soft limit as far as a runner can need. Call it before any thread starts. */
@@ -12,3 +13,6 @@ void descriptors_set_limit(uint64_t);
 
 /* Whether a new descriptor would come from the last quarter, which is kept for calls. */
 bool descriptors_are_scarce(void);
+/* How many files of a workspace may be held open: half of the limit. It is none on Windows, where
+ * an open file stops programs from renaming its folder. */
+size_t descriptors_for_holding(void);

@@ -4,7 +4,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { WANTED_LIMIT = 10240 }; /* macOS refuses more */
+enum {
+  WANTED_LIMIT = 10240, /* macOS refuses more */
+  MAX_USEFUL_LIMIT = 65536,
+};
 
 static uint64_t original_limit;
 
@@ -35,4 +38,9 @@ bool descriptors_are_scarce(void) {
   if (lowest < 0) return true;
   close(lowest);
   return (rlim_t)lowest >= current_limits().rlim_cur / 4 * 3;
+}
+
+size_t descriptors_for_holding(void) {
+  rlim_t limit = current_limits().rlim_cur;
+  return (size_t)(limit < MAX_USEFUL_LIMIT ? limit : MAX_USEFUL_LIMIT) / 2;
 }

@@ -9,3 +9,7 @@ void descriptors_set_limit(uint64_t soft) {
 bool descriptors_are_scarce(void) {
   return false;
 }
+
+size_t descriptors_for_holding(void) {
+  return 0;
+}

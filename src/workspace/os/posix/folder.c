@@ -102,7 +102,7 @@ static int visit_entries(DIR *stream, folder_visitor *visit, void *context) {
 
 int folder_each(handle folder, folder_visitor *visit, void *context) {
   handle readable;
-  int problem = descriptor_open(folder, ".", O_RDONLY | O_DIRECTORY, 0, &readable);
+  int problem = descriptor_open_to_read(folder, ".", O_DIRECTORY, &readable);
   if (problem) return problem;
   DIR *stream = fdopendir((int)readable);
   if (!stream) {

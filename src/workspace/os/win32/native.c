@@ -123,7 +123,7 @@ static void make_writable(handle entry) {
   handle_close(&changeable);
 }
 
-static int dispose(handle entry) {
+int native_dispose(handle entry) {
   IO_STATUS_BLOCK outcome;
   ULONG flags = DISPOSE_DELETE | DISPOSE_AT_ONCE | DISPOSE_READ_ONLY;
   int problem = problem_of_status(NtSetInformationFile(
@@ -139,7 +139,7 @@ int native_remove(handle folder, const char *name, ULONG options) {
   handle entry;
   int problem =
       native_open(folder, name, (struct opening){.access = DELETE, .options = options}, &entry);
-  if (!problem) problem = dispose(entry);
+  if (!problem) problem = native_dispose(entry);
   handle_close(&entry);
   return problem;
 }

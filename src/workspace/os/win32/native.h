@@ -30,6 +30,8 @@ struct opening {
 int native_open(handle folder, const char *name, struct opening, handle *opened);
 /* Removes an entry even if it is read-only, and frees its name at once where the disk can. */
 int native_remove(handle folder, const char *name, ULONG options);
+/* The same for an entry that is open with the right to delete it. */
+int native_dispose(handle);
 int native_attributes(handle, FILE_ATTRIBUTE_TAG_INFO *);
 /* The path that an open entry has now, in our form, or NULL. Release it with free(). */
 char *native_path(handle);

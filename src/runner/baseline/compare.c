@@ -1,0 +1,264 @@
+#include "runner/baseline/compare.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "runner/disk/os/file.h"
+#include "workspace/path.h"
+
+static bool is_file(const struct node *node) {
+  return node && node->entry.type == ENTRY_FILE;
+}
+
+static bool has_same_bytes(struct comparison *comparison, const struct node *before,
+                           const struct node *after, bool fallback) {
+  handle file;
+  if (cursor_open_file(comparison->cursor, after, &file)) return fallback;
+  bool is_same = packs_match(comparison->packs, before, file);
+  handle_close(&file);
+  return is_same;
+}
+
+static bool has_same_contents(struct comparison *comparison, const struct node *before,
+                              const struct node *after) {
+  const struct entry *old = &before->entry, *new = &after->entry;
+  if (old->type != new->type) return false;
+  if (old->type == ENTRY_FOLDER) return true;
+  if (old->type == ENTRY_LINK && before->target && after->target)
+    return strcmp(before->target, after->target) == 0;
+  if (old->type != ENTRY_FILE) return old->number == new->number;
+  if (old->size != new->size) return false;
+
+  bool is_unwritten = entry_is_unwritten(new, old);
+  bool is_untouched = time_is_same(old->modified, new->modified) &&
+                      time_is_same(old->changed, new->changed) && !before->is_racy;
+  /* A server may give a file another number at each look. */
+  if (is_untouched && (is_unwritten || after->parent->volume == VOLUME_REMOTE)) return true;
+  return before->contents.pack ? has_same_bytes(comparison, before, after, is_unwritten)
+                               : is_unwritten;
+}
+
+static void hand_on(struct difference *source, struct node *after) {
+  struct node *before = source->before;
+  source->keeps_contents = true;
+  if (!is_file(after) || after->is_protected) return;
+  after->contents = before->contents;
+  if (after->contents.loss == LOSS_UNREADABLE) after->contents.loss = LOSS_NO_BASELINE;
+  if (after->contents.pack) after->marks &= (uint8_t)~MARK_UNPACKED;
+  before->contents = (struct contents){.digest = before->contents.digest};
+}
+
+static bool may_have_moved(const struct node *node) {
+  return node && !node_is_folder(node) && !node->is_protected;
+}
+
+static int compare_identities(const void *a, const void *b) {
+  const struct entry *first = &(*(struct difference *const *)a)->before->entry;
+  const struct entry *second = &(*(struct difference *const *)b)->before->entry;
+  if (first->number != second->number) return first->number < second->number ? -1 : 1;
+  return (first->device > second->device) - (first->device < second->device);
+}
+
+/* The first source with that identity that is still free. The names of one file are used up in
+ * order, so this search finds it too. */
+static struct difference *find_source(struct difference **sources, size_t count,
+                                      struct node *after) {
+  struct difference key = {.before = after}, *wanted = &key;
+  size_t low = 0, high = count;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    int order = compare_identities(&sources[middle], &wanted);
+    if (order < 0 || (order == 0 && sources[middle]->keeps_contents))
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low < count && compare_identities(&sources[low], &wanted) == 0 ? sources[low] : NULL;
+}
+
+/* A file system gives a removed file's number to the next one, unless the file is still held. */
+static bool is_pinned(const struct node *node) {
+  return is_file(node) &&
+         (node->contents.hold_kind == HOLD_OPEN || node->contents.hold_kind == HOLD_LINK);
+}
+
+static void match_move(struct comparison *comparison, struct difference *source,
+                       struct difference *target) {
+  const struct node *before = source->before;
+  if (time_is_same(before->entry.modified, target->after->entry.modified) &&
+      has_same_contents(comparison, before, target->after)) {
+    hand_on(source, target->after);
+    target->moved_from = before;
+  } else if (is_pinned(before)) {
+    /* As an addition, undo would remove the only copy. */
+    source->keeps_contents = true;
+    target->moved_from = before;
+    target->is_overwritten = true;
+  }
+}
+
+/* The file at that path is the one that was there, or has been given its number. */
+static bool has_stayed(const struct difference *item) {
+  return item->before && item->after && entry_is_same(&item->before->entry, &item->after->entry);
+}
+
+void compare_match(struct comparison *comparison) {
+  struct difference *items = comparison->differences.items;
+  size_t count = comparison->differences.count, source_count = 0;
+  struct difference **sources = memory_alloc((count + 1) * sizeof *sources);
+  for (struct difference *item = items; item < items + count; item++) {
+    if (item->before && item->after && has_same_contents(comparison, item->before, item->after)) {
+      hand_on(item, item->after);
+      item->moved_from = item->before;
+    } else if (may_have_moved(item->before) && !has_stayed(item)) {
+      sources[source_count++] = item;
+    }
+  }
+  qsort(sources, source_count, sizeof *sources, compare_identities);
+  for (struct difference *item = items; source_count > 0 && item < items + count; item++) {
+    if (item->moved_from || !may_have_moved(item->after) || has_stayed(item)) continue;
+    struct difference *source = find_source(sources, source_count, item->after);
+    if (source && source->is_apparent == item->is_apparent) match_move(comparison, source, item);
+  }
+  free(sources);
+}
+
+static char *path_of(const struct comparison *comparison, const struct node *node) {
+  struct buffer below = {0};
+  node_append_path(node, &below);
+  char *path = path_join(comparison->root, below.length > 0 ? below.data + 1 : "");
+  buffer_fini(&below);
+  return path;
+}
+
+static struct file_state state_of(const struct node *node) {
+  if (!node) return (struct file_state){0};
+  return (struct file_state){
+      .entry = node->entry,
+      .digest = is_file(node) ? node->contents.digest : 0,
+      .target = node->entry.type == ENTRY_LINK ? node->target : NULL,
+  };
+}
+
+static void learn_digest(struct comparison *comparison, struct node *node) {
+  handle file;
+  if (!is_file(node) || node->contents.digest || cursor_open_file(comparison->cursor, node, &file))
+    return;
+  node->contents.digest = digest_of_file(file, node->entry.size);
+  handle_close(&file);
+}
+
+static void record_file(struct comparison *comparison, struct recording *recording,
+                        struct change *change, struct node *before, bool is_last) {
+  if (before->contents.pack) {
+    handle pack = packs_open(comparison->packs, before);
+    if (pack == NO_HANDLE)
+      change->loss = LOSS_NO_STORE;
+    else
+      recording_copy(recording, change, pack, before->contents.offset);
+  } else if (before->contents.hold_kind != HOLD_NONE) {
+    holds_record(comparison->holds, before, recording, change, is_last);
+    /* At once, so that a removed folder never needs its space twice. */
+    if (is_last) holds_release(comparison->holds, before);
+  } else {
+    change->loss = before->is_protected ? LOSS_UNREADABLE : (enum loss)before->contents.loss;
+  }
+}
+
+static void record_old_contents(struct comparison *comparison, struct recording *recording,
+                                struct change *change, struct node *before, bool is_last) {
+  switch (before->entry.type) {
+  case ENTRY_FILE: record_file(comparison, recording, change, before, is_last); break;
+  case ENTRY_FOLDER: change->loss = before->is_listed ? LOSS_NONE : LOSS_UNREADABLE; break;
+  case ENTRY_LINK: change->loss = before->target ? LOSS_NONE : LOSS_UNREADABLE; break;
+  default: change->loss = LOSS_SPECIAL;
+  }
+}
+
+static bool is_excluded(const struct attribution *attribution, const char *path) {
+  const cJSON *item;
+  cJSON_ArrayForEach (item, attribution->excluded) {
+    if (path && (path_below(path, item->valuestring) || path_below(item->valuestring, path)))
+      return true;
+  }
+  return false;
+}
+
+static bool is_later(const struct attribution *attribution, const struct node *after) {
+  return after && time_ms(after->entry.changed) > 0 &&
+         (uint64_t)time_ms(after->entry.changed) > attribution->until_ms;
+}
+
+/* Undo replaces a file by a rename, which moves its folder's time even if the command did not. */
+static void record_folder_time(struct comparison *comparison, struct recording *recording,
+                               struct node *folder) {
+  if (!folder || folder->is_in_step) return;
+  folder->is_in_step = true;
+  struct file_state state = state_of(folder);
+  struct change change = {.path = path_of(comparison, folder), .before = state, .after = state};
+  recording_add(recording, &change);
+  free(change.path);
+}
+
+/* Both nodes are at one path, unless `from` is given. */
+static bool record(struct comparison *comparison, struct recording *recording,
+                   const struct attribution *attribution, struct difference parts) {
+  struct change change = {.path = path_of(comparison, parts.after ? parts.after : parts.before)};
+  if (parts.moved_from) change.from = path_of(comparison, parts.moved_from);
+  bool counts = !is_excluded(attribution, change.path) && !is_excluded(attribution, change.from) &&
+                !is_later(attribution, parts.after);
+  if (counts) {
+    if (!parts.keeps_contents) learn_digest(comparison, parts.after);
+    change.before = state_of(parts.moved_from ? parts.moved_from : parts.before);
+    change.after = state_of(parts.after);
+    if (parts.is_overwritten)
+      change.loss = LOSS_OVERWRITTEN;
+    else if (parts.before && !parts.keeps_contents)
+      record_old_contents(comparison, recording, &change, parts.before, attribution->is_last);
+    recording_add(recording, &change);
+    record_folder_time(comparison, recording, (parts.after ? parts.after : parts.before)->parent);
+    if (parts.moved_from) record_folder_time(comparison, recording, parts.moved_from->parent);
+  }
+  free(change.path);
+  free(change.from);
+  return counts;
+}
+
+static void set_in_step(const struct differences *differences, bool is_in_step) {
+  for (size_t i = 0; i < differences->count; i++) {
+    struct node *nodes[] = {differences->items[i].before, differences->items[i].after};
+    for (size_t side = 0; side < COUNT_OF(nodes); side++) {
+      if (nodes[side]) nodes[side]->is_in_step = is_in_step;
+      if (nodes[side] && nodes[side]->parent && !is_in_step)
+        nodes[side]->parent->is_in_step = false;
+    }
+  }
+}
+
+bool compare_record(struct comparison *comparison, struct recording *recording,
+                    const struct attribution *attribution) {
+  bool found = false;
+  set_in_step(&comparison->differences, true);
+  for (size_t i = 0; i < comparison->differences.count; i++) {
+    struct difference item = comparison->differences.items[i];
+    if (item.is_apparent) continue;
+    if (item.before && item.moved_from == item.before) {
+      item.moved_from = NULL;
+      if (entry_has_same_metadata(&item.before->entry, &item.after->entry)) continue;
+    } else {
+      if (item.moved_from) {
+        struct difference move = item;
+        move.before = NULL;
+        move.keeps_contents = true;
+        found |= record(comparison, recording, attribution, move);
+        item.after = NULL;
+      }
+      item = (struct difference){.before = item.keeps_contents ? NULL : item.before,
+                                 .after = item.after};
+    }
+    if (item.before || item.after) found |= record(comparison, recording, attribution, item);
+  }
+  set_in_step(&comparison->differences, false);
+  return found;
+}
