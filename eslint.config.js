@@ -4,6 +4,7 @@ const regexp = require('eslint-plugin-regexp')
 const vue = require('eslint-plugin-vue')
 const globals = require('globals')
 const typescript = require('typescript-eslint')
+const noSilentCatch = require('./scripts/lint/no-silent-catch')
 
 const TYPESCRIPT_FILES = ['**/*.ts', '**/*.vue']
 
@@ -52,6 +53,11 @@ module.exports = [
       'regexp/no-super-linear-backtracking': ['error', { report: 'potential' }],
       'regexp/no-super-linear-move': ['error', { report: 'potential' }],
     },
+  },
+  {
+    files: ['js/**/*.{js,ts,vue}'],
+    plugins: { local: { rules: { 'no-silent-catch': noSilentCatch } } },
+    rules: { 'local/no-silent-catch': 'error' },
   },
   {
     // Browser tests pass functions to the page.

@@ -2,7 +2,8 @@
 const { execFileSync, fork, spawn } = require('node:child_process')
 const { once } = require('node:events')
 const path = require('node:path')
-const { startService, temporaryFolder } = require('../test/support/service')
+const { addConsole } = require('../scripts/demo/scratch')
+const { startService, temporaryFolder, until } = require('../test/support/service')
 const { figure, fillHeap, measure, median, report, speedup, timeOnLoop } = require('./measure')
 
 /** @import { Machine } from '..' */
@@ -94,6 +95,22 @@ async function commandRows(machine) {
   ]
 }
 
+/**
+ * While the console has no sign-in, the kernel copies a rule for every other port into each confined command.
+ * @param {import('koishi').Context} app
+ * @param {Machine} machine
+ */
+async function openConsoleRow(app, machine) {
+  const served = await addConsole(app)
+  await until(() => app.get('console') && app.get('server')?.port, 'the console')
+  const medians = await measure({
+    unconfined: () => timeOnLoop(() => machine.exec({ command: 'true' })),
+    confined: () => timeOnLoop(() => machine.exec({ command: 'true', confine: true })),
+  }).finally(served.close)
+  const work = 'Local command, confined while the console has no sign-in'
+  return { ...figure(work, medians.confined - medians.unconfined, 'ms more'), medians }
+}
+
 async function run() {
   const service = await startService()
   try {
@@ -101,6 +118,7 @@ async function run() {
     return [
       ...await commandRows(await service.environment.open('local', 'bench')),
       ...await commandRows(await service.environment.open('sh', 'bench')),
+      await openConsoleRow(service.app, await service.environment.open('local', 'bench')),
     ]
   } finally {
     await service.stop()

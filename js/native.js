@@ -39,6 +39,7 @@ function usesMusl() {
   try {
     return /\/ld-musl-|\/libc\.so$/m.test(fs.readFileSync('/proc/self/maps', 'latin1'))
   } catch {
+    // There is no /proc.
     return fs.existsSync('/etc/alpine-release')
   }
 }

@@ -123,6 +123,7 @@ class Grants {
       grant,
       scope,
       settings: this.#parts.machines.summary(scope.machine),
+      // If it cannot be read, the grant ends at its first review.
       standing: this.#standingOf(grant).catch(() => undefined),
       stopTimer: this.#ctx.setTimeout(() => this.#end(entry, 'hour-over'), GRANT_MS),
     }

@@ -51,7 +51,8 @@ async function resolveEntry(machine, path, options) {
  */
 async function foldersOf(machine, paths, signal) {
   const folders = await Promise.all(paths.map(async (path) => {
-    const stat = await machine.stat(path, { approved: [path], signal }).catch(() => undefined)
+    // What cannot be looked at may be a folder, and must not widen the grant to the one above.
+    const stat = await machine.stat(path, { approved: [path], signal }).catch(() => ({ type: 'directory' }))
     return stat?.type === 'directory' ? path : styleOf(path).dirname(path)
   }))
   return [...new Set(folders)]

@@ -1,4 +1,4 @@
-const { environmentError } = require('../errors')
+const { environmentError, warningOf } = require('../errors')
 const { addon } = require('../native')
 const { handOverRunners } = require('./runner-binaries')
 
@@ -86,8 +86,11 @@ class AddonHandle {
     this.#version++
     if (!reconnect) return
     this.#appliedHello = undefined
-    // Streams must not go on under the old settings until the next call, which reports any fault in the new ones.
-    if (this.#id !== undefined) this.with(() => {}).catch(() => {})
+    // Streams must not go on under the old settings until the next call.
+    if (this.#id === undefined) return
+    this.with(() => {}).catch((error) => {
+      this.#source.onEvent({ type: 'warning', ...warningOf('machine.not-applied', 'apply the new settings', error) })
+    })
   }
 
   /** Links close, and sandboxes live on. */

@@ -38,6 +38,8 @@ class LiveMachine {
   #facts = new Map()
   /** @type {Set<string>} */
   #lossNotices = new Set()
+  /** @type {Map<string, string>} Why each sandbox could not be paused, renewed or removed when it was due. */
+  #upkeepFailures = new Map()
   /** @type {string | undefined} */
   #hostKey
   #activity = new Activity(() => this.#hooks.onChange?.())
@@ -94,6 +96,10 @@ class LiveMachine {
       case 'lost':
         this.#lossNotices.add(event.conversation)
         return
+      case 'upkeep':
+        if (!event.failure && !this.#upkeepFailures.has(event.conversation)) return
+        this.#noteUpkeep(event.conversation, event.failure)
+        break
       case 'warning':
         this.warnings.set(event.reason, { reason: event.reason, message: event.message })
         break
@@ -107,6 +113,18 @@ class LiveMachine {
     this.#hooks.onChange?.()
   }
 
+  /**
+   * @param {string} conversation
+   * @param {string | undefined} failure
+   */
+  #noteUpkeep(conversation, failure) {
+    if (failure) this.#upkeepFailures.set(conversation, failure)
+    else this.#upkeepFailures.delete(conversation)
+    const [message] = this.#upkeepFailures.values()
+    if (message) this.warnings.set('sandbox.upkeep-failed', { reason: 'sandbox.upkeep-failed', message })
+    else this.warnings.delete('sandbox.upkeep-failed')
+  }
+
   /** @param {SandboxRecord} record */
   #putRecord(record) {
     this.sandboxes.set(record.conversation, record)
@@ -117,6 +135,7 @@ class LiveMachine {
   #forgetSandbox(conversation) {
     this.sandboxes.delete(conversation)
     this.#facts.delete(conversation)
+    this.#noteUpkeep(conversation, undefined)
     this.#hooks.onSandbox?.(conversation, undefined)
   }
 
@@ -142,7 +161,7 @@ class LiveMachine {
   #onLink(target, greeting) {
     if (greeting) this.#connected.add(target)
     else this.#connected.delete(target)
-    this.warnings.delete('job.unlisted')
+    for (const reason of ['job.unlisted', 'machine.not-applied']) this.warnings.delete(reason)
     const { data: facts } = replies.facts.safeParse(greeting)
     if (!facts) return
     this.#facts.set(target, facts)

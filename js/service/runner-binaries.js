@@ -12,6 +12,7 @@ async function readRunner(name) {
   return { bytes, hash: createHash('sha256').update(bytes).digest('hex').slice(0, 32) }
 }
 
+// Whoever needs a runner reports that it is missing.
 const listRunners = () => fs.readdir(RUNNERS_FOLDER).catch(() => /** @type {string[]} */ ([]))
 
 /** @type {Promise<void> | undefined} */

@@ -53,6 +53,7 @@ export interface RunnerClient {
 export type MachineEvent =
   | { type: 'link', conversation: string, facts?: unknown }
   | { type: 'sandbox', conversation: string, record?: SandboxRecord }
+  | { type: 'upkeep', conversation: string, failure?: string }
   | { type: 'lost', conversation: string }
   | ({ type: 'step' } & TestStep)
   | ({ type: 'warning' } & Warning)

@@ -12,6 +12,7 @@ async function eraseOldRows({ database }, table) {
   if (!/sqlite/i.test(driver.constructor.name)) return
   const sqlite = /** @type {SqliteDriver} */ (/** @type {unknown} */ (driver))
   // All plugins share one connection, and VACUUM fails inside anyone's transaction.
+  // A transaction's failure is its owner's to report.
   for (let awaited; awaited !== sqlite._transactionTask;) await Promise.allSettled([awaited = sqlite._transactionTask])
   sqlite._run('VACUUM')
 }

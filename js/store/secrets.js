@@ -8,9 +8,12 @@ const KEY_BYTES = 32
 const NONCE_BYTES = 12
 const TAG_BYTES = 16
 
+/** @param {NodeJS.ErrnoException} error */
+const ignoreMissing = (error) => (error.code === 'ENOENT' ? undefined : Promise.reject(error))
+
 /** @param {string} file */
 async function readKey(file) {
-  const key = await fs.readFile(file).catch((error) => (error.code === 'ENOENT' ? undefined : Promise.reject(error)))
+  const key = await fs.readFile(file).catch(ignoreMissing)
   return key?.length === KEY_BYTES ? key : undefined
 }
 
@@ -18,7 +21,7 @@ async function readKey(file) {
 async function createKey(file) {
   const key = randomBytes(KEY_BYTES)
   await fs.mkdir(path.dirname(file), { recursive: true, mode: 0o700 })
-  await fs.rename(file, `${file}.damaged-${Date.now()}`).catch(() => {})
+  await fs.rename(file, `${file}.damaged-${Date.now()}`).catch(ignoreMissing)
   await fs.writeFile(file, key, { mode: 0o600, flag: 'wx', flush: true })
   return key
 }
@@ -59,6 +62,7 @@ async function openVault(dataDir) {
         decipher.setAAD(Buffer.from(context)).setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES))
         return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES + TAG_BYTES)), decipher.final()]).toString()
       } catch {
+        // Another key sealed it. The page lists the secret as lost.
         return undefined
       }
     },

@@ -144,6 +144,7 @@ class Screen {
       this.#terminal.input('')
       this.#terminal.write(slice)
     } catch {
+      // The result says that the screen is incomplete.
       this.#terminal = this.#createTerminal()
       this.#seen = undefined
       this.isIncomplete = true

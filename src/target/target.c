@@ -82,9 +82,21 @@ static void settle_destruction(struct target *target, const struct error *outcom
   }
 }
 
+/* Nobody waits for these, and a sandbox that is left running costs memory or money. */
+static void report_upkeep(struct target *target, enum transition ended,
+                          const struct error *outcome) {
+  bool is_upkeep = ended == TRANSITION_PAUSE || ended == TRANSITION_STOP ||
+                   ended == TRANSITION_RENEW || ended == TRANSITION_DISCARD ||
+                   (ended == TRANSITION_DESTROY && !is_requested(target, REQUEST_CLOSE));
+  if (!is_upkeep) return;
+  bool failed = outcome->code && !error_is_gone(outcome);
+  target_emit(target, "upkeep", "failure", failed ? cJSON_CreateString(outcome->message) : NULL);
+}
+
 static void settle(struct target *target) {
   const struct error *outcome = &target->op.child_error;
   enum transition ended = target->transition;
+  report_upkeep(target, ended, outcome);
   target->transition = TRANSITION_NONE;
   target->is_admitted = false;
   target->is_ahead_of_listing = target->machine->discovery == DISCOVERY_RUNNING;

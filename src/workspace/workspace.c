@@ -137,6 +137,7 @@ struct workspace *workspace_new(const cJSON *settings, const char *program, stru
     workspace_free(workspace);
     return NULL;
   }
+  /* workspace_enter() tries again, and reports a failure. */
   if (workspace->create_root) (void)ensure_folder(workspace->root, true, &(struct error){0});
   return workspace;
 }
@@ -239,7 +240,7 @@ static void survey_entry(const struct survey *survey, handle parent, const char 
   if (finding != SURVEY_MIXED || folder_open(parent, name, &folder)) return;
 
   struct listing listing;
-  (void)listing_read(&listing, folder);
+  (void)listing_read(&listing, folder); /* what is not found is not allowed */
   for (size_t i = 0; i < listing.count; i++) {
     enum entry_type inner_type = listing_type(&listing, i, folder);
     if (inner_type == ENTRY_LINK || inner_type == ENTRY_UNKNOWN) continue;

@@ -1,7 +1,10 @@
 // What could not be done is said to whoever asked for it.
 const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const path = require('node:path')
 const { test } = require('node:test')
 const { usePolicyHost } = require('../support/policy-host')
+const { until } = require('../support/service')
 const { startSshd } = require('../support/sshd')
 const { startProxy } = require('../support/tcp-proxy')
 
@@ -40,4 +43,30 @@ test('a machine that takes the place of one that is down carries that warning', 
   const environment = await loseServer(t)
   await environment.save({ kind: 'local', name: 'ssh', root: world.workspace })
   assert.deepEqual(reasonsOf((await environment.list()).find(({ name }) => name === 'ssh')), ['job.may-run'])
+})
+
+test('closing says that a job whose record cannot be read may still run', async () => {
+  const { environment, app } = world.host
+  const machine = await environment.open('local', 'first')
+  const { id } = await machine.startJob({ command: 'sleep 300' })
+  const state = path.join(app.baseDir, 'data/chatluna-environment/runner/state')
+  const record = path.join(state, fs.readdirSync(state, { recursive: true }).find((at) => at.endsWith(`${id}/record`)))
+  fs.appendFileSync(record, '{"format":99}\n')
+  assert.deepEqual(reasonsOf(await environment.close('local')), ['job.may-run'])
+  fs.appendFileSync(record, '{"format":1}\n')
+  assert.deepEqual(await environment.close('local'), { warnings: [] })
+})
+
+test('saved settings that cannot be put to use are a warning', async (t) => {
+  const { environment } = world.host
+  const sshd = await startSshd()
+  t.after(() => sshd.stop())
+  await environment.save(sshd.config)
+  await environment.open('ssh', 'first')
+  const withMissingKey = { ...sshd.config, privateKey: undefined, privateKeyPath: path.join(world.out, 'missing') }
+  await environment.save(withMissingKey, { clearSecrets: ['privateKey'] })
+  const reasons = async () => reasonsOf((await environment.list()).find(({ name }) => name === 'ssh'))
+  await until(async () => (await reasons()).includes('machine.not-applied'), 'the warning')
+  await environment.save(sshd.config)
+  assert.deepEqual(await reasons(), [])
 })

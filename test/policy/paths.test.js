@@ -1,6 +1,6 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { isWithin } = require('../../js/policy/paths')
+const { foldersOf, isWithin } = require('../../js/policy/paths')
 
 const CASES = [
   ['/srv/out', '/srv/out', true],
@@ -25,3 +25,8 @@ for (const [path, folder, expected] of CASES) {
     assert.equal(isWithin(path, folder), expected)
   })
 }
+
+test('a path that cannot be looked at does not widen a grant to the folder above', async () => {
+  const stat = async (path) => (path === '/srv/new.txt' ? undefined : assert.fail('the link was lost'))
+  assert.deepEqual(await foldersOf({ stat }, ['/srv/new.txt', '/home/folder']), ['/srv', '/home/folder'])
+})

@@ -8,6 +8,7 @@ function isSmallJson(value) {
   try {
     return Buffer.byteLength(JSON.stringify(value ?? null)) <= MAX_BY_BYTES
   } catch {
+    // It has a circle or a BigInt, and is refused.
     return false
   }
 }

@@ -163,6 +163,7 @@ function approvalOf(failure, text) {
   try {
     return parseReply(replies.approval, text)
   } catch {
+    // The call still fails, but with nothing that a person could approve.
     return { code: 'BACKEND' }
   }
 }

@@ -106,6 +106,7 @@ async function request(client, address, configured) {
     const location = response.headers.get('location')
     if (!REDIRECTS.includes(response.status) || !location) return response
     await response.data?.cancel()
+    // A name that cannot be resolved earns the next address no trust.
     isFromPlatform = isOwn && !(await resolve(url).catch(() => [])).every(isPublic)
     url = new URL(location, url)
   }

@@ -66,6 +66,7 @@ class Follower {
   /** @returns {Promise<boolean>} False if it was stopped with work left. Rejects when it gives up. */
   async run() {
     const ending = await this.#awaitEnding()
+    // Each call that holds the notice back reports its own failure.
     await Promise.allSettled(this.holds)
     const isDue = ending && !wasKilledOnRequest(ending.job) && !this.watch.isSilent
     return isDue ? this.#post(ending) : !this.isStopped

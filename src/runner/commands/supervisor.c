@@ -80,6 +80,7 @@ static void add_result(const struct run *run, struct message *outcome) {
   if (!run->only_leftovers) cJSON_AddTrueToObject(reply, "promoted");
 }
 
+/* Sending fails only if the runner has gone, and then nobody is left to tell. */
 static void answer(struct run *run) {
   struct message outcome = message_new();
   if (json_bool(run->spec, "background", false))
@@ -167,7 +168,8 @@ static void finish(struct run *run) {
     return;
   }
   const struct exit_status *status = run->only_leftovers ? &run->state->latest : &run->state->shell;
-  job_writer_finish(run->job, &run->log, run->killed ? NULL : status, run->timed_out);
+  job_writer_finish(run->job, &run->log, run->killed ? NULL : status, run->timed_out,
+                    !run->state->empty);
 }
 
 static bool start(struct run *run, const struct launch *launch, struct error *error) {

@@ -128,5 +128,7 @@ bool method_job_kill_all(struct request *request) {
   cJSON_ArrayForEach (record, records)
     if (job_is_running(record)) killed &= kill_job(request, json_string(record, "folder", ""));
   cJSON_Delete(records);
-  return killed;
+  bool all = json_bool(request->params, "all", false);
+  return killed && job_store_expect_all_listed(request->session->job_store,
+                                               all ? NULL : request->conversation, &request->error);
 }

@@ -1,5 +1,6 @@
 #include "runner/jobs/store.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +10,10 @@
 #include "runner/os/system.h"
 #include "runner/os/thread.h"
 #include "runner/process/os/lockfile.h"
+#include "workspace/listing.h"
+#include "workspace/path.h"
+#include "workspace/problem.h"
+#include "workspace/walk.h"
 
 enum {
   MAX_RUNNING_EACH = 16,
@@ -137,6 +142,17 @@ void job_begin_kill(const char *folder) {
   free(path);
 }
 
+static bool expect_no_survivors(const char *folder, struct error *error) {
+  /* A record that has gone since says nothing either way. */
+  cJSON *record = job_record_read(folder, &(struct error){0});
+  bool has_survivors = json_bool(record, "survivors", false);
+  cJSON_Delete(record);
+  return !has_survivors ||
+         error_set(
+             error, FAIL_IO,
+             "kill the job: some of its processes are another user's or are stuck, and still run");
+}
+
 /* A supervisor keeps its lock until the last process is gone and the ending is recorded. */
 bool job_kill(const char *folder, struct error *error) {
   char *path = job_record_path(folder);
@@ -152,5 +168,39 @@ bool job_kill(const char *folder, struct error *error) {
   }
   lockfile_watch_free(watch);
   free(path);
-  return !running || error_set(error, FAIL_TIMEOUT, "kill the job: its supervisor does not answer");
+  return running ? error_set(error, FAIL_TIMEOUT, "kill the job: its supervisor does not answer")
+                 : expect_no_survivors(folder, error);
+}
+
+static bool runs_unlisted(const char *store, const char *name) {
+  char *folder = path_join(store, name), *path = job_record_path(folder);
+  cJSON *record = job_record_read(folder, &(struct error){0});
+  bool runs = !record && lockfile_is_held(path);
+  cJSON_Delete(record);
+  free(path);
+  free(folder);
+  return runs;
+}
+
+bool job_store_expect_all_listed(const char *store, const char *conversation, struct error *error) {
+  struct place place;
+  struct listing listing = {0};
+  handle folder;
+  place_find(&place, store, KEEP_LAST_LINK, NULL);
+  int problem = place_open_folder(&place, &folder);
+  if (!problem) problem = listing_read(&listing, folder);
+  bool listed = !problem || problem == ENOENT ||
+                problem_report(&(struct subject){"list the jobs in", store, error}, problem);
+  for (size_t i = 0; listed && i < listing.count; i++) {
+    const char *name = listing.names[i];
+    if (is_job_name(name, conversation) && runs_unlisted(store, name))
+      listed =
+          error_set(error, FAIL_UNSUPPORTED,
+                    "read the job %s: it runs, but its record is damaged or of a newer version",
+                    strchr(name, '.') + 1);
+  }
+  listing_fini(&listing);
+  handle_close(&folder);
+  place_fini(&place);
+  return listed;
 }

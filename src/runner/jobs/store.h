@@ -20,3 +20,5 @@ bool job_store_make_room(const char *store, const char *conversation, struct err
 void job_begin_kill(const char *folder);
 /* Returns once the job no longer runs. */
 bool job_kill(const char *folder, struct error *);
+/* Fails if job_store_list() may leave out a job that runs. */
+bool job_store_expect_all_listed(const char *store, const char *conversation, struct error *);

@@ -156,14 +156,15 @@ uint64_t job_writer_save_log(struct job_writer *writer, const struct capture *lo
 }
 
 void job_writer_finish(struct job_writer *writer, const struct capture *log,
-                       const struct exit_status *status, bool timed_out) {
+                       const struct exit_status *status, bool timed_out, bool survivors) {
   restore_if_removed(writer);
   job_log_save(&writer->log, writer->folder, log, true);
   cJSON *line = cJSON_CreateObject();
   cJSON_AddStringToObject(line, "state", status ? "exited" : "killed");
   cJSON_AddNumberToObject(line, "endedAt", (double)clock_wall_ms());
   exit_status_add(line, status ? status : &EXIT_KILLED, timed_out);
-  append_line(writer, line);
+  if (survivors) cJSON_AddTrueToObject(line, "survivors");
+  (void)append_line(writer, line); /* without its ending, the job reads as lost */
   writer_free(writer);
 }
 

@@ -19,8 +19,8 @@ unsigned job_writer_restorations(const struct job_writer *);
 /* Also puts back a removed folder. Returns when to call it again even if there is no new output. */
 uint64_t job_writer_save_log(struct job_writer *, const struct capture *log);
 
-/* These free the writer. `status` is NULL for a job that was killed. */
+/* These free the writer. `status` is NULL for a job that was killed, which may have `survivors`. */
 void job_writer_finish(struct job_writer *, const struct capture *log,
-                       const struct exit_status *status, bool timed_out);
+                       const struct exit_status *status, bool timed_out, bool survivors);
 /* For a command that never started. */
 void job_writer_discard(struct job_writer *);

@@ -39,7 +39,7 @@ char *query_login_path(struct dispatcher *dispatcher, const cJSON *env) {
     return NULL;
   }
   buffer_append_string(&spec.body, question);
-  struct error ignored = {0};
+  struct error ignored = {0}; /* commands then keep the PATH that the runner has */
   char *answer = ask(dispatcher, &spec, &ignored);
 
   const char *line = answer ? strstr(answer, marker) : NULL;

@@ -2,6 +2,7 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { problem } = require('../../support/e2b')
+const { until } = require('../../support/service')
 const { setUp } = require('./setup')
 
 const refuse = () => problem(401, 'unauthorized access')
@@ -42,4 +43,14 @@ test('a failed connection test says that its sandbox is left', async (t) => {
   e2b.intercept('kill', refuse, Infinity)
   await assert.rejects(tryOut(), { reason: 'e2b.sandbox-unreachable', message: /sandbox could not be removed/ })
   await Promise.all([...e2b.sandboxes.values()].map((sandbox) => sandbox.kill()))
+})
+
+test('an idle sandbox that cannot be paused is a warning until it is', async (t) => {
+  const { e2b, bot } = await setUp(t, { machine: { idleMs: 200 } })
+  e2b.intercept('pause', refuse, Infinity)
+  const id = await bot.mark('a')
+  await until(async () => reasonsOf(await bot.info()).includes('sandbox.upkeep-failed'), 'the warning')
+  e2b.heal()
+  await bot.reaches(id, 'paused')
+  await until(async () => reasonsOf(await bot.info()).length === 0, 'the warning to go')
 })

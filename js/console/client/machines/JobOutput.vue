@@ -35,6 +35,7 @@ async function append(more: string) {
 }
 
 const reader = openStream('jobOutput', props.job).readable.getReader()
+// A stream that has failed refuses the cancel with the error that is shown already.
 onScopeDispose(() => reader.cancel().catch(() => {}))
 
 async function follow() {

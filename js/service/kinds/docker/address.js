@@ -72,6 +72,7 @@ async function discoverEngine(surroundings) {
   if (platform === 'win32') return { host: WINDOWS_PIPE }
   const sockets = usualSockets(surroundings)
   for (const socket of sockets) {
+    // The error below names each place that was tried.
     const stats = await fs.stat(socket).catch(() => undefined)
     if (stats?.isSocket()) return { host: `unix://${socket}` }
   }

@@ -38,6 +38,7 @@ function unescapeLeniently(text) {
   try {
     return decodeURIComponent(text)
   } catch {
+    // A stray % stands for itself.
     return text
   }
 }

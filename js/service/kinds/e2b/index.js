@@ -47,6 +47,7 @@ const apiUrlOf = ({ apiUrl, domain = DEFAULT_DOMAIN }) => apiUrl ?? `https://api
 /** What Node itself trusts. Like Node, this does without an extra file that cannot be read. */
 async function readAuthorities() {
   const file = process.env.NODE_EXTRA_CA_CERTS
+  // Node warned of an unreadable file when it started, and goes on without it too.
   const extra = file ? await fs.readFile(file, 'utf8').catch(() => '') : ''
   return [...tls.rootCertificates, extra.trimStart()].join('\n')
 }

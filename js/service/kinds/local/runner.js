@@ -30,6 +30,7 @@ async function isInstalled(file, bytes) {
     await fs.access(file, fs.constants.X_OK)
     return bytes.equals(await fs.readFile(file))
   } catch {
+    // Installing it again reports any lasting fault.
     return false
   }
 }

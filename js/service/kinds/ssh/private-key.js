@@ -56,6 +56,7 @@ function readOpensshHead(bytes) {
     file.string() // the private part
     return { cipher, rounds, type }
   } catch {
+    // The caller refuses the key as damaged.
     return undefined
   }
 }

@@ -52,6 +52,7 @@ static struct ruleset_attributes attributes_for(long abi) {
   return attributes;
 }
 
+/* A rule that fails allows nothing, which the command then reports. */
 static void add_open_rule(int ruleset, int file, uint64_t allowed) {
   struct path_beneath rule = {allowed, file};
   syscall(CALL_ADD_RULE, (long)ruleset, (long)RULE_PATH_BENEATH, &rule, 0L);
