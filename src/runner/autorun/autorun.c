@@ -17,12 +17,17 @@ enum {
   MAX_SCANNED_ENTRIES = 200000,
 };
 
+/* What one folder's entries say about the paths below it. */
+struct findings {
+  bool is_git_folder;
+  struct buffer targets; /* real paths that programs load, each with a NUL */
+};
+
 struct search {
   const struct boundary *boundary;
-  const char *path;   /* the real path in question */
-  const char *folder; /* the one above it that is being read */
+  const char *folder;
   unsigned config_files;
-  bool found;
+  struct findings *findings;
 };
 
 static bool is_windows(const char *path) {
@@ -34,14 +39,12 @@ bool autorun_is_named(const struct boundary *boundary, const char *path) {
   return autorun_path_is_named(below ? below : path + syntax_anchor_length(path), is_windows(path));
 }
 
-/* Programs load what is at `target`. A path above it counts too, since a folder could be moved
- * there. A target that holds the whole workspace says nothing about one file in it. */
+/* A target that holds the whole workspace says nothing about one file in it. */
 static void note_target(struct search *search, const char *target) {
   struct place place;
   place_find(&place, target, FOLLOW_LAST_LINK, search->boundary);
   if (!path_below(search->boundary->root, place.path))
-    search->found |= path_below_any_case(search->path, place.path) ||
-                     path_below_any_case(place.path, search->path);
+    buffer_append(&search->findings->targets, place.path, strlen(place.path) + 1);
   place_fini(&place);
 }
 
@@ -63,7 +66,7 @@ static bool may_be_link(enum entry_type type) {
 static bool visit_link(void *context, const char *name, enum entry_type type) {
   const struct links *links = context;
   if (may_be_link(type)) note_entry(links->search, links->folder, name);
-  return !links->search->found;
+  return true;
 }
 
 /* A folder that cannot be read has nothing to visit. */
@@ -120,7 +123,7 @@ static void note_git_config(struct search *search, const char *path) {
     disk_read(place.path, &text);
   place_fini(&place);
   char *own_folder = path_parent(path);
-  for (const char *line = buffer_string(&text); *line && !search->found;) {
+  for (const char *line = buffer_string(&text); *line;) {
     char *included = note_setting(search, line, "path", own_folder);
     if (included) note_git_config(search, included);
     free(included);
@@ -156,25 +159,62 @@ static bool visit_neighbour(void *context, const char *name, enum entry_type typ
   bool is_above_workspace = rest && *rest;
   if (autorun_name_is(name, ".git")) note_repository(search, name);
   if (autorun_name_is(name, "head") && type != ENTRY_FOLDER && !is_above_workspace)
-    search->found = true;
+    search->findings->is_git_folder = true;
   if (autorun_name_is(name, "pyvenv.cfg") || autorun_name_is(name, "conda-meta"))
     note_environment(search);
-  if (may_be_link(type) && autorun_path_is_named(name, is_windows(search->path)))
+  if (may_be_link(type) && autorun_path_is_named(name, is_windows(search->folder)))
     note_entry(search, search->folder, name);
-  return !search->found;
+  return true;
+}
+
+static void release_findings(void *findings) {
+  buffer_fini(&((struct findings *)findings)->targets);
+  free(findings);
+}
+
+void autorun_cache_fini(struct autorun_cache *cache) {
+  path_map_fini(&cache->folders, release_findings);
+}
+
+static const struct findings *findings_in(struct autorun_cache *cache,
+                                          const struct boundary *boundary, const char *folder) {
+  struct findings *findings = path_map_get(&cache->folders, folder);
+  if (findings) return findings;
+  struct search search = {boundary, folder, .findings = memory_alloc(sizeof *findings)};
+  visit_folder(&search, folder, visit_neighbour, &search);
+  path_map_set(&cache->folders, folder, search.findings);
+  return search.findings;
+}
+
+/* A path above a target counts too, since a folder could be moved there. */
+static bool findings_cover(const struct findings *findings, const char *path) {
+  const struct buffer *targets = &findings->targets;
+  for (size_t at = 0; at < targets->length; at += strlen(targets->data + at) + 1) {
+    const char *target = targets->data + at;
+    if (path_below_any_case(path, target) || path_below_any_case(target, path)) return true;
+  }
+  return findings->is_git_folder;
+}
+
+bool autorun_covers_cached(struct autorun_cache *cache, const struct boundary *boundary,
+                           const char *real_path) {
+  bool found = autorun_is_named(boundary, real_path);
+  char *folder = string_copy(real_path);
+  while (!found && path_depth(folder) > 0) {
+    char *parent = path_parent(folder);
+    free(folder);
+    folder = parent;
+    found = findings_cover(findings_in(cache, boundary, folder), real_path);
+  }
+  free(folder);
+  return found;
 }
 
 bool autorun_covers(const struct boundary *boundary, const char *real_path) {
-  struct search search = {boundary, real_path, .found = autorun_is_named(boundary, real_path)};
-  char *folder = string_copy(real_path);
-  while (!search.found && path_depth(folder) > 0) {
-    char *parent = path_parent(folder);
-    free(folder);
-    search.folder = folder = parent;
-    visit_folder(&search, folder, visit_neighbour, &search);
-  }
-  free(folder);
-  return search.found;
+  struct autorun_cache cache = {0};
+  bool found = autorun_covers_cached(&cache, boundary, real_path);
+  autorun_cache_fini(&cache);
+  return found;
 }
 
 struct scan {
