@@ -36,6 +36,13 @@ char *path_parent(const char *path) {
   return string_copy_n(path, slash ? (size_t)(slash - path) : anchor);
 }
 
+bool path_ascend(char *path) {
+  char *rest = path + syntax_anchor_length(path), *slash = strrchr(rest, '/');
+  if (!*rest) return false;
+  *(slash ? slash : rest) = '\0';
+  return true;
+}
+
 size_t path_depth(const char *path) {
   const char *rest = path + syntax_anchor_length(path);
   size_t depth = *rest ? 1 : 0;

@@ -20,6 +20,8 @@ bool path_ends_with(const char *path, const char *end);
 
 /* An anchor is its own parent. */
 char *path_parent(const char *path);
+/* The same in place. Returns false for an anchor. */
+bool path_ascend(char *path);
 /* The number of components after the anchor. */
 size_t path_depth(const char *path);
 /* The part of `path` below `folder`: "" if they are equal, and NULL if it lies elsewhere. */

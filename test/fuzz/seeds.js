@@ -84,6 +84,8 @@ function e2bScripts() {
 
 const [GREET, CALL, SETTLE, STREAMS] = [0, 1, 11, 12]
 const FAILURE = json({ code: 'IO', message: 'm', reason: 'r' })
+const FILE_STATE = '1 1a4 0 0 1 3 7 5f5e100 0 ab'
+const FOLDER_STATE = '2 1ed 0 0 2 0 8 5f5e100 0 0'
 const JOB = { format: 1, id: 'a', conversation: 'c', command: 'true', state: 'running', startedAt: 1 }
 
 module.exports = {
@@ -155,6 +157,28 @@ module.exports = {
       '\0\xfe\xff\0a',
       '\0\xef\xbb\xbfa',
       '\0\x84\x31\x95\x33a',
+    ],
+  },
+  undo_journal: {
+    maxBytes: 1500,
+    inputs: [
+      lines(
+        { format: 1, by: {} },
+        { step: '1', path: '/w/a', before: FILE_STATE, after: FILE_STATE, held: '2 0 1 0' },
+        { step: '2', path: '/w/a', before: FILE_STATE, after: FILE_STATE, lost: 'overwritten' },
+        { step: '3', path: '/w/b', from: '/w/a', before: FILE_STATE, after: FILE_STATE },
+        { step: '3', path: '/w/a', after: '3 1ff 0 0 1 1 9 0 0 0', afterTarget: 'b' },
+        { step: '2', retracted: true },
+        { flags: 1 },
+      ),
+      lines(
+        { format: 1 },
+        { step: '1', path: '/w/d/a', after: FILE_STATE },
+        { step: '2', path: '/w/d/a', before: FILE_STATE, lost: 'too-large' },
+        { step: '3', path: '/w/e', from: '/w/d', before: FOLDER_STATE, after: FOLDER_STATE },
+        { step: '4', path: '/w/e', before: FOLDER_STATE },
+        { step: '1', path: '/w', before: FOLDER_STATE, after: FOLDER_STATE },
+      ),
     ],
   },
   job_records: {

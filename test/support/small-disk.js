@@ -3,11 +3,14 @@ const { execFileSync } = require('node:child_process')
 const fs = require('node:fs')
 const { temporaryFolder } = require('./service')
 
+const mounted = []
+process.prependListener('exit', () => mounted.forEach((folder) => execFileSync('umount', ['--lazy', folder])))
+
 /** `inodes: 0` sets no limit. It is unmounted when the process exits. */
 function smallDisk({ megabytes, inodes = 0 }) {
   const folder = temporaryFolder()
   execFileSync('mount', ['-t', 'tmpfs', '-o', `size=${megabytes}m,nr_inodes=${inodes},mode=755`, 'tmpfs', folder])
-  process.prependListener('exit', () => execFileSync('umount', ['--lazy', folder]))
+  mounted.push(folder)
   return folder
 }
 

@@ -51,6 +51,7 @@ async function connect(t, site, { undo, launcher = [], spawn, ...session } = {})
   const limits = { enabled: true, maxBytes: 100 * MIB, maxAgeMs: 7 * DAY_MS, ...undo }
   const hello = { root: site.root, undo: limits, ...session }
   const runner = await startRunner(t, [...launcher, site.program], hello, spawn)
+  runner.child.stdin.on('error', () => {}) // a call to a runner that was killed fails by itself
   const send = (method, params, input) => runner.call({ method, conversation: 'first', ...params }, input)
   const call = async (...request) => (await send(...request)).reply
   const linesOf = ({ output }) => output.toString().split('\n').filter(Boolean).map((line) => JSON.parse(line))

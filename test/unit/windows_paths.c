@@ -179,6 +179,22 @@ static void reparse_data_that_is_cut_short_is_refused(void **state) {
   buffer_fini(&data);
 }
 
+static void a_junction_is_written_as_windows_lays_it_out(void **state) {
+  (void)state;
+  /* The tag, the length of the rest, and the offset and length of each name. */
+  static const uint16_t header[] = {0x0003, 0xA000, 36, 0, 0, 16, 18, 8};
+  static const uint16_t names[] = u"\\?\?\\C:\\a\0C:\\a";
+  struct buffer data = {0};
+  reparse_write_junction(&data, "C:/a");
+  assert_int_equal(data.length, sizeof header + sizeof names);
+  assert_memory_equal(data.data, header, sizeof header);
+  assert_memory_equal(data.data + sizeof header, names, sizeof names);
+  char *target = NULL;
+  assert_int_equal(reparse_read_target(data.data, data.length, &target), 0);
+  assert_new_string(target, "C:/a");
+  buffer_fini(&data);
+}
+
 static void only_the_names_of_files_are_accepted(void **state) {
   (void)state;
   static const char *const refused[] = {
@@ -239,6 +255,7 @@ int main(void) {
       cmocka_unit_test(the_verdict_is_on_where_a_junction_leads),
       cmocka_unit_test(a_share_is_not_opened_before_a_person_agrees),
       cmocka_unit_test(reparse_data_that_is_cut_short_is_refused),
+      cmocka_unit_test(a_junction_is_written_as_windows_lays_it_out),
       cmocka_unit_test(only_the_names_of_files_are_accepted),
       cmocka_unit_test(any_name_of_windows_survives_as_text),
       cmocka_unit_test(arguments_are_quoted_as_the_c_runtime_reads_them),

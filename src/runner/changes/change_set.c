@@ -17,13 +17,21 @@ static bool is_folder(const struct change *change) {
   return change->before.entry.type == ENTRY_FOLDER || change->after.entry.type == ENTRY_FOLDER;
 }
 
-/* What this set had written itself need not be held: the change before holds what counts. */
+/* What this set had written itself need not be held: the change before holds what counts. And a
+ * folder that one step removed and made again need not go to come back. */
+static bool can_absorb(const struct journal_entry *entry, const struct journal_entry *earlier) {
+  const struct change *change = &entry->change, *previous = &earlier->change;
+  if (change->from || previous->from) return false;
+  if (is_folder(change))
+    return entry->step == earlier->step && !previous->loss &&
+           change_kind(previous) == CHANGE_REMOVED && change_kind(change) == CHANGE_ADDED;
+  return change->loss && (!state_exists(&previous->before) || previous->held.file) &&
+         state_exists(&change->before) && state_matches(&change->before, &previous->after);
+}
+
 static void absorb_previous(struct change_set *set, struct history *history, uint32_t index) {
+  if (!can_absorb(&set->journal.entries[index], &set->journal.entries[history->last])) return;
   struct change *change = change_set_at(set, index), *previous = change_set_at(set, history->last);
-  bool replaced_contents = !state_exists(&previous->before) || previous->held.file;
-  if (!change->loss || change->from || previous->from || !replaced_contents ||
-      !state_exists(&change->before) || !state_matches(&change->before, &previous->after))
-    return;
   struct file_state unheld = change->before;
   change->before = previous->before;
   change->held = previous->held;

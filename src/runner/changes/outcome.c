@@ -40,22 +40,33 @@ bool undo_has_effect(const struct undo *undo, size_t index) {
          state_exists(&change_set_at(&undo->set, history->last)->after);
 }
 
-/* Nothing is there, or what was there before the set. */
-static bool is_vacated(const struct undo *undo, const char *path) {
-  const struct change *original = path_map_get(&undo->originals, path);
-  return !undo_compare(undo, path, &(struct file_state){0}) ||
-         (original && !undo_compare(undo, path, &original->before));
+/* Nothing is there, or what another history than this change's once found there. */
+static bool is_vacated(const struct undo *undo, size_t index, const char *path) {
+  struct place place;
+  struct file_state now = {0};
+  int problem = undo_find(undo, &place, path) ? place.problem : ENOENT;
+  if (!problem) problem = state_read(&now, place.folder, place.name);
+  bool is_explained = problem == ENOENT || problem == ENOTDIR;
+  const struct former *former = problem ? NULL : path_map_get(&undo->formers, path);
+  for (; former && !is_explained; former = former->earlier) {
+    size_t other = (size_t)(former - undo->former_list);
+    is_explained = undo->set.links[other].history != undo->set.links[index].history &&
+                   state_matches(&now, &change_set_at(&undo->set, other)->before);
+  }
+  state_fini(&now);
+  place_fini(&place);
+  return is_explained;
 }
 
 bool undo_is_done(struct undo *undo, size_t index, bool needs_entry) {
   const char *path = change_set_at(&undo->set, index)->path;
-  bool has_left = is_vacated(undo, path);
+  bool has_left = is_vacated(undo, index, path);
   for (uint32_t i = (uint32_t)index; i != NO_INDEX; i = undo->set.links[i].previous) {
     const struct change *change = change_set_at(&undo->set, i);
     const char *old_path = change_old_path(change);
     if (!has_left && strcmp(old_path, path) != 0) continue;
     if (state_exists(&change->before) ? !undo_compare(undo, old_path, &change->before)
-                                      : !needs_entry && is_vacated(undo, old_path)) {
+                                      : !needs_entry && is_vacated(undo, index, old_path)) {
       undo_progress(undo, index)->done_from = undo->set.journal.entries[i].step;
       return true;
     }

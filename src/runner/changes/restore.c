@@ -3,10 +3,12 @@
  *   1. Each is checked against what is there. Folders are made writable, and added files go.
  *   2. Removed folders come back, where their names are free.
  *   3. Moved entries go back, each after the one that has its old name. If that is a circle, or a
- *      folder that has yet to go, the entry is parked under a name of its own.
+ *      folder that has yet to go, the entry is parked under a name of its own. Nothing takes the
+ *      name that it leaves.
  *   4. Added folders go, deepest first.
- *   5. All the rest comes back, the parked entries included.
- *   6. Folders get their modes, deepest first. */
+ *   5. Parked entries whose old names are still not free return to where they were.
+ *   6. All the rest comes back.
+ *   7. Folders get their modes, deepest first. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,7 +34,7 @@ struct task {
 struct step {
   struct undo *undo;
   struct task *tasks; /* sorted by path, so a folder comes before its entries */
-  size_t count;
+  size_t count, parked_count;
   struct path_map occupants; /* the task of each added folder and each move, by its new path */
 };
 
@@ -67,6 +69,12 @@ static int find_vacancy(struct undo *undo, struct place *place, const char *path
   return problem;
 }
 
+static int set_metadata_at(struct undo *undo, const struct place *place,
+                           const struct entry *wanted) {
+  return recorded_set_metadata(undo->recording, located_at(place), wanted,
+                               set_vouches_for(&undo->set.set, wanted));
+}
+
 static int set_metadata(struct undo *undo, const char *path, const struct entry *wanted) {
   struct place place;
   int problem = find_entry(undo, &place, path);
@@ -75,8 +83,7 @@ static int set_metadata(struct undo *undo, const char *path, const struct entry 
                  now->group == wanted->group &&
                  (now->type == ENTRY_FOLDER || time_equals(now->modified, wanted->modified));
   if (!problem && now->type != wanted->type) problem = PROBLEM_CHANGED;
-  if (!problem && !is_same)
-    problem = recorded_set_metadata(undo->recording, located_at(&place), wanted);
+  if (!problem && !is_same) problem = set_metadata_at(undo, &place, wanted);
   place_fini(&place);
   return problem;
 }
@@ -100,10 +107,7 @@ static int take_away(struct undo *undo, const struct change *change) {
  * there. NULL if that is not in the workspace. */
 static char *parking_path(const struct undo *undo, const struct task *task) {
   char *folder = path_parent(task->change->from), *other = path_parent(task->change->path);
-  while (!path_below(other, folder) && path_depth(folder) > 0) {
-    char *parent = path_parent(folder);
-    free(folder);
-    folder = parent;
+  while (!path_below(other, folder) && path_ascend(folder)) {
   }
   char *name = string_format(".chatluna-undo-%s-%u", json_string(undo->request->params, "id", ""),
                              (unsigned)task->index);
@@ -116,11 +120,40 @@ static char *parking_path(const struct undo *undo, const struct task *task) {
   return NULL;
 }
 
+static void note_parked(struct step *step, struct task *task) {
+  task->stage = STAGE_PARKED;
+  step->parked_count++;
+  path_map_set(&step->occupants, task->change->path, task);
+}
+
+/* Whether this path, or one above it, belongs to an entry that has yet to go, or to a parked one,
+ * which may have to return. */
+static bool is_taken(const struct step *step, const char *real_path) {
+  if (step->occupants.count == 0) return false;
+  /* A disk that ignores case has the entry under its own spelling. */
+  struct place place;
+  (void)undo_find(step->undo, &place, real_path);
+  const char *rest = path_below_any_case(place.path, real_path);
+  char *path = string_copy(rest && !*rest ? place.path : real_path);
+  place_fini(&place);
+  const struct task *task;
+  do task = path_map_get(&step->occupants, path);
+  while (!(task && task->stage != STAGE_DONE) && path_ascend(path));
+  free(path);
+  return task && task->stage != STAGE_DONE;
+}
+
 static bool is_parked(const struct undo *undo, const struct task *task) {
   char *path = task->change->from ? parking_path(undo, task) : NULL;
   bool is_there = path && !undo_compare(undo, path, &task->change->after);
   free(path);
   return is_there;
+}
+
+/* Whether the folder is as a run that was cut short leaves one that it is working in. */
+static bool is_left_writable(const struct undo *undo, const char *path, struct file_state folder) {
+  folder.entry.mode |= OWNER_RIGHTS;
+  return undo->is_repeat && is_folder(&folder) && !undo_compare(undo, path, &folder);
 }
 
 /* Whether a removed entry's name is free shows only when its turn comes. */
@@ -131,11 +164,12 @@ static void check(struct step *step, struct task *task) {
   bool may_look_done = is_removal && !is_folder(&change->before) && undo->is_repeat;
   if (may_look_done && undo_is_done(undo, task->index, true)) return;
   if (is_parked(undo, task)) {
-    task->stage = STAGE_PARKED;
+    note_parked(step, task);
     return;
   }
   int problem = is_removal ? 0 : undo_compare(undo, change->path, &change->after);
   if (problem && undo_is_done(undo, task->index, false)) return;
+  if (problem && is_left_writable(undo, change->path, change->after)) problem = 0;
   if (problem)
     undo_conclude(undo, task->index, problem);
   else if (change->loss)
@@ -178,13 +212,13 @@ static void begin(struct step *step, struct task *task) {
 
 static int make_folder(struct undo *undo, struct task *task) {
   const struct change *change = task->change;
+  struct entry writable = change->before.entry;
+  writable.mode |= OWNER_RIGHTS;
   struct place place;
   int problem = find_vacancy(undo, &place, change->path);
-  if (!problem) problem = recorded_make_folder(undo->recording, located_at(&place));
+  if (!problem) problem = undo_make_folder(undo, &place, &writable);
   place_fini(&place);
   if (problem) return problem;
-  /* At once, or a private folder would be open to others while it fills. */
-  (void)make_writable(undo, change->path, change->before.entry);
   task->final_mode = &change->before.entry;
   folder_times_note_made(undo, change);
   return 0;
@@ -192,7 +226,7 @@ static int make_folder(struct undo *undo, struct task *task) {
 
 static void make_folder_early(struct step *step, struct task *task) {
   if (task->kind == CHANGE_REMOVED && is_folder(&task->change->before) &&
-      !make_folder(step->undo, task))
+      !is_taken(step, task->change->path) && !make_folder(step->undo, task))
     finish(step, task, 0);
 }
 
@@ -217,31 +251,13 @@ static int move_back(struct undo *undo, const struct change *change, const char 
   return problem ? problem : set_metadata(undo, change->from, &change->before.entry);
 }
 
-/* The task whose entry has this path, or that of a folder above it, and has yet to go. A disk that
- * ignores case gives the entry's own spelling. */
-static struct task *find_occupant(const struct step *step, const char *path) {
-  struct place place;
-  bool is_exact = undo_find(step->undo, &place, path);
-  char *blocked = string_copy(place.path);
-  size_t same = 0;
-  while (path[same] && path[same] == blocked[same]) same++;
-  size_t start = !is_exact ? same : (size_t)(place.name - place.path);
-  bool is_blocked = is_exact ? place.problem == 0 || place.problem == ENOTDIR
-                             : path_below_any_case(place.path, path) != NULL;
-  if (is_blocked && path_depth(blocked) > 0) blocked[start + strcspn(blocked + start, "/")] = '\0';
-  struct task *task = is_blocked ? path_map_get(&step->occupants, blocked) : NULL;
-  free(blocked);
-  place_fini(&place);
-  return task && (task->stage == STAGE_WAITING || task->stage == STAGE_FOLLOWED) ? task : NULL;
-}
-
 static void move_or_park(struct step *step, struct task *task) {
   const struct change *change = task->change;
-  char *parking = find_occupant(step, change->from) ? parking_path(step->undo, task) : NULL;
+  char *parking = is_taken(step, change->from) ? parking_path(step->undo, task) : NULL;
   int problem = parking ? move(step->undo, change, change->path, parking)
                         : move_back(step->undo, change, change->path);
   if (parking && !problem)
-    task->stage = STAGE_PARKED;
+    note_parked(step, task);
   else
     finish(step, task, problem);
   free(parking);
@@ -268,19 +284,39 @@ static void remove_added_folder(struct step *step, struct task *task) {
   finish(step, task, problem);
 }
 
-/* If its old name is not free after all, it returns to the one that it had. */
-static void unpark(struct step *step, struct task *task) {
+static void give_up_parked(struct step *step, struct task *task, int problem) {
   struct undo *undo = step->undo;
   char *parking = parking_path(undo, task);
-  int problem = move_back(undo, task->change, parking);
-  if (problem && is_parked(undo, task) && move(undo, task->change, parking, task->change->path)) {
+  if (is_parked(undo, task) && move(undo, task->change, parking, task->change->path)) {
     char *escaped = escape_encode(parking), *message = string_format("it is now at %s", escaped);
     undo_leave(undo, task->index, "failed", message);
     free(message);
     free(escaped);
   }
   finish(step, task, problem);
+  step->parked_count--;
   free(parking);
+}
+
+/* Its return takes the name that its follower was waiting for. */
+static void return_if_blocked(struct step *step, struct task *task) {
+  for (; task && task->stage == STAGE_PARKED; task = task->follower) {
+    struct place place;
+    bool is_free = undo_find(step->undo, &place, task->change->from) && place.problem == ENOENT;
+    place_fini(&place);
+    if (is_free) return;
+    give_up_parked(step, task, EEXIST);
+  }
+}
+
+static void unpark(struct step *step, struct task *task) {
+  char *parking = parking_path(step->undo, task);
+  int problem = move_back(step->undo, task->change, parking);
+  free(parking);
+  if (problem)
+    give_up_parked(step, task, problem);
+  else
+    finish(step, task, 0);
 }
 
 static bool has_kept_contents(const struct change *change) {
@@ -290,16 +326,29 @@ static bool has_kept_contents(const struct change *change) {
   return before->target && after->target && strcmp(before->target, after->target) == 0;
 }
 
+/* It applies to every name of the file: so one may have been restored through another, and none may
+ * have been added since. */
+static int restore_metadata(struct undo *undo, const struct place *place,
+                            const struct change *change) {
+  bool is_file = place->entry.type == ENTRY_FILE;
+  if (is_file && place->entry.links > change->after.entry.links) return PROBLEM_CHANGED;
+  int problem = undo_compare_at(place, &change->after);
+  if (problem) return undo_compare_at(place, &change->before) ? problem : 0;
+  return set_metadata_at(undo, place, &change->before.entry);
+}
+
 /* Bringing back the rest of the step may have taken minutes, so it looks once more. */
 static int put_back(struct undo *undo, const struct change *change) {
   bool replaces = state_exists(&change->after);
   struct place place;
   int problem = (replaces ? find_entry : find_vacancy)(undo, &place, change->path);
-  if (!problem && replaces) problem = undo_compare_at(&place, &change->after);
-  if (!problem && has_kept_contents(change))
-    problem = recorded_set_metadata(undo->recording, located_at(&place), &change->before.entry);
-  else if (!problem)
-    problem = undo_put_back(undo, change, &place, replaces ? RENAME_REPLACING : RENAME_IF_ABSENT);
+  if (!problem && has_kept_contents(change)) {
+    problem = restore_metadata(undo, &place, change);
+  } else {
+    if (!problem && replaces) problem = undo_compare_at(&place, &change->after);
+    if (!problem)
+      problem = undo_put_back(undo, change, &place, replaces ? RENAME_REPLACING : RENAME_IF_ABSENT);
+  }
   place_fini(&place);
   return problem;
 }
@@ -312,10 +361,15 @@ static void bring_back(struct step *step, struct task *task) {
     return;
   }
   int problem = is_folder(&change->before) ? make_folder(undo, task) : put_back(undo, change);
-  if (problem == EEXIST && undo_is_done(undo, task->index, true))
+  if (problem == EEXIST && undo_is_done(undo, task->index, true)) {
     task->stage = STAGE_DONE;
-  else
-    finish(step, task, problem);
+    return;
+  }
+  if (problem == EEXIST && is_left_writable(undo, change->path, change->before)) {
+    task->final_mode = &change->before.entry;
+    problem = 0;
+  }
+  finish(step, task, problem);
 }
 
 static void close_folder(struct step *step, struct task *task) {
@@ -353,10 +407,14 @@ void undo_step(struct undo *undo, size_t start, size_t end) {
   for_each(&step, STAGE_WAITING, DOWNWARDS, make_folder_early);
   for_each(&step, STAGE_WAITING, DOWNWARDS, move_chain);
   for_each(&step, STAGE_WAITING, UPWARDS, remove_added_folder);
+  for (size_t before = 0; before != step.parked_count;) {
+    before = step.parked_count;
+    for_each(&step, STAGE_PARKED, DOWNWARDS, return_if_blocked);
+  }
+  path_map_fini(&step.occupants, NULL); /* which ends the reservations */
   for_each(&step, STAGE_WAITING, DOWNWARDS, make_folder_early);
   for_each(&step, STAGE_PARKED, DOWNWARDS, unpark);
   for_each(&step, STAGE_WAITING, DOWNWARDS, bring_back);
   for (size_t i = step.count; i-- > 0;) close_folder(&step, &step.tasks[i]);
-  path_map_fini(&step.occupants, NULL);
   free(step.tasks);
 }

@@ -14,14 +14,6 @@
 
 enum { MAX_ASKED_PATHS = 16 };
 
-/* Cuts off the last component. Returns false at the anchor. */
-static bool ascend(char *path) {
-  char *rest = path + syntax_anchor_length(path), *slash = strrchr(rest, '/');
-  if (!*rest) return false;
-  *(slash ? slash : rest) = '\0';
-  return true;
-}
-
 /* `wanted` has a flag for each path of the request, which this sets if the path covers this one. */
 static bool is_wanted(const struct path_map *wanted, const char *real_path) {
   bool found = false;
@@ -29,7 +21,7 @@ static bool is_wanted(const struct path_map *wanted, const char *real_path) {
   do {
     bool *has_matched = path_map_get(wanted, path);
     if (has_matched) found = *has_matched = true;
-  } while (ascend(path));
+  } while (path_ascend(path));
   free(path);
   return found;
 }
@@ -46,7 +38,7 @@ static void select_removed_parents(struct undo *undo) {
     const struct change *change = change_set_at(&undo->set, i);
     if (!is_selected(undo, i) || !state_exists(&change->before)) continue;
     char *path = string_copy(change_old_path(change));
-    while (ascend(path) && !path_map_get(&parents, path)) path_map_set(&parents, path, undo);
+    while (path_ascend(path) && !path_map_get(&parents, path)) path_map_set(&parents, path, undo);
     free(path);
   }
   for (size_t i = 0; i < undo->set.journal.count; i++) {
@@ -116,7 +108,8 @@ struct objection {
 };
 
 /* `tree` is a folder that moves with all that is in it, or NULL. */
-static enum verdict judge(const struct undo *undo, const char *path, const struct place *tree) {
+static enum verdict judge(const struct undo *undo, struct autorun_cache *cache, const char *path,
+                          const struct place *tree) {
   const struct boundary *boundary = &undo->boundary;
   enum zone zone = tree ? contents_zone(boundary, tree, path) : boundary_zone(boundary, path);
   if (zone == ZONE_PROTECTED) return VERDICT_PROTECTED;
@@ -125,14 +118,17 @@ static enum verdict judge(const struct undo *undo, const char *path, const struc
   bool may_look = zone == ZONE_INSIDE || !syntax_is_share(path) || boundary->opens_shares;
   if (!may_look || !json_bool(undo->request->params, "guardAutorun", false)) return verdict;
   char *within = tree ? autorun_find_within(tree) : NULL;
-  if (within || autorun_covers(boundary, path)) verdict = VERDICT_AUTORUN;
+  if (within || autorun_covers_cached(cache, boundary, path)) verdict = VERDICT_AUTORUN;
   free(within);
   return verdict;
 }
 
 bool undo_may_move_folder(const struct undo *undo, const struct place *folder, const char *to) {
-  return judge(undo, folder->path, folder) <= undo->approved &&
-         judge(undo, to, folder) <= undo->approved;
+  struct autorun_cache cache = {0};
+  bool may = judge(undo, &cache, folder->path, folder) <= undo->approved &&
+             judge(undo, &cache, to, folder) <= undo->approved;
+  autorun_cache_fini(&cache);
+  return may;
 }
 
 static int compare_objections(const void *first, const void *second) {
@@ -141,6 +137,7 @@ static int compare_objections(const void *first, const void *second) {
 }
 
 static size_t find_objections(const struct undo *undo, struct objection *found) {
+  struct autorun_cache cache = {0};
   size_t count = 0;
   for (size_t i = 0; i < undo->set.journal.count && request_check(undo->request); i++) {
     if (!is_selected(undo, i) || !undo_has_effect(undo, i)) continue;
@@ -150,11 +147,13 @@ static size_t find_objections(const struct undo *undo, struct objection *found) 
                    undo_find(undo, &place, change->path) && !place.problem;
     const char *const ends[] = {change->path, change->from};
     for (size_t end = 0; end < COUNT_OF(ends) && ends[end]; end++) {
-      found[count] = (struct objection){ends[end], judge(undo, ends[end], is_tree ? &place : NULL)};
+      found[count] =
+          (struct objection){ends[end], judge(undo, &cache, ends[end], is_tree ? &place : NULL)};
       count += found[count].verdict != VERDICT_FREE;
     }
     place_fini(&place);
   }
+  autorun_cache_fini(&cache);
   qsort(found, count, sizeof *found, compare_objections);
   return count;
 }
@@ -168,7 +167,7 @@ static size_t name_paths(const struct objection *objections, size_t count, char 
     bool is_covered = false;
     for (size_t j = 0; j < named; j++) is_covered |= path_below(path, names[j]) != NULL;
     if (!is_covered && named >= MAX_ASKED_PATHS) {
-      while (!path_below(path, names[named - 1]) && ascend(names[named - 1])) {
+      while (!path_below(path, names[named - 1]) && path_ascend(names[named - 1])) {
       }
       is_covered = path_below(path, names[named - 1]);
     }

@@ -10,11 +10,13 @@
 
 enum { MAX_RESTORED_PATHS = 16 };
 
-static void index_originals(struct undo *undo) {
+static void index_formers(struct undo *undo) {
+  undo->former_list = memory_alloc((undo->set.journal.count + 1) * sizeof *undo->former_list);
   for (size_t i = 0; i < undo->set.journal.count; i++) {
-    struct change *change = change_set_at(&undo->set, i);
-    if (state_exists(&change->before) && !path_map_get(&undo->originals, change_old_path(change)))
-      path_map_set(&undo->originals, change_old_path(change), change);
+    const struct change *change = change_set_at(&undo->set, i);
+    if (!state_exists(&change->before)) continue;
+    undo->former_list[i].earlier = path_map_get(&undo->formers, change_old_path(change));
+    path_map_set(&undo->formers, change_old_path(change), &undo->former_list[i]);
   }
 }
 
@@ -51,7 +53,7 @@ static bool run(struct undo *undo) {
   struct request *request = undo->request;
   undo->progress = memory_alloc((undo->set.history_count + 1) * sizeof *undo->progress);
   if (!undo_select(undo) || !undo_allow(undo)) return false;
-  index_originals(undo);
+  index_formers(undo);
   undo->is_repeat = set_undone(&undo->set.set) != UNDONE_NONE;
   set_mark_undone(&undo->set.set, UNDONE_PARTLY);
   undo->recording = recording_begin(request->session->undo, request->conversation,
@@ -77,7 +79,8 @@ bool method_changes_undo(struct request *request) {
   bool done = change_set_open(&undo.set, request, "undo", SET_OWN) && run(&undo);
   cJSON_Delete(undo.left_paths);
   path_map_fini(&undo.folder_times, free);
-  path_map_fini(&undo.originals, NULL);
+  path_map_fini(&undo.formers, NULL);
+  free(undo.former_list);
   free(undo.progress);
   change_set_close(&undo.set);
   boundary_fini(&undo.boundary);

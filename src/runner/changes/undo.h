@@ -25,6 +25,11 @@ struct progress {
   uint32_t done_from; /* its changes from this step on have been undone already */
 };
 
+/* Chains the changes that found something at one path. */
+struct former {
+  const struct former *earlier;
+};
+
 struct undo {
   struct request *request;
   struct boundary boundary;
@@ -33,7 +38,8 @@ struct undo {
   bool is_limited, is_repeat;
   enum verdict approved;
   struct progress *progress;
-  struct path_map originals;    /* for each path, the first change that found something there */
+  struct former *former_list;   /* by the index of the change */
+  struct path_map formers;      /* the last for each path */
   struct path_map folder_times; /* for folder_times.c */
   uint64_t left_count;
   cJSON *left_paths;
@@ -80,6 +86,9 @@ void undo_conclude(struct undo *, size_t index, int problem);
 /* Puts the old file or link at a place whose parent exists. Returns 0, an errno value, or
  * PROBLEM_MISSING if the set no longer holds it whole. */
 int undo_put_back(struct undo *, const struct change *, const struct place *, enum rename_mode);
+
+/* Makes an empty folder there, which has its mode and owner before it has its name. */
+int undo_make_folder(struct undo *, const struct place *, const struct entry *wanted);
 
 /* folder_times.c */
 

@@ -11,7 +11,7 @@ static bool remove_folder(const struct access *access, struct recording *recordi
   struct buffer culprit = {0};
   int problem =
       recorded_remove_tree(recording, access->request, located_at(&access->place), &culprit);
-  if (culprit.length > 0) {
+  if (culprit.length > 0 && problem < PROBLEM_NOT_HELD) {
     char *below = escape_encode(buffer_string(&culprit));
     char *path = string_format("%s%s", access->subject.path, below);
     problem_report(&(struct subject){"remove", path, access->subject.error}, problem);

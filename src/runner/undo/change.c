@@ -75,7 +75,8 @@ bool state_matches(const struct file_state *now, const struct file_state *record
   const struct entry *a = &now->entry, *b = &recorded->entry;
   if (a->type != b->type) return false;
   if (!state_exists(now)) return true;
-  if (a->number == b->number && (a->owner != b->owner || a->group != b->group)) return false;
+  bool has_same_rights = a->owner == b->owner && a->group == b->group && a->mode == b->mode;
+  if (a->number == b->number && !has_same_rights) return false;
   if (a->type == ENTRY_LINK && now->target && recorded->target)
     return strcmp(now->target, recorded->target) == 0;
   if ((a->mode & 0777) != (b->mode & 0777)) return false;

@@ -41,7 +41,7 @@ bool hold_prepare(struct recording *recording, struct change *change, bool is_de
 void hold_cancel(struct recording *recording, struct change *change) {
   const struct held *held = &change->held;
   if (!held->file) return;
-  if (held->is_original || set_holds_alone(&change->before.entry))
+  if (held->is_original || size_of(change) > MAX_PACKED_BYTES)
     (void)file_remove(recording->set.folder, set_held_name(held).text);
   refund(recording, change);
 }
@@ -85,11 +85,9 @@ static int copy_to_own_file(struct recording *recording, struct held *held, stru
 static void copy(struct recording *recording, struct change *change, struct span source,
                  bool is_deleted) {
   if (!admit(recording, change, is_deleted)) return;
-  const struct entry *old = &change->before.entry;
-  int problem =
-      (set_holds_alone(old) ? copy_to_own_file : append_to_pack)(recording, &change->held, source);
-  if (!problem && old->mode & SET_ID_BITS)
-    (void)file_set_rights(recording->set.folder, set_held_name(&change->held).text, old, true);
+  int problem = source.length <= MAX_PACKED_BYTES
+                    ? append_to_pack(recording, &change->held, source)
+                    : copy_to_own_file(recording, &change->held, source);
   if (!problem) return;
   refund(recording, change);
   change->loss = problem == EAGAIN ? LOSS_UNREADABLE : loss_of_problem(problem);

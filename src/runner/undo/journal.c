@@ -19,7 +19,7 @@ enum { READ_BYTES = 64 * 1024, MAX_LINE_BYTES = 256 * 1024, NANOSECONDS_IN_SECON
 #define MAX_SECONDS (INT64_C(1) << 39)
 
 /* The numbers of a state and of held contents, in the order in which they are written. */
-enum { TYPE, MODE, OWNER, GROUP, SIZE, NUMBER, SECONDS, NANOSECONDS, DIGEST, STATE_FIELDS };
+enum { TYPE, MODE, OWNER, GROUP, LINKS, SIZE, NUMBER, SECONDS, NANOSECONDS, DIGEST, STATE_FIELDS };
 enum { HELD_FILE, HELD_OFFSET, HELD_IS_ORIGINAL, HELD_IS_DELETED, HELD_FIELDS };
 
 /* JSON's own numbers have only 53 bits. */
@@ -65,6 +65,7 @@ static void add_state(cJSON *line, const char *key, const char *target_key,
       [MODE] = entry->mode,
       [OWNER] = entry->owner,
       [GROUP] = entry->group,
+      [LINKS] = entry->links,
       [SIZE] = entry->size,
       [NUMBER] = entry->number,
       [SECONDS] = (uint64_t)entry->modified.seconds,
@@ -120,6 +121,7 @@ static bool read_state(const cJSON *line, const char *key, const char *target_ke
       .mode = (uint32_t)numbers[MODE] & 07777,
       .owner = (uint32_t)numbers[OWNER],
       .group = (uint32_t)numbers[GROUP],
+      .links = (uint32_t)numbers[LINKS],
       .size = numbers[SIZE],
       .number = numbers[NUMBER],
       .modified = {seconds, (int32_t)numbers[NANOSECONDS]},

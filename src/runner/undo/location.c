@@ -94,20 +94,18 @@ int location_open(const char *folder, bool creates, handle *opened) {
   return problem;
 }
 
-static bool remove_empty_folder(const char *path) {
-  struct place place;
-  place_find(&place, path, KEEP_LAST_LINK, NULL);
-  int problem = place.problem ? place.problem : folder_remove(place.folder, place.name);
-  place_fini(&place);
-  return !problem || problem == ENOENT;
-}
-
-void location_remove_if_empty(const char *state_folder, const char *folder) {
+void location_remove(const char *state_folder, const char *folder) {
+  handle store;
+  int problem = location_open(folder, false, &store);
+  handle_close(&store);
+  if (!problem) disk_remove(folder);
   char *outer = path_parent(folder), *note = path_join(state_folder, NOTE);
-  if (remove_empty_folder(folder)) {
-    disk_remove(note);
-    if (strcmp(outer, state_folder) != 0) (void)remove_empty_folder(outer);
-  }
+  struct place place;
+  place_find(&place, outer, KEEP_LAST_LINK, NULL);
+  if (!problem && !place.problem && strcmp(outer, state_folder) != 0)
+    (void)folder_remove(place.folder, place.name);
+  if (!disk_exists(folder)) disk_remove(note);
+  place_fini(&place);
   free(note);
   free(outer);
 }
@@ -123,13 +121,13 @@ static bool can_be_store(const char *state_folder, const char *folder) {
   return can;
 }
 
-struct location_note location_read_note(const char *state_folder) {
+static struct location_note read_note(const char *state_folder) {
   char *path = path_join(state_folder, NOTE);
   struct buffer text = {0};
   if (disk_exists(path)) disk_read(path, &text);
   cJSON *json = cJSON_Parse(buffer_string(&text));
   struct location_note note = {escape_decode(json_string(json, "folder", "")),
-                               json_uint(json, "maxAgeMs", UINT64_MAX)};
+                               json_uint(json, "keepUntil", UINT64_MAX)};
   if (json_uint(json, "format", 0) != UNDO_FORMAT || !can_be_store(state_folder, note.folder)) {
     free(note.folder);
     note.folder = NULL;
@@ -141,21 +139,15 @@ struct location_note location_read_note(const char *state_folder) {
 }
 
 void location_write_note(const char *state_folder, const struct location_note *note) {
-  struct location_note old = location_read_note(state_folder);
-  bool is_same_place = old.folder && strcmp(old.folder, note->folder) == 0;
-  handle abandoned;
-  if (old.folder && !is_same_place && !location_open(old.folder, false, &abandoned)) {
-    handle_close(&abandoned);
-    disk_remove(old.folder);
-    location_remove_if_empty(state_folder, old.folder);
-  }
+  struct location_note old = read_note(state_folder);
+  if (old.folder && strcmp(old.folder, note->folder) != 0)
+    location_remove(state_folder, old.folder);
   free(old.folder);
-  if (is_same_place && old.max_age_ms == note->max_age_ms) return;
 
   cJSON *json = cJSON_CreateObject();
   cJSON_AddNumberToObject(json, "format", UNDO_FORMAT);
   escape_add(json, "folder", note->folder);
-  cJSON_AddNumberToObject(json, "maxAgeMs", (double)note->max_age_ms);
+  cJSON_AddNumberToObject(json, "keepUntil", (double)note->keep_until_ms);
   char *text = json_print(json), *path = path_join(state_folder, NOTE);
   char *draft = string_format("%s.new", path);
   disk_remove(draft);
@@ -173,7 +165,7 @@ void location_each_note(const char *state_folder, note_visitor *visit, void *con
   const cJSON *scope;
   cJSON_ArrayForEach (scope, scopes) {
     char *folder = path_join(states, scope->valuestring);
-    struct location_note note = location_read_note(folder);
+    struct location_note note = read_note(folder);
     if (note.folder) visit(context, folder, &note);
     free(note.folder);
     free(folder);

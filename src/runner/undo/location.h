@@ -14,15 +14,14 @@ struct location location_choose(const char *state_folder, const char *real_root)
 
 /* Checks that the store is the user's alone, and may create it. Returns 0 or an errno value. */
 int location_open(const char *folder, bool creates, handle *opened);
-/* Removes what is left of an empty store, and its note. */
-void location_remove_if_empty(const char *state_folder, const char *folder);
+/* Removes the store with all that it holds, and its note. */
+void location_remove(const char *state_folder, const char *folder);
 
 struct location_note {
   char *folder; /* NULL unless there is a note, and it names a place where that store can be */
-  uint64_t max_age_ms;
+  uint64_t keep_until_ms; /* by then all its sets have expired, unless the note is written again */
 };
 
-struct location_note location_read_note(const char *state_folder);
 /* Removes the store of an earlier note, if that lies elsewhere. */
 void location_write_note(const char *state_folder, const struct location_note *);
 /* Visits the state folder of each machine that has a note, this one's included. */

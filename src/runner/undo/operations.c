@@ -22,10 +22,8 @@ void recording_next_step(struct recording *recording) {
 /* The name may have several components, of which the first is missing. */
 static char *folder_path_of(struct located at) {
   char *path = path_parent(at.path);
-  for (const char *slash = at.name; (slash = strchr(slash, '/')); slash++) {
-    char *parent = path_parent(path);
-    free(path);
-    path = parent;
+  for (const char *letter = at.name; *letter; letter++) {
+    if (*letter == '/') (void)path_ascend(path);
   }
   return path;
 }
@@ -77,28 +75,14 @@ static int read_before(const struct recording *recording, struct change *change,
   return problem;
 }
 
-static void add_new_folder(struct recording *recording, char *path) {
-  struct change change = {.path = path};
-  if (!folder_stat(NO_HANDLE, path, &change.after.entry)) recording_add(recording, &change);
-}
-
 void recorded_parents(struct recording *recording, const struct place *place, size_t made) {
-  char *path = recording && made > 0 ? path_parent(place->path) : NULL;
-  for (; path && made > 0; made--) {
-    add_new_folder(recording, path);
-    char *parent = path_parent(path);
-    free(path);
-    path = parent;
+  if (!recording) return;
+  char *path = string_copy(place->path);
+  for (; made > 0 && path_ascend(path); made--) {
+    struct change change = {.path = path};
+    if (!folder_stat(NO_HANDLE, path, &change.after.entry)) recording_add(recording, &change);
   }
   free(path);
-}
-
-int recorded_make_folder(struct recording *recording, struct located at) {
-  recorded_touch(recording, at);
-  int problem = floor_check(at.folder, (struct claim){.entries = 1, .is_repaid = true});
-  if (!problem) problem = folder_make(at.folder, at.name);
-  if (!problem && recording) add_new_folder(recording, at.path);
-  return problem;
 }
 
 static void change_fini(struct change *change) {
@@ -107,10 +91,10 @@ static void change_fini(struct change *change) {
 }
 
 int recorded_set_metadata(struct recording *recording, struct located at,
-                          const struct entry *wanted) {
+                          const struct entry *wanted, bool may_set_id) {
   struct change change = {.path = at.path};
   int problem = recording ? read_before(recording, &change, at) : 0;
-  if (!problem) problem = file_set_rights(at.folder, at.name, wanted, false);
+  if (!problem) problem = file_set_rights(at.folder, at.name, wanted, may_set_id);
   if (!problem && wanted->type != ENTRY_FOLDER)
     file_set_modified(at.folder, at.name, wanted->modified);
   if (!problem && recording && !state_read(&change.after, at.folder, at.name))
@@ -153,21 +137,34 @@ static enum loss obstacle(struct recording *recording, const struct change *chan
   return strlen(change->path) > PATH_MAX_BYTES ? LOSS_UNREADABLE : LOSS_NONE;
 }
 
+static bool is_refused(const struct recording *recording, const struct change *change) {
+  return recording->is_required && change->loss && state_exists(&change->before);
+}
+
+static int remove_after_copying(struct recording *recording, struct change *change,
+                                struct located at) {
+  if (!change->loss) hold_copy_of(recording, change, at.folder, at.name, true);
+  if (!is_refused(recording, change)) recording_announce(recording, change);
+  if (is_refused(recording, change)) return PROBLEM_NOT_HELD + (int)change->loss;
+  int problem = remove_entry(at, change->before.entry.type);
+  recording_settle(recording, change, !problem);
+  if (problem) hold_cancel(recording, change);
+  return problem;
+}
+
 int remove_and_record(struct recording *recording, struct located at) {
   struct change change = {.path = at.path};
   int problem = read_before(recording, &change, at);
   if (problem) return problem;
   recorded_touch(recording, at);
   change.loss = obstacle(recording, &change);
-  if (change.loss) {
+  if (is_refused(recording, &change)) {
+    problem = PROBLEM_NOT_HELD + (int)change.loss;
+  } else if (change.loss) {
     problem = remove_entry(at, change.before.entry.type);
     if (!problem) recording_settle(recording, &change, true);
   } else if (!move_into_set(recording, &change, at)) {
-    if (!change.loss) hold_copy_of(recording, &change, at.folder, at.name, true);
-    recording_announce(recording, &change);
-    problem = remove_entry(at, change.before.entry.type);
-    recording_settle(recording, &change, !problem);
-    if (problem) hold_cancel(recording, &change);
+    problem = remove_after_copying(recording, &change, at);
   }
   change_fini(&change);
   return problem;
@@ -184,6 +181,7 @@ void give_way_if_full(struct recording *recording, handle on_disk) {
 
 int recorded_remove(struct recording *recording, struct located at) {
   if (recording) {
+    recording->is_required = false;
     give_way_if_full(recording, at.folder);
     return remove_and_record(recording, at);
   }
@@ -206,10 +204,6 @@ static void hold_replaced(struct recording *recording, struct change *change, st
     hold_cancel(recording, change);
   }
   hold_copy_of(recording, change, at.folder, at.name, false);
-}
-
-static bool is_refused(const struct recording *recording, const struct change *change) {
-  return recording->is_required && change->loss && state_exists(&change->before);
 }
 
 /* A move over an entry is two changes, and the move has a step of its own. */

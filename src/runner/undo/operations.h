@@ -33,13 +33,13 @@ void recorded_touch(struct recording *, struct located);
 /* Records the `made` folders above the place, which place_make_parents() has made. */
 void recorded_parents(struct recording *, const struct place *, size_t made);
 
-int recorded_make_folder(struct recording *, struct located);
 /* Gives it the mode and owner of `wanted` and, unless it is a folder, its time. */
-int recorded_set_metadata(struct recording *, struct located, const struct entry *wanted);
+int recorded_set_metadata(struct recording *, struct located, const struct entry *wanted,
+                          bool may_set_id);
 
 void recorded_set_folder_time(struct recording *, struct located, struct file_time);
 
-/* Removes anything but a folder that has entries. */
+/* Removes anything but a folder that has entries, whatever `record.required` says. */
 int recorded_remove(struct recording *, struct located);
 /* With all that is in it. It can give PROBLEM_NOT_HELD. `culprit` is as for walk_tree(). */
 int recorded_remove_tree(struct recording *, struct request *, struct located,

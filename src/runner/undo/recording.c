@@ -58,8 +58,15 @@ uint64_t recording_next_id(struct recording *recording) {
 }
 
 enum loss loss_of_problem(int problem) {
-  bool is_full = problem == PROBLEM_AT_FLOOR || problem == ENOSPC || problem == EDQUOT;
+  bool is_full = problem == PROBLEM_AT_FLOOR || problem == ENOSPC || file_is_past_quota(problem);
   return is_full ? LOSS_DISK_FULL : LOSS_NO_STORE;
+}
+
+/* A quota does not show in the disk's free space, and nobody is asked at one either. */
+static void begin_outage(struct recording *recording, int problem) {
+  recording->outage = loss_of_problem(problem);
+  if (file_is_past_quota(problem) && undo_store_is_near(recording->store))
+    recording->is_required = false;
 }
 
 /* The set may be in the middle of being undone or removed. */
@@ -82,7 +89,7 @@ bool recording_open(struct recording *recording) {
   int problem = open_set(recording);
   if (!problem) problem = handle_stat(recording->set.folder, &folder);
   if (problem) {
-    recording->outage = loss_of_problem(problem);
+    begin_outage(recording, problem);
     return false;
   }
   recording->device = folder.device;
@@ -94,11 +101,13 @@ static bool flush(struct recording *recording) {
   struct buffer *lines = &recording->lines;
   if (recording_open(recording) && lines->length > 0) {
     struct buffer text = {0};
-    if (recording->journal_bytes == 0)
+    if (recording->journal_bytes == 0) {
       journal_encode_header(&text, recording->by, recording->undoes);
+      undo_store_take_lines(recording->store, recording->name, &text);
+    }
     buffer_move(&text, lines);
     int problem = file_write(recording->set.journal, text.data, text.length);
-    if (problem) recording->outage = loss_of_problem(problem);
+    if (problem) begin_outage(recording, problem);
     recording->journal_bytes += text.length;
     buffer_fini(&text);
   }
@@ -108,7 +117,10 @@ static bool flush(struct recording *recording) {
 
 void recording_announce(struct recording *recording, struct change *change) {
   journal_encode_change(&recording->lines, recording->step, change);
-  if (flush(recording)) return;
+  if (flush(recording)) {
+    set_vouch_for(&recording->set, &change->before.entry);
+    return;
+  }
   hold_cancel(recording, change);
   change->loss = recording->outage;
 }
@@ -169,6 +181,21 @@ static void remove_set_if_unused(struct recording *recording) {
     (void)set_destroy(&recording->set);
 }
 
+/* Folder times alone make no set, but they belong to the one that their turn has or gets. */
+static void keep_folder_times(struct recording *recording) {
+  struct set set = {0};
+  handle sets;
+  bool has_set = !undo_store_open_sets(recording->store, false, &sets) &&
+                 !set_open(&set, sets, recording->name, SET_READ) &&
+                 set_undone(&set) == UNDONE_NONE;
+  set_close(&set);
+  handle_close(&sets);
+  if (has_set)
+    write_last_lines(recording);
+  else
+    undo_store_defer_lines(recording->store, recording->name, &recording->lines);
+}
+
 void recording_end(struct recording *recording, cJSON *reply) {
   if (!recording) return;
   for (size_t i = 0; i < COUNT_OF(recording->packs); i++) handle_close(&recording->packs[i].file);
@@ -176,6 +203,8 @@ void recording_end(struct recording *recording, cJSON *reply) {
     write_last_lines(recording);
   else if (recording->set.name)
     remove_set_if_unused(recording);
+  else if (recording->lines.length > 0 && !recording->undoes)
+    keep_folder_times(recording);
   set_close(&recording->set);
   handle_close(&recording->sets);
 

@@ -50,7 +50,7 @@ static int foresee_entry(void *context, const struct tree_entry *at) {
 static int foresee(struct removal *removal, struct request *request, struct located top) {
   struct recording *recording = removal->recording;
   const char *store = undo_store_folder(recording->store);
-  if (!recording_open(recording)) return PROBLEM_NOT_HELD + (int)recording->outage;
+  if (!recording_open(recording)) return 0; /* the first entry is refused, if any is */
   if (path_below(store, top.path) || path_below(top.path, store))
     return PROBLEM_NOT_HELD + LOSS_NO_STORE;
   removal->shares_mount = folders_share_mount(top.folder, recording->set.folder);

@@ -15,12 +15,7 @@
 #include "workspace/listing.h"
 #include "workspace/path.h"
 
-enum {
-  MAX_ID_LENGTH = 32,
-  FOLDER_BYTES = 4096,
-  MAX_PACKED_BYTES = 64 * 1024,
-  MICROSECONDS_IN_SECOND = 1000000
-};
+enum { MAX_ID_LENGTH = 32, FOLDER_BYTES = 4096, MICROSECONDS_IN_SECOND = 1000000 };
 
 static const char JOURNAL[] = "journal", KEPT[] = ".kept", DELETED[] = ".deleted";
 static const char *const MARKS[] = {[UNDONE_PARTLY] = "undone-partly", [UNDONE_ALL] = "undone"};
@@ -73,15 +68,35 @@ void set_close(struct set *set) {
   *set = (struct set){0};
 }
 
-bool set_holds_alone(const struct entry *file) {
-  return file->type == ENTRY_FILE && (file->size > MAX_PACKED_BYTES || file->mode & SET_ID_BITS);
-}
-
 struct held_name set_held_name(const struct held *held) {
   struct held_name name;
   snprintf(name.text, sizeof name.text, "%" PRIx64 "%s", held->file,
            held->is_deleted ? DELETED : KEPT);
   return name;
+}
+
+/* NULL unless it is a file with such bits. */
+static char *voucher_name(const struct entry *file) {
+  if (file->type != ENTRY_FILE || !(file->mode & SET_ID_BITS)) return NULL;
+  return string_format("%" PRIu32 "-%" PRIu32 "-%" PRIo32 ".set-id", file->owner, file->group,
+                       file->mode);
+}
+
+void set_vouch_for(const struct set *set, const struct entry *file) {
+  char *name = voucher_name(file);
+  handle voucher;
+  if (name && !file_create(set->folder, name, true, &voucher)) handle_close(&voucher);
+  if (name) (void)file_set_rights(set->folder, name, file, true);
+  free(name);
+}
+
+bool set_vouches_for(const struct set *set, const struct entry *file) {
+  char *name = voucher_name(file);
+  struct entry voucher;
+  bool exists = name && !folder_stat(set->folder, name, &voucher);
+  free(name);
+  return exists && voucher.type == ENTRY_FILE && voucher.size == 0 && voucher.mode == file->mode &&
+         voucher.owner == file->owner && voucher.group == file->group;
 }
 
 /* The disk's own clock is too coarse to put two quick calls in order. */

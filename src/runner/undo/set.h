@@ -27,15 +27,19 @@ enum set_use {
 int set_open(struct set *, handle sets, const char *name, enum set_use);
 void set_close(struct set *);
 
-/* Whether a copy of this file is too large to share a pack. A file with SET_ID_BITS is alone too,
- * and its copy has those bits and its owner: unlike a journal, only that owner can forge this. */
-bool set_holds_alone(const struct entry *);
+/* A larger copy has a file of its own. */
+enum { MAX_PACKED_BYTES = 64 * 1024 };
 
 enum { HELD_NAME_BYTES = 32 };
 struct held_name {
   char text[HELD_NAME_BYTES];
 };
 struct held_name set_held_name(const struct held *);
+
+/* A journal's word is not enough to give a file SET_ID_BITS. For such a file the set also has an
+ * empty one with the same mode and owner, which only that owner or root can make. */
+void set_vouch_for(const struct set *, const struct entry *);
+bool set_vouches_for(const struct set *, const struct entry *);
 
 /* Makes this the newest set. */
 void set_stamp(const struct set *);

@@ -9,11 +9,9 @@
 #include "core/memory.h"
 #include "runner/disk/disk.h"
 #include "runner/disk/floor.h"
-#include "runner/disk/recursive.h"
+#include "runner/os/system.h"
 #include "runner/os/thread.h"
-#include "runner/undo/abandoned.h"
 #include "runner/undo/location.h"
-#include "runner/undo/os/shared_file.h"
 #include "workspace/path.h"
 #include "workspace/workspace.h"
 
@@ -21,14 +19,20 @@ enum {
   DEFAULT_MAX_AGE_MS = 7 * 24 * 60 * 60 * 1000,
   FLOOR_POLL_MS = 1000,
   TRIM_INTERVAL_MS = 60 * 1000,
+  NOTE_INTERVAL_MS = 60 * 60 * 1000,
   STOP_WAIT_MS = 1000,
   RECENT_SETS = 32,
+  MAX_DEFERRED_BYTES = 64 * 1024,
 };
 #define DEFAULT_MAX_BYTES (UINT64_C(2) << 30)
 
+static const char SETS[] = "sets";
+
 struct recent_set {
   char *name;
+  bool is_measured;
   uint64_t kept_bytes;
+  struct buffer deferred_lines;
 };
 
 struct undo_store {
@@ -46,15 +50,20 @@ struct undo_store {
   uint64_t counted_bytes; /* as of the last trim, and all that came since */
   struct recent_set recent[RECENT_SETS];
   size_t next_recent;
-  handle claim;
+  uint64_t note_due_ms;
   bool has_sets, needs_trim, has_thread, is_stopping;
 };
+
+static void recent_set_fini(struct recent_set *recent) {
+  buffer_fini(&recent->deferred_lines);
+  free(recent->name);
+}
 
 static int open_existing_sets(const struct undo_store *store, handle *opened) {
   handle folder;
   *opened = NO_HANDLE;
   int problem = location_open(store->location.folder, false, &folder);
-  if (!problem) problem = folder_open(folder, STORE_SETS, opened);
+  if (!problem) problem = folder_open(folder, SETS, opened);
   handle_close(&folder);
   return problem;
 }
@@ -159,9 +168,30 @@ static bool wait_for_work(struct undo_store *store) {
   return !store->is_stopping;
 }
 
+/* Needs the lock. */
+static void renew_note(struct undo_store *store) {
+  store->note_due_ms = clock_wall_ms() + NOTE_INTERVAL_MS;
+  struct location_note note = {store->location.folder,
+                               store->note_due_ms + store->limits.max_age_ms};
+  location_write_note(store->state_folder, &note);
+}
+
+/* No runner comes for the store of a machine that was deleted while it could not be reached. */
+static void remove_if_abandoned(void *context, const char *state_folder,
+                                const struct location_note *note) {
+  struct undo_store *store = context;
+  if (strcmp(note->folder, store->location.folder) == 0) {
+    mutex_lock(store->lock);
+    renew_note(store); /* the limit may have changed */
+    mutex_unlock(store->lock);
+  } else if (clock_wall_ms() > note->keep_until_ms) {
+    location_remove(state_folder, note->folder);
+  }
+}
+
 static void enforce_limits(void *context) {
   struct undo_store *store = context;
-  abandoned_stores_expire(store->state_folder, store->location.folder);
+  location_each_note(store->state_folder, remove_if_abandoned, store);
   uint64_t trim_due_ms = 0;
   mutex_lock(store->lock);
   do {
@@ -220,7 +250,6 @@ struct undo_store *undo_store_new(struct workspace *workspace, const cJSON *sett
       .changed = condition_new(),
       .limits = {.max_bytes = json_uint(undo, "maxBytes", DEFAULT_MAX_BYTES),
                  .max_age_ms = json_uint(undo, "maxAgeMs", DEFAULT_MAX_AGE_MS)},
-      .claim = NO_HANDLE,
   };
   protect(workspace, store->state_folder, store->location.folder);
   location_each_note(store->state_folder, on_note, &(struct protection){store, workspace});
@@ -251,8 +280,7 @@ bool undo_store_stop(struct undo_store *store) {
 
 void undo_store_free(struct undo_store *store) {
   floor_on_shortage(NULL, NULL);
-  shared_file_close(&store->claim);
-  for (size_t i = 0; i < RECENT_SETS; i++) free(store->recent[i].name);
+  for (size_t i = 0; i < RECENT_SETS; i++) recent_set_fini(&store->recent[i]);
   inventory_fini(&store->inventory);
   condition_free(store->changed);
   mutex_free(store->lock);
@@ -289,12 +317,8 @@ bool undo_store_is_near(const struct undo_store *store) {
 int undo_store_open(struct undo_store *store, handle *opened) {
   const char *folder = store->location.folder;
   mutex_lock(store->lock);
-  if (store->claim != NO_HANDLE && !disk_exists(folder)) shared_file_close(&store->claim);
-  if (store->claim == NO_HANDLE)
-    location_write_note(store->state_folder,
-                        &(struct location_note){store->location.folder, store->limits.max_age_ms});
+  if (clock_wall_ms() >= store->note_due_ms || !disk_exists(folder)) renew_note(store);
   int problem = location_open(folder, true, opened);
-  if (!problem && store->claim == NO_HANDLE) store->claim = store_claim(*opened);
   mutex_unlock(store->lock);
   return problem;
 }
@@ -304,8 +328,8 @@ int undo_store_open_sets(struct undo_store *store, bool creates, handle *opened)
   handle folder;
   *opened = NO_HANDLE;
   int problem = undo_store_open(store, &folder);
-  if (!problem) problem = folder_make(folder, STORE_SETS);
-  if (!problem || problem == EEXIST) problem = folder_open(folder, STORE_SETS, opened);
+  if (!problem) problem = folder_make(folder, SETS);
+  if (!problem || problem == EEXIST) problem = folder_open(folder, SETS, opened);
   handle_close(&folder);
   return problem;
 }
@@ -313,10 +337,7 @@ int undo_store_open_sets(struct undo_store *store, bool creates, handle *opened)
 void undo_store_discard(struct undo_store *store) {
   ask_baselines_to_give_way(store);
   mutex_lock(store->lock);
-  shared_file_close(&store->claim);
-  handle folder;
-  if (!location_open(store->location.folder, false, &folder))
-    store_remove_if_empty(&folder, store->state_folder, store->location.folder);
+  location_remove(store->state_folder, store->location.folder);
   mutex_unlock(store->lock);
 }
 
@@ -339,14 +360,35 @@ void undo_store_unreserve(struct undo_store *store, uint64_t bytes) {
   mutex_unlock(store->lock);
 }
 
-/* Needs the lock. The calls of a turn come close together, so a set is seldom measured twice. */
-static uint64_t *kept_bytes_of(struct undo_store *store, const struct set *set) {
+/* Needs the lock. */
+static struct recent_set *find_recent(struct undo_store *store, const char *name) {
   for (struct recent_set *recent = store->recent; recent < store->recent + RECENT_SETS; recent++) {
-    if (recent->name && strcmp(recent->name, set->name) == 0) return &recent->kept_bytes;
+    if (recent->name && strcmp(recent->name, name) == 0) return recent;
   }
   struct recent_set *recent = &store->recent[store->next_recent++ % RECENT_SETS];
-  free(recent->name);
-  *recent = (struct recent_set){string_copy(set->name), set_measure(set).kept};
+  recent_set_fini(recent);
+  *recent = (struct recent_set){.name = string_copy(name)};
+  return recent;
+}
+
+void undo_store_defer_lines(struct undo_store *store, const char *name, struct buffer *lines) {
+  mutex_lock(store->lock);
+  struct buffer *deferred = &find_recent(store, name)->deferred_lines;
+  if (deferred->length + lines->length <= MAX_DEFERRED_BYTES) buffer_move(deferred, lines);
+  mutex_unlock(store->lock);
+}
+
+void undo_store_take_lines(struct undo_store *store, const char *name, struct buffer *lines) {
+  mutex_lock(store->lock);
+  buffer_move(lines, &find_recent(store, name)->deferred_lines);
+  mutex_unlock(store->lock);
+}
+
+/* The calls of a turn come close together, so a set is seldom measured twice. */
+static uint64_t *kept_bytes_of(struct undo_store *store, const struct set *set) {
+  struct recent_set *recent = find_recent(store, set->name);
+  if (!recent->is_measured) recent->kept_bytes = set_measure(set).kept;
+  recent->is_measured = true;
   return &recent->kept_bytes;
 }
 

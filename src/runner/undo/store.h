@@ -2,6 +2,7 @@
  * another runner. docs/storage.md has its format. */
 #pragma once
 
+#include "core/buffer.h"
 #include "core/json.h"
 #include "runner/undo/inventory.h"
 
@@ -59,10 +60,14 @@ void undo_store_refund(struct undo_store *, const struct set *, uint64_t bytes);
 /* Tells the store that a set has grown by these bytes, its journal included. */
 void undo_store_count(struct undo_store *, uint64_t bytes);
 
+/* Keeps lines in memory for a journal that does not exist yet, as long as its turn is recent. */
+void undo_store_defer_lines(struct undo_store *, const char *name, struct buffer *lines);
+void undo_store_take_lines(struct undo_store *, const char *name, struct buffer *lines);
+
 /* Tells it that a set has shrunk. */
 void undo_store_forget_size(struct undo_store *, const char *name);
 
 /* The sets that are left once the limits have been applied. Release it with inventory_fini(). */
 struct inventory undo_store_list(struct undo_store *);
-/* Removes the baselines, and then the folder itself if no set is left. */
+/* Removes the whole folder, baselines included. */
 void undo_store_discard(struct undo_store *);

@@ -12,6 +12,7 @@ const SUITES = {
   shells: {},
   trees: {},
   terminals: {},
+  undo: {},
   local: { server: 'shell', without: NEEDS_POSIX },
   ssh: { server: 'ssh' },
   docker: { server: 'docker' },

@@ -29,10 +29,13 @@ void file_set_modified(handle folder, const char *name, struct file_time);
 /* Set-user-ID and set-group-ID. */
 enum { SET_ID_BITS = 06000 };
 /* Gives an entry the mode of `wanted` and, where the user may, its owner and group. A file gains
- * SET_ID_BITS only with `may_set_id`, and one that has several names keeps its owner. */
+ * SET_ID_BITS only with `may_set_id`. */
 int file_set_rights(handle folder, const char *name, const struct entry *wanted, bool may_set_id);
 
 int file_make_link(handle folder, const char *name, const char *target);
+/* Makes again a link that was `old`. On Windows, one to a folder becomes a junction where it can,
+ * since only that needs no privilege. */
+int file_remake_link(handle folder, const char *name, const char *target, const struct entry *old);
 int file_make_hard_link(handle from_folder, const char *from, handle to_folder, const char *to);
 /* Removes anything but a folder. */
 int file_remove(handle folder, const char *name);
@@ -53,6 +56,8 @@ struct disk_space {
 };
 /* Of the disk that an open file or folder is on. */
 struct disk_space file_disk_space(handle);
+/* Whether an errno value tells of a quota that those figures do not show. */
+bool file_is_past_quota(int problem);
 
 /* A name that no other call or runner picks. Release it with free(). */
 char *file_temporary_name(void);

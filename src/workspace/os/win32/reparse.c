@@ -46,3 +46,27 @@ int reparse_read_target(const void *data, size_t length, char **target) {
   *target = import_target((const char *)data + start, header.target_bytes);
   return *target ? 0 : EILSEQ;
 }
+
+/* The label is the target without its prefix. A NUL follows each, and neither length counts it. */
+void reparse_write_junction(struct buffer *data, const char *target) {
+  static const char prefix[] = "/?\?/";
+  char *prefixed = string_format("%s%s", prefix, target);
+  wide_char *units = wide_from_path(prefixed);
+  size_t count = 0, skipped = strlen(prefix);
+  while (units[count]) count++;
+  size_t target_bytes = count * sizeof *units, label_bytes = (count - skipped) * sizeof *units;
+  size_t names_bytes = target_bytes + label_bytes + 2 * sizeof *units;
+  struct link_header header = {
+      .tag = TAG_JUNCTION,
+      .data_bytes =
+          (uint16_t)(sizeof header - offsetof(struct link_header, target_offset) + names_bytes),
+      .target_bytes = (uint16_t)target_bytes,
+      .label_offset = (uint16_t)(target_bytes + sizeof *units),
+      .label_bytes = (uint16_t)label_bytes,
+  };
+  buffer_append(data, &header, sizeof header);
+  buffer_append(data, units, target_bytes + sizeof *units);
+  buffer_append(data, units + skipped, label_bytes + sizeof *units);
+  free(units);
+  free(prefixed);
+}

@@ -108,14 +108,11 @@ int file_set_rights(handle folder, const char *name, const struct entry *wanted,
   struct entry own;
   int problem = folder_stat(folder, name, &own);
   if (problem) return problem;
-  bool is_file = own.type == ENTRY_FILE, may_give = !is_file || own.links == 1;
   bool had_ids = own.owner == wanted->owner && own.group == wanted->group;
-  bool has_owner =
-      own.owner == wanted->owner || (may_give && give_ids(folder, name, wanted->owner, (gid_t)-1));
-  bool has_group =
-      own.group == wanted->group || (may_give && give_ids(folder, name, (uid_t)-1, wanted->group));
+  bool has_owner = own.owner == wanted->owner || give_ids(folder, name, wanted->owner, (gid_t)-1);
+  bool has_group = own.group == wanted->group || give_ids(folder, name, (uid_t)-1, wanted->group);
   uint32_t mode = has_group ? wanted->mode : mode_for_other_group(wanted->mode);
-  if (is_file && !(may_set_id && has_owner && has_group))
+  if (own.type == ENTRY_FILE && !(may_set_id && has_owner && has_group))
     mode &= (had_ids ? own.mode : 0) | ~(uint32_t)SET_ID_BITS;
   if (own.type == ENTRY_LINK || (had_ids && mode == own.mode)) return 0;
   return problem_of(fchmodat((int)folder, name, (mode_t)mode, AT_SYMLINK_NOFOLLOW));
@@ -127,6 +124,11 @@ int file_make_hard_link(handle from_folder, const char *from, handle to_folder, 
 
 int file_make_link(handle folder, const char *name, const char *target) {
   return problem_of(symlinkat(target, (int)folder, name));
+}
+
+int file_remake_link(handle folder, const char *name, const char *target, const struct entry *old) {
+  (void)old;
+  return file_make_link(folder, name, target);
 }
 
 int file_remove(handle folder, const char *name) {
@@ -174,6 +176,10 @@ struct disk_space file_disk_space(handle opened) {
   uint64_t block = disk.f_frsize;
   return (struct disk_space){.bytes = {disk.f_blocks * block, disk.f_bavail * block},
                              .entries = {disk.f_files, disk.f_favail}};
+}
+
+bool file_is_past_quota(int problem) {
+  return problem == EDQUOT;
 }
 
 /* Containers that share a mount have the same process ids, hence the time. */

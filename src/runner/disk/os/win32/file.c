@@ -126,6 +126,11 @@ struct disk_space file_disk_space(handle opened) {
                                        (uint64_t)disk.AvailableAllocationUnits.QuadPart * unit}};
 }
 
+bool file_is_past_quota(int problem) {
+  (void)problem;
+  return false;
+}
+
 char *file_temporary_name(void) {
   static atomic_uint serial;
   return string_format(".chatluna-%lx-%x-%lx.tmp", GetCurrentProcessId(),
