@@ -4,6 +4,7 @@ const { messages } = require('./locales')
 const { createPolicy } = require('./policy')
 const { createService } = require('./service')
 const { createMachines } = require('./service/machines')
+const { createUndo } = require('./undo')
 
 const name = 'chatluna-environment'
 
@@ -37,7 +38,8 @@ async function start(ctx, config) {
   const machines = await createMachines(ctx)
   const policy = await createPolicy(ctx, config, machines)
   const conversations = await createConversations(ctx, { config, machines, policy })
-  const parts = { config, machines, policy, conversations }
+  const undo = await createUndo(ctx, { config, machines, policy })
+  const parts = { config, machines, policy, conversations, undo }
   ctx.set('chatluna_environment', createService(parts))
   require('./chat').apply(ctx, parts)
   ctx.inject(['chatluna'], (scope) => require('./chatluna/tools').apply(scope, parts))

@@ -4,16 +4,20 @@
 /** @import { Conversations } from '../chatluna/conversations' */
 /** @import { Policy } from '../policy/types' */
 /** @import { Machines } from '../service/types' */
+/** @import { Undo } from '../undo/types' */
 const { isEnvironmentError } = require('../errors')
 const approving = require('./approving')
 const { participantOf } = require('./identity')
 const { guessSubcommand, hintAtMistakes } = require('./mistyped')
 const { patchAdapters } = require('./platforms')
 const { toMessages, translator, visible } = require('./text')
+const undoing = require('./undoing')
 const using = require('./using')
 
 /**
- * @typedef {{ config: Required<Config>, machines: Machines, policy: Policy, conversations: Conversations }} Services
+ * @typedef {{
+ *   config: Required<Config>, machines: Machines, policy: Policy, conversations: Conversations, undo: Undo
+ * }} Services
  */
 /** @typedef {Services & { session: Session, explanation: Explanation, t: ReturnType<typeof translator> }} Invocation */
 /**
@@ -40,6 +44,9 @@ const SUBCOMMANDS = {
   'machine.use [name:string]': using.use,
   'machine.jobs [name:string]': using.jobs,
   'machine.reset [name:string]': using.reset,
+  'machine.changes [id:string]': undoing.changes,
+  'machine.undo [id:string]': undoing.undo,
+  'machine.release [id:string]': undoing.release,
   'machine.approve <code:string> [duration:string]': forApprovers(approving.approve),
   'machine.deny <code:string>': forApprovers(approving.deny),
   'machine.pending [code:string]': forApprovers(approving.pending),

@@ -20,7 +20,7 @@ const MARGIN = '│ '
  */
 function describe(session, question) {
   const t = translator(session, 'question')
-  const { code, requester, machine, tool, action } = question
+  const { code, requester, machine, tool, action, changeSet } = question
   const { command, cwd, stdin, typing, reason, paths = [], folders = [], changedBy = [] } = question
 
   /**
@@ -48,6 +48,7 @@ function describe(session, question) {
     t('requester', { name, requester: visible(requester), chat: visible(showChat(question)) }),
     t('machine', { machine }),
     t('action', { action: translator(session, 'actions')(action), tool }),
+    ...changeSet ? [t(`change-set.${changeSet.action}`, { id: changeSet.id })] : [],
   ]
   const writers = changedBy.map(({ user, name, paths, isPartial }) => {
     const rest = isPartial ? [t(paths.length ? 'more-files' : 'unknown-files')] : []

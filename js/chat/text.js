@@ -26,13 +26,15 @@ function visible(text) {
  * Every message can use `{prefix}`, which is what a command's name must be typed after in this chat.
  * @param {Session} session
  * @param {string} area The messages' common key.
+ * @param {string[]} [locales] For a session that knows nothing of its user and channel.
  * @returns {(key: string, params?: Record<string, string | number | undefined>) => string}
  */
-function translator(session, area) {
+function translator(session, area, locales) {
   const prefix = platformOf(session.bot).commandPrefix(session)
   return (key, params = {}) => {
     const texts = Object.entries({ prefix, ...params }).map(([name, value]) => [name, String(value)])
-    const elements = session.i18n(`chatluna-environment.${area}.${key}`, Object.fromEntries(texts))
+    const [path, values] = [`chatluna-environment.${area}.${key}`, Object.fromEntries(texts)]
+    const elements = locales ? session.app.i18n.render(locales, [path], values) : session.i18n(path, values)
     return h.select(elements, 'text').map(({ attrs }) => attrs.content).join('')
   }
 }

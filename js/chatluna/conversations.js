@@ -1,7 +1,7 @@
 // Which conversation a chat or a turn is in. Without ChatLuna there are none, and the commands still work.
 /** @import { Context, Session } from 'koishi' */
 /** @import { Config } from '../..' */
-/** @import { Policy } from '../policy/types' */
+/** @import { Caller, Policy } from '../policy/types' */
 /** @import { Machines } from '../service/types' */
 /** @import { Records } from '../store/records' */
 /** @import { Turn } from '../tools/types' */
@@ -46,7 +46,26 @@ async function createConversations(ctx, { config, machines, policy }) {
     turns.watch(scope, rooms.note)
   })
 
+  /**
+   * A message and all who have spoken in its turn, as the policy takes them.
+   * @param {Session | undefined} session
+   * @param {string | undefined} conversationId
+   * @returns {Caller}
+   */
+  function callerOf(session, conversationId) {
+    const participants = session ? turns.authors(session) : []
+    return {
+      participants,
+      isFilteredOut: participants.some(({ isFilteredOut }) => isFilteredOut),
+      conversationId,
+      announce: (question) => session && announceQuestion(session, question, config),
+      isLeftBehind: (other) => isLeftBehind(ctx, other),
+    }
+  }
+
   return {
+    callerOf,
+
     /**
      * Where a chat command acts. `shared` is whether others may speak there, which they can in some direct chats.
      * @param {Session} session
@@ -68,18 +87,8 @@ async function createConversations(ctx, { config, machines, policy }) {
       const { session, conversationId: given, takesImages } = readContext(configurable)
       const id = session && turns.conversationOf(session, given)
       const place = session && id ? { session, ...await characters.identify(session, id) } : undefined
-      const participants = session ? turns.authors(session) : []
-      return {
-        session,
-        takesImages,
-        signal,
-        participants,
-        isFilteredOut: participants.some(({ isFilteredOut }) => isFilteredOut),
-        conversationId: place?.conversationId,
-        chosenMachine: place && choices.get(place),
-        announce: (question) => session && announceQuestion(session, question, config),
-        isLeftBehind: (other) => isLeftBehind(ctx, other),
-      }
+      const chosenMachine = place && choices.get(place)
+      return { session, takesImages, signal, chosenMachine, ...callerOf(session, place?.conversationId) }
     },
 
     /**

@@ -12,17 +12,20 @@ const { denialError, groundsOf, refusal, unapproved } = require('./refusals')
 
 /**
  * What an approver is shown.
- * @typedef {Pick<Approval, 'command' | 'cwd' | 'stdin' | 'typing' | 'reason' | 'paths' | 'changedBy'>} Subject
+ * @typedef {Pick<
+ *   Approval, 'command' | 'cwd' | 'stdin' | 'typing' | 'reason' | 'paths' | 'changedBy' | 'changeSet'
+ * >} Subject
  */
 
 /**
  * A question about one end of a move leaves the other end in the audit log.
  * @param {string} detail
  * @param {string[]} realPaths
+ * @param {boolean} keepsDetail
  */
-function withRealPaths(detail, realPaths) {
+function withRealPaths(detail, realPaths, keepsDetail) {
   const named = detail.split('\n')
-  return [...new Set(realPaths.length < named.length ? [...named, ...realPaths] : realPaths)].join('\n')
+  return [...new Set(keepsDetail || realPaths.length < named.length ? [...named, ...realPaths] : realPaths)].join('\n')
 }
 
 class ToolAction {
@@ -35,6 +38,8 @@ class ToolAction {
   #decided
   /** @type {Promise<Machine> | undefined} */
   #opening
+  /** @type {Approval['changeSet']} Every question says so, and the audit entry too. */
+  changeSet
 
   /**
    * @param {Parts} parts
@@ -131,7 +136,10 @@ class ToolAction {
    * @returns {Promise<Draft['verdict']>}
    */
   async ask(subject = {}, rearranged) {
-    if (subject.paths) this.#entry.detail = withRealPaths(this.#entry.detail, subject.paths)
+    const { changeSet } = this
+    const { detail } = this.#entry
+    if (subject.paths) this.#entry.detail = withRealPaths(detail, subject.paths, Boolean(changeSet))
+    if (changeSet) subject = { ...subject, changeSet }
     Object.assign(this.#entry, this.asks ? await this.#awaitAnswer(subject, rearranged) : { verdict: 'allowed' })
     return this.#entry.verdict
   }

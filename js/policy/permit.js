@@ -213,7 +213,8 @@ function createPermit(parts, admission, summary) {
     }),
     change: (path, work) => change([path], false, work),
     rearrange: (paths, work) => change(paths, true, work),
-    reverse: ({ detail, owner, places }, work) => run(WRITE, { detail }, async (action) => {
+    reverse: ({ detail, changeSet, owner, places }, work) => run(WRITE, { detail }, async (action) => {
+      action.changeSet = changeSet
       refuseUnlessOwn(owner)
       await action.ask(action.asks ? { paths: await places(await action.open(), action) } : {})
       return attempt(action, { changes: true, approved: [], places }, (machine, options) => {

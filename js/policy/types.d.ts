@@ -101,6 +101,7 @@ interface Consent { acceptsLoss: boolean }
 export interface Reversal {
   /** For the audit log. */
   detail: string
+  changeSet: Approval['changeSet']
   /** Who started the set's turn, as `session.uid`, if that is known. */
   owner?: string
   /** The real paths that a question shows. */

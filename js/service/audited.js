@@ -30,7 +30,7 @@ function recordMachineEdit(policy, { by, before, after }) {
  * @param {string} by
  * @returns {Changes}
  */
-function changesBy({ machines, policy, conversations }, by) {
+function changesBy({ machines, policy, conversations, undo }, by) {
   return {
     save: (config, options) => machines.save(config, options, by),
     setDefault: (name) => policy.setDefault(name, by),
@@ -59,6 +59,7 @@ function changesBy({ machines, policy, conversations }, by) {
       const result = await machines.remove(name, options, by)
       await policy.forgetMachine(name.normalize(), by)
       await conversations.forgetMachine(name.normalize())
+      undo.forgetMachine(name.normalize())
       return result
     },
   }

@@ -11,6 +11,7 @@ const USUAL = {
   home: /^\/(?:root|home\/[a-z\d_-]{1,32})?$/,
   shell: /^(?:\/usr(?:\/local)?)?\/bin\/(?:ba)?sh$/,
 }
+const OTHER_DISK = { reason: 'undo.other-disk', message: 'the store is on another file system than the workspace' }
 
 /**
  * Whoever uses a sandbox chooses its greeting, so only the settings and usual values are kept of it. Any other is ''.
@@ -29,6 +30,7 @@ function commonFacts(config, facts) {
     home: usual('home'),
     shell: usual('shell') || (config.shell ?? ''),
     canConfine: facts.canConfine,
+    ...facts.undoProblem?.reason === OTHER_DISK.reason && { undoProblem: OTHER_DISK },
   }
 }
 

@@ -13,7 +13,7 @@ const { advanceGeneration, keepGeneration } = require('./rollback')
 /** @import { StoredMachine } from '../store/machines' */
 /** @import { RunnerClient, MachineEvent, SandboxRecord } from './types' */
 
-const KILL_JOBS_TIMEOUT_MS = 15_000
+const CLEAN_UP_TIMEOUT_MS = 15_000
 /** Stands in where a request is about the whole target. */
 const NO_CONVERSATION = '-'
 
@@ -335,15 +335,30 @@ class LiveMachine {
    */
   async #killJobs(conversation) {
     if (!this.stored.wasReached) return []
-    const options = { passive: true, signal: AbortSignal.timeout(KILL_JOBS_TIMEOUT_MS) }
-    const client = this.client(conversation ?? NO_CONVERSATION)
-    try {
-      await client.call('job.killAll', { all: !conversation }, options)
-      return []
-    } catch (error) {
-      const cause = options.signal.aborted ? `no answer in ${KILL_JOBS_TIMEOUT_MS / 1000} s` : error
-      return [warningOf('job.may-run', 'end the jobs, which may still run', cause)]
-    }
+    const cause = await this.#cleanUp('job.killAll', { all: !conversation }, conversation)
+    return cause ? [warningOf('job.may-run', 'end the jobs, which may still run', cause)] : []
+  }
+
+  /**
+   * For a machine that is being removed, since nobody could undo its change sets afterwards.
+   * @returns {Promise<Warning[]>}
+   */
+  async releaseChangeSets() {
+    if (this.kind.isolated || !this.stored.wasReached) return []
+    const cause = await this.#cleanUp('changes.release', { every: 'machine' })
+    return cause ? [warningOf('undo.not-released', 'free the space that is held for undo', cause)] : []
+  }
+
+  /**
+   * @param {string} method
+   * @param {object} params
+   * @param {string} [conversation]
+   * @returns {Promise<unknown>} The cause, if it failed.
+   */
+  #cleanUp(method, params, conversation = NO_CONVERSATION) {
+    const signal = AbortSignal.timeout(CLEAN_UP_TIMEOUT_MS)
+    return this.client(conversation).call(method, params, { passive: true, signal })
+      .then(() => undefined, (error) => (signal.aborted ? `no answer in ${CLEAN_UP_TIMEOUT_MS / 1000} s` : error))
   }
 
   detach() {

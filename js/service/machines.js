@@ -298,6 +298,8 @@ async function createMachines(ctx) {
       if (machine.sandboxes.size > 0 && warnings.length === 0) {
         warnings.push(...await machine.disconnect().catch(leftSandboxes))
       }
+      // A warning so far means that the machine is down.
+      if (warnings.length === 0) warnings.push(...await machine.releaseChangeSets())
       await machine.detach()
       await sandboxStore.removeAll(machine.stored.id)
       warnings.push(...await store.eraseDroppedSecrets(machine.stored))

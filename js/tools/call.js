@@ -66,10 +66,12 @@ function createEntry(tool, shared) {
     let result
     try {
       const turn = await readTurn()
-      permit = await shared.policy.admit(turn, { tool: name, machine: input.machine, ...attemptOf(input) })
+      const machine = input.machine ?? tool.chooseMachine?.(input, turn, shared)
+      permit = await shared.policy.admit(turn, { tool: name, machine, ...attemptOf(input) })
       // Without one, nobody is admitted.
       const session = /** @type {Session} */ (turn.session)
-      const admitted = { permit, session, modelTakesImages: turn.takesImages, ...shared }
+      const recorder = shared.undo.recorder(permit, session)
+      const admitted = { permit: recorder.permit, recorder, session, modelTakesImages: turn.takesImages, ...shared }
       result = await shared.inSlot(() => tool.run(input, admitted), [permit.conversationId])
     } catch (error) {
       result = explain(error, shared)

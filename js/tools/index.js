@@ -23,6 +23,7 @@ const TOOLS = [
   require('./files/search'),
   move,
   remove,
+  require('./undo/tool'),
   require('./attachments/save'),
   require('./attachments/send'),
 ]
@@ -40,7 +41,7 @@ function createToolbox(ctx, parts) {
     ctx,
     ...startAttachments(ctx, parts.config),
     budget,
-    watcher: new JobWatcher(ctx, parts.machines, budget),
+    watcher: new JobWatcher(ctx, parts, budget),
     inTurn: createSequence(),
     inSlot: createSequence(MAX_CALLS_AT_ONCE),
   }

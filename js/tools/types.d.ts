@@ -4,12 +4,14 @@ import type { Config } from '../..'
 import type { Caller, Permit, Policy } from '../policy/types'
 import type { createSequence } from '../sequence'
 import type { Machines } from '../service/types'
+import type { Recorder } from '../undo/recorder'
+import type { Undo } from '../undo/types'
 import type { RecentAttachments } from './attachments/recent'
 import type { Snapshots } from './attachments/snapshots'
 import type { ChatBudget } from './budget'
 import type { JobWatcher } from './jobs/watcher'
 
-export interface Parts { config: Required<Config>, machines: Machines, policy: Policy }
+export interface Parts { config: Required<Config>, machines: Machines, policy: Policy, undo: Undo }
 
 /** What the tools share while the plugin is loaded. */
 export interface Shared extends Parts {
@@ -42,7 +44,9 @@ export interface ToolEntry {
 
 /** One admitted call. */
 export interface Call extends Shared {
+  /** All that is changed under it goes into the turn's change set. */
   permit: Permit
+  recorder: Recorder
   session: Session
   modelTakesImages: boolean
 }
@@ -56,6 +60,8 @@ export interface Tool<Shape extends z.ZodRawShape = z.ZodRawShape> {
   description: string
   /** Without `machine`, which every tool takes. */
   parameters: Shape
+  /** Where a call without `machine` goes, if not to the conversation's default. */
+  chooseMachine?(input: z.infer<z.ZodObject<Shape>>, turn: Turn, shared: Shared): string | undefined
   /** What it throws is told to the model. */
-  run(input: z.infer<z.ZodObject<Shape>>, call: Call): Promise<Result>
+  run(input: z.infer<z.ZodObject<Shape>> & { machine?: string }, call: Call): Promise<Result>
 }

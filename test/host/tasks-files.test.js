@@ -59,7 +59,8 @@ test('draw a chart', async () => {
     ['machine_send_file', { path: '图表.png' }],
   )
   assert.deepEqual(platform.filesIn(group), [{ type: 'img', title: '图表.png', bytes: PNG }])
-  const verdicts = (await host.environment.audit({ machine: 'public' })).map(({ verdict }) => verdict)
+  const calls = (await host.environment.audit({ machine: 'public' })).filter(({ change }) => !change)
+  const verdicts = calls.map(({ verdict }) => verdict)
   assert.deepEqual(verdicts, ['allowed', 'allowed', 'allowed'])
 })
 

@@ -213,7 +213,8 @@ scenario('a move does not replace, and a full folder is removed only with recurs
   assert.match(moved, /keep\/b already exists, so nothing was moved/)
   assert.match(removed, /^Error.*recursive/s)
   assert.equal(contentOf('keep/b'), 'b')
-  assert.equal(await chat.call('machine_remove', { path: 'keep', recursive: true }), 'Removed keep.')
+  const result = await chat.call('machine_remove', { path: 'keep', recursive: true })
+  assert.match(result, /^Removed keep\.\nFiles: 2 removed \(change set \w+\)\.$/)
   assert.ok(!fs.existsSync(inWorkspace('keep')))
 })
 

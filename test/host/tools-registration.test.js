@@ -1,12 +1,15 @@
 const assert = require('node:assert/strict')
 const { after, before, test } = require('node:test')
+const { convertToOpenAITool } = require('@langchain/core/utils/function_calling')
 const { toJsonSchema } = require('@langchain/core/utils/json_schema')
 const { getEncoding } = require('js-tiktoken')
 const { startHost } = require('../support/host')
 
-const NAMES = ['exec', 'job', 'read', 'write', 'edit', 'search', 'move', 'remove', 'save_attachment', 'send_file']
-  .map((name) => `machine_${name}`)
+const NAMES = [
+  'exec', 'job', 'read', 'write', 'edit', 'search', 'move', 'remove', 'undo', 'save_attachment', 'send_file',
+].map((name) => `machine_${name}`)
 const MAX_DEFINITION_TOKENS = 1200
+const MAX_SCHEMA_CHARS = 5600
 
 let host
 let alice
@@ -21,17 +24,21 @@ async function requestFrom(chat) {
   return host.requests.at(-1)
 }
 
-test('the model is given ten tools, whose definitions are short and plain', async () => {
+test('the model is given eleven tools, whose definitions are short and plain', async () => {
   const { tools } = await requestFrom(alice)
   assert.deepEqual(tools.map(({ name }) => name), NAMES)
   const definitions = tools.map(({ name, description, schema }) => {
     const { properties, required } = toJsonSchema(schema)
     assert.ok(properties.machine)
     // Unions and references are refused by some providers.
-    for (const { type } of Object.values(properties)) assert.match(type, /^(string|integer|number|boolean)$/)
+    for (const { type, items } of Object.values(properties)) {
+      assert.match(items?.type ?? type, /^(string|integer|number|boolean)$/)
+    }
     return { name, description, properties, required }
   })
   assert.ok(getEncoding('cl100k_base').encode(JSON.stringify(definitions)).length < MAX_DEFINITION_TOKENS)
+  const { length } = JSON.stringify(tools.map((tool) => convertToOpenAITool(tool)))
+  assert.ok(length < MAX_SCHEMA_CHARS, `${length} characters`)
 })
 
 test('the prompt describes each usable machine and opens none', async () => {

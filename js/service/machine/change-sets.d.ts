@@ -63,7 +63,6 @@ export interface Change {
   from?: string
   type: FileStat['type']
   lost?: LossCause
-  undone: boolean
 }
 
 export interface PageOptions {
@@ -77,7 +76,7 @@ export interface UndoOptions extends FileOptions {
   /** Only these. A folder covers what is below it, and a move is covered by either of its ends. */
   paths?: string[]
   /** Keeps what the undo takes away, so that it can be undone in turn. Its `id` must be new. */
-  record?: Recording
+  record?: Omit<Recording, 'required'>
 }
 
 /**
@@ -87,6 +86,7 @@ export interface UndoOptions extends FileOptions {
 export type LeftCause = LossCause | 'changed' | 'occupied' | 'not-empty' | 'missing' | 'failed'
 
 export interface UndoResult {
+  /** Files, links and folders. */
   restored: number
   /** A few of them. */
   restoredPaths: string[]

@@ -15,10 +15,7 @@ function isSmallJson(value) {
 
 const setId = z.string().regex(/^[a-z0-9]{1,32}$/, 'must be 1 to 32 of a-z and 0-9')
 
-const recording = z.object({
-  id: setId,
-  by: z.unknown().refine(isSmallJson, `must be JSON of at most ${MAX_BY_BYTES} bytes`),
-  required: z.boolean().optional(),
-})
+const by = z.unknown().refine(isSmallJson, `must be JSON of at most ${MAX_BY_BYTES} bytes`)
+const recording = z.object({ id: setId, by, required: z.boolean().optional() })
 
-module.exports = { recording, setId }
+module.exports = { by, recording, setId }

@@ -3,7 +3,7 @@
 const { z } = require('zod')
 const { environmentError } = require('../../errors')
 const { Collector } = require('./collector')
-const { setId } = require('./recording')
+const { by, setId } = require('./recording')
 
 const MAX_LINE_BYTES = 256 * 1024
 const MAX_TERMINAL_SIDE = 1000
@@ -110,7 +110,7 @@ const replies = {
   recorded: z.object({ changes: changes.optional() }),
   changeSet: changes.extend({
     conversation: z.string().max(160),
-    by: z.unknown(),
+    by,
     time: z.number(),
     undoes: setId.optional(),
     undone: z.enum(['none', 'partly', 'all']),
@@ -121,7 +121,6 @@ const replies = {
     from: path.optional(),
     type: fileType,
     lost: lossCause.optional(),
-    undone: flag,
   }),
   undo: z.object({
     restored: count,

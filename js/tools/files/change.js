@@ -5,6 +5,7 @@ const { binaryType } = require('../../text/file-type')
 const { showPath } = require('../../text/names')
 const { MAX_EDIT_BYTES, replaceText } = require('../../text/replace')
 const parameters = require('../parameters')
+const { withChanges } = require('../undo/changes')
 const { counted, readWhole, showSize } = require('./common')
 
 /** @import { FileOptions, Machine } from '../../..' */
@@ -43,8 +44,7 @@ async function editFile(machine, path, edit, options) {
     if (type) throw environmentError('INVALID', `${showPath(path)} is not text (${type.name}), so it was not changed.`)
     const edited = replaceText(bytes, edit)
     try {
-      await machine.write(path, edited.bytes, { ...options, ifVersion: version })
-      return edited
+      return { ...edited, changes: await machine.write(path, edited.bytes, { ...options, ifVersion: version }) }
     } catch (error) {
       if (!isEnvironmentError(error) || error.reason !== 'file.changed' || attempt === EDIT_ATTEMPTS) throw error
     }
@@ -56,8 +56,8 @@ const write = parameters.defineTool({
   description: 'Create or replace a file, as UTF-8. Missing folders are made.',
   parameters: { path: parameters.path(), content: parameters.text(MAX_CONTENT_CHARS) },
   async run({ path, content }, call) {
-    await changeInTurn(call, path, (machine, options) => machine.write(path, content, options))
-    return `Wrote ${showSize(Buffer.byteLength(content))} to ${showPath(path)}.`
+    const changes = await changeInTurn(call, path, (machine, options) => machine.write(path, content, options))
+    return withChanges(`Wrote ${showSize(Buffer.byteLength(content))} to ${showPath(path)}.`, changes)
   },
 })
 
@@ -72,9 +72,10 @@ const edit = parameters.defineTool({
     replace_all: z.boolean().optional(),
   },
   async run({ path, old_text: oldText, new_text: newText, replace_all: replaceAll }, call) {
-    const { count, line } = await changeInTurn(call, path, (machine, options) =>
+    const { count, line, changes } = await changeInTurn(call, path, (machine, options) =>
       editFile(machine, path, { oldText, newText, replaceAll }, options))
-    return `Edited ${showPath(path)}: ${counted(count, 'replacement')}, ${count > 1 ? 'from' : 'at'} line ${line}.`
+    const where = `${count > 1 ? 'from' : 'at'} line ${line}`
+    return withChanges(`Edited ${showPath(path)}: ${counted(count, 'replacement')}, ${where}.`, changes)
   },
 })
 

@@ -3,6 +3,7 @@ const { z } = require('zod')
 const { environmentError, isEnvironmentError } = require('../../errors')
 const { showPath } = require('../../text/names')
 const parameters = require('../parameters')
+const { withChanges } = require('../undo/changes')
 
 const move = parameters.defineTool({
   name: 'machine_move',
@@ -10,23 +11,25 @@ const move = parameters.defineTool({
   parameters: { from: parameters.path(), to: parameters.path() },
   async run({ from, to }, { permit }) {
     try {
-      await permit.rearrange([from, to], (machine, options) => machine.move(from, to, options))
+      const changes = await permit.rearrange([from, to], (machine, options) => machine.move(from, to, options))
+      return withChanges(`Moved ${showPath(from)} to ${showPath(to)}.`, changes)
     } catch (error) {
       if (!isEnvironmentError(error) || error.reason !== 'file.exists') throw error
       const advice = 'To move into a folder, add the name to `to`. To replace a file, remove it first.'
       throw environmentError(error.code, `${showPath(to)} already exists, so nothing was moved. ${advice}`)
     }
-    return `Moved ${showPath(from)} to ${showPath(to)}.`
   },
 })
 
 const remove = parameters.defineTool({
   name: 'machine_remove',
-  description: 'Delete a file, link or folder for good. A folder with contents needs recursive.',
+  description: 'Delete a file, link or folder. A folder with contents needs recursive.',
   parameters: { path: parameters.path(), recursive: z.boolean().optional() },
   async run({ path, recursive }, { permit }) {
-    await permit.rearrange([path], (machine, options) => machine.remove(path, { ...options, recursive }))
-    return `Removed ${showPath(path)}.`
+    const changes = await permit.rearrange([path], (machine, options) => (
+      machine.remove(path, { ...options, recursive })
+    ))
+    return withChanges(`Removed ${showPath(path)}.`, changes)
   },
 })
 

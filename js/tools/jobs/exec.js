@@ -3,6 +3,7 @@ const { messageOf } = require('../../errors')
 const { withDeadline } = require('../../signals')
 const { uncapped } = require('../../text/output')
 const parameters = require('../parameters')
+const { showChanges } = require('../undo/changes')
 const { startTerminal } = require('./interactive')
 const { confinementHint, showEnd, showLog, showOutput, showState } = require('./status')
 
@@ -42,6 +43,7 @@ function showResult(result, wasConfined, whySilent) {
   const [stdout, stderr] = [streams.stdout, streams.stderr].map(showOutput)
   const lines = [
     promoted ? `Still running, now as job ${jobId}. ${showWatch(whySilent)}` : `The command ${showEnd(result)}.`,
+    ...showChanges(result.changes, result.exitCode),
   ]
   if (limitHit) lines.push(LIMITS[limitHit])
   if (jobId && !promoted) lines.push(`It left processes running, as job ${jobId}. machine_job can kill them.`)
@@ -80,6 +82,7 @@ async function showFirstOutput(machine, { id, confined }, ifRunning, signal) {
   const log = await showLog(machine, id)
   return [
     ended ? `It ${showState(ended)}.` : ifRunning,
+    ...showChanges(ended?.changes, ended?.exitCode),
     ...confined && ended?.exitCode ? confinementHint(log) : [],
     log ? `output:\n${log}` : `No output${ended ? '' : ' so far'}.`,
   ].join('\n')

@@ -5,10 +5,12 @@ const { postNotice } = require('./notice')
 /** @import { Context, Session } from 'koishi' */
 /** @import { JobInfo, Machine } from '../../..' */
 /** @import { Machines } from '../../service/types' */
+/** @import { Undo } from '../../undo/types' */
 /** @import { Ending } from './notice' */
 /** @import { Watch } from './types' */
 /** @import { createWatchStore } from '../../store/watches' */
-/** @typedef {{ ctx: Context, machines: Machines, store: ReturnType<typeof createWatchStore> }} Surroundings */
+/** @typedef {ReturnType<typeof createWatchStore>} WatchStore */
+/** @typedef {{ ctx: Context, machines: Machines, store: WatchStore, undo: Undo }} Surroundings */
 
 const FIRST_RETRY_MS = 1000
 const LAST_RETRY_MS = 600_000
@@ -68,6 +70,7 @@ class Follower {
     const ending = await this.#awaitEnding()
     // Each call that holds the notice back reports its own failure.
     await Promise.allSettled(this.holds)
+    if (ending?.job) this.#surroundings.undo.noteJobEnd(this.watch, ending.job)
     const isDue = ending && !wasKilledOnRequest(ending.job) && !this.watch.isSilent
     return isDue ? this.#post(ending) : !this.isStopped
   }

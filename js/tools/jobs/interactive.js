@@ -3,6 +3,7 @@ const { environmentError, messageOf } = require('../../errors')
 const { clipLine } = require('../../text/bounds')
 const { finalTextOf, parseKeys } = require('../../text/keys')
 const { uncapped } = require('../../text/output')
+const { showChanges } = require('../undo/changes')
 const { confinementHint, findJob, showOutput, showState } = require('./status')
 const { Terminal } = require('./terminal')
 
@@ -65,11 +66,12 @@ async function settle(terminal, patience, { config }) {
  * @param {Call} call
  * @param {{ whole?: boolean }} [options]
  */
-async function report(terminal, earlier, { permit, watcher }, { whole } = {}) {
+async function report(terminal, earlier, { permit, watcher, recorder }, { whole } = {}) {
   const { machine, screen, cursor, isRunning } = terminal
   const job = isRunning || earlier.state !== 'running' ? earlier : await findJob(machine, earlier.id)
   const { lines, fullScreen } = screen.read({ whole })
   const shown = [
+    ...showChanges(await recorder.changesOf(machine, job), job.exitCode),
     ...screen.isIncomplete ? [NOT_DRAWN] : [],
     ...isRunning && !screen.seemsToWait ? [NO_PROMPT] : [],
     ...job.confined ? confinementHint(lines) : [],

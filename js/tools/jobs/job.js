@@ -2,6 +2,7 @@ const { z } = require('zod')
 const { withDeadline } = require('../../signals')
 const { clipLine } = require('../../text/bounds')
 const parameters = require('../parameters')
+const { showChanges } = require('../undo/changes')
 const { showTerminal, writeToTerminal } = require('./interactive')
 const { confinementHint, findJob, showLog, showState } = require('./status')
 
@@ -21,11 +22,13 @@ function showListed(job) {
  * The state is read before the log, so the log of a job that has ended is complete.
  * @param {Machine} machine
  * @param {JobInfo} job
+ * @param {Call} call
  */
-async function showWithLog(machine, job) {
+async function showWithLog(machine, job, { recorder }) {
+  const changes = showChanges(await recorder.changesOf(machine, job), job.exitCode)
   const log = await showLog(machine, job.id)
   const hint = job.exitCode && (job.confined ?? (!machine.isolated && machine.canConfine)) ? confinementHint(log) : []
-  return [`Job ${job.id} ${showState(job)}.`, ...hint, log ? `output:\n${log}` : 'No output.'].join('\n')
+  return [`Job ${job.id} ${showState(job)}.`, ...changes, ...hint, log ? `output:\n${log}` : 'No output.'].join('\n')
 }
 
 /** @type {Record<'output' | 'wait' | 'kill', JobAction>} */
@@ -44,10 +47,15 @@ const ACTIONS = {
 }
 
 /** @param {Call} call */
-async function list({ permit, watcher }) {
-  const jobs = await permit.inspect('list', (machine) => machine.jobs())
-  await Promise.all(jobs.map((job) => watcher.noteSeen(permit, job)))
-  return jobs.map(showListed).join('\n') || 'This conversation has no jobs here.'
+function list({ permit, watcher, recorder }) {
+  return permit.inspect('list', async (machine) => {
+    const lines = []
+    for (const job of await machine.jobs()) {
+      lines.push(showListed(job), ...job.changes ? showChanges(await recorder.changesOf(machine, job)) : [])
+      await watcher.noteSeen(permit, job)
+    }
+    return lines.join('\n') || 'This conversation has no jobs here.'
+  })
 }
 
 /**
@@ -60,7 +68,7 @@ function inspect(action, id, call) {
   return permit.inspect(`${action} ${id}`, async (machine, { signal }) => {
     const job = await ACTIONS[action](machine, await findJob(machine, id), signal, call)
     if (job.tty) return showTerminal(machine, job, { action, signal }, call)
-    const text = await showWithLog(machine, job)
+    const text = await showWithLog(machine, job, call)
     await watcher.noteSeen(permit, job)
     return text
   })

@@ -1,7 +1,8 @@
 // The message that tells a chat how its job ended.
 const { Universal } = require('koishi')
+const { describeChanges } = require('../../chat/change-notice')
 const { post } = require('../../chat/platforms/elements')
-const { fits, toMessages } = require('../../chat/text')
+const { fits, toMessages, translator } = require('../../chat/text')
 const { clipLine } = require('../../text/bounds')
 const { finalText } = require('../../text/terminal')
 
@@ -47,18 +48,17 @@ function outcomeOf(job) {
 
 /**
  * One message, so that sending it again after a failure repeats nothing. It has as many last lines as fit.
- * @param {Context} ctx
+ * @param {Session} session
  * @param {Bot} bot
  * @param {Watch} watch
  * @param {Ending} ending
  */
-function composeNotice(ctx, bot, { chat, machine, jobId }, { job, output }) {
+function composeNotice(session, bot, { chat, machine, jobId }, { job, output }) {
   const parameters = { machine, id: jobId, code: String(job?.exitCode), signal: String(job?.signal) }
-  /** @param {string} key */
-  const say = (key) => ctx.i18n.render(chat.locales, [`chatluna-environment.job-notice.${key}`], parameters)
-    .map(({ attrs }) => attrs.content).join('')
+  const say = (/** @type {string} */ key) => translator(session, 'job-notice', chat.locales)(key, parameters)
   const lines = [say(outcomeOf(job))]
   if (job) lines.push(`$ ${clipLine(job.command.replace(/\s+/g, ' '), LINE_CHARS)}`)
+  if (job?.changes) lines.push(...describeChanges(translator(session, 'changes', chat.locales), machine, job.changes))
   const log = finalText(output)
   const lastLines = log.split('\n').slice(-LAST_LINES).map((line) => clipLine(line, LINE_CHARS))
   const compose = () => [...lines, ...log ? [say('last-lines'), ...lastLines] : []].join('\n')
@@ -85,7 +85,7 @@ async function postNotice(ctx, watch, ending, origin) {
   const bot = onlineBot(ctx, watch.chat)
   if (!bot) return false
   const session = origin ?? bot.session({ ...event, type: 'message' })
-  await post(session, composeNotice(ctx, bot, watch, ending), bot)
+  await post(session, composeNotice(session, bot, watch, ending), bot)
   return true
 }
 

@@ -8,8 +8,8 @@ const { addressOf } = require('./notice')
 /** @import { Context, Session } from 'koishi' */
 /** @import { JobInfo } from '../../..' */
 /** @import { Permit } from '../../policy/types' */
-/** @import { Machines } from '../../service/types' */
 /** @import { ChatBudget } from '../budget' */
+/** @import { Parts } from '../types' */
 /** @import { TerminalState, Watch, WatchKey } from './types' */
 
 /** For one conversation on one machine. Only 16 of its jobs can run, but a sandbox may claim any number. */
@@ -34,13 +34,13 @@ class JobWatcher {
   /**
    * Takes up the stored watches. Disposing of `ctx` stops all of them, and leaves them stored.
    * @param {Context} ctx
-   * @param {Machines} machines
+   * @param {Parts} parts
    * @param {ChatBudget} budget
    */
-  constructor(ctx, machines, budget) {
+  constructor(ctx, { machines, undo }, budget) {
     this.#budget = budget
     const store = createWatchStore(ctx)
-    this.#surroundings = { ctx, machines, store }
+    this.#surroundings = { ctx, machines, store, undo }
     this.#logger = loggerOf(ctx)
     ctx.on('chatluna-environment/change', (part) => {
       if (part === 'machines') this.#followers.forEach((follower) => follower.notify('machines'))

@@ -47,6 +47,10 @@ async function answer(answer: 'once' | 'hour' | 'deny', click: MouseEvent) {
       <dd>{{ approval.requesterName }} <span class="env-muted">{{ approval.requester }}</span></dd>
       <dt>{{ t('approvals.tool') }}</dt>
       <dd class="env-code">{{ approval.tool }}</dd>
+      <template v-if="approval.changeSet">
+        <dt>{{ t(`approvals.change-set.${approval.changeSet.action}`) }}</dt>
+        <dd class="env-code">{{ approval.changeSet.id }}</dd>
+      </template>
       <dt>{{ t('approvals.chat') }}</dt>
       <dd>{{ approval.chat }}</dd>
       <template v-if="approval.reason">

@@ -1,0 +1,83 @@
+// How changes are described to the model.
+const { clipLine } = require('../../text/bounds')
+const { showPath } = require('../../text/names')
+const { countOf, countsOf, hasChanges, holdsSpace } = require('../../undo/counts')
+const { counted, showSize } = require('../files/common')
+
+/** @import { Changes, LeftCause } from '../../..' */
+
+const MAX_PATH_CHARS = 200
+const MAX_LOST_SHOWN = 3
+
+/** @type {Record<LeftCause, string>} */
+const CAUSES = {
+  'too-large': 'too large for the space that undo has; an operator can raise undoMaxMb',
+  'disk-full': 'not kept, because the disk is nearly full',
+  'overwritten': 'a large file, changed in place; copy such a file first',
+  'no-baseline': 'changed before the workspace had been indexed',
+  'unreadable': 'it could not be read',
+  'special': 'a pipe, socket or device',
+  'no-store': 'undo cannot store anything on this machine',
+  'changed': 'changed or removed again since',
+  'occupied': 'something else has its old name now',
+  'not-empty': 'the folder holds later work',
+  'missing': 'its old content is no longer held',
+  'failed': 'the attempt failed',
+}
+
+const OVERLAPPED = 'Another turn or job was at work meanwhile, so some of these may be its changes: '
+  + 'to undo only yours, give paths.'
+const UNFINISHED = 'Not all of the workspace was being watched, so other changes may have been made, '
+  + 'and those cannot be undone.'
+const LINKED = 'Large files had a second hard link while this ran, so that they could be restored. '
+  + 'If a program refused one for that, force it, as with gzip -f.'
+
+/** @param {string} path */
+const showName = (path) => clipLine(showPath(path), MAX_PATH_CHARS)
+
+/** @param {Changes} changes */
+const showCounts = (changes) => countsOf(changes)
+  .map(([kind, count]) => (kind === 'folders' ? `only ${counted(count, 'folder')} changed` : `${count} ${kind}`))
+  .join(', ')
+
+/** @param {Changes} changes */
+function showLost({ lost, lostPaths }) {
+  const named = lostPaths.slice(0, MAX_LOST_SHOWN).map(({ path, cause }) => `${showName(path)} (${CAUSES[cause]})`)
+  return `${lost} CANNOT be undone${named.length ? ': ' : ''}${named.join(', ')}${lost > named.length ? ', …' : ''}.`
+}
+
+/** @param {Changes} changes */
+const showHeld = ({ deletedBytes }) => `${showSize(deletedBytes)} of deleted files is still held for undo, so that `
+  + 'space is not free yet. If the user wants the room, machine_undo with action release frees it for good.'
+
+/**
+ * One line, or none if there is nothing to say.
+ * @param {Changes | undefined} changes Of a command or a job.
+ * @param {number | null} [exitCode]
+ * @returns {string[]}
+ */
+function showChanges(changes, exitCode) {
+  if (!changes) return []
+  const { id, lost, overlapped, unfinished, linked } = changes
+  const sentences = [
+    hasChanges(changes) && `Files: ${showCounts(changes)} (change set ${id}).`,
+    lost && showLost(changes),
+    hasChanges(changes) && overlapped && OVERLAPPED,
+    unfinished && UNFINISHED,
+    holdsSpace(changes) && showHeld(changes),
+    linked && exitCode && LINKED,
+  ].filter(Boolean)
+  return sentences.length ? [sentences.join(' ')] : []
+}
+
+/**
+ * Adds to a file tool's result what that does not say already.
+ * @param {string} result
+ * @param {Changes | void} changes
+ */
+function withChanges(result, changes) {
+  const isNews = changes && (changes.lost || holdsSpace(changes) || countOf(changes) > 1)
+  return [result, ...isNews ? showChanges(changes) : []].join('\n')
+}
+
+module.exports = { CAUSES, showChanges, showCounts, showHeld, showName, withChanges }

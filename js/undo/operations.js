@@ -1,0 +1,164 @@
+// Listing, undoing and releasing a conversation's change sets under a permit, for the tool and the chat alike.
+/** @import { Machine, UndoResult } from '../..' */
+/** @import { Permit } from '../policy/types' */
+/** @import { Held, Miss, Parts, Released, Undone, Wanted } from './types' */
+const { isEnvironmentError } = require('../errors')
+const { isAbsolute } = require('../policy/paths')
+const { uidOf } = require('../policy/people')
+const { undoOf } = require('../service/machine-config')
+const { choose } = require('./choose')
+const { hasChanges } = require('./counts')
+const { placesOf, readChanges } = require('./paths')
+
+/**
+ * @param {Machine} machine
+ * @param {string[]} jobIds
+ */
+async function stillRunning(machine, jobIds) {
+  const jobs = jobIds.length ? await machine.jobs() : []
+  return jobIds.filter((id) => jobs.some((job) => job.id === id && job.state === 'running'))
+}
+
+class Operations {
+  #parts
+  #permit
+  #turn
+
+  /**
+   * @param {Parts} parts
+   * @param {Permit} permit
+   * @param {object} turn Any object that all calls of the turn share.
+   */
+  constructor(parts, permit, turn) {
+    this.#parts = parts
+    this.#permit = permit
+    this.#turn = turn
+  }
+
+  get #machineName() { return this.#permit.summary.config.name }
+
+  /** No sandbox is made just to find it empty. */
+  async #hasTarget() {
+    const { summary, conversationId } = this.#permit
+    if (!summary.isolated) return true
+    return (await this.#parts.machines.sandboxes(this.#machineName)).some((it) => it.conversationId === conversationId)
+  }
+
+  /**
+   * @param {{ all?: boolean }} [options] `all`: of every conversation on the target. The caller checks who may.
+   * @returns {Promise<Held[]>} Newest first.
+   */
+  async list({ all } = {}) {
+    const { ledger } = this.#parts
+    const { conversationId, summary: { isolated } } = this.#permit
+    if (!await this.#hasTarget()) return []
+    return this.#permit.inspect(all ? 'list all' : 'list', async (machine, { signal }) => {
+      const { sets } = await machine.changeSets({ all, signal })
+      return sets.map((set) => {
+        const entry = ledger.get(set.id)
+        // A sandbox speaks only for its own conversation.
+        const from = isolated ? conversationId : set.conversationId
+        return { set, entry: entry?.machine === machine.name && entry.conversationId === from ? entry : undefined }
+      })
+    })
+  }
+
+  /**
+   * @param {string} id
+   * @param {string[]} [paths]
+   * @returns {Promise<Miss | Awaited<ReturnType<typeof readChanges>>>}
+   */
+  async show(id, paths) {
+    if (!await this.#hasTarget()) return { miss: 'unknown', id }
+    try {
+      return await this.#permit.inspect(`list ${id}`, (machine, { signal }) => readChanges(machine, id, paths, signal))
+    } catch (error) {
+      if (isEnvironmentError(error) && error.reason === 'undo.no-such-set') return { miss: 'unknown', id }
+      throw error
+    }
+  }
+
+  /** @param {Wanted} wanted */
+  async #find(wanted) {
+    const { ledger } = this.#parts
+    const { conversationId, people: [starter], summary } = this.#permit
+    // The turns since it was turned off left no set, so the latest one is not what anybody means.
+    if (!wanted.id && !undoOf(summary.config).enabled) return /** @type {Miss} */ ({ miss: 'off' })
+    const held = await this.list()
+    const machine = this.#machineName
+    const entries = ledger.of(conversationId)
+      .filter((entry) => wanted.id || !wanted.isMachineNamed || entry.machine === machine)
+    const turn = ledger.nameOf(this.#turn)
+    return choose(wanted, { entries, held, machine, turn, speaker: uidOf(starter.speaker), now: Date.now() })
+  }
+
+  /**
+   * @param {Wanted} wanted
+   * @param {Held} held
+   */
+  #reversalOf({ action, paths }, { set: { id }, entry }) {
+    return /** @satisfies {import('../policy/types').Reversal} */ ({
+      detail: [`${action} ${id}`, ...paths ?? []].join('\n'),
+      changeSet: { id, action },
+      owner: entry?.owner.uid,
+      places: async (machine, { signal }) => placesOf(machine, await readChanges(machine, id, paths, signal)),
+    })
+  }
+
+  /**
+   * @param {Omit<Wanted, 'action'>} request
+   * @returns {Promise<Miss | Undone>}
+   */
+  async undo(request) {
+    const { ledger } = this.#parts
+    const wanted = { ...request, action: /** @type {const} */ ('undo') }
+    const found = await this.#find(wanted)
+    if ('miss' in found) return found
+    const { held, held: { entry }, other } = found
+    const siblings = ledger.of(this.#permit.conversationId).filter(({ turn, machine, hasChanged, isClosed }) => (
+      turn === entry?.turn && machine !== entry.machine && hasChanged && !isClosed
+    ))
+    return this.#permit.reverse(this.#reversalOf(wanted, held), async (machine, options) => {
+      const runningJobs = await stillRunning(machine, entry?.jobIds ?? [])
+      const result = await this.#restore(held, (record) => (
+        machine.undo(held.set.id, { ...options, paths: wanted.paths, record })
+      ))
+      return { held, result, other, siblings, runningJobs }
+    })
+  }
+
+  /**
+   * Gives an undo a change set of its own.
+   * @param {Held} held
+   * @param {(record: import('../..').Recording) => Promise<UndoResult>} call
+   */
+  async #restore({ set, entry }, call) {
+    const { ledger, writers } = this.#parts
+    const own = ledger.draft(this.#permit, this.#turn)
+    ledger.save(own, { undoes: entry?.undoes ? undefined : set.id })
+    const result = await call({ id: own.id, by: own.owner })
+    if (entry) ledger.save(entry, { isClosed: true })
+    if (hasChanges(result.changes)) ledger.save(own, { hasChanged: true })
+    else ledger.remove(own.id)
+    const paths = result.restoredPaths.filter((path) => !isAbsolute(path))
+    const isPartial = this.#permit.summary.isolated || result.restored > result.restoredPaths.length
+    if (paths.length || isPartial) writers.note(this.#permit, { paths, isPartial })
+    return result
+  }
+
+  /**
+   * @param {Omit<Wanted, 'action' | 'paths'>} request
+   * @returns {Promise<Miss | Released>}
+   */
+  async release(request) {
+    const wanted = { ...request, action: /** @type {const} */ ('release') }
+    const found = await this.#find(wanted)
+    if ('miss' in found) return found
+    const { held } = found
+    const freed = await this.#permit.reverse(this.#reversalOf(wanted, held), (machine) => machine.release(held.set.id))
+    if (held.entry) this.#parts.ledger.save(held.entry, { isClosed: true, hasChanged: true })
+    return { held, ...freed }
+  }
+}
+
+module.exports = { Operations }
