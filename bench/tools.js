@@ -83,8 +83,8 @@ const CASES = {
     prepare: (bot) => editing('a'.repeat(8e6), { old_text: `${'a'.repeat(3000)}b${'a'.repeat(3000)}` }, /not found/)(bot),
   },
   'An edit that fails on 8 MB of spaces and line ends': {
-    maxMs: 2000,
-    maxMb: 400,
+    maxMs: 1000,
+    maxMb: 100,
     prepare: (bot) => editing(' \r\n'.repeat(2.7e6), { old_text: 'missing' }, /not found/)(bot),
   },
   'A job\'s log of 250 KB in short lines of GBK, shown': {

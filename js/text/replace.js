@@ -9,6 +9,10 @@ const { firstMatch, matchesOf } = require('./matches')
 const MAX_EDIT_BYTES = 8 * 1024 * 1024
 const MAX_REPLACEMENTS = 20_000
 const LISTED_MATCHES = 5
+const [LF, CR, SPACE] = Buffer.from('\n\r ')
+const DROP = -1
+/** The no-break and the full-width space. */
+const OTHER_SPACES = [0xa0, 0x3000]
 
 /** @param {string} why */
 const failure = (why) => environmentError('INVALID', `${why} The file was not changed.`)
@@ -16,12 +20,41 @@ const failure = (why) => environmentError('INVALID', `${why} The file was not ch
 const tooLarge = () => failure(`The result would be over ${MAX_EDIT_BYTES} bytes. Use a command.`)
 
 /**
+ * `replace` would take ten times the time and memory where it has millions of matches.
+ * @param {string} text
+ * @param {(unit: number, next: number) => number} change Gives the UTF-16 unit to put in its place, or `DROP`.
+ */
+function mapUnits(text, change) {
+  const units = new Uint16Array(text.length)
+  let length = 0
+  for (let at = 0; at < text.length; at++) {
+    const unit = change(text.charCodeAt(at), text.charCodeAt(at + 1))
+    if (unit !== DROP) units[length++] = unit
+  }
+  return Buffer.from(units.buffer, 0, 2 * length).toString('utf16le')
+}
+
+/**
+ * @param {string} text
+ * @param {number} forLoneCr What a CR becomes that no LF follows.
+ */
+function withLf(text, forLoneCr) {
+  if (!text.includes('\r')) return text
+  return mapUnits(text, (unit, next) => (unit !== CR ? unit : next === LF ? DROP : forLoneCr))
+}
+
+/** @param {string} text */
+const squeeze = (text) => mapUnits(text, (unit) => (
+  (unit <= SPACE && unit !== LF) || OTHER_SPACES.includes(unit) ? DROP : unit
+))
+
+/**
  * @param {string} text
  * @param {number} index
  */
 function lineAt(text, index) {
   let line = 1
-  for (let at = 0; at < index; at++) if (text[at] === '\n') line++
+  for (let at = 0; at < index; at++) if (text.charCodeAt(at) === LF) line++
   return line
 }
 
@@ -34,8 +67,6 @@ function whyMissing(text, { oldText, newText }) {
   if (unnumbered !== oldText && firstMatch(text, unnumbered) >= 0) {
     return 'Leave out the line numbers that machine_read adds.'
   }
-  /** @param {string} spaced */
-  const squeeze = (spaced) => spaced.replace(/[^\S\n]+/g, '')
   const squeezed = squeeze(text)
   const loose = oldText.trim() ? firstMatch(squeezed, squeeze(oldText)) : -1
   if (loose >= 0) return `Line ${lineAt(squeezed, loose)} has it with different spaces or tabs.`
@@ -137,8 +168,8 @@ function splice(bytes, encoding, text, starts, { oldText, newText }) {
 function replaceText(bytes, request) {
   const encoding = detectEncoding(bytes)
   const text = decode(bytes.subarray(encoding.bom.length), encoding)
-  const lineEnds = text.includes('\n') ? /\r\n/g : /\r\n?/g
-  const [plain, oldText, newText] = [text, request.oldText, request.newText].map((it) => it.replace(lineEnds, '\n'))
+  const forLoneCr = text.includes('\n') ? CR : LF
+  const [plain, oldText, newText] = [text, request.oldText, request.newText].map((it) => withLf(it, forLoneCr))
   if (oldText === newText) throw failure('old_text and new_text are the same, line ends aside.')
   if (encoding === UNKNOWN && !encode(oldText, encoding)) {
     throw failure('The file is not valid UTF-8, UTF-16 or GB18030, so only ASCII text can be edited in it.')
