@@ -5,6 +5,7 @@ const path = require('node:path')
 const { after, before, test } = require('node:test')
 const { setImmediate: nextTurn } = require('node:timers/promises')
 const { createSequence } = require('../../js/sequence')
+const { JobWatcher } = require('../../js/tools/jobs/watcher')
 const { claimPort } = require('../../scripts/demo/scratch')
 const { ChatPlatform, PNG } = require('../support/chat-platform')
 const { startHost } = require('../support/host')
@@ -102,6 +103,21 @@ test('of the jobs of one turn, twenty get a notice, and the model is told of the
   fs.writeFileSync(path.join(host.workspace, 'go'), '')
   await until(async () => !(await host.watches()).length, 'every watch to end')
   assert.equal(platform.noticesIn(user).length, 20)
+})
+
+test('however many jobs a sandbox claims, only its latest 64 are watched', async () => {
+  const machines = { summary: () => ({}), open: () => new Promise(() => {}) }
+  const fork = host.app.plugin({ inject: ['database'], apply() {} })
+  const watcher = new JobWatcher(fork.ctx, machines, { trySpend() {} })
+  const session = (await newUser(1)).session()
+  const add = (conversationId, id) => (
+    watcher.add({ permit: { summary: { config: { name: 'box' } }, conversationId }, session }, String(id))
+  )
+  await add('other', 'kept')
+  for (let id = 0; id < 70; id++) await add('claiming', id)
+  const ids = (await host.watches()).map(({ jobId }) => jobId)
+  fork.dispose()
+  assert.deepEqual([ids.length, ...['kept', '5', '6'].map((id) => ids.includes(id))], [65, true, false, true])
 })
 
 test('sixteen calls of a conversation run at once, and the rest wait', async () => {
