@@ -33,14 +33,20 @@ test('lines are parsed alike however they are cut into chunks', () => {
   }
 })
 
-test('a line that comes byte by byte is copied at most twice, and one without end is refused', (t) => {
+test('a line that comes byte by byte is copied at most twice', (t) => {
   const copies = countCopies(t)
   const lines = lineParser(z.string(), 1)
   const line = `"${'x'.repeat(20_000)}"\n`
   for (const character of line) lines.add(Buffer.from(character))
   assert.equal(lines.items[0].length, 20_000)
   assert.ok(copies.bytes <= 2 * line.length, `${copies.bytes} bytes were copied`)
-  assert.throws(() => lines.add(Buffer.alloc(256 * 1024 + 1)), { reason: 'runner.misbehaved' })
+})
+
+test('a line that is too long is refused, with or without its end', () => {
+  for (const end of ['', '\n']) {
+    const line = Buffer.from(`"${'x'.repeat(256 * 1024)}"${end}`)
+    assert.throws(() => lineParser(z.string(), 1).add(line), { reason: 'runner.misbehaved' })
+  }
 })
 
 test('output that comes byte by byte is not kept as so many chunks', (t) => {

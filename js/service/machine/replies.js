@@ -177,16 +177,20 @@ function lineParser(shape, maxItems) {
   /** @type {z.output<S>[]} */
   const items = []
   const line = new Collector()
+  /** @param {Buffer} part */
+  function extend(part) {
+    line.add(part)
+    if (line.length > MAX_LINE_BYTES) throw misbehaved('a line that is too long')
+  }
   /** @param {Buffer} chunk */
   function add(chunk) {
     let start = 0
     for (let end; (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
       if (items.length === maxItems) throw misbehaved('more lines than were asked for')
-      line.add(chunk.subarray(start, end))
+      extend(chunk.subarray(start, end))
       items.push(parseReply(shape, line.take().toString()))
     }
-    line.add(chunk.subarray(start))
-    if (line.length > MAX_LINE_BYTES) throw misbehaved('a line without end')
+    extend(chunk.subarray(start))
   }
   return { items, add }
 }
