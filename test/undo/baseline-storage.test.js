@@ -62,6 +62,8 @@ test('copies of old versions and the index\'s history are dropped', async (t) =>
   assert.ok(place.baselineFiles().find(({ name }) => name.endsWith('/index')).size < 50_000)
   assert.deepEqual(await place.undo((await place.run('echo new > still')).id), [])
   assert.equal(place.read('still'), 'still')
+  await place.run('rm busy')
+  assert.ok(place.baselineBytes() < 50_000)
 })
 
 test('copies take half of the budget at most, and the other files are held as large ones are', async (t) => {

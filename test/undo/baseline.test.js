@@ -189,6 +189,7 @@ test('a tree that is too deep to follow says that its removal cannot be undone',
   const place = await startPlace(t, { files: { [`${'d/'.repeat(200)}file`]: 'deep' } })
   await assertUndone(place, 'rm -r d', { removed: 1 })
   await place.run(`/usr/bin/python3 -c 'import os\nfor i in range(3000): os.mkdir("e"); os.chdir("e")'`)
+  assert.deepEqual(summaryOf(await place.run('true')), { unfinished: true })
   assert.equal((await place.run('rm -r e')).lost, 1)
 })
 

@@ -7,6 +7,7 @@
 
 #include "core/memory.h"
 #include "runner/disk/disk.h"
+#include "runner/disk/floor.h"
 #include "runner/disk/os/file.h"
 #include "runner/disk/recursive.h"
 #include "runner/os/system.h"
@@ -259,8 +260,12 @@ static void write_notes(struct baseline *baseline, const cJSON *activities) {
 
 /* The index comes before the packs, which are of no use after a restart without it. */
 static bool fit_budget(struct baseline *baseline) {
-  if (baseline_reserve(baseline, 0)) return true;
   uint64_t index_bytes = needed_bytes(baseline) - baseline->packs.bytes;
+  /* No set should give way for an index. */
+  if (baseline->index.bytes == 0 &&
+      floor_shortfall(baseline->folder, (struct claim){.bytes = index_bytes}).bytes > 0)
+    return false;
+  if (baseline_reserve(baseline, 0)) return true;
   if (index_bytes > baseline->reserved_bytes) {
     packs_shrink(&baseline->packs, baseline->scanner.root, 0);
     return false;

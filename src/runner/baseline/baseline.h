@@ -14,8 +14,9 @@ struct baseline {
   struct holds holds;
   uint64_t reserved_bytes; /* of the store's budget */
 
-  /* For baseline.c and fill.c. */
   struct packs packs;
+
+  /* For baseline.c and fill.c. */
   struct index index;
   handle folder;
   struct lockfile *lock;

@@ -85,15 +85,15 @@ static bool is_pinned(const struct node *node) {
 
 static void match_move(struct comparison *comparison, struct difference *source,
                        struct difference *target) {
-  const struct node *before = source->before;
+  struct node *before = source->before;
   if (time_is_same(before->entry.modified, target->after->entry.modified) &&
       has_same_contents(comparison, before, target->after)) {
     hand_on(source, target->after);
-    target->moved_from = before;
+    target->source = before;
   } else if (is_pinned(before)) {
     /* As an addition, undo would remove the only copy. */
     source->keeps_contents = true;
-    target->moved_from = before;
+    target->source = before;
     target->is_overwritten = true;
   }
 }
@@ -106,18 +106,19 @@ static bool has_stayed(const struct difference *item) {
 void compare_match(struct comparison *comparison) {
   struct difference *items = comparison->differences.items;
   size_t count = comparison->differences.count, source_count = 0;
-  struct difference **sources = memory_alloc((count + 1) * sizeof *sources);
+  if (count == 0) return;
+  struct difference **sources = memory_alloc(count * sizeof *sources);
   for (struct difference *item = items; item < items + count; item++) {
     if (item->before && item->after && has_same_contents(comparison, item->before, item->after)) {
       hand_on(item, item->after);
-      item->moved_from = item->before;
+      item->source = item->before;
     } else if (may_have_moved(item->before) && !has_stayed(item)) {
       sources[source_count++] = item;
     }
   }
   qsort(sources, source_count, sizeof *sources, compare_identities);
   for (struct difference *item = items; source_count > 0 && item < items + count; item++) {
-    if (item->moved_from || !may_have_moved(item->after) || has_stayed(item)) continue;
+    if (item->source || !may_have_moved(item->after) || has_stayed(item)) continue;
     struct difference *source = find_source(sources, source_count, item->after);
     if (source && source->is_apparent == item->is_apparent) match_move(comparison, source, item);
   }
@@ -141,35 +142,43 @@ static struct file_state state_of(const struct node *node) {
   };
 }
 
-static void learn_digest(struct comparison *comparison, struct node *node) {
+/* The part of a comparison that goes to one recording. */
+struct step {
+  struct comparison *comparison;
+  struct recording *recording;
+  const struct attribution *attribution;
+  bool has_changes;
+};
+
+static void learn_digest(struct step *step, struct node *node) {
   handle file;
-  if (!is_file(node) || node->contents.digest || cursor_open_file(comparison->cursor, node, &file))
+  if (!is_file(node) || node->contents.digest ||
+      cursor_open_file(step->comparison->cursor, node, &file))
     return;
   node->contents.digest = digest_of_file(file, node->entry.size);
   handle_close(&file);
 }
 
-static void record_file(struct comparison *comparison, struct recording *recording,
-                        struct change *change, struct node *before, bool is_last) {
+static void keep_file(struct step *step, struct change *change, struct node *before) {
+  struct holds *holds = step->comparison->holds;
   if (before->contents.pack) {
-    handle pack = packs_open(comparison->packs, before);
+    handle pack = packs_open(step->comparison->packs, before);
     if (pack == NO_HANDLE)
       change->loss = LOSS_NO_STORE;
     else
-      recording_copy(recording, change, pack, before->contents.offset);
+      recording_copy(step->recording, change, pack, before->contents.offset);
   } else if (before->contents.hold_kind != HOLD_NONE) {
-    holds_record(comparison->holds, before, recording, change, is_last);
+    holds_record(holds, before, step->recording, change, step->attribution->is_last);
     /* At once, so that a removed folder never needs its space twice. */
-    if (is_last) holds_release(comparison->holds, before);
+    if (step->attribution->is_last) holds_release(holds, before);
   } else {
     change->loss = before->is_protected ? LOSS_UNREADABLE : (enum loss)before->contents.loss;
   }
 }
 
-static void record_old_contents(struct comparison *comparison, struct recording *recording,
-                                struct change *change, struct node *before, bool is_last) {
+static void keep_contents(struct step *step, struct change *change, struct node *before) {
   switch (before->entry.type) {
-  case ENTRY_FILE: record_file(comparison, recording, change, before, is_last); break;
+  case ENTRY_FILE: keep_file(step, change, before); break;
   case ENTRY_FOLDER: change->loss = before->is_listed ? LOSS_NONE : LOSS_UNREADABLE; break;
   case ENTRY_LINK: change->loss = before->target ? LOSS_NONE : LOSS_UNREADABLE; break;
   default: change->loss = LOSS_SPECIAL;
@@ -179,86 +188,88 @@ static void record_old_contents(struct comparison *comparison, struct recording 
 static bool is_excluded(const struct attribution *attribution, const char *path) {
   const cJSON *item;
   cJSON_ArrayForEach (item, attribution->excluded) {
-    if (path && (path_below(path, item->valuestring) || path_below(item->valuestring, path)))
-      return true;
+    if (path_below(path, item->valuestring) || path_below(item->valuestring, path)) return true;
   }
   return false;
 }
 
-static bool is_later(const struct attribution *attribution, const struct node *after) {
-  return after && time_ms(after->entry.changed) > 0 &&
-         (uint64_t)time_ms(after->entry.changed) > attribution->until_ms;
+static bool belongs_to(const struct attribution *attribution, const struct change *change) {
+  int64_t changed_ms = time_ms(change->after.entry.changed);
+  return !is_excluded(attribution, change->path) &&
+         !(change->from && is_excluded(attribution, change->from)) &&
+         (changed_ms <= 0 || (uint64_t)changed_ms <= attribution->until_ms);
 }
 
 /* Undo replaces a file by a rename, which moves its folder's time even if the command did not. */
-static void record_folder_time(struct comparison *comparison, struct recording *recording,
-                               struct node *folder) {
+static void add_folder_time(struct step *step, const struct node *child) {
+  struct node *folder = child ? child->parent : NULL;
   if (!folder || folder->is_in_step) return;
   folder->is_in_step = true;
   struct file_state state = state_of(folder);
-  struct change change = {.path = path_of(comparison, folder), .before = state, .after = state};
-  recording_add(recording, &change);
+  struct change change = {
+      .path = path_of(step->comparison, folder), .before = state, .after = state};
+  recording_add(step->recording, &change);
   free(change.path);
 }
 
-/* Both nodes are at one path, unless `from` is given. */
-static bool record(struct comparison *comparison, struct recording *recording,
-                   const struct attribution *attribution, struct difference parts) {
-  struct change change = {.path = path_of(comparison, parts.after ? parts.after : parts.before)};
-  if (parts.moved_from) change.from = path_of(comparison, parts.moved_from);
-  bool counts = !is_excluded(attribution, change.path) && !is_excluded(attribution, change.from) &&
-                !is_later(attribution, parts.after);
-  if (counts) {
-    if (!parts.keeps_contents) learn_digest(comparison, parts.after);
-    change.before = state_of(parts.moved_from ? parts.moved_from : parts.before);
-    change.after = state_of(parts.after);
-    if (parts.is_overwritten)
-      change.loss = LOSS_OVERWRITTEN;
-    else if (parts.before && !parts.keeps_contents)
-      record_old_contents(comparison, recording, &change, parts.before, attribution->is_last);
-    recording_add(recording, &change);
-    record_folder_time(comparison, recording, (parts.after ? parts.after : parts.before)->parent);
-    if (parts.moved_from) record_folder_time(comparison, recording, parts.moved_from->parent);
+enum fate { FATE_KEPT, FATE_MOVED, FATE_MOVED_AND_OVERWRITTEN, FATE_REPLACED };
+
+/* `fate` is that of the old contents. With FATE_REPLACED, either node may be NULL. */
+static void add_change(struct step *step, struct node *before, struct node *after, enum fate fate) {
+  if (!before && !after) return;
+  bool has_moved = fate == FATE_MOVED || fate == FATE_MOVED_AND_OVERWRITTEN;
+  if (fate == FATE_REPLACED) learn_digest(step, after);
+  struct change change = {
+      .path = path_of(step->comparison, after ? after : before),
+      .from = has_moved ? path_of(step->comparison, before) : NULL,
+      .before = state_of(before),
+      .after = state_of(after),
+      .loss = fate == FATE_MOVED_AND_OVERWRITTEN ? LOSS_OVERWRITTEN : LOSS_NONE,
+  };
+  if (belongs_to(step->attribution, &change)) {
+    if (before && fate == FATE_REPLACED) keep_contents(step, &change, before);
+    recording_add(step->recording, &change);
+    add_folder_time(step, before);
+    add_folder_time(step, after);
+    step->has_changes = true;
   }
   free(change.path);
   free(change.from);
-  return counts;
 }
 
-static void set_in_step(const struct differences *differences, bool is_in_step) {
-  for (size_t i = 0; i < differences->count; i++) {
-    struct node *nodes[] = {differences->items[i].before, differences->items[i].after};
-    for (size_t side = 0; side < COUNT_OF(nodes); side++) {
-      if (nodes[side]) nodes[side]->is_in_step = is_in_step;
-      if (nodes[side] && nodes[side]->parent && !is_in_step)
-        nodes[side]->parent->is_in_step = false;
-    }
+static void add_difference(struct step *step, const struct difference *item) {
+  struct node *displaced = item->keeps_contents ? NULL : item->before;
+  if (!item->source) {
+    add_change(step, displaced, item->after, FATE_REPLACED);
+  } else if (item->source != item->before) {
+    add_change(step, item->source, item->after,
+               item->is_overwritten ? FATE_MOVED_AND_OVERWRITTEN : FATE_MOVED);
+    add_change(step, displaced, NULL, FATE_REPLACED);
+  } else if (!entry_has_same_metadata(&item->source->entry, &item->after->entry)) {
+    add_change(step, item->source, item->after, FATE_KEPT);
   }
+}
+
+static void set_in_step(struct node *node, bool is_in_step) {
+  if (!node) return;
+  node->is_in_step = is_in_step;
+  if (node->parent && !is_in_step) node->parent->is_in_step = false;
 }
 
 bool compare_record(struct comparison *comparison, struct recording *recording,
                     const struct attribution *attribution) {
-  bool found = false;
-  set_in_step(&comparison->differences, true);
-  for (size_t i = 0; i < comparison->differences.count; i++) {
-    struct difference item = comparison->differences.items[i];
-    if (item.is_apparent) continue;
-    if (item.before && item.moved_from == item.before) {
-      item.moved_from = NULL;
-      if (entry_has_same_metadata(&item.before->entry, &item.after->entry)) continue;
-    } else {
-      if (item.moved_from) {
-        struct difference move = item;
-        move.before = NULL;
-        move.keeps_contents = true;
-        found |= record(comparison, recording, attribution, move);
-        item.after = NULL;
-      }
-      item = (struct difference){.before = item.keeps_contents ? NULL : item.before,
-                                 .after = item.after};
-    }
-    if (item.before || item.after) found |= record(comparison, recording, attribution, item);
+  struct step step = {comparison, recording, attribution, false};
+  const struct difference *items = comparison->differences.items;
+  size_t count = comparison->differences.count;
+  for (size_t i = 0; i < count; i++) {
+    set_in_step(items[i].before, true);
+    set_in_step(items[i].after, true);
   }
-  set_in_step(&comparison->differences, false);
-  return found;
+  for (size_t i = 0; i < count; i++)
+    if (!items[i].is_apparent) add_difference(&step, &items[i]);
+  for (size_t i = 0; i < count; i++) {
+    set_in_step(items[i].before, false);
+    set_in_step(items[i].after, false);
+  }
+  return step.has_changes;
 }

@@ -31,7 +31,7 @@ struct filling {
 };
 
 static bool is_at_floor(handle on_disk) {
-  return on_disk != NO_HANDLE && floor_check(on_disk, (struct claim){0}) == PROBLEM_AT_FLOOR;
+  return on_disk != NO_HANDLE && floor_is_reached(on_disk);
 }
 
 static bool lies_at_floor(struct filling *filling, const struct node *node) {
@@ -125,9 +125,13 @@ static enum walk_verdict fill_node(void *context, struct node *node) {
 }
 
 void baseline_mind_floor(struct baseline *baseline) {
-  if (is_at_floor(baseline->folder)) baseline_shed(baseline);
   const struct holds *holds = &baseline->holds;
-  if (holds->open_count + holds->link_count + holds->clone_count == 0) return;
+  bool has_holds = holds->open_count + holds->link_count + holds->clone_count > 0;
+  if ((has_holds || baseline->reserved_bytes > 0) && is_at_floor(baseline->folder)) {
+    undo_store_make_room(baseline->store); /* old sets go first */
+    if (is_at_floor(baseline->folder)) baseline_shed(baseline);
+  }
+  if (!has_holds) return;
   handle root = baseline_open_root(baseline, NULL);
   if (is_at_floor(root)) baseline_release_holds(baseline, true, LOSS_DISK_FULL);
   handle_close(&root);

@@ -19,6 +19,7 @@
 enum {
   HANDOVER_MS = 1000, /* for a runner whose link has ended to let go of the folder */
   HANDOVER_PAUSE_MS = 10,
+  MAX_ADOPTED = 256,             /* as many calls and jobs as can run */
   DYING_MS = 1000,               /* for a command to die after its runner */
   KEEP_IDLE_MS = 10 * 60 * 1000, /* so that two busy workspaces do not evict each other in turn */
 };
@@ -38,6 +39,7 @@ struct round {
   size_t count;
   cJSON *excluded; /* the real paths of running tools */
   bool is_last;
+  bool has_news; /* for the notes */
 };
 
 #define each_part(each, round)                                                                     \
@@ -81,8 +83,9 @@ static bool load(struct recorder *recorder, bool is_recording, bool is_recoverin
   struct list adopted;
   list_init(&adopted);
   const cJSON *saved;
+  size_t count = 0;
   cJSON_ArrayForEach (saved, json_member(notes, "activities"))
-    adopt(recorder, saved, json_uint(notes, "seenAt", 0), &adopted);
+    if (count++ < MAX_ADOPTED) adopt(recorder, saved, json_uint(notes, "seenAt", 0), &adopted);
   bool has_notes = notes;
   cJSON_Delete(notes);
 
@@ -98,6 +101,7 @@ static bool load(struct recorder *recorder, bool is_recording, bool is_recoverin
 static void take_parts(struct round *round) {
   struct recorder *recorder = round->recorder;
   mutex_lock(round->mutex);
+  round->has_news = recorder->have_activities_changed;
   list_for_each (node, &recorder->activities) round->count++;
   struct part *part = round->parts = memory_alloc((round->count + 1) * sizeof *part);
   list_for_each (node, &recorder->activities) {
@@ -315,13 +319,16 @@ static void run(struct round *round, bool needs_all, bool is_filling) {
   baseline_mind_floor(baseline);
   bool has_looked = compare(round, needs_all), has_ending = false;
   options.is_recording = start_activities(round, &options);
-  if (!options.is_recording) baseline_release_holds(baseline, false, LOSS_NO_BASELINE);
+  if (!options.is_recording) {
+    baseline_release_holds(baseline, false, LOSS_NO_BASELINE);
+    packs_remove_sparse(&baseline->packs, baseline->scanner.root);
+  }
   report_ended_jobs(round);
 
   /* What a command has written is copied only when another is about to run. */
   bool fills = !round->is_last && (is_filling || (has_looked && options.is_recording));
   each_part(part, round) has_ending |= part->is_ending;
-  if (has_ending || !fills) save(round);
+  if (has_ending || (!fills && (has_looked || round->has_news))) save(round);
   end_activities(round);
   if (fills) {
     bool is_complete = baseline_fill(baseline, &options);

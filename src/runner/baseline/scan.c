@@ -111,6 +111,7 @@ static bool update_by_listing(struct scan *scan, const struct level *level, bool
   struct node *folder = level->node;
   struct listing listing;
   bool is_read = !listing_read(&listing, level->folder) && !listing.incomplete;
+  scan->scanner->is_truncated |= listing.incomplete;
   if (is_read) {
     struct children old = folder->children;
     struct node **nodes = memory_alloc((listing.count + 1) * sizeof *nodes);
@@ -175,10 +176,11 @@ static bool update_volume(struct node *node, handle folder, const struct entry *
   return was_mount != node->is_mount || (was_mount && !entry_is_same(&node->entry, now));
 }
 
-static bool may_enter(const struct scan *scan, const struct node *folder) {
-  return !folder->is_protected && folder->volume != VOLUME_VIRTUAL &&
-         folder->depth < TREE_MAX_DEPTH && scan->path.length < PATH_MAX_BYTES &&
-         !atomic_load(scan->scanner->stop);
+static bool may_enter(struct scan *scan, const struct node *folder) {
+  if (folder->is_protected || folder->volume == VOLUME_VIRTUAL) return false;
+  bool is_too_deep = folder->depth >= TREE_MAX_DEPTH || scan->path.length >= PATH_MAX_BYTES;
+  scan->scanner->is_truncated |= is_too_deep;
+  return !is_too_deep && !atomic_load(scan->scanner->stop);
 }
 
 /* The level's folder may be NO_HANDLE. A new node has its difference already. */

@@ -14,9 +14,9 @@ struct difference {
   bool is_apparent;
 
   /* For compare.h. */
-  bool keeps_contents;           /* `before` lives on, here or elsewhere */
-  bool is_overwritten;           /* `after` was moved here, and also written to in place */
-  const struct node *moved_from; /* the old node that `after` is, which may be `before` */
+  bool keeps_contents; /* `before` lives on, here or elsewhere */
+  bool is_overwritten; /* `after` was moved here, and also written to in place */
+  struct node *source; /* the old node that `after` is, which may be `before` */
 };
 
 struct differences {
@@ -30,7 +30,7 @@ struct scanner {
   const atomic_bool *stop; /* ends a scan early */
   struct node *root;
   size_t node_count, max_nodes;
-  bool is_truncated; /* there are more entries than `max_nodes` */
+  bool is_truncated; /* there are too many entries, or some lie too deep */
 
   /* Private. */
   struct watcher *watcher;

@@ -18,9 +18,9 @@ struct watcher *watcher_new(struct watcher_events);
 /* Sends no events. NULL is harmless. */
 void watcher_free(struct watcher *);
 
-/* Returns the watch, or 0 if there can be none. */
+/* Returns the watch's id, or 0 if there can be none. */
 int32_t watcher_add(struct watcher *, handle folder, void *owner);
-void watcher_remove(struct watcher *, int32_t watch);
+void watcher_remove(struct watcher *, int32_t id);
 
 /* Sends the events since the last call. Returns false if some changes went unreported. */
 bool watcher_read(struct watcher *);
