@@ -17,7 +17,8 @@ test('commands of two turns that overlap both say so', async (t) => {
   await place.reached('slow')
   const quick = await place.run('rm b')
   place.resume('slow')
-  assert.deepEqual([quick, await slow].map(summaryOf), [{ removed: 1, overlapped: true }, { removed: 2, overlapped: true }])
+  assert.deepEqual(summaryOf(quick), { removed: 1, overlapped: true })
+  assert.deepEqual(summaryOf(await slow), { removed: 2, overlapped: true })
   assert.deepEqual([await place.undo(quick.id), place.names()], [[], ['b', 'c']])
 })
 
@@ -80,7 +81,7 @@ test('a command that leaves a process reports what it did, and its job the rest'
 })
 
 for (const signal of [undefined, 'SIGKILL']) {
-  test(`a job's changes are recorded across ${signal ? 'a kill' : 'a restart'}, but for large files removed meanwhile`, async (t) => {
+  test(`a job is recorded across a ${signal ? 'kill' : 'restart'}, but for large files removed then`, async (t) => {
     const place = await startPlace(t, { files: { ...FILES, lost: LARGE, held: LARGE } })
     const job = await place.startJob(`rm a; ${place.pause('one')}; rm b lost; ${place.pause('two')}; rm c held`)
     await place.reached('one')
@@ -102,7 +103,8 @@ test('a job that ends while no runner is there gets its changes, and not what wa
   place.resume('go')
   const record = execFileSync('find', [place.base, '-name', 'record'], { encoding: 'utf8' }).trim()
   const endedAt = await until(() => Number(/"endedAt":(\d+)/.exec(fs.readFileSync(record, 'utf8'))?.[1]), 'the end')
-  await until(() => plant(place.root, { b: 'edited' }) || fs.statSync(`${place.root}/b`).ctimeMs > endedAt + 2, 'a tick')
+  do plant(place.root, { b: 'edited' })
+  while (fs.statSync(`${place.root}/b`).ctimeMs < endedAt + 2)
   await place.start()
   assert.deepEqual(await changesAtEnd(place, job), { changed: 1, unfinished: true })
   assert.deepEqual([await place.undo(job.set), place.read('a'), place.read('b')], [[], 'a', 'edited'])

@@ -11,7 +11,7 @@ const packsOf = (place) => place.baselineFiles().filter(({ name }) => name.inclu
 const fill = (disk, leftBytes) => fs.appendFileSync(`${disk}/ballast`, Buffer.alloc(freeBytes(disk) - leftBytes))
 
 for (const signal of [undefined, 'SIGKILL']) {
-  test(`after ${signal ? 'a kill' : 'a restart'}, nothing is copied again, and edits meanwhile are in no set`, async (t) => {
+  test(`a ${signal ? 'kill' : 'restart'} copies nothing again, and edits meanwhile are in no set`, async (t) => {
     const place = await startPlace(t, { files: { 'kept': 'kept', 'edited': 'one', 'gone/file': '' } })
     await place.run('rm -r gone')
     await place.run('true')
@@ -67,7 +67,8 @@ test('copies of old versions and the index\'s history are dropped', async (t) =>
 })
 
 test('copies take half of the budget at most, and the other files are held as large ones are', async (t) => {
-  const place = await startPlace(t, { maxBytes: 2 * MIB, files: numbered(30, (index) => `${10 + index}`, Buffer.alloc(100_000)) })
+  const files = numbered(30, (index) => `${10 + index}`, Buffer.alloc(100_000))
+  const place = await startPlace(t, { maxBytes: 2 * MIB, files })
   const before = treeOf(place.root)
   const removal = await place.run('rm *')
   assert.ok(place.baselineBytes() > MIB / 2 && place.baselineBytes() <= MIB, `${place.baselineBytes()} bytes`)

@@ -11,7 +11,7 @@ const ORDINARY_USER = 65534
 /** Enough entries for the runner to ask the kernel for reports. */
 const FILLER = numbered(1100, (index) => `filler/${index % 10}/${index}`)
 
-const watchCount = (place) => place.descriptorsOfRunner().map(({ notes }) => notes).join('').split('inotify wd').length - 1
+const hasWatches = (place) => place.descriptorsOfRunner().some(({ notes }) => notes.includes('inotify wd'))
 
 function mount(t, folder, ...args) {
   fs.mkdirSync(folder, { recursive: true })
@@ -44,7 +44,7 @@ for (const [title, filler] of [['with full scans', {}], ['with the kernel\'s rep
       const place = await startPlace(t, { files: { ...filler, ...files } })
       await place.run('true')
       await place.run('true')
-      assert.equal(watchCount(place) > 0, filler === FILLER)
+      assert.equal(hasWatches(place), filler === FILLER)
       return place
     }
 
@@ -147,7 +147,8 @@ test('a command sees no descriptor, link or new time, and can run and replace a 
   fs.copyFileSync('/bin/busybox', `${place.root}/busybox`)
   fs.appendFileSync(`${place.root}/busybox`, LARGE)
   for (const name of ['folder/small', 'folder', 'large']) fs.utimesSync(`${place.root}/${name}`, 1e9, 1.1e9)
-  const command = 'stat -c "%n %h %x %y %z" folder folder/small large; ls /proc/$$/fd; ls -l /proc/$PPID/fd | grep -c work; :'
+  const command = `stat -c '%n %h %x %y %z' folder folder/small large
+    ls /proc/$$/fd; ls -l /proc/$PPID/fd | grep -c ${place.root}; :`
   const { stdout } = await place.runner.exec({ command })
   assert.equal((await place.run(command)).stdout, stdout)
   assert.equal((await place.run(command)).stdout, stdout)
@@ -188,7 +189,7 @@ test('a protected file is never copied', async (t) => {
 test('a tree that is too deep to follow says that its removal cannot be undone', async (t) => {
   const place = await startPlace(t, { files: { [`${'d/'.repeat(200)}file`]: 'deep' } })
   await assertUndone(place, 'rm -r d', { removed: 1 })
-  await place.run(`/usr/bin/python3 -c 'import os\nfor i in range(3000): os.mkdir("e"); os.chdir("e")'`)
+  await place.run('/usr/bin/python3 -c \'import os\nfor i in range(3000): os.mkdir("e"); os.chdir("e")\'')
   assert.deepEqual(summaryOf(await place.run('true')), { unfinished: true })
   assert.equal((await place.run('rm -r e')).lost, 1)
 })

@@ -42,9 +42,9 @@ void activity_add_changes(struct activity *activity, const cJSON *step) {
   const cJSON *member;
   cJSON_ArrayForEach (member, step) {
     cJSON *sum = cJSON_GetObjectItemCaseSensitive(activity->changes, member->string);
-    if (cJSON_IsNumber(sum) && cJSON_IsNumber(member)) {
+    if (sum && cJSON_IsNumber(sum) && cJSON_IsNumber(member)) {
       cJSON_SetNumberValue(sum, sum->valuedouble + member->valuedouble);
-    } else if (cJSON_IsArray(sum) && cJSON_IsArray(member)) {
+    } else if (sum && cJSON_IsArray(sum) && cJSON_IsArray(member)) {
       add_samples(sum, member);
     } else if (!cJSON_IsTrue(sum) || !cJSON_IsBool(member)) {
       cJSON_DeleteItemFromObjectCaseSensitive(activity->changes, member->string);

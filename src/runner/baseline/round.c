@@ -98,16 +98,20 @@ static bool load(struct recorder *recorder, bool is_recording, bool is_recoverin
   return has_notes;
 }
 
-static void take_parts(struct round *round) {
+/* A command that came too late for the baseline to be loaded waits for the next round. */
+static void take_parts(struct round *round, bool only_tools) {
   struct recorder *recorder = round->recorder;
   mutex_lock(round->mutex);
   round->has_news = recorder->have_activities_changed;
-  list_for_each (node, &recorder->activities) round->count++;
-  struct part *part = round->parts = memory_alloc((round->count + 1) * sizeof *part);
+  size_t capacity = 1;
+  list_for_each (node, &recorder->activities) capacity++;
+  round->parts = memory_alloc(capacity * sizeof *round->parts);
   list_for_each (node, &recorder->activities) {
     struct activity *activity = activity_of(node);
-    *part++ = (struct part){activity, string_copy(activity->job), activity->has_started,
-                            activity->wants_end, activity->is_unfinished};
+    if (only_tools && activity->record) continue;
+    round->parts[round->count++] =
+        (struct part){activity, string_copy(activity->job), activity->has_started,
+                      activity->wants_end, activity->is_unfinished};
   }
   mutex_unlock(round->mutex);
 }
@@ -375,7 +379,7 @@ void recorder_run_round(struct recorder *recorder) {
   bool has_adopted = is_wanted && load(recorder, is_recording, is_recovering);
   if (must_shed && is_wanted) baseline_shed(round.baseline);
   if (must_shed && !is_wanted) baseline_remove(round.baseline);
-  take_parts(&round);
+  take_parts(&round, !is_wanted);
   if (is_wanted && round.baseline->scanner.root)
     run(&round, has_adopted, is_filling);
   else

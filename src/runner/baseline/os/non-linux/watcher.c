@@ -17,8 +17,8 @@ int32_t watcher_add(struct watcher *watcher, handle folder, void *owner) {
   return 0;
 }
 
-void watcher_remove(struct watcher *watcher, int32_t watch) {
-  (void)watcher, (void)watch;
+void watcher_remove(struct watcher *watcher, int32_t id) {
+  (void)watcher, (void)id;
 }
 
 bool watcher_read(struct watcher *watcher) {
