@@ -16,13 +16,15 @@ const REACHED = new RegExp(`(^|/)src/(${[
   'net/(head|http)',
   'workspace/(boundary|path|escape|utf8|os/posix/syntax)',
   'runner/(search/(decoder|gb18030|glob|matcher|os/)|jobs/(log|record)|process/capture)',
-  'runner/(changes/change_set|undo/(change|journal|path_map|summary))',
+  'runner/(changes/change_set|undo/(change|journal|path_map|recording|set|summary))',
+  'runner/(baseline/(activity|index|tree)|request)',
 ].join('|')})`)
 
 /** Calls to these go to a `__wrap_` stand-in, so that no target opens a socket or a file. */
 const REPLACED = [
   'http_client_new', 'http_client_release', 'http_send', 'connection_open', 'backend_find',
-  'disk_read', 'file_read', 'lockfile_is_held',
+  'disk_read', 'file_create', 'file_open', 'file_read', 'file_remove', 'file_rename', 'floor_write', 'handle_close',
+  'lockfile_is_held',
 ]
 
 /** Only the real http_send() needs these, but ASan's table of globals keeps its op type in the program. */

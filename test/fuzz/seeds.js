@@ -9,6 +9,9 @@ const frame = (type, id, payload = '') => moves(type) + u32(id) + u32(payload.le
 const dockerFrame = (channel, payload) => moves(channel, 0, 0, 0) + u32(payload.length) + payload
 const envelope = (message, flag = 0) => moves(flag) + u32(json(message).length) + json(message)
 const lines = (...values) => values.map((value) => `${json(value)}\n`).join('')
+const indexNode = (shared, rest, type, more = '') => (
+  `${moves(shared)}${rest}\0${moves(type, 4, 64, 0, 0, 3, 1, 9, 1, 0, 1, 0)}${more}`
+)
 const tar = (type, content) =>
   `${'passwd'.padEnd(124, '\0')}${content.length.toString(8).padStart(11, '0')}`.padEnd(156, '\0')
   + type.padEnd(356, '\0') + content.padEnd(512, '\0')
@@ -180,6 +183,29 @@ module.exports = {
         { step: '1', path: '/w', before: FOLDER_STATE, after: FOLDER_STATE },
       ),
     ],
+  },
+  baseline_index: {
+    maxBytes: 600,
+    inputs: [[
+      '\x01/w\0',
+      indexNode(0, '', 2),
+      indexNode(0, '/d', 2),
+      indexNode(2, '/file', 1, moves(7, 1, 0)),
+      indexNode(3, 'link', 3, 'file\0'),
+      indexNode(1, 'pipe', 4),
+      indexNode(1, 'd', 1, moves(0, 0, 0)),
+      '\x01pipe\0\0',
+    ].join('')],
+  },
+  baseline_notes: {
+    maxBytes: 400,
+    inputs: [json({
+      conversation: 'c',
+      record: { id: 'a1', by: {} },
+      job: '0123abcd',
+      expiresAt: 1,
+      changes: { id: 'a1', added: 1, paths: ['a'], lostPaths: [{ path: 'b' }], linked: true },
+    })],
   },
   job_records: {
     maxBytes: 512,

@@ -1,6 +1,6 @@
-/* Records what commands and jobs change in their workspaces (docs/undo.md). An *activity* is one of
- * them while it runs. A workspace is compared with its baseline whenever an activity begins or
- * ends, and what differs goes to those that ran meanwhile, or to nobody. */
+/* Records what commands and jobs change in their workspaces (docs/baseline.md). An *activity* is
+ * one of them while it runs. A workspace is compared with its baseline whenever an activity begins
+ * or ends, and what differs goes to those that ran meanwhile, or to nobody. */
 #pragma once
 
 #include "runner/request.h"

@@ -1,5 +1,5 @@
 /* The tree on the disk, so that a restart copies nothing again and can finish a recording. It is a
- * log of nodes, which is rewritten when it has doubled. docs/storage.md has its format. */
+ * log of nodes, which is rewritten when it has doubled. docs/baseline.md has its format. */
 #pragma once
 
 #include "runner/baseline/tree.h"
