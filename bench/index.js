@@ -5,7 +5,7 @@ const path = require('node:path')
 const { build } = require('../scripts/build')
 const { setUpTests } = require('../scripts/setup')
 
-const PARTS = ['local', 'load', 'streams', 'ssh', 'docker']
+const PARTS = ['local', 'load', 'streams', 'ssh', 'docker', 'tools', 'undo']
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : PARTS
 const unknown = chosen.find((part) => !PARTS.includes(part))

@@ -82,17 +82,17 @@ test('a command that leaves a process reports what it did, and its job the rest'
 
 for (const signal of [undefined, 'SIGKILL']) {
   test(`a job is recorded across a ${signal ? 'kill' : 'restart'}, but for large files removed then`, async (t) => {
-    const place = await startPlace(t, { files: { ...FILES, lost: LARGE, held: LARGE } })
-    const job = await place.startJob(`rm a; ${place.pause('one')}; rm b lost; ${place.pause('two')}; rm c held`)
+    const place = await startPlace(t, { files: { ...FILES, lost: LARGE, safe: LARGE } })
+    const job = await place.startJob(`rm a; ${place.pause('one')}; rm b lost; ${place.pause('two')}; rm c safe`)
     await place.reached('one')
     await place.stop(signal)
     place.resume('one')
     await place.reached('two')
     await place.start()
-    await until(() => place.descriptorsOfRunner().some(({ target }) => target.endsWith('/held')), 'the hold')
+    await until(() => place.descriptorsOfRunner().some(({ target }) => target.endsWith('/safe')), 'the hold')
     place.resume('two')
     assert.deepEqual(await changesAtEnd(place, job), { removed: 5, lost: 1, unfinished: true })
-    assert.deepEqual([await place.undo(job.set), place.names()], [['lost: no-baseline'], ['a', 'b', 'c', 'held']])
+    assert.deepEqual([await place.undo(job.set), place.names()], [['lost: no-baseline'], ['a', 'b', 'c', 'safe']])
   })
 }
 
