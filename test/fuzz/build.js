@@ -14,7 +14,7 @@ const PARTS = ['addon', 'runner']
 const REACHED = new RegExp(`(^|/)src/(${[
   'core/', 'wire/', 'link/', 'target/', 'backends/(docker/|e2b/|backend|bootstrap|runner_image|start-runner)',
   'net/(head|http)',
-  'workspace/(boundary|path|escape|utf8|os/posix/syntax)',
+  'workspace/(boundary|path|pattern|escape|utf8|os/posix/syntax)',
   'runner/(search/(decoder|gb18030|glob|matcher|os/)|jobs/(log|record)|process/capture)',
   'runner/(changes/change_set|undo/(change|journal|path_map|recording|set|summary))',
   'runner/(baseline/(activity|index|tree)|request)',
