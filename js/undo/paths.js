@@ -4,8 +4,6 @@ const { isAbsolute, resolveEntry } = require('../policy/paths')
 const { MAX_PAGE_ITEMS } = require('../service/machine/changes')
 const { childPath } = require('../text/names')
 
-/** @typedef {{ isWanted?: boolean, below: Map<string, Branch> }} Branch */
-
 /** A question names at most this many places in the workspace, and as many outside it. */
 const MAX_ASKED_PATHS = 8
 const MAX_ASKED_DEPTH = 32
@@ -14,33 +12,28 @@ const MAX_ASKED_DEPTH = 32
 const endsOf = ({ path, from }) => (from === undefined ? [path] : [from, path])
 
 /**
- * Gives the test of whether a set's path is one of `folders` or below one. Its time does not grow with their number.
+ * Gives the test of whether a set's path is one of `folders` or below one, by a binary search.
  * @param {Pick<Machine, 'os' | 'root'>} machine
  * @param {string[]} folders Real paths.
  * @returns {(path: string) => boolean}
  */
 function withinAny({ os, root }, folders) {
   /** @param {string} path */
-  const namesOf = (path) => (os === 'win32' ? path.toLowerCase() : path).split('/').filter(Boolean)
-  /** @type {Branch} */
-  const top = { below: new Map() }
-  for (const folder of folders) {
-    let branch = top
-    for (const name of namesOf(folder)) {
-      const next = branch.below.get(name) ?? { below: new Map() }
-      branch.below.set(name, next)
-      branch = next
-    }
-    branch.isWanted = true
+  const keyOf = (path) => childPath(os === 'win32' ? path.toLowerCase() : path, '')
+  /** @type {string[]} In order, and none below another. So only the last that sorts before a path can hold it. */
+  const outermost = []
+  for (const key of folders.map(keyOf).sort()) {
+    if (!outermost.length || !key.startsWith(outermost[outermost.length - 1])) outermost.push(key)
   }
   return (path) => {
-    /** @type {Branch | undefined} */
-    let branch = top
-    for (const name of namesOf(isAbsolute(path) ? path : childPath(root, path))) {
-      if (!branch || branch.isWanted) break
-      branch = branch.below.get(name)
+    const key = keyOf(isAbsolute(path) ? path : childPath(root, path))
+    let [low, high] = [0, outermost.length]
+    while (low < high) {
+      const middle = (low + high) >> 1
+      if (outermost[middle] <= key) low = middle + 1
+      else high = middle
     }
-    return Boolean(branch?.isWanted)
+    return low > 0 && key.startsWith(outermost[low - 1])
   }
 }
 
