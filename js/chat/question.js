@@ -8,6 +8,8 @@ const { SHRINK, fits, splitText, toMessages, translator, visible } = require('./
 /** The most characters that are shown of each part, where one message has room for them. */
 const BRIEF = { reason: 200, command: 1000, stdin: 300, path: 300, terminal: 300 }
 const MAX_NAME = 40
+/** A platform takes more at once for spam. */
+const MAX_MESSAGES = 20
 /** Below this part of `BRIEF`, cutting more would save nothing. */
 const MIN_SCALE = 0.02
 /** Starts each line that a model wrote, so that none can pass for a line of the question. */
@@ -104,14 +106,16 @@ function announceQuestion(session, question, config) {
 }
 
 /**
- * Sends all of a question, in as many messages as that takes. It throws if one fails, rather than leave a gap.
+ * Sends all of a question, or else that it is too long for a chat. It throws if a part fails, rather than leave a gap.
  * @param {Session} session
  * @param {Approval} question
  * @param {Required<Config>} config
  */
 async function sendWholeQuestion(session, question, config) {
   const lines = [...describe(session, question)(Infinity), ...howToAnswer(session, question, config)]
-  for (const part of splitText(session.bot, lines.join('\n'), MARGIN)) await post(session, [part])
+  const parts = splitText(session.bot, lines.join('\n'), MARGIN)
+  const tooLong = translator(session, 'question')('too-long', { code: question.code, count: parts.length })
+  for (const part of parts.length > MAX_MESSAGES ? splitText(session.bot, tooLong) : parts) await post(session, [part])
 }
 
 module.exports = { announceQuestion, sendWholeQuestion }

@@ -58,6 +58,17 @@ test('a long command says how much is not shown, and an approver can read all of
   await result
 })
 
+test('a command that would flood the chat is left to the page', async () => {
+  const { admin, member } = world
+  const command = `echo ${'a'.repeat(100_000)}`
+  const question = await world.ask(member, 'machine_exec', { command })
+  const reply = await admin.say(`machine.pending ${question.code}`)
+  assert.match(reply, /^The request \w+ would take 5\d messages, so it is not shown here\. Read it on the Environment.*$/)
+  assert.ok(question.command === command)
+  await admin.say(`machine.deny ${question.code}`)
+  await question.result
+})
+
 test('a question is in its chat\'s language', async () => {
   const member = await world.host.user('member', 1, { locales: ['zh-CN'] })
   assert.match((await questionFor(member, { command: 'ls' })).text, /^需要审批[^]*在共享机器上运行命令/)
