@@ -80,7 +80,7 @@ test('file methods and confined commands do not reach the store, nor do those of
   assert.equal((await runner.run(command)).stdout, 'secretwrote\n')
 })
 
-for (const [what, session] of [['a sandbox', { isolated: true }], ['a workspace that is the whole disk', { root: '/' }]]) {
+for (const [what, session] of [['a sandbox', { isolated: true }], ['a workspace that is /', { root: '/' }]]) {
   test(`file methods do not reach the store in ${what}`, async (t) => {
     const site = newSite()
     const runner = await connect(t, site, session)

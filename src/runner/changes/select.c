@@ -95,7 +95,7 @@ bool undo_select(struct undo *undo) {
   cJSON_ArrayForEach (item, paths) is_valid = is_valid && cJSON_IsString(item);
   if (!is_valid)
     return error_set(&undo->request->error, FAIL_INVALID, "paths: not a list of texts");
-  undo->is_limited = cJSON_GetArraySize(paths) > 0;
+  undo->is_limited = paths && paths->child;
   for (size_t i = 0; i < undo->set.history_count; i++)
     undo->progress[i] =
         (struct progress){undo->is_limited ? OUTCOME_UNSELECTED : OUTCOME_OPEN, NO_INDEX};

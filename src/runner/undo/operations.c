@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "runner/disk/floor.h"
+#include "runner/os/system.h"
 #include "runner/undo/internal.h"
 #include "workspace/path.h"
 
@@ -227,6 +228,17 @@ static int rename_and_record(struct recording *recording, struct change *replace
   return problem;
 }
 
+/* A move should not wait for contents to be read. Only a file that has just been written can change
+ * again and keep its time, and such a file is still in memory. */
+static int read_moved(struct file_state *state, struct located at) {
+  enum { COARSEST_TICK_S = 2 };
+  int problem = state_read_without_digest(state, at.folder, at.name);
+  const struct entry *entry = &state->entry;
+  bool is_fresh = entry->modified.seconds >= (int64_t)(clock_wall_ms() / 1000) - COARSEST_TICK_S;
+  bool needs_digest = entry->type == ENTRY_FILE && is_fresh && entry->size <= DIGEST_MAX_BYTES;
+  return needs_digest ? state_read(state, at.folder, at.name) : problem;
+}
+
 int recorded_rename(struct recording *recording, struct located from, struct located to,
                     enum rename_mode mode, const struct located *original) {
   if (!recording || (from.path && strcmp(from.path, to.path) == 0))
@@ -234,7 +246,8 @@ int recorded_rename(struct recording *recording, struct located from, struct loc
   if (!original && from.path) original = &from;
   struct change replacement = {.path = to.path};
   struct change move = {.path = to.path, .from = original ? original->path : NULL};
-  int problem = state_read(original ? &move.after : &replacement.after, from.folder, from.name);
+  int problem = original ? read_moved(&move.after, from)
+                         : state_read(&replacement.after, from.folder, from.name);
   if (!problem && original) problem = read_before(recording, &move, *original);
   /* The times are noted by path, and the paths below a folder are about to change. */
   if (move.after.entry.type == ENTRY_FOLDER) recording_add_folder_times(recording, move.from);

@@ -54,7 +54,7 @@ void summary_end(struct summary *summary, cJSON *object) {
   cJSON_AddNumberToObject(object, "lost", (double)summary->lost);
   cJSON_AddItemToObject(object, "lostPaths", summary->lost_paths);
   cJSON_AddItemToObject(object, "paths", summary->paths);
-  cJSON_AddBoolToObject(object, "overlapped", summary->flags & STEP_OVERLAPPED);
-  cJSON_AddBoolToObject(object, "unfinished", summary->flags & STEP_UNFINISHED);
-  cJSON_AddBoolToObject(object, "linked", summary->flags & STEP_LINKED);
+  cJSON_AddBoolToObject(object, "overlapped", (summary->flags & STEP_OVERLAPPED) != 0);
+  cJSON_AddBoolToObject(object, "unfinished", (summary->flags & STEP_UNFINISHED) != 0);
+  cJSON_AddBoolToObject(object, "linked", (summary->flags & STEP_LINKED) != 0);
 }
