@@ -1,11 +1,12 @@
 // Which sets stay: by the budget, by age, and on a disk that is running out of space.
 const assert = require('node:assert/strict')
+const { randomBytes } = require('node:crypto')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
 const { until } = require('../support/service')
 const { freeBytes, smallDisk } = require('../support/small-disk')
-const { DAY_MS, KIB, MIB, age, connect, newSite, plant, setFolder, stateOf } = require('./runner')
+const { DAY_MS, KIB, MIB, age, causesOf, connect, newSite, plant, setFolder, stateOf } = require('./runner')
 
 const filled = (bytes, ...names) => Object.fromEntries(names.map((name) => [name, Buffer.alloc(bytes, name)]))
 const hasSet = (site, id) => fs.existsSync(setFolder(site, id))
@@ -55,6 +56,22 @@ test('on another disk a deleted file is a copy, which must fit the budget', asyn
   assert.deepEqual(fs.readdirSync(path.join(site.root, 'tree')), ['a', 'b'])
   const { lostPaths, deletedBytes } = (await runner.remove('tree', { id: 'turn' })).changes
   assert.deepEqual([lostPaths, deletedBytes], [[{ path: 'tree/b', cause: 'too-large' }], 0])
+})
+
+test('an undo takes away nothing that it cannot hold, which may be the only copy', async (t) => {
+  const site = newSite({ root: smallDisk({ megabytes: 8 }), files: { log: randomBytes(2 * MIB) } })
+  const runner = await connect(t, site, { undo: { maxBytes: MIB } })
+  await runner.run('gzip log; mkfifo pipe', { id: 'turn' })
+  assert.deepEqual(causesOf(await runner.undo('turn', { as: 'undo' })), { 'log': 'too-large', 'log.gz': 'too-large' })
+  assert.deepEqual(fs.readdirSync(site.root), ['log.gz'])
+})
+
+test('on the workspace\'s own disk the budget does not stop an undo', async (t) => {
+  const site = newSite({ files: { a: 'old' } })
+  const runner = await connect(t, site, { undo: { maxBytes: MIB } })
+  await runner.run(`head -c ${2 * MIB} /dev/zero > a`, { id: 'turn' })
+  const { restored, changes } = await runner.undo('turn', { as: 'undo' })
+  assert.deepEqual([restored, changes.heldBytes], [1, 2 * MIB])
 })
 
 test('a set expires when a runner next starts, also with undo off', async (t) => {

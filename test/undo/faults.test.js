@@ -115,7 +115,7 @@ function faultsOn(disks) {
           async check(runner, { original, prepared, step }) {
             assert.deepEqual((await runner.undo('turn', { as: 'second' })).leftPaths, [], step)
             assert.deepEqual(treeOf(site), original, step)
-            if (fault === 'kill') assertNothingLost(site, prepared, step) // on a full disk the store gives way
+            assertNothingLost(site, prepared, step)
           },
         })
       })

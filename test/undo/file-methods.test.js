@@ -163,6 +163,27 @@ test('one path comes back with its private folder, and follows its moves', async
   assert.deepEqual([stat(site, 'secret').mode & 0o777, read(site, 'first')], [0o700, 'old'])
 })
 
+test('moves that wait for each other stay where they are if later work blocks one of them', async (t) => {
+  const site = newSite({ files: { 'file': 'f', 'folder/inner': 'i' } })
+  const runner = await connect(t, site)
+  await runner.run('mv file t; mv folder file; mv t folder', { id: 'turn' })
+  plant(site.root, { 'file/later': 'l' })
+  const before = snapshot(site.root, { times: false })
+  const causes = { 'file': 'not-empty', 'file/inner': 'occupied', 'folder': 'occupied' }
+  assert.deepEqual(causesOf(await runner.undo('turn')), causes)
+  assert.deepEqual(snapshot(site.root, { times: false }), before)
+})
+
+test('an ordinary user undoes a command that renumbered many files and made folders read-only', async (t) => {
+  const files = Object.fromEntries(Array.from({ length: 3000 }, (_, index) => [`photos/${index + 1}`, `${index}`]))
+  const site = newSite({ base: smallDisk({ megabytes: 64 }), files })
+  execFileSync('chown', ['-R', `${USER}:${USER}`, site.base])
+  const runner = await connect(t, site, { spawn: { uid: USER, gid: USER } })
+  const command = `perl -e 'rename "photos/$_", "photos/" . ($_ - 1) for 1 .. 3000'
+    mkdir -p cache/module; echo > cache/module/file; chmod -R a-w cache; chmod 500 photos`
+  await assertReversible(runner, site.root, (record) => runner.run(command, record))
+})
+
 test('a workspace that was removed whole comes back', async (t) => {
   const site = newSite({ files: { a: 'a' } })
   const runner = await connect(t, site)

@@ -95,7 +95,8 @@ static const char *cause_of(int problem) {
   case ENOTEMPTY: return "not-empty";
   case EEXIST:
   case ENOTDIR: return "occupied";
-  default: return NULL;
+  default:
+    return problem > PROBLEM_NOT_HELD ? loss_name((enum loss)(problem - PROBLEM_NOT_HELD)) : NULL;
   }
 }
 

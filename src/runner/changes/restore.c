@@ -107,8 +107,8 @@ static int take_away(struct undo *undo, const struct change *change) {
  * there. NULL if that is not in the workspace. */
 static char *parking_path(const struct undo *undo, const struct task *task) {
   char *folder = path_parent(task->change->from), *other = path_parent(task->change->path);
-  while (!path_below(other, folder) && path_ascend(folder)) {
-  }
+  for (bool has_parent = true; has_parent && !path_below(other, folder);)
+    has_parent = path_ascend(folder);
   char *name = string_format(".chatluna-undo-%s-%u", json_string(undo->request->params, "id", ""),
                              (unsigned)task->index);
   char *path = path_join(folder, name);
@@ -380,9 +380,11 @@ static void close_folder(struct step *step, struct task *task) {
 
 enum direction { DOWNWARDS, UPWARDS };
 
+/* A cancel leaves nothing parked. */
 static void for_each(struct step *step, enum stage stage, enum direction direction,
                      void (*act)(struct step *, struct task *)) {
-  for (size_t i = 0; i < step->count && request_check(step->undo->request); i++) {
+  for (size_t i = 0; i < step->count; i++) {
+    if (stage != STAGE_PARKED && !request_check(step->undo->request)) return;
     struct task *task = &step->tasks[direction == DOWNWARDS ? i : step->count - 1 - i];
     if (task->stage == stage) act(step, task);
   }

@@ -13,7 +13,6 @@
 void recording_set_undoes(struct recording *recording, const char *id) {
   if (!recording) return;
   recording->undoes = string_copy(id);
-  recording->is_required = false;
 }
 
 void recording_next_step(struct recording *recording) {
@@ -138,8 +137,11 @@ static enum loss obstacle(struct recording *recording, const struct change *chan
   return strlen(change->path) > PATH_MAX_BYTES ? LOSS_UNREADABLE : LOSS_NONE;
 }
 
+/* What an undo takes away may be all that is left of a file that it cannot bring back, as after
+ * gzip. So it removes no contents that it cannot hold. */
 static bool is_refused(const struct recording *recording, const struct change *change) {
-  return recording->is_required && change->loss && state_exists(&change->before);
+  if (!change->loss || !state_exists(&change->before)) return false;
+  return recording->undoes ? change->before.entry.type == ENTRY_FILE : recording->is_required;
 }
 
 static int remove_after_copying(struct recording *recording, struct change *change,
@@ -175,7 +177,7 @@ int remove_and_record(struct recording *recording, struct located at) {
  * can bring the disk back above its floor. */
 void give_way_if_full(struct recording *recording, handle on_disk) {
   if (!floor_is_reached(on_disk)) return;
-  (void)floor_check(on_disk, (struct claim){0});
+  if (!floor_check(on_disk, (struct claim){0}) && recording->undoes) return;
   recording->outage = LOSS_DISK_FULL;
   recording->is_required = false;
 }
@@ -197,14 +199,15 @@ static void hold_replaced(struct recording *recording, struct change *change, st
   change->loss = obstacle(recording, change);
   if (change->loss) return;
   const struct entry *old = &change->before.entry;
+  bool is_deleted = recording->undoes; /* so that the budget does not stop an undo */
   if (old->type == ENTRY_FILE && hold_can_keep_original(recording, old)) {
-    if (!hold_prepare(recording, change, false) ||
+    if (!hold_prepare(recording, change, is_deleted) ||
         !file_make_hard_link(at.folder, at.name, recording->set.folder,
                              set_held_name(&change->held).text))
       return;
     hold_cancel(recording, change);
   }
-  hold_copy_of(recording, change, at.folder, at.name, false);
+  hold_copy_of(recording, change, at.folder, at.name, is_deleted);
 }
 
 /* A move over an entry is two changes, and the move has a step of its own. */

@@ -20,10 +20,12 @@ static inline struct located located_at(const struct place *place) {
   return (struct located){place->folder, place->name, place->path};
 }
 
-/* Stands where an errno value would: `record.required` refuses the change. Add the `enum loss`. */
+/* Stands where an errno value would: the change is refused, since it could not be undone. Add the
+ * `enum loss`. */
 enum { PROBLEM_NOT_HELD = 200000 };
 
-/* Makes the recording an undo's own, which requires nothing. */
+/* Makes the recording an undo's own, which refuses to remove or replace a file that it cannot hold.
+ */
 void recording_set_undoes(struct recording *, const char *id);
 /* What follows happens after all that came before, and no longer at the same time. */
 void recording_next_step(struct recording *);
@@ -39,7 +41,7 @@ int recorded_set_metadata(struct recording *, struct located, const struct entry
 
 void recorded_set_folder_time(struct recording *, struct located, struct file_time);
 
-/* Removes anything but a folder that has entries, whatever `record.required` says. */
+/* Removes anything but a folder that has entries. `record.required` does not stop it. */
 int recorded_remove(struct recording *, struct located);
 /* With all that is in it. It can give PROBLEM_NOT_HELD. `culprit` is as for walk_tree(). */
 int recorded_remove_tree(struct recording *, struct request *, struct located,

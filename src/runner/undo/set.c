@@ -149,8 +149,8 @@ void set_mark_undone(const struct set *set, enum undone undone) {
     file_set_modified(set->folder, MARKS[undone], journal.modified);
 }
 
-static bool is_live_link(const char *name, const struct entry *entry) {
-  return entry->type == ENTRY_FILE && entry->links > 1 && path_ends_with(name, KEPT);
+static bool is_live_link(const struct entry *entry) {
+  return entry->type == ENTRY_FILE && entry->links > 1;
 }
 
 struct set_size set_measure(const struct set *set) {
@@ -161,7 +161,7 @@ struct set_size set_measure(const struct set *set) {
     const char *name = listing.names[i];
     struct entry entry;
     if (folder_stat(set->folder, name, &entry) || entry.type != ENTRY_FILE) continue;
-    if (is_live_link(name, &entry))
+    if (is_live_link(&entry))
       size.has_live_link = true;
     else if (path_ends_with(name, KEPT))
       size.kept += entry.size;
@@ -178,7 +178,7 @@ void set_remove_live_links(const struct set *set) {
   for (size_t i = 0; i < listing.count; i++) {
     const char *name = listing.names[i];
     struct entry entry;
-    if (!folder_stat(set->folder, name, &entry) && is_live_link(name, &entry))
+    if (!folder_stat(set->folder, name, &entry) && is_live_link(&entry))
       (void)file_remove(set->folder, name);
   }
   listing_fini(&listing);
