@@ -7,7 +7,7 @@ const { seededRandom } = require('../support/random')
 /** The paths of a set that are listed for the given ones. */
 async function listed(paths, given) {
   const changes = paths.map((path) => ({ path }))
-  const resolve = async (path) => ({ path: `/work/${path}` })
+  const resolve = async (path) => ({ path: path === '.' ? '/work' : `/work/${path}` })
   const machine = { os: 'linux', root: '/work', resolve, changesIn: async () => ({ changes, total: changes.length }) }
   return (await readChanges(machine, 'set', given)).changes.map(({ path }) => path)
 }
