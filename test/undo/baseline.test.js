@@ -1,11 +1,13 @@
 // What a baseline sees of a command's changes, and that a command sees nothing of the baseline.
 const assert = require('node:assert/strict')
-const { execFileSync } = require('node:child_process')
+const { execFileSync, spawnSync } = require('node:child_process')
 const fs = require('node:fs')
 const path = require('node:path')
 const { describe, test } = require('node:test')
+const { isDeepStrictEqual } = require('node:util')
 const { temporaryFolder } = require('../support/service')
 const { LARGE, MIB, Place, numbered, plant, startPlace, summaryOf, treeOf } = require('./place')
+const { RandomTree, snapshot } = require('./random-tree')
 
 const ORDINARY_USER = 65534
 /** Enough entries for the runner to ask the kernel for reports. */
@@ -114,6 +116,23 @@ test('more changes than the kernel\'s queue holds are all found', async (t) => {
   assert.deepEqual(summaryOf(changes), { changed: 2, removed: 1 })
 })
 
+test('the kernel\'s reports give the changes that a full comparison finds', async (t) => {
+  const place = await startPlace(t, { files: { ...FILLER, 'random/start': '' } })
+  const cwd = path.join(place.root, 'random')
+  const tree = new RandomTree(cwd, 'reports')
+  const filesIn = () => Object.entries(snapshot(cwd)).filter(([, { type }]) => type !== 'folder')
+  tree.fill(30)
+  for (let turn = 0; turn < 30; turn++) {
+    const [before, command] = [filesIn(), `${tree.script()}\ntrue`]
+    const { id } = await place.run(command, { cwd })
+    if (tree.below(2) && !isDeepStrictEqual(filesIn(), before)) {
+      assert.deepEqual([await place.undo(id), filesIn()], [[], before], command)
+    }
+    if (!tree.below(3)) spawnSync('sh', ['-c', tree.script()], { cwd })
+  }
+  assert.ok(hasWatches(place))
+})
+
 test('on a disk whose times count seconds, a change within the same second is seen', async (t) => {
   const place = await startPlace(t, { base: mountImage(t, 64, 'mkfs.ext4', '-q', '-I', '128') })
   for (const text of ['one', 'two', 'six']) {
@@ -187,8 +206,9 @@ test('a protected file is never copied', async (t) => {
 })
 
 test('a tree that is too deep to follow says that its removal cannot be undone', async (t) => {
-  const place = await startPlace(t, { files: { [`${'d/'.repeat(200)}file`]: 'deep' } })
-  await assertUndone(place, 'rm -r d', { removed: 1 })
+  const place = await startPlace(t, { files: { [`${'d/'.repeat(255)}file`]: Buffer.alloc(MIB) } })
+  const { id } = await place.run('rm -r d')
+  assert.deepEqual([await place.undo(id), place.read(`${'d/'.repeat(255)}file`).length], [[], MIB])
   await place.run('/usr/bin/python3 -c \'import os\nfor i in range(3000): os.mkdir("e"); os.chdir("e")\'')
   assert.deepEqual(summaryOf(await place.run('true')), { unfinished: true })
   assert.equal((await place.run('rm -r e')).lost, 1)

@@ -8,7 +8,7 @@
 #include "runner/os/system.h"
 #include "workspace/path.h"
 
-#define SHARED_KEY "all.conversations" /* no conversation's key has a dot */
+#define SHARED_KEY "@all" /* no conversation has this key */
 
 enum {
   BEGIN_WAIT_MS = 5000,

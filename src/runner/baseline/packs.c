@@ -85,6 +85,7 @@ static enum walk_verdict claim_copy(void *context, struct node *node) {
 
 void packs_init(struct packs *packs, handle folder, struct node *root) {
   *packs = (struct packs){.folder = folder, .writing = NO_HANDLE, .reading = NO_HANDLE};
+  packs->chunk = memory_alloc(CHUNK_BYTES);
   struct listing listing = {0};
   if (folder != NO_HANDLE) (void)listing_read(&listing, folder);
   for (size_t i = 0; i < listing.count; i++) {
@@ -100,6 +101,7 @@ void packs_fini(struct packs *packs) {
   handle_close(&packs->writing);
   handle_close(&packs->reading);
   free(packs->items);
+  free(packs->chunk);
   *packs = (struct packs){.folder = NO_HANDLE, .writing = NO_HANDLE, .reading = NO_HANDLE};
 }
 
@@ -122,10 +124,10 @@ static bool append_clone(struct packs *packs, struct node *node, handle file, ui
 
 /* It gives the digest of a file that fits in one chunk. */
 static int append_copy(struct packs *packs, uint64_t size, handle file, uint64_t *digest) {
-  char chunk[CHUNK_BYTES];
+  char *chunk = packs->chunk;
   uint64_t done = 0;
   do {
-    size_t wanted = size - done < sizeof chunk ? (size_t)(size - done) : sizeof chunk, length;
+    size_t wanted = size - done < CHUNK_BYTES ? (size_t)(size - done) : CHUNK_BYTES, length;
     if (file_read(file, done, chunk, wanted, &length)) return EACCES;
     if (length < wanted) return EAGAIN;
     int problem = floor_write(packs->writing, chunk, length, false);
@@ -187,11 +189,12 @@ handle packs_open(struct packs *packs, const struct node *node) {
 }
 
 bool packs_match(struct packs *packs, const struct node *node, handle file) {
-  char copy[CHUNK_BYTES / 2], bytes[CHUNK_BYTES / 2];
+  enum { HALF = CHUNK_BYTES / 2 };
+  char *copy = packs->chunk, *bytes = packs->chunk + HALF;
   handle pack = packs_open(packs, node);
   if (pack == NO_HANDLE) return false;
-  for (uint64_t done = 0, size = node->entry.size; done < size; done += sizeof copy) {
-    size_t wanted = size - done < sizeof copy ? (size_t)(size - done) : sizeof copy, copied, length;
+  for (uint64_t done = 0, size = node->entry.size; done < size; done += HALF) {
+    size_t wanted = size - done < HALF ? (size_t)(size - done) : HALF, copied, length;
     if (file_read(pack, node->contents.offset + done, copy, wanted, &copied) ||
         file_read(file, done, bytes, wanted, &length) || copied < wanted || length < wanted ||
         memcmp(copy, bytes, wanted) != 0)

@@ -19,6 +19,7 @@ struct packs {
   uint32_t last_id, reading_id;
   handle writing, reading; /* the first is the last pack, or NO_HANDLE */
   bool cannot_clone;
+  char *chunk; /* a deep tree needs the stack */
 };
 
 /* Finds the packs in the folder, which may be NO_HANDLE, and the nodes whose copies they hold. */

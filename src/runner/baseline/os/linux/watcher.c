@@ -19,7 +19,7 @@ enum {
   MAX_WATCHERS = 4,
   SHARE_OF_WATCHES = 4, /* a runner takes a quarter of the account's at most */
   MAX_WATCHES = 100 * 1000,
-  READ_BYTES = 64 * 1024,
+  READ_BYTES = 16 * 1024,
   NAME_EVENTS = IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO,
   /* A write through a mapping is reported only by the close. */
   EVENTS = NAME_EVENTS | IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE | IN_EXCL_UNLINK | IN_ONLYDIR,
