@@ -206,9 +206,10 @@ test('a protected file is never copied', async (t) => {
 })
 
 test('a tree that is too deep to follow says that its removal cannot be undone', async (t) => {
-  const place = await startPlace(t, { files: { [`${'d/'.repeat(255)}file`]: Buffer.alloc(MIB) } })
-  const { id } = await place.run('rm -r d')
-  assert.deepEqual([await place.undo(id), place.read(`${'d/'.repeat(255)}file`).length], [[], MIB])
+  const deepest = `${'d/'.repeat(255)}file`
+  const place = await startPlace(t, { files: { [deepest]: Buffer.alloc(MIB) } })
+  const { id } = await place.run(`echo > ${deepest}`)
+  assert.deepEqual([await place.undo(id), place.read(deepest).length], [[], MIB])
   await place.run('/usr/bin/python3 -c \'import os\nfor i in range(3000): os.mkdir("e"); os.chdir("e")\'')
   assert.deepEqual(summaryOf(await place.run('true')), { unfinished: true })
   assert.equal((await place.run('rm -r e')).lost, 1)

@@ -146,8 +146,8 @@ void baselines_free(struct baselines *baselines) {
 /* The rest need the mutex, unless they are public. */
 
 /* Returns the flag, which may still be false after the time or a cancel. */
-static bool await(struct recorder *recorder, const bool *flag, struct request *request,
-                  uint64_t timeout_ms) {
+static bool await_flag(struct recorder *recorder, const bool *flag, struct request *request,
+                       uint64_t timeout_ms) {
   uint64_t due_ms = clock_now_ms() + timeout_ms;
   for (uint64_t now_ms; !*flag && (now_ms = clock_now_ms()) < due_ms;) {
     if (request_is_cancelled(request)) break;
@@ -167,7 +167,7 @@ static struct activity *add_activity(struct recorder *recorder, const struct req
 }
 
 static void await_readiness(struct activity *activity, struct request *request) {
-  if (!await(activity->recorder, &activity->is_ready, request, BEGIN_WAIT_MS))
+  if (!await_flag(activity->recorder, &activity->is_ready, request, BEGIN_WAIT_MS))
     activity->is_unfinished = true;
 }
 
@@ -178,11 +178,11 @@ static void disown(struct activity *activity) {
   if (activity->has_ended || !activity->recorder->has_thread) activity_free(activity);
 }
 
-static void end(struct activity *activity, struct request *request) {
+static void end_and_report(struct activity *activity, struct request *request) {
   activity->wants_end = true;
   /* Before its start there is nothing to compare with, and the first scan may take long. */
   if (!activity->has_ended && recorder_request(activity->recorder) && activity->has_started)
-    await(activity->recorder, &activity->has_ended, request, FOREVER);
+    await_flag(activity->recorder, &activity->has_ended, request, FOREVER);
   if (activity->has_ended || !activity->has_started)
     cJSON_AddItemToObject(request->reply, "changes", activity_summary(activity));
   disown(activity);
@@ -207,7 +207,7 @@ struct activity *activity_begin(struct request *request, bool is_confined) {
 void activity_end(struct activity *activity, struct request *request) {
   if (!activity) return;
   struct recorder *recorder = lock_recorder(request);
-  end(activity, request);
+  end_and_report(activity, request);
   unlock(recorder);
 }
 
@@ -231,8 +231,8 @@ static void set_job(struct activity *activity, const char *id, uint64_t expires_
 
 /* One round ends the old activity and starts the next, so that no change falls between them. With
  * another record the job counts as the newest. */
-static void split(struct activity *old, struct request *request, const char *id,
-                  const cJSON *record) {
+static void split_activity(struct activity *old, struct request *request, const char *id,
+                           const cJSON *record) {
   struct recorder *recorder = old->recorder;
   struct activity *next = add_activity(recorder, request, record ? record : old->record,
                                        record ? &recorder->activities : &old->in_recorder);
@@ -240,7 +240,7 @@ static void split(struct activity *old, struct request *request, const char *id,
   set_job(next, id, record ? clock_wall_ms() + JOB_MS : old->expires_ms);
   next->is_owned = false;
   old->is_owned = true;
-  end(old, request);
+  end_and_report(old, request);
 }
 
 void activity_give_to_job(struct activity *activity, struct request *request, const char *id,
@@ -249,7 +249,7 @@ void activity_give_to_job(struct activity *activity, struct request *request, co
   struct recorder *recorder = lock_recorder(request);
   activity->expires_ms = clock_wall_ms() + JOB_MS;
   if (reports) {
-    split(activity, request, id, NULL);
+    split_activity(activity, request, id, NULL);
   } else {
     set_job(activity, id, activity->expires_ms);
     recorder_request(recorder);
@@ -274,11 +274,11 @@ static void await_job_readiness(struct recorder *recorder, struct request *reque
 
 bool baselines_split_job(struct request *request, const char *id, bool is_confined) {
   struct recorder *recorder = lock_recorder(request);
-  await(recorder, &recorder->has_recovered, request, FOREVER);
+  await_flag(recorder, &recorder->has_recovered, request, FOREVER);
   const cJSON *record = record_of(request);
   struct activity *old = find_job(recorder, request, id, false);
   if (old) {
-    split(old, request, id, record);
+    split_activity(old, request, id, record);
   } else if (record) {
     struct activity *activity = add_activity(recorder, request, record, &recorder->activities);
     activity->may_unmount = !is_confined && !recorder->baselines->is_isolated;
@@ -314,9 +314,9 @@ static struct activity *begin_tool(struct recorder *recorder, struct request *re
     if (path) json_append_string(activity->paths, path);
   }
   bool is_narrow = reach == REACH_ENTRIES || reach == REACH_CONTENTS;
-  await(recorder, &recorder->has_recovered, request, is_narrow ? TOOL_WAIT_MS : FOREVER);
+  await_flag(recorder, &recorder->has_recovered, request, is_narrow ? TOOL_WAIT_MS : FOREVER);
   if (recorder_is_recording(recorder, true) && recorder_request(recorder))
-    await(recorder, &activity->has_started, request, is_narrow ? TOOL_WAIT_MS : FOREVER);
+    await_flag(recorder, &activity->has_started, request, is_narrow ? TOOL_WAIT_MS : FOREVER);
   else
     activity->has_started = true;
   return activity;
@@ -332,7 +332,7 @@ static void end_tool(struct activity *activity, struct request *request) {
   /* A removed file's space is held until the round. */
   if (recorder_request(recorder) && activity->reach != REACH_SETS &&
       recorder_is_recording(recorder, true))
-    await(recorder, &activity->has_ended, request, TOOL_WAIT_MS);
+    await_flag(recorder, &activity->has_ended, request, TOOL_WAIT_MS);
   disown(activity);
 }
 
