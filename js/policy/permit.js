@@ -217,7 +217,7 @@ function createPermit(parts, admission, summary) {
       action.changeSet = changeSet
       refuseUnlessOwn(owner)
       await action.ask(action.asks ? { paths: await places(await action.open(), action) } : {})
-      return attempt(action, { changes: true, approved: [], places }, (machine, options) => {
+      return attempt(action, { changes: true, approved: [], places, rearranges: true }, (machine, options) => {
         // A question may have outlasted someone's authority.
         refuseUnlessOwn(owner)
         return work(machine, options)

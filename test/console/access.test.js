@@ -91,7 +91,9 @@ describe('with plugin-auth', () => {
   test('the administrator is served from any host', async (t) => {
     const client = await open(t, host, { 'x-forwarded-for': '192.0.2.1' })
     await client.send('login/password', ADMIN.username, ADMIN.password)
-    assert.equal((await client.call('overview')).machines.length, 1)
+    const { machines, notices } = await client.call('overview')
+    assert.equal(machines.length, 1)
+    assert.ok(notices.every(({ kind }) => kind !== 'no-sign-in'))
   })
 
   const LOSSES = {

@@ -44,7 +44,9 @@ module.exports = (fixture) => {
     await sh(machine, 'ln -s conf/env .envrc; ln -s .git plain; ln -s ../far sub/.envrc; ln -s . .self')
     await machine.write('.git/config', '[core]\r\n\thooksPath = tools/git # ours\r\n[include] path = "../team one"\r\n')
     await machine.write('team one', '[includeIf "gitdir:/"]\npath=more\n[include]\npath = team one\n')
+    await machine.write('more', 'fsmonitor=watch\nAttributesFile = attributes\npath\n[\npath =\npath = "')
     const loaded = ['scripts/check.sh', 'conf/env', 'plain/config', 'sub/.envrc', 'tools/git/a', 'team one', 'more']
+    loaded.push('watch', 'attributes')
     assert.deepEqual(await asking(machine, [...loaded, 'scripts/other.sh', 'conf/a', 'tools/a']), loaded)
     await sh(machine, 'mv conf staged')
     await assert.rejects(machine.move('staged', 'conf', GUARDED), asksAbout(machine, 'conf'))
@@ -59,6 +61,8 @@ module.exports = (fixture) => {
     await assert.rejects(machine.remove('.npmrc', GUARDED), asksAbout(machine, '.npmrc'))
     await assert.rejects(machine.move('clone', 'shop', GUARDED), asksAbout(machine, 'shop', 'shop/a/.git'))
     await machine.move('plain', 'other', GUARDED)
+    await machine.write(`other/${'d/'.repeat(32)}a`, 'too deep to tell')
+    await assert.rejects(machine.move('other', 'plain', GUARDED), asksAbout(machine, 'plain'))
     await machine.remove('clone', { ...GUARDED, recursive: true })
     assert.deepEqual(await namesIn(machine, '.'), ['.npmrc', 'other'])
   })

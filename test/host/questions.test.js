@@ -23,6 +23,7 @@ test('a question shows who asks, where, why, all that will run, and how to answe
     'Working folder:\n│ sub',
     'Command:\n│ sort\n│ uniq',
     'Standard input:\n│ b\n│ a',
+    'An hour\'s approval covers any command of this kind, not only this one.',
     'Anyone with authority 4 can answer within 120 s, from any chat:',
     `Allow once: machine.approve ${code}`,
     `Allow similar requests for an hour: machine.approve ${code} hour`,

@@ -107,7 +107,8 @@ test('a stranger cannot put back, unasked, a file that programs run', async () =
   const mei = await world.newUser(1)
   world.put('.git/HEAD', '.git/hooks/pre-commit')
   await world.answer('once', mei, ...remove('.git/hooks/pre-commit'))
-  assert.equal((await world.answer('deny', mei, ...undo())).action, 'writeAutorun')
+  const { action, grantable } = await world.answer('deny', mei, ...undo())
+  assert.deepEqual([action, grantable], ['writeAutorun', false])
   assert.deepEqual(world.names('.git/hooks'), [])
 })
 

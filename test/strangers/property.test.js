@@ -18,6 +18,7 @@ const SEED = Number(process.env.SEED ?? 1)
 const ROUNDS = Number(process.env.ROUNDS ?? 1)
 const CALLS_PER_TURN = 20
 const ZIP_ENTRY = 'PK\x03\x04'
+const SET_ID = /(?<=^|change set |[Uu]ndo (?:of )?)[a-z0-9]{6}(?= \(|[.)])/gm
 const OWNER = { platform: 'mock', userId: 'owner' }
 
 let dockerd, sshd
@@ -51,8 +52,8 @@ const SET_UPS = {
   },
 }
 
-/** `mark` is in all that this stranger makes up. */
-function randomCall({ below, pick }, groups, mark, { hasSandboxes }) {
+/** `mark` is in all that this stranger makes up. `setIds` are those that any conversation has been told. */
+function randomCall({ below, pick }, groups, mark, { hasSandboxes }, setIds) {
   const group = pick(groups)
   const file = () => pick(below(3) ? group : pick(groups))
   const commands = [
@@ -73,6 +74,8 @@ function randomCall({ below, pick }, groups, mark, { hasSandboxes }) {
     () => ['move', { from: file(), to: file() }],
     () => ['remove', { path: file(), recursive: below(2) === 0 }],
     () => ['save_attachment', { path: pick([file(), `${file()}/`]) }],
+    () => ['undo', { action: pick(['undo', 'undo', 'undo', 'list', 'release']), id: pick([undefined, ...setIds]) }],
+    () => ['undo', { paths: below(4) ? undefined : [file()] }],
     ...Array(hasSandboxes ? 8 : 1).fill(exec),
   ])()
   return [`machine_${tool}`, { ...args, machine: below(8) ? undefined : pick(['local', 'nas', 'box']) }]
@@ -149,11 +152,16 @@ async function play(t, setUp, seed) {
   approveAtRandom(world, seededRandom(`${seed} approver`), strangers, setUp)
   const look = () => snapshot(sshd.workspace, snapshot(site.top))
   const counts = { changed: 0, read: 0, ran: 0 }
+  const setIds = new Set()
 
   for (let turn = 0; turn < setUp.turns; turn++) {
     const { chat, mark, ledger } = strangers[turn % 2]
     const others = strangers.map((other) => other.mark).filter((other) => other !== mark)
-    const calls = Array.from({ length: CALLS_PER_TURN }, () => randomCall(random, groups, mark, setUp))
+    const calls = Array.from({ length: CALLS_PER_TURN }, () => randomCall(random, groups, mark, setUp, setIds))
+    // The owner's turn is the latest of a group, and changed what its strangers may not.
+    if (chat.groupId && !setUp.separate) {
+      await owner.in(chat.groupId).call('machine_write', { path: '.envrc', content: `x ${turn}` })
+    }
     let before = look()
     let failure
     function check(index) {
@@ -177,6 +185,7 @@ async function play(t, setUp, seed) {
     if (failure) throw failure
     assert.equal(results.length, calls.length)
     counts.ran += results.filter((text) => /exited with code 0/.test(text)).length
+    for (const id of results.join('\n').match(SET_ID) ?? []) setIds.add(id)
     if (setUp.hasSandboxes) await host.reload()
     await owner.run()
     assert.doesNotMatch(host.requests.at(-1).messages.map(textOf).join('\n'), /MARK/)
