@@ -10,6 +10,9 @@ const { choose } = require('./choose')
 const { hasChanges } = require('./counts')
 const { placesOf, readChanges } = require('./paths')
 
+/** What was lost matters most, and a long list is cut at its end. */
+const LISTING_ORDER = ['removed', 'changed', 'moved', 'added']
+
 /**
  * @param {Machine} machine
  * @param {string[]} jobIds
@@ -71,7 +74,10 @@ class Operations {
   async show(id, paths) {
     if (!await this.#hasTarget()) return { miss: 'unknown', id }
     try {
-      return await this.#permit.inspect(`list ${id}`, (machine, { signal }) => readChanges(machine, id, paths, signal))
+      return await this.#permit.inspect(`list ${id}`, async (machine, { signal }) => {
+        const { changes, ...found } = await readChanges(machine, id, paths, signal)
+        return { ...found, changes: LISTING_ORDER.flatMap((kind) => changes.filter(({ change }) => change === kind)) }
+      })
     } catch (error) {
       if (isEnvironmentError(error) && error.reason === 'undo.no-such-set') return { miss: 'unknown', id }
       throw error

@@ -219,7 +219,6 @@ function jobs(fixture) {
     await until(async () => !await machine.stat('a'), 'the removal')
     stop.abort()
     await assert.rejects(running, { code: 'CANCELLED' })
-    await until(() => findSet(machine, record.id), 'the set')
     await machine.undo(record.id)
     assert.equal(await readText(machine, 'a'), 'kept')
   })

@@ -3,7 +3,9 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
-const { smallDisk, freeBytes } = require('../support/small-disk')
+const { startDockerd } = require('../support/dockerd')
+const { until } = require('../support/service')
+const { freeBytes, smallDisk } = require('../support/small-disk')
 const { remove, undo, useUndoHost, write } = require('../support/undo-host')
 
 const MIB = 2 ** 20
@@ -37,6 +39,31 @@ test('in a group, another person\'s turn needs authority 3, from the chat and th
   await mei.call(...write('b'))
   await mei.say('machine.undo')
   assert.deepEqual(world.names(), [])
+})
+
+test('someone who speaks into a manager\'s turn does not undo with the manager\'s authority', async () => {
+  const [mei, otto, manager] = await group(1, 1, 3)
+  await mei.call(...write('a'))
+  let merging
+  const [, result] = await manager.run(async () => {
+    merging = otto.address('and undo that')
+    await until(() => world.host.hasQueuedMessage(), 'the message to queue')
+    return ['machine_read', { path: '.' }]
+  }, undo())
+  await merging
+  assert.match(result, ANOTHERS)
+  assert.deepEqual(world.names(), ['a'])
+})
+
+test('what a target says of who asked gives nobody the right to undo', async () => {
+  const [otto] = await group(1)
+  await otto.call(...write('own'))
+  const machine = await world.host.environment.open('local', await otto.conversationId())
+  await machine.write('a', '', { record: { id: 'forged', by: { uid: otto.uid, name: otto.name } } })
+  assert.match(await otto.say('machine.changes'), /\[forged] .*, someone unknown: 1 added/)
+  assert.match(await otto.say('machine.undo forged'), ANOTHERS)
+  await otto.say('machine.undo')
+  assert.deepEqual(world.names(), ['a'])
 })
 
 test('where the latest turn is another person\'s and the speaker has a recent one, neither is guessed', async () => {
@@ -77,7 +104,7 @@ test('undo from the chat is refused, asked about and logged as a write is', asyn
   assert.equal(await mei.say('machine.undo'), 'Refused: The scene denies writing.')
   assert.equal(await mei.say('machine.release'), 'Refused: The scene denies writing.')
   await rule('ask')
-  for (const [answer, reply, names] of [['deny', /^An approver said no/, []], ['once', /Put back: 2/, ['a', 'b']]]) {
+  for (const [answer, reply, names] of [['deny', /^An approver said no/, []], ['once', /put back: 2/, ['a', 'b']]]) {
     const replies = mei.say('machine.undo')
     const { code, tool, action, paths } = await host.question()
     assert.deepEqual([tool, action, paths], ['machine.undo', 'write', [`${docs}/a`, `${docs}/b`]])
@@ -160,4 +187,23 @@ test('a question about a command names who cannot approve and has changed the wo
   assert.equal((await named())[0][1][0], 'later')
   await host.user(stranger.userId, 4)
   assert.deepEqual(await named() ?? [], [])
+})
+
+test('in a sandbox, whoever ran a command is named whatever it reports, and undo makes no sandbox', async (t) => {
+  const { environment } = world.host
+  const engine = await startDockerd()
+  t.after(() => engine.stop())
+  const [stranger, admin] = await group(1, 4)
+  const scene = { id: 'g', match: { guildId: admin.groupId }, defaultMachine: 'box', allowedMachines: ['box'] }
+  await environment.save({ ...engine.config, name: 'box', authority: 1 })
+  await environment.saveScene(scene)
+  await stranger.call('machine_exec', { command: 'true' })
+  await environment.saveScene({ ...scene, execIsolated: 'ask' })
+  await world.answer('deny', admin, 'machine_exec', { command: 'make' })
+  assert.ok(lastQuestion(admin).includes(`│ ${stranger.uid} (${stranger.name}): ran commands, whose changes are not`))
+
+  await stranger.call(...write('a'))
+  await admin.say('machine.reset')
+  assert.match(await stranger.say('machine.undo'), /is no longer held/)
+  assert.deepEqual(await environment.sandboxes('box'), [])
 })

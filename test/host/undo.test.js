@@ -70,7 +70,7 @@ test('undo takes paths, leaves later work and says why, and lists what a set hol
   const mei = await world.newUser(2)
   world.put('a', 'b', 'c', 'd')
   const id = idIn(await mei.call(...exec('rm a b; echo x > c; mv d e')))
-  assert.match(await mei.call(...undo({ paths: 'a' })), /: 1 path put back\./)
+  assert.match(await mei.call(...undo({ paths: 'a' })), /: 1 file or folder put back\./)
   assert.match(await mei.call(...undo({ action: 'list', paths: [] })), new RegExp(`\n${id} .*, partly undone`))
   const listing = await mei.call(...undo({ action: 'list', id }))
   assert.equal(listing, `Change set ${id}:\nremoved a\nremoved b\nchanged c\nmoved d -> e`)
@@ -127,6 +127,18 @@ test('a job\'s notice says what it changed, once, and its turn can be undone whi
   assert.deepEqual([world.names(), world.names('old').length], [['first', 'old'], 20])
 })
 
+test('a turn that was stopped in the middle of a command can be undone', async () => {
+  const mei = await world.newUser(2)
+  await mei.call(...write('older'))
+  world.put('a')
+  const turn = mei.call(...exec('rm a; sleep 600'))
+  await until(() => !world.names().includes('a'))
+  await mei.say('chatluna.chat.stop')
+  await turn
+  await mei.say('machine.undo')
+  assert.deepEqual(world.names(), ['a', 'older'])
+})
+
 test('what is typed into a terminal belongs to the turn that typed it', async () => {
   const mei = await world.newUser(2)
   world.put('a', 'b')
@@ -143,7 +155,7 @@ test('a saved attachment is undone too, and so is a turn from before a restart',
   await mei.turn([['machine_save_attachment', {}]], '<file src="data:text/plain;base64,aGk=" title="a.txt"/>')
   assert.deepEqual(world.names(), ['a.txt'])
   await world.host.restart()
-  assert.match(await mei.say('machine.undo'), new RegExp(`, ${mei.name}: 1 added\nPut back: 1\\.\nTo take the undo`))
+  assert.match(await mei.say('machine.undo'), new RegExp(`, ${mei.name}: 1 added\n.* put back: 1\\.\nTo take the undo`))
   assert.deepEqual(world.names(), [])
 })
 

@@ -11,6 +11,8 @@ const { RandomTree, snapshot } = require('./random-tree')
 const SEED = Number(process.env.SEED ?? 1)
 const ROUNDS = Number(process.env.ROUNDS ?? 12)
 const TURNS = 4
+/** Of the seeds that fail, those with the shortest stories. */
+const MAX_SHOWN = 5
 
 let service
 before(async () => {
@@ -127,8 +129,7 @@ function property(title, check) {
       await check(world).catch(({ message }) => failures.push(`seed ${seed}:\n${world.log.join('\n')}\n${message}`))
       fs.rmSync(machine.root, { recursive: true })
     }
-    const [shortest] = failures.sort((a, b) => a.length - b.length)
-    assert.ok(!shortest, `${failures.length} failed. The shortest is ${shortest}`)
+    assert.ok(!failures.length, failures.sort((a, b) => a.length - b.length).slice(0, MAX_SHOWN).join('\n'))
   })
 }
 

@@ -11,11 +11,11 @@ const MAX_LOST_SHOWN = 3
 
 /** @type {Record<LeftCause, string>} */
 const CAUSES = {
-  'too-large': 'too large for the space that undo has; an operator can raise undoMaxMb',
-  'disk-full': 'not kept, because the disk is nearly full',
+  'too-large': 'too large to keep for undo; an operator can raise undoMaxMb',
+  'disk-full': 'it could not be kept for undo, as the disk is nearly full',
   'overwritten': 'a large file, changed in place; copy such a file first',
   'no-baseline': 'changed before the workspace had been indexed',
-  'unreadable': 'it could not be read',
+  'unreadable': 'it is protected or unreadable, so it could not be kept for undo',
   'special': 'a pipe, socket or device',
   'no-store': 'undo cannot store anything on this machine',
   'changed': 'changed or removed again since',
@@ -48,7 +48,7 @@ function showLost({ lost, lostPaths }) {
 
 /** @param {Changes} changes */
 const showHeld = ({ deletedBytes }) => `${showSize(deletedBytes)} of deleted files is still held for undo, so that `
-  + 'space is not free yet. If the user wants the room, machine_undo with action release frees it for good.'
+  + 'space is not free yet. Only if the user asked for room, free it for good: machine_undo, action release.'
 
 /**
  * One line, or none if there is nothing to say.

@@ -11,12 +11,10 @@ const { CAUSES, showCounts, showHeld, showName } = require('./changes')
 
 const MAX_PATHS = 1000
 const MAX_LISTED_SETS = 20
-const MAX_LEFT_BYTES = 8000
+const MAX_PATHS_BYTES = MAX_PAGE_BYTES / 2
 const MAX_MESSAGE_CHARS = 200
 const MINUTE_MS = 60_000
 const NO_CHANGES = 'This conversation has no recorded changes here.'
-/** What was lost matters most, and a long list is cut at its end. */
-const LISTING_ORDER = ['removed', 'changed', 'moved', 'added']
 
 /** @param {number} time */
 function showAge(time) {
@@ -78,7 +76,7 @@ function showLeft({ left, leftPaths }) {
     const detail = message ? ` (${JSON.stringify(clipLine(message, MAX_MESSAGE_CHARS))})` : ''
     return `- ${showName(path)}: ${CAUSES[cause]}${detail}`
   })
-  const lines = firstLines(all, MAX_LEFT_BYTES)
+  const lines = firstLines(all, MAX_PATHS_BYTES)
   const more = left > lines.length ? [`- and ${left - lines.length} more`] : []
   return [`${left} NOT put back, and left as ${left === 1 ? 'it is' : 'they are'}:`, ...lines, ...more]
 }
@@ -88,7 +86,7 @@ function showUndone({ held, result, other, siblings, runningJobs }) {
   const { restored, unchanged, left, changes } = result
   const already = unchanged ? `, and ${unchanged} already as before` : ''
   return [
-    `Undo of ${showSet(held)}: ${counted(restored, 'path')} put back${already}.`,
+    `Undo of ${showSet(held)}: ${counted(restored, 'file or folder', 'files and folders')} put back${already}.`,
     ...left ? showLeft(result) : [],
     ...other ? [`That was this turn's own work. If the user means the turn before, undo ${showSet(other)} too.`] : [],
     ...siblings.map(({ id, machine }) => `The same turn also changed ${machine}: undo ${id} for that.`),
@@ -114,12 +112,12 @@ function showChange({ path, change, from, type, lost }) {
 async function listChanges(operations, id, paths) {
   const found = await operations.show(id, paths)
   if ('miss' in found) return showMiss(found)
-  const sorted = LISTING_ORDER.flatMap((kind) => found.changes.filter(({ change }) => change === kind))
-  const lines = firstLines(sorted.map(showChange), MAX_PAGE_BYTES)
+  const lines = firstLines(found.changes.map(showChange), MAX_PATHS_BYTES)
+  const more = found.changes.length - lines.length
   return [
     `Change set ${id}${lines.length ? ':' : ' has none of those paths.'}`,
     ...lines,
-    ...lines.length < sorted.length ? [`${sorted.length - lines.length} more are left out: narrow it with paths.`] : [],
+    ...more ? [`${more} more are left out: narrow it with paths.`] : [],
     ...found.isWhole ? [] : ['The set is too large to list, and only its start was looked at. Undo covers all of it.'],
   ].join('\n')
 }
