@@ -1,7 +1,7 @@
 // What a chat is told of changes without asking.
 /** @import { Session } from 'koishi' */
 /** @import { Changes } from '../..' */
-const { showSize } = require('../tools/files/common')
+const { showSize } = require('../text/amounts')
 const { countsOf, holdsSpace, isHeavy } = require('../undo/counts')
 const { post } = require('./platforms/elements')
 const { toMessages, translator } = require('./text')

@@ -1,8 +1,8 @@
 // What one turn, and one user in an hour, may make the bot send to chats. A try counts even if it fails.
 const { environmentError } = require('../errors')
 const { quotaOwnerOf } = require('../policy/people')
+const { counted, showSize } = require('../text/amounts')
 const { maxTransferBytes } = require('./attachments/limit')
-const { counted, showSize } = require('./files/common')
 
 /** @import { Config } from '../..' */
 /** @import { Call } from './types' */

@@ -1,7 +1,7 @@
 const { environmentError } = require('../../errors')
 const { withDeadline } = require('../../signals')
+const { showSize } = require('../../text/amounts')
 const { childPath, cleanName, numberedName, showPath } = require('../../text/names')
-const { showSize } = require('../files/common')
 const parameters = require('../parameters')
 const { showAttachment, showPoster } = require('./describe')
 const { download } = require('./download')

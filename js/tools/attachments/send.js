@@ -1,6 +1,7 @@
 const { environmentError } = require('../../errors')
+const { counted, showSize } = require('../../text/amounts')
 const { cleanName, showPath } = require('../../text/names')
-const { assertFile, counted, showSize } = require('../files/common')
+const { assertFile } = require('../files/common')
 const parameters = require('../parameters')
 const { checkDeliverable, deliver } = require('./deliver')
 const { limited, maxTransferBytes } = require('./limit')

@@ -6,9 +6,10 @@ const { setImmediate: nextTurn } = require('node:timers/promises')
 const { ZipFile } = require('yazl')
 const { environmentError, isEnvironmentError } = require('../../errors')
 const { childController } = require('../../signals')
+const { showSize } = require('../../text/amounts')
 const { clipLine } = require('../../text/bounds')
 const { childPath, showPath } = require('../../text/names')
-const { asBuffer, showSize } = require('../files/common')
+const { asBuffer } = require('../files/common')
 
 /** @import { PassThrough } from 'node:stream' */
 /** @import { FileOptions, FileStat, Machine } from '../../..' */

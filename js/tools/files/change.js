@@ -1,12 +1,13 @@
 // The tools that change what is in a file.
 const { z } = require('zod')
 const { environmentError, isEnvironmentError } = require('../../errors')
+const { counted, showSize } = require('../../text/amounts')
 const { binaryType } = require('../../text/file-type')
 const { showPath } = require('../../text/names')
 const { MAX_EDIT_BYTES, replaceText } = require('../../text/replace')
 const parameters = require('../parameters')
 const { withChanges } = require('../undo/changes')
-const { counted, readWhole, showSize } = require('./common')
+const { readWhole } = require('./common')
 
 /** @import { FileOptions, Machine } from '../../..' */
 /** @import { FileWork } from '../../policy/types' */

@@ -1,26 +1,13 @@
 const { environmentError } = require('../../errors')
+const { showSize } = require('../../text/amounts')
 const { showPath } = require('../../text/names')
 
 /** @import { FileOptions, FileStat, Machine } from '../../..' */
 
-const SIZE_UNITS = ['KB', 'MB', 'GB', 'TB']
 const KIND_NAMES = {
   directory: 'a folder',
   symlink: 'a link that leads nowhere',
   other: 'a special file (a pipe, socket or device)',
-}
-
-/**
- * @param {number} count
- * @param {string} one
- * @param {string} [many]
- */
-const counted = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`
-
-/** @param {number} bytes */
-function showSize(bytes) {
-  const power = Math.min(Math.floor(Math.log2(bytes) / 10), SIZE_UNITS.length)
-  return power >= 1 ? `${(bytes / 1024 ** power).toFixed(1)} ${SIZE_UNITS[power - 1]}` : counted(bytes, 'byte')
 }
 
 /**
@@ -57,4 +44,4 @@ async function readWhole(machine, path, maxBytes, options) {
   throw environmentError('LIMIT', `${showPath(path)} is ${sizes}.`)
 }
 
-module.exports = { asBuffer, assertFile, counted, readWhole, showSize }
+module.exports = { asBuffer, assertFile, readWhole }

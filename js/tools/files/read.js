@@ -1,11 +1,12 @@
 const { z } = require('zod')
+const { counted, showSize } = require('../../text/amounts')
 const { MAX_PAGE_BYTES, firstLines } = require('../../text/bounds')
 const { UNKNOWN, UTF8 } = require('../../text/encoding')
 const { binaryType } = require('../../text/file-type')
 const { showPath } = require('../../text/names')
 const { readPage } = require('../../text/page')
 const parameters = require('../parameters')
-const { asBuffer, assertFile, counted, readWhole, showSize } = require('./common')
+const { asBuffer, assertFile, readWhole } = require('./common')
 
 /** @import { FileOptions, FileStat, Machine } from '../../..' */
 /** @import { BinaryType } from '../../text/file-type' */

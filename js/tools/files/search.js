@@ -1,7 +1,7 @@
+const { counted } = require('../../text/amounts')
 const { MAX_PAGE_BYTES, clipLine, firstLines } = require('../../text/bounds')
 const { showPath } = require('../../text/names')
 const parameters = require('../parameters')
-const { counted } = require('./common')
 
 /** @import { SearchResult } from '../../..' */
 /** @typedef {{ glob?: string, pattern?: string }} Query */

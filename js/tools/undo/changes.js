@@ -1,8 +1,8 @@
 // How changes are described to the model.
+const { counted, showSize } = require('../../text/amounts')
 const { clipLine } = require('../../text/bounds')
 const { showPath } = require('../../text/names')
 const { countOf, countsOf, hasChanges, holdsSpace } = require('../../undo/counts')
-const { counted, showSize } = require('../files/common')
 
 /** @import { Changes, LeftCause } from '../../..' */
 

@@ -1,7 +1,7 @@
 const { z } = require('zod')
+const { counted, showSize } = require('../../text/amounts')
 const { MAX_PAGE_BYTES, clipLine, firstLines } = require('../../text/bounds')
 const { hasChanges, holdsSpace } = require('../../undo/counts')
-const { counted, showSize } = require('../files/common')
 const parameters = require('../parameters')
 const { CAUSES, showCounts, showHeld, showName } = require('./changes')
 
