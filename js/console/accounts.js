@@ -4,6 +4,7 @@
 /** @import { Powers } from './types' */
 const { escapeRegExp } = require('koishi')
 const { environmentError } = require('../errors')
+const { cleanMatch } = require('../policy/scene-ids')
 const { describeEdits } = require('../store/edits')
 
 const MAX_ACCOUNTS = 50
@@ -24,10 +25,13 @@ async function findAccounts({ database }, query) {
 
 /**
  * @param {Context} ctx
- * @param {string} search A part of a user id. With none, the newest accounts are given.
+ * @param {string} search A part of a user id, perhaps after its platform. With none, the newest accounts are given.
  */
-function searchAccounts(ctx, search) {
-  return findAccounts(ctx, search ? { pid: { $regex: escapeRegExp(search) } } : {})
+async function searchAccounts(ctx, search) {
+  if (!search) return findAccounts(ctx, {})
+  const { platform, userId = search } = await cleanMatch(ctx, { userId: search })
+  const containing = (/** @type {string} */ part) => ({ pid: { $regex: escapeRegExp(part) } })
+  return findAccounts(ctx, { $or: [containing(search), { ...containing(userId), ...platform && { platform } }] })
 }
 
 /**

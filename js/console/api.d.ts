@@ -31,9 +31,20 @@ export interface RecipeRow {
 
 export interface Notice {
   kind: 'no-approver' | 'default-not-allowed' | 'unusable-machines' | 'unasked-host-commands' | 'topic-without-group'
-    | 'no-sign-in' | 'unasked-strangers'
+    | 'no-sign-in' | 'unasked-strangers' | 'scene-unmatchable' | 'scene-overruled'
   scene?: string
   machines?: string[]
+}
+
+export interface SceneWarning {
+  /** `unseen` is only a hint: the bot may yet meet that group or user. */
+  kind: 'bad-id' | 'unknown-platform' | 'direct-in-group' | 'no-settings'
+    | 'shadowed' | 'clash' | 'outranked' | 'unseen'
+  condition?: keyof NonNullable<Scene['match']>
+  /** The scene that it is at odds with, whether it wins, and over which settings. */
+  other?: string
+  wins?: boolean
+  fields?: string[]
 }
 
 export interface SetUp { machines: MachineRow[], scenes: Scene[], approverAuthority: number }
@@ -79,12 +90,13 @@ export interface MachineDraft extends Seen { config: Record<string, unknown>, cr
 export interface Methods {
   overview: [object, Overview]
   test: [MachineDraft, TestResult]
-  save: [MachineDraft, void]
+  save: [MachineDraft, { name: string }]
   setDefault: [{ name: string, allow: boolean } & Seen, void]
   close: [{ name: string, conversationId?: string }, { warnings: Warning[] }]
   remove: [{ name: string, force?: boolean } & Seen, { warnings: Warning[] }]
   activity: [{ name: string }, { sandboxes: SandboxInfo[], jobs: (JobInfo & { conversationId: string })[] }]
   killJob: [{ name: string, conversationId: string, id: string }, void]
+  checkScene: [{ scene: Record<string, unknown>, create: boolean }, SceneWarning[]]
   saveScene: [{ scene: Record<string, unknown>, create: boolean }, void]
   removeScene: [{ id: string } & Seen, void]
   explain: [Speaker, Explanation]

@@ -1,21 +1,24 @@
 // What the page can ask for. The service checks the content of machines and scenes.
 /** @import { Context } from 'koishi' */
-/** @import { Chat, Config, MachineConfig, Scene } from '../..' */
+/** @import { Chat, Config } from '../..' */
 /** @import { MethodTable } from './types' */
 const { z } = require('zod')
 const { visible } = require('../chat/text')
 const { environmentError } = require('../errors')
 const { showChat } = require('../policy/people')
+const { cleanMatch } = require('../policy/scene-ids')
 const { requireRevision } = require('../store/revisions')
+const { typedPath } = require('../typed')
 const { requireApprover } = require('./access')
 const { nameApprover, searchAccounts } = require('./accounts')
 const { readOverview } = require('./overview')
 const { applyRecipe, planRecipe } = require('./recipes')
+const { warningsFor } = require('./scene-warnings')
 const { findGlobalScene } = require('./scenes')
 const { guardStrangers } = require('./strangers')
+const { refuseBadId, typedMachine, typedScene } = require('./typed')
 
 const MAX_NAME_LENGTH = 255
-const MAX_PATH_LENGTH = 4096
 const MAX_MEMBERS = 100
 const MAX_AUDIT_PAGE = 200
 
@@ -24,10 +27,11 @@ const nothing = z.object({})
 const account = z.object({ platform: name, userId: name })
 const revision = name.optional()
 const draft = z.object({ config: z.record(z.unknown()), create: z.boolean(), clearSecrets: z.array(name), revision })
+const sceneDraft = z.object({ scene: z.record(z.unknown()), create: z.boolean() })
 const choices = z.object({
   recipe: z.enum(['personal', 'home', 'public', 'parallel']),
   machine: name,
-  root: z.string().trim().max(MAX_PATH_LENGTH).optional(),
+  root: typedPath.optional(),
   guildId: z.string().trim().max(MAX_NAME_LENGTH).optional(),
   owner: account.optional(),
   members: z.array(account).max(MAX_MEMBERS).optional(),
@@ -51,9 +55,6 @@ function revealed(data) {
  */
 const forPage = (entries) => revealed(entries.map((entry) => ({ ...entry, chat: showChat(entry) })))
 
-/** @param {unknown} config */
-const asMachine = (config) => /** @type {MachineConfig} */ (config)
-
 /**
  * @param {Context} ctx
  * @param {Required<Config>} config
@@ -64,13 +65,16 @@ function machineMethods(ctx, config) {
     overview: { input: nothing, run: () => readOverview(ctx, config) },
     test: {
       input: draft,
-      run: ({ config, ...options }, { signal, onStep }) =>
-        environment.test(asMachine(config), { ...options, signal, onStep }),
+      run: async ({ revision, ...draft }, { signal, onStep }) =>
+        environment.test(await typedMachine(ctx, draft), { ...draft, signal, onStep }),
     },
     save: {
       input: draft,
-      run: ({ config, ...options }, { environment, signal, onStep }) =>
-        environment.save(asMachine(config), { ...options, signal, onStep }),
+      async run(draft, { environment, signal, onStep }) {
+        const config = await typedMachine(ctx, draft)
+        await environment.save(config, { ...draft, signal, onStep })
+        return { name: config.name }
+      },
     },
     close: {
       input: z.object({ name, conversationId: name.optional() }),
@@ -115,10 +119,16 @@ function sceneMethods(ctx) {
         await call.environment.saveScene({ ...base, defaultMachine: name, allowedMachines })
       },
     },
+    checkScene: {
+      input: sceneDraft,
+      run: async (draft) => warningsFor(ctx, await typedScene(ctx, draft), await environment.scenes()),
+    },
     saveScene: {
-      input: z.object({ scene: z.record(z.unknown()), create: z.boolean() }),
-      async run({ scene, create }, { environment }) {
-        await environment.saveScene(/** @type {Scene} */ (/** @type {unknown} */ (scene)), { create })
+      input: sceneDraft,
+      async run(draft, { environment }) {
+        const scene = await typedScene(ctx, draft)
+        await refuseBadId(ctx, scene.match ?? {}, 'match.')
+        await environment.saveScene(scene, draft)
       },
     },
     removeScene: {
@@ -127,7 +137,7 @@ function sceneMethods(ctx) {
     },
     explain: {
       input: account.extend({ guildId: name.optional(), channelId: name.optional(), direct: z.boolean() }),
-      run: (speaker) => environment.explain(speaker),
+      run: async (speaker) => environment.explain({ ...speaker, ...await cleanMatch(ctx, speaker) }),
     },
   })
 }

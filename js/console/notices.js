@@ -9,6 +9,7 @@ const { isTopic } = require('../policy/people')
 const { kindOf } = require('../service/kinds')
 const { hasSignIn } = require('../sign-in')
 const { findAccounts, leadingAccounts } = require('./accounts')
+const { idleSceneNotices } = require('./scene-warnings')
 const { findGlobalScene, findSceneMatching, isForGroups } = require('./scenes')
 const { STRANGER_AUTHORITY, unaskedStrangers } = require('./strangers')
 
@@ -133,6 +134,7 @@ async function findNotices(ctx, { machines, scenes, approverAuthority }) {
     notices.push(defaultNotAllowed(scene, surroundings), unaskedHostCommands(scene, surroundings))
     notices.push(await unusableMachines(ctx, scene, surroundings), await topicWithoutGroup(ctx, scene))
   }
+  notices.push(...await idleSceneNotices(ctx, scenes))
   return notices.filter((notice) => notice !== undefined)
 }
 

@@ -28,4 +28,24 @@ function isForGroups({ match = {} }) {
   return match.direct === false || (!match.direct && Boolean(match.guildId || match.channelId))
 }
 
-module.exports = { findGlobalScene, findSceneMatching, isForGroups }
+/**
+ * The same for scenes that are meant for the same people in the same chats, but for the platform of their ids.
+ * @param {Pick<Scene, 'match'>} scene
+ */
+function audienceOf({ match: { channelId, guildId, direct, userId, platform, maxAuthority } = {} }) {
+  // On most platforms a group is its own only channel.
+  const place = [...new Set([guildId, channelId].filter(Boolean))]
+  const isImplied = direct === false && place.length > 0
+  return JSON.stringify([place, isImplied ? null : direct, userId, maxAuthority, place[0] || userId ? null : platform])
+}
+
+/**
+ * @param {Pick<Scene, 'match'>} scene
+ * @param {Pick<Scene, 'match'>} other
+ */
+function haveSameAudience(scene, other) {
+  const platforms = new Set([scene, other].flatMap(({ match }) => match?.platform ?? []))
+  return platforms.size < 2 && audienceOf(scene) === audienceOf(other)
+}
+
+module.exports = { audienceOf, findGlobalScene, findSceneMatching, haveSameAudience, isForGroups }

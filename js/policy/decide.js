@@ -177,4 +177,4 @@ function withoutMachine(scene, machine) {
   return result
 }
 
-module.exports = { GLOBAL_SCENE, decide, explain, usableBy, withoutMachine }
+module.exports = { GLOBAL_SCENE, bySpecificity, decide, explain, usableBy, withoutMachine }

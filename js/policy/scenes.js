@@ -1,5 +1,5 @@
 // The operator's side of scenes: the presets, and checked changes.
-/** @import { Context } from 'koishi' */
+/** @import { Awaitable, Context } from 'koishi' */
 /** @import { AuditedChange, Environment, Scene } from '../..' */
 /** @import { Attributed, Machines } from '../service/types' */
 /** @import { Audit } from '../store/audit' */
@@ -13,6 +13,7 @@ const { openRecords } = require('../store/records')
 const { requireRevision, revisionOf } = require('../store/revisions')
 const { invalid, validate } = require('../validate')
 const { GLOBAL_SCENE, withoutMachine } = require('./decide')
+const { cleanMatch } = require('./scene-ids')
 
 const MAX_SCENES = 2000
 const MAX_ID_LENGTH = 200
@@ -60,6 +61,13 @@ const sceneSchema = z.object({
 }).partial().required({ id: true }).strict()
 
 /**
+ * Without undefined fields, which would hide the global scene's defaults.
+ * @param {unknown} input
+ * @returns {Scene}
+ */
+const parseScene = (input) => JSON.parse(JSON.stringify(validate(sceneSchema, input, 2)))
+
+/**
  * @param {Scene} scene
  * @param {Machines} machines
  */
@@ -67,7 +75,9 @@ function checkMachines({ defaultMachine, allowedMachines = [] }, machines) {
   const named = { defaultMachine: defaultMachine ? [defaultMachine] : [], allowedMachines }
   for (const [field, names] of Object.entries(named)) {
     const unknown = names.find((name) => !machines.summary(name))
-    if (unknown) throw invalid(field, `there is no machine named "${unknown}"`)
+    if (!unknown) continue
+    const details = { field, reason: 'machine.unknown' }
+    throw environmentError('INVALID', `${field}: there is no machine named "${unknown}"`, details)
   }
 }
 
@@ -131,11 +141,11 @@ async function createScenes(ctx, machines, audit) {
   /**
    * Changes run one at a time, so each is planned from the result of the one before.
    * @param {Parameters<typeof put>[2]} cause
-   * @param {(current: ReadonlyMap<string, Scene>) => { save?: Scene[], remove?: string }} plan
+   * @param {(current: ReadonlyMap<string, Scene>) => Awaitable<{ save?: Scene[], remove?: string }>} plan
    */
   const change = (cause, plan) => inTurn(async () => {
     const defaultBefore = global().defaultMachine
-    const { save = [], remove } = plan(store.all)
+    const { save = [], remove } = await plan(store.all)
     for (const scene of save) await put(scene.id, scene, cause)
     if (remove !== undefined) await put(remove, undefined, cause)
     ctx.emit('chatluna-environment/change', 'scenes')
@@ -156,9 +166,9 @@ async function createScenes(ctx, machines, audit) {
      * @param {string} by
      */
     async save(input, { create } = {}, by) {
-      /** @type {Scene} Without undefined fields, which would hide the global scene's defaults. */
-      const { revision, ...scene } = JSON.parse(JSON.stringify(validate(sceneSchema, input, 2)))
-      await change({ by }, (scenes) => {
+      const { revision, ...scene } = parseScene(input)
+      await change({ by }, async (scenes) => {
+        if (scene.match) scene.match = await cleanMatch(ctx, scene.match)
         if (create && scenes.has(scene.id)) {
           throw environmentError('INVALID', 'id: a scene has this id', { field: 'id', reason: 'console.scene-exists' })
         }
@@ -194,4 +204,4 @@ async function createScenes(ctx, machines, audit) {
   }
 }
 
-module.exports = { createScenes }
+module.exports = { createScenes, parseScene }

@@ -1,6 +1,7 @@
 // From what an operator entered to a machine's checked configuration.
 const { z } = require('zod')
 const { environmentError } = require('../errors')
+const { cleanWord, lacks, trim, typedPath, typedPaths, unwrap } = require('../typed')
 const { because, duration, text, validate, variables } = require('../validate')
 const { PRESET, kindOf, kinds } = require('./kinds')
 const { refuseUnprotected } = require('./protected-paths')
@@ -14,17 +15,31 @@ const MAX_UNDO_MB = 100 * 1024 * 1024
 const MAX_UNDO_DAYS = 3650
 const DAY_MS = 86_400_000
 
+const shell = typedPath.transform((path) => (/[/\\]/.test(path) ? path : cleanWord(path))).refine(
+  lacks(/^~|\s-|^#!|\.exe\s|^\w+\s|\/env\s/i),
+  because('must be a program\'s name or full path, without arguments', 'field.shell'),
+)
+
+/** @param {string} name */
+const cleanVariableName = (name) => cleanWord(name).replace(/^(?:export|set)\s+/, '')
+
+/** A value is exact, since programs give them too. */
+const env = z.record(z.string().transform(cleanVariableName), z.unknown()).pipe(variables).refine(
+  (entries) => Object.keys(entries).every(lacks(/[\s,;、"'`“”‘’]|:$/)),
+  because('each name must be one variable\'s, without its value', 'field.variable'),
+)
+
 const common = {
   kind: z.string(),
   name: z.string().transform((name) => name.normalize()).refine(
     (name) => /^[\p{L}\p{M}\p{N}_-]{1,64}$/u.test(name),
     because('must be 1 to 64 letters, digits, "-" or "_"', 'field.name'),
   ),
-  root: text().optional(),
+  root: typedPath.optional(),
   authority: z.number().int().min(0).max(1_000_000).optional(),
   note: text(500).optional(),
-  shell: text().optional(),
-  env: variables.optional(),
+  shell: shell.optional(),
+  env: env.optional(),
   undo: z.boolean().optional(),
   undoMaxMb: z.number().int().min(1).max(MAX_UNDO_MB).optional(),
   undoDays: z.number().positive().max(MAX_UNDO_DAYS).optional(),
@@ -33,7 +48,7 @@ const common = {
 const shared = {
   workspacePerConversation: z.boolean().optional(),
   confine: z.enum(['auto', 'off']).optional(),
-  protectedPaths: z.array(text().trim().min(1)).max(256).optional(),
+  protectedPaths: typedPaths(256).optional(),
 }
 
 const isolated = {
@@ -54,13 +69,14 @@ const head = z.object({
 const fieldsOf = (kind) => ({ ...common, ...(kind.isolated ? isolated : shared), ...kind.fields })
 
 /**
- * Forms leave blanks and nulls for what was not filled in, and pasted text has spaces around it.
+ * Forms leave blanks and nulls for what was not filled in, and pasted text has spaces or quotes around it.
  * @param {object} input
- * @param {string[]} secrets Spaces may be part of these.
+ * @param {string[]} secrets Those may be part of these.
  */
 function tidy(input, secrets) {
   const trimmed = Object.entries(input).map(([field, value]) => {
-    return [field, typeof value === 'string' && !secrets.includes(field) ? value.trim() : value]
+    if (typeof value !== 'string' || secrets.includes(field)) return [field, value]
+    return [field, field === 'note' ? trim(value) : unwrap(value)]
   })
   return Object.fromEntries(trimmed.filter(([, value]) => value !== '' && value !== null && value !== undefined))
 }

@@ -1,5 +1,6 @@
 // A machine's `protectedPaths` as the runner takes them: plain paths, and patterns for src/workspace/pattern.c.
 const { environmentError } = require('../errors')
+const { otherReadings, splitPaths } = require('../typed')
 const { kindOf } = require('./kinds')
 
 /** @import { LocalConfig, MachineConfig, Warning } from '../..' */
@@ -12,7 +13,13 @@ const VERBATIM_PREFIX = /^\/\/\?\/(UNC\/)?/i
 const isOnWindows = (config) => kindOf(config).describe(config).os === 'win32'
 
 /** @param {MachineConfig} config */
-const entriesOf = (config) => /** @type {Partial<LocalConfig>} */ (config).protectedPaths ?? []
+const storedOf = (config) => /** @type {Partial<LocalConfig>} */ (config).protectedPaths ?? []
+
+/**
+ * An earlier version stored entries as they were typed.
+ * @param {MachineConfig} config
+ */
+const entriesOf = (config) => storedOf(config).flatMap(splitPaths)
 
 /**
  * Cuts an entry before its first name with a wildcard. An ending `/**` adds nothing to a folder.
@@ -77,7 +84,9 @@ function protectionOf(config) {
   /** @type {(base: string | undefined, names: string[]) => void} */
   const addPattern = (base, names) => void patterns.push({ base, names: names.slice(0, MAX_PATTERN_NAMES).join('/') })
 
-  for (const entry of entriesOf(config)) {
+  const entries = entriesOf(config)
+  const others = [...storedOf(config), ...entries.flatMap(otherReadings)].filter((entry) => !faultOf(entry, isWindows))
+  for (const entry of new Set([...entries, ...others])) {
     const { base, names } = split(entry, isWindows)
     // As a path, an entry also protects where a link leads.
     if (!/[*?]/.test(entry)) paths.push(entry)

@@ -116,7 +116,7 @@ test('a grant is logged under the name of who gave it and who revoked it', async
 
 test('every method of the page is either logged above or changes nothing', () => {
   assert.deepEqual(Object.keys(createMethods({}, {})).filter((method) => !called.has(method)).sort(), [
-    'accounts', 'activity', 'approvals', 'audit', 'explain', 'overview', 'planRecipe', 'test',
+    'accounts', 'activity', 'approvals', 'audit', 'checkScene', 'explain', 'overview', 'planRecipe', 'test',
   ])
 })
 

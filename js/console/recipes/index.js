@@ -4,12 +4,15 @@
 /** @import { AccountId, Change, MachineRow, Overview, Plan, RecipeChoices, SetUp } from '../api' */
 /** @import { Call } from '../types' */
 const { environmentError } = require('../../errors')
+const { bySpecificity } = require('../../policy/decide')
+const { cleanMatch } = require('../../policy/scene-ids')
 const { kindOf } = require('../../service/kinds')
 const { requireRevision, revisionOf } = require('../../store/revisions')
 const { getAccount, updateAccount } = require('../accounts')
 const { readOverview } = require('../overview')
-const { findGlobalScene, findSceneMatching } = require('../scenes')
+const { findGlobalScene, haveSameAudience } = require('../scenes')
 const { guardStrangers, guardedScene, unaskedStrangers } = require('../strangers')
+const { refuseBadId } = require('../typed')
 const { RECIPES } = require('./goals')
 
 /**
@@ -40,16 +43,21 @@ function chosenMachine(machines, choices) {
 }
 
 /**
+ * The global scene, or else the one that rules the chosen group, which may be new.
+ * @param {Context} ctx
  * @param {Scene[]} scenes
  * @param {RecipeChoices} choices
- * @returns {Scene}
+ * @returns {Promise<Scene>}
  */
-function chosenScene(scenes, { guildId }) {
+async function chosenScene(ctx, scenes, { guildId }) {
   if (!guildId) return findGlobalScene(scenes)
+  const match = await cleanMatch(ctx, { guildId })
+  await refuseBadId(ctx, match, '')
   const ids = new Set(scenes.map(({ id }) => id))
   let number = 1
   while (ids.has(`group-${number}`)) number++
-  return findSceneMatching(scenes, { guildId }) ?? { id: `group-${number}`, match: { guildId } }
+  const [ruling] = scenes.filter((scene) => haveSameAudience(scene, { match })).sort(bySpecificity)
+  return ruling ?? { id: `group-${number}`, match }
 }
 
 /**
@@ -98,7 +106,7 @@ async function plan(ctx, { machines, scenes, notices, approverAuthority }, choic
   if (!kindOf(machine).isolated && !choices.owner && notices.some(({ kind }) => kind === 'no-approver')) {
     throw environmentError('INVALID', 'nobody can approve yet', { field: 'owner', reason: 'console.no-owner' })
   }
-  const scene = chosenScene(scenes, choices)
+  const scene = await chosenScene(ctx, scenes, choices)
   const { allowedMachines = [] } = findGlobalScene(scenes)
   const allowed = allowedMachines.flatMap((name) => machines.filter((other) => other.name === name))
   const goal = RECIPES[choices.recipe].goal({ choices, machine, allowed })
@@ -120,8 +128,9 @@ async function plan(ctx, { machines, scenes, notices, approverAuthority }, choic
     }))
   }
   changes.push(...await accountChanges(ctx, choices, needed))
+  const group = scene.match?.guildId ?? scene.match?.channelId
   const exceptions = scenes.filter((other) => other !== scene && (other.defaultMachine || other.allowedMachines))
-    .filter(({ match }) => !choices.guildId || [match?.guildId, match?.channelId].includes(choices.guildId))
+    .filter(({ match }) => !group || [match?.guildId, match?.channelId].includes(group))
   const revision = revisionOf([machine.revision, scene.revision])
   return { changes, exceptions: exceptions.map(({ id }) => id), revision }
 }
@@ -181,7 +190,7 @@ async function applyRecipe(ctx, config, choices, { shown, revision }, call) {
   // A test can take minutes, and what others saved in that time must not be written over.
   await call.confirmAccess()
   const [{ machines, scenes }] = await confirmedPlan()
-  const [machine, scene] = [chosenMachine(machines, choices), chosenScene(scenes, choices)]
+  const [machine, scene] = [chosenMachine(machines, choices), await chosenScene(ctx, scenes, choices)]
   if (changes.some(({ on }) => on === 'machine')) {
     await environment.save({ ...machine.config, ...fieldsOn('machine') }, { revision: machine.revision, signal })
   }

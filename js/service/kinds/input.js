@@ -1,6 +1,8 @@
 // What several kinds need, to understand a value as an operator typed it.
 const os = require('node:os')
 const path = require('node:path')
+const { cleanWord, lacks, typedPath } = require('../../typed')
+const { because } = require('../../validate')
 
 /** @param {string} typed */
 const startsAtHome = (typed) => /^~(?:$|[/\\])/.test(typed)
@@ -14,10 +16,23 @@ function hostPath(typed, { baseDir }) {
   return path.resolve(baseDir, startsAtHome(typed) ? os.homedir() + typed.slice(1) : typed)
 }
 
-/**
- * Chinese input methods give a full-width colon.
- * @param {string} typed
- */
-const narrowColons = (typed) => typed.replaceAll('：', ':')
+const posixPath = typedPath.refine(
+  lacks(/^(?:[a-z]:[/\\]|[~.]?\\)/i),
+  because('is a Windows path, and that system is not Windows', 'field.windows-path'),
+)
 
-module.exports = { hostPath, narrowColons, startsAtHome }
+/** The field for a path on the bot's host. */
+const pathOnHost = process.platform === 'win32' ? typedPath : posixPath
+
+/**
+ * Cleans those of the fields that hold text, each of which is meant to be ASCII.
+ * @param {Record<string, unknown>} input
+ * @param {string[]} fields
+ */
+function cleanWords(input, fields) {
+  return Object.fromEntries(Object.entries(input).map(([field, value]) => {
+    return [field, fields.includes(field) && typeof value === 'string' ? cleanWord(value) : value]
+  }))
+}
+
+module.exports = { cleanWords, hostPath, pathOnHost, posixPath, startsAtHome }

@@ -1,6 +1,6 @@
 <script setup lang="ts">
 import { computed, ref } from 'vue'
-import type { MachineRow } from '../../api'
+import type { MachineRow, Problem } from '../../api'
 import { announce, ask, confirm } from '../common/dialogs'
 import NoteBox from '../common/NoteBox.vue'
 import StatusBadge from '../common/StatusBadge.vue'
@@ -10,7 +10,7 @@ import { t } from '../text'
 import MachineStatus from './MachineStatus.vue'
 
 // A callback, not an event: by then the machine's disappearance may have unmounted this component.
-const props = defineProps<{ machine: MachineRow, onRemoved: () => void }>()
+const props = defineProps<{ machine: MachineRow, revision?: string, onRemoved: () => void }>()
 
 const { allowedAnywhere, globalScene, kindNamed } = useOverview()
 const isolated = computed(() => kindNamed(props.machine.kind).isolated)
@@ -19,10 +19,12 @@ const isAllowedAnywhere = computed(() => allowedAnywhere.value.has(props.machine
 
 async function setDefault() {
   const { name, neededAuthority } = props.machine
-  const isAllowed = globalScene.value.allowedMachines?.includes(name)
+  const { allowedMachines, revision } = globalScene.value
+  const isAllowed = allowedMachines?.includes(name)
   const answer = isAllowed ? 'cancel' : await ask('allow-default', { name, authority: neededAuthority })
   if (answer === 'close') return
-  await announce(call('setDefault', { name, allow: answer === 'confirm' }), t('machines.default-set', { name }))
+  const allow = answer === 'confirm'
+  await announce(call('setDefault', { name, allow, revision }), t('machines.default-set', { name }))
 }
 
 function confirmLoss(question: 'close' | 'remove') {
@@ -31,12 +33,14 @@ function confirmLoss(question: 'close' | 'remove') {
   return confirm(question, { name, loss })
 }
 
+/** Gives the problem, if there was one. */
 async function perform(method: 'close' | 'remove', options?: { force: boolean }) {
-  const { name } = props.machine
+  const { machine: { name }, revision } = props
   busyWith.value = method
-  const succeeded = await announce(call(method, { name, ...options }), t(`machines.done.${method}`, { name }))
+  const work = call(method, { name, revision, ...options })
+  await announce(work, t(`machines.done.${method}`, { name }))
   busyWith.value = undefined
-  return succeeded
+  return work.then(() => undefined, (problem: Problem) => problem)
 }
 
 async function close() {
@@ -46,8 +50,10 @@ async function close() {
 async function remove() {
   const { name } = props.machine
   if (!await confirmLoss('remove')) return
-  const force = async () => isolated.value && await confirm('force', { name }) && perform('remove', { force: true })
-  if (await perform('remove') || await force()) props.onRemoved()
+  let problem = await perform('remove')
+  const mayForce = problem && isolated.value && problem.field !== 'revision'
+  if (mayForce && await confirm('force', { name })) problem = await perform('remove', { force: true })
+  if (!problem) props.onRemoved()
 }
 </script>
 

@@ -25,14 +25,17 @@ const warnings = computed(() => {
 <template>
   <MachineEditor
     v-if="machine"
+    :key="machine.kind"
+    v-slot="{ revision }"
     :kind="kindNamed(machine.kind)"
     :machine="machine"
+    :is-gone="!live"
     @saved="emit('close')"
     @close="emit('close')"
   >
     <template v-if="live">
       <div class="env-stack">
-        <MachineActions :machine="live" @removed="emit('close')" />
+        <MachineActions :machine="live" :revision="revision" @removed="emit('close')" />
         <WarningNotes :warnings="warnings" />
       </div>
       <MachineActivity :name="name" />

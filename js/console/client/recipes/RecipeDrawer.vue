@@ -35,13 +35,14 @@ function preview() {
   return task.run(async () => plan.value = await call('planRecipe', choices.value))
 }
 
-async function apply({ changes }: Plan, click: MouseEvent) {
+async function apply({ changes, revision }: Plan, click: MouseEvent) {
   // This button takes the place of the one that previews, so a double click would skip the reading.
   if (click.detail > 1) return
-  if (await task.run((options) => call('applyRecipe', { choices: choices.value, shown: changes }, options))) {
+  const input = { choices: choices.value, shown: changes, revision }
+  if (await task.run((options) => call('applyRecipe', input, options))) {
     message.success(t('recipes.applied'))
     emit('close')
-  } else if (task.problem?.reason === 'console.plan-changed') {
+  } else if (['console.plan-changed', 'revision.stale'].includes(task.problem?.reason ?? '')) {
     plan.value = undefined
   }
 }

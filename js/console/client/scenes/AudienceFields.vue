@@ -27,7 +27,7 @@ const faulty = computed(() => shown.value.find((name) => props.problem?.field ==
 function valueOf(name: Condition) {
   const text = texts[name].trim()
   if (!text) return preset.value.needs.includes(name) ? '' : undefined
-  return name === 'maxAuthority' && /^\d+$/.test(text) ? Number(text) : text
+  return name === 'maxAuthority' && /^[\d０-９]+$/.test(text) ? Number(text.normalize('NFKC')) : text
 }
 
 watch([audience, chatType, texts], () => emit('edit', {

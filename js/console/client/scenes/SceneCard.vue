@@ -11,6 +11,7 @@ const modes = computed(() => MODE_FIELDS.flatMap((field) => {
   const mode = props.scene[field]
   return mode ? [{ field, mode }] : []
 }))
+const isEmpty = computed(() => modes.value.length === 0 && !props.scene.defaultMachine && !props.scene.allowedMachines)
 </script>
 
 <template>
@@ -31,6 +32,7 @@ const modes = computed(() => MODE_FIELDS.flatMap((field) => {
       <span class="env-muted">{{ t(`settings.${field}`) }}</span>
       <StatusBadge :tone="MODE_TONES[mode]">{{ t(`modes.${mode}`) }}</StatusBadge>
     </span>
+    <span v-if="isEmpty" class="env-muted">{{ t('scenes.warnings.no-settings') }}</span>
   </button>
 </template>
 

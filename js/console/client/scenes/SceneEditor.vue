@@ -1,73 +1,143 @@
 <script setup lang="ts">
 // The drawer that adds a scene or, given `scene`, edits it.
 import { message } from '@koishijs/client'
-import { computed, reactive, ref } from 'vue'
+import { computed, reactive, ref, watch } from 'vue'
 import type { Mode, Scene } from '../../../..'
 import ChoiceBar from '../common/ChoiceBar.vue'
+import ConflictNote from '../common/ConflictNote.vue'
 import { announce, confirm } from '../common/dialogs'
 import FormItem from '../common/FormItem.vue'
 import MachineSelect from '../common/MachineSelect.vue'
+import NoteBox from '../common/NoteBox.vue'
 import ProblemNote from '../common/ProblemNote.vue'
 import SideDrawer from '../common/SideDrawer.vue'
 import { call } from '../server/call'
+import { useLive } from '../server/live'
+import { useOverview } from '../server/overview'
+import { useRevision } from '../server/revision'
 import { useTask } from '../server/task'
-import { t } from '../text'
-import { describeMatch, MODE_FIELDS } from './audience'
+import { formatList, t } from '../text'
+import { describeMatch, describeWarning, MODE_FIELDS } from './audience'
 import AudienceFields from './AudienceFields.vue'
+import SceneWarnings from './SceneWarnings.vue'
+
+type Choice = Mode | 'inherit'
 
 const props = defineProps<{ scene?: Scene }>()
 const emit = defineEmits<{ close: [] }>()
 
 const isGlobal = props.scene?.id === 'global'
-const modeChoices: (Mode | 'inherit')[] = isGlobal ? ['allow', 'ask', 'deny'] : ['inherit', 'allow', 'ask', 'deny']
+const modeChoices: Choice[] = isGlobal ? ['allow', 'ask', 'deny'] : ['inherit', 'allow', 'ask', 'deny']
 
-const draft = reactive({
-  id: props.scene?.id ?? '',
-  defaultMachine: props.scene?.defaultMachine,
-  hasWhitelist: isGlobal || Boolean(props.scene?.allowedMachines),
-  allowedMachines: props.scene?.allowedMachines ?? [],
-  modes: Object.fromEntries(MODE_FIELDS.map((field) => [field, props.scene?.[field] ?? modeChoices[0]])),
-})
-const match = ref<Record<string, unknown> | undefined>(props.scene ? props.scene.match : { guildId: '' })
+function toDraft(scene?: Scene) {
+  const modes = Object.fromEntries(MODE_FIELDS.map((field) => [field, scene?.[field] ?? modeChoices[0]]))
+  return {
+    id: scene?.id ?? '',
+    match: (scene ? scene.match : { guildId: '' }) as Record<string, unknown> | undefined,
+    defaultMachine: scene?.defaultMachine,
+    allowedMachines: scene?.allowedMachines,
+    ...modes as Record<typeof MODE_FIELDS[number], Choice>,
+  }
+}
+
+const { scenes } = useOverview()
+const live = () => scenes.value.find(({ id }) => id === props.scene?.id)
+const draft = reactive(toDraft(live()))
+const revision = useRevision(live, draft, toDraft)
 const task = useTask()
 
-const edited = computed(() => ({
-  id: draft.id,
-  match: match.value,
-  defaultMachine: draft.defaultMachine || undefined,
-  allowedMachines: draft.hasWhitelist ? draft.allowedMachines : undefined,
-  ...Object.fromEntries(Object.entries(draft.modes).filter(([, mode]) => mode !== 'inherit')),
+/** A list that is switched off comes back as it was. */
+let lastWhitelist: string[] = []
+const hasWhitelist = computed({
+  get: () => draft.allowedMachines !== undefined,
+  set(isOn) {
+    lastWhitelist = draft.allowedMachines ?? lastWhitelist
+    draft.allowedMachines = isOn ? lastWhitelist : undefined
+  },
+})
+
+const request = computed(() => ({
+  create: revision.options.create,
+  scene: {
+    ...draft,
+    ...Object.fromEntries(MODE_FIELDS.filter((field) => draft[field] === 'inherit').map((field) => [field, undefined])),
+    defaultMachine: draft.defaultMachine || undefined,
+    revision: revision.options.revision,
+  },
 }))
-const spelledAtFirst = JSON.stringify(edited.value)
+
+// An unfinished form has no warnings yet. Saving it names the field at fault.
+const { data: warnings, problem: unchecked, refresh } = useLive(['scenes'], () => call('checkScene', request.value))
+watch(request, refresh)
 
 const problemAt = (field: string) => task.problem?.field?.split('.')[0] === field ? task.problem : undefined
-const isProblemAtField = computed(() => ['id', 'match', 'defaultMachine', 'allowedMachines'].some(problemAt))
+const wasRefused = computed(() => revision.isStale && Boolean(problemAt('revision')))
+const isProblemShown = computed(() => (
+  wasRefused.value || ['id', 'match', 'defaultMachine', 'allowedMachines'].some(problemAt)
+))
 
-async function save() {
-  if (!await task.run(() => call('saveScene', { scene: edited.value, create: !props.scene }))) return
-  message.success(t('scenes.saved'))
-  emit('close')
+const labelOf = (field: string) => t(field === 'match' ? 'scenes.audience' : `settings.${field}`)
+
+function spell(field: string, value: unknown) {
+  if (field === 'match') return describeMatch(value as Scene['match'])
+  if (Array.isArray(value)) return formatList(value)
+  return field === 'defaultMachine' && value ? String(value) : t(`modes.${value ?? 'inherit'}`)
+}
+
+/** The conditions' fields hold their own text, so they are made anew. */
+const catchUps = ref(0)
+
+function catchUp() {
+  revision.catchUp()
+  catchUps.value++
+  task.problem = undefined
+}
+
+/** A save that will be refused needs no question first. */
+async function isWanted() {
+  const found = (await call('checkScene', request.value)).filter(({ kind }) => kind !== 'unseen')
+  if (found.length === 0 || revision.isStale || found.some(({ kind }) => kind === 'bad-id')) return true
+  return confirm('save-scene', { warnings: found.map((warning) => describeWarning(scenes.value, warning)).join('\n') })
+}
+
+function save() {
+  return task.run(async () => {
+    if (!await isWanted()) return
+    await call('saveScene', request.value)
+    message.success(t('scenes.saved'))
+    emit('close')
+  })
 }
 
 async function remove() {
   const { id } = draft
-  if (await confirm('remove-scene', { id }) && await announce(call('removeScene', { id }), t('scenes.removed'))) {
-    emit('close')
-  }
+  if (!await confirm('remove-scene', { id })) return
+  if (await announce(call('removeScene', { id, ...revision.options }), t('scenes.removed'))) emit('close')
 }
 </script>
 
 <template>
   <SideDrawer
     :title="scene ? describeMatch(scene.match) : t('scenes.add')"
-    :is-dirty="JSON.stringify(edited) !== spelledAtFirst"
+    :is-dirty="revision.isDirty"
     @close="emit('close')"
   >
+    <NoteBox v-if="revision.isGone && !task.isRunning" tone="warning">{{ t('scenes.gone') }}</NoteBox>
+    <ConflictNote
+      v-if="revision.isStale && !task.isRunning"
+      v-bind="{ revision, wasRefused, labelOf, spell }"
+      @catch-up="catchUp"
+    />
     <div v-if="!isGlobal" class="env-stack">
       <FormItem v-if="!scene" v-slot="control" :label="t('scenes.id')" is-required :problem="problemAt('id')">
         <el-input v-model="draft.id" v-bind="control" placeholder="family" />
       </FormItem>
-      <AudienceFields :initial="scene?.match" :problem="problemAt('match')" @edit="match = $event" />
+      <AudienceFields
+        :key="catchUps"
+        :initial="scene && draft.match"
+        :problem="problemAt('match')"
+        @edit="draft.match = $event"
+      />
     </div>
     <div class="env-stack">
       <FormItem v-slot="{ id }" :label="t('settings.defaultMachine')" :problem="problemAt('defaultMachine')">
@@ -84,9 +154,9 @@ async function remove() {
         :hint="t('scenes.whitelist-hint')"
         :problem="problemAt('allowedMachines')"
       >
-        <el-checkbox v-if="!isGlobal" v-model="draft.hasWhitelist">{{ t('scenes.own-whitelist') }}</el-checkbox>
+        <el-checkbox v-if="!isGlobal" v-model="hasWhitelist">{{ t('scenes.own-whitelist') }}</el-checkbox>
         <MachineSelect
-          v-if="draft.hasWhitelist"
+          v-if="hasWhitelist"
           :id="id"
           v-model="draft.allowedMachines"
           multiple
@@ -98,7 +168,7 @@ async function remove() {
       <div v-for="field in MODE_FIELDS" :key="field" class="env-row mode">
         {{ t(`settings.${field}`) }}
         <ChoiceBar
-          v-model="draft.modes[field]"
+          v-model="draft[field]"
           :label="t(`settings.${field}`)"
           :values="modeChoices"
           messages="modes"
@@ -106,9 +176,12 @@ async function remove() {
       </div>
       <p class="env-muted">{{ t('scenes.modes-hint') }}</p>
     </div>
-    <ProblemNote v-if="task.problem && !isProblemAtField" :problem="task.problem" />
+    <SceneWarnings v-if="warnings?.length && !unchecked" :warnings="warnings" />
+    <ProblemNote v-if="task.problem && !isProblemShown" :problem="task.problem" />
     <template #footer>
-      <el-button v-if="scene && !isGlobal" class="remove" @click="remove">{{ t('delete') }}</el-button>
+      <el-button v-if="!revision.options.create && !isGlobal" class="remove" @click="remove">
+        {{ t('delete') }}
+      </el-button>
       <el-button type="primary" :loading="task.isRunning" @click="save">{{ t('save') }}</el-button>
     </template>
   </SideDrawer>

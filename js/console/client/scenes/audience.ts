@@ -1,6 +1,7 @@
 // Whom a scene is for, in an operator's terms.
 import type { Scene } from '../../../..'
-import { t } from '../text'
+import type { SceneWarning } from '../../api'
+import { formatList, t } from '../text'
 
 type Match = NonNullable<Scene['match']>
 export type Condition = Exclude<keyof Match, 'direct'>
@@ -44,4 +45,12 @@ export function describeMatch(match: Match = {}) {
 /** Names a scene for the middle of a sentence. */
 export function nameScene(scenes: Scene[], id: string) {
   return t('scenes.named', { id, audience: describeMatch(scenes.find((scene) => scene.id === id)?.match) })
+}
+
+export function describeWarning(scenes: Scene[], { kind, condition, other = '', wins, fields = [] }: SceneWarning) {
+  return t(`scenes.warnings.${kind}${wins ? '-wins' : ''}`, {
+    condition: t(`scenes.conditions.${condition}`),
+    other: nameScene(scenes, other),
+    fields: formatList(fields.map((field) => t('quoted', { text: t(`settings.${field}`) }))),
+  })
 }

@@ -1,4 +1,5 @@
 import { computed, inject, type InjectionKey, type Ref } from 'vue'
+import type { Scene } from '../../../..'
 import type { KindRow, Overview } from '../../api'
 
 export const OVERVIEW: InjectionKey<Ref<Overview | undefined>> = Symbol('overview')
@@ -12,6 +13,6 @@ export function useOverview() {
     kindNamed: (name: string) => overview.value.kinds.find((kind) => kind.name === name) as KindRow,
     scenes: computed(() => overview.value.scenes),
     allowedAnywhere: computed(() => new Set(overview.value.scenes.flatMap((scene) => scene.allowedMachines ?? []))),
-    globalScene: computed(() => overview.value.scenes.find(({ id }) => id === 'global') ?? { id: 'global' }),
+    globalScene: computed<Scene>(() => overview.value.scenes.find(({ id }) => id === 'global') ?? { id: 'global' }),
   }
 }

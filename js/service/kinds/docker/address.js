@@ -2,7 +2,7 @@
 const fs = require('node:fs/promises')
 const path = require('node:path')
 const { environmentError } = require('../../../errors')
-const { narrowColons } = require('../input')
+const { cleanWord, unwrap } = require('../../../typed')
 
 /** @typedef {{ socket: string } | { pipe: string } | { hostname: string, port: string }} Address */
 
@@ -15,7 +15,9 @@ const MAX_SOCKET_PATH_BYTES = 103
  * @param {string} text
  */
 function normalizeHost(text) {
-  const host = narrowColons(text).trim().replace(/^(export\s+)?DOCKER_HOST=/, '').replace(/^(["'])(.*)\1$/, '$2')
+  const typed = unwrap(unwrap(text).replace(/^(export\s+)?DOCKER_HOST=/, ''))
+  // A socket's path may have any character.
+  const host = /^(?:unix:\/\/)?\//.test(typed) ? typed : cleanWord(typed)
   if (/^(\\\\|\/\/)\.[\\/]pipe[\\/]/.test(host)) return `npipe://${host.replaceAll('\\', '/')}`
   if (host.startsWith('/')) return `unix://${host}`
   if (!host || /^(?!tcp:|http:)[a-z][a-z0-9+]*:\/\//i.test(host)) return host

@@ -1,6 +1,8 @@
 const path = require('node:path')
 const { z } = require('zod')
+const { lacks, typedPath, visible } = require('../../../typed')
 const { because, duration, text } = require('../../../validate')
+const { pathOnHost } = require('../input')
 const { parseHost } = require('./address')
 
 /** As in src/backends/docker/container_spec.h. */
@@ -16,7 +18,12 @@ const USER = /^\w[\w.-]*(:\w[\w.-]*)?$/
 const VOLUME = /^[a-z0-9][\w.-]+$/i
 const HOST_PATH = /^(\/|[a-z]:[\\/]|\\\\)\P{Cc}*$/iu
 
-const containerPath = z.string().trim().max(MAX_PATH_LENGTH)
+const dockerPath = typedPath.pipe(text(MAX_PATH_LENGTH)).refine(
+  lacks(/..:\/|[:：](?:ro|rw)$/),
+  because('is written as for `docker run -v`; give the source, the target and `writable` apart', 'docker.bad-mount'),
+)
+
+const containerPath = dockerPath
   .refine((value) => /^\/\P{Cc}*$/u.test(value), because('must be an absolute path in the container', 'docker.bad-path'))
   .transform((value) => path.posix.resolve('/', value))
   .refine(
@@ -25,7 +32,7 @@ const containerPath = z.string().trim().max(MAX_PATH_LENGTH)
   )
 
 const mount = z.object({
-  source: z.string().trim().max(MAX_PATH_LENGTH).refine(
+  source: dockerPath.refine(
     (value) => HOST_PATH.test(value) || VOLUME.test(value),
     because('must be an absolute path on the engine\'s host, or a volume\'s name', 'docker.bad-mount'),
   ),
@@ -38,11 +45,11 @@ const fields = {
     (value) => value.length <= MAX_NAME_LENGTH && IMAGE.test(value),
     because('is not an image\'s name, such as python:3.12-slim', 'docker.bad-image'),
   ),
-  host: z.string().refine(
+  host: visible(z.string()).refine(
     (value) => parseHost(value) !== undefined,
     because('must be unix:///path, tcp://host:port or npipe:////./pipe/name', 'docker.bad-host'),
   ).optional(),
-  certPath: text(MAX_PATH_LENGTH).optional(),
+  certPath: pathOnHost.pipe(text(MAX_PATH_LENGTH)).optional(),
   root: containerPath.default(DEFAULT_ROOT),
   mounts: z.array(mount).max(MAX_MOUNTS).refine(
     (mounts) => new Set(mounts.map(({ target }) => target)).size === mounts.length,

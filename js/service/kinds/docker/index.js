@@ -2,7 +2,7 @@
 /** @import { Host, Kind } from '../types' */
 const os = require('node:os')
 const { environmentError } = require('../../../errors')
-const { hostPath, narrowColons } = require('../input')
+const { cleanWords, hostPath } = require('../input')
 const { discoverEngine, normalizeHost, parseHost } = require('./address')
 const { readCertificates } = require('./certificates')
 const { DEFAULT_ROOT, fields, isVolume } = require('./fields')
@@ -64,12 +64,12 @@ module.exports = {
   unshare: ({ mounts }) => mounts ? { mounts: [] } : {},
 
   normalize(input) {
-    const { host, image, certPath } = input
-    const withScheme = (/** @type {string} */ text) => certPath ? text.replace(/^\s*https:/i, 'tcp:') : text
+    const { host, image, certPath } = cleanWords(input, ['image'])
+    const withScheme = (/** @type {string} */ text) => certPath ? text.replace(/^https[:：]/i, 'tcp:') : text
     return {
-      ...input,
+      ...cleanWords(input, ['user']),
       ...typeof host === 'string' && { host: normalizeHost(withScheme(host)) },
-      ...typeof image === 'string' && { image: narrowColons(image.trim().replace(/^docker pull\s+/, '')) },
+      ...typeof image === 'string' && { image: image.replace(/^docker pull\s+/, '') },
     }
   },
 

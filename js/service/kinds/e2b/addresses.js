@@ -1,5 +1,5 @@
 // The addresses of the service and of a proxy, as people paste them.
-const { narrowColons } = require('../input')
+const { cleanWord } = require('../../../typed')
 
 const PROXY_SCHEMES = ['http:', 'https:', 'socks5:', 'socks5h:']
 const DOMAIN = /^(?=.{1,253}$)[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?$/
@@ -7,23 +7,22 @@ const DOMAIN = /^(?=.{1,253}$)[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?$/
 /**
  * @param {string} text
  * @param {string[]} schemes
- * @returns {URL | undefined} Unless it has a password, a query or a fragment.
+ * @returns {URL | undefined} Unless it has a password, a query, a fragment or a stray quote.
  */
 function parseUrl(text, schemes) {
-  const url = URL.canParse(text) && !/[\s?#]/.test(text) ? new URL(text) : undefined
+  const url = URL.canParse(text) && !/[\s?#"`“”‘’]/.test(text) ? new URL(text) : undefined
   return url?.hostname && schemes.includes(url.protocol) && !url.password ? url : undefined
 }
 
 /** @param {string} text */
-const normalizeDomain = (text) => narrowColons(text).toLowerCase().replace(/^https:\/\/|(?<!\/)\/+$/g, '')
+const normalizeDomain = (text) => text.toLowerCase().replace(/^https:\/\/|(?<!\/)\/+$/g, '')
 
 /** @param {string} text */
 const isDomain = (text) => DOMAIN.test(text)
 
 /** @param {string} text */
 function normalizeServiceUrl(text) {
-  const narrow = narrowColons(text)
-  const address = narrow.includes('://') ? narrow : `https://${narrow}`
+  const address = text.includes('://') ? text : `https://${text}`
   return (parseUrl(address, ['http:', 'https:'])?.href ?? address).replace(/(?<!\/)\/+$/, '')
 }
 
@@ -52,7 +51,7 @@ function splitProxy(text) {
   const [, scheme = 'http', login = '', host] = /^(?:(\w+)[:：]\/\/)?(?:(.*)@)?([^@]*)$/s.exec(text) ?? []
   const [, user, password] = /^([^:：]*)(?:[:：](.*))?$/s.exec(login) ?? []
   const account = user && `${encodeURIComponent(unescapeLeniently(user.replace(/\p{Cs}/gu, '')))}@`
-  const proxy = `${scheme.toLowerCase()}://${account}${narrowColons(host).replace(/\/$/, '')}`
+  const proxy = `${scheme.toLowerCase()}://${account}${cleanWord(host).replace(/\/$/, '')}`
   return { proxy, ...password && { proxyPassword: unescapeLeniently(password) } }
 }
 

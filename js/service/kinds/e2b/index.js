@@ -4,7 +4,9 @@ const fs = require('node:fs/promises')
 const tls = require('node:tls')
 const { z } = require('zod')
 const { environmentError } = require('../../../errors')
+const { visible } = require('../../../typed')
 const { because, text } = require('../../../validate')
+const { cleanWords, posixPath } = require('../input')
 const { isDomain, isProxy, isServiceUrl, normalizeDomain, normalizeServiceUrl, splitProxy } = require('./addresses')
 
 const DEFAULT_DOMAIN = 'e2b.app'
@@ -37,7 +39,8 @@ const fields = {
   apiUrl: serviceUrl,
   sandboxUrl: serviceUrl,
   proxy: checked(isProxy, 'must be an http://, https://, socks5:// or socks5h:// address', 'e2b.bad-proxy').optional(),
-  proxyPassword: text(255).optional(),
+  proxyPassword: visible(text(255)).optional(),
+  root: posixPath.optional(),
   network: z.boolean().default(true),
 }
 
@@ -64,10 +67,11 @@ module.exports = {
     return { address: template, network: network ? 'internet' : 'none', writesShared: false }
   },
 
-  normalize({ apiKey, ...input }) {
+  normalize(typed) {
+    const { apiKey, ...input } = cleanWords(typed, ['apiKey', 'template', 'domain', 'apiUrl', 'sandboxUrl'])
     const { domain, apiUrl, sandboxUrl, proxy } = input
     // As copied from a .env file.
-    const key = typeof apiKey === 'string' ? apiKey.trim().replace(/^(export )?E2B_API_KEY=|["']/g, '') : apiKey
+    const key = typeof apiKey === 'string' ? apiKey.replace(/^(export )?E2B_API_KEY=|["']/g, '') : apiKey
     return {
       ...input,
       ...key !== undefined && key !== '' && { apiKey: key },

@@ -1,5 +1,5 @@
 const path = require('node:path')
-const { startsAtHome } = require('../input')
+const { pathOnHost, startsAtHome } = require('../input')
 const { findHostRunner, installLocalRunner } = require('./runner')
 
 /** All that commands see of the bot's environment, which is where its secrets tend to be. */
@@ -25,7 +25,7 @@ module.exports = {
   isolated: false,
   isBotHost: true,
   defaultRoot: DEFAULT_ROOT,
-  fields: {},
+  fields: { root: pathOnHost.optional() },
   secrets: [],
   page: require('./page'),
   selfCheck: findHostRunner,

@@ -37,8 +37,7 @@ function canonicalHost(text) {
  */
 function parseAddress(typed) {
   if (typed.length > MAX_TYPED_LENGTH) return undefined
-  // Chinese input methods give full-width digits and punctuation.
-  const text = typed.normalize('NFKC').replaceAll('。', '.').trim()
+  const text = typed.normalize('NFKC')
   const { username, place = '' } = ADDRESS.exec(text.replace(PORT_OPTION, ''))?.groups ?? {}
   const { bracketed, plain, port } = isIP(place) ? { plain: place } : PLACE.exec(place)?.groups ?? {}
   const host = canonicalHost(bracketed ?? plain ?? '')

@@ -3,8 +3,9 @@
 const path = require('node:path')
 const { z } = require('zod')
 const { environmentError } = require('../../../errors')
+const { lacks, typedPath, visible } = require('../../../typed')
 const { because } = require('../../../validate')
-const { hostPath } = require('../input')
+const { cleanWords, hostPath, pathOnHost } = require('../input')
 const { DEFAULT_PORT, splitHost } = require('./address')
 const { MAX_KEY_BYTES, preparePrivateKey, readKeyFile } = require('./private-key')
 
@@ -16,7 +17,7 @@ const FINGERPRINT = /SHA256:[A-Za-z0-9+/]{43}(?![A-Za-z0-9+/])/
 /** @param {number} maxLength */
 const line = (maxLength) => z.string().max(maxLength).regex(/^[^\0\r\n]*$/, 'must be one line')
 
-const remotePath = line(MAX_PATH_LENGTH).refine(
+const remotePath = typedPath.pipe(line(MAX_PATH_LENGTH)).refine(
   (text) => /^(?:\/|~$|~\/)/.test(text) && !text.split('/').includes('..'),
   because('must start with / or ~/ and have no .. in it', 'ssh.remote-path'),
 )
@@ -45,12 +46,12 @@ const ssh = {
   fields: {
     host: z.string(),
     port: z.number().int().min(1).max(65535).optional(),
-    username: line(MAX_NAME_LENGTH),
+    username: line(MAX_NAME_LENGTH).refine(lacks(/[",;:“”‘’、]|^'/), 'must be one user\'s name'),
     root: remotePath,
-    privateKeyPath: line(MAX_PATH_LENGTH).optional(),
+    privateKeyPath: pathOnHost.pipe(line(MAX_PATH_LENGTH)).optional(),
     privateKey: z.string().max(MAX_KEY_BYTES).optional(),
-    passphrase: line(MAX_PASSWORD_LENGTH).optional(),
-    password: line(MAX_PASSWORD_LENGTH).optional(),
+    passphrase: visible(line(MAX_PASSWORD_LENGTH)).optional(),
+    password: visible(line(MAX_PASSWORD_LENGTH)).optional(),
     hostKey: fingerprint.optional(),
     runnerDir: remotePath.optional(),
   },
@@ -60,12 +61,9 @@ const ssh = {
   describe: ({ username, host }) => ({ address: `${username}@${host}`, network: 'host', writesShared: true }),
 
   normalize(input) {
-    const config = { ...splitHost(input) }
-    // A whole line of `ssh-keygen -l`, and a path from Windows' "Copy as path".
+    const config = { ...splitHost(cleanWords(input, ['host', 'username', 'hostKey'])) }
+    // A whole line of `ssh-keygen -l`.
     if (typeof config.hostKey === 'string') config.hostKey = FINGERPRINT.exec(config.hostKey)?.[0] ?? config.hostKey
-    if (typeof config.privateKeyPath === 'string') {
-      config.privateKeyPath = config.privateKeyPath.replace(/^"(.+)"$/, '$1')
-    }
     return config
   },
 

@@ -4,31 +4,39 @@ import { message } from '@koishijs/client'
 import { computed, reactive, ref, shallowRef, useTemplateRef, watch } from 'vue'
 import type { TestResult } from '../../../../..'
 import type { KindRow, MachineRow } from '../../../api'
+import ConflictNote from '../../common/ConflictNote.vue'
 import KindIcon from '../../common/KindIcon.vue'
 import SideDrawer from '../../common/SideDrawer.vue'
 import StepList from '../../common/StepList.vue'
 import { call } from '../../server/call'
+import { useRevision } from '../../server/revision'
 import { useTask } from '../../server/task'
 import { t } from '../../text'
 import AcceptHostKey from './AcceptHostKey.vue'
 import { toConfig, toDraft } from './draft'
 import MachineForm from './MachineForm.vue'
 import TestSuccess from './TestSuccess.vue'
+import { spellEntry, wordingOf } from './wording'
 
-const props = defineProps<{ kind: KindRow, machine?: MachineRow }>()
+const props = defineProps<{ kind: KindRow, machine?: MachineRow, isGone?: boolean }>()
 const emit = defineEmits<{ close: [], saved: [name: string] }>()
 
 const draft = reactive(toDraft(props.kind, props.machine?.config))
+const revision = useRevision(
+  () => props.isGone ? undefined : props.machine,
+  draft,
+  (machine) => toDraft(props.kind, machine?.config),
+)
 const clearSecrets = ref<string[]>([])
 const task = useTask()
 const result = shallowRef<TestResult>()
 const outcome = useTemplateRef('outcome')
 
 const request = computed(() => (
-  { config: toConfig(props.kind, draft), create: !props.machine, clearSecrets: clearSecrets.value }
+  { config: toConfig(props.kind, draft), clearSecrets: clearSecrets.value, ...revision.options }
 ))
 const spelled = computed(() => JSON.stringify(request.value))
-const spelledAtFirst = spelled.value
+const wasRefused = computed(() => revision.isStale && task.problem?.field === 'revision')
 const faultyField = computed(() => {
   const name = task.problem?.field?.split('.')[0]
   return name && name in draft ? name : undefined
@@ -56,10 +64,18 @@ async function test() {
 
 async function save() {
   result.value = undefined
-  if (!await task.run((options) => call('save', request.value, options))) return
-  const name = String(draft.name).trim()
-  message.success(t('machines.saved', { name }))
-  emit('saved', name)
+  await task.run(async (options) => {
+    const { name } = await call('save', request.value, options)
+    message.success(t('machines.saved', { name }))
+    emit('saved', name)
+  })
+}
+
+const labelOf = (name: string) => wordingOf(props.kind.name, name, 'label') ?? name
+
+function catchUp() {
+  revision.catchUp()
+  task.problem = undefined
 }
 
 function acceptHostKey(hostKey: string) {
@@ -71,11 +87,16 @@ function acceptHostKey(hostKey: string) {
 <template>
   <SideDrawer
     :title="machine?.name ?? t('machines.add-kind', { kind: t(`kinds.${kind.name}.name`) })"
-    :is-dirty="spelled !== spelledAtFirst"
+    :is-dirty="revision.isDirty || clearSecrets.length > 0"
     @close="emit('close')"
   >
     <template #icon><KindIcon :kind="kind" /></template>
-    <slot />
+    <slot :revision="revision.options.revision" />
+    <ConflictNote
+      v-if="revision.isStale && !task.isRunning"
+      v-bind="{ revision, wasRefused, labelOf, spell: spellEntry }"
+      @catch-up="catchUp"
+    />
     <MachineForm
       v-model:clear-secrets="clearSecrets"
       :kind="kind"
@@ -85,7 +106,7 @@ function acceptHostKey(hostKey: string) {
       :disabled="task.isRunning"
       @edit="(name, entry) => draft[name] = entry"
     />
-    <div v-if="task.steps.length > 0 || task.problem || result" ref="outcome" class="env-stack outcome">
+    <div v-if="!wasRefused && (task.steps.length > 0 || task.problem || result)" ref="outcome" class="env-stack outcome">
       <StepList :task="task">
         <AcceptHostKey :problem="task.problem" :pinned="String(draft.hostKey)" @accept="acceptHostKey" />
       </StepList>

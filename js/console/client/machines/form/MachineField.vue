@@ -3,19 +3,16 @@ import { computed } from 'vue'
 import type { Field } from '../../../../service/kinds/types'
 import type { Problem } from '../../../api'
 import FormItem from '../../common/FormItem.vue'
-import { lookUp } from '../../text'
 import type { Entry, Mount, Variable } from './draft'
 import MountsInput from './MountsInput.vue'
 import SecretInput, { type SecretState } from './SecretInput.vue'
 import VariablesInput from './VariablesInput.vue'
+import { wordingOf } from './wording'
 
 const props = defineProps<{ kind: string, field: Field, entry: Entry, secretState: SecretState, problem?: Problem }>()
 const emit = defineEmits<{ edit: [entry: Entry], toggleClear: [] }>()
 
-function wording(part: 'label' | 'hint') {
-  const { kind, field: { name } } = props
-  return lookUp(`page.kinds.${kind}.fields.${name}.${part}`) ?? lookUp(`page.fields.${name}.${part}`)
-}
+const wording = (part: 'label' | 'hint') => wordingOf(props.kind, props.field.name, part)
 
 function modelOf<T extends Entry>() {
   return computed({ get: () => props.entry as T, set: (entry) => emit('edit', entry) })
