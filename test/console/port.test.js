@@ -11,7 +11,8 @@ const { startService, temporaryFolder, until } = require('../support/service')
 const { startSshd } = require('../support/sshd')
 
 const IPPROTO_MPTCP = 262
-const REFUSED = /Permission denied|not supported/
+const BY_LANDLOCK = /Permission denied/
+const BY_SECCOMP = /not supported/
 
 let service, served, local
 
@@ -29,10 +30,10 @@ async function allowed(machine, command, confine = true) {
 }
 
 /** The command must fail when confined, and only because of that. */
-async function blocked(machine, command) {
+async function blocked(machine, command, refusal = BY_LANDLOCK) {
   const { exitCode, stderr } = await machine.exec({ command, confine: true })
   assert.notEqual(exitCode, 0, command)
-  assert.match(stderr, REFUSED, command)
+  assert.match(stderr, refusal, command)
   await allowed(machine, command, false)
 }
 
@@ -82,18 +83,19 @@ test('a confined command cannot connect to a console without sign-in', async () 
   assert.deepEqual(await warningsOf(local), [])
 })
 
-test('nor can it by MPTCP or TCP Fast Open, which Landlock does not check', async () => {
+test('nor can it by MPTCP or TCP Fast Open, which Landlock may not check', async () => {
   const address = `("127.0.0.1", ${port()})`
-  await blocked(local, connect(`socket(AF_INET, SOCK_STREAM, ${IPPROTO_MPTCP})`))
-  await blocked(local, python(`s = socket(); s.sendto(${request}, MSG_FASTOPEN, ${address}); ${answered}`))
-  await blocked(local, python(`s = socket(); s.sendmsg([${request}], [], MSG_FASTOPEN, ${address}); ${answered}`))
+  await blocked(local, connect(`socket(AF_INET, SOCK_STREAM, ${IPPROTO_MPTCP})`), BY_SECCOMP)
+  for (const send of [`sendto(${request}`, `sendmsg([${request}], []`]) {
+    await blocked(local, python(`s = socket(); s.${send}, MSG_FASTOPEN, ${address}); ${answered}`), BY_SECCOMP)
+  }
 })
 
 test('nor can a job or a terminal', async () => {
   for (const tty of [false, true]) {
     const { id } = await local.startJob({ command: connect(), confine: true, tty })
     assert.equal((await local.waitJob(id)).exitCode, 1)
-    assert.match((await local.jobOutput(id)).output, REFUSED)
+    assert.match((await local.jobOutput(id)).output, BY_LANDLOCK)
   }
 })
 
@@ -118,7 +120,7 @@ test('the rule follows plugin-auth and the server\'s port, on the same link', as
 test('an SSH machine on the bot\'s host is kept away too, from Landlock ABI 4', async (t) => {
   const machine = await openServer(t, { landlockAbi: 4 })
   await blocked(machine, connect())
-  await blocked(machine, connect(`socket(AF_INET, SOCK_STREAM, ${IPPROTO_MPTCP})`))
+  await blocked(machine, connect(`socket(AF_INET, SOCK_STREAM, ${IPPROTO_MPTCP})`), BY_SECCOMP)
   assert.deepEqual(await warningsOf(machine), [])
 })
 

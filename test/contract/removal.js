@@ -11,8 +11,7 @@ const MANY_JOBS = 9
 /** A command's parent is its supervisor, which was started from the runner's file. */
 async function locate(machine) {
   const words = (await sh(machine, 'cat /proc/$PPID/cmdline')).split('\0')
-  const program = words[words.indexOf('supervise') - 1]
-  assert.match(program, /chatluna-environment[^/]*\/runner/)
+  const program = words.find((word) => /chatluna-environment[^/]*\/runner/.test(word))
   return { program, folder: posix.dirname(program), state: posix.join(program, '../state') }
 }
 
@@ -37,6 +36,20 @@ module.exports = (fixture) => {
       assert.match((await machine.jobOutput(id)).output, /before[^]*got more/)
     })
   }
+
+  test('changes can be undone again after the runner\'s folder is removed', async () => {
+    const machine = await fixture.fresh()
+    await machine.write('file', 'first', { record: { id: 'beforeremoval' } })
+    await machine.exec({ command: 'echo kept >other', record: { id: 'beforeremoval' } })
+    await sh(machine, `rm -rf '${(await locate(machine)).folder}'`)
+
+    const record = { id: 'afterremoval' }
+    await machine.write('file', 'second', { record })
+    await machine.exec({ command: 'rm other', record })
+    const restarted = await fixture.restart()
+    await restarted.undo(record.id)
+    assert.equal(await sh(restarted, 'cat file other'), 'firstkept\n')
+  })
 
   test('a runner that was removed while no link was open is installed again', async () => {
     const machine = await fixture.fresh()

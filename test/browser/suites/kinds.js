@@ -115,6 +115,20 @@ module.exports = () => {
     assert.equal((await findMachine(environment, 'ssh')).config.hostKey, sshd.fingerprints.ed25519)
   })
 
+  test('closing an SSH machine that is down warns that its jobs may still run', async (t) => {
+    const { environment, page } = await startInstallation(t)
+    const sshd = await started(t, startSshd())
+    const proxy = await startProxy({ host: '127.0.0.1', port: sshd.port })
+    await environment.save({ ...sshd.config, port: proxy.port })
+    await (await environment.open('ssh', 'chat')).startJob({ command: 'sleep 300' })
+    await proxy.stop()
+    await page.open()
+    await page.card('ssh').click()
+    await page.press('关闭连接')
+    await page.confirm('后台任务', '关闭连接')
+    await page.sees(REASONS.job['may-run'], page.tab)
+  })
+
   test('a Docker machine is added with a pull, used, edited, closed, and deleted even by force', async (t) => {
     const installation = await startInstallation(t)
     const { environment, page } = installation
@@ -146,6 +160,7 @@ module.exports = () => {
     await page.sees('无法撤销', page.dialog)
     await page.press('删除', page.dialog)
     await page.confirm('沙箱未能销毁', '仍然删除')
+    await page.sees(REASONS.sandbox['left-behind'], page.tab)
     await page.drawer.waitFor({ state: 'detached' })
     assert.equal((await environment.list()).length, 1)
   })

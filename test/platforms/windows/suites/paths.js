@@ -138,3 +138,12 @@ test('a file that another program has locked is said to be in use, and stays who
   fs.closeSync(held)
   assert.deepEqual([await namesIn(machine, '.'), await readText(machine, 'book.xlsx')], [['book.xlsx'], 'old'])
 })
+
+test('a pattern protects on any drive, and may be written with backslashes', async (t) => {
+  const outside = newWorkspace('keys')
+  const machine = await open(t, { protectedPaths: ['*.pem', `${outside}\\*.key`] })
+  for (const path of ['a.PEM', 'deep\\a.pem', 'Z:\\a.pem', `${outside}\\a.key`]) {
+    assert.equal(await zoneOf(machine, path), 'protected', path)
+  }
+  assert.equal(await zoneOf(machine, 'a.key'), 'inside')
+})

@@ -198,9 +198,10 @@ bool ruleset_enforce(const struct descriptors *rulesets, int terminal) {
   /* /dev/stdout and ttyname() lead to the device itself, which /dev/tty does not cover. */
   if (terminal >= 0) add_open_rule(rulesets->items[0], terminal, ACCESS_DEVICE);
   long abi = landlock_abi();
+  bool refuses_port = rulesets->count > 1;
   struct refusals refusals = {.truncate = abi < ABI_TRUNCATE,
-                              .unix_sockets =
-                                  abi<ABI_UNIX_SOCKETS, .unchecked_tcp = rulesets->count> 1};
+                              .unix_sockets = abi < ABI_UNIX_SOCKETS,
+                              .unchecked_tcp = refuses_port};
   bool enforced = privileges_forbid_new() && privileges_drop_capabilities() &&
                   privileges_filter_calls(refusals);
   /* Each layer copies those before it, so the large one for ports comes last. */
