@@ -19,7 +19,7 @@ export type Changes
   = Pick<Environment, 'save' | 'close' | 'remove' | 'setDefault' | 'saveScene' | 'removeScene' | 'revokeGrant'>
 
 /** One of those, with a last argument that says who makes the change. */
-export type Attributed<Method extends (...args: any[]) => unknown>
+export type Attributed<Method extends (subject: never, options: never) => unknown>
   = (subject: Parameters<Method>[0], options: Parameters<Method>[1], by: string) => ReturnType<Method>
 
 /** `by` is empty for a host key that the first connection pinned. */
