@@ -34,12 +34,19 @@ function isWestern(bytes) {
 }
 
 /**
- * The text, unless the bytes are not valid GB18030 or only pass for it.
+ * Whether the bytes are valid GB18030, and do not only pass for it.
+ * @param {Buffer} bytes
+ * @param {string} text What they decode to.
+ */
+const isGb = (bytes, text) => !text.includes('\ufffd') && !isWestern(bytes)
+
+/**
+ * The text, if the bytes are GB18030.
  * @param {Buffer} bytes
  */
 function strictGb(bytes) {
   const text = iconv.decode(bytes, 'gb18030')
-  return text.includes('\ufffd') || isWestern(bytes) ? undefined : text
+  return isGb(bytes, text) ? text : undefined
 }
 
-module.exports = { gbLengthAt, strictGb }
+module.exports = { gbLengthAt, isGb, strictGb }

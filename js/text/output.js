@@ -1,9 +1,10 @@
 // Turns a command's bytes into text. Programs on Chinese Windows print GB18030, often between lines of UTF-8.
 const { isAscii, isUtf8 } = require('node:buffer')
 const iconv = require('iconv-lite')
-const { gbLengthAt, strictGb } = require('./gb18030')
+const { gbLengthAt, isGb, strictGb } = require('./gb18030')
 
 /** @import { Capped, JobLog } from '../..' */
+/** @typedef {{ bytes: Buffer, utf8: string, legacy: string }} Line The texts lack the line feed. */
 
 const NEWLINE = 0x0a
 const LONGEST_CHARACTER = 4
@@ -65,22 +66,29 @@ function incompleteTail(bytes) {
   return isCutUtf8(line) ? utf8Unfinished(line) : gbUnfinished(line)
 }
 
-/** @param {Buffer} bytes */
-function splitLines(bytes) {
-  const lines = []
-  for (let start = 0; start < bytes.length;) {
-    const end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length
-    lines.push(bytes.subarray(start, end))
-    start = end
-  }
-  return lines
+/**
+ * Reads each line both as UTF-8 and in a legacy encoding. In neither is a line feed part of another character, so all
+ * lines are decoded at once: to start a decoder costs far more than to decode a short line.
+ * @param {Buffer} part
+ * @param {string} encoding
+ * @returns {Line[]}
+ */
+function readLines(part, encoding) {
+  const [asUtf8, asLegacy] = [part.toString(), iconv.decode(part, encoding)].map((text) => text.split('\n'))
+  let start = 0
+  return asUtf8.map((utf8, index) => {
+    const next = part.indexOf(NEWLINE, start) + 1 || part.length
+    const bytes = part.subarray(start, next)
+    start = next
+    return { bytes, utf8, legacy: asLegacy[index] }
+  })
 }
 
-/** @param {Buffer} line */
-function decodeMixedLine(line) {
+/** @param {Line} line */
+function chooseMixed({ bytes, utf8, legacy }) {
   // GB18030 passes for two-byte UTF-8 by chance (学习 does), but hardly ever for longer characters.
-  const isSurelyUtf8 = isAscii(line) || (isUtf8(line) && line.some((byte) => byte >= 0xe0))
-  return (isSurelyUtf8 ? undefined : strictGb(line)) ?? line.toString()
+  const isSurelyUtf8 = bytes.some((byte) => byte >= 0xe0) && isUtf8(bytes)
+  return !isSurelyUtf8 && isGb(bytes, legacy) ? legacy : utf8
 }
 
 /**
@@ -90,15 +98,15 @@ function decodeMixedLine(line) {
  */
 function decode(parts, codePage) {
   if (parts.every(isUtf8)) return parts.map(String)
-  /** @param {(line: Buffer) => string} decodeLine */
-  const byLine = (decodeLine) => parts.map((part) => splitLines(part).map(decodeLine).join(''))
   const encoding = `cp${codePage}`
   if (codePage && !USUAL_CODE_PAGES.includes(codePage) && iconv.encodingExists(encoding)) {
-    return byLine((line) => (isUtf8(line) ? line.toString() : iconv.decode(line, encoding)))
+    const choose = (/** @type {Line} */ { bytes, utf8, legacy }) => (isUtf8(bytes) ? utf8 : legacy)
+    return parts.map((part) => readLines(part, encoding).map(choose).join('\n'))
   }
   if (!parts.every(isCutUtf8)) {
-    const isLegacy = parts.flatMap(splitLines).some((line) => !isUtf8(line) && strictGb(line) !== undefined)
-    if (isLegacy) return byLine(decodeMixedLine)
+    const read = parts.map((part) => readLines(part, 'gb18030'))
+    const isLegacy = read.some((lines) => lines.some(({ bytes, legacy }) => isGb(bytes, legacy) && !isUtf8(bytes)))
+    if (isLegacy) return read.map((lines) => lines.map(chooseMixed).join('\n'))
   }
   return parts.map(String)
 }

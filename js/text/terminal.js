@@ -6,6 +6,7 @@ const CONTROL_SEQUENCE = /\x1b\[([0-?]*)[ -/]*([@-~])/
 const TITLE_OR_LINK = /\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?/
 const OTHER_ESCAPE = /\x1b[ -/]*[0-~]/
 const CONTROL = /[\x00-\x08\x0a-\x1f\x7f]/
+const CONTROL_BESIDES_LINE_END = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)/
 const TEXT = /([^\x00-\x08\x0a-\x1f\x7f]+)/y
 /* eslint-enable no-control-regex */
 const TOKEN = new RegExp(
@@ -68,6 +69,7 @@ class Transcript {
  * @param {string} output
  */
 function finalText(output) {
+  if (!CONTROL_BESIDES_LINE_END.test(output)) return output.replaceAll('\r\n', '\n').trimEnd()
   const transcript = new Transcript()
   for (const [token, parameters, command, text] of output.matchAll(TOKEN)) {
     if (text) transcript.write(text)

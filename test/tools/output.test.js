@@ -70,3 +70,11 @@ test('the tail is read as GB18030 where only the head proves it', () => {
   const output = decodeOutput({ head: gb('中文\n'), omitted: 7, tail: gb('ok\n学习\n') })
   assert.deepEqual(output, { head: '中文\n', omitted: 7, tail: 'ok\n学习\n' })
 })
+
+test('legacy text is decoded in one pass, and a line that is cut short spoils no other', (t) => {
+  const passes = t.mock.method(iconv, 'decode').mock
+  const bytes = Buffer.concat([gb('不\n'.repeat(1000)), Buffer.from('810a81300a8130810a', 'hex'), gb('\n学习')])
+  assert.equal(whole(bytes), `${'不\n'.repeat(1000)}\ufffd\n\ufffd0\n\ufffd0\ufffd\n\n学习`)
+  assert.equal(decode(Buffer.from('82a00a820a82a2', 'hex'), 0, NOTHING, 932), 'あ\n\ufffd\nい')
+  assert.equal(passes.callCount(), 2)
+})

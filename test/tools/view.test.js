@@ -10,6 +10,7 @@ test('terminal output is reduced to what stays on the screen', () => {
     ['\x1b[1;32mok\x1b[0m\x1b(B\r\nnext\r\n', 'ok\nnext'],
     [' 10% [#  ]\r 50% [## ]\r\x1b[Kdone\n', 'done'],
     ['50%\r100%\r', '100%'],
+    ['plain\r\n\r\n\tlines\nonly \r\n', 'plain\n\n\tlines\nonly'],
     ['kept\nworking\r\x1b[K', 'kept'],
     ['a: 1%\nb: 1%\n\x1b[2A\x1b[2Ka: done\r\x1b[2Bend', 'a: done\nb: 1%\nend'],
     ['spin |\b/\b-\bok', 'spin ok'],
