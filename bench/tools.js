@@ -88,8 +88,8 @@ const CASES = {
     prepare: (bot) => editing(' \r\n'.repeat(2.7e6), { old_text: 'missing' }, /not found/)(bot),
   },
   'A job\'s log of 250 KB in short lines of GBK, shown': {
-    maxMs: 2500,
-    maxMb: 150,
+    maxMs: 500,
+    maxMb: 60,
     prepare({ write, call }) {
       write('file', Buffer.alloc(249_999, 'b2bb0a', 'hex'))
       return () => call('machine_exec', { command: 'cat file', background: true }, /不/)

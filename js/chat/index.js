@@ -1,11 +1,12 @@
 // The chat commands: `machine` and its subcommands.
-/** @import { Context, Session } from 'koishi' */
+/** @import { Argv, Context, Session } from 'koishi' */
 /** @import { Config, Explanation } from '../..' */
 /** @import { Conversations } from '../chatluna/conversations' */
 /** @import { Policy } from '../policy/types' */
 /** @import { Machines } from '../service/types' */
 /** @import { Undo } from '../undo/types' */
 const { isEnvironmentError } = require('../errors')
+const { whoAndWhere } = require('../policy/people')
 const approving = require('./approving')
 const { participantOf } = require('./identity')
 const { guessSubcommand, hintAtMistakes } = require('./mistyped')
@@ -19,7 +20,12 @@ const using = require('./using')
  *   config: Required<Config>, machines: Machines, policy: Policy, conversations: Conversations, undo: Undo
  * }} Services
  */
-/** @typedef {Services & { session: Session, explanation: Explanation, t: ReturnType<typeof translator> }} Invocation */
+/**
+ * `recordRefusal` writes the command as it was typed to the audit log.
+ * @typedef {Services & {
+ *   session: Session, explanation: Explanation, t: ReturnType<typeof translator>, recordRefusal(rule: string): void
+ * }} Invocation
+ */
 /**
  * Resolves to the lines of the reply.
  * @typedef {(invocation: Invocation, ...args: (string | undefined)[]) => Promise<string[]>} Handler
@@ -33,9 +39,10 @@ const using = require('./using')
  */
 function forApprovers(handler) {
   return async (invocation, ...args) => {
-    const { config: { approverAuthority }, explanation, t } = invocation
-    if (explanation.authority < approverAuthority) return [t('not-approver', { authority: approverAuthority })]
-    return handler(invocation, ...args)
+    const { config: { approverAuthority }, explanation, recordRefusal, t } = invocation
+    if (explanation.authority >= approverAuthority) return handler(invocation, ...args)
+    recordRefusal('not-approver')
+    return [t('not-approver', { authority: approverAuthority })]
   }
 }
 
@@ -64,16 +71,22 @@ function apply(ctx, services) {
 
   /**
    * @param {Handler} handler
-   * @param {{ session?: Session, args?: unknown[] }} argv
+   * @param {Argv} argv
    */
-  async function invoke(handler, { session, args = [] }) {
+  async function invoke(handler, { session, command, args = [] }) {
     if (!session) return undefined
     const t = translator(session, 'chat')
+    const participant = participantOf(session)
+    const typed = { tool: command?.name ?? '', machine: '', detail: args.join(' '), ...whoAndWhere(participant) }
+    const recordRefusal = (/** @type {string} */ rule) => policy.record({ ...typed, verdict: 'refused', rule })
     // A model can run commands in the name of the person it answers, through markup or another plugin's tool.
-    if (conversations.isModelTurn(session)) return toMessages(session.bot, t('people-only'))
+    if (conversations.isModelTurn(session)) {
+      recordRefusal('people-only')
+      return toMessages(session.bot, t('people-only'))
+    }
     try {
-      const explanation = await policy.explain(participantOf(session).speaker)
-      const lines = await handler({ ...services, session, explanation, t }, ...args.map(String))
+      const explanation = await policy.explain(participant.speaker)
+      const lines = await handler({ ...services, session, explanation, t, recordRefusal }, ...args.map(String))
       return lines.length ? toMessages(session.bot, lines.join('\n')) : undefined
     } catch (error) {
       if (!isEnvironmentError(error)) throw error

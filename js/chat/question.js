@@ -1,6 +1,7 @@
 // A question as an approver reads it. What it shows is what runs, and it says so where it is not all.
 /** @import { Session } from 'koishi' */
 /** @import { Approval, Config } from '../..' */
+const { isPerPath } = require('../policy/coverage')
 const { showChat } = require('../policy/people')
 const { post } = require('./platforms/elements')
 const { SHRINK, fits, splitText, toMessages, translator, visible } = require('./text')
@@ -56,6 +57,7 @@ function describe(session, question) {
     const rest = isPartial ? [t(paths.length ? 'more-files' : 'unknown-files')] : []
     return `${user} (${name}): ${[...paths, ...rest].join(', ')}`
   })
+  const covered = isPerPath(action) ? 'only-paths' : 'folders'
   const blocks = [
     ...reason ? [block('reason', [reason], BRIEF.reason)] : [],
     ...cwd ? [block('cwd', [cwd], BRIEF.path)] : [],
@@ -65,7 +67,7 @@ function describe(session, question) {
     ...command === undefined ? [] : [block(typing ? 'keys' : 'command', command.split('\n'), BRIEF.command)],
     ...stdin ? [block('stdin', stdin.split('\n'), BRIEF.stdin)] : [],
     ...paths.length ? [block('paths', paths, BRIEF.path * paths.length)] : [],
-    ...question.grantable && folders.length ? [block('folders', folders, BRIEF.path * folders.length)] : [],
+    ...question.grantable && folders.length ? [block(covered, folders, BRIEF.path * folders.length)] : [],
     ...writers.length ? [block('changed-by', writers, BRIEF.command)] : [],
   ]
   return (scale) => [...heading, ...blocks.flatMap((cut) => cut(scale))]

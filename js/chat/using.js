@@ -2,7 +2,9 @@
 /** @import { JobInfo, MachineVerdict } from '../..' */
 /** @import { Place } from '../chatluna/choices' */
 /** @import { Handler, Invocation } from '.' */
+const { messageOf } = require('../errors')
 const { MANAGER_AUTHORITY, whoAndWhere } = require('../policy/people')
+const { outcomeOfWarnings } = require('../store/audit')
 const { participantOf } = require('./identity')
 const { translator, visible } = require('./text')
 
@@ -41,7 +43,7 @@ function objectionTo(invocation, machine) {
  * Makes a change to a conversation if this user may, and writes either result to the audit log.
  * @param {Invocation} invocation
  * @param {{ tool: string, machine: string | undefined, shared: boolean }} change
- * @param {() => Promise<string>} perform Gives the reply.
+ * @param {() => Promise<{ reply: string, outcome?: string }>} perform `outcome` is why it did not wholly succeed.
  */
 async function manage(invocation, { tool, machine, shared }, perform) {
   const { explanation, policy, session, t } = invocation
@@ -50,8 +52,16 @@ async function manage(invocation, { tool, machine, shared }, perform) {
     ? { rule: 'shared-conversation', text: t('not-manager', { authority: MANAGER_AUTHORITY }) }
     : undefined
   const objection = (machine === undefined ? undefined : objectionTo(invocation, machine)) ?? tooLow
-  policy.record({ ...entry, verdict: objection ? 'refused' : 'allowed', rule: objection?.rule })
-  return [objection ? objection.text : await perform()]
+  if (objection) {
+    policy.record({ ...entry, verdict: 'refused', rule: objection.rule })
+    return [objection.text]
+  }
+  const { reply, outcome } = await perform().catch((error) => {
+    policy.record({ ...entry, verdict: 'allowed', outcome: messageOf(error) })
+    throw error
+  })
+  policy.record({ ...entry, verdict: 'allowed', outcome })
+  return [reply]
 }
 
 /** @type {Handler} */
@@ -72,7 +82,7 @@ async function use(invocation, machine) {
   const place = await conversations.locate(session)
   return manage(invocation, { tool: 'machine.use', machine, shared: place.shared }, async () => {
     await conversations.choose(place, machine)
-    return machine === undefined ? t('using-default') : t('using', { machine })
+    return { reply: machine === undefined ? t('using-default') : t('using', { machine }) }
   })
 }
 
@@ -83,13 +93,14 @@ async function reset(invocation, name) {
   const machine = name ?? currentMachine(invocation, place)
   if (machine === undefined) return [t('no-default')]
   return manage(invocation, { tool: 'machine.reset', machine, shared: place.shared }, async () => {
-    if (!place.conversationId) return t('no-conversation')
+    if (!place.conversationId) return { reply: t('no-conversation') }
     const { warnings } = await machines.close(machine, place.conversationId)
+    const done = machines.summary(machine)?.isolated ? 'reset-sandbox' : 'reset-shared'
     const explain = translator(session, 'reasons')
     // The messages are left out: they may name the machine's address.
     const explained = warnings.map(({ reason }) => explain(reason))
-    if (explained.length) return [t('reset-partly', { machine }), ...explained].join('\n')
-    return t(machines.summary(machine)?.isolated ? 'reset-sandbox' : 'reset-shared', { machine })
+    const reply = [t(warnings.length ? 'reset-partly' : done, { machine }), ...explained].join('\n')
+    return { reply, outcome: outcomeOfWarnings(warnings) }
   })
 }
 

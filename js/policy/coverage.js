@@ -51,4 +51,4 @@ function covers({ action, folders = [] }, path) {
   return isPerPath(action) ? folders.includes(path) : folders.some((folder) => isWithin(path, folder))
 }
 
-module.exports = { boundToolOf, coverageOf, covers }
+module.exports = { boundToolOf, coverageOf, covers, isPerPath }

@@ -3,6 +3,7 @@
 /** @import { StoredMachine } from '../store/machines' */
 /** @import { Changes, MachineEdit } from './types' */
 const { isEnvironmentError, messageOf } = require('../errors')
+const { outcomeOfWarnings } = require('../store/audit')
 const { describeEdits } = require('../store/edits')
 
 /** People put tokens in `env`, although they are told not to. */
@@ -44,8 +45,7 @@ function changesBy({ machines, policy, conversations, undo }, by) {
       const entry = /** @type {const} */ ({ change, by, machine, detail: conversationId })
       try {
         const result = await machines.close(name, conversationId)
-        const outcome = result.warnings.map(({ message }) => `could not ${message}`).join('; ') || undefined
-        policy.recordChange({ ...entry, outcome })
+        policy.recordChange({ ...entry, outcome: outcomeOfWarnings(result.warnings) })
         return result
       } catch (error) {
         // Some sandboxes may be gone all the same.
@@ -57,6 +57,8 @@ function changesBy({ machines, policy, conversations, undo }, by) {
 
     async remove(name, options) {
       const result = await machines.remove(name, options, by)
+      const outcome = outcomeOfWarnings(result.warnings)
+      if (outcome) policy.recordChange({ change: 'machine-closed', by, machine: name.normalize(), outcome })
       await policy.forgetMachine(name.normalize(), by)
       await conversations.forgetMachine(name.normalize())
       undo.forgetMachine(name.normalize())

@@ -303,7 +303,7 @@ async function createMachines(ctx) {
       await machine.detach()
       await sandboxStore.removeAll(machine.stored.id)
       warnings.push(...await store.eraseDroppedSecrets(machine.stored))
-      // The machine is gone from the page, so this is the only lasting trace.
+      // The machine is gone from the page, which can no longer show these.
       for (const { message } of warnings) logger.warn('removed %s, but could not %s', machine.config.name, message)
       return { warnings }
     },

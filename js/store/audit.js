@@ -1,7 +1,7 @@
 // The audit log. Entries are written in batches behind the calls that made them, so a call never
 // waits for the database.
 /** @import { Context } from 'koishi' */
-/** @import { AuditEntry, AuditedChange, Environment } from '../..' */
+/** @import { AuditEntry, AuditedChange, Environment, Warning } from '../..' */
 const { $ } = require('koishi')
 const { z } = require('zod')
 const { loggerOf } = require('../logger')
@@ -71,6 +71,12 @@ function fairShare(sizes) {
   }
   return Infinity
 }
+
+/**
+ * The outcome of something that was done only in part, or else nothing.
+ * @param {Warning[]} warnings
+ */
+const outcomeOfWarnings = (warnings) => warnings.map(({ message }) => `could not ${message}`).join('; ') || undefined
 
 /** @param {AuditEntry} entry */
 function toRow({ id, time, ...draft }) {
@@ -191,4 +197,4 @@ async function openAudit(ctx) {
   }
 }
 
-module.exports = { openAudit }
+module.exports = { openAudit, outcomeOfWarnings }

@@ -96,7 +96,7 @@ class ChatBudget {
    */
   spend(spender, cost) {
     const refusal = this.trySpend(spender, cost)
-    if (refusal) throw environmentError('LIMIT', `It was not sent. ${refusal} A folder goes as one zip.`)
+    if (refusal) throw environmentError('LIMIT', `It was not sent. ${refusal} Tell the user, and do not retry now.`)
   }
 }
 

@@ -17,8 +17,7 @@ const ROLLBACK_NOTICE = 'Note: the service failed to save this conversation\'s s
 
 /** @type {Partial<Record<ErrorCode, string>>} */
 const ADVICE = {
-  OUTCOME_UNKNOWN: 'The connection was lost during the call, so it may or may not have taken effect. '
-    + 'It was not run again. Check before you repeat it.',
+  OUTCOME_UNKNOWN: 'It was not run again. Check whether it took effect before you repeat it.',
   UNREACHABLE: 'The machine cannot be reached, and nothing ran anywhere else.',
   AUTH: 'An operator has to correct the machine\'s credentials.',
   HOST_KEY: 'An operator has to check the machine\'s host key.',

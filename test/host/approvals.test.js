@@ -74,6 +74,8 @@ test('the model cannot answer a question by running the command in an admin\'s n
   stop()
   await turnSession.execute(`machine.approve ${code}`)
   assert.match(admin.sent.at(-1).text, /Only a person/)
+  const { tool, detail, rule } = await world.lastEntry()
+  assert.deepEqual([tool, detail, rule], ['machine.approve', code, 'people-only'])
   await admin.say(`machine.deny ${code}`)
   assert.match(await result, /said no/)
 })

@@ -53,3 +53,11 @@ test('a move that asks about one end keeps both', async () => {
   await world.answer('deny', world.member, 'machine_move', { from: 'a', to: '../out/b' })
   assert.equal((await world.lastEntry()).detail, ['a', '../out/b', path.join(world.out, 'b')].join('\n'))
 })
+
+test('an answer from someone who cannot approve is logged as refused', async () => {
+  await world.member.say('machine.approve abcd hour')
+  const { tool, detail, requester, verdict, rule } = await world.lastEntry()
+  assert.deepEqual([tool, detail, requester], ['machine.approve', 'abcd hour', world.member.uid])
+  assert.deepEqual([verdict, rule], ['refused', 'not-approver'])
+  for (const locale of ['en-US', 'zh-CN']) assert.ok(messages[locale]['chatluna-environment'].page.audit.rules[rule])
+})

@@ -10,6 +10,7 @@ const world = usePolicyHost()
 const COMMAND = ['machine_exec', { command: 'true' }]
 const outside = (...names) => path.join(world.out, ...names)
 const grants = () => world.host.environment.grants()
+const wasShown = (words) => world.member.sent.some(({ text }) => text.includes(words))
 const grantCommands = () => world.answer('hour', world.member, ...COMMAND)
 const asks = async (...call) => assert.match((await world.answer('deny', world.member, ...call)).result, /^Denied/)
 
@@ -22,9 +23,15 @@ test('a grant to list a protected folder covers no file in it, and no search of 
   const { baseDir } = world.host.app
   fs.writeFileSync(path.join(baseDir, 'koishi.yml'), 'token: secret')
   await world.answer('hour', world.member, 'machine_read', { path: baseDir })
+  assert.ok(wasShown(`covers only:\n│ ${baseDir}\n`))
   assert.match(await world.member.call('machine_read', { path: baseDir }), /koishi\.yml/)
   await asks('machine_read', { path: path.join(baseDir, 'koishi.yml') })
   await asks('machine_search', { path: baseDir, pattern: 'token' })
+})
+
+test('a question says that a grant for a file covers its folder', async () => {
+  await asks('machine_write', { path: outside('file'), content: 'x' })
+  assert.ok(wasShown(`covers the contents of:\n│ ${world.out}\n`))
 })
 
 test('no grant covers moving or removing a protected path, or moving a folder outside', async () => {

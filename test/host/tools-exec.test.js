@@ -79,6 +79,6 @@ test('a lost link is told as an unknown outcome, and the command is not run agai
   const running = chat.call('machine_exec', { command: 'echo ran >> count; sleep 300' })
   await until(() => fs.existsSync(path.join(host.workspace, 'count')), 'the command to start')
   killRunners()
-  assert.match(await running, /^Error \(OUTCOME_UNKNOWN\).*may or may not have taken effect\. It was not run again/s)
+  assert.match(await running, /^Error \(OUTCOME_UNKNOWN\).*may or may not have taken effect.*\nIt was not run again/)
   assert.match(await chat.call('machine_read', { path: 'count' }), /lines 1-1 of 1\n1\tran$/)
 })

@@ -31,11 +31,16 @@ test('closing or deleting an SSH machine that is down says that its jobs may sti
   const reply = await world.admin.say('machine.reset')
   assert.match(reply, /is incomplete.*\n.*may still run/)
   assert.doesNotMatch(reply, /have ended|127\.0\.0\.1/)
+  const logged = /^could not end the jobs, which may still run/
+  assert.match((await world.lastEntry()).outcome, logged)
   const inChinese = await world.host.user('admin', 4, { locales: ['zh-CN'] })
   assert.match(await inChinese.say('machine.reset'), /可能仍在运行/)
 
   assert.deepEqual(reasonsOf(await environment.close('ssh')), ['job.may-run'])
   assert.deepEqual(reasonsOf(await environment.remove('ssh')), ['job.may-run'])
+  const entries = await environment.audit({ machine: 'ssh' })
+  const sinceRemoval = entries.slice(0, entries.findIndex(({ change }) => change === 'machine-removed'))
+  assert.match(sinceRemoval.find(({ change }) => change === 'machine-closed').outcome, logged)
   assert.ok(!(await environment.list()).some(({ name }) => name === 'ssh'))
 })
 
