@@ -114,6 +114,11 @@ test('a grant is logged under the name of who gave it and who revoked it', async
   assert.equal((await onPage('revokeGrant', (await host.environment.grants())[0]))[0][0], 'grant-ended')
 })
 
+test('making strangers ask is logged as the change of a scene', async () => {
+  const [[change, id, ...edits], ...others] = await onPage('guardStrangers', {})
+  assert.deepEqual([change, id, edits, others], ['scene-edited', 'newcomers', ['changeShared: ∅ → "ask"'], []])
+})
+
 test('every method of the page is either logged above or changes nothing', () => {
   assert.deepEqual(Object.keys(createMethods({}, {})).filter((method) => !called.has(method)).sort(), [
     'accounts', 'activity', 'approvals', 'audit', 'checkScene', 'explain', 'overview', 'planRecipe', 'test',
