@@ -57,6 +57,14 @@ static void hold_back_unfinished_character(struct excerpt *log) {
   log->tail_length = length - log->head_length;
 }
 
+/* Output that a full disk kept out of the log becomes its gap, or it would pass for silence. */
+static void omit_unsaved(struct excerpt *log, uint64_t output_bytes) {
+  if (output_bytes <= log->head_length + log->omitted + log->tail_length) return;
+  if (log->omitted == 0) log->head_length += log->tail_length;
+  log->tail_length = 0;
+  log->omitted = output_bytes - log->head_length;
+}
+
 static void add_last_changes(struct request *request, const cJSON *record, const char *folder) {
   job_await_changes(request, record);
   job_record_add_changes(folder, request->reply);
@@ -87,11 +95,13 @@ static bool send_output(struct request *request, const char *folder) {
   if (!record) return false;
   bool running = job_is_running(record);
   if (!running) add_last_changes(request, record, folder);
+  uint64_t output_bytes = json_uint(record, "outputBytes", 0);
   cJSON_Delete(record);
 
   struct buffer file = {0}, output = {0};
   struct excerpt log = job_log_read(folder, &file);
   if (running) hold_back_unfinished_character(&log);
+  omit_unsaved(&log, output_bytes);
   uint64_t end = log.head_length + log.omitted + log.tail_length;
   excerpt_skip(&log, json_uint(request->params, "cursor", 0));
   excerpt_export(log, &output, request->reply);

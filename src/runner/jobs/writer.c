@@ -164,6 +164,8 @@ void job_writer_finish(struct job_writer *writer, const struct capture *log,
   cJSON_AddNumberToObject(line, "endedAt", (double)clock_wall_ms());
   exit_status_add(line, status ? status : &EXIT_KILLED, timed_out);
   if (survivors) cJSON_AddTrueToObject(line, "survivors");
+  if (writer->log.saved < log->total)
+    cJSON_AddNumberToObject(line, "outputBytes", (double)log->total);
   (void)append_line(writer, line); /* without its ending, the job reads as lost */
   writer_free(writer);
 }
