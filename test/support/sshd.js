@@ -175,6 +175,8 @@ async function startSshd(options = {}) {
     ...await writeAccounts(folder, { username, uid, home, shell, password, pam: options.pam }),
     'mount -t tmpfs -o mode=755 tmpfs /run',
     'mkdir /run/sshd',
+    // Builds other than Debian's separate privileges in /var/empty.
+    ...process.env.TEST_SSHD ? ['mount -t tmpfs -o mode=755 tmpfs /var', 'mkdir /var/empty /var/tmp'] : [],
     `mount --bind ${quote(temp)} /var/tmp`,
     ...options.prepare?.({ folder, home }) ?? [],
     ...busybox ? [await installBusybox(folder)] : [],
