@@ -1,6 +1,7 @@
 const { Schema } = require('koishi')
 const { createConversations } = require('./chatluna/conversations')
 const { messages } = require('./locales')
+const { loggerOf } = require('./logger')
 const { createPolicy } = require('./policy')
 const { createService } = require('./service')
 const { createMachines } = require('./service/machines')
@@ -51,6 +52,10 @@ async function start(ctx, config) {
  * @param {Required<import('..').Config>} config
  */
 function apply(ctx, config) {
+  // Koishi passes on any key, so a misspelt one would seem to have been taken.
+  for (const key of Object.keys(config).filter((key) => !Object.hasOwn(Object(Config.dict), key) && key[0] !== '$')) {
+    loggerOf(ctx).warn('there is no setting "%s"; machines, scenes and approvers are set on the Environment page', key)
+  }
   for (const [locale, texts] of Object.entries(messages)) ctx.i18n.define(locale, texts)
   // Starting takes a few database reads. A scope of its own, which no reload reuses, makes a start
   // that is overtaken by an unload fail at its next step rather than leave something behind.

@@ -56,8 +56,7 @@ async function hasSeenId(ctx, key, id, platform) {
 /** @param {string} typed */
 function cleanId(typed) {
   const word = cleanWord(typed)
-  if (!/^[ -~]+$/.test(word)) return unwrap(typed) || typed
-  return MENTION.exec(word)?.slice(1).join('') ?? word
+  return MENTION.exec(word)?.slice(1).join('') ?? (/^[ -~]+$/.test(word) ? word : unwrap(typed) || typed)
 }
 
 /**

@@ -1,4 +1,5 @@
 // From what an operator entered to a machine's checked configuration.
+const { isDeepStrictEqual } = require('node:util')
 const { z } = require('zod')
 const { environmentError } = require('../errors')
 const { cleanWord, lacks, trim, typedPath, typedPaths, unwrap } = require('../typed')
@@ -96,15 +97,21 @@ function refuseOversize(config) {
 }
 
 /**
+ * A value that is already stored stays exactly as it is. It may be from an earlier version, which took names that now
+ * look like slips, and a change of another field must neither fail on it nor move the workspace.
  * @param {MachineConfig} input
+ * @param {MachineConfig} [stored]
  * @returns {MachineConfig}
  */
-function parseConfig(input) {
+function parseConfig(input, stored) {
   validate(head, input)
   const kind = kindOf(input)
-  const given = tidy(input, kind.secrets)
-  const shape = z.object(fieldsOf(kind)).strict()
-  const config = validate(shape, kind.normalize?.(given) ?? given)
+  const tidied = tidy(input, kind.secrets)
+  const given = kind.normalize?.(tidied) ?? tidied
+  const kept = Object.entries(stored?.kind === input.kind ? stored : {})
+    .filter(([field, value]) => isDeepStrictEqual(given[field], value))
+    .map(([field, value]) => [field, z.unknown().transform(() => structuredClone(value))])
+  const config = validate(z.object({ ...fieldsOf(kind), ...Object.fromEntries(kept) }).strict(), given)
   refuseOversize(config)
   return /** @type {MachineConfig} */ (config)
 }

@@ -170,6 +170,9 @@ async function createMachines(ctx) {
     requireRevision(`the machine "${name}"`, revision, machine && machineRevision(machine.stored))
   }
 
+  /** @param {MachineConfig} input */
+  const parse = (input) => parseConfig(input, machines.get(input?.name)?.config)
+
   /**
    * @param {MachineConfig} given
    * @param {SaveOptions} options
@@ -267,10 +270,10 @@ async function createMachines(ctx) {
       warnings: warningsOf(machine),
     })),
 
-    test: async (input, options = {}) => tests.test(complete(parseConfig(input), options), options),
+    test: async (input, options = {}) => tests.test(complete(parse(input), options), options),
 
     async save(input, options = {}, by) {
-      const given = parseConfig(input)
+      const given = parse(input)
       const config = complete(given, options)
       refuseImpossibleSave(config)
       const old = machines.get(config.name)?.config

@@ -135,7 +135,8 @@ test('each way of having no effect is named before saving', async () => {
   assert.deepEqual(await kindsOf({ match: GROUP }), ['no-settings'])
   assert.deepEqual(await kindsOf({ match: { ...GROUP, direct: true }, write: 'deny' }), ['direct-in-group'])
   assert.deepEqual(await kindsOf({ match: { platform: 'napcat' }, write: 'deny' }), ['unknown-platform'])
-  assert.deepEqual(await check({ match: { guildId: '321' }, write: 'deny' }), [{ kind: 'unseen', condition: 'guildId' }])
+  const mistyped = { match: { guildId: '321' }, write: 'deny' }
+  assert.deepEqual(await check(mistyped), [{ kind: 'unseen', condition: 'guildId' }])
   assert.deepEqual(await check({ write: 'deny' }), [{ kind: 'clash', other: 'global', wins: true, fields: ['write'] }])
 
   const ban = { id: 'ban', match: { userId: '10001' }, write: 'deny' }

@@ -3,6 +3,7 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
+const { Logger } = require('koishi')
 const { Config } = require('../..')
 const { stampOf } = require('../../js/service/addon-settings')
 const { kinds } = require('../../js/service/kinds')
@@ -31,6 +32,7 @@ const SAMPLES = {
 }
 /** Any character may be meant in these. A pasted key has tests of its own. */
 const EXACT = ['kind', 'note', 'password', 'passphrase', 'proxyPassword', 'privateKey']
+const NOT_TEXT = ['number', 'minutes', 'switch', 'confine']
 
 const widen = (text) => text.replace(/[!-~]/g, (character) => String.fromCharCode(character.charCodeAt(0) + 0xFEE0))
 
@@ -70,7 +72,7 @@ function outcomeOf(config) {
 for (const [kind, sample] of Object.entries(SAMPLES)) {
   const clean = { kind, ...sample }
   const form = [...kinds[kind].page.basic, ...kinds[kind].page.advanced]
-  const isText = (name) => !['number', 'minutes', 'switch', 'confine'].includes(form.find((it) => it.name === name).type)
+  const isText = (name) => !NOT_TEXT.includes(form.find((it) => it.name === name).type)
   const fields = Object.keys(fieldsOf(kinds[kind])).filter((field) => !EXACT.includes(field))
 
   test(`each text of ${kind} means the same in quotes, spaces and invisible marks`, () => {
@@ -79,7 +81,7 @@ for (const [kind, sample] of Object.entries(SAMPLES)) {
       assert.ok(field in sample, `${field} needs a sample`)
       for (const [start, end] of WRAPPINGS) {
         const typed = rewrite(field, sample[field], (text) => start + text + end)
-        assert.deepEqual(outcomeOf({ ...clean, [field]: typed }), parseConfig(clean), JSON.stringify({ [field]: typed }))
+        assert.deepEqual(outcomeOf({ ...clean, [field]: typed }), parseConfig(clean), JSON.stringify([field, typed]))
       }
     }
   })
@@ -163,7 +165,8 @@ test('what a save has cleaned is unchanged by the next save', () => {
   const pieces = ['/', '／', '~', '～', 'a', '资', ' ', '"', '“', '”', ',', '、', '*', '。', '\\', ':', 'C', '- ', '\u200B']
   let saved = 0
   for (let number = 0; number < pieces.length ** 4; number += 7) {
-    const typed = [0, 1, 2, 3].map((place) => pieces[Math.floor(number / pieces.length ** place) % pieces.length]).join('')
+    const pieceAt = (place) => pieces[Math.floor(number / pieces.length ** place) % pieces.length]
+    const typed = [0, 1, 2, 3].map(pieceAt).join('')
     for (const fields of [{ root: typed }, { protectedPaths: [typed] }]) {
       const once = outcomeOf({ kind: 'local', name: 'a', ...fields })
       if (once.refused) continue
@@ -210,6 +213,37 @@ test('stored settings that would now be refused still load, and clean ones keep 
   // As the first release stamped them.
   const stamps = ['docker', 'e2b'].map((kind) => stampOf(parseConfig({ kind, ...SAMPLES[kind] })))
   assert.deepEqual(stamps, ['4ffacf1e2699f420', 'cbcc6de757b8970d'])
+})
+
+test('a stored name that looks like a slip works, and outlasts a change of another field', async (t) => {
+  const service = await startService()
+  t.after(() => service.stop())
+  for (const name of ['a,/b', 'My\\ Files', 'a\u200Eb']) {
+    const root = path.join(temporaryFolder(), name)
+    fs.mkdirSync(root, { recursive: true })
+    const stored = await storeAsTyped(service, 'local', { root, env: { 'A B': '' }, protectedPaths: ['/srv/a /b'] })
+    assert.equal((await service.environment.test(stored)).root, root)
+    await service.environment.save({ ...stored, note: name })
+    assert.deepEqual((await service.environment.list())[0].config, { ...stored, note: name })
+    await assert.rejects(service.environment.save({ ...stored, root: '/a,/c' }), { field: 'root' })
+  }
+})
+
+test('a jump host\'s user name is taken whole', () => {
+  for (const username of ['admin:nas', 'me@root@nas', 'me,nas', 'CORP\\Li Lei']) {
+    assert.equal(parseConfig({ kind: 'ssh', ...SAMPLES.ssh, username }).username, username)
+  }
+})
+
+test('a key that is none of the plugin\'s settings is named in the log', async (t) => {
+  const { targets, levels: { base } } = Logger
+  const lines = []
+  Logger.targets = [{ record: ({ content }) => lines.push(content) }]
+  Logger.levels.base = Logger.WARN
+  t.after(() => Object.assign(Logger, { targets }).levels.base = base)
+  const service = await startService({ config: { whitelist: ['local'], approverAuthority: 3, $filter: true } })
+  await service.stop()
+  assert.deepEqual(lines.flatMap((line) => /no setting "(.*)"/.exec(line)?.[1] ?? []), ['whitelist'])
 })
 
 test('text in the plugin\'s own settings is refused by field', () => {

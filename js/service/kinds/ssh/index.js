@@ -46,7 +46,8 @@ const ssh = {
   fields: {
     host: z.string(),
     port: z.number().int().min(1).max(65535).optional(),
-    username: line(MAX_NAME_LENGTH).refine(lacks(/[",;:“”‘’、]|^'/), 'must be one user\'s name'),
+    // A jump host takes its target in the name, after a mark such as : or @.
+    username: line(MAX_NAME_LENGTH).refine(lacks(/["“”‘’、]|^'|[,;]\s/), 'must be one user\'s name'),
     root: remotePath,
     privateKeyPath: pathOnHost.pipe(line(MAX_PATH_LENGTH)).optional(),
     privateKey: z.string().max(MAX_KEY_BYTES).optional(),
