@@ -16,6 +16,19 @@ const english = new Map(flatten(messages['en-US']['chatluna-environment']))
 const source = listFiles('js/console').filter((file) => !file.includes('/dist/'))
   .map((file) => fs.readFileSync(path.join(ROOT, file), 'utf8')).join('\n')
 
+test('the audit log has words for every change, tool and chat command that it records', () => {
+  const textOf = (files) => files.map((file) => fs.readFileSync(path.join(ROOT, file), 'utf8')).join('\n')
+  const found = (text, pattern) => Array.from(text.matchAll(pattern), ([, name]) => name)
+  const [changes] = /type AuditedChange =.*?\n\n/s.exec(textOf(['index.d.ts']))
+  const named = [
+    ...found(changes, /'([\w-]+)'/g).map((change) => `changes.${change}`),
+    ...found(textOf(listFiles('js/tools')), /\bname: '(machine_\w+)'/g).map((tool) => `tools.${tool}`),
+    ...found(textOf(listFiles('js/chat')), /(?:tool: |onSet\(\w+, )'(machine\.\w+)'/g).map((tool) => `tools.${tool}`),
+  ]
+  assert.ok(named.length > 30)
+  assert.deepEqual(named.filter((key) => !english.has(`page.audit.${key}`)), [])
+})
+
 test('every message that the console names exists', () => {
   const named = [
     ...Array.from(source.matchAll(/\bt\('([\w.-]+)'/g), ([, key]) => `page.${key}`),

@@ -24,7 +24,7 @@ const tab = computed({
 
 const { data: overview, problem, refresh } = useLive(['machines', 'scenes'], () => call('overview', {}))
 const { data: pending } = useLive(['approvals'], () => call('approvals', {}))
-provide(OVERVIEW, overview)
+provide(OVERVIEW, { overview, refresh })
 </script>
 
 <template>

@@ -2,16 +2,21 @@ const assert = require('node:assert/strict')
 const { once } = require('node:events')
 const http = require('node:http')
 const { test } = require('node:test')
-const { ADMIN } = require('../../console/support')
+const { ADMIN, connect } = require('../../console/support')
 const { startInstallation } = require('../support/browser')
+const { REASONS } = require('../support/page')
+
+async function enterPassword(tab, url) {
+  await tab.goto(`${url}/login`)
+  await tab.getByText('用户密码登录').click()
+  await tab.getByPlaceholder('用户名').fill(ADMIN.username)
+  await tab.getByPlaceholder('密码').fill(ADMIN.password)
+}
 
 module.exports = () => {
   test('with plugin-auth the page appears after signing in, and answers bear the user\'s name', async (t) => {
     const { host, environment, page, tab, frames } = await startInstallation(t, { auth: true })
-    await tab.goto(`${host.url}/login`)
-    await tab.getByText('用户密码登录').click()
-    await tab.getByPlaceholder('用户名').fill(ADMIN.username)
-    await tab.getByPlaceholder('密码').fill(ADMIN.password)
+    await enterPassword(tab, host.url)
     assert.equal(await tab.locator('a[href="/environment"]').count(), 0)
     assert.ok(!frames.some((frame) => frame.includes('storedSecrets')))
     await page.press('登录', tab)
@@ -22,6 +27,38 @@ module.exports = () => {
     await page.press('允许一次', tab)
     await waiting
     assert.equal((await environment.audit())[0].approver, 'console:admin')
+  })
+
+  test('an open tab cannot approve once its user has been lowered, or has signed out elsewhere', async (t) => {
+    const { host, environment, page, tab } = await startInstallation(t, { auth: true })
+    const { database } = host.app
+    await enterPassword(tab, host.url)
+    await page.press('登录', tab)
+    await tab.locator('a[href="/environment"]').click()
+    const waiting = (await host.user('alice')).call('machine_exec', { command: 'true' })
+    await page.goTo('审批')
+    async function assertRefused() {
+      await page.press('允许一次', tab)
+      const toast = tab.locator('.env-toast')
+      await page.sees(REASONS.console.authority, toast)
+      await toast.locator('.el-message__closeBtn').click()
+      await toast.waitFor({ state: 'detached' })
+      assert.equal((await environment.approvals()).length, 1)
+    }
+
+    await tab.getByRole('article').waitFor()
+    const [{ id, authority }] = await database.get('user', { name: ADMIN.username })
+    await database.set('user', id, { authority: 1 })
+    await assertRefused()
+    await database.set('user', id, { authority })
+    const [{ token }] = await database.get('token', { id })
+    const other = await connect(host.url)
+    t.after(other.close)
+    await other.send('login/token', id, token)
+    await other.send('user/logout')
+    await assertRefused()
+    await environment.answer((await host.question()).code, 'deny', 'mock:owner')
+    assert.match(await waiting, /^Denied/)
   })
 
   test('without it, a page of another origin gets nothing, and one under another name is told why', async (t) => {

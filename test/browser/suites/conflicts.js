@@ -1,6 +1,7 @@
 // Two tabs on one thing, and scenes that are at odds.
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
+const { temporaryFolder } = require('../../support/service')
 const { openTab, startInstallation } = require('../support/browser')
 const { EnvironmentPage, REASONS } = require('../support/page')
 
@@ -14,7 +15,7 @@ module.exports = () => {
       await each.open()
       await each.card('local').click()
     }
-    await page.fill({ 给模型的说明: '旧标签页', Shell: 'sh' })
+    await page.fill({ 给模型的备注: '旧标签页', Shell: 'sh' })
     await newer.fill({ 所需权限等级: 4, Shell: 'bash' })
     await newer.submit()
     const saved = async () => (await environment.list())[0].config
@@ -55,6 +56,26 @@ module.exports = () => {
     await page.sees('已在别处被删除')
     await page.submit()
     assert.deepEqual(await saved(), { ...banned, readOutside: 'ask' })
+  })
+
+  test('a recipe that was previewed before a change is not applied, and keeps its choices', async (t) => {
+    const { host, environment, page, tab } = await startInstallation(t)
+    const root = temporaryFolder()
+    await host.user('owner', 4)
+    await page.open('scenes')
+    await tab.getByRole('button', { name: '个人使用' }).click()
+    await page.fill({ 文件夹: `“${root}”` })
+    await page.press('预览改动')
+    await page.sees('将要做的改动')
+    await environment.save({ kind: 'local', name: 'local', protectedPaths: ['/srv/keys'] })
+    const saved = async () => (await environment.list())[0].config
+
+    await page.press('测试并应用')
+    await page.sees(REASONS.console['plan-changed'])
+    assert.equal((await saved()).root, undefined)
+    await page.press('预览改动')
+    await page.submit('测试并应用')
+    assert.deepEqual(await saved(), { kind: 'local', name: 'local', root, authority: 3, protectedPaths: ['/srv/keys'] })
   })
 
   test('a clash is shown before saving and after, and a list of groups is refused at its field', async (t) => {

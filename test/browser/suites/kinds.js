@@ -115,7 +115,7 @@ module.exports = () => {
     assert.equal((await findMachine(environment, 'ssh')).config.hostKey, sshd.fingerprints.ed25519)
   })
 
-  test('closing an SSH machine that is down warns that its jobs may still run', async (t) => {
+  test('closing or deleting an SSH machine that is down warns that its jobs may still run', async (t) => {
     const { environment, page } = await startInstallation(t)
     const sshd = await started(t, startSshd())
     const proxy = await startProxy({ host: '127.0.0.1', port: sshd.port })
@@ -126,7 +126,11 @@ module.exports = () => {
     await page.card('ssh').click()
     await page.press('关闭连接')
     await page.confirm('后台任务', '关闭连接')
-    await page.sees(REASONS.job['may-run'], page.tab)
+    const warningAfter = (text) => page.tab.locator('.env-toast').filter({ hasText: text })
+    await page.sees(REASONS.job['may-run'], warningAfter('已关闭'))
+    await page.press('删除')
+    await page.confirm('后台任务', '删除')
+    await page.sees(REASONS.job['may-run'], warningAfter('已删除'))
   })
 
   test('a Docker machine is added with a pull, used, edited, closed, and deleted even by force', async (t) => {

@@ -4,6 +4,7 @@ const path = require('node:path')
 const { test } = require('node:test')
 const { installPackedPlugin } = require('../../../scripts/demo/scratch')
 const { temporaryFolder } = require('../../support/service')
+const { smallDisk } = require('../../support/small-disk')
 const { startInstallation } = require('../support/browser')
 const { REASONS } = require('../support/page')
 
@@ -69,6 +70,27 @@ module.exports = () => {
     await page.submit()
     const { config } = (await environment.list()).find(({ name }) => name === 'docs')
     assert.deepEqual([config.root, config.authority], [root, 2])
+  })
+
+  test('pasted paths are understood or refused at their field, and the page says what undo leaves out', async (t) => {
+    const { environment, page } = await startInstallation(t)
+    const root = smallDisk({ megabytes: 1 })
+    await page.open()
+    await page.card('local').click()
+    await page.unfold()
+    await page.sees('*.pem')
+    await page.sees('不包括命令在工作区之外的改动')
+    await page.fill({ 工作区: `\u202A"${root}"`, 受保护的路径: '*.{pem,key}', 改动保留天数: '３' })
+    await page.press('保存')
+    await page.sees(REASONS.workspace['bad-pattern'])
+    await page.fill({ 受保护的路径: '“～／keys”，/srv/＊.pem' })
+    await page.submit()
+    const [{ config }] = await environment.list()
+    assert.deepEqual([config.root, config.undoDays, config.protectedPaths[0]], [root, 3, '~/keys'])
+
+    await page.card('local').click()
+    await (await environment.open('local', 'conversation')).list('.')
+    await page.sees(REASONS.undo['other-disk'])
   })
 
   test('on a phone, in English and by keyboard, a job is killed and the machine deleted', async (t) => {

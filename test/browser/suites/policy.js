@@ -97,10 +97,10 @@ module.exports = () => {
 
     await page.goTo('审计')
     const entries = tab.getByRole('listitem')
-    await page.sees('审批人 console', entries.filter({ hasText: '批准一小时' }))
+    await page.sees('审批人：控制台（未登录）', entries.filter({ hasText: '批准一小时' }))
     await page.sees(MARKUP, entries.filter({ hasText: '被驳回' }))
 
-    await page.sees('操作者 console', entries.filter({ hasText: '授权结束' }))
+    await page.sees('操作者：控制台（未登录）', entries.filter({ hasText: '授权结束' }))
 
     await alice.run(Array.from({ length: 50 }, (_, index) => ['machine_read', { path: `file${index}` }]))
     await page.press('更早', tab)

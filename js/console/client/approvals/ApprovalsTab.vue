@@ -6,11 +6,12 @@ import PageSection from '../common/PageSection.vue'
 import { call } from '../server/call'
 import { formatTime, t } from '../text'
 import ApprovalCard from './ApprovalCard.vue'
+import { nameActor } from './audit'
 
 defineProps<{ approvals: Approval[], grants: Grant[] }>()
 
 function describe({ chat, approver, expiresAt }: Grant) {
-  return t('approvals.grant', { chat, approver, time: formatTime(expiresAt) })
+  return t('approvals.grant', { chat, approver: nameActor(approver), time: formatTime(expiresAt) })
 }
 
 const revoke = (id: string) => announce(call('revokeGrant', { id }), t('approvals.revoked'))

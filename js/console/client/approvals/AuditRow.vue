@@ -2,7 +2,9 @@
 import { computed } from 'vue'
 import type { AuditEntry } from '../../../..'
 import StatusBadge from '../common/StatusBadge.vue'
+import { useOverview } from '../server/overview'
 import { formatTime, lookUp, t } from '../text'
+import { describeChange, nameActor, spellOutcome, titleOf } from './audit'
 
 const TONES = {
   allowed: 'success',
@@ -16,22 +18,27 @@ const TONES = {
 
 const props = defineProps<{ entry: AuditEntry }>()
 
-const title = computed(() => {
-  const { change, tool } = props.entry
-  return change ? t(`audit.changes.${change}`) : lookUp(`page.audit.tools.${tool}`) ?? tool
+const { overview, machines, kindNamed } = useOverview()
+
+const lines = computed(() => {
+  const { entry } = props
+  const kind = /^kind: (?:∅ → )?"(\w+)"/m.exec(entry.detail)?.[1]
+    ?? machines.value.find(({ name }) => name === entry.machine)?.kind
+  return entry.change && describeChange(entry, [...kind ? [kindNamed(kind)] : [], ...overview.value.kinds])
 })
 
 const notes = computed(() => {
-  const { change, requester, chat, action, cwd, approver, grant, note, rule, outcome } = props.entry
+  const { change, requester, chat, action, cwd, approver, grant, note, rule } = props.entry
+  const by = requester ? t('audit.by', { requester: nameActor(requester) }) : t('audit.automatic')
   return [
-    change ? requester && t('audit.by', { requester }) : t('audit.who', { requester, chat }),
+    change ? by : t('audit.who', { requester, chat }),
     action && action !== 'read' && action !== 'write' && t(`actions.${action}`),
     cwd && t('audit.cwd', { cwd }),
-    approver && t('audit.approver', { approver }),
+    approver && t('audit.approver', { approver: nameActor(approver) }),
     grant && t('audit.grant', { grant }),
     note && t(`audit.notes.${note}`),
     rule && (lookUp(`page.audit.rules.${rule}`) ?? rule),
-    outcome,
+    spellOutcome(props.entry),
   ].filter(Boolean).join(' · ')
 })
 </script>
@@ -43,16 +50,17 @@ const notes = computed(() => {
       <StatusBadge v-else :tone="TONES[entry.verdict]">
         {{ entry.answer ? t(`audit.answers.${entry.answer}`) : t(`audit.verdicts.${entry.verdict}`) }}
       </StatusBadge>
-      <strong>{{ title }}</strong>
+      <strong>{{ titleOf(entry) }}</strong>
       <span>{{ entry.machine }}</span>
       <time class="env-muted">{{ formatTime(entry.time) }}</time>
     </div>
-    <pre v-if="entry.detail" class="env-code">{{ entry.detail }}</pre>
+    <p v-if="entry.detail && lines" class="detail">{{ lines.join('\n') }}</p>
+    <pre v-else-if="entry.detail" class="env-code detail">{{ entry.detail }}</pre>
     <p class="env-muted">{{ notes }}</p>
   </li>
 </template>
 
 <style scoped>
 time { margin-left: auto; }
-pre.env-code { max-height: 8rem; margin: 0.25rem 0; overflow-y: auto; }
+li > .detail { max-height: 12rem; margin: 0.25rem 0; overflow-y: auto; white-space: pre-wrap; }
 </style>

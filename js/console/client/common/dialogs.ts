@@ -6,6 +6,7 @@ import { lookUp, t } from '../text'
 import ReasonText from './ReasonText.vue'
 
 const FAILURE_SHOWN_MS = 8000
+const TOAST = { showClose: true, customClass: 'env-toast' }
 
 /**
  * Asks with the messages under `confirm.<key>`: `title`, `text`, `yes` and perhaps `no`.
@@ -29,12 +30,12 @@ export async function announce(work: Promise<unknown>, success: string) {
   try {
     const { warnings = [] }: { warnings?: Warning[] } = Object(await work)
     const content = h('div', [success, ...warnings.map((cause) => h(ReasonText, { cause }))])
-    if (warnings.length > 0) message.warning({ message: content, duration: 0, showClose: true })
+    if (warnings.length > 0) message.warning({ message: content, duration: 0, ...TOAST })
     else message.success(success)
     return true
   } catch (error) {
     const content = h('div', h(ReasonText, { cause: error as Problem }))
-    message.error({ message: content, duration: FAILURE_SHOWN_MS, showClose: true })
+    message.error({ message: content, duration: FAILURE_SHOWN_MS, ...TOAST })
     return false
   }
 }

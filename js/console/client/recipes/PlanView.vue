@@ -2,28 +2,22 @@
 import type { Change, Plan } from '../../api'
 import NoteBox from '../common/NoteBox.vue'
 import PageSection from '../common/PageSection.vue'
-import { describeMatch, MODE_FIELDS, nameScene } from '../scenes/audience'
+import { labelSetting, spellSetting } from '../common/settings'
+import { describeMatch, nameScene } from '../scenes/audience'
 import { useOverview } from '../server/overview'
 import { formatList, t } from '../text'
 
 defineProps<{ plan: Plan }>()
 
-const { scenes } = useOverview()
+const { overview, scenes } = useOverview()
 
 function subjectOf(change: Change) {
   return t(`recipes.on.${change.on}`, { name: change.on === 'scene' ? describeMatch(change.match) : change.name })
 }
 
-function labelOf({ on, field }: Change) {
-  return t(on === 'machine' ? `fields.${field}.label` : `settings.${field}`)
-}
-
-function spell({ field }: Change, value: unknown) {
-  if (value === undefined) return t('recipes.unset')
-  if (typeof value === 'boolean') return t(value ? 'on' : 'off')
-  if (Array.isArray(value)) return formatList(value.map((item) => field === 'mounts' ? item.source : item))
-  return MODE_FIELDS.some((mode) => mode === field) ? t(`modes.${value}`) : String(value)
-}
+const kindsOf = ({ on }: Change) => on === 'machine' ? overview.value.kinds : []
+const labelOf = (change: Change) => labelSetting(change.field, kindsOf(change))
+const spell = (change: Change, value: unknown) => spellSetting(change.field, value, kindsOf(change))
 </script>
 
 <template>

@@ -15,7 +15,7 @@ import RecipeForm from './RecipeForm.vue'
 const props = defineProps<{ recipe: RecipeRow }>()
 const emit = defineEmits<{ close: [] }>()
 
-const { machines, overview } = useOverview()
+const { machines, overview, refreshOverview } = useOverview()
 const { name, kinds, asks } = props.recipe
 const [suggested] = kinds.flatMap((kind) => machines.value.filter((machine) => machine.kind === kind))
 const namesFirstApprover = asks.includes('owner') && overview.value.notices.some(({ kind }) => kind === 'no-approver')
@@ -39,7 +39,7 @@ async function apply({ changes, revision }: Plan, click: MouseEvent) {
   // This button takes the place of the one that previews, so a double click would skip the reading.
   if (click.detail > 1) return
   const input = { choices: choices.value, shown: changes, revision }
-  if (await task.run((options) => call('applyRecipe', input, options))) {
+  if (await task.run((options) => call('applyRecipe', input, options).then(refreshOverview))) {
     message.success(t('recipes.applied'))
     emit('close')
   } else if (['console.plan-changed', 'revision.stale'].includes(task.problem?.reason ?? '')) {

@@ -40,7 +40,7 @@ function toDraft(scene?: Scene) {
   }
 }
 
-const { scenes } = useOverview()
+const { refreshOverview, scenes } = useOverview()
 const live = () => scenes.value.find(({ id }) => id === props.scene?.id)
 const draft = reactive(toDraft(live()))
 const revision = useRevision(live, draft, toDraft)
@@ -104,6 +104,7 @@ function save() {
   return task.run(async () => {
     if (!await isWanted()) return
     await call('saveScene', request.value)
+    await refreshOverview()
     message.success(t('scenes.saved'))
     emit('close')
   })

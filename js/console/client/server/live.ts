@@ -13,12 +13,9 @@ export function useLive<T>(parts: Part[], fetch: () => Promise<T>) {
   const data = shallowRef<T>()
   const problem = shallowRef<Problem>()
   let isStale = false
-  let isFetching = false
+  let fetching: Promise<void> | undefined
 
-  async function refresh() {
-    isStale = true
-    if (isFetching) return
-    isFetching = true
+  async function fetchWhileStale() {
     while (isStale) {
       isStale = false
       try {
@@ -28,7 +25,13 @@ export function useLive<T>(parts: Part[], fetch: () => Promise<T>) {
         problem.value = error as Problem
       }
     }
-    isFetching = false
+    fetching = undefined
+  }
+
+  /** Resolves once `data` is at least as new as this call. */
+  function refresh() {
+    isStale = true
+    return fetching ??= fetchWhileStale()
   }
 
   watch(parts.map((part) => () => revisions[part]), refresh, { immediate: true })

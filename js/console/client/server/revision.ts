@@ -37,7 +37,9 @@ export function useRevision<Item extends { revision?: string }>(
     isGone: computed(() => Boolean(base.value && !live())),
     isDirty: computed(() => Object.entries(toDraft(base.value)).some(([field, value]) => !isSame(draft[field], value))),
     /** For a save. What has been deleted is added again. */
-    options: computed(() => (base.value && live() ? { create: false, revision: base.value.revision } : { create: true })),
+    options: computed(() => (
+      base.value && live() ? { create: false, revision: base.value.revision } : { create: true }
+    )),
     /** Puts the others' changes in the form, except where it has its own. */
     catchUp() {
       for (const { field, to, isContested } of differences.value) if (!isContested) draft[field] = to

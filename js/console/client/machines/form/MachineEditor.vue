@@ -9,6 +9,7 @@ import KindIcon from '../../common/KindIcon.vue'
 import SideDrawer from '../../common/SideDrawer.vue'
 import StepList from '../../common/StepList.vue'
 import { call } from '../../server/call'
+import { useOverview } from '../../server/overview'
 import { useRevision } from '../../server/revision'
 import { useTask } from '../../server/task'
 import { t } from '../../text'
@@ -21,6 +22,7 @@ import { spellEntry, wordingOf } from './wording'
 const props = defineProps<{ kind: KindRow, machine?: MachineRow, isGone?: boolean }>()
 const emit = defineEmits<{ close: [], saved: [name: string] }>()
 
+const { refreshOverview } = useOverview()
 const draft = reactive(toDraft(props.kind, props.machine?.config))
 const revision = useRevision(
   () => props.isGone ? undefined : props.machine,
@@ -37,6 +39,7 @@ const request = computed(() => (
 ))
 const spelled = computed(() => JSON.stringify(request.value))
 const wasRefused = computed(() => revision.isStale && task.problem?.field === 'revision')
+const hasOutcome = computed(() => !wasRefused.value && (task.steps.length > 0 || task.problem || result.value))
 const faultyField = computed(() => {
   const name = task.problem?.field?.split('.')[0]
   return name && name in draft ? name : undefined
@@ -66,6 +69,7 @@ async function save() {
   result.value = undefined
   await task.run(async (options) => {
     const { name } = await call('save', request.value, options)
+    await refreshOverview()
     message.success(t('machines.saved', { name }))
     emit('saved', name)
   })
@@ -106,7 +110,7 @@ function acceptHostKey(hostKey: string) {
       :disabled="task.isRunning"
       @edit="(name, entry) => draft[name] = entry"
     />
-    <div v-if="!wasRefused && (task.steps.length > 0 || task.problem || result)" ref="outcome" class="env-stack outcome">
+    <div v-if="hasOutcome" ref="outcome" class="env-stack outcome">
       <StepList :task="task">
         <AcceptHostKey :problem="task.problem" :pinned="String(draft.hostKey)" @accept="acceptHostKey" />
       </StepList>

@@ -8,9 +8,9 @@ export interface Mount { source: string, target: string, writable?: boolean }
 export type Entry = string | boolean | Variable[] | Mount[]
 export type Draft = Record<string, Entry>
 
-const MINUTE_MS = 60_000
+export const MINUTE_MS = 60_000
 
-const fieldsOf = ({ basic, advanced }: KindRow) => [...basic, ...advanced]
+export const fieldsOf = ({ basic, advanced }: KindRow) => [...basic, ...advanced]
 
 function toEntry({ type, initial }: Field, value: unknown): Entry {
   if (type === 'env') return Object.entries(value ?? {}).map(([name, value]) => ({ name, value }))
