@@ -7,7 +7,7 @@
 const { Time } = require('koishi')
 const { groundsOf } = require('../policy/refusals')
 const { clipLine } = require('../text/bounds')
-const { hasChanges } = require('../undo/counts')
+const { fewPathsOf, hasChanges } = require('../undo/counts')
 const { showBytes, showCounts } = require('./change-notice')
 const { translator, visible } = require('./text')
 
@@ -27,22 +27,24 @@ const quote = (text) => visible(clipLine(text, MAX_PATH_CHARS))
  */
 const idIn = (word) => word?.normalize('NFKC').toLowerCase().replace(/[[\]【】。.,]/g, '') || undefined
 
-/** @type {(t: Translate, held: Held) => string} */
-function showSet(t, { set, entry }) {
+/** @type {(t: Translate, held: Held, namesFiles?: boolean) => string} */
+function showSet(t, { set, entry }, namesFiles = true) {
+  const counts = showCounts(t, set)
+  const paths = namesFiles ? fewPathsOf(set).map(quote).join(t('counts.separator')) : ''
   return t(entry?.undoes ? 'set-of-undo' : 'set', {
     id: set.id,
     time: Time.template('MM-dd hh:mm', new Date(entry?.time ?? set.time)),
     owner: entry ? visible(entry.owner.name) : t('unknown-owner'),
-    counts: showCounts(t, set),
+    counts: paths ? t('counts.named', { counts, paths }) : counts,
     undoes: entry?.undoes,
   })
 }
 
-/** @type {(t: Translate, held: Held) => string} */
-function showListed(t, held) {
+/** @type {(t: Translate, held: Held, namesFiles: boolean) => string} */
+function showListed(t, held, namesFiles) {
   const { undone, lost, heldBytes } = held.set
   return [
-    showSet(t, held),
+    showSet(t, held, namesFiles),
     ...undone === 'none' ? [] : [t(`undone.${undone}`)],
     ...lost ? [t('lost-count', { count: lost })] : [],
     ...heldBytes ? [t('holds', { size: showBytes(heldBytes) })] : [],
@@ -88,8 +90,8 @@ function showUndone(t, { held, result: { restored, left, leftPaths, changes }, s
 }
 
 /** @type {(t: Translate, change: Change) => string} */
-function showChange(t, { path, change, from, lost }) {
-  const name = from === undefined ? quote(path) : `${quote(from)} → ${quote(path)}`
+function showChange(t, { path, change, from, type, lost }) {
+  const name = `${from === undefined ? '' : `${quote(from)} → `}${quote(path)}${type === 'directory' ? '/' : ''}`
   return t('path', { path: name, remark: t(`kinds.${change}`) }) + (lost ? ` · ${t(`causes.${lost}`)}` : '')
 }
 
@@ -136,7 +138,7 @@ async function onSet(invocation, tool, id, work) {
 
 /**
  * @param {Invocation} invocation
- * @param {boolean} all Of every conversation, on the machines that they share.
+ * @param {boolean} all Of every conversation, on the machines that they share. No file is named then.
  */
 async function listSets(invocation, all) {
   const { conversations, explanation, machines, session, undo } = invocation
@@ -149,7 +151,7 @@ async function listSets(invocation, all) {
     const request = { tool: 'machine.changes', detail: '', conversationId, machine }
     return underPolicy(invocation, request, async (operations) => {
       const held = await operations.list({ all })
-      const lines = held.slice(0, MAX_SETS_SHOWN).map((each) => showListed(t, each))
+      const lines = held.slice(0, MAX_SETS_SHOWN).map((each) => showListed(t, each, !all))
       return held.length ? [t('sets', { machine, shown: lines.length, total: held.length }), ...lines] : []
     }).catch((error) => [t('unavailable', { machine, message: quote(error.message) })])
   }))

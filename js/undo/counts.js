@@ -3,6 +3,7 @@
 const KINDS = /** @type {const} */ (['added', 'changed', 'moved', 'removed'])
 /** Less space than this is not what anyone deletes to make room. */
 const NOTABLE_BYTES = 1024 * 1024
+const FEW_FILES = 3
 const MANY_FILES = 20
 const MANY_BYTES = 50 * 1024 * 1024
 
@@ -25,6 +26,12 @@ function countsOf(changes) {
   return KINDS.filter((kind) => changes[kind]).map((kind) => [kind, changes[kind]])
 }
 
+/**
+ * All the files of a small set. Counts alone do not tell a person's work from an index that `git status` refreshed.
+ * @param {Changes} changes
+ */
+const fewPathsOf = (changes) => (countOf(changes) <= FEW_FILES ? changes.paths.slice(0, FEW_FILES) : [])
+
 /** @param {Changes} changes */
 const holdsSpace = ({ deletedBytes }) => deletedBytes >= NOTABLE_BYTES
 
@@ -34,4 +41,4 @@ const holdsSpace = ({ deletedBytes }) => deletedBytes >= NOTABLE_BYTES
  */
 const isHeavy = ({ removed, changed, heldBytes }) => removed + changed >= MANY_FILES || heldBytes >= MANY_BYTES
 
-module.exports = { countOf, countsOf, hasChanges, holdsSpace, isHeavy }
+module.exports = { countOf, countsOf, fewPathsOf, hasChanges, holdsSpace, isHeavy }

@@ -8,7 +8,7 @@ const { uidOf } = require('../policy/people')
 const { undoOf } = require('../service/machine-config')
 const { choose } = require('./choose')
 const { hasChanges } = require('./counts')
-const { placesOf, readChanges } = require('./paths')
+const { placesOf, readChanges, searchChanges } = require('./paths')
 
 /** What was lost matters most, and a long list is cut at its end. */
 const LISTING_ORDER = ['removed', 'changed', 'moved', 'added']
@@ -68,14 +68,15 @@ class Operations {
 
   /**
    * @param {string} id
-   * @param {string[]} [paths]
-   * @returns {Promise<Miss | Awaited<ReturnType<typeof readChanges>>>}
+   * @param {string[]} [paths] If the set has nothing there, they are taken for names or patterns.
+   * @returns {Promise<Miss | Omit<Awaited<ReturnType<typeof readChanges>>, 'all'>>}
    */
   async show(id, paths) {
     if (!await this.#hasTarget()) return { miss: 'unknown', id }
     try {
       return await this.#permit.inspect(`list ${id}`, async (machine, { signal }) => {
-        const { changes, ...found } = await readChanges(machine, id, paths, signal)
+        const { all, ...found } = await readChanges(machine, id, paths, signal)
+        const changes = paths && !found.changes.length ? searchChanges(all, paths) : found.changes
         return { ...found, changes: LISTING_ORDER.flatMap((kind) => changes.filter(({ change }) => change === kind)) }
       })
     } catch (error) {

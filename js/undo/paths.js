@@ -7,6 +7,8 @@ const { childPath } = require('../text/names')
 /** A question names at most this many places in the workspace, and as many outside it. */
 const MAX_ASKED_PATHS = 8
 const MAX_ASKED_DEPTH = 32
+/** Each is tried on every path of a set. */
+const MAX_PATTERNS = 8
 
 /** @param {Change} change */
 const endsOf = ({ path, from }) => (from === undefined ? [path] : [from, path])
@@ -47,10 +49,41 @@ function withinAny({ os, root }, folders) {
 async function readChanges(machine, id, paths, signal) {
   const { changes, total } = await machine.changesIn(id, { limit: MAX_PAGE_ITEMS, signal })
   const isWhole = changes.length >= total
-  if (!paths) return { changes, isWhole, total }
+  if (!paths) return { all: changes, changes, isWhole, total }
   const resolved = await Promise.all(paths.map((path) => resolveEntry(machine, path)))
   const isWanted = withinAny(machine, resolved.map(({ path }) => path))
-  return { changes: changes.filter((change) => endsOf(change).some(isWanted)), isWhole, total }
+  return { all: changes, changes: changes.filter((change) => endsOf(change).some(isWanted)), isWhole, total }
+}
+
+/**
+ * The changes whose paths end as one of `patterns` does, in any case. In those, `*` stands for any text.
+ * @param {Change[]} changes
+ * @param {string[]} patterns
+ */
+function searchChanges(changes, patterns) {
+  const wanted = patterns.slice(0, MAX_PATTERNS).map((pattern) => (
+    `/${pattern.toLowerCase().replace(/^\.?\//, '')}`.split(/\*+/)
+  ))
+  return changes.filter((change) => endsOf(change).some((path) => {
+    const text = `/${path.toLowerCase()}`
+    return wanted.some((pieces) => endsWithPieces(text, pieces))
+  }))
+}
+
+/**
+ * Whether `text` has the pieces in order, and ends with the last.
+ * @param {string} text
+ * @param {string[]} pieces
+ */
+function endsWithPieces(text, pieces) {
+  const last = pieces[pieces.length - 1]
+  let position = 0
+  for (let index = 0; index < pieces.length - 1; index++) {
+    const found = text.indexOf(pieces[index], position)
+    if (found < 0) return false
+    position = found + pieces[index].length
+  }
+  return text.endsWith(last) && position <= text.length - last.length
 }
 
 /**
@@ -71,4 +104,4 @@ function placesOf({ root }, { changes, isWhole }) {
   return [...places, ...paths.filter(isAbsolute).slice(0, MAX_ASKED_PATHS)]
 }
 
-module.exports = { placesOf, readChanges }
+module.exports = { placesOf, readChanges, searchChanges }

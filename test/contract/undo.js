@@ -122,6 +122,22 @@ function limiting(fixture) {
     assert.deepEqual([await readText(machine, 'free'), await namesIn(machine, 'made')], ['old', ['later']])
   })
 
+  test('a file with later work comes back once that is moved aside, but only if it is named', async () => {
+    const machine = await fixture.fresh()
+    await writeAll(machine, { 'notes/a': 'old', 'notes/b': 'old' })
+    const record = newRecord()
+    await machine.write('notes/a', 'first', { record })
+    await recorded(machine, 'echo turn > notes/a; echo turn > notes/b; echo turn > notes/new', record)
+    await writeAll(machine, { 'notes/a': 'later' })
+    assert.deepEqual(causesOf(await machine.undo(record.id, { paths: ['notes/a'] })), { 'notes/a': 'changed' })
+    await sh(machine, 'mv notes/a mine; rm notes/b notes/new')
+    const left = { 'notes/a': 'changed', 'notes/b': 'changed' }
+    assert.deepEqual(causesOf(await machine.undo(record.id, { paths: ['notes'] })), left)
+    const result = await machine.undo(record.id, { paths: ['notes/a', 'notes/new'] })
+    assert.deepEqual([result.restoredPaths, result.left, await namesIn(machine, 'notes')], [['notes/a'], 0, ['a']])
+    assert.deepEqual([await readText(machine, 'notes/a'), await readText(machine, 'mine')], ['old', 'later'])
+  })
+
   test('undo can be limited to some paths, and finished later', async () => {
     const machine = await fixture.fresh()
     await writeAll(machine, { 'jan/1': '1', 'jan/2': '2', 'january': 'j', 'feb/1': '3', 'old': 'o' })

@@ -60,7 +60,7 @@ test('a turn can undo its own work, is told that it was that, and goes on in a n
   world.put('a')
   await mei.call(...remove('a'))
   const [, undone] = await mei.run(write('mistake'), undo(), write('right'))
-  assert.match(undone, /this turn's own work\. If the user means the turn before, undo \w+ \(1 removed;/)
+  assert.match(undone, /this turn's own work\. If the user means the turn before, undo \w+ \(1 removed: a;/)
   assert.deepEqual(world.names(), ['right'])
   await mei.say('machine.undo')
   assert.deepEqual(world.names(), [])
@@ -76,8 +76,33 @@ test('undo takes paths, leaves later work and says why, and lists what a set hol
   assert.equal(listing, `Change set ${id}:\nremoved a\nremoved b\nchanged c\nmoved d -> e`)
   assert.equal(await mei.call(...undo({ action: 'list', id, paths: ['d'] })), `Change set ${id}:\nmoved d -> e`)
   fs.writeFileSync(path.join(world.workspace, 'c'), 'by hand')
-  assert.match(await mei.call(...undo()), /\n1 NOT put back, and left as it is:\n- c: changed or removed again since\n/)
+  assert.match(await mei.call(...undo()), /\n1 NOT put back, and left as it is:\n- c: changed .* then\n.* move .* aside/)
   assert.deepEqual([world.names(), world.read('c')], [['a', 'b', 'c', 'd'], 'by hand'])
+  await mei.run(['machine_move', { from: 'c', to: 'mine' }], undo({ id, paths: 'c' }))
+  assert.deepEqual([world.read('c'), world.read('mine')], ['c', 'by hand'])
+})
+
+test('a file is found in a large set by its name or a pattern, and undo itself guesses nothing', async () => {
+  const mei = await world.newUser(2)
+  world.put(...photos('inbox', 12))
+  const id = idIn(await mei.call(...exec('rm -r inbox')))
+  const found = async (paths) => (await mei.call(...undo({ action: 'list', id, paths }))).split('\n').slice(1)
+  assert.match(await mei.call(...undo({ paths: 'IMG_1.jpg' })), /^Nothing was done: .*IMG_1\.jpg.* use action list/)
+  assert.deepEqual(world.names(), [])
+  assert.deepEqual(await found('img_1.JPG'), ['removed inbox/IMG_1.jpg'])
+  assert.deepEqual((await found('./inbox/*_1*1.jpg')).sort(), ['removed inbox/IMG_11.jpg'])
+  assert.deepEqual(await found('G_1.jpg'), [])
+  assert.match(await mei.say(`machine.changes ${id}`), /^- inbox\/: removed$/m)
+})
+
+test('a small set is named by its files, so that the wrong undo is not taken for the right one', async () => {
+  const mei = await world.newUser(4)
+  world.put('work', 'index')
+  await mei.call(...remove('work'))
+  await mei.call(...exec('echo refreshed > index'))
+  assert.match(await mei.say('machine.changes'), /: 1 changed \(index\).*\n.*: 1 removed \(work\)/)
+  assert.doesNotMatch(await mei.say('machine.changes all'), /\((index|work)\)/)
+  assert.match(await mei.call(...undo()), /^Undo of \w+ \(1 changed: index;/)
 })
 
 test('whoever deletes to make room is told that it is held, and after a release no older turn is undone', async () => {
@@ -85,7 +110,7 @@ test('whoever deletes to make room is told that it is held, and after a release 
   await mei.call(...write('older'))
   fs.writeFileSync(path.join(world.workspace, 'film'), Buffer.alloc(3 * 2 ** 20))
   assert.match(await mei.call(...remove('film')), /3\.0 MB of deleted files is still held for undo.* action release/)
-  assert.match(await mei.call(...undo({ action: 'release' })), /^Released \w+ \(1 removed;.* freed 3\.0 MB/)
+  assert.match(await mei.call(...undo({ action: 'release' })), /^Released \w+ \(1 removed: film;.* freed 3\.0 MB/)
   assert.match(await mei.call(...undo()), /^Nothing was done\. The change set \w+ is no longer held/)
   assert.match(await mei.say('machine.release'), /is no longer held/)
   assert.deepEqual(world.names(), ['older'])
@@ -95,6 +120,7 @@ test('a result names what cannot be undone', async () => {
   const mei = await world.newUser(2)
   fs.writeFileSync(path.join(world.workspace, 'db'), Buffer.alloc(3 * 2 ** 20))
   assert.match(await mei.call(...exec('echo x >> db')), /\nFiles: 1 changed \(change set \w+\)\. 1 CANNOT be undone: db \(a large/)
+  assert.match(await mei.call(...undo()), /: nothing put back\.\n.*\n- db: a large file, changed in place$/)
 })
 
 test('editing one file many times does not alarm the chat', async () => {
@@ -155,7 +181,7 @@ test('a saved attachment is undone too, and so is a turn from before a restart',
   await mei.turn([['machine_save_attachment', {}]], '<file src="data:text/plain;base64,aGk=" title="a.txt"/>')
   assert.deepEqual(world.names(), ['a.txt'])
   await world.host.restart()
-  assert.match(await mei.say('machine.undo'), new RegExp(`, ${mei.name}: 1 added\n.* put back: 1\\.\nTo take the undo`))
+  assert.match(await mei.say('machine.undo'), new RegExp(`, ${mei.name}: 1 added .*\n.* put back: 1\\.\nTo take`))
   assert.deepEqual(world.names(), [])
 })
 
@@ -187,7 +213,7 @@ test('the chat commands speak the user\'s language, and keep a file\'s name as t
   const mei = await world.newUser(2, { locales: ['zh-CN'] })
   assert.equal(await mei.say('machine.undo'), '本会话没有改动记录。')
   await mei.call(...write('<at type="all"/>\n'))
-  const [, id] = /\n\[(\w+)] .*：新增 1 个\n/.exec(await mei.say('machine.changes'))
+  const [, id] = /\n\[(\w+)] .*：新增 1 个（<at type="all"\/>⟨U\+000A⟩）\n/.exec(await mei.say('machine.changes'))
   assert.match(await mei.say(`machine.changes ${id}`), /- <at type="all"\/>⟨U\+000A⟩：新增/)
   assert.match(await mei.say('machine.undo nosuch'), /没有编号为 nosuch 的改动记录/)
   assert.match(await mei.say('machine.undo ../x'), /没有编号为 \/x 的改动记录/)

@@ -73,7 +73,10 @@ export interface PageOptions {
 }
 
 export interface UndoOptions extends FileOptions {
-  /** Only these. A folder covers what is below it, and a move is covered by either of its ends. */
+  /**
+   * Only these. A folder covers what is below it, and a move is covered by either of its ends. An overwritten file that
+   * is named here also comes back if its name has since become free.
+   */
   paths?: string[]
   /** Keeps what the undo takes away, so that it can be undone in turn. Its `id` must be new. */
   record?: Omit<Recording, 'required'>

@@ -13,12 +13,12 @@ const MAX_LOST_SHOWN = 3
 const CAUSES = {
   'too-large': 'too large to keep for undo; an operator can raise undoMaxMb',
   'disk-full': 'it could not be kept for undo, as the disk is nearly full',
-  'overwritten': 'a large file, changed in place; copy such a file first',
+  'overwritten': 'a large file, changed in place',
   'no-baseline': 'changed before the workspace had been indexed',
   'unreadable': 'it is protected or unreadable, so it could not be kept for undo',
   'special': 'a pipe, socket or device',
   'no-store': 'undo cannot store anything on this machine',
-  'changed': 'changed or removed again since',
+  'changed': 'changed or removed since then',
   'occupied': 'something else has its old name now',
   'not-empty': 'the folder holds later work',
   'missing': 'its old content is no longer held',
@@ -29,6 +29,7 @@ const OVERLAPPED = 'Another turn or job was at work meanwhile, so some of these 
   + 'to undo only yours, give paths.'
 const UNFINISHED = 'Not all of the workspace was being watched, so other changes may have been made, '
   + 'and those cannot be undone.'
+const COPY_FIRST = 'Copy a large file before you change it in place.'
 const LINKED = 'Large files had a second hard link while this ran, so that they could be restored. '
   + 'If a program refused one for that, force it, as with gzip -f.'
 
@@ -62,6 +63,7 @@ function showChanges(changes, exitCode) {
   const sentences = [
     hasChanges(changes) && `Files: ${showCounts(changes)} (change set ${id}).`,
     lost && showLost(changes),
+    changes.lostPaths.some(({ cause }) => cause === 'overwritten') && COPY_FIRST,
     hasChanges(changes) && overlapped && OVERLAPPED,
     unfinished && UNFINISHED,
     holdsSpace(changes) && showHeld(changes),

@@ -1,7 +1,8 @@
 const { z } = require('zod')
+const { isEnvironmentError } = require('../../errors')
 const { counted, showSize } = require('../../text/amounts')
 const { MAX_PAGE_BYTES, clipLine, firstLines } = require('../../text/bounds')
-const { hasChanges, holdsSpace } = require('../../undo/counts')
+const { fewPathsOf, hasChanges, holdsSpace } = require('../../undo/counts')
 const parameters = require('../parameters')
 const { CAUSES, showCounts, showHeld, showName } = require('./changes')
 
@@ -15,6 +16,9 @@ const MAX_PATHS_BYTES = MAX_PAGE_BYTES / 2
 const MAX_MESSAGE_CHARS = 200
 const MINUTE_MS = 60_000
 const NO_CHANGES = 'This conversation has no recorded changes here.'
+const FIND_PATHS = 'Undo takes exact paths. To find them, use action list with an id, and names or * patterns as paths.'
+const MOVE_ASIDE = 'If the turn overwrote or removed such a file and the user wants the old one even so, move the '
+  + 'present one aside, then undo with this id and its path.'
 
 /** @param {number} time */
 function showAge(time) {
@@ -27,7 +31,7 @@ function showAge(time) {
 function showSet({ set, entry }) {
   const facts = [
     entry?.undoes && `the undo of ${entry.undoes}`,
-    showCounts(set),
+    [showCounts(set), fewPathsOf(set).map(showName).join(', ')].filter(Boolean).join(': '),
     `${showAge(entry?.time ?? set.time)}, asked by ${entry ? JSON.stringify(entry.owner.name) : 'someone unknown'}`,
   ]
   return `${set.id} (${facts.filter(Boolean).join('; ')})`
@@ -78,15 +82,17 @@ function showLeft({ left, leftPaths }) {
   })
   const lines = firstLines(all, MAX_PATHS_BYTES)
   const more = left > lines.length ? [`- and ${left - lines.length} more`] : []
-  return [`${left} NOT put back, and left as ${left === 1 ? 'it is' : 'they are'}:`, ...lines, ...more]
+  const remedy = leftPaths.some(({ cause }) => cause === 'changed' || cause === 'occupied') ? [MOVE_ASIDE] : []
+  return [`${left} NOT put back, and left as ${left === 1 ? 'it is' : 'they are'}:`, ...lines, ...more, ...remedy]
 }
 
 /** @param {Undone} undone */
 function showUndone({ held, result, other, siblings, runningJobs }) {
   const { restored, unchanged, left, changes } = result
   const already = unchanged ? `, and ${unchanged} already as before` : ''
+  const amount = restored ? counted(restored, 'file or folder', 'files and folders') : 'nothing'
   return [
-    `Undo of ${showSet(held)}: ${counted(restored, 'file or folder', 'files and folders')} put back${already}.`,
+    `Undo of ${showSet(held)}: ${amount} put back${already}.`,
     ...left ? showLeft(result) : [],
     ...other ? [`That was this turn's own work. If the user means the turn before, undo ${showSet(other)} too.`] : [],
     ...siblings.map(({ id, machine }) => `The same turn also changed ${machine}: undo ${id} for that.`),
@@ -117,9 +123,23 @@ async function listChanges(operations, id, paths) {
   return [
     `Change set ${id}${lines.length ? ':' : ' has none of those paths.'}`,
     ...lines,
-    ...more ? [`${more} more are left out: narrow it with paths.`] : [],
+    ...more ? [`${more} more are left out: narrow it with paths, which may be * patterns.`] : [],
     ...found.isWhole ? [] : ['The set is too large to list, and only its start was looked at. Undo covers all of it.'],
   ].join('\n')
+}
+
+/**
+ * @param {Operations} operations
+ * @param {Parameters<Operations['undo']>[0]} wanted
+ */
+async function undoSet(operations, wanted) {
+  try {
+    const outcome = await operations.undo(wanted)
+    return 'miss' in outcome ? showMiss(outcome) : showUndone(outcome)
+  } catch (error) {
+    if (!isEnvironmentError(error) || error.reason !== 'undo.no-such-path') throw error
+    return `Nothing was done: ${clipLine(error.message, MAX_MESSAGE_CHARS * 2)}. ${FIND_PATHS}`
+  }
 }
 
 /**
@@ -159,10 +179,7 @@ module.exports = parameters.defineTool({
   async run({ id, paths, action = 'undo', machine }, { permit, session, undo }) {
     const operations = undo.operations(permit, session)
     const wanted = { id, isMachineNamed: Boolean(machine) }
-    if (action === 'undo') {
-      const outcome = await operations.undo({ ...wanted, paths })
-      return 'miss' in outcome ? showMiss(outcome) : showUndone(outcome)
-    }
+    if (action === 'undo') return undoSet(operations, { ...wanted, paths })
     if (action === 'list' && id) return listChanges(operations, id, paths)
     if (paths) return `Wrong arguments. paths: ${action === 'list' ? 'Needs an id' : 'A set is released whole'}.`
     if (action === 'list') {

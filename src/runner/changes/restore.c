@@ -156,6 +156,16 @@ static bool is_left_writable(const struct undo *undo, const char *path, struct f
   return undo->is_repeat && is_folder(&folder) && !undo_compare(undo, path, &folder);
 }
 
+/* Whoever has moved later work aside, and then names the file, wants its old contents there. */
+static bool is_asked_into_vacancy(const struct undo *undo, const struct task *task) {
+  const struct change *change = task->change;
+  const struct history *history = &undo->set.histories[undo->set.links[task->index].history];
+  return task->kind == CHANGE_CHANGED && change->held.file &&
+         undo_progress(undo, task->index)->is_named &&
+         state_exists(&change_set_at(&undo->set, history->first)->before) &&
+         !undo_compare(undo, change->path, &(struct file_state){0});
+}
+
 /* Whether a removed entry's name is free shows only when its turn comes. */
 static void check(struct step *step, struct task *task) {
   struct undo *undo = step->undo;
@@ -170,6 +180,11 @@ static void check(struct step *step, struct task *task) {
   int problem = is_removal ? 0 : undo_compare(undo, change->path, &change->after);
   if (problem && undo_is_done(undo, task->index, false)) return;
   if (problem && is_left_writable(undo, change->path, change->after)) problem = 0;
+  if (problem && is_asked_into_vacancy(undo, task)) {
+    state_fini(&task->change->after);
+    task->kind = CHANGE_REMOVED;
+    problem = 0;
+  }
   if (problem)
     undo_conclude(undo, task->index, problem);
   else if (change->loss)

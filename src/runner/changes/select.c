@@ -66,6 +66,7 @@ static void select_wanted(struct undo *undo, const struct path_map *wanted) {
     bool is_origin = change->from && is_wanted(wanted, change->from);
     if (is_wanted(wanted, change->path) || is_origin)
       undo_progress(undo, i)->outcome = OUTCOME_OPEN;
+    if (path_map_get(wanted, change->path)) undo_progress(undo, i)->is_named = true;
   }
   select_removed_parents(undo);
 }
@@ -97,8 +98,8 @@ bool undo_select(struct undo *undo) {
     return error_set(&undo->request->error, FAIL_INVALID, "paths: not a list of texts");
   undo->is_limited = paths && paths->child;
   for (size_t i = 0; i < undo->set.history_count; i++)
-    undo->progress[i] =
-        (struct progress){undo->is_limited ? OUTCOME_UNSELECTED : OUTCOME_OPEN, NO_INDEX};
+    undo->progress[i] = (struct progress){
+        .outcome = undo->is_limited ? OUTCOME_UNSELECTED : OUTCOME_OPEN, .done_from = NO_INDEX};
   return !undo->is_limited || select_paths(undo, paths);
 }
 

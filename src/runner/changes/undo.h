@@ -23,6 +23,7 @@ enum verdict { VERDICT_FREE, VERDICT_OUTSIDE, VERDICT_AUTORUN, VERDICT_PROTECTED
 struct progress {
   enum outcome outcome;
   uint32_t done_from; /* its changes from this step on have been undone already */
+  bool is_named;      /* by its own path, and not by a folder above it */
 };
 
 /* Chains the changes that found something at one path. */
