@@ -96,6 +96,15 @@ for (const signal of [undefined, 'SIGKILL']) {
   })
 }
 
+test('a job is saved before its start is answered, so that a kill does not end its recording', async (t) => {
+  const place = await startPlace(t, { files: FILES })
+  const job = await place.startJob(`${place.pause('go')}; rm a`)
+  await place.stop('SIGKILL')
+  const notes = place.baselineFiles().find(({ name }) => name.endsWith('/recordings'))
+  place.resume('go')
+  assert.equal(JSON.parse(fs.readFileSync(notes.name, 'utf8')).activities[0].job, job.id)
+})
+
 test('a job that ends while no runner is there gets its changes, and not what was written after it', async (t) => {
   const place = await startPlace(t, { files: FILES })
   const job = await place.startJob(`${place.pause('go')}; echo job > a`)

@@ -243,6 +243,18 @@ static void split_activity(struct activity *old, struct request *request, const 
   end_and_report(old, request);
 }
 
+/* Until then, a later runner would take the job for a command that died with this one. Its activity
+ * may end and go meanwhile, so it is looked for each time. */
+static void await_job_saved(struct recorder *recorder, struct request *request, const char *id) {
+  uint64_t due_ms = clock_now_ms() + BEGIN_WAIT_MS;
+  for (const struct activity *activity; (activity = find_job(recorder, request, id, false));) {
+    if (activity->is_saved_as_job || activity->is_unfinished || !activity->has_started ||
+        request_is_cancelled(request) || clock_now_ms() >= due_ms)
+      return;
+    condition_wait_for(recorder->progress, recorder->baselines->mutex, CANCEL_POLL_MS);
+  }
+}
+
 void activity_give_to_job(struct activity *activity, struct request *request, const char *id,
                           bool reports) {
   if (!activity) return;
@@ -254,6 +266,7 @@ void activity_give_to_job(struct activity *activity, struct request *request, co
     set_job(activity, id, activity->expires_ms);
     recorder_request(recorder);
     disown(activity);
+    await_job_saved(recorder, request, id);
   }
   unlock(recorder);
 }

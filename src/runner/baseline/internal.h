@@ -19,13 +19,14 @@ struct activity {
   enum tool_reach reach;
   cJSON *paths; /* a tool's, as its request spells them */
 
-  char *job;           /* its id */
-  uint64_t expires_ms; /* by the wall clock, if it is a job's */
-  uint64_t until_ms;   /* what is written later is not its own */
-  cJSON *changes;      /* the sum of its steps, or NULL */
-  bool is_owned;       /* a caller waits for it, and will free it */
-  bool has_started;    /* the tree is as it was at its start */
-  bool is_ready;       /* and contents are kept */
+  char *job;            /* its id */
+  uint64_t expires_ms;  /* by the wall clock, if it is a job's */
+  uint64_t until_ms;    /* what is written later is not its own */
+  cJSON *changes;       /* the sum of its steps, or NULL */
+  bool is_owned;        /* a caller waits for it, and will free it */
+  bool has_started;     /* the tree is as it was at its start */
+  bool is_ready;        /* and contents are kept */
+  bool is_saved_as_job; /* so a later runner goes on recording it */
   bool is_unfinished, wants_end, has_ended;
 };
 

@@ -29,6 +29,7 @@ struct part {
   struct activity *activity;
   char *job;
   bool is_running, is_ending, is_unfinished;
+  bool is_saved_as_job;
 };
 
 struct round {
@@ -109,9 +110,12 @@ static void take_parts(struct round *round, bool only_tools) {
   list_for_each (node, &recorder->activities) {
     struct activity *activity = activity_of(node);
     if (only_tools && activity->record) continue;
-    round->parts[round->count++] =
-        (struct part){activity, string_copy(activity->job), activity->has_started,
-                      activity->wants_end, activity->is_unfinished};
+    round->parts[round->count++] = (struct part){activity,
+                                                 string_copy(activity->job),
+                                                 activity->has_started,
+                                                 activity->wants_end,
+                                                 activity->is_unfinished,
+                                                 false};
   }
   mutex_unlock(round->mutex);
 }
@@ -240,12 +244,20 @@ static void save(struct round *round) {
   each_part(part, round) {
     if (part->activity && part->activity->record && part->activity->has_started && !part->is_ending)
       cJSON_AddItemToArray(activities, activity_export(part->activity));
+    part->is_saved_as_job = part->activity && part->activity->job;
   }
   bool have_activities_changed = round->recorder->have_activities_changed;
   round->recorder->have_activities_changed = false;
   mutex_unlock(round->mutex);
   baseline_save(round->baseline, activities, have_activities_changed || round->is_last);
   cJSON_Delete(activities);
+
+  mutex_lock(round->mutex);
+  each_part(part, round) {
+    if (part->is_saved_as_job) part->activity->is_saved_as_job = true;
+  }
+  condition_broadcast(round->recorder->progress);
+  mutex_unlock(round->mutex);
 }
 
 /* Returns whether a command or job goes on. */
