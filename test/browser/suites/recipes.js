@@ -87,7 +87,7 @@ module.exports = () => {
     await page.sees('都能修改或删除')
     await page.submit()
     await page.fill({ 群号: '42' })
-    await apply(page, `${dockerd.folder} → 无`, '3 → 1', '群 42')
+    await apply(page, `${dockerd.folder}:/shared (可写) → 无`, '3 → 1', '群 42')
 
     const member = stranger.in('42')
     assert.match(await member.call('machine_exec', { command: 'test -e /shared; echo status=$?' }), /status=1/)

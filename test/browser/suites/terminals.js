@@ -37,7 +37,10 @@ module.exports = () => {
     const typing = shell.type('it<Tab>', /ok> exit$/)
     await page.open('approvals')
     await page.sees(`In the terminal of job ${shell.id}`, tab)
-    assert.deepEqual(await tab.locator('article pre').allTextContents(), [SHELL, 'ok> ex', 'ex', 'it<Tab>'])
+    const shown = await tab.locator('article pre').allTextContents()
+    // Alice cannot approve, and her shell is still running.
+    assert.match(shown.pop(), /^mock:alice .*\n {2}ran commands, whose changes are not known$/)
+    assert.deepEqual(shown, [SHELL, 'ok> ex', 'ex', 'it<Tab>'])
     await page.press('Allow once', tab)
     await typing
 
