@@ -89,7 +89,10 @@ test('turning undo off removes the baseline', async (t) => {
 
 test('a command that removes the store loses what it changed, and later ones are covered again', async (t) => {
   const place = await startPlace(t, { files: { a: 'a', b: 'b' } })
-  assert.equal((await place.run('rm -r a ../bin/state/*/undo')).lost, 1)
+  // A time that is not past yet has b compared with its copy, however slow this machine is.
+  fs.utimesSync(`${place.root}/b`, new Date(), new Date(Date.now() + 1000))
+  const { lostPaths } = await place.run('rm -r a ../bin/state/*/undo')
+  assert.deepEqual(lostPaths.map(({ path }) => path), ['a'])
   assert.deepEqual(await place.undo((await place.run('echo new > b')).id), [])
   assert.equal(place.read('b'), 'b')
 })
