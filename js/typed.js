@@ -62,11 +62,14 @@ function narrowPath(path) {
   return narrowed.replaceAll('、', narrowed.startsWith('~') ? '/' : '\\')
 }
 
+/** A terminal escapes all of these in a file that is dragged into it. Beside a bare one, a backslash is in the name. */
+const ESCAPED = /(?<!\\)\\([ ()&'])/g
+const BARE = /(?<!\\)[ ()&']/
+
 /** @param {string} typed */
 function cleanPath(typed) {
   const path = narrowPath(unwrap(typed)).replace(HOME, '~')
-  // As a terminal writes a file that was dragged into it.
-  return /^~?\//.test(path) ? path.replace(/(?<!\\)\\([ ()&'])/g, '$1') : path
+  return /^~?\//.test(path) && !BARE.test(path) ? path.replace(ESCAPED, '$1') : path
 }
 
 const MARK = '[,;，；、|]'

@@ -116,6 +116,7 @@ test('a path is understood as shells, dialogs and input methods give it, and a n
     ['$HOME/work', '~/work'], ['%USERPROFILE%/work', '~/work'], ['/srv/My\\ Files', '/srv/My Files'],
     ['～／资料（旧）', '~/资料（旧）'], ['~、资料、新', '~/资料/新'],
     ['/srv/合同，发票'], ['/srv/AC／DC'], ['/srv/“旧”'], ['/srv/it\'s'], ['/srv/❤️'], ['/srv/👨‍👩‍👧'], ['/srv/12:30'],
+    ['/srv/a b\\ c'],
   ]) {
     assert.equal(parseConfig({ kind: 'local', name: 'a', root: typed }).root, root)
   }
