@@ -106,7 +106,7 @@ static bool flush(struct recording *recording) {
       undo_store_take_lines(recording->store, recording->name, &text);
     }
     buffer_move(&text, lines);
-    int problem = file_write(recording->set.journal, text.data, text.length);
+    int problem = undo_store_append(recording->store, &recording->set, &text);
     if (problem) begin_outage(recording, problem);
     recording->journal_bytes += text.length;
     buffer_fini(&text);

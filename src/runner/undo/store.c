@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "runner/disk/disk.h"
 #include "runner/disk/floor.h"
+#include "runner/disk/os/file.h"
 #include "runner/os/system.h"
 #include "runner/os/thread.h"
 #include "runner/undo/location.h"
@@ -40,6 +41,8 @@ struct undo_store {
   struct location location;
   bool is_enabled, has_notes;
   struct undo_observer observer;
+
+  struct mutex *append_lock;
 
   struct mutex *inventory_lock; /* held while the disk is read and sets are removed */
   struct inventory inventory;
@@ -245,6 +248,7 @@ struct undo_store *undo_store_new(struct workspace *workspace, const cJSON *sett
       .state_folder = string_copy(workspace_state_folder(workspace)),
       .location = location_choose(workspace_state_folder(workspace), workspace_root(workspace)),
       .is_enabled = json_bool(undo, "enabled", undo != NULL),
+      .append_lock = mutex_new(),
       .inventory_lock = mutex_new(),
       .lock = mutex_new(),
       .changed = condition_new(),
@@ -285,6 +289,7 @@ void undo_store_free(struct undo_store *store) {
   condition_free(store->changed);
   mutex_free(store->lock);
   mutex_free(store->inventory_lock);
+  mutex_free(store->append_lock);
   free(store->location.folder);
   free(store->state_folder);
   free(store);
@@ -382,6 +387,13 @@ void undo_store_take_lines(struct undo_store *store, const char *name, struct bu
   mutex_lock(store->lock);
   buffer_move(lines, &find_recent(store, name)->deferred_lines);
   mutex_unlock(store->lock);
+}
+
+int undo_store_append(struct undo_store *store, const struct set *set, const struct buffer *lines) {
+  mutex_lock(store->append_lock);
+  int problem = file_write(set->journal, lines->data, lines->length);
+  mutex_unlock(store->append_lock);
+  return problem;
 }
 
 /* The calls of a turn come close together, so a set is seldom measured twice. */

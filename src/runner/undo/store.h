@@ -63,6 +63,8 @@ void undo_store_count(struct undo_store *, uint64_t bytes);
 /* Keeps lines in memory for a journal that does not exist yet, as long as its turn is recent. */
 void undo_store_defer_lines(struct undo_store *, const char *name, struct buffer *lines);
 void undo_store_take_lines(struct undo_store *, const char *name, struct buffer *lines);
+/* Writes to the set's journal. Calls take turns, since not every file system appends atomically. */
+int undo_store_append(struct undo_store *, const struct set *, const struct buffer *lines);
 
 /* Tells it that a set has shrunk. */
 void undo_store_forget_size(struct undo_store *, const char *name);
