@@ -14,10 +14,13 @@ const counts = (some) => ({ added: 0, changed: 0, moved: 0, removed: 0, lost: 0,
 const causesOf = ({ leftPaths }) => Object.fromEntries(leftPaths.map(({ path, cause }) => [path, cause]))
 const findSet = async (machine, id, options) => (await machine.changeSets(options)).sets.find((set) => set.id === id)
 
-/** Every entry's name, type, mode, owner, time, link and content. */
-const describeTree = (machine) => sh(machine, `
-  find . -mindepth 1 -exec stat -c '%N %F %a %u:%g %y' {} + | sort
-  find . -type f -exec md5sum {} + | sort`)
+/** Every entry's name, type, mode, owner, time, link and content. Windows has no modes, and its times step by 100 ns. */
+async function describeTree(machine) {
+  const tree = await sh(machine, `
+    find . -mindepth 1 -exec stat -c '%N %F %a %u:%g %y' {} + | sort
+    find . -type f -exec md5sum {} + | sort`)
+  return machine.os === 'win32' ? tree.replace(/ [0-7]+( \d+:\d+ .{27})\d\d/g, '$1') : tree
+}
 
 /** Runs a command that must succeed, and gives its changes. */
 async function recorded(machine, command, record = newRecord()) {

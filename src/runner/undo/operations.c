@@ -193,21 +193,24 @@ int recorded_remove(struct recording *recording, struct located at) {
   return problem ? problem : remove_entry(at, entry.type);
 }
 
-/* The link lasts only until the rename that follows. */
-static void hold_replaced(struct recording *recording, struct change *change, struct located at) {
+/* The link lasts only until the rename that follows. Fails only for a file that another program has
+ * locked, which that rename could not replace either. */
+static int hold_replaced(struct recording *recording, struct change *change, struct located at) {
   if (floor_check(at.folder, (struct claim){0})) give_way_if_full(recording, at.folder);
   change->loss = obstacle(recording, change);
-  if (change->loss) return;
+  if (change->loss) return 0;
   const struct entry *old = &change->before.entry;
   bool is_deleted = recording->undoes; /* so that the budget does not stop an undo */
+  int problem = 0;
   if (old->type == ENTRY_FILE && hold_can_keep_original(recording, old)) {
-    if (!hold_prepare(recording, change, is_deleted) ||
-        !file_make_hard_link(at.folder, at.name, recording->set.folder,
-                             set_held_name(&change->held).text))
-      return;
+    if (!hold_prepare(recording, change, is_deleted)) return 0;
+    problem = file_make_hard_link(at.folder, at.name, recording->set.folder,
+                                  set_held_name(&change->held).text);
+    if (!problem) return 0;
     hold_cancel(recording, change);
   }
   hold_copy_of(recording, change, at.folder, at.name, is_deleted);
+  return problem == EBUSY && change->loss == LOSS_UNREADABLE ? EBUSY : 0;
 }
 
 /* A move over an entry is two changes, and the move has a step of its own. */
@@ -258,7 +261,7 @@ int recorded_rename(struct recording *recording, struct located from, struct loc
   recorded_touch(recording, to);
 
   if (!problem && mode == RENAME_REPLACING && !read_before(recording, &replacement, to))
-    hold_replaced(recording, &replacement, to);
+    problem = hold_replaced(recording, &replacement, to);
   if (!problem) problem = rename_and_record(recording, &replacement, &move, from, to, mode);
   change_fini(&move);
   change_fini(&replacement);

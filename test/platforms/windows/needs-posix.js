@@ -11,6 +11,8 @@ const NEEDS_POSIX = [
   'stat follows links',
   'a failure names the call',
   'binaries and special files are counted',
+  'and one that a link or git',
+  'a file that becomes one while its contents arrive',
 
   // POSIX names, modes and special files. suites/paths.js has Windows' own.
   'the secrets of a system',
@@ -19,6 +21,11 @@ const NEEDS_POSIX = [
   'a name that is not UTF-8',
   'a pipe is refused',
   'a folder with contents is removed only',
+  'modes, owners, times, links',
+
+  // Windows holds a large file by a link. Linux's gzip refuses that, and Wine cannot set back the time that it changes.
+  'gzip compresses a log',
+  'a large file that a command leaves alone',
 
   // Wine names each file by a Linux path, which holds 4,096 bytes.
   'a tree deeper than any path',
@@ -30,8 +37,9 @@ const NEEDS_POSIX = [
   'a machine says what it is',
   'a command starts in the workspace',
 
-  // The whole part: the relay carries no terminal. suites/terminals.js has Windows' own.
+  // The relay carries no terminal. suites/terminals.js and suites/undo.js have Windows' own.
   'terminals$',
+  'a terminal.s changes',
 
   // The whole part: Windows lets nobody remove a program that runs.
   'removal$',

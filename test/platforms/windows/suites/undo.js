@@ -2,8 +2,11 @@
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const { test } = require('node:test')
+const { startTerminal } = require('../../../support/terminal')
 const { causesOf, MIB, plant, snapshot } = require('../../../undo/runner')
 const { useBot } = require('./setup')
+
+const SHARE_NOTHING = 0x10000000 // libuv's UV_FS_O_EXLOCK
 
 const bot = useBot()
 
@@ -69,16 +72,34 @@ test('a name whose case alone was changed gets its old case', async (t) => {
 test('a file that another program has locked is left and named, and comes back later', async (t) => {
   const machine = await open(t, { 'book.xlsx': 'old' })
   await machine.write('book.xlsx', 'new', { record: { id: 'turn' } })
-  const SHARE_NOTHING = 0x10000000 // libuv's UV_FS_O_EXLOCK
   const held = fs.openSync(`${machine.root}/book.xlsx`, fs.constants.O_RDWR | SHARE_NOTHING)
   const result = await machine.undo('turn', { record: { id: 'undo' } })
-  await assert.rejects(machine.write('book.xlsx', 'newer', { record: { id: 'failed' } }), { message: /is in use/ })
+  const record = { id: 'failed', required: true }
+  await assert.rejects(machine.write('book.xlsx', 'newer', { record }), { message: /is in use/ })
   fs.closeSync(held)
   assert.deepEqual([causesOf(result), fs.statSync(`${machine.root}/book.xlsx`).nlink], [{ 'book.xlsx': 'failed' }, 1])
   assert.match(result.leftPaths[0].message, /is in use/)
   await machine.undo('turn', { paths: ['.\\BOOK.XLSX'] })
   assert.equal(fs.readFileSync(`${machine.root}/book.xlsx`, 'utf8'), 'old')
   assert.deepEqual((await machine.changeSets()).sets.map((set) => set.id), ['turn'])
+})
+
+test('a large file that another program keeps open is left with no second link', async (t) => {
+  const machine = await open(t, { large: Buffer.alloc(2 * MIB) })
+  const held = fs.openSync(`${machine.root}/large`, fs.constants.O_RDWR | SHARE_NOTHING)
+  await run(machine, { id: 'turn' }, 'echo new> other')
+  fs.closeSync(held)
+  assert.equal(fs.statSync(`${machine.root}/large`).nlink, 1)
+})
+
+test('what is typed into a terminal can be undone', async (t) => {
+  const machine = await open(t, { a: 'kept' })
+  const shell = await startTerminal(t, machine, 'cmd /d', { record: { id: 'turn' } })
+  await shell.expect(/work>/)
+  shell.type('del a\rexit\r')
+  assert.equal((await machine.waitJob(shell.id)).changes.removed, 1)
+  await machine.undo('turn')
+  assert.equal(fs.readFileSync(`${machine.root}/a`, 'utf8'), 'kept')
 })
 
 test('parallel calls share a set, and the oldest set gives way to the budget', async (t) => {

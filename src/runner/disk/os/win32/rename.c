@@ -88,9 +88,10 @@ int file_rename(handle from_folder, const char *from, handle to_folder, const ch
   }
 }
 
+/* A file that another program has locked could be linked, but the link could not be removed. */
 int file_make_hard_link(handle from_folder, const char *from, handle to_folder, const char *to) {
   handle entry;
-  int problem = native_open(from_folder, from, (struct opening){0}, &entry);
+  int problem = native_open(from_folder, from, (struct opening){.access = DELETE}, &entry);
   if (problem) return problem;
   problem = request_name(entry, (HANDLE)to_folder, wide_from_text(to), FileLinkInformation, 0);
   if (problem == ENOSYS) problem = request_path(entry, to_folder, to, FileLinkInformation, 0);
