@@ -123,7 +123,7 @@ const rounded = (value) => String(Number(value.toPrecision(3)))
 /** @param {Row} row */
 function verdict({ target, holds }) {
   if (!target) return ''
-  const bound = 'atLeast' in target ? `at least ${target.atLeast}` : `at most ${target.atMost}`
+  const bound = 'atLeast' in target ? `at least ${target.atLeast}` : `at most ${rounded(target.atMost)}`
   return `${bound}: ${holds ? 'holds' : 'MISSED'}`
 }
 

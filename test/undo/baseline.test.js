@@ -69,6 +69,13 @@ for (const [title, filler] of [['with full scans', {}], ['with the kernel\'s rep
       await assertUndone(place, 'touch -r a ../out/time; printf two > a; touch -r ../out/time a', { changed: 1 })
     })
 
+    test('a settled folder shows new names and contents, even with its time set back', async (t) => {
+      const place = await start(t, { 'a/old': 'one', 'b/old': 'one' })
+      await place.run('sleep 0.1')
+      const command = 'touch -r a ../out/time; : > a/new; touch -r ../out/time a; printf two > b/old'
+      await assertUndone(place, command, { added: 1, changed: 1 })
+    })
+
     test('a new file that gets a removed file\'s number, size and time is not taken for it', async (t) => {
       const place = await start(t, { a: 'one' })
       const command = 'touch -r a ../out/time; rm a; printf two > b; touch -r ../out/time b'
@@ -137,7 +144,7 @@ test('on a disk whose times count seconds, a change within the same second is se
   const place = await startPlace(t, { base: mountImage(t, 64, 'mkfs.ext4', '-q', '-I', '128') })
   for (const text of ['one', 'two', 'six']) {
     plant(place.root, { small: text })
-    await assertUndone(place, 'printf new > small', { changed: 1 })
+    await assertUndone(place, 'printf new > small; : > added', { added: 1, changed: 1 })
   }
   plant(place.root, { large: LARGE })
   const { lostPaths } = await place.run('printf x | dd of=large conv=notrunc')

@@ -12,7 +12,7 @@
 #include "workspace/listing.h"
 #include "workspace/path.h"
 
-enum { MIN_WATCHED_NODES = 1000 }; /* fewer are scanned in a millisecond or two */
+enum { MIN_WATCHED_NODES = 1000 }; /* fewer are scanned in a few milliseconds */
 
 struct scan {
   struct scanner *scanner;
@@ -76,6 +76,7 @@ static void retire_children(struct scan *scan, struct node *folder, bool is_appa
   for (size_t i = 0; i < folder->children.count; i++)
     retire(scan, folder->children.nodes[i], NULL, is_apparent || folder->is_mount);
   folder->children.count = 0;
+  folder->is_dated = false;
 }
 
 /* The caller takes it from its parent. */
@@ -137,15 +138,22 @@ static bool update_by_listing(struct scan *scan, const struct level *level, bool
   return is_read;
 }
 
-static void update_marked(struct scan *scan, const struct level *level) {
+static void update_known(struct scan *scan, const struct level *level, bool is_watched) {
   struct children *children = &level->node->children;
   uint32_t count = 0;
   for (size_t i = 0; i < children->count; i++) {
     struct node *child = children->nodes[i];
-    if (child->marks & MARK_SCAN) child = update_entry(scan, level, child->name, child);
+    if (!is_watched || (child->marks & MARK_SCAN))
+      child = update_entry(scan, level, child->name, child);
     if (child) children->nodes[count++] = child;
   }
   children->count = count;
+}
+
+/* Servers and FAT, whose times count seconds, may leave a folder's times when its names change. */
+static bool will_times_show_change(const struct scan *scan, const struct node *folder) {
+  return folder->volume != VOLUME_REMOTE && folder->entry.changed.nanoseconds != 0 &&
+         entry_racy_ms(&folder->entry, folder->volume, scan->started_ms) == 0;
 }
 
 static void update_children(struct scan *scan, struct level *level) {
@@ -154,13 +162,16 @@ static void update_children(struct scan *scan, struct level *level) {
   /* The watch comes first, so that no change falls between it and the listing. */
   if (!folder->children.watch) watch(scan->scanner, level);
   level->holds_protected = boundary_holds_protected(scan->scanner->boundary, scan->path.data);
-  bool needs_listing = !is_watched || folder->needs_listing || !folder->is_listed;
+  bool needs_listing =
+      !(is_watched || folder->is_dated) || folder->needs_listing || !folder->is_listed;
   if (!folder->is_listed) node_mark(folder, MARK_SAVE);
   folder->is_listed = true;
   folder->needs_listing = false;
   if (!needs_listing)
-    update_marked(scan, level);
-  else if (!update_by_listing(scan, level, is_watched))
+    update_known(scan, level, is_watched);
+  else if (update_by_listing(scan, level, is_watched))
+    folder->is_dated = will_times_show_change(scan, folder);
+  else
     give_up_listing(folder);
 }
 
@@ -197,6 +208,7 @@ static void update_folder(struct scan *scan, struct level *level, const struct e
   if (level->is_apparent || !entry_is_same(&node->entry, now) ||
       !entry_has_same_metadata(&node->entry, now))
     node_mark(node, MARK_SAVE);
+  if (level->is_apparent || !is_unchanged(node, now)) node->is_dated = false;
   node->entry = *now;
 
   level->was_listed = is_new || node->is_listed;

@@ -50,6 +50,7 @@ struct node {
   bool is_protected : 1;  /* never read or entered */
   bool is_listed : 1;     /* a folder all of whose entries are known */
   bool needs_listing : 1; /* names in the folder have changed */
+  bool is_dated : 1;      /* a folder whose names hold for as long as its times stay the same */
   bool is_mount : 1;
   bool is_in_mount : 1; /* on a volume that is mounted inside the workspace */
   bool is_in_step : 1;  /* a folder that the step being recorded has a change for */
