@@ -14,7 +14,7 @@ const counts = (some) => ({ added: 0, changed: 0, moved: 0, removed: 0, lost: 0,
 const causesOf = ({ leftPaths }) => Object.fromEntries(leftPaths.map(({ path, cause }) => [path, cause]))
 const findSet = async (machine, id, options) => (await machine.changeSets(options)).sets.find((set) => set.id === id)
 
-/** Every entry's name, type, mode, owner, time, link and content. Windows has no modes, and its times step by 100 ns. */
+/** Every entry's name, type, mode, owner, time, link and content. Windows has no modes, and counts in 100 ns. */
 async function describeTree(machine) {
   const tree = await sh(machine, `
     find . -mindepth 1 -exec stat -c '%N %F %a %u:%g %y' {} + | sort
