@@ -78,8 +78,10 @@ upload() {
   receive
   is_whole || skip 'the runner does not fit' || return
   runs || skip "the runner does not run on $(uname -srm)" || return
-  rm -f "$cached"
-  link "$own" "$cached"
+  # Only a rename may take the cached name: a copy onto it would write into another bot's runner.
+  draft=$cached.$$.new.$host
+  link "$own" "$draft" && mv -f "$draft" "$cached" 2>/dev/null
+  rm -f "$draft"
   return 0
 }
 

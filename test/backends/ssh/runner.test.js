@@ -86,6 +86,13 @@ test('bots that upload at once do not collide', async (t) => {
   assert.deepEqual(fs.readdirSync(sshd.temp), [])
 })
 
+test('an upload does not write into a runner that another bot has just cached', async (t) => {
+  const cacheFirst = 'echo other >~/other; link ~/other "${1%%.[0-9]*}"; exit 1'
+  const sshd = await sshdWithProgram(t, 'ln', cacheFirst)
+  await assertRunsFrom(t, sshd.config, runnerFolder(sshd))
+  assert.equal(fs.statSync(path.join(sshd.home, 'other')).size, 'other\n'.length)
+})
+
 test('runnerDir and the workspace may have ~ and any characters', async (t) => {
   const sshd = await sshdFor(t, { shell: '/usr/bin/fish' })
   const name = '执行 \'$(exit)\' "!\\ *'
