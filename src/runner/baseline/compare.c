@@ -13,10 +13,9 @@ static bool is_file(const struct node *node) {
 
 static bool has_same_bytes(struct comparison *comparison, const struct node *before,
                            const struct node *after, bool fallback) {
-  handle file;
-  if (packs_open(comparison->packs, before) == NO_HANDLE) return fallback;
-  if (cursor_open_file(comparison->cursor, after, &file)) return fallback;
-  bool is_same = packs_match(comparison->packs, before, file);
+  handle pack = packs_open(comparison->packs, before), file;
+  if (pack == NO_HANDLE || cursor_open_file(comparison->cursor, after, &file)) return fallback;
+  bool is_same = packs_match(comparison->packs, before, pack, file);
   handle_close(&file);
   return is_same;
 }

@@ -188,11 +188,9 @@ handle packs_open(struct packs *packs, const struct node *node) {
   return packs->reading;
 }
 
-bool packs_match(struct packs *packs, const struct node *node, handle file) {
+bool packs_match(struct packs *packs, const struct node *node, handle pack, handle file) {
   enum { HALF = CHUNK_BYTES / 2 };
   char *copy = packs->chunk, *bytes = packs->chunk + HALF;
-  handle pack = packs_open(packs, node);
-  if (pack == NO_HANDLE) return false;
   for (uint64_t done = 0, size = node->entry.size; done < size; done += HALF) {
     size_t wanted = size - done < HALF ? (size_t)(size - done) : HALF, copied, length;
     if (file_read(pack, node->contents.offset + done, copy, wanted, &copied) ||

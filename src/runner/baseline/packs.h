@@ -34,8 +34,8 @@ void packs_release(struct packs *, struct node *);
 
 /* The pack with the node's copy, open until the next call, or NO_HANDLE. */
 handle packs_open(struct packs *, const struct node *);
-/* Whether the open file has the same bytes as the node's copy. */
-bool packs_match(struct packs *, const struct node *, handle file);
+/* Whether the open file has the same bytes as the node's copy, whose pack is open too. */
+bool packs_match(struct packs *, const struct node *, handle pack, handle file);
 
 /* These remove packs, and mark the nodes that lose their copies. Those can be copied again from the
  * workspace, so compacting never needs room for a second copy. */
