@@ -63,11 +63,12 @@ module.exports = {
 
   unshare: ({ mounts }) => mounts ? { mounts: [] } : {},
 
-  normalize(input) {
-    const { host, image, certPath } = cleanWords(input, ['image'])
+  normalize(typed) {
+    const input = cleanWords(typed, ['image', 'user'])
+    const { host, image, certPath } = input
     const withScheme = (/** @type {string} */ text) => certPath ? text.replace(/^https[:：]/i, 'tcp:') : text
     return {
-      ...cleanWords(input, ['user']),
+      ...input,
       ...typeof host === 'string' && { host: normalizeHost(withScheme(host)) },
       ...typeof image === 'string' && { image: image.replace(/^docker pull\s+/, '') },
     }
