@@ -2,6 +2,7 @@
 const { isDeepStrictEqual } = require('node:util')
 const { z } = require('zod')
 const { environmentError } = require('../errors')
+const { LEGACY_LABELS, legacyLabel } = require('../text/encoding-names')
 const { cleanWord, lacks, trim, typedPath, typedPaths, unwrap } = require('../typed')
 const { because, duration, text, validate, variables } = require('../validate')
 const { PRESET, kindOf, kinds } = require('./kinds')
@@ -30,6 +31,11 @@ const env = z.record(z.string().transform(cleanVariableName), z.unknown()).pipe(
   because('each name must be one variable\'s, without its value', 'field.variable'),
 )
 
+const legacyEncoding = z.union([text(64), z.number()]).transform((name) => legacyLabel(name) ?? '').refine(
+  Boolean,
+  because(`is for text that is not Unicode, and must be one of ${LEGACY_LABELS.join(', ')}`, 'field.encoding'),
+)
+
 const common = {
   kind: z.string(),
   name: z.string().transform((name) => name.normalize()).refine(
@@ -41,6 +47,7 @@ const common = {
   note: text(500).optional(),
   shell: shell.optional(),
   env: env.optional(),
+  legacyEncoding: legacyEncoding.optional(),
   undo: z.boolean().optional(),
   undoMaxMb: z.number().int().min(1).max(MAX_UNDO_MB).optional(),
   undoDays: z.number().positive().max(MAX_UNDO_DAYS).optional(),

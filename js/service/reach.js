@@ -5,7 +5,7 @@ const { isDeepStrictEqual } = require('node:util')
 /** Words, limits and ways to log in. Any other setting counts, so a new one is safe until it is listed. */
 const IRRELEVANT = new Set([
   'note', 'authority', 'undoMaxMb', 'undoDays', 'idleMs', 'stopAfterMs', 'maxJobMs', 'expireAfterMs', 'maxRunning',
-  'maxSandboxes', 'memoryMb', 'cpus', 'pids', 'privateKeyPath', 'certPath', 'proxy', 'hostKey',
+  'maxSandboxes', 'memoryMb', 'cpus', 'pids', 'privateKeyPath', 'certPath', 'proxy', 'hostKey', 'legacyEncoding',
 ])
 
 /** Of the settings that are not blank when they are left out. */

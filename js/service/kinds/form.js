@@ -22,7 +22,7 @@ const required = (field) => ({ ...field, isRequired: true })
 const NAME = required(text('name'))
 const ACCESS = [number('authority'), text('note')]
 /** @type {Field[]} */
-const COMMANDS = [text('shell'), { name: 'env', type: 'env' }]
+const COMMANDS = [text('shell'), { name: 'env', type: 'env' }, text('legacyEncoding', 'gb18030')]
 /** @type {Field[]} */
 const SHARED = [
   toggle('workspacePerConversation', false),

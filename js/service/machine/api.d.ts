@@ -153,6 +153,8 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   readonly isolated: boolean
   /** The container's or E2B sandbox's id. */
   readonly id?: string
+  /** The setting, or its default there. */
+  readonly legacyEncoding: string
   exec(request: ExecRequest, signal?: AbortSignal): Promise<ExecResult>
   startJob(request: ExecRequest): Promise<JobInfo>
   jobs(): Promise<JobInfo[]>

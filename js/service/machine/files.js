@@ -50,10 +50,11 @@ function chunksOf(data) {
 
 /**
  * @param {RunnerClient} client
+ * @param {() => string} legacyEncoding
  * @returns {Pick<Machine,
  *   'resolve' | 'read' | 'readStream' | 'write' | 'list' | 'listPage' | 'search' | 'stat' | 'move' | 'remove'>}
  */
-function fileMethods(client) {
+function fileMethods(client, legacyEncoding) {
   /**
    * @param {string} method
    * @param {object} params
@@ -130,7 +131,8 @@ function fileMethods(client) {
       const params = validate(requests.search, { ...request, ...validate(access, options ?? {}) })
       const lines = lineParser(replies.match, params.maxMatches)
       const limits = { timeoutMs: params.timeoutMs + DISK_TIMEOUT_MS, isTransfer: false, maxBytes: MAX_LISTING_BYTES }
-      const reply = await call('search', params, options, { ...limits, onOutput: lines.add })
+      const query = { ...params, legacyEncoding: legacyEncoding() }
+      const reply = await call('search', query, options, { ...limits, onOutput: lines.add })
       return { matches: lines.items, ...parseReply(replies.search, reply) }
     },
 

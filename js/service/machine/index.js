@@ -1,3 +1,4 @@
+const { legacyEncodingOf } = require('../../text/encoding-names')
 const { childPath } = require('../../text/names')
 const { changeSetMethods } = require('./changes')
 const { commandMethods } = require('./commands')
@@ -23,6 +24,7 @@ async function openMachine(live, conversation, { quotaOwner, passive, signal }) 
   if (!first) throw misbehaved('a greeting of the wrong shape')
   const facts = () => live.factsOf(conversation) ?? first
   const { codePage } = first
+  const legacyEncoding = () => legacyEncodingOf(live.config, facts())
 
   return {
     name: live.config.name,
@@ -34,6 +36,8 @@ async function openMachine(live, conversation, { quotaOwner, passive, signal }) 
     get home() { return facts().home },
     get shell() { return facts().shell },
     get codePage() { return facts().codePage },
+    get ansiCodePage() { return facts().ansiCodePage },
+    get legacyEncoding() { return legacyEncoding() },
     get canConfine() { return facts().canConfine },
     get confineProblem() { return facts().confineProblem },
     get undoProblem() { return facts().undoProblem },
@@ -44,7 +48,7 @@ async function openMachine(live, conversation, { quotaOwner, passive, signal }) 
     },
     ...commandMethods(client, codePage),
     ...jobMethods(client, codePage),
-    ...fileMethods(client),
+    ...fileMethods(client, legacyEncoding),
     ...changeSetMethods(client),
     takeLossNotice: () => live.takeLossNotice(conversation),
     takeRollbackNotice: () => live.takeRollbackNotice(conversation),

@@ -78,6 +78,7 @@ const replies = {
     home: keptPath,
     shell: keptPath,
     codePage: count.optional(),
+    ansiCodePage: count.optional(),
     canConfine: z.boolean(),
     confineProblem: warning.optional(),
     consoleProblem: warning.optional(),

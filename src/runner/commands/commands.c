@@ -67,6 +67,9 @@ void commands_free(struct commands *commands) {
 
 void commands_describe(struct commands *commands, cJSON *facts) {
   escape_add(facts, "shell", commands->shell);
-  if (shell_code_page()) cJSON_AddNumberToObject(facts, "codePage", shell_code_page());
+  if (shell_code_page()) {
+    cJSON_AddNumberToObject(facts, "codePage", shell_code_page());
+    cJSON_AddNumberToObject(facts, "ansiCodePage", shell_ansi_code_page());
+  }
   confinement_describe(commands->confinement, facts);
 }

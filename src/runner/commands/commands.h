@@ -20,7 +20,7 @@ struct commands {
 struct commands *commands_new(const struct session *, struct error *);
 /* No call may be running. Jobs live on. NULL is harmless. */
 void commands_free(struct commands *);
-/* Adds `shell`, `canConfine` and perhaps `confineProblem` and `codePage` to a TargetFacts. */
+/* Adds `shell`, `canConfine` and perhaps `confineProblem` and code pages to a TargetFacts. */
 void commands_describe(struct commands *, cJSON *facts);
 
 method method_exec, method_job_start;

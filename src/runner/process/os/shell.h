@@ -8,6 +8,8 @@
 cJSON *shell_inherited_environment(void);
 /* The code page of programs that do not print UTF-8, or 0 on a system without code pages. */
 unsigned shell_code_page(void);
+/* The same for the files that programs save. */
+unsigned shell_ansi_code_page(void);
 /* The folders of a PATH, as an array, and the reverse. Release the text with free(). */
 cJSON *shell_split_path(const char *path);
 char *shell_join_path(const cJSON *folders);

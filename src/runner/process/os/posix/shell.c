@@ -35,6 +35,10 @@ unsigned shell_code_page(void) {
   return 0;
 }
 
+unsigned shell_ansi_code_page(void) {
+  return 0;
+}
+
 cJSON *shell_split_path(const char *path) {
   cJSON *folders = cJSON_CreateArray();
   char *copy = string_copy(path), *rest;

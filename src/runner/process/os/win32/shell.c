@@ -40,6 +40,10 @@ unsigned shell_code_page(void) {
   return GetOEMCP();
 }
 
+unsigned shell_ansi_code_page(void) {
+  return GetACP();
+}
+
 cJSON *shell_split_path(const char *path) {
   cJSON *folders = cJSON_CreateArray();
   /* Quotes may surround a folder, and are no part of it. */
