@@ -16,6 +16,7 @@ const { denialError, groundsOf, refusal, unapproved } = require('./refusals')
  *   Approval, 'command' | 'cwd' | 'stdin' | 'typing' | 'reason' | 'paths' | 'changedBy' | 'changeSet'
  * >} Subject
  */
+/** @typedef {() => Promise<Pick<Approval, 'preview' | 'privatePreview'>>} Prepare Called only for a question. */
 
 /**
  * A question about one end of a move leaves the other end in the audit log.
@@ -133,23 +134,26 @@ class ToolAction {
    * Resolves once what was decided is allowed, granted or approved, and throws otherwise.
    * @param {Subject} [subject]
    * @param {string[]} [rearranged] For a move or a removal: all of its real paths.
+   * @param {Prepare} [prepare]
    * @returns {Promise<Draft['verdict']>}
    */
-  async ask(subject = {}, rearranged) {
+  async ask(subject = {}, rearranged, prepare) {
     const { changeSet } = this
     const { detail } = this.#entry
     if (subject.paths) this.#entry.detail = withRealPaths(detail, subject.paths, Boolean(changeSet))
     if (changeSet) subject = { ...subject, changeSet }
-    Object.assign(this.#entry, this.asks ? await this.#awaitAnswer(subject, rearranged) : { verdict: 'allowed' })
+    const answer = this.asks ? await this.#awaitAnswer(subject, rearranged, prepare) : { verdict: 'allowed' }
+    Object.assign(this.#entry, answer)
     return this.#entry.verdict
   }
 
   /**
    * @param {Subject} subject
    * @param {string[] | undefined} rearranged
+   * @param {Prepare | undefined} prepare
    * @returns {Promise<Answer>} One that says yes.
    */
-  async #awaitAnswer(subject, rearranged) {
+  async #awaitAnswer(subject, rearranged, prepare) {
     const { grants, lookUp, machines, questions } = this.#parts
     const { tool, machine, people, conversationId, announce } = this.#admission
     const { action, changes, askers } = this.#decided
@@ -170,6 +174,7 @@ class ToolAction {
       const grant = askers.every(grantOf) ? grantOf(askers[0]) : undefined
       return grant && { verdict: 'granted', approver: grant.approver, grant: grant.id }
     }
+    if (!granted()) subject = { ...subject, ...await prepare?.(), ...action === 'protected' && { changes } }
     const earlier = granted()
     if (earlier) return earlier
 
