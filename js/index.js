@@ -25,7 +25,7 @@ const usage = Object.values(messages).map((texts) => Object(texts[name]).usage).
 
 const Config = Schema.object({
   approverAuthority: Schema.natural().default(4),
-  approvalTimeoutMs: Schema.natural().min(1).max(DAY_MS).default(120_000),
+  approvalTimeoutMs: Schema.natural().min(1).max(DAY_MS).default(900_000),
   foregroundMs: Schema.natural().min(1).max(DAY_MS).default(30_000),
   maxTransferMb: Schema.natural().min(1).max(2000).default(50),
   allowAnonymousConsole: Schema.boolean().default(false),

@@ -13,6 +13,7 @@ const { openCharacters } = require('./character')
 const { openChoices } = require('./choices')
 const { readContext } = require('./context')
 const { currentRoom, usesRooms, watchRooms } = require('./rooms')
+const { Tasks } = require('./tasks')
 const { Turns } = require('./turns')
 
 /** @typedef {Awaited<ReturnType<typeof createConversations>>} Conversations */
@@ -27,6 +28,7 @@ async function createConversations(ctx, { config, machines, policy }) {
   /** @type {Records<true>} */
   const seenRooms = await openRecords(ctx, 'room')
   const turns = new Turns(ctx)
+  const tasks = new Tasks(ctx)
 
   /** @param {string} conversationId */
   async function forget(conversationId) {
@@ -88,7 +90,8 @@ async function createConversations(ctx, { config, machines, policy }) {
       const id = session && turns.conversationOf(session, given)
       const place = session && id ? { session, ...await characters.identify(session, id) } : undefined
       const chosenMachine = place && choices.get(place)
-      return { session, takesImages, signal, chosenMachine, ...callerOf(session, place?.conversationId) }
+      const task = session && tasks.of(session)
+      return { session, takesImages, signal, task, chosenMachine, ...callerOf(session, place?.conversationId) }
     },
 
     /**

@@ -106,7 +106,7 @@ export interface Methods {
   nameApprover: [AccountId & { guardsStrangers?: boolean }, void]
   guardStrangers: [object, void]
   approvals: [object, { approvals: Approval[], grants: Grant[] }]
-  answer: [{ code: string, answer: 'once' | 'hour' | 'deny' }, void]
+  answer: [{ code: string, answer: 'once' | 'turn' | 'hour' | 'deny', reason?: string }, void]
   revokeGrant: [{ id: string }, void]
   audit: [{ before?: number, limit: number, machine?: string }, AuditEntry[]]
 }

@@ -187,10 +187,10 @@ function approvalMethods(ctx, config) {
       }),
     },
     answer: {
-      input: z.object({ code: name, answer: z.enum(['once', 'hour', 'deny']) }),
-      run({ code, answer }, call) {
+      input: z.object({ code: name, answer: z.enum(['once', 'turn', 'hour', 'deny']), reason: z.string().optional() }),
+      run({ code, answer, reason }, call) {
         requireApprover(config, call)
-        return environment.answer(code, answer, call.actor)
+        return environment.answer(code, answer, call.actor, { reason })
       },
     },
     revokeGrant: { input: z.object({ id: name }), run: ({ id }, { environment }) => environment.revokeGrant(id) },

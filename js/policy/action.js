@@ -5,7 +5,7 @@
 /** @import { Admission, Allowance, Attempt, Need, Parts, Person } from './types' */
 const { isEnvironmentError, messageOf } = require('../errors')
 const { hasSameReach } = require('../service/reach')
-const { boundToolOf, coverageOf } = require('./coverage')
+const { boundToolOf, coverageOf, isUnconfined } = require('./coverage')
 const { decide } = require('./decide')
 const { lowestOf, uidOf, whoAndWhere } = require('./people')
 const { denialError, groundsOf, refusal, unapproved } = require('./refusals')
@@ -65,10 +65,13 @@ class ToolAction {
   /** Whether `ask` has someone to ask for. */
   get asks() { return this.#decided.verdict === 'ask' }
 
-  /** Whether everyone who spoke in the turn could approve. */
-  get #isFromApprovers() {
-    return (lowestOf(this.#admission.people).authority ?? 0) >= this.#parts.config.approverAuthority
+  /** @param {Person} person */
+  #approves({ authority = 0 }) {
+    return authority >= this.#parts.config.approverAuthority
   }
+
+  /** Whether everyone who spoke in the turn could approve. */
+  get #isFromApprovers() { return this.#approves(lowestOf(this.#admission.people)) }
 
   /** What the runner must ask about, besides what it always does. */
   get guards() {
@@ -155,7 +158,7 @@ class ToolAction {
    */
   async #awaitAnswer(subject, rearranged, prepare) {
     const { grants, lookUp, machines, questions } = this.#parts
-    const { tool, machine, people, conversationId, announce } = this.#admission
+    const { tool, machine, people, conversationId, task, announce } = this.#admission
     const { action, changes, askers } = this.#decided
     const { signal } = this
     const { paths } = subject
@@ -167,8 +170,11 @@ class ToolAction {
     const scope = { action, changes, machine, tool: boundToolOf(this.#decided, tool) }
     /** @param {Person} person */
     const scopeOf = (person) => ({ ...scope, ...whoAndWhere(person) })
+    const offersTurn = coverage.grantable && Boolean(task) && !isUnconfined(action, settings)
     /** @param {Person} person Each needs a grant of their own. */
-    const grantOf = (person) => (coverage.grantable ? grants.find(scopeOf(person), paths) : undefined)
+    const grantOf = (person) => (
+      coverage.grantable ? grants.find(scopeOf(person), paths, offersTurn ? task : undefined) : undefined
+    )
     /** @returns {Answer | undefined} */
     function granted() {
       const grant = askers.every(grantOf) ? grantOf(askers[0]) : undefined
@@ -178,11 +184,14 @@ class ToolAction {
     const earlier = granted()
     if (earlier) return earlier
 
-    const person = lowestOf(askers.filter((asker) => !grantOf(asker)))
+    const ungranted = askers.filter((asker) => !grantOf(asker))
+    const person = lowestOf(ungranted)
+    const who = { ...whoAndWhere(person), requesterName: person.name, requesterIsApprover: this.#approves(person) }
     Object.assign(this.#entry, whoAndWhere(person))
     const answer = await questions.ask({
-      content: { ...subject, ...coverage, ...whoAndWhere(person), tool, machine, action, requesterName: person.name },
-      scope: scopeOf(person),
+      content: { ...subject, ...coverage, ...who, offersTurn, tool, machine, action },
+      scopes: [...new Set([person, ...ungranted])].map(scopeOf),
+      task,
       fromApprovers: this.#isFromApprovers,
       conversationId,
       granted,
@@ -190,7 +199,7 @@ class ToolAction {
       signal,
     }, announce)
     const { verdict, approver } = answer
-    if (verdict !== 'approved' && verdict !== 'granted') throw unapproved(verdict, approver)
+    if (verdict !== 'approved' && verdict !== 'granted') throw unapproved(verdict, answer)
 
     // Minutes may have passed, and an approval does not bring back what was taken away meanwhile.
     this.#entry.approver = approver

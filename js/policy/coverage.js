@@ -1,5 +1,6 @@
-// What the answer `hour` could grant. Where it could not, no earlier grant counts either.
+// What the answers `turn` and `hour` could grant. Where they could not, no earlier grant counts either.
 /** @import { Action, Approval, Machine } from '../..' */
+/** @import { MachineSummary } from '../service/types' */
 /** @import { Need, Person } from './types' */
 const { foldersOf, isWithin } = require('./paths')
 
@@ -37,6 +38,16 @@ async function coverageOf(action, { paths, rearranged, people, signal, open }) {
 }
 
 /**
+ * Nothing bounds such a command, so the answer `turn` never covers it.
+ * @param {Action} action
+ * @param {MachineSummary | undefined} summary
+ */
+function isUnconfined(action, summary) {
+  const neverConfines = summary && !summary.isolated && 'confine' in summary.config && summary.config.confine === 'off'
+  return action === 'execUnconfined' || (action === 'execShared' && Boolean(neverConfines))
+}
+
+/**
  * The tool that a grant is limited to, if any. Listing a protected folder shows names, and searching it secrets.
  * @param {Need} need
  * @param {string} tool
@@ -51,4 +62,4 @@ function covers({ action, folders = [] }, path) {
   return isPerPath(action) ? folders.includes(path) : folders.some((folder) => isWithin(path, folder))
 }
 
-module.exports = { boundToolOf, coverageOf, covers, isPerPath }
+module.exports = { boundToolOf, coverageOf, covers, isPerPath, isUnconfined }

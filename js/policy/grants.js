@@ -1,8 +1,9 @@
-// What the answer `hour` leaves behind. Grants live in memory, so a reload ends them.
+// What the answers `turn` and `hour` leave behind. Grants live in memory, so a reload ends them.
 /** @import { Context } from 'koishi' */
 /** @import { Config, Grant } from '../..' */
 /** @import { Machines, MachineSummary } from '../service/types' */
 /** @import { Audit } from '../store/audit' */
+/** @import { Task } from './task' */
 /** @import { Need } from './types' */
 const { randomUUID } = require('node:crypto')
 const { environmentError } = require('../errors')
@@ -17,6 +18,7 @@ const { authorityOfActor, showChat } = require('./people')
  * @typedef {object} Entry
  * @property {Grant} grant
  * @property {Scope} scope
+ * @property {Task} [task] The only one that it covers, if it is for a turn.
  * @property {MachineSummary | undefined} settings As they were last seen.
  * @property {Promise<Standing | undefined>} standing When it was given. Missing if the database failed.
  * @property {() => void} stopTimer
@@ -42,7 +44,10 @@ class Grants {
     ctx.on('chatluna-environment/change', (part) => {
       if (part === 'machines') this.#entries.forEach((entry) => this.#checkSettings(entry))
     })
-    ctx.on('dispose', () => this.#entries.forEach(({ grant }) => this.#record('grant-ended', grant, '', 'reloaded')))
+    ctx.on('dispose', () => {
+      for (const { grant } of this.#entries.values()) this.#record('grant-ended', grant, '', 'reloaded')
+      this.#entries.clear()
+    })
   }
 
   /**
@@ -60,7 +65,7 @@ class Grants {
   /**
    * @param {Entry} entry
    * @param {'revoked' | 'hour-over' | 'machine-edited' | 'machine-removed' | 'approver-demoted' | 'requester-demoted'
-   *   | 'authority-unknown'} rule
+   *   | 'authority-unknown' | 'turn-over'} rule
    */
   #end({ grant, stopTimer }, rule, by = '') {
     if (!this.#entries.delete(grant.id)) return
@@ -112,23 +117,27 @@ class Grants {
    * @param {Scope} scope
    * @param {string[] | undefined} folders
    * @param {string} approver
+   * @param {Task} [task] One that is not over. The grant then ends with it, and after an hour at the latest.
    * @returns {string} Its id.
    */
-  add(scope, folders, approver) {
+  add(scope, folders, approver, task) {
     const { changes, tool, ...asked } = scope
     const id = randomUUID().slice(0, ID_LENGTH)
-    const grant = { id, ...asked, folders, approver, expiresAt: Date.now() + GRANT_MS }
+    /** @type {Grant} */
+    const grant = { id, ...asked, folders, approver, ...task && { forTurn: true }, expiresAt: Date.now() + GRANT_MS }
     /** @type {Entry} */
     const entry = {
       grant,
       scope,
+      task,
       settings: this.#parts.machines.summary(scope.machine),
       // If it cannot be read, the grant ends at its first review.
       standing: this.#standingOf(grant).catch(() => undefined),
       stopTimer: this.#ctx.setTimeout(() => this.#end(entry, 'hour-over'), GRANT_MS),
     }
     this.#entries.set(id, entry)
-    this.#record('grant-given', grant, approver)
+    task?.signal.addEventListener('abort', () => this.#end(entry, 'turn-over'))
+    this.#record('grant-given', grant, approver, task && 'for-turn')
     this.#ctx.emit('chatluna-environment/change', 'approvals')
     return id
   }
@@ -137,10 +146,13 @@ class Grants {
    * The grant that covers a call. Review the requester's first.
    * @param {Scope} wanted
    * @param {string[]} [paths] Real paths.
+   * @param {Task} [asking] The call's task, if a grant for a turn may cover the call.
    */
-  find(wanted, paths = []) {
-    return this.#live().find(({ grant, scope }) => (
-      BOUND_TO.every((key) => scope[key] === wanted[key]) && paths.every((path) => covers(grant, path))
+  find(wanted, paths = [], asking) {
+    return this.#live().find(({ grant, scope, task }) => (
+      (!task || task === asking)
+      && BOUND_TO.every((key) => scope[key] === wanted[key])
+      && paths.every((path) => covers(grant, path))
     ))?.grant
   }
 

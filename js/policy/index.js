@@ -59,7 +59,7 @@ async function createPolicy(ctx, config, machines) {
       return explain(rules(), person)
     },
     approvals: async () => questions.list(),
-    answer: async (code, answer, approver) => questions.answer(code, answer, approver),
+    answer: async (code, answer, approver, options) => questions.answer(code, answer, approver, options?.reason),
     grants: () => grants.list(),
     revokeGrant: async (id, by = 'service') => grants.revoke(id, by),
     audit: audit.read,

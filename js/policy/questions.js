@@ -1,18 +1,25 @@
 // The questions that wait for a person.
 /** @import { Context } from 'koishi' */
-/** @import { Approval, AuditEntry, Config } from '../..' */
+/** @import { Approval, AuditEntry, Choice, Config } from '../..' */
 /** @import { Grants, Scope } from './grants' */
+/** @import { Task } from './task' */
 const { environmentError } = require('../errors')
 const { randomCode } = require('../random-code')
+const { headOf } = require('../text/bounds')
 const { refusal } = require('./refusals')
 
 /** @typedef {'approved' | 'granted' | 'denied' | 'expired' | 'cancelled'} Verdict */
-/** @typedef {{ verdict: Verdict } & Pick<AuditEntry, 'approver' | 'answer' | 'grant'>} Answer */
+/** @typedef {{ verdict: Verdict } & Pick<AuditEntry, 'approver' | 'answer' | 'grant' | 'reason'>} Answer */
+/**
+ * `inBackground`: the turn had stopped waiting. `dropped`: an unload cancelled it.
+ * @typedef {Answer & { inBackground: boolean, dropped?: boolean }} Ending
+ */
 
 /**
  * @typedef {object} Inquiry
  * @property {Omit<Approval, 'code' | 'expiresAt'>} content
- * @property {Scope} scope What the answer `hour` grants.
+ * @property {Scope[]} scopes One for each who needs approval. `turn` grants them all, and `hour` the first.
+ * @property {Task} [task]
  * @property {string} conversationId
  * @property {boolean} fromApprovers Whether everyone who spoke in the turn could approve it.
  * @property {() => Answer | undefined} granted The answer that the grants give now, if any.
@@ -22,7 +29,8 @@ const { refusal } = require('./refusals')
 
 const CODE_LENGTH = 4
 const MAX_PER_CONVERSATION = 10
-const ANSWERS = ['once', 'hour', 'deny']
+const MAX_REASON_CHARS = 500
+const ANSWERS = ['once', 'turn', 'hour', 'deny']
 
 class Questions {
   /** @type {Map<string, Inquiry & { question: Approval, settle(answer: Answer): void }>} */
@@ -48,7 +56,7 @@ class Questions {
   /** A question from before an edit must not leave a grant that outlives the edit. */
   #withdrawOutdatedOffers() {
     const outdated = [...this.#waiting.values()].filter(({ question, isCurrent }) => question.grantable && !isCurrent())
-    for (const { question } of outdated) question.grantable = false
+    for (const { question } of outdated) Object.assign(question, { grantable: false, offersTurn: false })
     if (outdated.length) this.#ctx.emit('chatluna-environment/change', 'approvals')
   }
 
@@ -74,7 +82,7 @@ class Questions {
 
   /**
    * @param {Inquiry} inquiry
-   * @param {(question: Approval) => void} announce
+   * @param {import('./types').Caller['announce']} announce
    * @returns {Promise<Answer>}
    */
   async ask(inquiry, announce) {
@@ -82,7 +90,8 @@ class Questions {
     if (signal.aborted) return { verdict: 'cancelled' }
     this.#checkRoom(inquiry)
     const question = { ...inquiry.content, code: this.#newCode(), expiresAt: Date.now() + this.#timeoutMs }
-    return new Promise((resolve) => {
+    /** @type {Promise<Answer>} */
+    const answered = new Promise((resolve) => {
       /** @param {Answer} answer */
       const settle = (answer) => {
         clearTimeout(timer)
@@ -95,9 +104,10 @@ class Questions {
       const timer = setTimeout(() => settle({ verdict: 'expired' }), this.#timeoutMs)
       signal.addEventListener('abort', cancel)
       this.#waiting.set(question.code, { ...inquiry, question, settle })
-      announce(question)
-      this.#ctx.emit('chatluna-environment/change', 'approvals')
     })
+    announce(question, answered.then((answer) => ({ ...answer, inBackground: false })))
+    this.#ctx.emit('chatluna-environment/change', 'approvals')
+    return answered
   }
 
   list() {
@@ -106,22 +116,30 @@ class Questions {
 
   /**
    * @param {string} code
-   * @param {'once' | 'hour' | 'deny'} answer
+   * @param {Choice} answer
    * @param {string} approver
+   * @param {string} [reason]
    */
-  answer(code, answer, approver) {
+  answer(code, answer, approver, reason = '') {
     if (!ANSWERS.includes(answer)) {
       throw environmentError('INVALID', `the answer must be one of ${ANSWERS.join(', ')}`, { field: 'answer' })
     }
     if (typeof approver !== 'string' || !approver) {
       throw environmentError('INVALID', 'the approver must be named', { field: 'approver' })
     }
+    if (typeof reason !== 'string') throw environmentError('INVALID', 'the reason must be text', { field: 'reason' })
     const entry = this.#waiting.get(code)
     if (!entry) throw environmentError('NOT_FOUND', `no question with the code "${code}" is waiting`)
-    if (answer === 'deny') return entry.settle({ verdict: 'denied', approver })
-    const { grantable, folders } = entry.question
-    if (answer === 'once' || !grantable) return entry.settle({ verdict: 'approved', approver, answer: 'once' })
-    entry.settle({ verdict: 'approved', approver, answer, grant: this.#grants.add(entry.scope, folders, approver) })
+    const { question: { grantable, offersTurn, folders }, scopes, task, settle } = entry
+    if (answer === 'deny') {
+      return settle({ verdict: 'denied', approver, reason: headOf(reason.trim(), MAX_REASON_CHARS) || undefined })
+    }
+    const leavesGrant = answer === 'turn' ? offersTurn && !task?.signal.aborted : answer === 'hour' && grantable
+    if (!leavesGrant) return settle({ verdict: 'approved', approver, answer: 'once' })
+    const [grant] = answer === 'turn'
+      ? scopes.map((scope) => this.#grants.add(scope, folders, approver, task))
+      : [this.#grants.add(scopes[0], folders, approver)]
+    settle({ verdict: 'approved', approver, answer, grant })
     for (const other of this.#waiting.values()) {
       const granted = other.granted()
       if (granted) other.settle(granted)

@@ -4,7 +4,7 @@
 const { environmentError } = require('../errors')
 const { MANAGER_AUTHORITY, uidOf } = require('./people')
 
-/** @typedef {Pick<AuditEntry, 'verdict' | 'rule' | 'approver' | 'outcome'>} Grounds */
+/** @typedef {Pick<AuditEntry, 'verdict' | 'rule' | 'approver' | 'reason' | 'outcome'>} Grounds */
 
 /** @type {Record<ModeField, string>} */
 const FORBIDDEN = {
@@ -69,10 +69,12 @@ function refusal(rule) {
 
 /**
  * @param {keyof UNAPPROVED} verdict
- * @param {string} [approver]
+ * @param {Pick<AuditEntry, 'approver' | 'reason'>} [answer]
  */
-function unapproved(verdict, approver) {
-  return refusalError(UNAPPROVED[verdict], { verdict, approver })
+function unapproved(verdict, { approver, reason } = {}) {
+  const explained = 'Denied: a person with the right to approve said no. Nothing was done. Their reason, in their own '
+    + `words: ${JSON.stringify(reason)}\nTake it into account, and try no way around it that they did not suggest.`
+  return refusalError(reason ? explained : UNAPPROVED[verdict], { verdict, approver, reason })
 }
 
 /**

@@ -5,8 +5,9 @@ import type {
 import type { Attributed, Machines, MachineSummary } from '../service/types'
 import type { Audit, Change } from '../store/audit'
 import type { Grants } from './grants'
-import type { Questions } from './questions'
+import type { Ending, Questions } from './questions'
 import type { createQuota } from './quota'
+import type { Task } from './task'
 import type { createWhileLoaded } from './while-loaded'
 
 /** These are closures, so the service can copy them off the object. */
@@ -60,8 +61,10 @@ export interface Caller {
   /** With `machine.use`. */
   chosenMachine?: string
   signal?: AbortSignal
-  /** Shows a question in the chat. */
-  announce(question: Approval): void
+  /** Missing where a person acts, and not the model. */
+  task?: Task
+  /** Shows a question in the chat. `ended` never rejects. */
+  announce(question: Approval, ended: Promise<Ending>): void
   /** Whether another conversation is one that no chat is in any more. */
   isLeftBehind(conversationId: string): Promise<boolean>
 }

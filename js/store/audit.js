@@ -28,6 +28,7 @@ const MAX_AGE_MS = 90 * 24 * 60 * 60_000
 const MAX_ENTRIES = 10_000
 const MAX_DETAIL_LENGTH = 2000
 const MAX_FIELD_LENGTH = 200
+const LONG_FIELDS = ['detail', 'reason']
 const PERMITTED = ['allowed', 'granted']
 const BATCH_DELAY_MS = 200
 const PRUNE_INTERVAL_MS = 60 * 60_000
@@ -81,7 +82,7 @@ const outcomeOfWarnings = (warnings) => warnings.map(({ message }) => `could not
 /** @param {AuditEntry} entry */
 function toRow({ id, time, ...draft }) {
   const entry = JSON.stringify(draft, (key, value) => (
-    typeof value === 'string' ? cut(value, key === 'detail' ? MAX_DETAIL_LENGTH : MAX_FIELD_LENGTH) : value
+    typeof value === 'string' ? cut(value, LONG_FIELDS.includes(key) ? MAX_DETAIL_LENGTH : MAX_FIELD_LENGTH) : value
   ))
   return { id, format: FORMAT, time, machine: rowKey(draft.machine), share: shareOf(draft), entry }
 }

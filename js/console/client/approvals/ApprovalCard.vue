@@ -1,10 +1,9 @@
 <script setup lang="ts">
 import { computed } from 'vue'
 import type { Approval } from '../../../..'
-import { announce } from '../common/dialogs'
 import StatusBadge from '../common/StatusBadge.vue'
-import { call } from '../server/call'
 import { formatTime, t } from '../text'
+import AnswerButtons from './AnswerButtons.vue'
 
 const props = defineProps<{ approval: Approval }>()
 
@@ -27,12 +26,6 @@ const details = computed(() => {
   ]
   return all.flatMap(([label, text]) => text ? [{ label, text }] : [])
 })
-
-async function answer(answer: 'once' | 'hour' | 'deny', click: MouseEvent) {
-  // The second click of a double click may land on the question that has moved up into this one's place.
-  if (click.detail > 1) return
-  await announce(call('answer', { code: props.approval.code, answer }), t(`approvals.answered.${answer}`))
-}
 </script>
 
 <template>
@@ -63,12 +56,7 @@ async function answer(answer: 'once' | 'hour' | 'deny', click: MouseEvent) {
       <pre class="env-code detail">{{ text }}</pre>
     </div>
     <p v-if="approval.grantable && !approval.folders" class="env-muted">{{ t('approvals.covers-commands') }}</p>
-    <footer class="env-row">
-      <el-button type="primary" @click="answer('once', $event)">{{ t('approvals.once') }}</el-button>
-      <el-button v-if="approval.grantable" @click="answer('hour', $event)">{{ t('approvals.hour') }}</el-button>
-      <el-button @click="answer('deny', $event)">{{ t('approvals.deny') }}</el-button>
-      <span class="env-muted code">{{ t('approvals.expires', { time: formatTime(approval.expiresAt) }) }}</span>
-    </footer>
+    <AnswerButtons :approval="approval" />
   </article>
 </template>
 

@@ -10,8 +10,9 @@ import { nameActor } from './audit'
 
 defineProps<{ approvals: Approval[], grants: Grant[] }>()
 
-function describe({ chat, approver, expiresAt }: Grant) {
-  return t('approvals.grant', { chat, approver: nameActor(approver), time: formatTime(expiresAt) })
+function describe({ chat, approver, expiresAt, forTurn }: Grant) {
+  const key = forTurn ? 'approvals.grant-for-turn' : 'approvals.grant'
+  return t(key, { chat, approver: nameActor(approver), time: formatTime(expiresAt) })
 }
 
 const revoke = (id: string) => announce(call('revokeGrant', { id }), t('approvals.revoked'))

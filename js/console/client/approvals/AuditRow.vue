@@ -28,13 +28,14 @@ const lines = computed(() => {
 })
 
 const notes = computed(() => {
-  const { change, requester, chat, action, cwd, approver, grant, note, rule } = props.entry
+  const { change, requester, chat, action, cwd, approver, reason, grant, note, rule } = props.entry
   const by = requester ? t('audit.by', { requester: nameActor(requester) }) : t('audit.automatic')
   return [
     change ? by : t('audit.who', { requester, chat }),
     action && action !== 'read' && action !== 'write' && t(`actions.${action}`),
     cwd && t('audit.cwd', { cwd }),
     approver && t('audit.approver', { approver: nameActor(approver) }),
+    reason && t('audit.reason', { reason }),
     grant && t('audit.grant', { grant }),
     note && t(`audit.notes.${note}`),
     rule && (lookUp(`page.audit.rules.${rule}`) ?? rule),
