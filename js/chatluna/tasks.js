@@ -11,7 +11,7 @@ class Tasks {
    * @param {Context} ctx
    */
   constructor(ctx) {
-    ctx.on('chatluna/after-chat', (...args) => this.leave(/** @type {Session | undefined} */ (args.at(-1))))
+    ctx.on('chatluna/after-chat', async (...args) => this.leave(/** @type {Session | undefined} */ (args.at(-1))))
     ctx.on('middleware', (session) => this.leave(session))
   }
 
