@@ -31,11 +31,12 @@ static void add_package(const char *folder) {
   free(path);
 }
 
-void ceiling_apply(const struct boundary *boundary, cJSON *env) {
+void ceiling_apply(const struct boundary *boundary, cJSON *env, bool may_write) {
   char *parent = path_parent(boundary->root);
   if (boundary_zone(boundary, parent) == ZONE_PROTECTED) {
     environment_set(env, "GIT_CEILING_DIRECTORIES", parent);
-    if (!has_entry(boundary->root, "package.json") && is_in_protected_package(boundary, parent)) {
+    if (may_write && !has_entry(boundary->root, "package.json") &&
+        is_in_protected_package(boundary, parent)) {
       add_package(boundary->root);
       add_package(parent); /* for a command that empties the workspace and then installs */
     }

@@ -5,5 +5,6 @@
 #include "core/json.h"
 #include "workspace/boundary.h"
 
-/* Stops that search at the workspace, if it lies in a protected folder. */
-void ceiling_apply(const struct boundary *, cJSON *env);
+/* Stops that search at the workspace, if it lies in a protected folder. Stopping npm takes a
+ * write. */
+void ceiling_apply(const struct boundary *, cJSON *env, bool may_write);

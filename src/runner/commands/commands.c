@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "runner/commands/os/cgroup.h"
 #include "runner/confine/confinement.h"
+#include "runner/confine/read_only.h"
 #include "runner/process/environment.h"
 #include "runner/process/os/shell.h"
 #include "runner/process/query.h"
@@ -51,6 +52,7 @@ struct commands *commands_new(const struct session *session, struct error *error
   }
   if (json_bool(session->settings, "isolated", false)) commands->cgroup = cgroup_open();
   commands->confinement = confinement_new(session, commands->dispatcher, commands->env);
+  read_only_probe(session, commands->dispatcher, commands->env, &commands->read_only_problem);
   return commands;
 }
 
@@ -71,5 +73,6 @@ void commands_describe(struct commands *commands, cJSON *facts) {
     cJSON_AddNumberToObject(facts, "codePage", shell_code_page());
     cJSON_AddNumberToObject(facts, "ansiCodePage", shell_ansi_code_page());
   }
+  cJSON_AddBoolToObject(facts, "canReadOnly", !commands->read_only_problem.code);
   confinement_describe(commands->confinement, facts);
 }

@@ -11,6 +11,7 @@ struct commands {
   char *shell;
   struct dispatcher *dispatcher;
   struct confinement *confinement;
+  struct error read_only_problem;
   struct cgroup *cgroup;       /* NULL unless the target is a sandbox */
   atomic_size_t refusals_seen; /* the count of refused forks when a command last started */
 };
@@ -20,7 +21,8 @@ struct commands {
 struct commands *commands_new(const struct session *, struct error *);
 /* No call may be running. Jobs live on. NULL is harmless. */
 void commands_free(struct commands *);
-/* Adds `shell`, `canConfine` and perhaps `confineProblem` and code pages to a TargetFacts. */
+/* Adds `shell`, `canConfine`, `canReadOnly` and perhaps `confineProblem` and code pages to a
+ * TargetFacts. */
 void commands_describe(struct commands *, cJSON *facts);
 
 method method_exec, method_job_start;

@@ -9,6 +9,7 @@
 #include "runner/commands/os/cgroup.h"
 #include "runner/commands/process_limit.h"
 #include "runner/confine/confinement.h"
+#include "runner/confine/read_only.h"
 #include "runner/jobs/store.h"
 #include "runner/process/dispatcher.h"
 #include "runner/process/environment.h"
@@ -24,12 +25,28 @@ enum {
   MAX_TITLE_BYTES = 1000, /* of a job's `command` */
 };
 
+static bool is_read_only(const struct request *request) {
+  return json_bool(request->params, "readOnly", false);
+}
+
+static bool add_read_only_limits(struct request *request, cJSON *spec) {
+  const struct error *problem = &request->session->commands->read_only_problem;
+  if (json_bool(spec, "background", false))
+    return error_set(&request->error, FAIL_INVALID, "start a job: it cannot be read-only");
+  if (problem->code) return error_copy(&request->error, problem);
+  uint64_t timeout_ms = json_uint(request->params, "timeoutMs", 0);
+  if (timeout_ms == 0 || timeout_ms > READ_ONLY_TIMEOUT_MS) timeout_ms = READ_ONLY_TIMEOUT_MS;
+  cJSON_AddNumberToObject(spec, "timeoutMs", (double)timeout_ms);
+  return true;
+}
+
 static bool add_limits(struct request *request, cJSON *spec) {
   uint64_t output_bytes = json_uint(request->params, "maxOutputBytes", DEFAULT_OUTPUT_BYTES);
   if (output_bytes > MAX_OUTPUT_BYTES)
     return error_set(&request->error, FAIL_LIMIT, "run the command: maxOutputBytes is over %d",
                      MAX_OUTPUT_BYTES);
   cJSON_AddNumberToObject(spec, "maxOutputBytes", (double)output_bytes);
+  if (is_read_only(request)) return add_read_only_limits(request, spec);
   cJSON_AddNumberToObject(spec, "timeoutMs", (double)json_uint(request->params, "timeoutMs", 0));
   /* To a supervisor zero means never; to a caller it means at once. */
   if (cJSON_IsNumber(json_member(request->params, "promoteAfterMs"))) {
@@ -82,10 +99,13 @@ static bool add_place(struct request *request, const struct boundary *boundary,
   environment_set(env, "PWD", cwd);
   free(cwd);
 
-  ceiling_apply(boundary, env);
-  if (json_bool(request->params, "confine", false) &&
-      !confinement_apply(commands->confinement, request, boundary, spec))
+  ceiling_apply(boundary, env, !is_read_only(request));
+  if (is_read_only(request)) {
+    if (!read_only_apply(request->session, boundary, spec, error)) return false;
+  } else if (json_bool(request->params, "confine", false) &&
+             !confinement_apply(commands->confinement, request, boundary, spec)) {
     return false;
+  }
   return environment_merge(env, json_member(request->params, "env"), error);
 }
 
@@ -118,7 +138,7 @@ static bool build_spec(struct request *request, struct message *spec) {
       add_place(request, &boundary, spec);
   if (built) {
     shell_add_script(spec->fields, session->commands->shell, script);
-    add_job(request, script, spec->fields);
+    if (!is_read_only(request)) add_job(request, script, spec->fields);
     if (json_bool(session->settings, "isolated", false))
       cJSON_AddTrueToObject(spec->fields, "maySudo");
   }
@@ -213,7 +233,10 @@ static bool dispatch_recorded(struct request *request, struct message *spec) {
 static bool run(struct request *request, bool background) {
   struct message spec = message_new();
   cJSON_AddBoolToObject(spec.fields, "background", background);
-  bool ran = build_spec(request, &spec) && dispatch_recorded(request, &spec);
+  bool ran = build_spec(request, &spec) &&
+             (is_read_only(request) ? dispatch(request, &spec, &request->error)
+                                    : dispatch_recorded(request, &spec));
+  read_only_clean_up(&spec);
   message_fini(&spec);
   return ran;
 }

@@ -9,6 +9,7 @@
 
 #include "runner/commands/commands.h"
 #include "runner/confine/os/ruleset.h"
+#include "runner/confine/read_only.h"
 #include "runner/jobs/control.h"
 #include "runner/jobs/log.h"
 #include "runner/jobs/writer.h"
@@ -31,7 +32,9 @@ struct run {
   struct capture log;
   struct job_writer *job;
   struct job_control *control;
-  uint64_t started_ms, timeout_at, become_job_at;
+  uint64_t started_ms, timeout_at, become_job_at, check_limits_at;
+  const char *scratch; /* only a read-only command has one */
+  const char *limit_hit;
   bool only_leftovers; /* the shell had ended when the run became a job */
   bool killed, timed_out;
 };
@@ -75,6 +78,7 @@ static void add_result(const struct run *run, struct message *outcome) {
   for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
     excerpt_export(capture_excerpt(&run->streams[stream]), &outcome->body,
                    cJSON_AddObjectToObject(reply, names[stream]));
+  if (run->limit_hit) cJSON_AddStringToObject(reply, "limitHit", run->limit_hit);
   if (!run->job) return;
   cJSON_AddStringToObject(reply, "jobId", json_string(job_writer_info(run->job), "id", ""));
   if (!run->only_leftovers) cJSON_AddTrueToObject(reply, "promoted");
@@ -121,6 +125,8 @@ static void become_job(struct run *run) {
   run->only_leftovers = run->state->shell_ended;
   if (!json_member(run->spec, "job")) {
     kill_tree(run);
+    if (run->scratch)
+      add_note(run, "processes left running were killed", "a read-only command leaves no job");
   } else if (open_job(run, &error)) {
     tree_drain(run->tree);
     job_writer_save_log(run->job, &run->log);
@@ -132,8 +138,14 @@ static void become_job(struct run *run) {
   }
 }
 
+static void check_limits(struct run *run) {
+  run->limit_hit = read_only_check_limits(run->scratch);
+  run->check_limits_at = clock_now_ms() + READ_ONLY_CHECK_MS;
+  if (run->limit_hit) kill_tree(run);
+}
+
 static void wait_for_change(struct run *run) {
-  uint64_t wake_at = earlier(run->timeout_at, run->become_job_at);
+  uint64_t wake_at = earlier(earlier(run->timeout_at, run->become_job_at), run->check_limits_at);
   if (run->job) wake_at = earlier(wake_at, job_writer_save_log(run->job, &run->log));
   uint64_t now = clock_now_ms();
   uint64_t timeout_ms = wake_at > now ? wake_at - now : 0;
@@ -156,9 +168,11 @@ static void watch(struct run *run) {
       kill_tree(run);
     } else if (now >= run->become_job_at) {
       become_job(run);
-    } else if (!run->job && run->state->shell_ended) {
-      run->become_job_at = earlier(run->become_job_at, now + STRAGGLER_MS);
+    } else if (now >= run->check_limits_at) {
+      check_limits(run);
     }
+    if (!run->job && run->state->shell_ended)
+      run->become_job_at = earlier(run->become_job_at, now + STRAGGLER_MS);
   }
 }
 
@@ -182,6 +196,7 @@ static bool start(struct run *run, const struct launch *launch, struct error *er
   run->state = tree_state(run->tree);
   run->timeout_at = spec_deadline(run, "timeoutMs");
   run->become_job_at = background ? NEVER : spec_deadline(run, "promoteAfterMs");
+  run->check_limits_at = run->scratch ? run->started_ms + READ_ONLY_CHECK_MS : NEVER;
   const char *killed_job = json_string(run->spec, "killedJob", NULL);
   if (killed_job)
     add_note(run, "a job that had used up the limit on processes was killed", killed_job);
@@ -196,6 +211,7 @@ static struct ipc *run_spec(struct ipc *runner, const struct message *spec) {
   struct run run = {
       .runner = runner,
       .spec = spec->fields,
+      .scratch = json_string(spec->fields, "readOnly", NULL),
       .streams = {stream, stream},
       .log = {.head_limit = JOB_LOG_HEAD_BYTES, .tail_limit = JOB_LOG_TAIL_BYTES},
       .started_ms = clock_now_ms(),
@@ -208,7 +224,7 @@ static struct ipc *run_spec(struct ipc *runner, const struct message *spec) {
       .input = &spec->body,
       .terminal = terminal_size_read(json_member(run.spec, "tty")),
       .rulesets = spec->descriptors,
-      .enforce = ruleset_enforce,
+      .enforce = run.scratch ? read_only_enforce : ruleset_enforce,
       .merge_output = json_bool(run.spec, "background", false),
       .may_sudo = json_bool(run.spec, "maySudo", false),
       .on_output = on_output,

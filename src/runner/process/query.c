@@ -50,10 +50,11 @@ char *query_login_path(struct dispatcher *dispatcher, const cJSON *env) {
   return path;
 }
 
-char *query_script(struct dispatcher *dispatcher, const cJSON *env, const char *script,
-                   struct descriptors rulesets, struct error *error) {
+static char *run_script(struct dispatcher *dispatcher, const cJSON *env, const char *script,
+                        struct descriptors rulesets, bool is_read_only, struct error *error) {
   struct message spec = query_new(env);
   spec.descriptors = rulesets;
+  if (is_read_only) cJSON_AddStringToObject(spec.fields, "readOnly", "");
   char *shell = shell_find("sh", env, error);
   if (!shell) {
     message_fini(&spec);
@@ -62,4 +63,14 @@ char *query_script(struct dispatcher *dispatcher, const cJSON *env, const char *
   shell_add_script(spec.fields, shell, script);
   free(shell);
   return ask(dispatcher, &spec, error);
+}
+
+char *query_script(struct dispatcher *dispatcher, const cJSON *env, const char *script,
+                   struct descriptors rulesets, struct error *error) {
+  return run_script(dispatcher, env, script, rulesets, false, error);
+}
+
+char *query_read_only(struct dispatcher *dispatcher, const cJSON *env, const char *script,
+                      struct descriptors rulesets, struct error *error) {
+  return run_script(dispatcher, env, script, rulesets, true, error);
 }

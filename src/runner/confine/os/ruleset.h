@@ -33,6 +33,8 @@ bool ruleset_share(const struct ruleset *, struct descriptors *rulesets, struct 
 /* Confines this process for good. `terminal` is -1, or a terminal that the first allows from now
  * on. Safe after vfork(). On failure, errno is set. */
 bool ruleset_enforce(const struct descriptors *rulesets, int terminal);
+/* The same, and it also refuses the network, signals and all else that could change something. */
+bool ruleset_enforce_read_only(const struct descriptors *rulesets);
 
 /* From now on no program that this thread starts gains a privilege, as through setuid. Safe after
  * vfork(). On failure, errno is set. */

@@ -13,6 +13,7 @@
 #include "core/memory.h"
 #include "runner/confine/os/linux/landlock.h"
 #include "runner/confine/os/linux/privileges.h"
+#include "runner/confine/os/linux/read_only_calls.h"
 
 enum {
   ACCESS_READ = ACCESS_EXECUTE | ACCESS_READ_FILE,
@@ -208,4 +209,10 @@ bool ruleset_enforce(const struct descriptors *rulesets, int terminal) {
   for (size_t i = 0; enforced && i < rulesets->count; i++)
     enforced = syscall(CALL_RESTRICT_SELF, (long)rulesets->items[i], 0L) == 0;
   return enforced;
+}
+
+bool ruleset_enforce_read_only(const struct descriptors *rulesets) {
+  return privileges_forbid_new() && privileges_drop_capabilities() &&
+         syscall(CALL_RESTRICT_SELF, (long)rulesets->items[0], 0L) == 0 &&
+         read_only_filter_calls(landlock_abi() >= ABI_SCOPES);
 }

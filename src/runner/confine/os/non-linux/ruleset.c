@@ -60,3 +60,8 @@ bool ruleset_enforce(const struct descriptors *rulesets, int terminal) {
   (void)rulesets, (void)terminal;
   abort();
 }
+
+bool ruleset_enforce_read_only(const struct descriptors *rulesets) {
+  (void)rulesets;
+  abort();
+}

@@ -71,6 +71,12 @@ bool process_sudo_kill_descendants(uint64_t deadline_ms) {
   return is_done;
 }
 
+struct process *process_list_descendants(pid_t ancestor, size_t *count) {
+  struct process *all = process_list(count);
+  *count = gather_descendants(all, *count, ancestor, NULL);
+  return all;
+}
+
 size_t process_count_descendants(pid_t ancestor) {
   size_t count, threads = 0;
   struct process *all = process_list(&count);

@@ -19,6 +19,8 @@ size_t process_kill_descendants(pid_t ancestor, bool (*spare)(pid_t child));
 /* Has `sudo -n` kill the descendants of this process that it may not kill itself, if there are any,
  * and waits for that until the deadline at most. Returns false if sudo is missing or refuses. */
 bool process_sudo_kill_descendants(uint64_t deadline_ms);
+/* Release the array with free(). */
+struct process *process_list_descendants(pid_t ancestor, size_t *count);
 /* Threads count too, as they do for a limit on processes. */
 size_t process_count_descendants(pid_t ancestor);
 /* Reports an errno value from starting a process, as "verb object: cause". Returns false. */

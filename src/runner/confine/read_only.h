@@ -1,0 +1,24 @@
+/* Commands that can change nothing (docs/commands.md). The runner prepares each, and its supervisor
+ * enforces the rules and watches the limits. */
+#pragma once
+
+#include "runner/process/dispatcher.h"
+#include "workspace/boundary.h"
+
+enum { READ_ONLY_TIMEOUT_MS = 120 * 1000, READ_ONLY_CHECK_MS = 100 };
+
+/* Tries one. Leaves `problem` alone if the target can enforce all of it. */
+void read_only_probe(const struct session *, struct dispatcher *, const cJSON *env,
+                     struct error *problem);
+
+/* Attaches a ruleset to a spec, narrows its `env`, and adds `readOnly`, which is the path of a new
+ * scratch folder. Call read_only_clean_up() afterwards, even on failure. Safe on any thread. */
+bool read_only_apply(const struct session *, const struct boundary *, struct message *spec,
+                     struct error *);
+/* Harmless for any other spec. */
+void read_only_clean_up(const struct message *spec);
+
+/* As ruleset_enforce(). */
+bool read_only_enforce(const struct descriptors *rulesets, int terminal);
+/* The limit that this supervisor's command is over, as a `limitHit`, or NULL. */
+const char *read_only_check_limits(const char *scratch);
