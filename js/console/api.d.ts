@@ -27,6 +27,8 @@ export interface RecipeRow {
   kinds: string[]
   /** What it asks for besides a machine. */
   asks: (keyof RecipeChoices)[]
+  /** Whether it takes `allowsReadOnly`. */
+  offersReadOnly?: boolean
 }
 
 export interface Notice {
@@ -64,6 +66,8 @@ export interface RecipeChoices {
   members?: AccountId[]
   /** Makes strangers ask, if the recipe leaves them a workspace that others use too. */
   guardsStrangers?: boolean
+  /** For a recipe that offers it: read-only commands run unasked. Left out, that setting stays as it is. */
+  allowsReadOnly?: boolean
 }
 
 interface Edit { field: string, from?: unknown, to: unknown }

@@ -36,6 +36,7 @@ const choices = z.object({
   owner: account.optional(),
   members: z.array(account).max(MAX_MEMBERS).optional(),
   guardsStrangers: z.boolean().optional(),
+  allowsReadOnly: z.boolean().optional(),
 })
 
 /**

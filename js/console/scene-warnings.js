@@ -30,8 +30,10 @@ function differs(mine, theirs) {
  * @param {typeof differs} test
  */
 function settingsWhere(scene, other, test) {
+  // In a scene that leaves read-only commands out, its setting for other commands decides.
+  const theirs = { ...other.execShared && { execReadOnly: other.execShared }, ...other }
   return settingsOf(scene)
-    .filter((field) => field in other && test(Reflect.get(scene, field), Reflect.get(other, field)))
+    .filter((field) => field in theirs && test(Reflect.get(scene, field), Reflect.get(theirs, field)))
 }
 
 /**

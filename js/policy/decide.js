@@ -7,6 +7,11 @@ const GLOBAL_SCENE = 'global'
 /** Most significant first: where outranks who. */
 const MATCH_KEYS = /** @type {const} */ (['channelId', 'guildId', 'direct', 'userId', 'platform'])
 
+const STRICTNESS = ['allow', 'ask', 'deny']
+
+/** @type {(one: Mode, other: Mode) => boolean} */
+const isStricter = (one, other) => STRICTNESS.indexOf(one) > STRICTNESS.indexOf(other)
+
 /** @type {Record<Action, { fields: ModeField[], alwaysAsks?: true }>} */
 const ACTIONS = {
   read: { fields: [] },
@@ -18,6 +23,7 @@ const ACTIONS = {
   protected: { fields: ['readOutside'], alwaysAsks: true },
   execIsolated: { fields: ['execIsolated'] },
   execShared: { fields: ['execShared'] },
+  execReadOnly: { fields: ['execReadOnly'] },
   execUnconfined: { fields: ['execShared'], alwaysAsks: true },
 }
 
@@ -61,6 +67,23 @@ function ruling(scenes, field) {
 }
 
 /**
+ * `execReadOnly` can spare a question only for someone who may read outside unasked. Where `execShared` decides, the
+ * command is judged as any other, so a scene from before this setting is no wider.
+ * @param {Scene[]} scenes The most specific first.
+ * @param {Omit<Explanation['modes'], 'execReadOnly'>} modes
+ * @returns {Explanation['modes']['execReadOnly']}
+ */
+function readOnlyRuling(scenes, { readOutside, execShared, changeShared }) {
+  const ordinary = changeShared && isStricter(changeShared.value, execShared.value)
+    ? { ...changeShared, field: /** @type {const} */ ('changeShared') }
+    : { ...execShared, field: /** @type {const} */ ('execShared') }
+  const scene = scenes.find((each) => each.execReadOnly ?? each.execShared)
+  if (!scene?.execReadOnly || execShared.value === 'deny') return ordinary
+  if (readOutside.value !== 'allow' && isStricter(ordinary.value, scene.execReadOnly)) return ordinary
+  return { value: scene.execReadOnly, scene: scene.id, field: 'execReadOnly' }
+}
+
+/**
  * What holds for one person in one chat.
  * @param {Rules} rules
  * @param {Person} person
@@ -73,16 +96,17 @@ function explain(rules, person) {
   const mode = (field) => ruling(scenes, field) ?? { value: 'deny', scene: GLOBAL_SCENE }
   const whitelist = ruling(scenes, 'allowedMachines') ?? { value: [], scene: GLOBAL_SCENE }
   const changeShared = ruling(scenes, 'changeShared')
+  const modes = {
+    readOutside: mode('readOutside'),
+    write: mode('write'),
+    execShared: mode('execShared'),
+    execIsolated: mode('execIsolated'),
+    ...changeShared && { changeShared },
+  }
   return {
     authority,
     defaultMachine: ruling(scenes, 'defaultMachine'),
-    modes: {
-      readOutside: mode('readOutside'),
-      write: mode('write'),
-      execShared: mode('execShared'),
-      execIsolated: mode('execIsolated'),
-      ...changeShared && { changeShared },
-    },
+    modes: { execReadOnly: readOnlyRuling(scenes, modes), ...modes },
     machines: rules.machines.map(({ name, authority: neededAuthority }) => {
       const rule = machineRule(person, name, whitelist.value)
       return { machine: name, usable: rule === 'allowed', rule, scene: whitelist.scene, neededAuthority }
@@ -130,7 +154,7 @@ function objection(person, { machines, modes }, machine, fields) {
   if (verdict.rule === 'whitelist') return { rule: 'whitelist', scene: verdict.scene }
   if (verdict.rule !== 'allowed') return { rule: verdict.rule, neededAuthority: verdict.neededAuthority }
   const denied = fields.find((field) => modes[field]?.value === 'deny')
-  return denied && { rule: denied, scene: modes[denied]?.scene }
+  return denied && { rule: denied === 'execReadOnly' ? modes[denied].field : denied, scene: modes[denied]?.scene }
 }
 
 /**
@@ -165,6 +189,20 @@ function usableBy(rules, people) {
 }
 
 /**
+ * Whether a read-only command would run unasked on a shared machine, where another would not.
+ * @param {Rules} rules
+ * @param {Person[]} people
+ * @param {string} machine
+ * @param {boolean} cannotConfine Then every other command asks.
+ */
+function readOnlySpares(rules, people, machine, cannotConfine) {
+  const judge = (/** @type {Action} */ action) => decide(rules, { people, machine, need: { action } })
+  const readOnly = judge('execReadOnly')
+  if (readOnly.verdict !== 'allow' || readOnly.guardOutside) return false
+  return cannotConfine || judge('execShared').verdict !== 'allow'
+}
+
+/**
  * A scene without a machine. A whitelist that it empties stays, so that no wider one shows through.
  * @param {Scene} scene
  * @param {string} machine
@@ -177,4 +215,4 @@ function withoutMachine(scene, machine) {
   return result
 }
 
-module.exports = { GLOBAL_SCENE, bySpecificity, decide, explain, usableBy, withoutMachine }
+module.exports = { GLOBAL_SCENE, bySpecificity, decide, explain, readOnlySpares, usableBy, withoutMachine }

@@ -1,10 +1,10 @@
 // The first two steps of every tool call: who is calling, and on which machine.
 /** @import { MachineSummary } from '../service/types' */
-/** @import { Caller, Parts, Policy } from './types' */
+/** @import { Caller, Parts, Person, Policy } from './types' */
 const { messageOf } = require('../errors')
-const { decide, usableBy } = require('./decide')
+const { decide, readOnlySpares, usableBy } = require('./decide')
 const { whoAndWhere } = require('./people')
-const { createPermit } = require('./permit')
+const { confinesCommands, createPermit } = require('./permit')
 const { denialError, describeDenial, groundsOf, refusal } = require('./refusals')
 
 /**
@@ -21,6 +21,19 @@ function createGate(parts) {
     if (isFilteredOut) throw refusal('filter')
     if (!conversationId) throw refusal('no-conversation')
     return { conversationId, people: await Promise.all(participants.map(lookUp)) }
+  }
+
+  /**
+   * As far as is known without connecting. Most machines that have not been seen yet run Linux.
+   * @param {MachineSummary} summary
+   * @param {Person[]} people
+   * @param {string} conversationId
+   */
+  function isReadOnlyWorthwhile(summary, people, conversationId) {
+    const { config: { name }, isolated, description } = summary
+    const seen = machines.factsOf(name, conversationId)
+    if (isolated || !(seen?.canReadOnly ?? ((seen?.os ?? description.os ?? 'linux') === 'linux'))) return false
+    return readOnlySpares(rules(), people, name, seen?.canConfine === false && confinesCommands(summary))
   }
 
   return {
@@ -45,11 +58,13 @@ function createGate(parts) {
 
     async overview(caller) {
       try {
-        const { people } = await identify(caller)
+        const { people, conversationId } = await identify(caller)
         const usable = usableBy(rules(), people).map(summaryOf)
         const decision = decide(rules(), { people, machine: caller.chosenMachine })
-        if (decision.verdict === 'deny') return { machines: usable, problem: describeDenial(decision) }
-        return { machines: usable, defaultMachine: decision.machine }
+        const readOnlyUnasked = usable.filter((summary) => isReadOnlyWorthwhile(summary, people, conversationId))
+          .map(({ config }) => config.name)
+        if (decision.verdict === 'deny') return { machines: usable, readOnlyUnasked, problem: describeDenial(decision) }
+        return { machines: usable, readOnlyUnasked, defaultMachine: decision.machine }
       } catch (error) {
         if (!groundsOf(error)) throw error
         return { machines: [], problem: messageOf(error) }

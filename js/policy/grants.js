@@ -28,6 +28,12 @@ const GRANT_MS = 60 * 60_000
 const ID_LENGTH = 8
 const BOUND_TO = /** @type {const} */ (['requester', 'chat', 'guildId', 'machine', 'action', 'changes', 'tool'])
 
+/**
+ * Whoever may run any confined command may run one that changes nothing.
+ * @type {(granted: Scope, wanted: Scope) => boolean}
+ */
+const includesReadOnly = (granted, wanted) => granted.action === 'execShared' && wanted.action === 'execReadOnly'
+
 class Grants {
   /** @type {Map<string, Entry>} */
   #entries = new Map()
@@ -151,7 +157,7 @@ class Grants {
   find(wanted, paths = [], asking) {
     return this.#live().find(({ grant, scope, task }) => (
       (!task || task === asking)
-      && BOUND_TO.every((key) => scope[key] === wanted[key])
+      && BOUND_TO.every((key) => scope[key] === wanted[key] || (key === 'action' && includesReadOnly(scope, wanted)))
       && paths.every((path) => covers(grant, path))
     ))?.grant
   }

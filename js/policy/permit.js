@@ -22,6 +22,8 @@ const CTRL_C = '\x03'
 const READ = { action: 'read' }
 /** @type {Need} */
 const WRITE = { action: 'write' }
+/** @type {Need} */
+const EXEC_READ_ONLY = { action: 'execReadOnly' }
 
 /**
  * @param {EnvironmentError['zone']} zone
@@ -122,6 +124,20 @@ async function planConfinement(action, summary, { unconfined }) {
   const confine = (await action.open()).canConfine && !unconfined
   if (!confine) action.decide({ action: 'execUnconfined' })
   return confine
+}
+
+/**
+ * Whether a command that asks to be read-only will be. One that will not is judged as any other.
+ * @param {ToolAction} action
+ * @param {MachineSummary} summary
+ */
+async function planReadOnly(action, summary) {
+  const { canReadOnly, canConfine } = await action.open()
+  // There every other command asks, so this must be no way around `readOutside`.
+  const wouldReadUnasked = action.guards.guardOutside && confinesCommands(summary) && !canConfine
+  if (canReadOnly && !wouldReadUnasked) return true
+  action.decide(commandNeed(summary))
+  return false
 }
 
 /**
@@ -226,14 +242,17 @@ function createPermit(parts, admission, summary) {
     exec(wanted, work) {
       const { command, cwd, stdin, reason } = wanted
       const current = parts.machines.summary(admission.machine) ?? summary
-      return run(commandNeed(current), { detail: command, cwd }, async (action) => {
-        const confine = await planConfinement(action, current, wanted)
+      // Code in a sandbox can replace the runner, which could then claim anything.
+      const mayBeReadOnly = Boolean(wanted.readOnly) && !current.isolated
+      return run(mayBeReadOnly ? EXEC_READ_ONLY : commandNeed(current), { detail: command, cwd }, async (action) => {
+        const readOnly = mayBeReadOnly && await planReadOnly(action, current)
+        const confine = readOnly || await planConfinement(action, current, wanted)
         const changedBy = action.asks ? await wanted.changedBy?.() : undefined
         await action.ask({ command, cwd, stdin, reason, changedBy })
         // Now, so that a command that outlives the bot is in the log too.
         action.record()
         const options = { signal: action.signal, action: action.name }
-        const result = await work(await action.open(), { command, cwd, stdin, confine }, options)
+        const result = await work(await action.open(), { command, cwd, stdin, confine, readOnly }, options)
         action.record({ outcome: outcomeOf(result) })
         return result
       })
@@ -260,4 +279,4 @@ function createPermit(parts, admission, summary) {
   }
 }
 
-module.exports = { createPermit }
+module.exports = { confinesCommands, createPermit }

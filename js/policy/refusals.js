@@ -11,6 +11,7 @@ const FORBIDDEN = {
   readOutside: 'reading outside the workspace',
   write: 'changing files',
   execShared: 'running commands on a shared machine',
+  execReadOnly: 'read-only commands (one without read_only is judged by execShared)',
   execIsolated: 'running commands in a sandbox',
   changeShared: 'any change on a shared machine',
 }

@@ -56,6 +56,7 @@ const sceneSchema = z.object({
   readOutside: modeSchema,
   write: modeSchema,
   execShared: modeSchema,
+  execReadOnly: modeSchema,
   execIsolated: modeSchema,
   changeShared: modeSchema,
 }).partial().required({ id: true }).strict()

@@ -84,6 +84,8 @@ export interface Overview {
   machines: MachineSummary[]
   /** Where a call without `machine` goes. It is one of `machines`. */
   defaultMachine?: string
+  /** Those where a read-only command would spare a question. */
+  readOnlyUnasked?: string[]
   /** For the model: why there is no default, or no machine at all. */
   problem?: string
 }
@@ -119,12 +121,14 @@ export interface Command extends WithWriters {
   cwd?: string
   stdin?: string
   unconfined?: boolean
+  /** Where that cannot be enforced, it is an ordinary command. */
+  readOnly?: boolean
   /** The model's words for the approver. */
   reason?: string
 }
 
 /** What was allowed. Add limits such as `timeoutMs` to it, and change nothing. */
-export type AllowedCommand = Pick<ExecRequest, 'command' | 'cwd' | 'stdin'> & { confine: boolean }
+export type AllowedCommand = Pick<ExecRequest, 'command' | 'cwd' | 'stdin' | 'readOnly'> & { confine: boolean }
 
 /** How a terminal was started. The bot keeps this, since a sandbox can forge a job's record. */
 export interface Origin { command: string, action: Action, confined: boolean }
@@ -189,7 +193,7 @@ export interface Rules {
   machines: { name: string, authority: number, isolated?: boolean }[]
 }
 
-export type ModeField = 'readOutside' | 'write' | 'execShared' | 'execIsolated' | 'changeShared'
+export type ModeField = 'readOutside' | 'write' | 'execShared' | 'execReadOnly' | 'execIsolated' | 'changeShared'
 
 /** `changes` tells changing a protected path from reading it. */
 export interface Need { action: Action, changes?: boolean }

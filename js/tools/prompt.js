@@ -2,6 +2,7 @@
 const { visible } = require('../chat/text')
 const { clipLine, forModel } = require('../text/bounds')
 const { describePosted } = require('./attachments/describe')
+const { readOnlyAdvice } = require('./jobs/read-only')
 
 /** @import { TargetFacts } from '../..' */
 /** @import { MachineSummary } from '../service/types' */
@@ -60,7 +61,7 @@ function showMachine(machine, seen, isDefault) {
  * @param {Shared} shared
  */
 async function describe(turn, offered, { policy, attachments, machines: { factsOf } }) {
-  const { machines, defaultMachine, problem } = await policy.overview(turn)
+  const { machines, defaultMachine, problem, readOnlyUnasked = [] } = await policy.overview(turn)
   if (!machines.length) return forModel(`The machine_* tools cannot be used here. ${problem}`)
   const lines = [
     'Machines for the machine_* tools (choose with `machine`; relative paths start at the workspace):',
@@ -70,6 +71,7 @@ async function describe(turn, offered, { policy, attachments, machines: { factsO
     }),
   ]
   if (problem) lines.push(problem)
+  if (offered.includes('machine_exec')) lines.push(...readOnlyAdvice(readOnlyUnasked))
   const { session } = turn
   if (session && offered.includes('machine_save_attachment')) {
     lines.push(...describePosted(attachments.list(session), session))

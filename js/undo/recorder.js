@@ -53,8 +53,8 @@ class Recorder {
       ...permit,
       change: (path, work) => permit.change(path, recorded(work)),
       rearrange: (paths, work) => permit.rearrange(paths, recorded(work)),
-      exec: (command, work) => permit.exec({ ...command, changedBy }, (machine, ...rest) => (
-        work(this.#wrap(machine, false), ...rest)
+      exec: (command, work) => permit.exec({ ...command, changedBy }, (machine, request, options) => (
+        work(request.readOnly ? machine : this.#wrap(machine, false), request, options)
       )),
       type: (typing, work) => permit.type({ ...typing, changedBy }, async (machine, options) => {
         await this.#switchSet(machine, typing.jobId, options.signal)

@@ -12,6 +12,7 @@
  * @typedef {object} Recipe
  * @property {RecipeRow['kinds']} kinds
  * @property {RecipeRow['asks']} asks
+ * @property {boolean} [offersReadOnly]
  * @property {(situation: Situation) => { machine: Record<string, unknown>, scene: Partial<Scene> }} goal
  */
 const { environmentError } = require('../../errors')
@@ -31,6 +32,7 @@ const RECIPES = {
   personal: {
     kinds: kindsThat(({ isBotHost }) => isBotHost),
     asks: ['root', 'owner'],
+    offersReadOnly: true,
     goal({ choices: { root }, machine }) {
       if (!root) throw environmentError('INVALID', 'root is required', { field: 'root', reason: 'console.no-folder' })
       return {
@@ -43,6 +45,7 @@ const RECIPES = {
   home: {
     kinds: kindsThat(({ isolated, isBotHost }) => !isolated && !isBotHost),
     asks: ['owner', 'members'],
+    offersReadOnly: true,
     goal: ({ machine, allowed }) => ({
       machine: {},
       scene: { allowedMachines: namesOf([...allowed.filter((other) => !kindOf(other).isBotHost), machine]) },

@@ -82,6 +82,18 @@ async function accountChanges(ctx, { machine, owner, members = [] }, needed) {
 }
 
 /**
+ * A box that is not ticked takes back only what a tick gives.
+ * @param {Scene} scene
+ * @param {RecipeChoices} choices
+ * @returns {Pick<Scene, 'execReadOnly'>}
+ */
+function readOnlyGoal({ execReadOnly }, { recipe, allowsReadOnly }) {
+  if (!RECIPES[recipe].offersReadOnly || allowsReadOnly === undefined) return {}
+  if (allowsReadOnly) return { execReadOnly: 'allow' }
+  return execReadOnly === 'allow' ? { execReadOnly: 'ask' } : {}
+}
+
+/**
  * The change that makes strangers ask, if they could otherwise change a workspace that others use too.
  * @param {SetUp} setUp As the recipe would leave it.
  * @returns {Change[]}
@@ -116,7 +128,7 @@ async function plan(ctx, { machines, scenes, notices, approverAuthority }, choic
   for (const edit of edits({ ...machine.config, authority: machine.neededAuthority }, goal.machine)) {
     changes.push({ on: 'machine', name: machine.name, ...edit })
   }
-  for (const edit of edits(scene, { defaultMachine: machine.name, ...goal.scene })) {
+  for (const edit of edits(scene, { defaultMachine: machine.name, ...goal.scene, ...readOnlyGoal(scene, choices) })) {
     changes.push({ on: 'scene', name: scene.id, match: scene.match, ...edit })
   }
   if (choices.guardsStrangers) {

@@ -15,6 +15,11 @@ export interface ExecRequest {
   maxOutputBytes?: number // 65 536
   /** Rejects with UNSUPPORTED where the target cannot confine. */
   confine?: boolean // false
+  /**
+   * For `exec`: the kernel lets it change nothing. It ends within two minutes and leaves no job, so `confine`,
+   * `promoteAfterMs` and `record` have no effect. Rejects with UNSUPPORTED without `canReadOnly`.
+   */
+  readOnly?: boolean // false
   /** For `exec`: a command still running after this long becomes a job, and the call returns. */
   promoteAfterMs?: number
   /** For `startJob`: runs it in a terminal, which `attachJob` types into. It takes no `stdin`. `true` is 80 by 24. */
@@ -46,8 +51,8 @@ export interface ExecResult {
   jobId?: string
   /** The command itself is still running, as the job `jobId`. */
   promoted?: boolean
-  /** The sandbox's limit that the command ran into. */
-  limitHit?: 'memory' | 'processes'
+  /** The limit of a sandbox, or of a read-only command, that it ran into. */
+  limitHit?: 'memory' | 'processes' | 'scratch'
   /** With `record`, unless it was `promoted`. */
   changes?: Changes
 }

@@ -29,6 +29,7 @@ const execRequest = z.object({
   timeoutMs: duration.optional(),
   maxOutputBytes: z.number().int().min(0).max(MAX_OUTPUT_BYTES).default(DEFAULT_OUTPUT_BYTES),
   confine: z.boolean().optional(),
+  readOnly: z.boolean().optional(),
   promoteAfterMs: duration.optional(),
   record: recording.optional(),
   // The outer `optional` spares an ordinary command the cost of `preprocess`.
@@ -55,6 +56,7 @@ function prepareCommand(request, defaultTimeoutMs) {
   refuseOver('command', command, MAX_SCRIPT_BYTES)
   refuseOver('stdin', stdin ?? '', MAX_STDIN_BYTES)
   if (rest.tty && stdin?.length) throw invalid('stdin', 'a terminal takes its input from attachJob')
+  if (rest.readOnly) rest.promoteAfterMs = undefined
   const script = Buffer.from(command)
   return { params: { timeoutMs, scriptBytes: script.length, ...rest }, input: stdin ? [script, stdin] : [script] }
 }

@@ -39,6 +39,7 @@ async function openMachine(live, conversation, { quotaOwner, passive, signal }) 
     get ansiCodePage() { return facts().ansiCodePage },
     get legacyEncoding() { return legacyEncoding() },
     get canConfine() { return facts().canConfine },
+    get canReadOnly() { return !live.kind.isolated && facts().canReadOnly },
     get confineProblem() { return facts().confineProblem },
     get undoProblem() { return facts().undoProblem },
     get root() {

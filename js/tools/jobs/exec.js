@@ -5,10 +5,11 @@ const { uncapped } = require('../../text/output')
 const parameters = require('../parameters')
 const { showChanges } = require('../undo/changes')
 const { startTerminal } = require('./interactive')
+const { NOT_ENFORCED, readOnlyConflict, readOnlyHints, readOnlyTimeout } = require('./read-only')
 const { confinementHint, showEnd, showLog, showOutput, showState } = require('./status')
 
 /** @import { ExecResult, JobInfo, Machine } from '../../..' */
-/** @import { Command } from '../../policy/types' */
+/** @import { AllowedCommand, Command } from '../../policy/types' */
 /** @import { Call } from '../types' */
 
 const MAX_TIMEOUT_S = 7 * 24 * 3600
@@ -19,6 +20,7 @@ const FETCHED_BYTES = 32_000
 const FIRST_OUTPUT_MS = 1000
 /** What programs print when they miss a terminal. */
 const NEEDS_TERMINAL = /not a (?:tty|terminal)|\/dev\/tty\b|terminal is required|terminal prompts disabled/i
+/** @type {Record<string, string>} */
 const LIMITS = {
   memory: 'It ran into the sandbox\'s memory limit.',
   processes: 'It ran into the sandbox\'s limit on the number of processes.',
@@ -34,10 +36,10 @@ function showWatch(whySilent) {
 
 /**
  * @param {ExecResult} result
- * @param {boolean} wasConfined
+ * @param {Partial<AllowedCommand>} request
  * @param {string | undefined} whySilent
  */
-function showResult(result, wasConfined, whySilent) {
+function showResult(result, { confine, readOnly }, whySilent) {
   const { jobId, promoted, limitHit } = result
   const streams = result.capped ?? { stdout: uncapped(result.stdout), stderr: uncapped(result.stderr) }
   const [stdout, stderr] = [streams.stdout, streams.stderr].map(showOutput)
@@ -45,9 +47,10 @@ function showResult(result, wasConfined, whySilent) {
     promoted ? `Still running, now as job ${jobId}. ${showWatch(whySilent)}` : `The command ${showEnd(result)}.`,
     ...showChanges(result.changes, result.exitCode),
   ]
-  if (limitHit) lines.push(LIMITS[limitHit])
+  if (readOnly) lines.push(...readOnlyHints(result))
+  else if (limitHit) lines.push(LIMITS[limitHit])
   if (jobId && !promoted) lines.push(`It left processes running, as job ${jobId}. machine_job can kill them.`)
-  if (wasConfined) lines.push(...confinementHint(result.exitCode === 0 ? stderr : `${stdout}\n${stderr}`))
+  if (confine && !readOnly) lines.push(...confinementHint(result.exitCode === 0 ? stderr : `${stdout}\n${stderr}`))
   if (result.exitCode && NEEDS_TERMINAL.test(stderr)) lines.push('If it needs a terminal, run it again with tty: true.')
   if (stdout) lines.push('stdout:', stdout)
   if (stderr) lines.push('stderr:', stderr)
@@ -61,14 +64,17 @@ function showResult(result, wasConfined, whySilent) {
  * @param {Call} call
  */
 async function runInForeground(command, timeoutMs, { permit, session, config, watcher }) {
-  let wasConfined = false
+  /** @type {Partial<AllowedCommand>} */
+  let allowed = {}
   const result = await permit.exec(command, (machine, request, { signal }) => {
-    wasConfined = request.confine
+    allowed = request
+    if (request.readOnly) timeoutMs = readOnlyTimeout(timeoutMs, config.foregroundMs)
     const limits = { timeoutMs, maxOutputBytes: FETCHED_BYTES, promoteAfterMs: config.foregroundMs }
     return machine.exec({ ...request, ...limits }, signal)
   })
   const whySilent = result.promoted && result.jobId ? await watcher.add({ permit, session }, result.jobId) : undefined
-  return showResult(result, wasConfined, whySilent)
+  const shown = showResult(result, allowed, whySilent)
+  return command.readOnly && !allowed.readOnly ? `${NOT_ENFORCED}\n${shown}` : shown
 }
 
 /**
@@ -116,12 +122,16 @@ module.exports = parameters.defineTool({
     timeout_s: z.number().min(0).max(MAX_TIMEOUT_S).optional().describe('Kill it after this long, even as a job'),
     background: z.boolean().optional().describe('Start as a job'),
     tty: z.boolean().optional().describe('Start as a job in a terminal, for a REPL or a program that prompts'),
+    read_only: z.boolean().optional().describe('Block all writes and network'),
     unconfined: z.boolean().optional().describe('Ask a person for access beyond the workspace'),
     reason: parameters.text(MAX_REASON_CHARS).optional().describe('Shown to the person who approves'),
   },
-  async run({ command, cwd, stdin, unconfined, reason, timeout_s: timeoutS = 0, background, tty }, call) {
+  async run({ command, cwd, stdin, unconfined, reason, timeout_s: timeoutS = 0, background, tty, ...more }, call) {
+    const readOnly = more.read_only
+    const conflict = readOnly && readOnlyConflict({ background, tty, unconfined })
+    if (conflict) return conflict
     if (tty && stdin) return 'Wrong arguments. stdin: Not with tty. Start it, then type with machine_job write.'
     const run = tty ? startTerminal : background ? runInBackground : runInForeground
-    return run({ command, cwd, stdin, unconfined, reason }, Math.ceil(timeoutS * 1000), call)
+    return run({ command, cwd, stdin, unconfined, readOnly, reason }, Math.ceil(timeoutS * 1000), call)
   },
 })

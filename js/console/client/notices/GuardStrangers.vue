@@ -1,16 +1,10 @@
 <script setup lang="ts">
+import OfferBox from '../common/OfferBox.vue'
 import { t } from '../text'
 
 const isTicked = defineModel<boolean | undefined>({ required: true })
 </script>
 
 <template>
-  <div>
-    <el-checkbox v-model="isTicked" class="offer">{{ t('approver.guard') }}</el-checkbox>
-    <p class="env-muted">{{ t('approver.guard-hint') }}</p>
-  </div>
+  <OfferBox v-model="isTicked" :label="t('approver.guard')" :hint="t('approver.guard-hint')" />
 </template>
-
-<style scoped>
-.offer { height: auto; white-space: normal; }
-</style>

@@ -2,6 +2,7 @@
 import { message } from '@koishijs/client'
 import { computed, ref, shallowRef, watch } from 'vue'
 import type { Plan, RecipeChoices, RecipeRow } from '../../api'
+import OfferBox from '../common/OfferBox.vue'
 import SideDrawer from '../common/SideDrawer.vue'
 import StepList from '../common/StepList.vue'
 import GuardStrangers from '../notices/GuardStrangers.vue'
@@ -16,7 +17,7 @@ const props = defineProps<{ recipe: RecipeRow }>()
 const emit = defineEmits<{ close: [] }>()
 
 const { machines, overview, refreshOverview } = useOverview()
-const { name, kinds, asks } = props.recipe
+const { name, kinds, asks, offersReadOnly } = props.recipe
 const [suggested] = kinds.flatMap((kind) => machines.value.filter((machine) => machine.kind === kind))
 const namesFirstApprover = asks.includes('owner') && overview.value.notices.some(({ kind }) => kind === 'no-approver')
 
@@ -24,6 +25,7 @@ const choices = ref<RecipeChoices>({
   recipe: name,
   machine: suggested?.name ?? '',
   guardsStrangers: namesFirstApprover,
+  allowsReadOnly: offersReadOnly,
 })
 const plan = shallowRef<Plan>()
 const task = useTask()
@@ -52,6 +54,13 @@ async function apply({ changes, revision }: Plan, click: MouseEvent) {
   <SideDrawer :title="t(`recipes.${name}.name`)" @close="emit('close')">
     <p class="env-muted">{{ t(`recipes.${name}.about`) }}</p>
     <RecipeForm v-model="choices" :recipe="recipe" :problem="fieldProblem" :is-locked="task.isRunning" />
+    <OfferBox
+      v-if="offersReadOnly"
+      v-model="choices.allowsReadOnly"
+      :label="t('recipes.read-only')"
+      :hint="t('recipes.read-only-hint')"
+      :inert="task.isRunning"
+    />
     <GuardStrangers v-if="namesFirstApprover" v-model="choices.guardsStrangers" :inert="task.isRunning" />
     <PlanView v-if="plan" :plan="plan" />
     <div v-if="!fieldProblem" class="env-stack"><StepList :task="task" /></div>

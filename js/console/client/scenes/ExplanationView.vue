@@ -11,7 +11,7 @@ const props = defineProps<{ explanation: Explanation }>()
 const { scenes } = useOverview()
 const modes = computed(() => MODE_FIELDS.flatMap((field) => {
   const ruling = props.explanation.modes[field]
-  return ruling ? [{ field, ...ruling }] : []
+  return ruling ? [{ ...ruling, field, source: 'field' in ruling ? ruling.field : field }] : []
 }))
 
 function ruleOf({ rule, scene, machine, neededAuthority }: MachineVerdict) {
@@ -38,11 +38,14 @@ function ruleOf({ rule, scene, machine, neededAuthority }: MachineVerdict) {
         <span class="env-muted">{{ nameScene(scenes, explanation.defaultMachine.scene) }}</span>
       </dd>
     </template>
-    <template v-for="{ field, value, scene } in modes" :key="field">
+    <template v-for="{ field, value, scene, source } in modes" :key="field">
       <dt>{{ t(`settings.${field}`) }}</dt>
       <dd class="env-row">
         <StatusBadge :tone="MODE_TONES[value]">{{ t(`modes.${value}`) }}</StatusBadge>
         <span class="env-muted">{{ nameScene(scenes, scene) }}</span>
+        <span v-if="source !== field" class="env-muted">
+          {{ t('explain.follows', { setting: t(`settings.${source}`) }) }}
+        </span>
       </dd>
     </template>
   </dl>

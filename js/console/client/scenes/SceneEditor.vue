@@ -27,10 +27,14 @@ const props = defineProps<{ scene?: Scene }>()
 const emit = defineEmits<{ close: [] }>()
 
 const isGlobal = props.scene?.id === 'global'
-const modeChoices: Choice[] = isGlobal ? ['allow', 'ask', 'deny'] : ['inherit', 'allow', 'ask', 'deny']
+
+/** Even the global scene may leave read-only commands to the setting for other commands. */
+function choicesFor(field: string): Choice[] {
+  return isGlobal && field !== 'execReadOnly' ? ['allow', 'ask', 'deny'] : ['inherit', 'allow', 'ask', 'deny']
+}
 
 function toDraft(scene?: Scene) {
-  const modes = Object.fromEntries(MODE_FIELDS.map((field) => [field, scene?.[field] ?? modeChoices[0]]))
+  const modes = Object.fromEntries(MODE_FIELDS.map((field) => [field, scene?.[field] ?? choicesFor(field)[0]]))
   return {
     id: scene?.id ?? '',
     match: (scene ? scene.match : { guildId: '' }) as Record<string, unknown> | undefined,
@@ -171,11 +175,12 @@ async function remove() {
         <ChoiceBar
           v-model="draft[field]"
           :label="t(`settings.${field}`)"
-          :values="modeChoices"
+          :values="choicesFor(field)"
           messages="modes"
         />
       </div>
       <p class="env-muted">{{ t('scenes.modes-hint') }}</p>
+      <p class="env-muted">{{ t('scenes.read-only-hint') }}</p>
     </div>
     <SceneWarnings v-if="warnings?.length && !unchecked" :warnings="warnings" />
     <ProblemNote v-if="task.problem && !isProblemShown" :problem="task.problem" />

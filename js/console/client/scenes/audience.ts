@@ -19,7 +19,9 @@ export const AUDIENCES = {
 export type Audience = keyof typeof AUDIENCES
 
 export const CONDITIONS: Condition[] = ['guildId', 'channelId', 'userId', 'platform', 'maxAuthority']
-export const MODE_FIELDS = ['readOutside', 'write', 'execShared', 'execIsolated', 'changeShared'] as const
+export const MODE_FIELDS = [
+  'readOutside', 'write', 'execShared', 'execReadOnly', 'execIsolated', 'changeShared',
+] as const
 export const MODE_TONES = { allow: 'success', ask: 'warning', deny: 'danger' } as const
 
 /** `custom` is any set of conditions that the others cannot express. */

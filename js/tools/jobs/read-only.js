@@ -1,0 +1,55 @@
+// What the model is told about read-only commands.
+/** @import { ExecResult } from '../../..' */
+
+/** It cannot become a job, so it gets this long even where other commands wait less. */
+const MIN_LIMIT_MS = 30_000
+/** What programs print when they are refused, or find no daemon. Many still exit with 0. */
+const BLOCKED = /permission denied|not permitted|read-only|\bE(?:ACCES|PERM)\b|connect|resol(?:ve|ution)|权限不够|不允许的操作/i
+const RETRY = 'run it again without read_only; a person may be asked.'
+const LIMITS = { memory: 'memory', processes: 'processes', scratch: 'temporary files' }
+
+const NOT_ENFORCED = 'read_only is not available here, so this ran as an ordinary command.'
+
+/**
+ * @param {number} timeoutMs The model's own, or 0.
+ * @param {number} foregroundMs
+ */
+function readOnlyTimeout(timeoutMs, foregroundMs) {
+  return Math.min(timeoutMs || Infinity, Math.max(foregroundMs, MIN_LIMIT_MS))
+}
+
+/**
+ * @param {{ background?: boolean, tty?: boolean, unconfined?: boolean }} input
+ * @returns {string | undefined} The result of a call that has `read_only` too, if these rule it out.
+ */
+function readOnlyConflict(input) {
+  const other = /** @type {const} */ (['tty', 'background', 'unconfined']).find((name) => input[name])
+  return other && `Wrong arguments. read_only: Not with ${other}. A read-only command is confined, and is never a job.`
+}
+
+/**
+ * Programs report a refusal in too many ways to list, so any failure with a message gets the hint.
+ * @param {ExecResult} result
+ * @returns {string[]}
+ */
+function readOnlyHints({ exitCode, signal, timedOut, limitHit, stdout, stderr }) {
+  if (limitHit) return [`It used more ${LIMITS[limitHit]} than read_only allows. Narrow it, or ${RETRY}`]
+  if (timedOut) return [`A read-only command never becomes a job. If it needs longer, ${RETRY}`]
+  const hasFailed = exitCode !== 0 && Boolean(signal || stderr || BLOCKED.test(stdout))
+  if (!hasFailed && !BLOCKED.test(stderr)) return []
+  return ['It ran read-only: it can write only in $TMPDIR, and has no network, sockets, signals, sudo or protected '
+    + `files. If that was the cause, ${RETRY}`]
+}
+
+/**
+ * @param {string[]} machines Those where it would spare a question.
+ * @returns {string[]} For the system prompt.
+ */
+function readOnlyAdvice(machines) {
+  if (!machines.length) return []
+  return [`On ${machines.join(', ')}, commands need approval, except with read_only: true. Use it for every command `
+    + 'that only looks (df, ps, tail, grep, journalctl, git log). It cannot write, or use the network or a daemon '
+    + '(curl, systemctl, docker).']
+}
+
+module.exports = { NOT_ENFORCED, readOnlyAdvice, readOnlyConflict, readOnlyHints, readOnlyTimeout }
