@@ -94,6 +94,7 @@ async function reset(invocation, name) {
   if (machine === undefined) return [t('no-default')]
   return manage(invocation, { tool: 'machine.reset', machine, shared: place.shared }, async () => {
     if (!place.conversationId) return { reply: t('no-conversation') }
+    await conversations.waker.cancel(place.conversationId, machine)
     const { warnings } = await machines.close(machine, place.conversationId)
     const done = machines.summary(machine)?.isolated ? 'reset-sandbox' : 'reset-shared'
     const explain = translator(session, 'reasons')

@@ -24,6 +24,7 @@ function readContext(given) {
   return {
     session,
     conversationId: typeof id === 'string' && id ? id : undefined,
+    isSubagent: Boolean(subagent),
     toolMask: subagent?.toolMask ?? agent.toolMask ?? configurable.toolMask,
     takesImages: model?.modelInfo?.capabilities?.includes('image_input') ?? false,
   }

@@ -12,9 +12,11 @@ const { currentBinding, isLeftBehind, watchDeletions } = require('./bindings')
 const { openCharacters } = require('./character')
 const { openChoices } = require('./choices')
 const { readContext } = require('./context')
+const { openNotes } = require('./notes')
 const { currentRoom, usesRooms, watchRooms } = require('./rooms')
 const { Tasks } = require('./tasks')
 const { Turns } = require('./turns')
+const { Waker } = require('./waker')
 
 /** @typedef {Awaited<ReturnType<typeof createConversations>>} Conversations */
 
@@ -28,10 +30,13 @@ async function createConversations(ctx, { config, machines, policy }) {
   /** @type {Records<true>} */
   const seenRooms = await openRecords(ctx, 'room')
   const turns = new Turns(ctx)
+  const notes = await openNotes(ctx)
+  const waker = new Waker(ctx, { config, notes, policy, turns })
   const tasks = new Tasks(ctx)
 
   /** @param {string} conversationId */
   async function forget(conversationId) {
+    await waker.cancel(conversationId)
     await choices.forgetConversation(conversationId)
     await policy.forgetConversation(conversationId)
     const isolated = machines.summaries().filter((summary) => summary.isolated)
@@ -42,10 +47,26 @@ async function createConversations(ctx, { config, machines, policy }) {
     }))
   }
 
+  /**
+   * Where a chat command acts. `shared` is whether others may speak there, which they can in some direct chats.
+   * @param {Session} session
+   * @returns {Promise<Place & { shared: boolean }>}
+   */
+  async function locate(session) {
+    const ofCharacter = characters.current(session)
+    if (ofCharacter) return { session, conversationId: ofCharacter, isCharacter: true, shared: !session.isDirect }
+    const { conversationId, isOwn } = await (usesRooms(ctx) ? currentRoom : currentBinding)(ctx, session)
+    return { session, conversationId, shared: !session.isDirect || !isOwn }
+  }
+
   ctx.inject(['chatluna', 'database'], (scope) => {
     const rooms = watchRooms(scope, seenRooms, forget)
     watchDeletions(scope, forget)
-    turns.watch(scope, rooms.note)
+    turns.watch(scope, async (conversationId, hasPerson) => {
+      await rooms.note(conversationId)
+      if (hasPerson) await notes.resetWakes(conversationId)
+    })
+    waker.attach(scope, locate)
   })
 
   /**
@@ -67,18 +88,8 @@ async function createConversations(ctx, { config, machines, policy }) {
 
   return {
     callerOf,
-
-    /**
-     * Where a chat command acts. `shared` is whether others may speak there, which they can in some direct chats.
-     * @param {Session} session
-     * @returns {Promise<Place & { shared: boolean }>}
-     */
-    async locate(session) {
-      const ofCharacter = characters.current(session)
-      if (ofCharacter) return { session, conversationId: ofCharacter, isCharacter: true, shared: !session.isDirect }
-      const { conversationId, isOwn } = await (usesRooms(ctx) ? currentRoom : currentBinding)(ctx, session)
-      return { session, conversationId, shared: !session.isDirect || !isOwn }
-    },
+    locate,
+    waker,
 
     /**
      * @param {unknown} configurable As a tool or a prompt stage is given it.

@@ -67,10 +67,10 @@ function registerPrompt(ctx, { tools, describe }, conversations) {
 
 /**
  * @param {Context} ctx Has the service `chatluna`.
- * @param {Parts & { conversations: Conversations }} parts
+ * @param {Omit<Parts, 'waker'> & { conversations: Conversations }} parts
  */
 function apply(ctx, { conversations, ...parts }) {
-  const toolbox = createToolbox(ctx, parts)
+  const toolbox = createToolbox(ctx, { ...parts, waker: conversations.waker })
   const pictures = new Pictures(ctx)
   for (const tool of toolbox.tools) {
     ctx.effect(() => ctx.chatluna.platform.registerTool(tool.name, {

@@ -3,10 +3,12 @@
 /** @import { Context, Session } from 'koishi' */
 /** @import { BaseMessage } from '@langchain/core/messages' */
 /** @import { Participant } from '../policy/types' */
+const { randomBytes } = require('node:crypto')
 const { participantOf } = require('../chat/identity')
 const { readContext } = require('./context')
 
-/** @typedef {Participant & { isFilteredOut?: boolean }} Author */
+/** @typedef {{ authors: Participant[], onHeard(): void, isHeard: boolean, isAnswered?: boolean }} Wake */
+/** @typedef {Participant & { isFilteredOut?: boolean, wake?: Wake }} Author */
 /** @typedef {{ authors: Map<string, Author>, conversationId?: string }} Turn */
 
 /** Ahead of every other prompt stage, so that they can ask who has spoken. */
@@ -35,6 +37,10 @@ class Turns {
    * @type {WeakMap<object, Turn>}
    */
   #turns = new WeakMap()
+  /** @type {WeakMap<object, Wake>} By the event of a session that no message started. */
+  #wakes = new WeakMap()
+  /** @type {Map<string, Wake[]>} The conversations in which a turn runs, with the wakes that it has heard. */
+  #running = new Map()
   #ctx
 
   /** @param {Context} ctx Its filter is the plugin's. */
@@ -52,19 +58,35 @@ class Turns {
 
   /**
    * @param {Context} ctx It has `chatluna`.
-   * @param {(conversationId: string) => Promise<unknown>} onRequest Before each one to the model.
+   * @param {(conversationId: string, hasPerson: boolean) => Promise<unknown>} onRequest Before each one to the model.
+   *   `hasPerson` is whether the turn has a message that a person wrote.
    */
   watch(ctx, onRequest) {
     // Symbol keys survive ChatLuna's merging of messages, and reach neither its database nor a model.
     ctx.effect(() => ctx.chatluna.messageTransformer.before(async (session, _elements, message) => {
-      message.additional_kwargs = { ...message.additional_kwargs, [Symbol(SIGNATURE)]: this.#authorOf(session) }
+      const wake = this.#wakes.get(session.event)
+      const authors = wake?.authors.map((author) => ({ ...author, isFilteredOut: false, wake }))
+      for (const author of authors ?? [this.#authorOf(session)]) {
+        message.additional_kwargs = { ...message.additional_kwargs, [Symbol(SIGNATURE)]: author }
+      }
+      // Queued messages of one name become one turn, which a wake would not hear of until it had been sent again.
+      if (wake) message.name = `report-${randomBytes(4).toString('hex')}`
     }))
+    ctx.on('chatluna/before-chat', async (conversationId) => void this.#running.set(conversationId, []))
+    ctx.on('chatluna/after-chat', async (conversationId) => this.#end(conversationId, true))
+    ctx.on('chatluna/after-chat-error', async (_error, conversationId) => this.#end(conversationId, false))
+    ctx.on('dispose', () => this.#running.clear())
     ctx.effect(() => ctx.chatluna.contextManager.pipeline('system_prompts', async (runtime, next) => {
-      const { session, conversationId: given } = readContext(runtime.configurable)
+      const { session, conversationId: given, isSubagent } = readContext(runtime.configurable)
       if (session) {
-        const turn = this.#hear(session, [runtime.input, runtime.agentScratchpad].flat())
-        turn.conversationId = this.conversationOf(session, given)
-        if (turn.conversationId) await onRequest(turn.conversationId)
+        const { turn, authors } = this.#hear(session, [runtime.input, runtime.agentScratchpad].flat())
+        const conversationId = turn.conversationId = this.conversationOf(session, given)
+        // A sub-agent's task is no person's message, though it comes as one.
+        const hasPerson = !isSubagent && authors.some(({ wake }) => !wake)
+        if (conversationId) {
+          for (const { wake } of authors) if (wake && !wake.isHeard) this.#noteHeard(conversationId, wake)
+          await onRequest(conversationId, hasPerson)
+        }
       }
       await next()
     }, FIRST))
@@ -79,11 +101,46 @@ class Turns {
     /** @type {Turn} */
     const turn = this.#turns.get(session.event) ?? { authors: new Map() }
     this.#turns.set(session.event, turn)
-    for (const message of messages) {
-      if (message?.getType?.() !== 'human') continue
-      for (const author of authorsOf(message, starter)) turn.authors.set(keyOf(author), author)
-    }
-    return turn
+    const authors = messages.flatMap((message) => (message?.getType?.() === 'human' ? authorsOf(message, starter) : []))
+    for (const { wake: _, ...author } of authors) turn.authors.set(keyOf(author), author)
+    return { turn, authors }
+  }
+
+  /**
+   * @param {string} conversationId
+   * @param {Wake} wake
+   */
+  #noteHeard(conversationId, wake) {
+    wake.isHeard = true
+    this.#running.get(conversationId)?.push(wake)
+    wake.onHeard()
+  }
+
+  /**
+   * @param {string} conversationId
+   * @param {boolean} isAnswered
+   */
+  #end(conversationId, isAnswered) {
+    for (const wake of this.#running.get(conversationId) ?? []) wake.isAnswered = isAnswered
+    this.#running.delete(conversationId)
+  }
+
+  /**
+   * Has the message of this session signed by all who asked, in whichever turn it ends up.
+   * @param {Session} session
+   * @param {Participant[]} authors
+   * @param {() => void} onHeard
+   * @returns {Readonly<Wake>}
+   */
+  prepareWake(session, authors, onHeard) {
+    const wake = { authors, onHeard, isHeard: false }
+    this.#wakes.set(session.event, wake)
+    return wake
+  }
+
+  /** @param {string} conversationId */
+  isRunning(conversationId) {
+    return this.#running.has(conversationId)
   }
 
   /**

@@ -15,7 +15,7 @@ function createGate(parts) {
   const { audit, lookUp, machines, rules } = parts
   const summaryOf = (/** @type {string} */ name) => /** @type {MachineSummary} */ (machines.summary(name))
 
-  /** @param {Caller} caller */
+  /** @param {Parameters<Policy['overview']>[0]} caller */
   async function identify({ participants, conversationId, isFilteredOut }) {
     if (!participants[0]?.speaker.userId) throw refusal('no-user')
     if (isFilteredOut) throw refusal('filter')
@@ -63,11 +63,12 @@ function createGate(parts) {
         const decision = decide(rules(), { people, machine: caller.chosenMachine })
         const readOnlyUnasked = usable.filter((summary) => isReadOnlyWorthwhile(summary, people, conversationId))
           .map(({ config }) => config.name)
-        if (decision.verdict === 'deny') return { machines: usable, readOnlyUnasked, problem: describeDenial(decision) }
-        return { machines: usable, readOnlyUnasked, defaultMachine: decision.machine }
+        const overview = { machines: usable, people, readOnlyUnasked }
+        if (decision.verdict === 'deny') return { ...overview, problem: describeDenial(decision) }
+        return { ...overview, defaultMachine: decision.machine }
       } catch (error) {
         if (!groundsOf(error)) throw error
-        return { machines: [], problem: messageOf(error) }
+        return { machines: [], people: [], problem: messageOf(error) }
       }
     },
   }

@@ -29,7 +29,7 @@ export interface Policy
    */
   admit(caller: Caller, call: { tool: string, machine?: string } & Attempt): Promise<Permit>
   /** For the system prompt. It opens nothing and writes no audit entry. */
-  overview(caller: Caller): Promise<Overview>
+  overview(caller: Pick<Caller, 'participants' | 'isFilteredOut' | 'conversationId' | 'chosenMachine'>): Promise<Overview>
   /** Adds to the audit log. */
   record(entry: Omit<AuditEntry, 'id' | 'time'>): void
   /** Adds an operator's change to the audit log. */
@@ -82,6 +82,7 @@ export interface Admission extends Caller {
 export interface Overview {
   /** Those that everyone who spoke in the turn may use. */
   machines: MachineSummary[]
+  people: Person[]
   /** Where a call without `machine` goes. It is one of `machines`. */
   defaultMachine?: string
   /** Those where a read-only command would spare a question. */

@@ -3,7 +3,8 @@
 const { FORMAT, LONG_TEXT, rowKey } = require('./columns')
 
 /**
- * @typedef {'scene' | 'choice' | 'room' | 'watch' | 'alias' | 'character' | 'eviction' | 'change-set' | 'writer'} Topic
+ * @typedef {'scene' | 'choice' | 'room' | 'watch' | 'alias' | 'character' | 'eviction' | 'change-set' | 'writer'
+ *   | 'note'} Topic
  */
 
 const TABLE = 'chatluna_environment_record'

@@ -6,9 +6,9 @@ const { maxTransferBytes } = require('./attachments/limit')
 
 /** @import { Config } from '../..' */
 /** @import { Call } from './types' */
-/** @typedef {'files' | 'bytes' | 'links' | 'linkBytes' | 'notices'} Kind */
+/** @typedef {'files' | 'bytes' | 'links' | 'linkBytes' | 'notices' | 'wakes'} Kind */
 /** @typedef {Partial<Record<Kind, number>>} Amounts */
-/** @typedef {Pick<Call, 'permit' | 'session'>} Spender */
+/** @typedef {{ permit: Pick<Call['permit'], 'people'>, session: Call['session'] }} Spender */
 
 const HOUR_MS = 3_600_000
 
@@ -19,6 +19,7 @@ const SHOW = {
   links: (count) => counted(count, 'download link'),
   linkBytes: (bytes) => `${showSize(bytes)} as download links`,
   notices: (count) => counted(count, 'job notice'),
+  wakes: (count) => counted(count, 'follow-up'),
 }
 
 /** @param {Amounts} amounts */
@@ -47,7 +48,7 @@ class ChatBudget {
   constructor(config) {
     const largest = maxTransferBytes(config)
     this.#turnLimits = { files: 20, bytes: 5 * largest, notices: 20 }
-    this.#hourLimits = { files: 60, bytes: 20 * largest, links: 10, linkBytes: 2 * largest, notices: 60 }
+    this.#hourLimits = { files: 60, bytes: 20 * largest, links: 10, linkBytes: 2 * largest, notices: 60, wakes: 12 }
   }
 
   /**

@@ -60,7 +60,7 @@ function showMachine(machine, seen, isDefault) {
  * @param {string[]} offered The tools that the model has.
  * @param {Shared} shared
  */
-async function describe(turn, offered, { policy, attachments, machines: { factsOf } }) {
+async function describe(turn, offered, { policy, attachments, waker, machines: { factsOf } }) {
   const { machines, defaultMachine, problem, readOnlyUnasked = [] } = await policy.overview(turn)
   if (!machines.length) return forModel(`The machine_* tools cannot be used here. ${problem}`)
   const lines = [
@@ -76,6 +76,7 @@ async function describe(turn, offered, { policy, attachments, machines: { factsO
   if (session && offered.includes('machine_save_attachment')) {
     lines.push(...describePosted(attachments.list(session), session))
   }
+  lines.push(...await waker.takeNotes(turn, machines.map(({ config }) => config.name)))
   return forModel(lines.join('\n'))
 }
 

@@ -1,6 +1,7 @@
 import type { Context, Session } from 'koishi'
 import type { z } from 'zod'
 import type { Config } from '../..'
+import type { Waker } from '../chatluna/waker'
 import type { Caller, Permit, Policy } from '../policy/types'
 import type { createSequence } from '../sequence'
 import type { Machines } from '../service/types'
@@ -11,7 +12,7 @@ import type { Snapshots } from './attachments/snapshots'
 import type { ChatBudget } from './budget'
 import type { JobWatcher } from './jobs/watcher'
 
-export interface Parts { config: Required<Config>, machines: Machines, policy: Policy, undo: Undo }
+export interface Parts { config: Required<Config>, machines: Machines, policy: Policy, undo: Undo, waker: Waker }
 
 /** What the tools share while the plugin is loaded. */
 export interface Shared extends Parts {

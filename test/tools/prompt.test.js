@@ -7,6 +7,7 @@ function promptFor({ os = 'win32', shell, seenShell }) {
   const machine = { config, description: { os, network: 'host' }, root: 'C:/work' }
   return describe({ conversationId: 'a' }, [], {
     policy: { overview: async () => ({ machines: [machine] }) },
+    waker: { takeNotes: async () => [] },
     machines: { factsOf: () => seenShell && { os, shell: seenShell, root: 'C:/work' } },
   })
 }

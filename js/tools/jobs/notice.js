@@ -1,42 +1,19 @@
 // The message that tells a chat how its job ended.
-const { Universal } = require('koishi')
+const { onlineBot } = require('../../chat/address')
 const { describeChanges } = require('../../chat/change-notice')
 const { post } = require('../../chat/platforms/elements')
 const { fits, toMessages, translator } = require('../../chat/text')
 const { clipLine } = require('../../text/bounds')
 const { finalText } = require('../../text/terminal')
 
-/** @import { Context, Session, User, Channel } from 'koishi' */
+/** @import { Context, Session } from 'koishi' */
 /** @import { JobInfo } from '../../..' */
 /** @import { Bot } from '../../chat/platforms/types' */
-/** @import { ChatAddress, Watch } from './types' */
+/** @import { Watch } from './types' */
 /** @typedef {{ job?: JobInfo, output: string }} Ending Without `job`, the machine no longer knows of it. */
 
 const LAST_LINES = 10
 const LINE_CHARS = 200
-
-/**
- * @param {Session} session
- * @returns {ChatAddress}
- */
-function addressOf(session) {
-  const { app, platform, selfId, event } = session
-  const { user, channel, guild } = /** @type {Session<keyof User, keyof Channel>} */ (session)
-  const ofChat = [...channel?.locales ?? [], ...guild?.locales ?? []]
-  const ofUser = user?.locales ?? []
-  const preferred = app.koishi.config.i18n?.output === 'prefer-user' ? [...ofUser, ...ofChat] : [...ofChat, ...ofUser]
-  return {
-    platform,
-    selfId,
-    locales: [...session.locales ?? [], ...preferred],
-    event: {
-      channel: event.channel && { id: event.channel.id, type: event.channel.type },
-      guild: event.guild && { id: event.guild.id },
-      user: event.user && { id: event.user.id },
-      referrer: event.referrer,
-    },
-  }
-}
 
 /** @param {JobInfo | undefined} job */
 function outcomeOf(job) {
@@ -68,13 +45,6 @@ function composeNotice(session, bot, { chat, machine, jobId }, { job, output }) 
 
 /**
  * @param {Context} ctx
- * @param {ChatAddress} chat
- */
-const onlineBot = (ctx, { platform, selfId }) => ctx.bots.find((bot) =>
-  bot.platform === platform && bot.selfId === selfId && bot.status === Universal.Status.ONLINE)
-
-/**
- * @param {Context} ctx
  * @param {Watch} watch
  * @param {Ending} ending
  * @param {Session} [origin] Some platforms let a bot speak only in answer to a message.
@@ -89,4 +59,4 @@ async function postNotice(ctx, watch, ending, origin) {
   return true
 }
 
-module.exports = { addressOf, postNotice }
+module.exports = { postNotice }

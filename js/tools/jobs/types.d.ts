@@ -1,14 +1,5 @@
-import type { Universal } from 'koishi'
+import type { ChatAddress } from '../../chat/address'
 import type { Origin } from '../../policy/types'
-
-/** Enough to post in a chat after the session that started the job is gone. */
-export interface ChatAddress {
-  platform: string
-  selfId: string
-  locales: string[]
-  /** `referrer` is the adapter's own routing data, such as a thread. */
-  event: Pick<Universal.Event, 'channel' | 'guild' | 'user' | 'referrer'>
-}
 
 export interface WatchKey { machine: string, conversationId: string, jobId: string }
 

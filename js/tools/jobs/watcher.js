@@ -1,9 +1,9 @@
 // Sees to it that a chat hears once of the end of each job that the model left running.
+const { addressOf } = require('../../chat/address')
 const { messageOf } = require('../../errors')
 const { loggerOf } = require('../../logger')
 const { createWatchStore, watchIdOf } = require('../../store/watches')
 const { Follower } = require('./follower')
-const { addressOf } = require('./notice')
 
 /** @import { Context, Session } from 'koishi' */
 /** @import { JobInfo } from '../../..' */
