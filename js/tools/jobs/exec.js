@@ -10,7 +10,7 @@ const { confinementHint, showEnd, showLog, showOutput, showState } = require('./
 
 /** @import { ExecResult, JobInfo, Machine } from '../../..' */
 /** @import { AllowedCommand, Command } from '../../policy/types' */
-/** @import { Call } from '../types' */
+/** @import { JobCall as Call } from './types' */
 
 const MAX_TIMEOUT_S = 7 * 24 * 3600
 const MAX_REASON_CHARS = 4096
@@ -26,25 +26,17 @@ const LIMITS = {
   processes: 'It ran into the sandbox\'s limit on the number of processes.',
 }
 
-/** @param {string | undefined} whySilent */
-function showWatch(whySilent) {
-  const notice = whySilent
-    ? `The chat will not be told when it ends. ${whySilent}`
-    : 'The chat is told when it ends, so you need not wait.'
-  return `${notice} machine_job shows its output or kills it.`
-}
-
 /**
  * @param {ExecResult} result
  * @param {Partial<AllowedCommand>} request
- * @param {string | undefined} whySilent
+ * @param {string} plan What happens when its job ends.
  */
-function showResult(result, { confine, readOnly }, whySilent) {
+function showResult(result, { confine, readOnly }, plan) {
   const { jobId, promoted, limitHit } = result
   const streams = result.capped ?? { stdout: uncapped(result.stdout), stderr: uncapped(result.stderr) }
   const [stdout, stderr] = [streams.stdout, streams.stderr].map(showOutput)
   const lines = [
-    promoted ? `Still running, now as job ${jobId}. ${showWatch(whySilent)}` : `The command ${showEnd(result)}.`,
+    promoted ? `Still running, now as job ${jobId}. ${plan}` : `The command ${showEnd(result)}.`,
     ...showChanges(result.changes, result.exitCode),
   ]
   if (readOnly) lines.push(...readOnlyHints(result))
@@ -63,7 +55,8 @@ function showResult(result, { confine, readOnly }, whySilent) {
  * @param {number} timeoutMs
  * @param {Call} call
  */
-async function runInForeground(command, timeoutMs, { permit, session, config, watcher }) {
+async function runInForeground(command, timeoutMs, call) {
+  const { permit, config, watcher } = call
   /** @type {Partial<AllowedCommand>} */
   let allowed = {}
   const result = await permit.exec(command, (machine, request, { signal }) => {
@@ -72,8 +65,8 @@ async function runInForeground(command, timeoutMs, { permit, session, config, wa
     const limits = { timeoutMs, maxOutputBytes: FETCHED_BYTES, promoteAfterMs: config.foregroundMs }
     return machine.exec({ ...request, ...limits }, signal)
   })
-  const whySilent = result.promoted && result.jobId ? await watcher.add({ permit, session }, result.jobId) : undefined
-  const shown = showResult(result, allowed, whySilent)
+  const plan = result.promoted && result.jobId ? await watcher.add(call, result.jobId) : ''
+  const shown = showResult(result, allowed, plan)
   return command.readOnly && !allowed.readOnly ? `${NOT_ENFORCED}\n${shown}` : shown
 }
 
@@ -81,13 +74,14 @@ async function runInForeground(command, timeoutMs, { permit, session, config, wa
  * @param {Machine} machine
  * @param {JobInfo} job
  * @param {string} ifRunning
- * @param {AbortSignal} signal
+ * @param {Call & { signal: AbortSignal }} call
  */
-async function showFirstOutput(machine, { id, confined }, ifRunning, signal) {
+async function showFirstOutput(machine, { id, confined }, ifRunning, { permit, watcher, followUp, signal }) {
   const ended = await withDeadline(signal, FIRST_OUTPUT_MS, (limited) => machine.waitJob(id, limited))
   const log = await showLog(machine, id)
+  if (ended) await watcher.noteSeen(permit, ended, { keepsNotice: true })
   return [
-    ended ? `It ${showState(ended)}.` : ifRunning,
+    ended ? `It ${showState(ended)}.${followUp ? ' Do the follow_up now.' : ''}` : ifRunning,
     ...showChanges(ended?.changes, ended?.exitCode),
     ...confined && ended?.exitCode ? confinementHint(log) : [],
     log ? `output:\n${log}` : `No output${ended ? '' : ' so far'}.`,
@@ -103,8 +97,9 @@ async function runInBackground(command, timeoutMs, call) {
   let shown = ''
   const { id } = await call.permit.exec(command, async (machine, request, { signal }) => {
     const job = await machine.startJob({ ...request, timeoutMs })
-    const ifRunning = showWatch(await call.watcher.add(call, job.id))
-    shown = await showFirstOutput(machine, job, ifRunning, signal)
+    const ifRunning = await call.watcher.add(call, job.id)
+    const show = () => showFirstOutput(machine, job, ifRunning, { ...call, signal })
+    shown = await call.watcher.holdNotice(call.permit, job.id, show)
       .catch((error) => `${ifRunning}\nIts output cannot be read now: ${messageOf(error)}`)
     return job
   })
@@ -123,15 +118,16 @@ module.exports = parameters.defineTool({
     background: z.boolean().optional().describe('Start as a job'),
     tty: z.boolean().optional().describe('Start as a job in a terminal, for a REPL or a program that prompts'),
     read_only: z.boolean().optional().describe('Block all writes and network'),
+    follow_up: parameters.text(MAX_REASON_CHARS).optional().describe('What to do when the job ends'),
     unconfined: z.boolean().optional().describe('Ask a person for access beyond the workspace'),
     reason: parameters.text(MAX_REASON_CHARS).optional().describe('Shown to the person who approves'),
   },
   async run({ command, cwd, stdin, unconfined, reason, timeout_s: timeoutS = 0, background, tty, ...more }, call) {
-    const readOnly = more.read_only
+    const { read_only: readOnly, follow_up: followUp } = more
     const conflict = readOnly && readOnlyConflict({ background, tty, unconfined })
     if (conflict) return conflict
     if (tty && stdin) return 'Wrong arguments. stdin: Not with tty. Start it, then type with machine_job write.'
     const run = tty ? startTerminal : background ? runInBackground : runInForeground
-    return run({ command, cwd, stdin, unconfined, readOnly, reason }, Math.ceil(timeoutS * 1000), call)
+    return run({ command, cwd, stdin, unconfined, readOnly, reason }, Math.ceil(timeoutS * 1000), { ...call, followUp })
   },
 })

@@ -1,16 +1,19 @@
-// Follows one job to its end, through lost links and suspends, and posts the notice.
+// Follows one job to its end, through lost links and suspends, and tells the model and the chat.
 const { isEnvironmentError, messageOf } = require('../../errors')
+const { loggerOf } = require('../../logger')
+const { noteOf, wakeOf } = require('./news')
 const { postNotice } = require('./notice')
 
 /** @import { Context, Session } from 'koishi' */
 /** @import { JobInfo, Machine } from '../../..' */
+/** @import { Waker } from '../../chatluna/waker' */
 /** @import { Machines } from '../../service/types' */
 /** @import { Undo } from '../../undo/types' */
 /** @import { Ending } from './notice' */
 /** @import { Watch } from './types' */
 /** @import { createWatchStore } from '../../store/watches' */
 /** @typedef {ReturnType<typeof createWatchStore>} WatchStore */
-/** @typedef {{ ctx: Context, machines: Machines, store: WatchStore, undo: Undo }} Surroundings */
+/** @typedef {{ ctx: Context, machines: Machines, store: WatchStore, undo: Undo, waker: Waker }} Surroundings */
 
 const FIRST_RETRY_MS = 1000
 const LAST_RETRY_MS = 600_000
@@ -34,9 +37,11 @@ class Follower {
   #failures = 0
   /** @type {Machine | undefined} Kept over a suspend: opening it again would wake a sandbox that is still pausing. */
   #machine
-  /** @type {'machines' | 'bots' | undefined} What is worth waking for. */
+  /** @type {'machines' | 'bots' | undefined} What ends a sleep early. */
   #awaited
-  #wake = () => {}
+  #resume = () => {}
+  /** @type {ReturnType<Waker['cancellation']> | undefined} Of the follow-up. */
+  #cancellation
   #surroundings
   #origin
 
@@ -49,6 +54,7 @@ class Follower {
     this.#surroundings = surroundings
     this.watch = watch
     this.#origin = origin
+    this.#heedCancellation()
   }
 
   get isStopped() {
@@ -57,12 +63,13 @@ class Follower {
 
   stop() {
     this.#controller.abort()
-    this.#wake()
+    this.#cancellation?.dispose()
+    this.#resume()
   }
 
   /** @param {'machines' | 'bots'} changed */
   notify(changed) {
-    if (changed === this.#awaited) this.#wake()
+    if (changed === this.#awaited) this.#resume()
   }
 
   /** @returns {Promise<boolean>} False if it was stopped with work left. Rejects when it gives up. */
@@ -71,8 +78,47 @@ class Follower {
     // Each call that holds the notice back reports its own failure.
     await Promise.allSettled(this.holds)
     if (ending?.job) this.#surroundings.undo.noteJobEnd(this.watch, ending.job)
-    const isDue = ending && !wasKilledOnRequest(ending.job) && !this.watch.isSilent
-    return isDue ? this.#post(ending) : !this.isStopped
+    if (!ending || this.isStopped) return !this.isStopped
+    const outcome = this.watch.isKnown ? undefined : await this.#tellModel(ending)
+    // The model's own answer takes the place of the notice.
+    if (outcome === 'answered') return true
+    const isDue = !wasKilledOnRequest(ending.job) && !this.watch.isSilent
+    return isDue ? this.#post({ ...ending, wakeFailed: outcome === 'failed' }) : !this.isStopped
+  }
+
+  /** @param {Partial<Watch>} changes */
+  async update(changes) {
+    Object.assign(this.watch, changes)
+    if ('followUp' in changes) this.#heedCancellation()
+    const { ctx, store } = this.#surroundings
+    await store.update(this.watch).catch(loggerOf(ctx).warn)
+  }
+
+  #heedCancellation() {
+    const { followUp } = this.watch
+    this.#cancellation?.dispose()
+    this.#cancellation = followUp && this.#surroundings.waker.cancellation(followUp.address)
+    this.#cancellation?.signal.addEventListener('abort', () => this.update({ followUp: undefined }))
+  }
+
+  /**
+   * Whoever killed a job did not want its work to go on, so that only leaves a note.
+   * @param {Ending} ending
+   * @returns {Promise<'answered' | 'failed' | undefined>} How the wake went, unless none was wanted.
+   */
+  async #tellModel(ending) {
+    const { waker } = this.#surroundings
+    const { watch, watch: { followUp } } = this
+    const wakes = followUp && !wasKilledOnRequest(ending.job)
+    // From then on a restart must not wake it again.
+    const onStart = () => this.update({ isKnown: true })
+    const isAnswered = wakes && await waker.wake(followUp.address, wakeOf(watch, ending, followUp.text), { onStart })
+    if (isAnswered) return 'answered'
+    if (this.isStopped) return undefined
+    const isStillWanted = Boolean(watch.followUp)
+    await waker.note(watch, noteOf(watch, ending, Boolean(followUp) && !watch.isKnown))
+    await this.update({ isKnown: true, followUp: undefined })
+    return wakes && isStillWanted ? 'failed' : undefined
   }
 
   /**
@@ -83,7 +129,7 @@ class Follower {
     this.#awaited = awaited
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, this.isStopped ? 0 : ms).unref()
-      this.#wake = () => resolve(clearTimeout(timer))
+      this.#resume = () => resolve(clearTimeout(timer))
     })
   }
 
@@ -122,7 +168,7 @@ class Follower {
       await changed
       return 'look again'
     } finally {
-      this.#wake()
+      this.#resume()
     }
   }
 

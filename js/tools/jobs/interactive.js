@@ -9,9 +9,8 @@ const { Terminal } = require('./terminal')
 
 /** @import { JobInfo, Machine } from '../../..' */
 /** @import { Command, Typing } from '../../policy/types' */
-/** @import { Call } from '../types' */
 /** @import { Patience } from './terminal' */
-/** @import { TerminalState } from './types' */
+/** @import { JobCall as Call, TerminalState } from './types' */
 
 const SIZE = { columns: 120, rows: 30 }
 const MAX_INPUT_BYTES = 16_000
@@ -93,7 +92,8 @@ async function report(terminal, earlier, { permit, watcher, recorder }, { whole 
  * @param {Call} call
  */
 async function startTerminal(command, timeoutMs, call) {
-  const { permit, watcher } = call
+  const { permit, watcher, followUp } = call
+  let ifRunning = HOW_TO_TYPE
 
   /**
    * @param {Terminal} terminal
@@ -102,17 +102,18 @@ async function startTerminal(command, timeoutMs, call) {
   async function showStart(terminal, started) {
     await settle(terminal, AFTER_START, call)
     const { job, shown } = await report(terminal, started, call, { whole: true })
-    return [job.state === 'running' ? HOW_TO_TYPE : `It ${showState(job)}.`, ...shown].join('\n')
+    return [job.state === 'running' ? ifRunning : `It ${showState(job)}.`, ...shown].join('\n')
   }
 
   let text = ''
   const { id } = await permit.exec(command, async (machine, request, { signal, action }) => {
     const job = await machine.startJob({ ...request, timeoutMs, tty: SIZE })
     const origin = { command: clipLine(request.command, KEPT_COMMAND_CHARS), action, confined: request.confine }
-    await watcher.add(call, job.id, { ...origin, startedAt: job.startedAt, cursor: 0, unfinished: '' })
+    const plan = await watcher.add(call, job.id, { ...origin, startedAt: job.startedAt, cursor: 0, unfinished: '' })
+    if (followUp) ifRunning += ` ${plan}`
     const show = () => inTerminalTurn(job.id, call, () => showStart(new Terminal(machine, job, signal), job))
     text = await watcher.holdNotice(permit, job.id, show)
-      .catch((error) => `${HOW_TO_TYPE}\nIts output cannot be read now: ${messageOf(error)}`)
+      .catch((error) => `${ifRunning}\nIts output cannot be read now: ${messageOf(error)}`)
     return job
   })
   return `Started in a terminal, as job ${id}. ${text}`

@@ -7,10 +7,11 @@ const { showTerminal, writeToTerminal } = require('./interactive')
 const { confinementHint, findJob, showLog, showState } = require('./status')
 
 /** @import { JobInfo, Machine } from '../../..' */
-/** @import { Call } from '../types' */
+/** @import { JobCall as Call } from './types' */
 /** @typedef {(machine: Machine, job: JobInfo, signal: AbortSignal, call: Call) => Promise<JobInfo>} JobAction */
 
 const LISTED_COMMAND_CHARS = 160
+const MAX_FOLLOW_UP_CHARS = 4096
 
 /** @param {JobInfo} job */
 function showListed(job) {
@@ -66,7 +67,11 @@ function list({ permit, watcher, recorder }) {
 function inspect(action, id, call) {
   const { permit, watcher } = call
   return permit.inspect(`${action} ${id}`, async (machine, { signal }) => {
-    const job = await ACTIONS[action](machine, await findJob(machine, id), signal, call)
+    const found = await findJob(machine, id)
+    if (call.followUp && found.state === 'running') {
+      return `Job ${id} is still running. ${await watcher.setFollowUp(call, id)}`
+    }
+    const job = await ACTIONS[action](machine, found, signal, call)
     if (job.tty) return showTerminal(machine, job, { action, signal }, call)
     const text = await showWithLog(machine, job, call)
     await watcher.noteSeen(permit, job)
@@ -83,13 +88,15 @@ module.exports = parameters.defineTool({
     id: parameters.word().optional(),
     input: parameters.text().optional()
       .describe('Typed as is: end a line with <Enter>. Also <C-c> <C-d> <Esc> <Tab> <Up> and so on'),
+    follow_up: parameters.text(MAX_FOLLOW_UP_CHARS).optional(),
   },
-  async run({ action, id, input }, call) {
+  async run({ action, id, input, follow_up: followUp }, call) {
+    if (followUp && action !== 'wait') return 'Wrong arguments. follow_up: Only for the action wait. Nothing was done.'
     if (input && action !== 'write') return 'Wrong arguments. input: Only for the action write. Nothing was typed.'
     if (action === 'list') return list(call)
     if (!id) return `Wrong arguments. id: Required for ${action}.`
     return call.watcher.holdNotice(call.permit, id, () => (
-      action === 'write' ? writeToTerminal(id, input ?? '', call) : inspect(action, id, call)
+      action === 'write' ? writeToTerminal(id, input ?? '', call) : inspect(action, id, { ...call, followUp })
     ))
   },
 })

@@ -10,7 +10,7 @@ const { finalText } = require('../../text/terminal')
 /** @import { JobInfo } from '../../..' */
 /** @import { Bot } from '../../chat/platforms/types' */
 /** @import { Watch } from './types' */
-/** @typedef {{ job?: JobInfo, output: string }} Ending Without `job`, the machine no longer knows of it. */
+/** @typedef {{ job?: JobInfo, output: string, wakeFailed?: boolean }} Ending Without `job`, the machine has lost it. */
 
 const LAST_LINES = 10
 const LINE_CHARS = 200
@@ -30,12 +30,13 @@ function outcomeOf(job) {
  * @param {Watch} watch
  * @param {Ending} ending
  */
-function composeNotice(session, bot, { chat, machine, jobId }, { job, output }) {
+function composeNotice(session, bot, { chat, machine, jobId }, { job, output, wakeFailed }) {
   const parameters = { machine, id: jobId, code: String(job?.exitCode), signal: String(job?.signal) }
   const say = (/** @type {string} */ key) => translator(session, 'job-notice', chat.locales)(key, parameters)
   const lines = [say(outcomeOf(job))]
   if (job) lines.push(`$ ${clipLine(job.command.replace(/\s+/g, ' '), LINE_CHARS)}`)
   if (job?.changes) lines.push(...describeChanges(translator(session, 'changes', chat.locales), machine, job.changes))
+  if (wakeFailed) lines.push(say('not-woken'))
   const log = finalText(output)
   const lastLines = log.split('\n').slice(-LAST_LINES).map((line) => clipLine(line, LINE_CHARS))
   const compose = () => [...lines, ...log ? [say('last-lines'), ...lastLines] : []].join('\n')

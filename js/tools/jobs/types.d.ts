@@ -1,5 +1,7 @@
 import type { ChatAddress } from '../../chat/address'
+import type { WakeAddress } from '../../chatluna/types'
 import type { Origin } from '../../policy/types'
+import type { Call } from '../types'
 
 export interface WatchKey { machine: string, conversationId: string, jobId: string }
 
@@ -10,7 +12,14 @@ export interface Watch extends WatchKey {
   /** Its notice would have been over the chat budget. */
   isSilent?: boolean
   terminal?: TerminalState
+  /** Wakes the model when the job ends, as these people in their chat. */
+  followUp?: { text: string, address: WakeAddress }
+  /** The model has been told of the end, or has a note of it. Only the notice is left. */
+  isKnown?: boolean
 }
+
+/** A call that may leave a job running. */
+export interface JobCall extends Call { followUp?: string }
 
 /** What the bot keeps of a terminal that the model started. */
 export interface TerminalState extends Origin {

@@ -1,16 +1,17 @@
-// Sees to it that a chat hears once of the end of each job that the model left running.
+// Sees to it that the chat and the model hear once of the end of each job that the model left running.
 const { addressOf } = require('../../chat/address')
 const { messageOf } = require('../../errors')
 const { loggerOf } = require('../../logger')
 const { createWatchStore, watchIdOf } = require('../../store/watches')
 const { Follower } = require('./follower')
+const { newsKeyOf, showPlan } = require('./news')
 
 /** @import { Context, Session } from 'koishi' */
 /** @import { JobInfo } from '../../..' */
 /** @import { Permit } from '../../policy/types' */
 /** @import { ChatBudget } from '../budget' */
 /** @import { Parts } from '../types' */
-/** @import { TerminalState, Watch, WatchKey } from './types' */
+/** @import { JobCall, TerminalState, Watch, WatchKey } from './types' */
 
 /** For one conversation on one machine. Only 16 of its jobs can run, but a sandbox may claim any number. */
 const MAX_WATCHES = 64
@@ -37,10 +38,10 @@ class JobWatcher {
    * @param {Parts} parts
    * @param {ChatBudget} budget
    */
-  constructor(ctx, { machines, undo }, budget) {
+  constructor(ctx, { machines, undo, waker }, budget) {
     this.#budget = budget
     const store = createWatchStore(ctx)
-    this.#surroundings = { ctx, machines, store, undo }
+    this.#surroundings = { ctx, machines, store, undo, waker }
     this.#logger = loggerOf(ctx)
     ctx.on('chatluna-environment/change', (part) => {
       if (part === 'machines') this.#followers.forEach((follower) => follower.notify('machines'))
@@ -55,22 +56,51 @@ class JobWatcher {
 
   /**
    * The job is running whatever happens here, so a failure to store the watch is only logged.
-   * @param {{ permit: Permit, session: Session }} call
+   * @param {JobCall} call
    * @param {string} jobId
    * @param {TerminalState} [terminal]
-   * @returns {Promise<string | undefined>} Why the chat will not be told, for the model.
+   * @returns {Promise<string>} What will happen when it ends, for the model.
    */
-  async add({ permit, session }, jobId, terminal) {
-    const refusal = this.#budget.trySpend({ permit, session }, { notices: 1 })
-    const isSilent = refusal ? true : undefined
-    const watch = { ...keyFor(permit, jobId), chat: addressOf(session), suspended: false, isSilent, terminal }
+  async add(call, jobId, terminal) {
+    const { permit, session } = call
+    const whySilent = this.#budget.trySpend(call, { notices: 1 })
+    const isSilent = whySilent ? true : undefined
+    const { followUp, plan } = await this.#plan(call, whySilent)
+    const watch = { ...keyFor(permit, jobId), chat: addressOf(session), suspended: false, isSilent, terminal, followUp }
     await this.#surroundings.store.add(watch).catch(this.#logger.warn)
     this.#follow(watch, session)
     const own = [...this.#followers.values()].filter(({ watch: { machine, conversationId } }) => (
       machine === watch.machine && conversationId === watch.conversationId
     ))
     if (own.length > MAX_WATCHES) await this.#finish(own[0])
-    return refusal
+    return plan
+  }
+
+  /**
+   * @param {JobCall} call
+   * @param {string} [whySilent]
+   */
+  async #plan(call, whySilent) {
+    const { waker } = this.#surroundings
+    const obstacle = await waker.obstacleIn(call.permit.conversationId).catch((error) => this.#logger.warn(error))
+    // A person may yet speak before the job ends, so the follow-up is kept whatever stands in its way now.
+    const followUp = call.followUp ? { text: call.followUp, address: waker.addressOf(call) } : undefined
+    return { followUp, plan: showPlan({ hasFollowUp: Boolean(followUp), obstacle: obstacle ?? undefined, whySilent }) }
+  }
+
+  /**
+   * Gives a running job the call's follow-up, in place of any that it had.
+   * @param {JobCall} call
+   * @param {string} jobId
+   * @returns {Promise<string>} As `add`.
+   */
+  async setFollowUp(call, jobId) {
+    await this.#loaded
+    const follower = this.#followers.get(watchIdOf(keyFor(call.permit, jobId)))
+    if (!follower) return this.add(call, jobId)
+    const { followUp, plan } = await this.#plan(call)
+    await follower.update({ followUp })
+    return plan
   }
 
   /**
@@ -110,13 +140,17 @@ class JobWatcher {
   }
 
   /**
-   * The model is being shown this state. If it is an end, no notice follows.
+   * The model is being shown this state. If it is an end, no wake, note or notice follows.
    * @param {Permit} permit
    * @param {JobInfo} job
+   * @param {{ keepsNotice?: boolean }} [options]
    */
-  async noteSeen(permit, job) {
-    const follower = this.#followers.get(watchIdOf(keyFor(permit, job.id)))
-    if (follower && job.state !== 'running') await this.#finish(follower)
+  async noteSeen(permit, job, { keepsNotice } = {}) {
+    if (job.state === 'running') return
+    const key = keyFor(permit, job.id)
+    const follower = this.#followers.get(watchIdOf(key))
+    if (follower) await (keepsNotice ? follower.update({ isKnown: true, followUp: undefined }) : this.#finish(follower))
+    await this.#surroundings.waker.retract(key.conversationId, newsKeyOf(key))
   }
 
   /**

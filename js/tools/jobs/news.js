@@ -1,0 +1,77 @@
+// What the model is told of a job's end, beforehand and afterwards.
+const { visible } = require('../../chat/text')
+const { clipLine } = require('../../text/bounds')
+const { finalText } = require('../../text/terminal')
+const { showChanges } = require('../undo/changes')
+const { showState } = require('./status')
+
+/** @import { News } from '../../chatluna/types' */
+/** @import { Ending } from './notice' */
+/** @import { WatchKey } from './types' */
+
+const MAX_COMMAND_CHARS = 160
+const LOST = 'is no longer known there, and its result is unknown'
+
+const WILL_WAKE = 'You will be woken once when it ends, so finish this turn now rather than wait.'
+const WILL_NOT_WAKE = 'You are not woken: to do more then, call machine_job wait, with follow_up if it is slow.'
+const OBSTACLES = {
+  'wake-unavailable': 'you cannot be woken in this chat',
+  'wake-chain': 'you have been woken three times since a person last spoke',
+}
+
+/**
+ * What will happen when a job ends.
+ * @param {{ hasFollowUp: boolean, obstacle?: keyof OBSTACLES, whySilent?: string }} plan
+ */
+function showPlan({ hasFollowUp, obstacle, whySilent }) {
+  if (hasFollowUp && !obstacle) return WILL_WAKE
+  const notice = whySilent ? `The chat will not be told when it ends. ${whySilent}` : 'The chat is told when it ends.'
+  if (!obstacle) return `${notice} ${WILL_NOT_WAKE}`
+  return `${notice} ${hasFollowUp ? 'follow_up will not work' : 'You are not woken'}, as ${OBSTACLES[obstacle]}: `
+    + 'to do more then, call machine_job wait, or ask the user to write again.'
+}
+
+/** @param {WatchKey} key */
+const newsKeyOf = ({ machine, jobId }) => `job ${machine} ${jobId}`
+
+/**
+ * A sandbox can forge all of a job's record, so its words are quoted.
+ * @param {WatchKey} key
+ * @param {Ending} ending
+ */
+function showEnding({ machine, jobId }, { job }) {
+  const command = job ? `: ${JSON.stringify(clipLine(visible(job.command), MAX_COMMAND_CHARS))}` : ''
+  return `Job ${visible(jobId)} on ${machine} ${job ? visible(showState(job)) : LOST}${command}.`
+}
+
+/**
+ * For a prompt, which gets none of the output.
+ * @param {WatchKey} key
+ * @param {Ending} ending
+ * @param {boolean} hadFollowUp
+ * @returns {News}
+ */
+function noteOf(key, ending, hadFollowUp) {
+  const sentences = [showEnding(key, ending), hadFollowUp && 'Its follow_up was not done.']
+  return { key: newsKeyOf(key), text: sentences.filter(Boolean).join(' ') }
+}
+
+/**
+ * @param {WatchKey} key
+ * @param {Ending} ending
+ * @param {string} followUp
+ * @returns {News}
+ */
+function wakeOf(key, ending, followUp) {
+  const { job, output } = ending
+  const data = finalText(output)
+  const changes = showChanges(job?.changes, job?.exitCode)
+  return {
+    key: newsKeyOf(key),
+    text: [showEnding(key, ending), ...changes, data ? 'Its output:' : 'No output.'].join(' '),
+    data,
+    instruction: `Your follow_up was: ${JSON.stringify(followUp)}`,
+  }
+}
+
+module.exports = { newsKeyOf, noteOf, showPlan, wakeOf }
