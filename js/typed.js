@@ -147,5 +147,5 @@ const typedPaths = (maxPaths) => z.array(text()).max(maxPaths)
   )).max(maxPaths))
 
 module.exports = {
-  cleanWord, lacks, otherReadings, quotedIn, splitPaths, trim, typedPath, typedPaths, unwrap, visible,
+  cleanPath, cleanWord, lacks, otherReadings, quotedIn, splitPaths, trim, typedPath, typedPaths, unwrap, visible,
 }

@@ -58,8 +58,12 @@ function createGate(parts) {
 
     async overview(caller) {
       try {
-        const { people, conversationId } = await identify(caller)
-        const usable = usableBy(rules(), people).map(summaryOf)
+        const { conversationId, people } = await identify(caller)
+        const usable = usableBy(rules(), people).map((name) => ({
+          ...summaryOf(name),
+          isGone: parts.lastSandboxes.isGone(name, conversationId),
+          lacksNetwork: machines.sandboxOf(name, conversationId)?.lacksNetwork,
+        }))
         const decision = decide(rules(), { people, machine: caller.chosenMachine })
         const readOnlyUnasked = usable.filter((summary) => isReadOnlyWorthwhile(summary, people, conversationId))
           .map(({ config }) => config.name)

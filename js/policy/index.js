@@ -9,6 +9,7 @@ const { validate } = require('../validate')
 const { explain, usableBy } = require('./decide')
 const { createGate } = require('./gate')
 const { Grants } = require('./grants')
+const { openLastSandboxes } = require('./last-sandboxes')
 const { createLookUp } = require('./people')
 const { Questions } = require('./questions')
 const { createQuota } = require('./quota')
@@ -35,7 +36,8 @@ async function createPolicy(ctx, config, machines) {
   const scenes = await createScenes(ctx, machines, audit)
   const grants = new Grants(ctx, { config, machines, audit })
   const questions = new Questions(ctx, config, grants)
-  const quota = await createQuota(ctx, machines, audit)
+  const lastSandboxes = await openLastSandboxes(ctx, machines)
+  const quota = createQuota(machines, audit, lastSandboxes)
   const lookUp = createLookUp(ctx, machines)
   const personOf = (/** @type {Speaker} */ speaker) => lookUp({ speaker: validate(speakerSchema, speaker), name: '' })
   const rules = () => ({
@@ -44,7 +46,7 @@ async function createPolicy(ctx, config, machines) {
   })
 
   return {
-    ...createGate({ config, machines, audit, grants, questions, quota, rules, lookUp, whileLoaded }),
+    ...createGate({ config, machines, audit, grants, questions, quota, lastSandboxes, rules, lookUp, whileLoaded }),
     scenes: scenes.list,
     saveScene: scenes.save,
     removeScene: scenes.remove,
@@ -69,7 +71,7 @@ async function createPolicy(ctx, config, machines) {
       questions.forgetMachine(name)
       await scenes.forgetMachine(name, by)
     },
-    forgetConversation: quota.forgetConversation,
+    forgetConversation: lastSandboxes.forgetConversation,
   }
 }
 

@@ -271,10 +271,18 @@ function createPermit(parts, admission, summary) {
       await action.ask()
       return work(await action.open(), { signal: action.signal })
     }),
+    peek: (detail, work) => parts.whileLoaded(admission.signal, async (signal) => {
+      const action = new ToolAction(parts, admission, { detail }, signal)
+      try {
+        return await work(await action.decide(READ).open(), { guardOutside: action.guards.guardOutside, signal })
+      } catch (error) {
+        return action.run(READ, () => Promise.reject(error))
+      }
+    }),
     note(note) {
       admission.note = note
     },
-    takeLossNotice: () => parts.quota.takeLossNotice(admission),
+    takeLossNotice: () => parts.lastSandboxes.takeLossNotice(admission),
     takeRollbackNotice: () => admission.opened?.takeRollbackNotice() ?? false,
   }
 }

@@ -5,6 +5,7 @@ import type {
 import type { Attributed, Machines, MachineSummary } from '../service/types'
 import type { Audit, Change } from '../store/audit'
 import type { Grants } from './grants'
+import type { openLastSandboxes } from './last-sandboxes'
 import type { Ending, Questions } from './questions'
 import type { createQuota } from './quota'
 import type { Task } from './task'
@@ -45,7 +46,8 @@ export interface Parts {
   audit: Audit
   grants: Grants
   questions: Questions
-  quota: Awaited<ReturnType<typeof createQuota>>
+  quota: ReturnType<typeof createQuota>
+  lastSandboxes: Awaited<ReturnType<typeof openLastSandboxes>>
   rules(): Rules
   lookUp(participant: Participant): Promise<Person>
   whileLoaded: ReturnType<typeof createWhileLoaded>
@@ -79,9 +81,12 @@ export interface Admission extends Caller {
   note?: AuditEntry['note']
 }
 
+/** How this conversation's sandbox differs from what the model would take it for. */
+export interface SandboxState { isGone?: boolean, lacksNetwork?: boolean }
+
 export interface Overview {
   /** Those that everyone who spoke in the turn may use. */
-  machines: MachineSummary[]
+  machines: (MachineSummary & SandboxState)[]
   people: Person[]
   /** Where a call without `machine` goes. It is one of `machines`. */
   defaultMachine?: string
@@ -170,6 +175,8 @@ export interface Permit {
   type<T>(typing: Typing, work: (machine: Machine, options: Cancellable) => Promise<T>): Promise<T>
   /** Lists, reads, awaits or kills the conversation's jobs. `detail` is for the audit log. */
   inspect<T>(detail: string, work: (machine: Machine, options: Cancellable) => Promise<T>): Promise<T>
+  /** Looks at what needs no question, to prepare an action. Only a failure, which ends the call, is audited. */
+  peek<T>(detail: string, work: (machine: Machine, options: FileOptions & Cancellable) => Promise<T>): Promise<T>
   /** Marks the audit entry of the work that is running. */
   note(note: AuditEntry['note']): void
   /** As the machine's own; false if the machine was never opened. */

@@ -27,6 +27,17 @@ function stampOf(config) {
   return [kind.sandboxSpec?.(config), ...privileges].map(shortHash).join('')
 }
 
+/**
+ * Whether the machine now gives a privilege that a sandbox with this stamp was made without.
+ * @param {MachineConfig} config
+ * @param {string} stamp
+ * @param {string} privilege
+ */
+function lacksPrivilege(config, stamp, privilege) {
+  const has = (/** @type {string} */ hashes) => Boolean(hashes.match(/.{8}/g)?.includes(shortHash(privilege), 1))
+  return has(stampOf(config)) && !has(stamp)
+}
+
 /** @param {MachineConfig} config */
 function lifecycleOf(config) {
   const {
@@ -79,4 +90,4 @@ async function addonSettingsOf(config, labels, host) {
   })
 }
 
-module.exports = { lifecycleOf, addonSettingsOf, shortHash, stampOf }
+module.exports = { lacksPrivilege, lifecycleOf, addonSettingsOf, shortHash, stampOf }

@@ -12,7 +12,7 @@ const { machineRevision, openMachineStore } = require('../store/machines')
 const { openInstallation } = require('../store/meta')
 const { requireRevision } = require('../store/revisions')
 const { openSandboxStore } = require('../store/sandboxes')
-const { stampOf } = require('./addon-settings')
+const { lacksPrivilege, stampOf } = require('./addon-settings')
 const { commonFacts } = require('./common-facts')
 const { createConnectionTests } = require('./connection-test')
 const { conversationIdOf, keyOf } = require('./conversation-key')
@@ -254,6 +254,13 @@ async function createMachines(ctx) {
     factsOf(name, conversationId) {
       const machine = machines.get(name)
       return machine?.kind.isolated ? machine.factsOf(keyOf(conversationId)) : machine?.stored.lastSeen
+    },
+
+    sandboxOf(name, conversationId) {
+      const machine = machines.get(name)
+      const record = machine?.sandboxes.get(keyOf(conversationId))
+      if (!machine || !record) return undefined
+      return { id: record.id, lacksNetwork: lacksPrivilege(machine.config, record.stamp, 'network') }
     },
 
     list: ({ revisions } = {}) => [...machines.values()].map((machine) => structuredClone({

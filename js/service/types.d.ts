@@ -36,6 +36,8 @@ export interface Machines extends Pick<Environment, 'test' | 'close' | 'open' | 
   summary(name: string): MachineSummary | undefined
   /** What this conversation may be told of the machine. On a sandbox these are its own words. */
   factsOf(name: string, conversationId: string): TargetFacts | undefined
+  /** `lacksNetwork`: it was made before the machine was given one. */
+  sandboxOf(name: string, conversationId: string): { id: string, lacksNetwork: boolean } | undefined
   list(options?: { revisions?: boolean }): Omit<MachineInfo, 'isDefault'>[]
   /** Whether the conversation has a running job there, or its target cannot say. */
   mayHaveJob(name: string, conversationId: string): Promise<boolean>

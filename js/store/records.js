@@ -3,7 +3,7 @@
 const { FORMAT, LONG_TEXT, rowKey } = require('./columns')
 
 /**
- * @typedef {'scene' | 'choice' | 'room' | 'watch' | 'alias' | 'character' | 'eviction' | 'change-set' | 'writer'
+ * @typedef {'scene' | 'choice' | 'room' | 'watch' | 'alias' | 'character' | 'last-sandbox' | 'change-set' | 'writer'
  *   | 'note'} Topic
  */
 

@@ -3,14 +3,16 @@
 const { isEnvironmentError, messageOf } = require('../errors')
 const { loggerOf } = require('../logger')
 const { forModel } = require('../text/bounds')
-const { parseArguments, schemaOf } = require('./parameters')
+const { parseArguments } = require('./arguments')
+const { schemaOf } = require('./parameters')
+const { runOnPaths } = require('./paths')
 
 /** @import { Session } from 'koishi' */
 /** @import { ErrorCode } from '../..' */
 /** @import { Attempt, Permit } from '../policy/types' */
 /** @import { Result, Shared, Tool, ToolEntry } from './types' */
 
-const LOSS_NOTICE = 'Note: this conversation\'s sandbox was lost and an empty one took its place. '
+const LOSS_NOTICE = 'Note: this conversation\'s sandbox was lost or reset, and an empty one took its place. '
   + 'Its earlier files and jobs are gone.\n'
 const ROLLBACK_NOTICE = 'Note: the service failed to save this conversation\'s sandbox, which went back to an earlier '
   + 'state before this call. Recent changes to files and jobs may be lost: check them, and tell the user.\n'
@@ -57,8 +59,9 @@ function createEntry(tool, shared) {
 
   /** @type {ToolEntry['call']} */
   async function call(given, readTurn) {
-    const { input, faults } = parseArguments(schema, given)
-    if (!input) return { text: forModel(faults) }
+    const parsed = parseArguments(schema, given)
+    if (!parsed.input) return { text: forModel(parsed.faults) }
+    const { input, remarks } = parsed
     /** @type {Permit | undefined} */
     let permit
     /** @type {Result} */
@@ -71,13 +74,13 @@ function createEntry(tool, shared) {
       const session = /** @type {Session} */ (turn.session)
       const recorder = shared.undo.recorder(permit, session)
       const admitted = { permit: recorder.permit, recorder, session, modelTakesImages: turn.takesImages, ...shared }
-      result = await shared.inSlot(() => tool.run(input, admitted), [permit.conversationId])
+      result = await shared.inSlot(() => runOnPaths(tool, input, admitted, remarks), [permit.conversationId])
     } catch (error) {
       result = explain(error, shared)
     }
     const { text, image } = typeof result === 'string' ? { text: result, image: undefined } : result
     const notices = [await permit?.takeLossNotice() && LOSS_NOTICE, permit?.takeRollbackNotice() && ROLLBACK_NOTICE]
-    return { text: forModel(notices.filter(Boolean).join('') + text), image }
+    return { text: forModel(notices.filter(Boolean).join('') + [...remarks, text].join('\n')), image }
   }
 
   return { name, description, schema, call }

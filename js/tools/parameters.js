@@ -1,4 +1,4 @@
-// The kinds of argument that tools share, and the checking of a call's arguments.
+// The kinds of argument that tools share.
 const { z } = require('zod')
 const { parsePath } = require('../text/names')
 
@@ -31,29 +31,4 @@ const defineTool = (tool) => tool
 /** @param {Tool} tool */
 const schemaOf = (tool) => z.object({ ...tool.parameters, machine: word().optional() }).strict()
 
-/**
- * Models fill an optional field that they do not want with null or an empty string.
- * @param {z.AnyZodObject} schema
- * @param {unknown} input
- */
-function withoutBlanks({ shape }, input) {
-  if (typeof input !== 'object' || Array.isArray(input)) return input ?? {}
-  /** @param {[string, unknown]} entry */
-  const isBlank = ([key, value]) =>
-    value === null || (value === '' && Object.hasOwn(shape, key) && shape[key].isOptional())
-  return Object.fromEntries(Object.entries(input ?? {}).filter((entry) => !isBlank(entry)))
-}
-
-/**
- * The arguments, or else what is wrong with them, field by field.
- * @param {z.AnyZodObject} schema
- * @param {unknown} given
- */
-function parseArguments(schema, given) {
-  const { data, error } = schema.safeParse(withoutBlanks(schema, given))
-  if (data) return { input: data }
-  const faults = error?.issues.map((issue) => `${issue.path[0] ?? 'arguments'}: ${issue.message}`).join('; ')
-  return { faults: `Wrong arguments. ${faults}. The parameters are ${Object.keys(schema.shape).join(', ')}.` }
-}
-
-module.exports = { defineTool, filledText, parseArguments, path, schemaOf, text, word }
+module.exports = { defineTool, filledText, path, schemaOf, text, word }

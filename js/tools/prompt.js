@@ -5,10 +5,12 @@ const { describePosted } = require('./attachments/describe')
 const { readOnlyAdvice } = require('./jobs/read-only')
 
 /** @import { TargetFacts } from '../..' */
+/** @import { SandboxState } from '../policy/types' */
 /** @import { MachineSummary } from '../service/types' */
 /** @import { Shared, Turn } from './types' */
 
 const NETWORKS = { host: 'the host\'s network', internet: 'internet', none: 'no network' }
+const OUTDATED_NETWORK = 'no network until the user sends machine.reset, which empties it'
 const SYSTEMS = ['linux', 'darwin', 'win32']
 const MAX_QUOTED_CHARS = 200
 const OLD_POWERSHELL = /(?:^|[\\/])powershell(?:\.exe)?$/i
@@ -32,7 +34,7 @@ function showWorkspace({ config, root }, seen) {
 }
 
 /**
- * @param {MachineSummary} machine
+ * @param {MachineSummary & SandboxState} machine
  * @param {TargetFacts | undefined} seen
  * @param {boolean} isDefault
  */
@@ -49,7 +51,8 @@ function showMachine(machine, seen, isDefault) {
     os,
     isOld ? `shell ${shell} (${certainty}${OLD_POWERSHELL_ADVICE})` : `shell ${shell}`,
     showWorkspace(machine, seen),
-    NETWORKS[description.network],
+    machine.lacksNetwork ? OUTDATED_NETWORK : NETWORKS[description.network],
+    machine.isGone && 'it was reset or lost, so its earlier files and jobs are gone',
   ]
   const note = config.note ? ` Note: ${config.note}` : ''
   return `- ${config.name}${isDefault ? ' (default)' : ''}: ${facts.filter(Boolean).join('; ')}.${note}`.replace(/\s+/g, ' ')

@@ -6,9 +6,10 @@ const { isEnvironmentError } = require('../errors')
 const { isAbsolute } = require('../policy/paths')
 const { uidOf } = require('../policy/people')
 const { undoOf } = require('../service/machine-config')
+const { isPlainPath } = require('../text/look-alike')
 const { choose } = require('./choose')
 const { hasChanges } = require('./counts')
-const { placesOf, readChanges, searchChanges } = require('./paths')
+const { placesOf, readChanges, respell, searchChanges } = require('./paths')
 
 /** What was lost matters most, and a long list is cut at its end. */
 const LISTING_ORDER = ['removed', 'changed', 'moved', 'added']
@@ -125,13 +126,31 @@ class Operations {
     const siblings = ledger.of(this.#permit.conversationId).filter(({ turn, machine, hasChanged, isClosed }) => (
       turn === entry?.turn && machine !== entry.machine && hasChanged && !isClosed
     ))
+    const respelled = await this.#respell(held.set.id, request.paths)
+    wanted.paths &&= wanted.paths.map((path) => respelled.get(path) ?? path)
     return this.#permit.reverse(this.#reversalOf(wanted, held), async (machine, options) => {
       const runningJobs = await stillRunning(machine, entry?.jobIds ?? [])
       const result = await this.#restore(held, (record) => (
         machine.undo(held.set.id, { ...options, paths: wanted.paths, record })
       ))
-      return { held, result, other, siblings, runningJobs }
+      return { held, result, other, siblings, runningJobs, respelled }
     })
+  }
+
+  /**
+   * @param {string} id
+   * @param {string[]} [paths]
+   * @returns {Promise<Undone['respelled']>}
+   */
+  async #respell(id, paths = []) {
+    const doubtful = paths.filter((path) => !isPlainPath(path))
+    if (!doubtful.length) return new Map()
+    const found = await this.#permit.peek(`undo ${id}`, (machine, { signal }) => (
+      readChanges(machine, id, undefined, signal)
+    ))
+    return new Map(respell(found, doubtful).flatMap((path, index) => (
+      path === doubtful[index] ? [] : [[doubtful[index], path]]
+    )))
   }
 
   /**

@@ -2,6 +2,7 @@
 /** @import { Change, Machine } from '../..' */
 const { isAbsolute, resolveEntry } = require('../policy/paths')
 const { MAX_PAGE_ITEMS } = require('../service/machine/changes')
+const { skeletonOf } = require('../text/look-alike')
 const { childPath } = require('../text/names')
 
 /** A question names at most this many places in the workspace, and as many outside it. */
@@ -9,6 +10,8 @@ const MAX_ASKED_PATHS = 8
 const MAX_ASKED_DEPTH = 32
 /** Each is tried on every path of a set. */
 const MAX_PATTERNS = 8
+/** In a larger set, finding look-alike names would hold up the event loop. */
+const MAX_RESPELLED_NAMES = 20_000
 
 /** @param {Change} change */
 const endsOf = ({ path, from }) => (from === undefined ? [path] : [from, path])
@@ -53,6 +56,29 @@ async function readChanges(machine, id, paths, signal) {
   const resolved = await Promise.all(paths.map((path) => resolveEntry(machine, path)))
   const isWanted = withinAny(machine, resolved.map(({ path }) => path))
   return { all: changes, changes: changes.filter((change) => endsOf(change).some(isWanted)), isWhole, total }
+}
+
+/**
+ * Replaces each path that the set lacks with the one file or folder of the set that looks like it.
+ * @param {{ all: Change[], isWhole: boolean }} found
+ * @param {string[]} paths
+ */
+function respell({ all, isWhole }, paths) {
+  const known = all.flatMap(endsOf).map((path) => path.split('/', MAX_ASKED_DEPTH))
+  if (!isWhole || known.flat().length > MAX_RESPELLED_NAMES) return paths
+  /** @type {Map<string, Set<string>>} */
+  const bySkeleton = new Map()
+  for (const names of known) {
+    const skeletons = names.map(skeletonOf)
+    for (let depth = 1; depth <= names.length; depth++) {
+      const key = skeletons.slice(0, depth).join('/')
+      bySkeleton.set(key, (bySkeleton.get(key) ?? new Set()).add(names.slice(0, depth).join('/')))
+    }
+  }
+  return paths.map((path) => {
+    const [only, rival] = bySkeleton.get(path.replace(/^\.\/|\/$/g, '').split('/').map(skeletonOf).join('/')) ?? []
+    return only === undefined || rival !== undefined ? path : only
+  })
 }
 
 /**
@@ -104,4 +130,4 @@ function placesOf({ root }, { changes, isWhole }) {
   return [...places, ...paths.filter(isAbsolute).slice(0, MAX_ASKED_PATHS)]
 }
 
-module.exports = { placesOf, readChanges, searchChanges }
+module.exports = { placesOf, readChanges, respell, searchChanges }

@@ -60,6 +60,8 @@ export interface Undone {
   siblings: Entry[]
   /** Given where the latest set was the running turn's own: the one before it. */
   other?: Held
+  /** The paths that were taken for a look-alike in the set, each with that one. */
+  respelled: Map<string, string>
 }
 
 export interface Released { held: Held, freedBytes: number }

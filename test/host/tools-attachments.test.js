@@ -40,6 +40,14 @@ test('a file posted without an @ is named in the prompt and saved with the same 
   assert.deepEqual(fs.readFileSync(inWorkspace('销售 数据(1).xlsx')), bytes)
 })
 
+test('a name with added spaces is the one file that looks like it, and never one of two', async () => {
+  const group = newGroup()
+  await group.say(await platform.file('3月报表.csv', 'x'))
+  assert.match(await save(group, { name: '3 月报表.csv' }), /^Saved as 3月报表\.csv .* It was posted as "3月报表\.csv"\.$/)
+  await group.say(await platform.file('3月 报表.csv', 'y'))
+  assert.match(await save(group, { name: '3 月报表.csv' }), /Several names look like that one/)
+})
+
 test('the files of another chat are neither named nor saved', async () => {
   await newGroup().say(await platform.file('private.txt', 'x'))
   assert.match(await save(newGroup(), { name: 'private.txt' }), /No file was posted in this chat/)

@@ -66,7 +66,7 @@ test('a wrong argument is named', async () => {
     ['machine_write', { path: 'a', content: null }],
     ['machine_write', { path: 'a', content: '\ud83d' }],
     ['machine_edit', { path: 'a', old_text: '', new_text: 'x' }],
-    ['machine_job', { action: 'stop' }],
+    ['machine_job', { action: 'pause' }],
     ['machine_job', { action: 'kill' }],
   ])
   const faults = [

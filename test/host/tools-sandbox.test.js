@@ -70,3 +70,28 @@ test('when a sandbox vanishes, the chat hears of the lost job and the model, onc
   assert.match(first, /^Note: this conversation's sandbox was lost.*\n\. is an empty folder\.$/)
   assert.equal(second, '. is an empty folder.')
 })
+
+test('after a reset the prompt says that the sandbox is gone, and the next result that it is new', async () => {
+  const group = await groupWith('renewed')
+  const promptLine = async () => (await group.run(), /^- renewed.*/m.exec(host.requests.at(-1).system)[0])
+  assert.equal(await group.call('machine_write', { path: 'a', content: '' }), 'Wrote 0 bytes to a.')
+  assert.doesNotMatch(await promptLine(), /reset/)
+  await group.say('machine.reset')
+  await host.reload()
+  assert.match(await promptLine(), /it was reset or lost, so its earlier files and jobs are gone/)
+  const [first, second] = await group.run(['machine_read', { path: '.' }], ['machine_read', { path: '.' }])
+  assert.match(first, /^Note: this conversation's sandbox was lost or reset, and an empty one took its place/)
+  assert.equal(second, '. is an empty folder.')
+  assert.doesNotMatch(await promptLine(), /reset/)
+})
+
+test('the prompt gives the network that the sandbox was made with, not the machine\'s new one', async () => {
+  const group = await groupWith('offline')
+  const promptLine = async () => (await group.run(), /^- offline.*/m.exec(host.requests.at(-1).system)[0])
+  await group.call('machine_read', { path: '.' })
+  assert.match(await promptLine(), /; no network\./)
+  await host.environment.save({ ...engine.config, name: 'offline', network: true })
+  assert.match(await promptLine(), /; no network until the user sends machine\.reset/)
+  await group.say('machine.reset')
+  assert.match(await promptLine(), /; internet;/)
+})

@@ -1,6 +1,7 @@
 const { environmentError } = require('../../errors')
 const { withDeadline } = require('../../signals')
 const { showSize } = require('../../text/amounts')
+const { lookAlikesOf } = require('../../text/look-alike')
 const { childPath, cleanName, numberedName, showPath } = require('../../text/names')
 const parameters = require('../parameters')
 const { showAttachment, showPoster } = require('./describe')
@@ -20,10 +21,13 @@ const MAX_COPIES = 100
  */
 function choose(posted, name, session) {
   if (!posted.length) throw environmentError('NOT_FOUND', 'No file was posted in this chat lately. Ask for it again.')
-  const chosen = name === undefined ? posted[0] : posted.find((file) => [name, cleanName(name)].includes(file.name))
-  if (chosen) return chosen
+  if (name === undefined) return posted[0]
+  const names = posted.map((file) => file.name)
+  const alike = lookAlikesOf(names.includes(name) ? name : cleanName(name), names)
+  if (alike.length === 1) return posted[names.indexOf(alike[0])]
   const lines = posted.map((file) => showAttachment(file, session)).join('\n')
-  throw environmentError('NOT_FOUND', `No file of that name was posted in this chat lately. There are:\n${lines}`)
+  const problem = alike.length ? 'Several names look like that one' : 'No file of that name was posted here lately'
+  throw environmentError('NOT_FOUND', `${problem}. There are:\n${lines}`)
 }
 
 /**
@@ -63,7 +67,8 @@ module.exports = parameters.defineTool({
       })
       if (!saved) throw environmentError('TIMEOUT', `The download was given up after ${DOWNLOAD_MS / 1000} s.`)
       const whose = attachment.poster?.id === session.userId ? '' : ` It is from ${showPoster(attachment, session)}.`
-      return `Saved as ${showPath(target)} (${showSize(saved.size)}).${whose}`
+      const which = name && name !== attachment.name ? ` It was posted as ${JSON.stringify(attachment.name)}.` : ''
+      return `Saved as ${showPath(target)} (${showSize(saved.size)}).${which}${whose}`
     }, ['save', permit.conversationId]))
   },
 })

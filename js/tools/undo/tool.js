@@ -87,11 +87,12 @@ function showLeft({ left, leftPaths }) {
 }
 
 /** @param {Undone} undone */
-function showUndone({ held, result, other, siblings, runningJobs }) {
+function showUndone({ held, result, other, siblings, runningJobs, respelled }) {
   const { restored, unchanged, left, changes } = result
   const already = unchanged ? `, and ${unchanged} already as before` : ''
   const amount = restored ? counted(restored, 'file or folder', 'files and folders') : 'nothing'
   return [
+    ...firstLines([...respelled].map((names) => `[Took ${names.map(showName).join(' as ')}.]`), MAX_PATHS_BYTES / 4),
     `Undo of ${showSet(held)}: ${amount} put back${already}.`,
     ...left ? showLeft(result) : [],
     ...other ? [`That was this turn's own work. If the user means the turn before, undo ${showSet(other)} too.`] : [],
