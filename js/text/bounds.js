@@ -12,6 +12,11 @@ const MAX_LINE_CHARS = 2000
 const LONG_RUN = /[\p{L}\p{M}]{65,}|[^\s\p{L}\p{N}]{65,}|\s{65,}/gu
 const RUN_BUDGET = 2000 ** 2
 const CUT_RUN_CHARS = 32
+/** A row's tab and line end may add two to a run. */
+const NEARLY_LONG_RUN = /[\p{L}\p{M}]{63,}|[^\s\p{L}\p{N}]{63,}|\s{63,}/gu
+const SHORT_ROW = /.{60}(?=.)/gsu
+/** Leaves room for a line number, and ends on a whole character. */
+const ROW = /.{1,1950}[\udc00-\udfff]?/gs
 /** The tokenizer throws on these, which would end the turn. */
 const SPECIAL_TOKEN = /<\|(?=(?:endoftext|endofprompt|fim_prefix|fim_middle|fim_suffix)\|>)/g
 
@@ -82,6 +87,22 @@ function cutCostlyRuns(text) {
 }
 
 /**
+ * Gives a function that splits the lines of one result into rows, of which `forModel` cuts nothing.
+ * @returns {(line: string) => string[]}
+ */
+function lineWrapper() {
+  let budget = RUN_BUDGET * 0.9
+  /** @param {string} run */
+  function keepOrBreak(run) {
+    const cost = (Buffer.byteLength(run) + 2) ** 2
+    if (cost > budget) return run.replace(SHORT_ROW, '$&\n')
+    budget -= cost
+    return run
+  }
+  return (line) => (line.match(ROW) ?? ['']).flatMap((row) => row.replace(NEARLY_LONG_RUN, keepOrBreak).split('\n'))
+}
+
+/**
  * The last step for any text that goes to the model.
  * @param {string} text
  */
@@ -89,4 +110,6 @@ function forModel(text) {
   return cutCostlyRuns(joinOutput(keepEnds(uncapped(text), MAX_RESULT_BYTES))).replace(SPECIAL_TOKEN, '<\\|')
 }
 
-module.exports = { MAX_LINE_CHARS, MAX_PAGE_BYTES, MAX_RESULT_BYTES, clipLine, firstLines, forModel, headOf, keepEnds }
+module.exports = {
+  MAX_LINE_CHARS, MAX_PAGE_BYTES, MAX_RESULT_BYTES, clipLine, firstLines, forModel, headOf, keepEnds, lineWrapper,
+}

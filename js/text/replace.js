@@ -1,18 +1,23 @@
 // Replaces text in a file's bytes. Whatever lies outside a match is copied and never encoded again.
 const { environmentError } = require('../errors')
-const { UNKNOWN, decode, detectEncoding, encode, endOf } = require('./encoding')
-const { firstMatch, matchesOf } = require('./matches')
+const { REPLACEMENT, UTF8, decode, encode, endOf, isUtf16, nameOf, runsOf, schemeOf } = require('./encoding')
+const { matchesOf } = require('./matches')
+const { whyMissing } = require('./near-miss')
+const { lineAt, withLf } = require('./units')
+const { countUtf8 } = require('./utf8')
 
-/** @import { Encoding } from './encoding' */
-/** @typedef {{ oldText: string, newText: string, replaceAll?: boolean }} Edit */
+/** @import { Choice, Piece, Run, Scheme } from './encoding' */
+/** @typedef {Choice & { oldText: string, newText: string, replaceAll?: boolean }} Edit */
+/** @typedef {Run & Piece} Part */
+/** @typedef {{ body: Buffer, scheme: Scheme, parts: Part[], text: string, name: string }} TextFile No BOM is in it. */
+/** @typedef {{ text: string, bytes: Buffer, encoding: string }} Stretch Text, and what it was decoded from. */
 
 const MAX_EDIT_BYTES = 8 * 1024 * 1024
 const MAX_REPLACEMENTS = 20_000
+const MAX_RUNS = 10_000
 const LISTED_MATCHES = 5
-const [LF, CR, SPACE] = Buffer.from('\n\r ')
-const DROP = -1
-/** The no-break and the full-width space. */
-const OTHER_SPACES = [0xa0, 0x3000]
+const NOT_ASCII = /\P{ASCII}/u
+const VALID_NOT_ASCII = /[^\p{ASCII}\ufffd]/u
 
 /** @param {string} why */
 const failure = (why) => environmentError('INVALID', `${why} The file was not changed.`)
@@ -20,74 +25,40 @@ const failure = (why) => environmentError('INVALID', `${why} The file was not ch
 const tooLarge = () => failure(`The result would be over ${MAX_EDIT_BYTES} bytes. Use a command.`)
 
 /**
- * `replace` would take ten times the time and memory where it has millions of matches.
- * @param {string} text
- * @param {(unit: number, next: number) => number} change Gives the UTF-16 unit to put in its place, or `DROP`.
+ * @param {Buffer} bytes
+ * @param {Choice} choice
+ * @returns {TextFile}
  */
-function mapUnits(text, change) {
-  const units = new Uint16Array(text.length)
-  let length = 0
-  for (let at = 0; at < text.length; at++) {
-    const unit = change(text.charCodeAt(at), text.charCodeAt(at + 1))
-    if (unit !== DROP) units[length++] = unit
+function openText(bytes, choice) {
+  const scheme = schemeOf(bytes, choice)
+  const body = bytes.subarray(scheme.bomBytes)
+  /** @type {Part[]} */
+  const parts = []
+  for (const run of runsOf(body, scheme)) {
+    if (parts.length === MAX_RUNS) throw failure(`The file mixes UTF-8 and ${scheme.legacy}. Give encoding.`)
+    parts.push({ ...run, text: decode(body.subarray(run.start, run.end), run.encoding) })
   }
-  return Buffer.from(units.buffer, 0, 2 * length).toString('utf16le')
+  return { body, scheme, parts, text: parts.map(({ text }) => text).join(''), name: nameOf(parts, scheme) }
 }
 
-/**
- * @param {string} text
- * @param {number} forLoneCr What a CR becomes that no LF follows.
- */
-function withLf(text, forLoneCr) {
-  if (!text.includes('\r')) return text
-  return mapUnits(text, (unit, next) => (unit !== CR ? unit : next === LF ? DROP : forLoneCr))
-}
-
-/** @param {string} text */
-const squeeze = (text) => mapUnits(text, (unit) => (
-  (unit <= SPACE && unit !== LF) || OTHER_SPACES.includes(unit) ? DROP : unit
-))
+/** @param {TextFile} file */
+const isAssumed = ({ scheme, parts }) => Boolean(scheme.legacy) && parts.some(({ encoding }) => encoding !== UTF8)
 
 /**
- * @param {string} text
- * @param {number} index
- */
-function lineAt(text, index) {
-  let line = 1
-  for (let at = 0; at < index; at++) if (text.charCodeAt(at) === LF) line++
-  return line
-}
-
-/**
- * @param {string} text
- * @param {Edit} edit
- */
-function whyMissing(text, { oldText, newText }) {
-  const unnumbered = oldText.replace(/^ *\d+\t/gm, '')
-  if (unnumbered !== oldText && firstMatch(text, unnumbered) >= 0) {
-    return 'Leave out the line numbers that machine_read adds.'
-  }
-  const squeezed = squeeze(text)
-  const loose = oldText.trim() ? firstMatch(squeezed, squeeze(oldText)) : -1
-  if (loose >= 0) return `Line ${lineAt(squeezed, loose)} has it with different spaces or tabs.`
-  const [firstLine] = oldText.trim().split('\n', 1)
-  const partial = firstMatch(text, firstLine)
-  if (partial >= 0) return `Its first line is at line ${lineAt(text, partial)}, but what follows differs.`
-  if (newText.trim() && firstMatch(text, newText) >= 0) return 'new_text is there, so the edit may be done already.'
-  return 'Read the file again and copy the text exactly.'
-}
-
-/**
- * @param {string} text
+ * @param {TextFile} file
+ * @param {string} text With LF.
  * @param {Edit} edit
  * @returns {number[]} Where each match starts.
  */
-function findMatches(text, edit) {
+function findMatches(file, text, edit) {
   const { oldText, newText, replaceAll } = edit
   const enough = replaceAll ? MAX_REPLACEMENTS : LISTED_MATCHES
   // A single edit is ambiguous even if its matches overlap.
   const starts = matchesOf(text, oldText, { limit: enough + 1, overlap: !replaceAll })
-  if (!starts.length) throw failure(`old_text was not found. ${whyMissing(text, edit)}`)
+  if (!starts.length) {
+    const doubt = isAssumed(file) ? ` It was read as ${file.name}; if that is wrong, give encoding.` : ''
+    throw failure(`old_text was not found. ${whyMissing(text, edit)}${doubt}`)
+  }
   if (!replaceAll && starts.length > 1) {
     const lines = starts.slice(0, LISTED_MATCHES).map((start) => lineAt(text, start)).join(', ')
     const more = starts.length > LISTED_MATCHES ? ' and more' : ''
@@ -130,53 +101,119 @@ function lineEndFinder(text) {
 }
 
 /**
- * @param {Buffer} bytes
- * @param {Encoding} encoding
+ * Takes the file's text from its start, so many units at a time.
+ * @param {TextFile} file
+ */
+function stretchReader({ body, parts }) {
+  let [current, index, offset] = [0, 0, 0]
+  return (/** @type {number} */ length) => {
+    /** @type {Stretch[]} */
+    const stretches = []
+    for (let left = length; left > 0;) {
+      const { text: whole, end: partEnd, encoding } = parts[current]
+      const text = whole.slice(index, index + left)
+      index += text.length
+      left -= text.length
+      const end = index === whole.length ? partEnd : endOf(body, offset, text, encoding)
+      const bytes = body.subarray(offset, end)
+      if (decode(bytes, encoding) !== text) throw failure(`The text cannot be cut there in ${encoding}. Use a command.`)
+      stretches.push({ text, bytes, encoding })
+      offset = end
+      if (index === whole.length) [current, index] = [current + 1, 0]
+    }
+    return stretches
+  }
+}
+
+/**
+ * Why the file may take text beyond ASCII only in place of some, which shows that it was read right.
+ * @param {TextFile} file
+ * @param {Choice} choice
+ */
+function doubtAbout(file, { encoding }) {
+  const { body, scheme: { main, bomBytes } } = file
+  if (isAssumed(file)) {
+    return `new_text is not ASCII, and the file is only assumed to be ${file.name}. `
+      + 'Give encoding: the one in which machine_read shows the file right.'
+  }
+  if (!encoding || isUtf16(main) || (bomBytes && main === UTF8)) return undefined
+  const { strays, characters } = countUtf8(body, 0, body.length, false)
+  const isWrong = main === UTF8 ? strays > characters + 1 : characters > 0 && !strays
+  const fact = main === UTF8 ? 'not UTF-8' : 'UTF-8'
+  return isWrong ? `The file is ${fact}, so new_text in ${main} would mix two encodings.` : undefined
+}
+
+/**
  * @param {string} text
+ * @param {Stretch[]} matched
+ * @param {string | undefined} doubt
+ */
+function encodeReplacement(text, matched, doubt) {
+  const proven = new Set(matched.filter((it) => VALID_NOT_ASCII.test(it.text)).map(({ encoding }) => encoding))
+  const [encoding = matched[0].encoding] = proven
+  if (doubt && !proven.size) throw failure(doubt)
+  if (doubt && proven.size > 1) throw failure('old_text spans lines in two encodings. Edit them one by one.')
+  /** @param {Stretch} it */
+  const isLossy = (it) => it.text.includes(REPLACEMENT) && !encode(it.text, it.encoding)?.equals(it.bytes)
+  if (text.includes(REPLACEMENT) && matched.some(isLossy)) {
+    throw failure(`${REPLACEMENT} stands for bytes that would be lost. Leave it out of both texts, or give encoding.`)
+  }
+  const bytes = encode(text, encoding)
+  if (bytes) return bytes
+  const lacking = [...new Set(text)].find((character) => !encode(character, encoding))
+  throw failure(`The file is in ${encoding}, which cannot hold ${lacking ?? 'new_text'}.`)
+}
+
+/**
+ * @param {TextFile} file
  * @param {number[]} starts
  * @param {Edit} edit
+ * @returns {Buffer[]}
  */
-function splice(bytes, encoding, text, starts, { oldText, newText }) {
-  const toIndex = crlfMapper(text)
-  const lineEndAt = lineEndFinder(text)
+function splice(file, starts, edit) {
+  const { body, text } = file
+  const [toIndex, lineEndAt, take] = [crlfMapper(text), lineEndFinder(text), stretchReader(file)]
+  const doubt = NOT_ASCII.test(edit.newText) ? doubtAbout(file, edit) : undefined
   /** @type {Buffer[]} */
-  const parts = []
-  let size = bytes.length
-  let [index, offset, copied] = [0, encoding.bom.length, 0]
+  const buffers = []
+  let [size, index, offset] = [file.scheme.bomBytes + body.length, 0, 0]
+  /** @param {Stretch[]} stretches */
+  const sizeOf = (stretches) => stretches.reduce((sum, { bytes }) => sum + bytes.length, 0)
   for (const start of starts) {
-    const [from, to] = [toIndex(start), toIndex(start + oldText.length)]
-    const matched = text.slice(from, to)
-    const oldEnds = matched.matchAll(/\r?\n/g)
-    const replacement = encode(newText.replace(/\n/g, () => oldEnds.next().value?.[0] ?? lineEndAt(to)), encoding)
-    if (!replacement) throw failure(`The file is in ${encoding.name}, so new_text cannot be saved in it safely.`)
-    const matchOffset = endOf(bytes, offset, text.slice(index, from), encoding)
-    parts.push(bytes.subarray(copied, matchOffset), replacement)
+    const [from, to] = [toIndex(start), toIndex(start + edit.oldText.length)]
+    const kept = body.subarray(offset, offset + sizeOf(take(from - index)))
+    const matched = take(to - from)
+    const oldEnds = text.slice(from, to).matchAll(/\r\n?|\n/g)
+    const newText = edit.newText.replace(/\n/g, () => oldEnds.next().value?.[0] ?? lineEndAt(to))
+    const replacement = encodeReplacement(newText, matched, doubt)
+    buffers.push(kept, replacement)
     index = to
-    copied = offset = endOf(bytes, matchOffset, matched, encoding)
-    size += replacement.length - (offset - matchOffset)
+    offset += kept.length + sizeOf(matched)
+    size += replacement.length - sizeOf(matched)
     if (size > MAX_EDIT_BYTES) throw tooLarge()
   }
-  return Buffer.concat([...parts, bytes.subarray(copied)])
+  return [...buffers, body.subarray(offset)]
 }
 
 /**
  * Any line end in `oldText` matches any in the file, and `newText` takes the file's. Throws INVALID with the reason.
+ * `line` is that of the first match, and the texts of `spans` have LF for their line ends.
  * @param {Buffer} bytes
  * @param {Edit} request
- * @returns {{ bytes: Buffer, count: number, line: number }} `line` is that of the first match.
  */
 function replaceText(bytes, request) {
-  const encoding = detectEncoding(bytes)
-  const text = decode(bytes.subarray(encoding.bom.length), encoding)
-  const forLoneCr = text.includes('\n') ? CR : LF
-  const [plain, oldText, newText] = [text, request.oldText, request.newText].map((it) => withLf(it, forLoneCr))
+  const file = openText(bytes, request)
+  const [text, oldText, newText] = [file.text, request.oldText, request.newText].map(withLf)
   if (oldText === newText) throw failure('old_text and new_text are the same, line ends aside.')
-  if (encoding === UNKNOWN && !encode(oldText, encoding)) {
-    throw failure('The file is not valid UTF-8, UTF-16 or GB18030, so only ASCII text can be edited in it.')
-  }
   const edit = { ...request, oldText, newText }
-  const starts = findMatches(plain, edit)
-  return { bytes: splice(bytes, encoding, text, starts, edit), count: starts.length, line: lineAt(plain, starts[0]) }
+  const starts = findMatches(file, text, edit)
+  return {
+    bytes: Buffer.concat([bytes.subarray(0, file.scheme.bomBytes), ...splice(file, starts, edit)]),
+    count: starts.length,
+    line: lineAt(text, starts[0]),
+    encoding: file.name,
+    spans: { text, starts, oldText, newText },
+  }
 }
 
 module.exports = { MAX_EDIT_BYTES, replaceText }

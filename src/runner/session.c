@@ -33,6 +33,7 @@ static const struct {
     {"remove", method_remove, REACH_ENTRIES},
     {"search", method_search, REACH_NOTHING},
     {"exec", method_exec, REACH_NOTHING},
+    {"programs", method_programs, REACH_NOTHING},
     {"job.start", method_job_start, REACH_NOTHING},
     {"job.list", method_job_list, REACH_NOTHING},
     {"job.output", method_job_output, REACH_NOTHING},

@@ -139,6 +139,7 @@ void place_find(struct place *place, const char *absolute_path, enum last_link l
     free(path);
     path = next;
   }
+  place->via_link = walk.links > 0;
   bool is_anchor = at_anchor(&walk);
   place->path = buffer_take(&walk.path);
   place->name = is_anchor ? "." : place->path + walk.name_offset;

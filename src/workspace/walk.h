@@ -13,6 +13,7 @@ struct place {
   const char *name;   /* the part of `path` below `folder`: one component, if the parent exists */
   int problem;        /* the errno value that says why nothing is there, or 0 */
   struct entry entry; /* without a problem: what is there */
+  bool via_link;      /* any link was followed */
   bool via_protected; /* a link in a protected path led here */
 };
 

@@ -117,6 +117,23 @@ function describing(fixture) {
     assert.deepEqual(await namesIn(machine, '.'), [])
   })
 
+  test('a page can put folders first, and a stream can start within a file', async () => {
+    const machine = await fixture.fresh()
+    await writeAll(machine, { 'a': '0123', 'b/x': '', 'c': '', 'd/x': '' })
+    assert.deepEqual(await namesIn(machine, '.'), ['a', 'b', 'c', 'd'])
+    const { entries, ...totals } = await machine.listPage('.', { offset: 1, limit: 3, foldersFirst: true })
+    assert.deepEqual([entries.map(({ name }) => name), totals], [['d', 'a', 'c'], { total: 4, folders: 2, files: 2 }])
+    await machine.write('end', machine.readStream('a', { offset: 2 }))
+    assert.equal(await readText(machine, 'end'), '23')
+  })
+
+  test('programs are found by their plain names', async () => {
+    const machine = await fixture.fresh()
+    const shell = machine.os === 'win32' ? 'cmd' : 'sh'
+    assert.deepEqual(await machine.findPrograms(['no-such-program', shell]), [shell])
+    await assert.rejects(machine.findPrograms(['../bin/sh']), { code: 'INVALID' })
+  })
+
   test('awkward names are listed and usable', async () => {
     const machine = await fixture.fresh()
     const names = ['销售 数据(1).xlsx', '-rf', 'two\nlines', '\'both\' "quotes"', '$(id)', 'back\\slash', '~x', '😀']

@@ -83,8 +83,8 @@ test('tidy my NAS', async () => {
     ['machine_remove', { path: '下载/照片 7.jpg' }],
     ['machine_read', { path: '下载', offset: 39_994 }],
   )
-  assert.match(listing, /^下载: folder, entries 1-200 of 40000\n[^]+\n\[Continue with offset 201,/)
-  assert.match(rest.at(-1), /^下载: folder, entries 39994-39994 of 39994\n照片 9999\.jpg\t0 bytes\t[\d-]+$/)
+  assert.match(listing, /^下载: folder, entries 1-200 of 40000 \(40000 files\)\n[^]+\n\[Continue with offset 201,/)
+  assert.match(rest.at(-1), /^下载: folder, entries 39994-39994 of 39994 .*\n照片 9999\.jpg\t0 bytes\t[\d-]+$/)
   const archived = fs.readdirSync(path.join(nas.workspace, '归档'), { encoding: 'buffer' })
   assert.deepEqual(archived.sort(Buffer.compare), awkward.sort(Buffer.compare).slice(1))
 })

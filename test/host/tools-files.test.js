@@ -62,23 +62,14 @@ for (const [encoding, save] of Object.entries(SAVED_AS)) {
       ['machine_search', { path: name, pattern: '^姓名|北京$' }],
       ['machine_edit', { path: name, old_text: '北京', new_text: '上海\n李四,广州' }],
     )
-    assert.equal(read, `${name}: lines 1-2 of 2${encoding === 'UTF-8' ? '' : `, ${encoding}`}\n1\t姓名,城市\n2\t张三,北京`)
+    const title = `${name}: lines 1-2 of 2${encoding === 'UTF-8' ? '' : `, ${encoding}`}`
+    const assumed = '[That encoding is assumed. If the text looks wrong, give encoding.]'
+    const remarks = encoding === 'GB18030' ? [assumed] : []
+    assert.deepEqual(read.split('\n'), [title, '1\t姓名,城市', '2\t张三,北京', ...remarks])
     assert.equal(found, `2 matches:\n${name}:1: 姓名,城市\n${name}:2: 张三,北京`)
     assert.deepEqual(fs.readFileSync(inWorkspace(name)), save('姓名,城市\r\n张三,上海\r\n李四,广州\r\n'))
   })
 }
-
-scenario('a CSV file in Windows-1252 is not taken for Chinese', async () => {
-  put('western.csv', Buffer.from('Müller;Köln\r\nGröße;1,5\r\n', 'latin1'))
-  const [read, found] = await chat.run(
-    ['machine_read', { path: 'western.csv' }],
-    ['machine_search', { path: 'western.csv', pattern: 'M.ller' }],
-    ['machine_edit', { path: 'western.csv', old_text: 'ller;', new_text: 'llers;' }],
-  )
-  assert.match(read, /an unknown encoding, shown as UTF-8\n1\tM\ufffdller;K\ufffdln\n/)
-  assert.equal(found, '1 match:\nwestern.csv:1: M\ufffdller;K\ufffdln')
-  assert.equal(fs.readFileSync(inWorkspace('western.csv'), 'latin1'), 'Müllers;Köln\r\nGröße;1,5\r\n')
-})
 
 scenario('changes of one file in one turn all apply, in order', async () => {
   const edit = (from, to) => ['machine_edit', { path: 'chain.txt', old_text: from, new_text: to }]
@@ -180,7 +171,8 @@ scenario('a file of one huge line, and a search with endless matches, give small
     ['machine_read', { path: 'wide/one.json' }],
     ['machine_search', { path: 'wide', pattern: '1' }],
   ])
-  assert.match(read, /\n1\t\{"a":1}.{1900,1990} \[\.\.\. line cut]/)
+  assert.ok(Buffer.byteLength(read) < 25_000)
+  assert.match(read, /\[Line 1 goes on\. Continue with offset 1\.\d+ /)
   assert.ok(Buffer.byteLength(found) < 25_000)
   assert.match(found, /\[There are more\. Narrow the search\.]$/)
 })

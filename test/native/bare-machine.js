@@ -29,7 +29,7 @@ async function bareMachine(folder, script) {
   return {
     ...commandMethods(client),
     ...jobMethods(client),
-    ...fileMethods(client, () => 'gb18030'),
+    ...fileMethods(client),
     client,
     linksOpened: () => events.filter((event) => event.type === 'link' && event.facts).length,
     detach: () => handle.detach(),

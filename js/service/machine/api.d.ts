@@ -107,6 +107,8 @@ export interface FileStat {
   mtimeMs: number
   /** Changes whenever the file does. Only `stat` gives it. */
   version?: string
+  /** Where the path leads, if `stat` followed a link. */
+  realPath?: string
 }
 
 export interface FileOptions {
@@ -161,6 +163,8 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   /** The setting, or its default there. */
   readonly legacyEncoding: string
   exec(request: ExecRequest, signal?: AbortSignal): Promise<ExecResult>
+  /** Those of these programs that are on a command's PATH. Nothing is run. */
+  findPrograms(names: string[], signal?: AbortSignal): Promise<string[]>
   startJob(request: ExecRequest): Promise<JobInfo>
   jobs(): Promise<JobInfo[]>
   /** Pass the returned cursor back to get only what is new. */
@@ -179,15 +183,15 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
     options?: Pick<FileOptions, 'guardAutorun'>,
   ): Promise<{ path: string, zone: 'inside' | 'outside' | 'protected', autorun?: true }>
   read(path: string, options?: FileOptions & { offset?: number, length?: number }): Promise<Uint8Array>
-  readStream(path: string, options?: FileOptions): AsyncIterable<Uint8Array>
+  readStream(path: string, options?: FileOptions & { offset?: number }): AsyncIterable<Uint8Array>
   /** Makes missing parent folders. */
   write(path: string, data: Content, options: WriteOptions & Recorded): Promise<Changes | undefined>
   write(path: string, data: Content, options?: WriteOptions): Promise<void>
   list(path: string, options?: FileOptions): Promise<(FileStat & { name: string })[]>
-  /** A part of `list`, which is sorted by name. */
+  /** A part of `list`, which is sorted by name. `foldersFirst` also counts the folders and the regular files. */
   listPage(
-    path: string, options: FileOptions & { offset?: number, limit: number },
-  ): Promise<{ entries: (FileStat & { name: string })[], total: number }>
+    path: string, options: FileOptions & { offset?: number, limit: number, foldersFirst?: boolean },
+  ): Promise<{ entries: (FileStat & { name: string })[], total: number, folders?: number, files?: number }>
   search(request: SearchRequest, options?: FileOptions): Promise<SearchResult>
   /** Follows links; one that leads nowhere is a `symlink`. */
   stat(path: string, options?: FileOptions): Promise<FileStat | undefined>

@@ -81,10 +81,12 @@ async function callForParts(client, ...[method, params, options]) {
   return { reply, take: ({ head, omitted, tail }) => ({ head: next(head), omitted, tail: next(tail) }) }
 }
 
+const programsRequest = z.object({ names: z.array(text(64).min(1)).max(64) })
+
 /**
  * @param {RunnerClient} client
  * @param {number | undefined} codePage
- * @returns {Pick<Machine, 'exec'>}
+ * @returns {Pick<Machine, 'exec' | 'findPrograms'>}
  */
 function commandMethods(client, codePage) {
   return {
@@ -101,6 +103,13 @@ function commandMethods(client, codePage) {
       const omittedBytes = out.omitted + err.omitted
       const capped = omittedBytes ? { capped: { stdout: out, stderr: err } } : undefined
       return { stdout: joinOutput(out), stderr: joinOutput(err), omittedBytes, ...result, ...capped }
+    },
+
+    async findPrograms(names, signal) {
+      const params = validate(programsRequest, { names })
+      const reply = await client.call('programs', params, { signal, timeoutMs: GRACE_MS })
+      const { found } = parseReply(replies.programs, reply)
+      return names.filter((name) => found.includes(name))
     },
   }
 }

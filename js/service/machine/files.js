@@ -28,8 +28,9 @@ const change = access.extend({ record: recording.optional() })
 const requests = {
   path: access.extend({ path }),
   read: access.extend({ path, offset: count.optional(), length: count.optional() }),
+  stream: access.extend({ path, offset: count.optional() }),
   write: change.extend({ path, exclusive: flag, ifVersion: text(256).optional() }),
-  list: access.extend({ path, offset: count.default(0), limit: count.max(MAX_LISTED_ENTRIES) }),
+  list: access.extend({ path, offset: count.default(0), limit: count.max(MAX_LISTED_ENTRIES), foldersFirst: flag }),
   move: change.extend({ from: path, to: path, overwrite: flag }),
   remove: change.extend({ path, recursive: flag }),
   search: access.extend({
@@ -50,7 +51,7 @@ function chunksOf(data) {
 
 /**
  * @param {RunnerClient} client
- * @param {() => string} legacyEncoding
+ * @param {() => string} [legacyEncoding] For a search.
  * @returns {Pick<Machine,
  *   'resolve' | 'read' | 'readStream' | 'write' | 'list' | 'listPage' | 'search' | 'stat' | 'move' | 'remove'>}
  */
@@ -83,7 +84,7 @@ function fileMethods(client, legacyEncoding) {
     const params = validate(requests.list, { ...options, path })
     const lines = lineParser(replies.entry, params.limit)
     const reply = await call('list', params, options, { maxBytes: MAX_LISTING_BYTES, onOutput: lines.add })
-    return { entries: lines.items, total: parseReply(replies.list, reply).total }
+    return { entries: lines.items, ...parseReply(replies.list, reply) }
   }
 
   return {
@@ -106,7 +107,7 @@ function fileMethods(client, legacyEncoding) {
     },
 
     async* readStream(path, options) {
-      const params = validate(requests.path, { ...options, path })
+      const params = validate(requests.stream, { ...options, path })
       const limits = { signal: options?.signal, timeoutMs: DISK_TIMEOUT_MS, isTransfer: true }
       // As objects, the chunks that wait to be read are not copied into one.
       yield* openCall(client, 'read', params, limits, { readableObjectMode: true, readableHighWaterMark: 1 }).end()
@@ -131,7 +132,7 @@ function fileMethods(client, legacyEncoding) {
       const params = validate(requests.search, { ...request, ...validate(access, options ?? {}) })
       const lines = lineParser(replies.match, params.maxMatches)
       const limits = { timeoutMs: params.timeoutMs + DISK_TIMEOUT_MS, isTransfer: false, maxBytes: MAX_LISTING_BYTES }
-      const query = { ...params, legacyEncoding: legacyEncoding() }
+      const query = { ...params, legacyEncoding: legacyEncoding?.() }
       const reply = await call('search', query, options, { ...limits, onOutput: lines.add })
       return { matches: lines.items, ...parseReply(replies.search, reply) }
     },

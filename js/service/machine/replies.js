@@ -87,9 +87,10 @@ const replies = {
   }),
   approval: z.object({ paths: z.array(path).min(1).max(16), zone: z.enum(['outside', 'protected', 'autorun']) }),
   resolve: z.object({ path, zone: z.enum(['inside', 'outside', 'protected']), autorun: z.literal(true).optional() }),
-  stat: z.object({ stat: stat.optional() }),
+  stat: z.object({ stat: stat.extend({ realPath: path.optional() }).optional() }),
   entry: stat.extend({ name: z.string().max(1024) }),
-  list: z.object({ total: count }),
+  list: z.object({ total: count, folders: count.optional(), files: count.optional() }),
+  programs: z.object({ found: z.array(word).max(64) }),
   match: z.object({ path, line: count.optional(), text: z.string().max(4096).optional() }),
   search: z.object({
     stoppedBy: z.enum(['matches', 'time']).optional(),

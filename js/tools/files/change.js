@@ -7,7 +7,7 @@ const { showPath } = require('../../text/names')
 const { MAX_EDIT_BYTES, replaceText } = require('../../text/replace')
 const parameters = require('../parameters')
 const { withChanges } = require('../undo/changes')
-const { readWhole } = require('./common')
+const { encodingParameter, readWhole } = require('./common')
 
 /** @import { FileOptions, Machine } from '../../..' */
 /** @import { FileWork } from '../../policy/types' */
@@ -41,9 +41,9 @@ function changeInTurn({ permit, inTurn }, path, work) {
 async function editFile(machine, path, edit, options) {
   for (let attempt = 1; ; attempt++) {
     const { bytes, version } = await readWhole(machine, path, MAX_EDIT_BYTES, options)
-    const type = binaryType(bytes)
+    const type = binaryType(bytes, edit.encoding)
     if (type) throw environmentError('INVALID', `${showPath(path)} is not text (${type.name}), so it was not changed.`)
-    const edited = replaceText(bytes, edit)
+    const edited = replaceText(bytes, { ...edit, legacyEncoding: machine.legacyEncoding })
     try {
       return { ...edited, changes: await machine.write(path, edited.bytes, { ...options, ifVersion: version }) }
     } catch (error) {
@@ -71,11 +71,12 @@ const edit = parameters.defineTool({
     old_text: parameters.filledText(MAX_EDIT_BYTES),
     new_text: parameters.text(MAX_EDIT_BYTES),
     replace_all: z.boolean().optional(),
+    encoding: encodingParameter(),
   },
-  async run({ path, old_text: oldText, new_text: newText, replace_all: replaceAll }, call) {
-    const { count, line, changes } = await changeInTurn(call, path, (machine, options) =>
-      editFile(machine, path, { oldText, newText, replaceAll }, options))
-    const where = `${count > 1 ? 'from' : 'at'} line ${line}`
+  async run({ path, old_text: oldText, new_text: newText, replace_all: replaceAll, encoding }, call) {
+    const { count, line, changes, encoding: used } = await changeInTurn(call, path, (machine, options) =>
+      editFile(machine, path, { oldText, newText, replaceAll, encoding }, options))
+    const where = `${count > 1 ? 'from' : 'at'} line ${line}${used === 'UTF-8' ? '' : `, in ${used}`}`
     return withChanges(`Edited ${showPath(path)}: ${counted(count, 'replacement')}, ${where}.`, changes)
   },
 })

@@ -1,14 +1,31 @@
 const { environmentError } = require('../../errors')
 const { showSize } = require('../../text/amounts')
+const { encodingName } = require('../../text/encoding-names')
 const { showPath } = require('../../text/names')
+const { word } = require('../parameters')
 
 /** @import { FileOptions, FileStat, Machine } from '../../..' */
+/**
+ * @typedef {object} Reading One call of machine_read.
+ * @property {Machine} machine
+ * @property {string} path
+ * @property {string} title The path as the result names it.
+ * @property {FileOptions} options
+ * @property {import('../../text/page').Position} position
+ * @property {number} [limit]
+ * @property {string} [encoding]
+ * @property {boolean} takesImages
+ */
 
 const KIND_NAMES = {
   directory: 'a folder',
   symlink: 'a link that leads nowhere',
   other: 'a special file (a pipe, socket or device)',
 }
+
+const encodingParameter = () => word()
+  .refine(encodingName, 'Not a known encoding, such as utf-8, utf-16le, gbk, big5, shift_jis or windows-1252')
+  .optional()
 
 /**
  * A view, not a copy.
@@ -44,4 +61,4 @@ async function readWhole(machine, path, maxBytes, options) {
   throw environmentError('LIMIT', `${showPath(path)} is ${sizes}.`)
 }
 
-module.exports = { asBuffer, assertFile, readWhole }
+module.exports = { asBuffer, assertFile, encodingParameter, readWhole }

@@ -1,87 +1,118 @@
 const { z } = require('zod')
 const { counted, showSize } = require('../../text/amounts')
 const { MAX_PAGE_BYTES, firstLines } = require('../../text/bounds')
-const { UNKNOWN, UTF8 } = require('../../text/encoding')
+const { REPLACEMENT, SAMPLE_BYTES, UTF8 } = require('../../text/encoding')
 const { binaryType } = require('../../text/file-type')
-const { showPath } = require('../../text/names')
+const { childPath, showPath } = require('../../text/names')
 const { readPage } = require('../../text/page')
 const parameters = require('../parameters')
-const { asBuffer, assertFile, readWhole } = require('./common')
+const { showBinary } = require('./binary')
+const { asBuffer, assertFile, encodingParameter } = require('./common')
 
-/** @import { FileOptions, FileStat, Machine } from '../../..' */
-/** @import { BinaryType } from '../../text/file-type' */
-/** @typedef {{ machine: Machine, path: string, options: FileOptions, first: number, limit?: number }} Reading */
+/** @import { FileStat, Machine } from '../../..' */
+/** @import { Page, Position, Source } from '../../text/page' */
+/** @import { Reading } from './common' */
 
-const SAMPLE_BYTES = 64 * 1024
 const DEFAULT_LINES = 500
 const DEFAULT_ENTRIES = 200
 const MAX_LIMIT = 2000
-/** A larger file is read only as far as the page, so its lines are not counted. */
-const MAX_COUNTED_BYTES = 1024 * 1024
-/** As base64 this stays under the 5 MB that the strictest providers take. */
-const MAX_IMAGE_BYTES = 3.5 * 1024 * 1024
-const MODEL_IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/webp']
+
+/**
+ * The digits after a point are a column, which is how a page continues within a long line.
+ * @param {number} offset
+ * @returns {Position}
+ */
+function positionOf(offset) {
+  return { line: Math.trunc(offset) || 1, column: Number(/\.(\d+)$/.exec(String(offset))?.[1] ?? 1) }
+}
+
+/**
+ * In the bot's time zone.
+ * @param {number} time
+ */
+function showDay(time) {
+  return new Date(time - new Date(time).getTimezoneOffset() * 60_000).toJSON()?.split('T')[0] ?? ''
+}
 
 /** @param {FileStat & { name: string }} entry */
-function showEntry({ name, type, size, mtimeMs }) {
+function showEntry({ name, type, size, mode, mtimeMs }) {
   if (type === 'directory') return `${showPath(name)}/`
   if (type !== 'file') return `${showPath(name)}\t${type === 'symlink' ? 'link' : 'special file'}`
-  const day = new Date(mtimeMs).toJSON()?.split('T')[0] ?? ''
-  return `${showPath(name)}\t${showSize(size)}\t${day}`
+  // The runner tells no more of a protected file.
+  if (!size && !mode && !mtimeMs) return `${showPath(name)}\tsize and date not available`
+  return `${showPath(name)}\t${showSize(size)}\t${showDay(mtimeMs)}`
 }
 
 /** @param {Reading} reading */
-async function showFolder({ machine, path, options, first, limit = DEFAULT_ENTRIES }) {
-  const { entries, total } = await machine.listPage(path, { ...options, offset: first - 1, limit })
-  if (!total) return `${showPath(path)} is an empty folder.`
+async function showFolder({ machine, path, title, options, position: { line }, limit = DEFAULT_ENTRIES }) {
+  const first = line > 0 ? line : Math.max(1, (await machine.listPage(path, { ...options, limit: 0 })).total + line + 1)
+  const request = { ...options, offset: first - 1, limit, foldersFirst: true }
+  const { entries, total, folders = 0, files = 0 } = await machine.listPage(path, request)
+  if (!total) return `${title} is an empty folder.`
   const lines = firstLines(entries.map(showEntry), MAX_PAGE_BYTES)
-  if (!lines.length) return `${showPath(path)} has only ${counted(total, 'entry', 'entries')}.`
+  if (!lines.length) return `${title} has only ${counted(total, 'entry', 'entries')}.`
   const last = first + lines.length - 1
+  const kinds = Object.entries({ folder: folders, file: files, other: total - folders - files })
+    .filter(([, count]) => count > 0).map(([kind, count]) => counted(count, kind))
   const more = last < total ? [`[Continue with offset ${last + 1}, or narrow down with machine_search.]`] : []
-  return [`${showPath(path)}: folder, entries ${first}-${last} of ${total}`, ...lines, ...more].join('\n')
+  return [`${title}: folder, entries ${first}-${last} of ${total} (${kinds.join(', ')})`, ...lines, ...more].join('\n')
 }
 
-/** @param {Reading} reading */
-async function* chunksOf({ machine, path, options }) {
-  for await (const chunk of machine.readStream(path, options)) yield asBuffer(chunk)
+/**
+ * @param {Page} page
+ * @returns {Generator<string>}
+ */
+function* remarksOn({ rows, next, encoding, isAssumed }) {
+  if (rows.some((row) => /^-?\d+\+/.test(row))) yield '[A row marked + continues its line, with no line end between.]'
+  if (isAssumed) yield '[That encoding is assumed. If the text looks wrong, give encoding.]'
+  if (rows.join().includes(REPLACEMENT)) yield `[${REPLACEMENT} may stand for bytes that are not ${encoding}.]`
+  if (next?.column === 1) yield `[Continue with offset ${next.line}.]`
+  else if (next) yield `[Line ${next.line} goes on. Continue with offset ${next.line}.${next.column} (line.column).]`
 }
 
 /**
  * @param {Reading} reading
- * @param {Buffer} start
- * @param {number} size
+ * @param {Source} source
  */
-async function showText(reading, start, size) {
-  const { path, first, limit = DEFAULT_LINES } = reading
-  const chunks = start.length < SAMPLE_BYTES ? [start] : chunksOf(reading)
-  const { lines, encoding, total } = await readPage(start, chunks, {
-    first, maxLines: limit, maxBytes: MAX_PAGE_BYTES, countAll: size <= MAX_COUNTED_BYTES,
+async function showText({ machine, title, position, encoding, limit = DEFAULT_LINES }, source) {
+  const page = await readPage(source, {
+    ...position, encoding, legacyEncoding: machine.legacyEncoding, maxLines: limit, maxBytes: MAX_PAGE_BYTES,
   })
-  if (total === 0) return `${showPath(path)} is empty.`
-  if (!lines.length) return `${showPath(path)} has only ${counted(total ?? 0, 'line')}.`
-  const last = first + lines.length - 1
-  const facts = [`lines ${first}-${last} of ${total ?? `a ${showSize(size)} file`}`]
-  if (encoding !== UTF8) facts.push(encoding === UNKNOWN ? `${encoding.name}, shown as UTF-8` : encoding.name)
-  const more = last === total ? [] : [`[Continue with offset ${last + 1}.]`]
-  const numbered = lines.map((line, index) => `${first + index}\t${line}`)
-  return [`${showPath(path)}: ${facts.join(', ')}`, ...numbered, ...more].join('\n')
+  const { rows, first, last, total } = page
+  if (total === 0) return `${title} is empty.`
+  if (!rows.length) return `${title} has only ${counted(total ?? 0, 'line')}.`
+  const range = first < 0 ? `${first} to ${last} from the end` : `${first}-${last}`
+  const facts = [`lines ${range} of ${total ?? `a ${showSize(source.size)} file`}`]
+  if (position.column > 1) facts.push(`from column ${position.column}`)
+  if (page.encoding !== UTF8) facts.push(page.encoding)
+  return [`${title}: ${facts.join(', ')}`, ...rows, ...remarksOn(page)].join('\n')
 }
 
 /**
  * @param {Reading} reading
- * @param {BinaryType} type
  * @param {number} size
- * @param {boolean} modelTakesImages
+ * @returns {Promise<Source>}
  */
-async function showBinary({ machine, path, options }, { name, imageMime }, size, modelTakesImages) {
-  const text = `${showPath(path)}: ${name}, ${showSize(size)}.`
-  if (!imageMime) return `${text} It is not text; use a command to look inside.`
-  if (!modelTakesImages) return `${text} This model cannot view images; machine_send_file shows it in the chat.`
-  if (size > MAX_IMAGE_BYTES || !MODEL_IMAGE_TYPES.includes(imageMime)) {
-    return `${text} To view it, make a PNG, JPEG or WebP copy under ${showSize(MAX_IMAGE_BYTES)}.`
+async function openSource({ machine, path, options }, size) {
+  /** @type {Source['read']} */
+  const read = async (offset, length) => asBuffer(await machine.read(path, { ...options, offset, length }))
+  /** @param {number} offset */
+  async function* stream(offset) {
+    for await (const chunk of machine.readStream(path, { ...options, offset })) yield asBuffer(chunk)
   }
-  const { bytes } = await readWhole(machine, path, MAX_IMAGE_BYTES, options)
-  return { text, image: `data:${imageMime};base64,${bytes.toString('base64')}` }
+  return { start: await read(0, SAMPLE_BYTES), size, read, stream }
+}
+
+/**
+ * @param {Machine} machine
+ * @param {string} path
+ * @param {string | undefined} realPath
+ */
+function titleOf({ root }, path, realPath) {
+  if (!realPath) return showPath(path)
+  const inside = childPath(root, '')
+  const target = realPath.startsWith(inside) ? realPath.slice(inside.length) : realPath
+  return `${showPath(path)} (through a link, at ${showPath(target)})`
 }
 
 module.exports = parameters.defineTool({
@@ -89,16 +120,28 @@ module.exports = parameters.defineTool({
   description: 'Read a text file as numbered lines, list a folder, or view an image.',
   parameters: {
     path: parameters.path(),
-    offset: z.number().int().min(0).optional().describe('First line or entry, from 1'),
+    offset: z.number().refine((offset) => Math.abs(offset) < 1e15, 'Too large').optional()
+      .describe('First line or entry; negative counts from the end'),
     limit: z.number().int().min(1).optional(),
+    encoding: encodingParameter(),
   },
-  run: ({ path, offset, limit }, { permit, modelTakesImages }) => permit.read(path, async (machine, options) => {
-    const reading = { machine, path, options, first: offset || 1, limit: limit && Math.min(limit, MAX_LIMIT) }
+  run: ({ path, offset = 1, limit, encoding }, call) => call.permit.read(path, async (machine, options) => {
     const stat = await machine.stat(path, options)
+    /** @type {Reading} */
+    const reading = {
+      machine,
+      path,
+      title: titleOf(machine, path, stat?.realPath),
+      options,
+      position: positionOf(offset),
+      limit: limit && Math.min(limit, MAX_LIMIT),
+      encoding,
+      takesImages: call.modelTakesImages,
+    }
     if (stat?.type === 'directory') return showFolder(reading)
     assertFile(path, stat)
-    const start = asBuffer(await machine.read(path, { ...options, length: SAMPLE_BYTES }))
-    const type = binaryType(start)
-    return type ? showBinary(reading, type, stat.size, modelTakesImages) : showText(reading, start, stat.size)
+    const source = await openSource(reading, stat.size)
+    const type = binaryType(source.start, encoding)
+    return type ? showBinary(reading, type, source) : showText(reading, source)
   }),
 })

@@ -25,7 +25,7 @@ void commands_free(struct commands *);
  * TargetFacts. */
 void commands_describe(struct commands *, cJSON *facts);
 
-method method_exec, method_job_start;
+method method_exec, method_job_start, method_programs;
 
 /* `runner supervise`, which only a runner starts. */
 int supervisor_main(void);

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "core/memory.h"
 #include "runner/files/access.h"
 #include "runner/files/describe.h"
 #include "runner/files/methods.h"
@@ -34,6 +35,24 @@ static bool send_page(const struct access *access, handle folder, const struct l
   return true;
 }
 
+/* Keeps the order within each of the two groups, and counts the folders and the regular files. */
+static void put_folders_first(struct listing *listing, handle folder, cJSON *reply) {
+  const char **rest = memory_alloc((listing->count + 1) * sizeof *rest);
+  size_t folders = 0, files = 0;
+  for (size_t i = 0; i < listing->count; i++) {
+    enum entry_type type = listing_type(listing, i, folder);
+    files += type == ENTRY_FILE;
+    if (type == ENTRY_FOLDER)
+      listing->names[folders++] = listing->names[i];
+    else
+      rest[i - folders] = listing->names[i];
+  }
+  for (size_t i = folders; i < listing->count; i++) listing->names[i] = rest[i - folders];
+  free(rest);
+  cJSON_AddNumberToObject(reply, "folders", (double)folders);
+  cJSON_AddNumberToObject(reply, "files", (double)files);
+}
+
 static bool list_place(struct access *access) {
   handle folder;
   if (!access_open_folder(access, &folder)) return false;
@@ -41,6 +60,8 @@ static bool list_place(struct access *access) {
   bool listed = access_succeeded(access, listing_read(&listing, folder));
   if (listed && listing.incomplete)
     listed = problem_say(&access->subject, FAIL_LIMIT, "", "has more than a million entries");
+  if (listed && json_bool(access->request->params, "foldersFirst", false))
+    put_folders_first(&listing, folder, access->request->reply);
   listed = listed && send_page(access, folder, &listing);
   listing_fini(&listing);
   handle_close(&folder);

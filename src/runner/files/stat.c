@@ -23,9 +23,10 @@ bool method_resolve(struct request *request) {
   return found;
 }
 
-static void reply_with(struct request *request, const struct entry *entry) {
-  cJSON *stat = describe_entry(entry);
-  char *version = describe_version(entry);
+static void reply_with(struct request *request, const struct place *place) {
+  cJSON *stat = describe_entry(&place->entry);
+  char *version = describe_version(&place->entry);
+  if (place->via_link && place->entry.type != ENTRY_LINK) escape_add(stat, "realPath", place->path);
   cJSON_AddStringToObject(stat, "version", version);
   cJSON_AddItemToObject(request->reply, "stat", stat);
   free(version);
@@ -33,7 +34,7 @@ static void reply_with(struct request *request, const struct entry *entry) {
 
 static bool stat_place(struct access *access) {
   int problem = access->place.problem;
-  if (!problem) reply_with(access->request, &access->place.entry);
+  if (!problem) reply_with(access->request, &access->place);
   if (problem != ENOENT && problem != ENOTDIR && problem != ELOOP)
     return access_succeeded(access, problem);
 
@@ -41,8 +42,7 @@ static bool stat_place(struct access *access) {
   place_find_escaped(&link, access->subject.path, KEEP_LAST_LINK, &access->boundary);
   bool hidden = access->zone != ZONE_PROTECTED &&
                 boundary_zone(&access->boundary, link.path) == ZONE_PROTECTED;
-  if (!link.problem && link.entry.type == ENTRY_LINK && !hidden)
-    reply_with(access->request, &link.entry);
+  if (!link.problem && link.entry.type == ENTRY_LINK && !hidden) reply_with(access->request, &link);
   place_fini(&link);
   return true;
 }

@@ -14,6 +14,8 @@ unsigned shell_ansi_code_page(void);
 cJSON *shell_split_path(const char *path);
 char *shell_join_path(const cJSON *folders);
 
+/* Whether the PATH in `env` has a program of this name. */
+bool shell_has_program(const char *name, const cJSON *env);
 /* The full path of the named shell, or of the default one for NULL. Returns NULL with an error.
  * Release it with free(). */
 char *shell_find(const char *name, const cJSON *env, struct error *);

@@ -80,6 +80,13 @@ static char *find_program(const char *name, const cJSON *env) {
   return found ? found : search_path(name, STANDARD_PATH);
 }
 
+bool shell_has_program(const char *name, const cJSON *env) {
+  char *path = search_path(name, json_string(env, "PATH", ""));
+  bool found = path != NULL;
+  free(path);
+  return found;
+}
+
 char *shell_find(const char *name, const cJSON *env, struct error *error) {
   char *shell = find_program(name ? name : "bash", env);
   if (!shell && !name) shell = find_program("sh", env);

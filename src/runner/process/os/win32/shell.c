@@ -122,6 +122,14 @@ static char *find_program(const char *stem, const cJSON *env, bool allows_packag
   return found;
 }
 
+/* Windows has a packaged python.exe that only opens its store. */
+bool shell_has_program(const char *name, const cJSON *env) {
+  char *path = find_program(name, env, false);
+  bool found = path != NULL;
+  free(path);
+  return found;
+}
+
 char *shell_find(const char *name, const cJSON *env, struct error *error) {
   char *stem = string_copy(name ? name : "pwsh"), *extension = strrchr(stem, '.');
   if (extension && _stricmp(extension, ".exe") == 0) *extension = '\0';
