@@ -174,7 +174,7 @@ function decodeFile(bytes, choice) {
 
 /**
  * How many bytes the character at `at` has, given that it is valid and not ASCII.
- * @type {Record<string, (bytes: Buffer, at: number) => number>}
+ * @type {Record<string, (bytes: Buffer, at: number, point: number) => number>}
  */
 const MULTIBYTE = {
   'UTF-8': utf8LengthAt,
@@ -182,7 +182,8 @@ const MULTIBYTE = {
   'Shift_JIS': (bytes, at) => (bytes[at] === 0x80 || (bytes[at] >= 0xa1 && bytes[at] <= 0xdf) ? 1 : 2),
   'EUC-JP': (bytes, at) => (bytes[at] === 0x8f ? 3 : 2),
   'EUC-KR': () => 2,
-  'Big5': () => 2,
+  // Four pairs of bytes stand for a letter and one of these marks together.
+  'Big5': (_bytes, _at, point) => (point === 0x304 || point === 0x30c ? 0 : 2),
 }
 
 /**
@@ -201,7 +202,7 @@ function endOf(bytes, start, text, encoding) {
   for (let index = 0; index < text.length; index++) {
     const point = Number(text.codePointAt(index))
     const isStray = point === 0xfffd && encoding !== UTF8 && spelt.some((byte, at) => bytes[end + at] !== byte)
-    end += point < 0x80 || isStray ? 1 : lengthAt(bytes, end)
+    end += point < 0x80 || isStray ? 1 : lengthAt(bytes, end, point)
     if (point > 0xffff) index++
   }
   return end

@@ -1,4 +1,5 @@
 // Replaces text in a file's bytes. Whatever lies outside a match is copied and never encoded again.
+const { isUtf8 } = require('node:buffer')
 const { environmentError } = require('../errors')
 const { REPLACEMENT, UTF8, decode, encode, endOf, isUtf16, nameOf, runsOf, schemeOf } = require('./encoding')
 const { matchesOf } = require('./matches')
@@ -42,7 +43,7 @@ function openText(bytes, choice) {
 }
 
 /** @param {TextFile} file */
-const isAssumed = ({ scheme, parts }) => Boolean(scheme.legacy) && parts.some(({ encoding }) => encoding !== UTF8)
+const isAssumed = ({ scheme, body }) => Boolean(scheme.legacy) && !isUtf8(body)
 
 /**
  * @param {TextFile} file

@@ -94,7 +94,7 @@ test('a legacy line that passes for UTF-8 is read as its file is, and real UTF-8
 
 test('the machine\'s encoding is assumed, and the call\'s own overrides it', async () => {
   for (const [encoding, name, text] of [
-    ['windows-1252', 'Windows-1252', 'Größe €'], ['shift_jis', 'Shift_JIS', 'ﾃｽﾄの表示'], ['big5', 'Big5', '許功蓋'],
+    ['windows-1252', 'Windows-1252', 'Größe €'], ['shift_jis', 'Shift_JIS', '結果を表示する,ﾃｽﾄ'], ['big5', 'Big5', '許功蓋'],
   ]) {
     const bytes = iconv.encode(text, encoding)
     const [assumed, given] = [await page(bytes, { legacyEncoding: encoding }), await page(bytes, { encoding })]

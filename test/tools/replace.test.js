@@ -55,6 +55,7 @@ test('a legacy file takes text beyond ASCII only where old_text or encoding show
   assert.deepEqual(change({ encoding: 'cp1252' }), western('Informações,100,João\r\n'))
   const matched = change({ legacyEncoding: 'windows-1252', oldText: 'ões', newText: 'ão' })
   assert.deepEqual(matched, western('Informação,100\r\n'))
+  assert.throws(() => edit(SAVED_AS.GB18030('女,学习,男,1'), '1', '一'), /only assumed to be UTF-8/)
   assert.throws(() => change({ oldText: 'ções' }), /not found.*read as GB18030; if that is wrong, give encoding/)
   assert.throws(() => change({ encoding: 'cp1252', newText: 'é中' }), /Windows-1252, which cannot hold 中\./)
 })
@@ -78,8 +79,8 @@ test('each line of a file in two encodings keeps its own', () => {
 
 test('bad bytes are never saved as U+FFFD', () => {
   const file = (text) => Buffer.concat([Buffer.from('中文中文'), Buffer.of(0xe4, 0xb8), Buffer.from(text)])
-  assert.deepEqual(edit(file(' a \ufffd'), 'a \ufffd', '二\ufffd').bytes, file(' 二\ufffd'))
-  assert.throws(() => edit(file(' a'), '\ufffd a', '\ufffd b'), /stands for bytes that would be lost/)
+  assert.deepEqual(edit(file(' 一\ufffd'), '一\ufffd', '二\ufffd').bytes, file(' 二\ufffd'))
+  assert.throws(() => edit(file(' a'), '文\ufffd a', '文\ufffd b'), /stands for bytes that would be lost/)
   assert.equal(edited(file(' a'), '\ufffd a', ' b'), '中文中文 b')
 })
 
