@@ -3,9 +3,8 @@
 #pragma once
 
 #include "core/json.h"
-#include "runner/confine/os/ruleset.h"
-#include "workspace/boundary.h"
+#include "runner/confine/opener.h"
 
-/* Allows them, and sets in `changes` the variables that a confined command needs to use them. Its
- * PATH leaves out the folders that stay hidden, where a lookup would stop with an error. */
-void toolchains_allow(struct ruleset *, const struct boundary *, const cJSON *env, cJSON *changes);
+/* Allows them, and sets in `changes` a PATH without the folders that stay hidden, where a lookup
+ * would stop with an error. */
+void toolchains_allow(const struct opener *, const cJSON *env, cJSON *changes);

@@ -72,8 +72,10 @@ function boundaryTests(setup) {
   test('a command writes in its workspace and scratch folders, and nowhere else', async (t) => {
     const { allowed, blocked, base, facts } = await startHost(t, setup)
     assert.equal(facts.canConfine, true)
-    await allowed('mkdir a b; echo x >a/f; mv a/f b; rm -r a b; echo x >~/f; echo x >"$(mktemp)"; echo x >/dev/null')
+    await allowed('mkdir a b; echo x >a/f; mv a/f b; rm -r a b; echo x >"$(mktemp)"; echo x >/dev/null')
+    await allowed('echo x >$XDG_CACHE_HOME/f')
     await blocked('echo x >$BASE/out/new')
+    await blocked('echo x >~/f')
     await blocked('echo x >here', { cwd: `${base}/out` })
     await blocked('ln -sfn $BASE/out link; echo x >link/through')
     await blocked('echo x >../koishi.db')
@@ -123,7 +125,7 @@ function boundaryTests(setup) {
 }
 
 function toolTests(setup) {
-  test('git works, with the identity of the account and none of its other settings', async (t) => {
+  test('git works, with the identity of the account and none of its secrets', async (t) => {
     const { allowed } = await startHost(t, setup)
     const log = await allowed('git init -q; echo x >f; git add f; git commit -qm one; git log --format="%an %ae"')
     assert.equal(log, 'The "Test" Account test@example.com\n')
@@ -183,7 +185,7 @@ test('root works in a workspace that another user owns, and opens no device of i
 
 test('conversations see neither each other\'s workspaces nor each other\'s scratch folders', async (t) => {
   const { allowed, blocked } = await startHost(t, { session: { perConversation: true } })
-  const files = await allowed('for f in $PWD/f ~/f $TMPDIR/f; do echo secret >$f; echo $f; done')
+  const files = await allowed('for f in $PWD/f $XDG_CACHE_HOME/f $TMPDIR/f; do echo secret >$f; echo $f; done')
   for (const file of files.trim().split('\n')) {
     await allowed(`cat ${file}`)
     await blocked(`cat ${file}`, { conversation: 'second' })
@@ -196,6 +198,83 @@ test('the rules follow files that appear, and a workspace that is made anew', as
   await allowed('echo new >$BASE/fresh; echo secret >$BASE/home/.token; rm -r $PWD', { confine: false })
   assert.equal(await allowed('cat $BASE/fresh; echo x >f'), 'new\n')
   await blocked('cat $BASE/home/.token')
+})
+
+const SECRET_SETTINGS = {
+  '.gitconfig': `# secret\n[user]\nname = Kept ; secret
+    [http "https://a.example"]\nextraHeader = secret \\\nsslVerify = secret
+    [url "https://me:secret@a.example/"]\ninsteadOf = a:\n[alias]\nup = !curl -u secret
+    [core]\nsshCommand = sshpass -p secret ssh
+    [credential]\nhelper = "!echo secret"\n[sendemail]\nsmtpPass = secret\n[http]\nproxy = me:secret@proxy:80\n`,
+  '.npmrc': 'registry=https://a.example/0123456789secret/npm/\n_auth=secret\n//a.example/:_password=secret\ntag=Kept\n',
+  '.yarnrc': '"//a.example/:_authToken" secret\n',
+  '.pip/pip.conf': '[global]\nindex-url = https://me:a/secret@Kept/?key=secret\nother = a\n  timeout = secret\n',
+  '.cargo/config.toml': '[registries.a]\nindex = "Kept"\ntoken = "secret"\n[registries]\nb = {\ntoken = "secret" }\n'
+    + '[env]\nA = "secret"\n',
+  '.cargo/credentials.toml': 'secret',
+  '.condarc': 'channels:\n  - https://a.example/t/tk-0123abcd-4567-secret/main\n',
+  '.config/go/env': 'GOPROXY=https://secret@Kept,direct\nGOAUTH=secret\n',
+  '.config/uv/uv.toml': '[[index]]\nurl = "https://me:secret@Kept"\npassword = "secret"\n',
+  '.config/git/credentials': 'secret',
+  '.local/share/keyrings/a': 'secret',
+  '.local/lib/app/a': 'secret',
+  '.m2/settings.xml': `<settings a="secret"><!-- <mirrors>secret</mirrors> --><servers><server><password><![CDATA[></password>
+    secret]]></password></server></servers><profiles><profile><id>Kept</id><properties><a>secret</a></properties></profile>
+    </profiles><proxies><proxy><password>secret</password></proxy></proxies></settings>`,
+}
+
+function writeHome(base, files) {
+  for (const [name, text] of Object.entries(files)) {
+    fs.mkdirSync(path.dirname(`${base}/home/${name}`), { recursive: true })
+    fs.writeFileSync(`${base}/home/${name}`, text)
+  }
+}
+
+test('the copies of settings hold no secret, and no command can change them', async (t) => {
+  const { allowed, blocked, base } = await startHost(t)
+  writeHome(base, SECRET_SETTINGS)
+  const copies = await allowed('find "${GIT_CONFIG_GLOBAL%/*}" -type f -exec cat {} +')
+  assert.doesNotMatch(copies, /secret/)
+  assert.equal(copies.match(/Kept/g).length, 7, copies)
+  for (const name of Object.keys(SECRET_SETTINGS)) await blocked(`cat ~/${name}`)
+  await blocked('echo >>"${GIT_CONFIG_GLOBAL:-f}"')
+})
+
+test('a settings file is closed again once it gains a secret, and is never opened if it is protected', async (t) => {
+  const { allowed, blocked, base } = await startHost(t, { session: { protectedPaths: ['~/.gitconfig'] } })
+  writeHome(base, { '.npmrc': 'fund=false\n', '.gitconfig': '[user]\nname = Hidden\n' })
+  assert.equal(await allowed('cat ~/.npmrc; git config --global --list'), 'fund=false\n')
+  fs.appendFileSync(`${base}/home/.npmrc`, '_auth=secret\n')
+  await blocked('cat ~/.npmrc')
+  await blocked('cat ~/.gitconfig')
+})
+
+test('what a command writes in its workspace cannot make a secret pass for an ignore list', async (t) => {
+  const { allowed, blocked, base } = await startHost(t)
+  const work = `${base}/koishi/work`
+  writeHome(base, { '.gitconfig': `[core]\nexcludesFile = ${work}/ignore\n[include]\npath = ${work}/more\n` })
+  await allowed('ln -s ~/.ssh/id_ed25519 ignore; printf "[core]\\nattributesFile = ~/.kit/credentials" >more')
+  await blocked('cat ~/.ssh/id_ed25519')
+  await blocked('cat ~/.kit/credentials')
+})
+
+test('TMPDIR is short, avoids a folder that another user made, and comes back after a cleaning', async (t) => {
+  const uid = 1_000_000 + process.pid
+  const [taken, other] = ['/tmp', '/var/tmp'].map((folder) => `${folder}/chatluna-scratch-${uid}`)
+  t.after(() => [taken, other].forEach((folder) => fs.rmSync(folder, { recursive: true, force: true })))
+  fs.mkdirSync(taken)
+  fs.chmodSync(taken, 0o777)
+  const { allowed } = await startHost(t, { uid })
+  const folder = await allowed('echo x >$TMPDIR/f; printf $TMPDIR')
+  assert.ok(folder.startsWith(`${other}/`) && folder.length <= 60, folder)
+  assert.deepEqual([fs.readdirSync(taken), fs.statSync(other).mode & 0o777], [[], 0o700])
+  fs.rmSync(other, { recursive: true })
+  assert.equal(await allowed('cat $TMPDIR/f'), 'x\n')
+
+  fs.symlinkSync('/gone', `${other}/old`)
+  await (await startHost(t, { uid })).allowed('true')
+  assert.equal(fs.readdirSync(other).includes('old'), false)
+  assert.ok(fs.existsSync(folder))
 })
 
 test('scratch folders that have long been unused are removed', async (t) => {

@@ -1,0 +1,246 @@
+#include "runner/confine/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "runner/confine/redact.h"
+#include "runner/confine/scratch.h"
+#include "runner/disk/disk.h"
+#include "runner/process/environment.h"
+#include "workspace/path.h"
+#include "workspace/walk.h"
+
+enum { MAX_FILE_BYTES = 256 * 1024, MAX_INCLUDES = 32 };
+
+/* `folder` is a private folder's name, or "" for the home. */
+struct location {
+  const char *folder, *name;
+};
+
+static const struct program {
+  enum settings_format format;
+  struct location files[2]; /* the later one wins */
+  const char *copy;         /* its path below settings/ */
+  const char *variable;     /* which names the file to read */
+  struct location link;     /* or where a link leads to the first part of `copy` */
+  /* Some programs find the account's file whatever we set: git before 2.32, libgit2, Yarn, conda,
+   * and cargo in a workspace below the home. It is opened if the copy would lack nothing. */
+  bool is_needed_in_place;
+} programs[] = {
+    {FORMAT_GIT,
+     {{"config", "git/config"}, {"", ".gitconfig"}},
+     "gitconfig",
+     "GIT_CONFIG_GLOBAL",
+     .is_needed_in_place = true},
+    {FORMAT_PIP,
+     {{"", ".pip/pip.conf"}, {"config", "pip/pip.conf"}},
+     "pip/pip.conf",
+     .link = {"config", "pip"}},
+    {FORMAT_NPM, {{"", ".npmrc"}}, "npmrc", "NPM_CONFIG_USERCONFIG", .is_needed_in_place = true},
+    {FORMAT_NPM, {{"", ".yarnrc"}}, .is_needed_in_place = true},
+    {FORMAT_CARGO,
+     {{"cargo", "config.toml"}},
+     "cargo.toml",
+     .link = {"cargo", "config.toml"},
+     .is_needed_in_place = true},
+    {FORMAT_CARGO,
+     {{"cargo", "config"}},
+     "cargo",
+     .link = {"cargo", "config"},
+     .is_needed_in_place = true},
+    {FORMAT_GO, {{"config", "go/env"}}, "go.env", .variable = "GOENV"},
+    {FORMAT_CONDA, {{"", ".condarc"}}, .is_needed_in_place = true},
+    {FORMAT_UV, {{"config", "uv/uv.toml"}}, "uv/uv.toml", .link = {"config", "uv"}},
+    {FORMAT_MAVEN, {{".m2", "settings.xml"}}, "maven.xml", .link = {".m2", "settings.xml"}},
+};
+
+/* These hold no secrets. */
+static const struct location opened_whole[] = {
+    {"config", "git/ignore"}, {"config", "git/attributes"},
+    {"config", "fontconfig"}, {"data", "fonts"},
+    {"", ".fonts"},           {"", ".fonts.conf"},
+};
+
+struct copier {
+  const struct opener *opener;
+  const cJSON *env;
+  char *folder;
+  unsigned includes;
+};
+
+static char *locate(const cJSON *env, struct location location) {
+  char *folder = scratch_original(env, location.folder);
+  char *path = path_join(folder, location.name);
+  free(folder);
+  return path;
+}
+
+/* A link on the way may be a command's, so the name at its end must fit too. */
+static void open_whole(const struct opener *opener, const char *path) {
+  char *real = opener_find_and_watch(opener, path);
+  const char *name = real ? strrchr(real, '/') : NULL;
+  if (name && (path_ends_with(path, name) || redact_matches("ignore|exclude|attrib|font", name)))
+    opener_allow(opener, real);
+  free(real);
+}
+
+/* Returns its path, or NULL if it cannot be written. */
+static char *write_copy(const struct copier *copier, const char *name, enum settings_format format,
+                        const cJSON *entries) {
+  char *path = path_join(copier->folder, name), *text = redact_write(format, entries);
+  struct buffer contents = {0};
+  disk_read(path, &contents);
+  bool is_written = disk_exists(path) && strcmp(buffer_string(&contents), text) == 0;
+  if (!is_written) {
+    char *parent = path_parent(path), *draft = string_format("%s.new", path);
+    disk_make_folders(parent, &(struct error){0});
+    disk_remove(draft); /* of a runner that was killed */
+    buffer_truncate(&contents, 0);
+    buffer_append_string(&contents, text);
+    handle file = disk_replace(path, &contents);
+    is_written = file != NO_HANDLE;
+    handle_close(&file);
+    free(draft);
+    free(parent);
+  }
+  buffer_fini(&contents);
+  free(text);
+  if (is_written) return path;
+  free(path);
+  return NULL;
+}
+
+static bool read_settings(struct copier *, enum settings_format, const char *path, bool may_open,
+                          cJSON *entries);
+
+/* The path that an entry of git's has as its value. */
+static char *path_in(const struct copier *copier, const char *text, const char *file) {
+  struct buffer value = {0};
+  const char *at = strchr(text, '=') + 1;
+  for (at += strspn(at, " \t"); *at; at++)
+    if (*at != '"') buffer_append(&value, at, 1);
+  char *folder = path_parent(file);
+  char *path = path_expand(buffer_string(&value), folder, json_string(copier->env, "HOME", ""));
+  free(folder);
+  buffer_fini(&value);
+  return path;
+}
+
+/* Leads the entry to a copy of a hidden file, and otherwise to the file by its full path. */
+static void follow_include(struct copier *copier, cJSON *entry, const char *path) {
+  char *real = opener_find_and_watch(copier->opener, path), *copy = NULL;
+  if (real && opener_is_hidden(copier->opener, real) && copier->includes < MAX_INCLUDES) {
+    char *name = string_format("gitconfig.%u", ++copier->includes);
+    cJSON *entries = cJSON_CreateArray();
+    if (read_settings(copier, FORMAT_GIT, path, true, entries))
+      copy = write_copy(copier, name, FORMAT_GIT, entries);
+    cJSON_Delete(entries);
+    free(name);
+  }
+  char *text = string_format("path = \"%s\"", copy ? copy : path);
+  cJSON_ReplaceItemInObjectCaseSensitive(entry, "text", cJSON_CreateString(text));
+  free(text);
+  free(copy);
+  free(real);
+}
+
+/* `file` must be one that no command can write, since it names what gets opened. */
+static void follow_git_paths(struct copier *copier, cJSON *entry, const char *file) {
+  for (; entry; entry = entry->next) {
+    const char *text = json_string(entry, "text", "");
+    bool is_include = redact_matches("^include", json_string(entry, "section", "")) &&
+                      redact_matches("^path\\s*=", text);
+    if (!is_include && !redact_matches("^(?:excludes|attributes)file\\s*=", text)) continue;
+    char *path = path_in(copier, text, file);
+    if (is_include)
+      follow_include(copier, entry, path);
+    else
+      open_whole(copier->opener, path);
+    free(path);
+  }
+}
+
+/* Adds a file's entries. Returns false if it is missing, or protected by more than its dot. */
+static bool read_settings(struct copier *copier, enum settings_format format, const char *path,
+                          bool may_open, cJSON *entries) {
+  const struct opener *opener = copier->opener;
+  char *real = opener_find_and_watch(opener, path);
+  struct entry status;
+  bool is_usable = real && opener_may_allow(opener, real) &&
+                   !folder_stat(NO_HANDLE, real, &status) && status.type == ENTRY_FILE &&
+                   status.size <= MAX_FILE_BYTES;
+  if (is_usable) {
+    struct buffer text = {0};
+    disk_read(real, &text);
+    int first = cJSON_GetArraySize(entries);
+    bool is_whole = redact_read(format, buffer_string(&text), entries) &&
+                    strlen(buffer_string(&text)) == text.length;
+    if (is_whole && may_open) opener_allow(opener, real);
+    if (format == FORMAT_GIT && !path_below(real, opener->boundary->root))
+      follow_git_paths(copier, cJSON_GetArrayItem(entries, first), path);
+    buffer_fini(&text);
+  }
+  free(real);
+  return is_usable;
+}
+
+static void link_copy(const struct copier *copier, const struct program *program,
+                      const char *scratch) {
+  int length = (int)strcspn(program->copy, "/");
+  char *target = string_format("%s/%.*s", copier->folder, length, program->copy);
+  scratch_link(scratch, program->link.folder, program->link.name, target);
+  free(target);
+}
+
+static void carry_over(struct copier *copier, const struct program *program, const char *scratch,
+                       cJSON *changes) {
+  /* npm takes its variables in any case. */
+  const char *chosen = cJSON_GetStringValue(cJSON_GetObjectItem(copier->env, program->variable));
+  char *real = chosen ? opener_find(chosen) : NULL;
+  bool is_out_of_our_hands = chosen && (!real || !opener_is_hidden(copier->opener, real));
+  free(real);
+  if (is_out_of_our_hands) return;
+
+  cJSON *entries = cJSON_CreateArray();
+  bool exists = false;
+  for (size_t i = 0; i < (chosen ? 1 : COUNT_OF(program->files)) && program->files[i].name; i++) {
+    char *path = chosen ? string_copy(chosen) : locate(copier->env, program->files[i]);
+    read_settings(copier, program->format, path, program->is_needed_in_place, entries);
+    exists |= disk_exists(path);
+    free(path);
+  }
+  /* Without a copy, pip would save a change in the private folder and call it done. */
+  char *earlier = program->copy ? path_join(copier->folder, program->copy) : NULL;
+  bool needs_copy = earlier && (exists || program->format == FORMAT_PIP || disk_exists(earlier));
+  char *copy = needs_copy ? write_copy(copier, program->copy, program->format, entries) : NULL;
+  if (copy && program->variable) environment_set(changes, program->variable, copy);
+  if (copy && program->link.name) link_copy(copier, program, scratch);
+  free(copy);
+  free(earlier);
+  cJSON_Delete(entries);
+}
+
+/* It has a private folder for its font list. Its settings choose the font, as for Chinese. */
+static void open_matplotlib(const struct opener *opener, const cJSON *env, cJSON *changes) {
+  char *path = locate(env, (struct location){"config", "matplotlib/matplotlibrc"});
+  open_whole(opener, path);
+  if (disk_exists(path) && !json_member(env, "MATPLOTLIBRC"))
+    environment_set(changes, "MATPLOTLIBRC", path);
+  free(path);
+}
+
+void settings_carry_over(const struct opener *opener, const char *scratch, const cJSON *env,
+                         cJSON *changes) {
+  struct copier copier = {.opener = opener, .env = env, .folder = path_join(scratch, "settings")};
+  for (size_t i = 0; i < COUNT_OF(programs); i++)
+    carry_over(&copier, &programs[i], scratch, changes);
+  ruleset_allow(opener->ruleset, copier.folder, GRANT_READ);
+  free(copier.folder);
+  for (size_t i = 0; i < COUNT_OF(opened_whole); i++) {
+    char *path = locate(env, opened_whole[i]);
+    open_whole(opener, path);
+    free(path);
+  }
+  open_matplotlib(opener, env, changes);
+}
