@@ -5,6 +5,7 @@ const { environmentError } = require('../errors')
 const { kindOf } = require('./kinds')
 const { undoOf } = require('./machine-config')
 const { protectionOf } = require('./protected-paths')
+const { zoneSettingsOf } = require('./time-zone')
 
 /** @import { DockerConfig, LocalConfig, MachineConfig } from '../..' */
 
@@ -79,6 +80,7 @@ async function addonSettingsOf(config, labels, host) {
     protectedPatterns: patterns,
     shell: config.shell,
     env: config.env,
+    timeZone: kind.isolated ? zoneSettingsOf(config) : undefined,
     undo: undoOf(config),
   }
   return JSON.stringify({

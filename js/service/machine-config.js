@@ -7,6 +7,7 @@ const { cleanWord, lacks, trim, typedPath, typedPaths, unwrap } = require('../ty
 const { because, duration, text, validate, variables } = require('../validate')
 const { PRESET, kindOf, kinds } = require('./kinds')
 const { refuseUnprotected } = require('./protected-paths')
+const { timeZoneField } = require('./time-zone')
 
 /** @import { MachineConfig } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
@@ -66,6 +67,7 @@ const isolated = {
   maxRunning: z.number().int().min(1).max(5000).optional(),
   maxSandboxes: z.number().int().min(1).max(5000).optional(),
   network: z.boolean().optional(),
+  timeZone: timeZoneField.optional(),
 }
 
 const kindNames = Object.keys(kinds)

@@ -40,15 +40,20 @@ const TESTS = {
   'iproute2': 'ip',
   'less': 'less',
   'libclang-rt-dev': '/usr/share/doc/libclang-rt-dev',
+  'locales': '/usr/share/i18n/locales/zh_CN',
   'openssh-client': 'ssh',
   'openssh-server': 'sshd',
   'openssl': 'openssl',
   'procps': 'ps',
   'python3': '/usr/bin/python3',
+  'python3-pip': '/usr/bin/pip3',
   'sudo': 'sudo',
   'tcsh': 'tcsh',
+  'tmux': 'tmux',
+  'tzdata': '/usr/share/zoneinfo/Asia/Shanghai',
   'vim': 'vim',
   'xfsprogs': 'mkfs.xfs',
+  'zsh': 'zsh',
 }
 
 const RELEASE = {
@@ -56,7 +61,14 @@ const RELEASE = {
 }
 
 const PLATFORM_TESTS = {
+  'cargo': '/usr/bin/cargo',
+  'default-jdk-headless': '/usr/bin/javac',
+  'ffmpeg': 'ffmpeg',
+  'fontconfig': 'fc-list',
+  'fonts-dejavu-core': '/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf',
+  'maven': '/usr/bin/mvn',
   'podman': 'podman',
+  'python3-venv': '/usr/share/doc/python3-venv',
   'qemu-user-static': 'qemu-aarch64-static',
 }
 

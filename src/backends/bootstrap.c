@@ -17,8 +17,8 @@ enum {
 
 extern const char start_runner_sh[];
 
-/* SHELL waits for the message `started`. SCRIPT hears `unsupported`, or else `upload` and `skipped`
- * for each place that the script tries, and at last `ready` or `failed`. */
+/* SHELL waits for the message `started`. SCRIPT hears `missing` or `unsupported`, or else `upload`
+ * and `skipped` for each place that the script tries, and at last `ready` or `failed`. */
 OP_STATES(bootstrap_state, BOOTSTRAP_NEW, BOOTSTRAP_SHELL, BOOTSTRAP_SCRIPT, BOOTSTRAP_READY);
 
 struct bootstrap {
@@ -91,12 +91,16 @@ static const char *after(const char *text, const char *prefix) {
 static void on_message(struct bootstrap *self, const char *message) {
   const struct bootstrap_options *options = self->options;
   const char *system = after(message, "unsupported ");
+  const char *programs = after(message, "missing ");
   const char *place = after(message, "skipped ");
   const char *platform = after(message, "upload ");
   if (self->state == BOOTSTRAP_SHELL) {
     if (strcmp(message, "started") != 0) return;
     self->state = BOOTSTRAP_SCRIPT;
     op_set_deadline(&self->op, START_TIMEOUT_MS, FAIL_UNREACHABLE, "runner.silent", START_RUNNER);
+  } else if (programs) {
+    op_fail(&self->op, FAIL_UNSUPPORTED, "runner.missing-program",
+            START_RUNNER ": the target lacks %.*s", MAX_QUOTED_BYTES, programs);
   } else if (system) {
     op_fail(&self->op, FAIL_UNSUPPORTED, options->unsupported_platform,
             START_RUNNER ": there is none for \"%.*s\"", MAX_QUOTED_BYTES, system);

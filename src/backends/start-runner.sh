@@ -10,6 +10,10 @@ say() {
   printf '\nchatluna-environment: %s\n' "$1"
 }
 
+has() {
+  [ -n "$(command -v "$1")" ]
+}
+
 skip() {
   say "skipped $base: $1"
   return 1
@@ -121,6 +125,7 @@ offer() {
 
 # Arguments: the workspace, the folder's name, and the places to try for it, of which some may be empty.
 main() {
+  [ -z "$lacking" ] || { say "missing${lacking#,}" && return; }
   [ -n "$platform" ] || { say "unsupported $system" && return; }
   workspace=$(real_path "$1")
   name=$2
@@ -133,7 +138,13 @@ main() {
 }
 
 say started
-system=$(uname -sm)
+lacking=
+[ -c /dev/null ] && [ -w /dev/null ] || lacking=', a writable /dev/null'
+for program in cat chmod id ls mkdir rm uname wc; do
+  has "$program" || lacking="$lacking, the program $program"
+done
+has head || has dd || lacking="$lacking, the program head or dd"
+system=$(uname -sm 2>/dev/null)
 platform=
 cache=
 [ ! -d "$HOME" ] || cache=$HOME/.cache

@@ -36,6 +36,7 @@ const ISOLATED = [
   minutes('expireAfterMs', 0),
   number('maxRunning', 20),
   number('maxSandboxes', 500),
+  text('timeZone'),
 ]
 
 module.exports = { ACCESS, COMMANDS, ISOLATED, NAME, SHARED, UNDO, minutes, number, required, secret, text, toggle }

@@ -6,15 +6,30 @@
 #include "runner/commands/os/cgroup.h"
 #include "runner/confine/confinement.h"
 #include "runner/confine/read_only.h"
+#include "runner/disk/disk.h"
 #include "runner/process/environment.h"
+#include "runner/process/expand.h"
 #include "runner/process/os/shell.h"
 #include "runner/process/query.h"
 #include "workspace/escape.h"
+#include "workspace/walk.h"
 #include "workspace/workspace.h"
 
 static void set_in_both(struct commands *commands, const char *name, const char *value) {
   environment_set(commands->env, name, value);
   environment_set(commands->terminal_env, name, value);
+}
+
+/* Without its file, the C library takes a zone's name for UTC. */
+static void set_time_zone(struct commands *commands, const cJSON *zone) {
+  if (!zone) return;
+  const char *name = json_string(zone, "name", "");
+  char *file = string_format("/usr/share/zoneinfo/%s", name);
+  char *real = real_path_of(file, FOLLOW_LAST_LINK);
+  set_in_both(commands, "TZ",
+              *name && disk_exists(real) ? name : json_string(zone, "rule", "UTC0"));
+  free(real);
+  free(file);
 }
 
 static bool settle_environment(struct commands *commands, const struct session *session,
@@ -29,8 +44,12 @@ static bool settle_environment(struct commands *commands, const struct session *
     if (path) set_in_both(commands, "PATH", path);
     free(path);
   }
-  const cJSON *added = json_member(session->settings, "env");
-  return environment_merge(env, added, error) && environment_merge(terminal_env, added, error);
+  set_time_zone(commands, json_member(session->settings, "timeZone"));
+  cJSON *added = expand_variables(json_member(session->settings, "env"), env);
+  bool merged =
+      environment_merge(env, added, error) && environment_merge(terminal_env, added, error);
+  cJSON_Delete(added);
+  return merged;
 }
 
 static bool settle_shell(struct commands *commands, const cJSON *settings, struct error *error) {

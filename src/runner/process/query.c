@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "runner/process/environment.h"
 #include "runner/process/os/shell.h"
 
 enum { QUERY_TIMEOUT_MS = 5000, MAX_ANSWER_BYTES = 64 * 1024 };
@@ -30,8 +31,34 @@ static char *ask(struct dispatcher *dispatcher, struct message *spec, struct err
   return answer;
 }
 
-char *query_login_path(struct dispatcher *dispatcher, const cJSON *env) {
+/* Releases the spec. */
+static char *ask_for_path(struct dispatcher *dispatcher, struct message *spec) {
   static const char marker[] = "\n" SHELL_PATH_MARKER;
+  struct error ignored = {0}; /* commands then keep the PATH that is known so far */
+  char *answer = ask(dispatcher, spec, &ignored);
+  const char *line = answer ? strstr(answer, marker) : NULL;
+  const char *value = line ? line + strlen(marker) : "";
+  size_t length = strcspn(value, "\n");
+  char *path = length > 0 ? string_copy_n(value, length) : NULL;
+  free(answer);
+  return path;
+}
+
+/* Each folder once, where it first comes. */
+static char *join_paths(const char *first, const char *second) {
+  char *both = string_format("%s%c%s", first, SHELL_PATH_SEPARATOR, second);
+  cJSON *folders = shell_split_path(both), *unique = cJSON_CreateObject();
+  for (const cJSON *folder = folders->child; folder; folder = folder->next)
+    if (!json_member(unique, folder->valuestring))
+      cJSON_AddStringToObject(unique, folder->valuestring, folder->valuestring);
+  char *path = shell_join_path(unique);
+  cJSON_Delete(unique);
+  cJSON_Delete(folders);
+  free(both);
+  return path;
+}
+
+char *query_login_path(struct dispatcher *dispatcher, const cJSON *env) {
   struct message spec = query_new(env);
   const char *question = shell_add_login(spec.fields);
   if (!question) {
@@ -39,14 +66,17 @@ char *query_login_path(struct dispatcher *dispatcher, const cJSON *env) {
     return NULL;
   }
   buffer_append_string(&spec.body, question);
-  struct error ignored = {0}; /* commands then keep the PATH that the runner has */
-  char *answer = ask(dispatcher, &spec, &ignored);
+  char *login = ask_for_path(dispatcher, &spec);
+  if (!login) return NULL;
 
-  const char *line = answer ? strstr(answer, marker) : NULL;
-  const char *value = line ? line + strlen(marker) : "";
-  size_t length = strcspn(value, "\n");
-  char *path = length > 0 ? string_copy_n(value, length) : NULL;
-  free(answer);
+  /* The installers of nvm and conda write below the line where .bashrc leaves other shells. */
+  spec = query_new(env);
+  environment_set(cJSON_GetObjectItemCaseSensitive(spec.fields, "env"), "PATH", login);
+  shell_add_interactive(spec.fields);
+  char *interactive = ask_for_path(dispatcher, &spec);
+  char *path = join_paths(interactive ? interactive : "", login);
+  free(interactive);
+  free(login);
   return path;
 }
 

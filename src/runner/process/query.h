@@ -4,7 +4,7 @@
 
 #include "runner/process/dispatcher.h"
 
-/* The login shell's PATH, or NULL. Release it with free(). */
+/* The PATH of a login shell and of an interactive one after it, or NULL. Release it with free(). */
 char *query_login_path(struct dispatcher *, const cJSON *env);
 /* The stdout of a POSIX shell script, or NULL with an error. It closes the rulesets. */
 char *query_script(struct dispatcher *, const cJSON *env, const char *script,

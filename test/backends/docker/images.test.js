@@ -104,3 +104,13 @@ test('a missing image, and a failure inside a 200 reply, fail the test and the s
   const missing = { code: 'NOT_FOUND', reason: 'docker.no-image', step: 'image' }
   await assert.rejects(bot.environment.test({ ...engine.config, image: `${image}:none` }), missing)
 })
+
+test('an image without zone files has the machine\'s time zone, and a change of it keeps the sandbox', async (t) => {
+  const bot = await engine.startBot(t, { timeZone: 'America/New_York' })
+  const id = await bot.mark('a')
+  const dates = 'test ! -e /usr/share/zoneinfo && date -d @1800000000 +%z && date -d @1815000000 +%z'
+  assert.equal(await sh(await bot.open('a'), dates), '-0500\n-0400')
+  await bot.save({ timeZone: 'Asia/Shanghai' })
+  await bot.assertKept('a', id)
+  assert.equal(await sh(await bot.open('a'), dates), '+0800\n+0800')
+})

@@ -113,6 +113,57 @@ for (const [shell, file, text] of [
   })
 }
 
+for (const [shell, file, text] of [
+  ['bash', '.bashrc', '[[ $- = *i* ]] || return; seq 50000; read answer; sleep 300 & PATH=~/.nvm/bin:$PATH'],
+  ['zsh', '.zshrc', 'printf noise; path=(~/.nvm/bin $path)'],
+  ['fish', '.config/fish/config.fish', 'status is-interactive; and set -x PATH ~/.nvm/bin $PATH'],
+]) {
+  test(`what only an interactive ${shell} adds to PATH is found once, and runs confined`, async (t) => {
+    const account = await startAccount(t, {
+      files: { [file]: `${text}\necho >>~/count\n`, '.nvm/bin/tool': '#!/bin/sh\necho found\n' },
+      env: { SHELL: `/usr/bin/${shell}` },
+      session: { loginPath: true },
+    })
+    fs.chmodSync(`${account.home}/.nvm/bin/tool`, 0o755)
+    const count = fs.readFileSync(`${account.home}/count`, 'utf8')
+    for (const confine of [false, true]) {
+      assert.equal((await account.exec({ command: 'tool', confine })).stdout, 'found\n')
+    }
+    assert.equal(fs.readFileSync(`${account.home}/count`, 'utf8'), count)
+    assert.deepEqual(fs.readdirSync(account.home).filter((name) => name.endsWith('history')), [])
+  })
+}
+
+test('an interactive shell that hangs is given up, and the login\'s PATH stays', async (t) => {
+  const sleep = uniqueSleep()
+  const account = await startAccount(t, {
+    files: { '.bash_profile': 'PATH=/login:$PATH', '.bashrc': sleep.command },
+    env: { SHELL: '/bin/bash' },
+    session: { loginPath: true },
+  })
+  assert.match(await account.stdout('echo $PATH'), /^\/login:/)
+  assert.equal(await sleep.count(account), 0)
+})
+
+test('the machine\'s env is expanded where it holds paths or names itself, and nowhere else', async (t) => {
+  const cases = {
+    PATH: ['~/bin:$JAVA_HOME/bin:${PATH}:/opt/a~b', `~/bin:~/jdk/bin:${STANDARD_PATH}:/opt/a~b`],
+    JAVA_HOME: ['~/jdk', '~/jdk'],
+    LD_LIBRARY_PATH: ['$LD_LIBRARY_PATH:/a/$ORIGIN', '/a/$ORIGIN'],
+    PYTHONPATH: ['/a:%PYTHONPATH%', '/a'],
+    CFLAGS: ['$CFLAGS -g', '-O2 -g'],
+    MODELS: ['$HOME/models', '~/models'],
+    PASSWORD: ['a$PATH$$%PATH%${HOME}$', 'a$PATH$$%PATH%${HOME}$'],
+  }
+  const env = Object.fromEntries(Object.entries(cases).map(([name, [typed]]) => [name, typed]))
+  const session = { env: { ...env, KEY: '~/x' } }
+  const { stdout, home, exec } = await startAccount(t, { env: { CFLAGS: '-O2' }, session })
+  for (const [name, [, meant]] of Object.entries(cases)) {
+    assert.equal(await stdout(`printenv ${name}`), `${meant.replaceAll('~/', `${home}/`)}\n`)
+  }
+  assert.equal((await exec({ command: 'printenv KEY GOPATH', env: { GOPATH: '$HOME' } })).stdout, '~/x\n$HOME\n')
+})
+
 test('a login that hangs is given up, and leaves nothing running', async (t) => {
   const sleep = uniqueSleep()
   const account = await startAccount(t, {

@@ -61,6 +61,50 @@ for (const [title, options, message] of [
   })
 }
 
+/** The command that leaves the server's account without these programs. */
+const hide = (...programs) => programs.map((name) => `mount --bind /dev/null ${fs.realpathSync(`/usr/bin/${name}`)}`)
+
+for (const [lack, prepare, options] of [
+  ['/proc', ['mount -t tmpfs tmpfs /proc']],
+  ['/dev/shm', ['mount -t tmpfs -o ro tmpfs /dev/shm']],
+  ['bash', hide('bash'), { shell: '/bin/dash' }],
+  ['head, ln or mv', hide('head', 'ln', 'mv')],
+  ['a writable /tmp or home', ['mkdir -m 777 /var/tmp/w', 'mount --bind -o ro /tmp /tmp'], { root: '/var/tmp/w' }],
+]) {
+  test(`a server without ${lack} runs commands and jobs, and ends them`, async (t) => {
+    const sshd = await sshdFor(t, { ...options, prepare: () => prepare })
+    const machine = await bot.open(t, { ...sshd.config, root: options?.root ?? sshd.workspace })
+    for (const confine of [false, true]) {
+      const command = 'echo a >f; cat f; rm "$(mktemp -p "${TMPDIR:-.}")"'
+      const { stdout, stderr } = await machine.exec({ command, confine })
+      assert.deepEqual([stdout, stderr], ['a\n', ''])
+    }
+    const { timedOut, stderr } = await machine.exec({ command: 'sleep 300 | sleep 300', timeoutMs: 100 })
+    assert.deepEqual([timedOut, stderr], [true, ''])
+    const { id } = await machine.startJob({ command: 'sleep 300' })
+    await machine.killJob(id)
+    assert.equal((await machine.waitJob(id)).state, 'killed')
+  })
+}
+
+test('a server that lacks basic programs is told which', async (t) => {
+  const sshd = await sshdFor(t, { prepare: () => hide('uname', 'wc', 'head', 'dd') })
+  await assert.rejects(bot.environment.test(sshd.config), {
+    reason: 'runner.missing-program',
+    step: 'runner',
+    message: /lacks the program uname, the program wc, the program head or dd$/,
+  })
+})
+
+test('a server without pseudo-terminals or random numbers says so when they are needed', async (t) => {
+  const sshd = await sshdFor(t, { prepare: () => ['mount -t tmpfs tmpfs /dev/pts', 'mount --bind /dev/null /dev/urandom'] })
+  const machine = await bot.open(t, sshd.config)
+  await assert.rejects(machine.startJob({ command: 'true', tty: { columns: 80, rows: 24 } }), {
+    reason: 'terminal.unavailable', message: /\/dev\/pt/,
+  })
+  await assert.rejects(machine.startJob({ command: 'true' }), /\/dev\/urandom/)
+})
+
 test('~ is the server\'s home, and a write there asks', async (t) => {
   const sshd = await sshdFor(t)
   const workspace = sshd.makeFolder('home', 'work')

@@ -4,6 +4,12 @@
 #include "core/error.h"
 #include "core/json.h"
 
+#ifdef _WIN32
+enum { SHELL_PATH_SEPARATOR = ';', SHELL_NAMES_IGNORE_CASE = 1 };
+#else
+enum { SHELL_PATH_SEPARATOR = ':', SHELL_NAMES_IGNORE_CASE = 0 };
+#endif
+
 /* The runner's own environment, with a PATH in any case. */
 cJSON *shell_inherited_environment(void);
 /* The code page of programs that do not print UTF-8, or 0 on a system without code pages. */
@@ -26,4 +32,6 @@ void shell_add_script(cJSON *spec, const char *shell, const char *script);
 /* Sets a spec's `arguments` to start the user's login shell. Returns the input that makes it
  * print a line of SHELL_PATH_MARKER and its PATH, or NULL on a system without login shells. */
 const char *shell_add_login(cJSON *spec);
+/* Sets a spec's `arguments` to have an interactive shell of the user's print the same. */
+void shell_add_interactive(cJSON *spec);
 #define SHELL_PATH_MARKER "chatluna-environment-path="

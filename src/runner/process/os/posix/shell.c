@@ -152,10 +152,19 @@ static const char *login_shell(void) {
   return user && *user->pw_shell ? user->pw_shell : "/bin/sh";
 }
 
-/* tcsh takes -l only as its sole option, and fish has a PATH of another shape. */
+/* fish has a PATH of another shape. */
+#define PRINT_PATH "/bin/sh -c 'echo; echo \"" SHELL_PATH_MARKER "$PATH\"'\n"
+
+/* tcsh takes -l only as its sole option. */
 const char *shell_add_login(cJSON *spec) {
   cJSON *arguments = cJSON_AddArrayToObject(spec, "arguments");
   json_append_string(arguments, login_shell());
   json_append_string(arguments, "-l");
-  return "/bin/sh -c 'echo; echo \"" SHELL_PATH_MARKER "$PATH\"'\n";
+  return PRINT_PATH;
+}
+
+/* As input, the line would enter the shell's history, or answer a start-up file's question. */
+void shell_add_interactive(cJSON *spec) {
+  const char *const words[] = {login_shell(), "-i", "-c", PRINT_PATH};
+  cJSON_AddItemToObject(spec, "arguments", cJSON_CreateStringArray(words, COUNT_OF(words)));
 }

@@ -97,7 +97,7 @@ static bool connect_shell(struct tree *tree, int standard[3], struct error *erro
     return connect_pipes(tree, standard) ||
            process_fail(error, "connect", "the command's pipes", errno);
   return connect_terminal(tree, standard) ||
-         error_set_reason(error, FAIL_UNSUPPORTED, "terminal.unavailable", "open a terminal: %s",
+         error_set_reason(error, FAIL_UNSUPPORTED, "terminal.unavailable", "open a terminal with /dev/ptmx and /dev/pts: %s",
                           strerror(errno));
 }
 

@@ -146,3 +146,7 @@ const char *shell_add_login(cJSON *spec) {
   (void)spec;
   return NULL;
 }
+
+void shell_add_interactive(cJSON *spec) {
+  (void)spec;
+}
