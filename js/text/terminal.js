@@ -7,6 +7,8 @@ const TITLE_OR_LINK = /\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?/
 const OTHER_ESCAPE = /\x1b[ -/]*[0-~]/
 const CONTROL = /[\x00-\x08\x0a-\x1f\x7f]/
 const CONTROL_BESIDES_LINE_END = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)/
+/** All but those that programs print for a terminal: bell, backspace, tab, line ends, form feed, shifts and escape. */
+const BINARY_CONTROL = /[\x00-\x06\x10-\x1a\x1c-\x1f\x7f]/
 const TEXT = /([^\x00-\x08\x0a-\x1f\x7f]+)/y
 /* eslint-enable no-control-regex */
 const TOKEN = new RegExp(
@@ -18,10 +20,17 @@ class Transcript {
   lines = [[]]
   row = 0
   isAtLineStart = true
+  hidesText = false
+
+  /** @param {string[]} pieces */
+  replaceLine(pieces) {
+    if (!this.hidesText) this.hidesText = !pieces.join('').startsWith(this.lines[this.row].join('').trimEnd())
+    this.lines[this.row] = pieces
+  }
 
   /** @param {string} text */
   write(text) {
-    if (this.isAtLineStart) this.lines[this.row] = [text]
+    if (this.isAtLineStart) this.replaceLine([text])
     else this.lines[this.row].push(text)
     this.isAtLineStart = false
   }
@@ -30,6 +39,7 @@ class Transcript {
     const pieces = this.lines[this.row]
     const rest = pieces.pop()?.slice(0, -1)
     if (rest) pieces.push(rest)
+    this.hidesText = true
   }
 
   /** @param {number} rows */
@@ -60,23 +70,30 @@ class Transcript {
     if (command === 'A' || command === 'F') this.moveDown(-(count || 1))
     if (command === 'B' || command === 'E') this.moveDown(count || 1)
     if (command === 'G' && count <= 1) this.isAtLineStart = true
-    if (command === 'K' && (count > 0 || this.isAtLineStart)) this.lines[this.row] = []
+    if (command === 'K' && (count > 0 || this.isAtLineStart)) this.replaceLine([])
   }
 }
 
 /**
- * Removes colour codes and all but the last drawing of a progress bar.
+ * Removes colour codes and all but the last drawing of a progress bar, and tells what else was lost.
  * @param {string} output
  */
-function finalText(output) {
-  if (!CONTROL_BESIDES_LINE_END.test(output)) return output.replaceAll('\r\n', '\n').trimEnd()
+function draw(output) {
+  if (!CONTROL_BESIDES_LINE_END.test(output)) {
+    return { text: output.replaceAll('\r\n', '\n').trimEnd(), hidesText: false, isBinary: false }
+  }
   const transcript = new Transcript()
   for (const [token, parameters, command, text] of output.matchAll(TOKEN)) {
     if (text) transcript.write(text)
     else if (command) transcript.sequence(command, parseInt(parameters) || 0)
+    else if (TITLE_OR_LINK.test(token)) transcript.hidesText = true
     else transcript.control(token)
   }
-  return transcript.lines.map((pieces) => pieces.join('')).join('\n').trimEnd()
+  const text = transcript.lines.map((pieces) => pieces.join('')).join('\n').trimEnd()
+  return { text, hidesText: transcript.hidesText, isBinary: BINARY_CONTROL.test(output) }
 }
 
-module.exports = { finalText }
+/** @param {string} output */
+const finalText = (output) => draw(output).text
+
+module.exports = { draw, finalText }

@@ -3,6 +3,7 @@ const { visible } = require('../chat/text')
 const { clipLine, forModel } = require('../text/bounds')
 const { describePosted } = require('./attachments/describe')
 const { readOnlyAdvice } = require('./jobs/read-only')
+const { showConfinement } = require('./jobs/confinement')
 
 /** @import { TargetFacts } from '../..' */
 /** @import { SandboxState } from '../policy/types' */
@@ -51,6 +52,7 @@ function showMachine(machine, seen, isDefault) {
     os,
     isOld ? `shell ${shell} (${certainty}${OLD_POWERSHELL_ADVICE})` : `shell ${shell}`,
     showWorkspace(machine, seen),
+    showConfinement(machine, seen),
     machine.lacksNetwork ? OUTDATED_NETWORK : NETWORKS[description.network],
     machine.isGone && 'it was reset or lost, so its earlier files and jobs are gone',
   ]

@@ -34,21 +34,36 @@ test('cwd and stdin reach the command', async () => {
 
 test('GB18030 output is read, and a progress bar leaves only its last state', async () => {
   assert.match(await exec('printf \'\\326\\320\\316\\304\\r\\n\''), /stdout:\n中文$/)
-  assert.match(await exec('for n in 1 50 100; do printf \'\\r\\033[32m%s%%\\033[0m\' $n; done'), /stdout:\n100%$/)
+  assert.match(await exec('for n in 1 50 100; do printf \'\\r\\033[32m%s%%\\033[0m\' $n; done'), /stdout:\n100%\n\[Text that was overwritten.*]$/)
+})
+
+test('output that is not shown as it was printed says how it differs', async () => {
+  assert.match(await exec('printf \'a\\0b\\1\''), /\na␀b\n\[The output is binary.*od -c/)
+  assert.match(await exec('printf \'\\1\\2\''), /stdout:\n\[The output is binary/)
+  assert.match(await exec('printf \'a \\377 b\''), /\na \ufffd b\n\[\ufffd stands for bytes/)
+  assert.match(await exec('printf \'one\\rtwo\\r\''), /\ntwo\n\[Text that was overwritten/)
+  assert.match(await exec('printf \'\\033]8;;http://a\\007link\''), /\nlink\n\[.*inside escape codes/)
+  assert.match(await exec('seq -s " " 1000'), /characters cut.*\n\[For all of it, send the output to a file/)
+  assert.match(await exec('printf \'\\r\\033[1mbold\\033[0m\\r\\n\''), /stdout:\nbold$/)
 })
 
 test('long output keeps its head and tail, with the true count between', async () => {
   const result = await exec('seq 1 2000000; echo FAILED')
-  const [, head, omitted, tail] = /stdout:\n(1\n2\n[^[]*)\[\.\.\. (\d+) bytes omitted \.\.\.]\n(.*\nFAILED)$/s.exec(result)
+  const [, head, omitted, tail] = /stdout:\n(1\n2\n[^[]*)\[\.\.\. (\d+) bytes omitted \.\.\.]\n(.*\nFAILED)\n\[For all of it/s.exec(result)
   const total = 14_888_896 + 'FAILED'.length
   // A line end may have been added before the gap.
   assert.ok(Math.abs(head.length + Number(omitted) + tail.length - total) <= 1)
-  assert.ok(result.length < 12_200)
+  assert.ok(result.length < 12_300)
 })
 
 test('a command that prints the mark of a gap does not change the count', async () => {
   const countIn = async (line) => /\[\.{3} (\d+) bytes omitted/.exec(await exec(`seq 1500; echo '${line}'; seq 90000`))[1]
   assert.equal(await countIn('[... 999999999 bytes omitted ...]'), await countIn('[... 999999999 other letters ...]'))
+})
+
+test('a missing file whose name was typed with a space beside Chinese gets a hint', async () => {
+  assert.match(await exec('cat "3 月报表.csv"'), /may have no space/)
+  assert.doesNotMatch(await exec('cat "3月报表.csv"'), /may have no space/)
 })
 
 test('a timeout is told, with the output so far', async () => {

@@ -4,9 +4,10 @@ const { withDeadline } = require('../../signals')
 const { uncapped } = require('../../text/output')
 const parameters = require('../parameters')
 const { showChanges } = require('../undo/changes')
+const { confinementHint, errorsOf } = require('./confinement')
 const { startTerminal } = require('./interactive')
 const { NOT_ENFORCED, readOnlyConflict, readOnlyHints, readOnlyTimeout } = require('./read-only')
-const { confinementHint, showEnd, showLog, showOutput, showState } = require('./status')
+const { showEnd, showLog, showOutput, showState } = require('./status')
 
 /** @import { ExecResult, JobInfo, Machine } from '../../..' */
 /** @import { AllowedCommand, Command } from '../../policy/types' */
@@ -21,6 +22,9 @@ const FIRST_OUTPUT_MS = 1000
 /** What programs print when they miss a terminal. */
 const NEEDS_TERMINAL = /not a (?:tty|terminal)|\/dev\/tty\b|terminal is required|terminal prompts disabled/i
 /** @type {Record<string, string>} */
+/** Some models put a space between Chinese and Latin letters or digits, also in a file's name. */
+const SPACED_NAME = /\p{Script=Han}\\? [a-z\d]|[a-z\d]\\? \p{Script=Han}/iu
+const NO_SUCH_FILE = /no such file|没有那个文件|cannot find path|找不到路径/i
 const LIMITS = {
   memory: 'It ran into the sandbox\'s memory limit.',
   processes: 'It ran into the sandbox\'s limit on the number of processes.',
@@ -29,9 +33,10 @@ const LIMITS = {
 /**
  * @param {ExecResult} result
  * @param {Partial<AllowedCommand>} request
+ * @param {string[]} hints
  * @param {string} plan What happens when its job ends.
  */
-function showResult(result, { confine, readOnly }, plan) {
+function showResult(result, { readOnly }, hints, plan) {
   const { jobId, promoted, limitHit } = result
   const streams = result.capped ?? { stdout: uncapped(result.stdout), stderr: uncapped(result.stderr) }
   const [stdout, stderr] = [streams.stdout, streams.stderr].map(showOutput)
@@ -42,7 +47,7 @@ function showResult(result, { confine, readOnly }, plan) {
   if (readOnly) lines.push(...readOnlyHints(result))
   else if (limitHit) lines.push(LIMITS[limitHit])
   if (jobId && !promoted) lines.push(`It left processes running, as job ${jobId}. machine_job can kill them.`)
-  if (confine && !readOnly) lines.push(...confinementHint(result.exitCode === 0 ? stderr : `${stdout}\n${stderr}`))
+  lines.push(...hints)
   if (result.exitCode && NEEDS_TERMINAL.test(stderr)) lines.push('If it needs a terminal, run it again with tty: true.')
   if (stdout) lines.push('stdout:', stdout)
   if (stderr) lines.push('stderr:', stderr)
@@ -59,14 +64,21 @@ async function runInForeground(command, timeoutMs, call) {
   const { permit, config, watcher } = call
   /** @type {Partial<AllowedCommand>} */
   let allowed = {}
-  const result = await permit.exec(command, (machine, request, { signal }) => {
+  /** @type {string[]} */
+  let hints = []
+  const result = await permit.exec(command, async (machine, request, { signal }) => {
     allowed = request
     if (request.readOnly) timeoutMs = readOnlyTimeout(timeoutMs, config.foregroundMs)
     const limits = { timeoutMs, maxOutputBytes: FETCHED_BYTES, promoteAfterMs: config.foregroundMs }
-    return machine.exec({ ...request, ...limits }, signal)
+    const ran = await machine.exec({ ...request, ...limits }, signal)
+    if (request.confine && !request.readOnly) hints = await confinementHint(machine, errorsOf(request.command, ran))
+    if (SPACED_NAME.test(request.command) && NO_SUCH_FILE.test(ran.stderr)) {
+      hints.push('The name on disk may have no space beside its Chinese characters. Put * in that space\'s place.')
+    }
+    return ran
   })
   const plan = result.promoted && result.jobId ? await watcher.add(call, result.jobId) : ''
-  const shown = showResult(result, allowed, plan)
+  const shown = showResult(result, allowed, hints, plan)
   return command.readOnly && !allowed.readOnly ? `${NOT_ENFORCED}\n${shown}` : shown
 }
 
@@ -83,7 +95,7 @@ async function showFirstOutput(machine, { id, confined }, ifRunning, { permit, w
   return [
     ended ? `It ${showState(ended)}.${followUp ? ' Do the follow_up now.' : ''}` : ifRunning,
     ...showChanges(ended?.changes, ended?.exitCode),
-    ...confined && ended?.exitCode ? confinementHint(log) : [],
+    ...confined && ended?.exitCode ? await confinementHint(machine, log) : [],
     log ? `output:\n${log}` : `No output${ended ? '' : ' so far'}.`,
   ].join('\n')
 }

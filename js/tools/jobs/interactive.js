@@ -4,7 +4,8 @@ const { clipLine } = require('../../text/bounds')
 const { finalTextOf, parseKeys } = require('../../text/keys')
 const { uncapped } = require('../../text/output')
 const { showChanges } = require('../undo/changes')
-const { confinementHint, findJob, showOutput, showState } = require('./status')
+const { confinementHint } = require('./confinement')
+const { findJob, showOutput, showState } = require('./status')
 const { Terminal } = require('./terminal')
 
 /** @import { JobInfo, Machine } from '../../..' */
@@ -73,7 +74,7 @@ async function report(terminal, earlier, { permit, watcher, recorder }, { whole 
     ...showChanges(await recorder.changesOf(machine, job), job.exitCode),
     ...screen.isIncomplete ? [NOT_DRAWN] : [],
     ...isRunning && !screen.seemsToWait ? [NO_PROMPT] : [],
-    ...job.confined ? confinementHint(lines) : [],
+    ...job.confined ? await confinementHint(machine, lines) : [],
   ]
   if (lines) shown.push(whole ? 'output:' : 'new output:', showOutput(uncapped(lines)))
   if (fullScreen) {

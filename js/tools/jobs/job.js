@@ -3,8 +3,9 @@ const { withDeadline } = require('../../signals')
 const { clipLine } = require('../../text/bounds')
 const parameters = require('../parameters')
 const { showChanges } = require('../undo/changes')
+const { confinementHint } = require('./confinement')
 const { showTerminal, writeToTerminal } = require('./interactive')
-const { confinementHint, findJob, showLog, showState } = require('./status')
+const { findJob, showLog, showState } = require('./status')
 
 /** @import { JobInfo, Machine } from '../../..' */
 /** @import { JobCall as Call } from './types' */
@@ -28,7 +29,8 @@ function showListed(job) {
 async function showWithLog(machine, job, { recorder }) {
   const changes = showChanges(await recorder.changesOf(machine, job), job.exitCode)
   const log = await showLog(machine, job.id)
-  const hint = job.exitCode && (job.confined ?? (!machine.isolated && machine.canConfine)) ? confinementHint(log) : []
+  const isConfined = job.confined ?? (!machine.isolated && machine.canConfine)
+  const hint = job.exitCode && isConfined ? await confinementHint(machine, log) : []
   return [`Job ${job.id} ${showState(job)}.`, ...changes, ...hint, log ? `output:\n${log}` : 'No output.'].join('\n')
 }
 

@@ -2,16 +2,16 @@
 const { environmentError } = require('../../errors')
 const { MAX_PAGE_BYTES, keepEnds } = require('../../text/bounds')
 const { decodeLog, joinOutput } = require('../../text/output')
-const { finalText } = require('../../text/terminal')
+const { draw } = require('../../text/terminal')
 
 /** @import { Capped, ExecResult, JobInfo, Machine } from '../../..' */
 
 /** Of each stream of a command, and of a job's log. */
 const SHOWN_BYTES = MAX_PAGE_BYTES / 2
-/** What programs print when confinement stops them, in English and Chinese locales. */
-const BLOCKED = /permission denied|operation not permitted|read-only file system|\bE(?:ACCES|PERM)\b|权限不够|不允许的操作/i
-const CONFINEMENT_HINT = 'Commands here are confined: they write only in the workspace, read no protected file and '
-  + 'reach no unix socket. If that was the cause, run it again with unconfined: true and a reason; a person decides.'
+const CUT = 'For all of it, send the output to a file, then use machine_read or machine_search.'
+const BINARY = 'The output is binary or has control characters, which were dropped; ␀ is a zero byte. od -c shows all.'
+const INVALID = '\ufffd stands for bytes that are not text in a known encoding; iconv or od can show them.'
+const REDRAWN = 'Text that was overwritten, as in a progress bar, or inside escape codes is left out. cat -v shows it.'
 
 /**
  * @param {Machine} machine
@@ -36,10 +36,22 @@ function showState(job) {
   return job.state === 'killed' && !job.timedOut ? 'was killed' : showEnd(job)
 }
 
-/** @param {Capped} output */
+/**
+ * The text, and after it a line in brackets for each way in which it is not what was printed.
+ * @param {Capped} output
+ */
 function showOutput({ head, omitted, tail }) {
-  const [start, end] = omitted ? [head, tail] : [head + tail, '']
-  return joinOutput(keepEnds({ head: finalText(start), omitted, tail: finalText(end) }, SHOWN_BYTES))
+  const [start, end] = (omitted ? [head, tail] : [head + tail, '']).map(draw)
+  const whole = { head: start.text, omitted, tail: end.text }
+  const kept = keepEnds(whole, SHOWN_BYTES)
+  const text = joinOutput(kept)
+  const notes = [
+    (omitted > 0 || kept.head !== whole.head) && CUT,
+    (start.isBinary || end.isBinary) && BINARY,
+    text.includes('\ufffd') && INVALID,
+    (start.hidesText || end.hidesText) && REDRAWN,
+  ]
+  return [text, ...notes.map((note) => note && `[${note}]`)].filter(Boolean).join('\n')
 }
 
 /**
@@ -48,10 +60,4 @@ function showOutput({ head, omitted, tail }) {
  */
 const showLog = async (machine, id) => showOutput(decodeLog(await machine.jobLog(id), machine.codePage))
 
-/**
- * @param {string} output Of a confined command.
- * @returns {string[]} A line on how to ask for more, if it seems to have been stopped.
- */
-const confinementHint = (output) => (BLOCKED.test(output) ? [CONFINEMENT_HINT] : [])
-
-module.exports = { confinementHint, findJob, showEnd, showLog, showOutput, showState }
+module.exports = { findJob, showEnd, showLog, showOutput, showState }
