@@ -1,4 +1,6 @@
 const { Schema } = require('koishi')
+const { createAnnouncer } = require('./chat/announcer')
+const { PostedQuestions } = require('./chat/posted')
 const { createConversations } = require('./chatluna/conversations')
 const { messages } = require('./locales')
 const { loggerOf } = require('./logger')
@@ -26,6 +28,7 @@ const usage = Object.values(messages).map((texts) => Object(texts[name]).usage).
 const Config = Schema.object({
   approverAuthority: Schema.natural().default(4),
   approvalTimeoutMs: Schema.natural().min(1).max(DAY_MS).default(900_000),
+  notifyApprovers: Schema.boolean().default(true),
   foregroundMs: Schema.natural().min(1).max(DAY_MS).default(30_000),
   maxTransferMb: Schema.natural().min(1).max(2000).default(50),
   allowAnonymousConsole: Schema.boolean().default(false),
@@ -38,11 +41,13 @@ const Config = Schema.object({
 async function start(ctx, config) {
   const machines = await createMachines(ctx)
   const policy = await createPolicy(ctx, config, machines)
-  const conversations = await createConversations(ctx, { config, machines, policy })
+  const posted = new PostedQuestions(ctx)
+  const announcer = createAnnouncer(ctx, config, posted)
+  const conversations = await createConversations(ctx, { config, machines, policy, announcer })
   const undo = await createUndo(ctx, { config, machines, policy })
   const parts = { config, machines, policy, conversations, undo }
   ctx.set('chatluna_environment', createService(parts))
-  require('./chat').apply(ctx, parts)
+  require('./chat').apply(ctx, { ...parts, posted })
   ctx.inject(['chatluna'], (scope) => require('./chatluna/tools').apply(scope, parts))
   ctx.inject(['console', 'chatluna_environment'], (scope) => require('./console').apply(scope, parts))
 }

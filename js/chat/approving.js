@@ -1,44 +1,54 @@
 // The approvers' commands.
-/** @import { Approval, Grant } from '../..' */
+/** @import { Approval, Choice, Grant } from '../..' */
 /** @import { Handler, Invocation } from '.' */
 const { showChat } = require('../policy/people')
-const { sendWholeQuestion } = require('./question')
+const { isOwnChat, wholeQuestion } = require('./question')
 const { translator, visible } = require('./text')
-
-const HOUR_WORDS = ['hour', '一小时']
+const { normalize, readDuration } = require('./words')
 
 /**
  * @param {Invocation} invocation
- * @param {string} code In either case, since phones capitalise.
+ * @param {string} code In either case, since phones capitalise, and perhaps with the brackets that it is shown in.
  */
 async function findQuestion({ policy }, code) {
-  return (await policy.approvals()).find((question) => question.code === code.toLowerCase())
+  return (await policy.approvals()).find((question) => question.code === normalize(code))
+}
+
+/**
+ * Answers for an approver, and gives the receipt. In their own chat, the model's next message is receipt enough.
+ * @param {Pick<Invocation, 'policy' | 'session'>} invocation
+ * @param {Approval} question
+ * @param {Choice} wanted
+ * @param {string} [reason]
+ */
+async function giveAnswer({ policy, session }, question, wanted, reason) {
+  await policy.answer(question.code, wanted, session.uid, { reason })
+  const isOffered = { once: true, deny: true, turn: question.offersTurn, hour: question.grantable }[wanted]
+  if (isOffered && isOwnChat(session, question)) return []
+  return [translator(session, 'chat')(`answered.${isOffered ? wanted : 'only-once'}`, { code: question.code })]
 }
 
 /**
  * @param {Invocation} invocation
  * @param {string | undefined} code
- * @param {'once' | 'hour' | 'deny'} wanted
+ * @param {Choice} wanted
+ * @param {string} [reason]
  */
-async function answer(invocation, code, wanted) {
-  const { policy, session, t } = invocation
+async function answer(invocation, code, wanted, reason) {
+  const { t } = invocation
   if (!code) return [t('code-missing')]
   const question = await findQuestion(invocation, code)
-  if (!question) return [t('no-such-question', { code: visible(code) })]
-  await policy.answer(question.code, wanted, session.uid)
-  const outcome = wanted === 'hour' && !question.grantable ? 'only-once' : wanted
-  return [t(`answered.${outcome}`, { code: question.code })]
+  return question ? giveAnswer(invocation, question, wanted, reason) : [t('no-such-question', { code: visible(code) })]
 }
 
 /** @type {Handler} */
-async function approve(invocation, code, duration) {
-  if (duration === undefined) return answer(invocation, code, 'once')
-  if (!HOUR_WORDS.includes(duration.toLowerCase())) return [invocation.t('bad-duration')]
-  return answer(invocation, code, 'hour')
+async function approve(invocation, code, duration = 'once') {
+  const wanted = readDuration(duration)
+  return wanted ? answer(invocation, code, wanted) : [invocation.t('bad-duration')]
 }
 
 /** @type {Handler} */
-const deny = (invocation, code) => answer(invocation, code, 'deny')
+const deny = (invocation, code, reason) => answer(invocation, code, 'deny', reason)
 
 /**
  * @param {Invocation} invocation
@@ -52,11 +62,13 @@ function describe({ session }, asked) {
 
 /** @type {Handler} */
 async function pending(invocation, code) {
-  const { config, policy, session, t } = invocation
+  const { config, policy, posted, session, t } = invocation
   if (code) {
     const question = await findQuestion(invocation, code)
     if (!question) return [t('no-such-question', { code: visible(code) })]
-    await sendWholeQuestion(session, question, config)
+    const { messages, isShown } = wholeQuestion(session, question, { ...config, isPrivate: Boolean(session.isDirect) })
+    // It throws if a part fails, rather than leave a gap.
+    await posted.send(session, question, messages, { isReminder: !isShown })
     return []
   }
   const questions = await policy.approvals()
@@ -71,7 +83,8 @@ async function grants(invocation) {
   const lines = (await policy.grants()).flatMap((grant) => {
     const { id, approver, expiresAt, folders = [] } = grant
     const minutes = Math.ceil((expiresAt - Date.now()) / 60_000)
-    const heading = t('grant', { ...describe(invocation, grant), id, approver: visible(approver), minutes })
+    const facts = { ...describe(invocation, grant), id, approver: visible(approver), minutes }
+    const heading = t(grant.forTurn ? 'turn-grant' : 'grant', facts)
     return [heading, ...folders.map((folder) => `  ${visible(folder)}`)]
   })
   return lines.length ? lines : [t('no-grants')]
@@ -85,4 +98,4 @@ async function revoke({ policy, session, t }, id) {
   return [t('revoked', { id: grant.id })]
 }
 
-module.exports = { approve, deny, grants, pending, revoke }
+module.exports = { approve, deny, giveAnswer, grants, pending, revoke }

@@ -5,12 +5,14 @@
 /** @import { Policy } from '../policy/types' */
 /** @import { Machines } from '../service/types' */
 /** @import { Undo } from '../undo/types' */
+/** @import { PostedQuestions } from './posted' */
 const { isEnvironmentError } = require('../errors')
 const { whoAndWhere } = require('../policy/people')
 const approving = require('./approving')
 const { participantOf } = require('./identity')
 const { guessSubcommand, hintAtMistakes } = require('./mistyped')
 const { patchAdapters } = require('./platforms')
+const { hearAnswers } = require('./replies')
 const { toMessages, translator, visible } = require('./text')
 const undoing = require('./undoing')
 const using = require('./using')
@@ -20,9 +22,10 @@ const using = require('./using')
  *   config: Required<Config>, machines: Machines, policy: Policy, conversations: Conversations, undo: Undo
  * }} Services
  */
+/** @typedef {Services & { posted: PostedQuestions }} ChatServices */
 /**
  * `recordRefusal` writes the command as it was typed to the audit log.
- * @typedef {Services & {
+ * @typedef {ChatServices & {
  *   session: Session, explanation: Explanation, t: ReturnType<typeof translator>, recordRefusal(rule: string): void
  * }} Invocation
  */
@@ -54,8 +57,8 @@ const SUBCOMMANDS = {
   'machine.changes [id:string]': undoing.changes,
   'machine.undo [id:string]': undoing.undo,
   'machine.release [id:string]': undoing.release,
-  'machine.approve <code:string> [duration:string]': forApprovers(approving.approve),
-  'machine.deny <code:string>': forApprovers(approving.deny),
+  'machine.approve <code:string> [duration:text]': forApprovers(approving.approve),
+  'machine.deny <code:string> [reason:text]': forApprovers(approving.deny),
   'machine.pending [code:string]': forApprovers(approving.pending),
   'machine.grants': forApprovers(approving.grants),
   'machine.revoke <id:string>': forApprovers(approving.revoke),
@@ -64,7 +67,7 @@ const NAMES = Object.keys(SUBCOMMANDS).map((declaration) => declaration.split(/[
 
 /**
  * @param {Context} ctx
- * @param {Services} services
+ * @param {ChatServices} services
  */
 function apply(ctx, services) {
   const { conversations, policy } = services
@@ -107,6 +110,7 @@ function apply(ctx, services) {
     // Koishi would otherwise add the text of the message that a person replies to as one more argument.
     ctx.command(declaration, { captureQuote: false }).action((argv) => passOn(argv)?.() ?? invoke(handler, argv))
   }
+  hearAnswers(ctx, services)
   patchAdapters(ctx)
 }
 

@@ -3,8 +3,14 @@
 /** @import { Approval, Config } from '../..' */
 const { isPerPath } = require('../policy/coverage')
 const { showChat } = require('../policy/people')
-const { post } = require('./platforms/elements')
+const { chatIdOf } = require('./identity')
+const { actionKeyOf, describePreview } = require('./preview')
 const { SHRINK, fits, splitText, toMessages, translator, visible } = require('./text')
+
+/**
+ * `isPrivate` is for an approver's direct chat alone.
+ * @typedef {Pick<Required<Config>, 'approverAuthority'> & { isPrivate: boolean }} Reader
+ */
 
 /** The most characters that are shown of each part, where one message has room for them. */
 const BRIEF = { reason: 200, command: 1000, stdin: 300, path: 300, terminal: 300 }
@@ -17,107 +23,144 @@ const MIN_SCALE = 0.02
 const MARGIN = '│ '
 
 /**
+ * Whether this is the direct chat of the approver whose own request a question is.
  * @param {Session} session
  * @param {Approval} question
- * @returns {(scale: number) => string[]} Gives its lines, with each part cut to `scale` times its length in `BRIEF`.
  */
-function describe(session, question) {
-  const t = translator(session, 'question')
-  const { code, requester, machine, tool, action, changeSet } = question
-  const { command, cwd, stdin, typing, reason, paths = [], folders = [], changedBy = [] } = question
+function isOwnChat(session, question) {
+  const isRaisedHere = session.uid === question.requester && chatIdOf(session) === showChat(question)
+  return Boolean(session.isDirect) && question.requesterIsApprover && isRaisedHere
+}
 
-  /**
-   * @param {string} label
-   * @param {string[]} lines
-   * @param {number} limit
-   */
-  function block(label, lines, limit) {
-    const title = t(label, { id: typing?.jobId })
-    const text = lines.map((line) => MARGIN + visible(line)).join('\n')
-    const length = text.replace(/[\udc00-\udfff]/g, '').length
-    return (/** @type {number} */ scale) => {
-      const half = Math.ceil(limit * scale / 2)
-      if (length <= 2 * half) return [title, text]
-      // A character is at most two code units, so only the ends need to be split into characters.
-      const head = [...text.slice(0, 2 * half)].slice(0, half).join('')
-      const tail = [...text.slice(-2 * half)].slice(-half).join('')
-      return [title, head, t('omitted', { count: length - 2 * half, code }), MARGIN + tail]
-    }
+/**
+ * Gives the function that cuts a part to `scale` times its limit.
+ * @param {(count: number) => string} omitted
+ * @param {string} title
+ * @param {string[]} lines
+ * @param {number} limit
+ * @param {boolean} [mayJoin] A single line that needs no cut follows its title.
+ * @returns {(scale: number) => string[]}
+ */
+function createBlock(omitted, title, lines, limit, mayJoin) {
+  const titles = title ? [title] : []
+  const text = lines.map((line) => MARGIN + visible(line)).join('\n')
+  const length = text.replace(/[\udc00-\udfff]/g, '').length
+  // A full-width colon brings its own space.
+  const whole = mayJoin && lines.length === 1
+    ? [title + (title.endsWith('：') ? '' : ' ') + text.slice(MARGIN.length)]
+    : [...titles, text]
+  return (scale) => {
+    const half = Math.ceil(limit * scale / 2)
+    if (length <= 2 * half) return whole
+    // A character is at most two code units, so only the ends need to be split into characters.
+    const head = [...text.slice(0, 2 * half)].slice(0, half).join('')
+    const tail = [...text.slice(-2 * half)].slice(-half).join('')
+    return [...titles, head, omitted(length - 2 * half), MARGIN + tail]
   }
+}
 
+/**
+ * What is asked for, and who asks where the reader cannot know.
+ * @param {Session} session
+ * @param {Approval} question
+ */
+function headingOf(session, question) {
+  const t = translator(session, 'question')
+  const { code, machine, tool, command, changeSet } = question
+  const action = translator(session, 'actions')(actionKeyOf(question))
   const name = visible([...question.requesterName].slice(0, MAX_NAME).join(''))
-  const heading = [
-    t('title', { code }),
-    t('requester', { name, requester: visible(requester), chat: visible(showChat(question)) }),
-    t('machine', { machine }),
-    t('action', { action: translator(session, 'actions')(action), tool }),
+  const who = { name, requester: visible(question.requester), chat: visible(showChat(question)) }
+  const isHere = chatIdOf(session) === showChat(question)
+  return [
+    t(command === undefined ? 'title-with-tool' : 'title', { code, machine, action, tool }),
+    ...isOwnChat(session, question) ? [] : [t(isHere ? 'requester' : 'requester-elsewhere', who)],
     ...changeSet ? [t(`change-set.${changeSet.action}`, { id: changeSet.id })] : [],
   ]
+}
+
+/**
+ * @param {Session} session
+ * @param {Approval} question
+ * @param {Reader} reader
+ */
+function howToAnswer(session, question, { approverAuthority: authority, isPrivate }) {
+  const { code, expiresAt } = question
+  const minutes = Math.max(1, Math.round((expiresAt - Date.now()) / 60_000))
+  const key = isOwnChat(session, question) ? 'own' : isPrivate ? 'private' : session.isDirect ? 'direct' : 'group'
+  return translator(session, 'question')(`how.${key}`, { code, minutes, authority })
+}
+
+/**
+ * @param {Session} session
+ * @param {Approval} question
+ * @param {Reader} reader
+ * @param {string[]} [more] Lines that go before the last.
+ * @returns {(scale: number) => string} Gives its text, with each part cut to `scale` times its length in `BRIEF`.
+ */
+function describe(session, question, reader, more = []) {
+  const t = translator(session, 'question')
+  const { code, action, command, cwd, stdin, typing, reason, paths = [], folders, changedBy = [] } = question
+  const omitted = (/** @type {number} */ count) => t('omitted', { count, code })
+  /** @type {(label: string, lines: string[], limit: number, mayJoin?: boolean) => (scale: number) => string[]} */
+  const block = (label, ...rest) => createBlock(omitted, label && t(label, { id: typing?.jobId }), ...rest)
+
+  function coverage() {
+    const offer = t(question.offersTurn ? 'offer.turn' : 'offer.hour')
+    const isShown = isPerPath(action) && folders?.every((path) => paths.includes(path))
+    if (!folders || isShown) return () => [t(folders ? 'covers.shown' : 'covers.commands', { offer })]
+    const title = t(isPerPath(action) ? 'covers.paths' : 'covers.folders', { offer })
+    return createBlock(omitted, title, folders, BRIEF.path * folders.length, true)
+  }
+
   const writers = changedBy.map(({ user, name, paths, isPartial }) => {
     const rest = isPartial ? [t(paths.length ? 'more-files' : 'unknown-files')] : []
     return `${user} (${name}): ${[...paths, ...rest].join(', ')}`
   })
-  const covered = isPerPath(action) ? 'only-paths' : 'folders'
+  const showsPaths = paths.length && question.preview?.kind !== 'move'
+  const heading = headingOf(session, question)
+  // The heading is the title of the command or the paths.
   const blocks = [
-    ...reason ? [block('reason', [reason], BRIEF.reason)] : [],
-    ...cwd ? [block('cwd', [cwd], BRIEF.path)] : [],
     ...typing ? [block('terminal', typing.startedWith.split('\n'), BRIEF.terminal)] : [],
     ...typing?.screen.trim() ? [block('screen', typing.screen.split('\n'), BRIEF.terminal)] : [],
     ...typing?.unfinished ? [block('unfinished', [typing.unfinished], BRIEF.command)] : [],
-    ...command === undefined ? [] : [block(typing ? 'keys' : 'command', command.split('\n'), BRIEF.command)],
+    ...command === undefined ? [] : [block(typing ? 'keys' : '', command.split('\n'), BRIEF.command)],
+    ...showsPaths ? [block(command === undefined ? '' : 'paths', paths, BRIEF.path * paths.length)] : [],
+    ...cwd ? [block('cwd', [cwd], BRIEF.path, true)] : [],
     ...stdin ? [block('stdin', stdin.split('\n'), BRIEF.stdin)] : [],
-    ...paths.length ? [block('paths', paths, BRIEF.path * paths.length)] : [],
-    ...question.grantable && folders.length ? [block(covered, folders, BRIEF.path * folders.length)] : [],
+    describePreview(session, question, reader),
+    ...reason ? [block('reason', [reason], BRIEF.reason, true)] : [],
     ...writers.length ? [block('changed-by', writers, BRIEF.command)] : [],
+    ...question.grantable ? [coverage()] : [],
   ]
-  return (scale) => [...heading, ...blocks.flatMap((cut) => cut(scale))]
+  const ending = [...more, howToAnswer(session, question, reader)]
+  return (scale) => [...heading, ...blocks.flatMap((cut) => cut(scale)), ...ending].join('\n')
 }
 
 /**
+ * A question as one message, so that the parts of two cannot be mixed up.
  * @param {Session} session
  * @param {Approval} question
- * @param {Required<Config>} config
+ * @param {Reader & { more?: string[] }} reader
  */
-function howToAnswer(session, { code, grantable, folders, expiresAt }, { approverAuthority }) {
-  const t = translator(session, 'question')
-  const seconds = Math.max(0, Math.round((expiresAt - Date.now()) / 1000))
-  return [
-    ...grantable && !folders ? [t('covers-commands')] : [],
-    t('who-answers', { authority: approverAuthority, seconds }),
-    t('once', { code }),
-    ...grantable ? [t('hour', { code })] : [],
-    t('deny', { code }),
-  ]
-}
-
-/**
- * Sends a question to the chat whose turn raised it, as one message, so that the parts of two cannot be mixed up.
- * If that fails, Koishi logs it, and the question can still be answered elsewhere.
- * @param {Session} session
- * @param {Approval} question
- * @param {Required<Config>} config
- * @returns {Promise<string[]>} The id of the message, if it was sent.
- */
-function announceQuestion(session, question, config) {
-  const linesAt = describe(session, question)
-  const ending = howToAnswer(session, question, config)
+function briefQuestion(session, question, reader) {
+  const textAt = describe(session, question, reader, reader.more)
   for (let scale = 1; ; scale *= SHRINK) {
-    const text = [...linesAt(scale), ...ending].join('\n')
-    if (fits(session.bot, text) || scale < MIN_SCALE) return session.send(toMessages(session.bot, text))
+    const text = textAt(scale)
+    if (fits(session.bot, text) || scale < MIN_SCALE) return toMessages(session.bot, text)
   }
 }
 
 /**
- * Sends all of a question, or else that it is too long for a chat. It throws if a part fails, rather than leave a gap.
+ * The messages that show all of a question, or else say that it is too long for a chat.
  * @param {Session} session
  * @param {Approval} question
- * @param {Required<Config>} config
+ * @param {Reader} reader
  */
-async function sendWholeQuestion(session, question, config) {
-  const lines = [...describe(session, question)(Infinity), ...howToAnswer(session, question, config)]
-  const parts = splitText(session.bot, lines.join('\n'), MARGIN)
+function wholeQuestion(session, question, reader) {
+  const parts = splitText(session.bot, describe(session, question, reader)(Infinity), MARGIN)
   const tooLong = translator(session, 'question')('too-long', { code: question.code, count: parts.length })
-  for (const part of parts.length > MAX_MESSAGES ? splitText(session.bot, tooLong) : parts) await post(session, [part])
+  const isShown = parts.length <= MAX_MESSAGES
+  return { isShown, messages: (isShown ? parts : splitText(session.bot, tooLong)).map((part) => [part]) }
 }
 
-module.exports = { announceQuestion, sendWholeQuestion }
+module.exports = { briefQuestion, isOwnChat, wholeQuestion }

@@ -1,12 +1,12 @@
 // Which conversation a chat or a turn is in. Without ChatLuna there are none, and the commands still work.
 /** @import { Context, Session } from 'koishi' */
 /** @import { Config } from '../..' */
+/** @import { Announcer } from '../chat/announcer' */
 /** @import { Caller, Policy } from '../policy/types' */
 /** @import { Machines } from '../service/types' */
 /** @import { Records } from '../store/records' */
 /** @import { Turn } from '../tools/types' */
 /** @import { Place } from './choices' */
-const { announceQuestion } = require('../chat/question')
 const { openRecords } = require('../store/records')
 const { currentBinding, isLeftBehind, watchDeletions } = require('./bindings')
 const { openCharacters } = require('./character')
@@ -22,9 +22,9 @@ const { Waker } = require('./waker')
 
 /**
  * @param {Context} ctx
- * @param {{ config: Required<Config>, machines: Machines, policy: Policy }} parts
+ * @param {{ config: Required<Config>, machines: Machines, policy: Policy, announcer: Announcer }} parts
  */
-async function createConversations(ctx, { config, machines, policy }) {
+async function createConversations(ctx, { config, machines, policy, announcer }) {
   const choices = await openChoices(ctx)
   const characters = await openCharacters(ctx)
   /** @type {Records<true>} */
@@ -81,7 +81,7 @@ async function createConversations(ctx, { config, machines, policy }) {
       participants,
       isFilteredOut: participants.some(({ isFilteredOut }) => isFilteredOut),
       conversationId,
-      announce: (question) => session && announceQuestion(session, question, config),
+      announce: (question, ended) => session && announcer.announce(session, question, ended),
       isLeftBehind: (other) => isLeftBehind(ctx, other),
     }
   }
@@ -110,6 +110,8 @@ async function createConversations(ctx, { config, machines, policy }) {
      * @param {Session} session
      */
     isModelTurn: (session) => turns.has(session),
+    /** @returns {string[]} By which people address the model in a group. */
+    botNames: () => ctx.get('chatluna')?.currentConfig?.botNames ?? [],
     choice: choices.get,
     choose: choices.set,
     forgetMachine: choices.forgetMachine,

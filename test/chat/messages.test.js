@@ -10,9 +10,10 @@ const bot = useKoishi({
 const { discord, napCat, telegram } = bot
 const prefixOn = (platform) => (platform === telegram ? '/' : '!')
 
-/** Has the member's model ask to run a command. */
+/** Has the member's model ask to run a command, in a group where the admin is. */
 async function ask(platform, args) {
   const member = bot.person(platform, MEMBER)
+  await member.as(ADMIN).say({ text: 'hello' })
   const result = member.call('machine_exec', args)
   const question = await member.hear(/^Approval needed/)
   return { admin: member.as(ADMIN), result, question, code: /\[(\w+)]/.exec(question.text)[1] }
@@ -28,10 +29,10 @@ for (const platform of [napCat, telegram, discord]) {
     const { admin, result, question, code } = await ask(platform, args)
     assert.equal(admin.received.length, 1)
     assert.ok(question.text.includes(`See all of it with: ${prefix}machine.pending ${code}\n`))
-    assert.ok(question.text.endsWith(`Deny: ${prefix}machine.deny ${code}`))
+    assert.ok(question.text.endsWith(`or send: ${prefix}machine.approve ${code}`))
 
     const asked = admin.post({ text: `${prefix}machine.pending ${code}`, replyTo: question.id })
-    await admin.hear(/Deny: /, asked)
+    await admin.hear(/or send: /, asked)
     const whole = admin.received.slice(1).map(({ text }) => text).join('\n')
     assert.ok(whole.replaceAll('\n│ ', '').includes(command))
     assert.equal((await admin.ask(`${prefix}machine.deny ${code}`, { replyTo: question.id })).text, `Denied ${code}.`)
@@ -84,7 +85,7 @@ test('Telegram: the commands of a question are heard in privacy mode, without a 
   const { admin, result, question } = await ask(telegram, { command: 'echo ran' })
   telegram.isPrivacyMode = true
   t.after(() => (telegram.isPrivacyMode = false))
-  admin.post({ text: /^Allow once: (.*)$/m.exec(question.text)[1] })
+  admin.post({ text: /or send: (.*)$/.exec(question.text)[1] })
   assert.match(await result, /^ran$/m)
 })
 

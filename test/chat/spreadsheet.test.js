@@ -47,7 +47,8 @@ for (const [index, platform] of bot.platforms.entries()) {
 
     const question = await member.hear(/^Approval needed/)
     assert.ok(question.text.includes(SCRIPT.replace(/^/gm, '│ ')), question.text)
-    const [, typed] = /^Allow once: (.*)$/m.exec(question.text)
+    const [, typed] = /or send: (.*)$/.exec(question.text)
+    await member.hear(/was sent to an approver in private/)
     assert.match((await member.ask(typed, { replyTo: question.id })).text, /^Only users with authority 4/)
     assert.throws(() => bot.read(`${stem}汇总.csv`), { code: 'ENOENT' })
     member.as(ADMIN).post({ text: typed, replyTo: question.id })

@@ -55,7 +55,7 @@ test('a grant of the command itself does not make an approver, and a bad answer 
   const member = await world.host.user('member', 1, { permissions: ['command:machine.approve'] })
   const { code, result } = await world.ask(member, ...append('x'))
   assert.match(await member.say(`machine.approve ${code}`), /Only users with authority 4/)
-  assert.match(await world.admin.say(`machine.approve ${code} forever`), /"hour" or nothing/)
+  assert.match(await world.admin.say(`machine.approve ${code} forever`), /"turn", "hour" or nothing/)
   await assert.rejects(world.host.environment.answer(code, 'yes', 'test'), { code: 'INVALID', field: 'answer' })
   await assert.rejects(world.host.environment.answer('none', 'once', 'test'), { code: 'NOT_FOUND' })
   assert.match(await world.admin.say(`machine.deny ${code}`), /^Denied/)

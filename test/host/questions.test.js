@@ -15,20 +15,41 @@ test('a question shows who asks, where, why, all that will run, and how to answe
   const args = { command: 'sort\nuniq', cwd: 'sub', stdin: 'b\na', reason: 'to tidy up' }
   const { code, text } = await questionFor(world.member.in('g', 'Mei'), args)
   assert.equal(text, [
-    `Approval needed [${code}]`,
-    'Requester: mock:member (Mei) in mock:g',
-    'Machine: local',
-    'Action: run a command on a shared machine (machine_exec)',
-    'Reason, in the model\'s words:\n│ to tidy up',
-    'Working folder:\n│ sub',
-    'Command:\n│ sort\n│ uniq',
+    `Approval needed [${code}] on local: run a command on a shared machine`,
+    'From mock:member (Mei)',
+    '│ sort\n│ uniq',
+    'Working folder: sub',
     'Standard input:\n│ b\n│ a',
-    'An hour\'s approval covers any command of this kind, not only this one.',
-    'Anyone with authority 4 can answer within 120 s, from any chat:',
-    `Allow once: machine.approve ${code}`,
-    `Allow similar requests for an hour: machine.approve ${code} hour`,
-    `Deny: machine.deny ${code}`,
+    'The model\'s reason: to tidy up',
+    'The answer "turn" or "hour" allows, for this turn or an hour, any command of this kind.',
+    'An approver (authority 4) can reply to this message with yes or no within 15 min, or send: '
+    + `machine.approve ${code}`,
   ].join('\n'))
+})
+
+test('an owner in their own chat reads four lines, in either language, and gets no receipt', async () => {
+  const { code, text } = await questionFor(world.admin, { command: 'uptime' })
+  assert.equal(text, [
+    `Approval needed [${code}] on local: run a command on a shared machine`,
+    '│ uptime',
+    'The answer "turn" or "hour" allows, for this turn or an hour, any command of this kind.',
+    `Reply yes or no within 15 min, or send: machine.approve ${code}`,
+  ].join('\n'))
+  assert.deepEqual(world.admin.sent.slice(-2).map((message) => message.text), [text, 'done'])
+
+  const chinese = await questionFor(await world.host.user('admin', 4, { locales: ['zh-CN'] }), { command: 'uptime' })
+  assert.equal(chinese.text, [
+    `需要审批 [${chinese.code}]（local）：在共享机器上运行命令`,
+    '│ uptime',
+    '回复“本轮”或“一小时”，则期间任何同类命令都不再询问。',
+    `请在 15 分钟内回复“同意”或“拒绝”，或发送：machine.approve ${chinese.code}`,
+  ].join('\n'))
+})
+
+test('a question offers only the answers that would count', async () => {
+  const args = { command: 'uptime', unconfined: true }
+  assert.match((await questionFor(world.admin, args)).text, /\nThe answer "hour" allows, for an hour, any command/)
+  assert.doesNotMatch((await questionFor(world.admin.in('g'), args)).text, /hour|turn/)
 })
 
 test('markup in a command, a reason or a nickname stays text', async () => {
@@ -36,15 +57,15 @@ test('markup in a command, a reason or a nickname stays text', async () => {
   const name = '<at type="all"/>{code}'
   const { elements, text } = await questionFor(world.member.in('g', name), { command: markup, reason: markup })
   assert.deepEqual(elements.map(({ type }) => type), ['text'])
-  assert.equal(text.split(`│ ${markup}\n`).length, 3)
+  assert.equal(text.split(` ${markup}\n`).length, 3)
   assert.ok(text.includes(`(${name})`))
 })
 
 test('control, direction and invisible characters are shown, and cannot forge a line', async () => {
   const command = 'ls\r\x1b[2K\u202e\u200b\u2028\u00a0\u3164\u{e0041} 中文'
-  const { text } = await questionFor(world.member.in('g', 'a\nMachine: b'), { command, reason: 'ok\nCommand:' })
+  const { text } = await questionFor(world.member.in('g', 'a\nFrom b'), { command, reason: 'ok\nFrom c' })
   assert.ok(text.includes('│ ls⟨U+000D⟩⟨U+001B⟩[2K⟨U+202E⟩⟨U+200B⟩⟨U+2028⟩⟨U+00A0⟩⟨U+3164⟩⟨U+E0041⟩ 中文\n'))
-  assert.equal(text.match(/^(Command|Machine):/gm).length, 2)
+  assert.equal(text.match(/^From/gm).length, 1)
 })
 
 test('a long command says how much is not shown, and an approver can read all of it', async () => {
@@ -52,7 +73,7 @@ test('a long command says how much is not shown, and an approver can read all of
   const command = `echo ${'a'.repeat(2500)}; hidden; echo ${'b'.repeat(2500)}`
   const { code, result } = await world.ask(member, 'machine_exec', { command })
   assert.match(await admin.say('machine.pending'), new RegExp(`^\\[${code}] mock:member`))
-  assert.match(member.sent.at(-1).text, /\n⚠ 4022 characters are NOT SHOWN here\. .* machine\.pending \w+\n/)
+  assert.match(member.sent.findLast(({ text }) => text.startsWith('Approval')).text, /\n⚠ 4022 characters are NOT SHOWN here\. .* machine\.pending \w+\n/)
   assert.match(await member.say(`machine.pending ${code}`), /^Only users with authority 4/)
   assert.ok((await admin.say(`machine.pending ${code}`)).replaceAll('\n│ ', '').includes(command))
   await admin.say(`machine.deny ${code}`)

@@ -2,6 +2,7 @@
 const { once } = require('node:events')
 const http = require('node:http')
 const { MessageEncoder, h } = require('koishi')
+const { until } = require('./service')
 
 /** A valid picture of one pixel. */
 const PNG = Buffer.from(
@@ -12,6 +13,8 @@ class ChatPlatform {
   received = []
   /** While set, every send fails with this message. */
   refusal
+  /** The direct chats, by channel, that take nothing from the bot. */
+  unreachable = new Set()
   #answers = []
   #server
 
@@ -21,6 +24,7 @@ class ChatPlatform {
     class Encoder extends MessageEncoder {
       async visit({ type, attrs }) {
         if (platform.refusal) throw new Error(platform.refusal)
+        if (platform.unreachable.has(this.channelId)) throw new Error('not a friend')
         this.results.push({ id: String(platform.received.push({ channelId: this.channelId, type, attrs })) })
       }
 
@@ -53,6 +57,19 @@ class ChatPlatform {
   filesIn({ channelId }) {
     return this.received.filter((element) => element.channelId === channelId && element.type !== 'text')
       .map(({ type, attrs: { title, src } }) => ({ type, title, bytes: Buffer.from(src.split(',')[1], 'base64') }))
+  }
+
+  /** The texts that a chat got, as `{ id, text }`. */
+  textsIn({ channelId }) {
+    return this.received.map((element, index) => ({ ...element, id: String(index + 1), text: element.attrs.content }))
+      .filter((element) => element.channelId === channelId && element.type === 'text')
+  }
+
+  /** Waits for a text in a chat that has these words. */
+  async hear(chat, words) {
+    const find = () => this.textsIn(chat).find(({ text }) => text.includes(words))
+    await until(find, `a message with "${words}"`)
+    return find()
   }
 
   /** The job notices that a chat got. */

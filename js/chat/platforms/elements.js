@@ -53,11 +53,11 @@ function toPostedFile({ type, attrs }) {
  * @param {Session} session
  * @param {h[]} elements
  * @param {Bot} [bot] For a session that is older than its adapter's last reload.
+ * @param {object} [options] Listeners of `before-send` are given this very object.
  * @returns {Promise<string[]>} The ids of the messages.
  */
-function post(session, elements, bot = session.bot) {
-  /** @type {object} Satori's type for this wants its own kind of session. */
-  const options = { session }
+function post(session, elements, bot = session.bot, options = {}) {
+  Object.assign(options, { session })
   return bot.sendMessage(String(session.channelId), elements, session.event.referrer, options)
 }
 

@@ -18,6 +18,13 @@ module.exports = {
     return prefix ?? (session.isDirect ? '' : `@${session.bot.user?.name ?? session.selfId} `)
   },
 
+  quotedId: ({ quote, elements }) => quote?.id ?? elements?.find(({ type }) => type === 'quote')?.attrs.id,
+
+  // Where a group has channels, as on Discord, its members need not see each of them.
+  async isMember({ bot, guildId, channelId }, userId) {
+    return guildId === channelId && Boolean(await bot.getGuildMember(String(guildId), userId))
+  },
+
   uploadLimit: async () => MAX_UPLOAD_BYTES,
 
   async upload(session, { name: title, path, imageMime }) {

@@ -10,6 +10,7 @@ const generic = require('./generic')
 const MAX_INLINE_BYTES = 37 * 1024 * 1024
 const MAX_IMAGE_BYTES = 20 * 1024 * 1024
 const WEB_ADDRESS = /^https?:\/\//i
+const REPLY_CODE = /\[CQ:reply,id=(-?\d+)/
 
 /**
  * NapCat's last resort, for when it cannot get addresses from QQ.
@@ -27,6 +28,13 @@ async function fetchInline({ bot }, { ids, size = Infinity }) {
 /** @type {Platform} */
 module.exports = {
   ...generic,
+
+  // When the server cannot find the quoted message, the adapter passes the reply on as if it were none.
+  quotedId(session) {
+    const raw = session.event._data?.message
+    const id = Array.isArray(raw) ? raw.find(({ type }) => type === 'reply')?.data.id : REPLY_CODE.exec(raw ?? '')?.[1]
+    return id === undefined ? generic.quotedId(session) : String(id)
+  },
 
   /** A path has no limit, and only trying it tells whether the server shares the bot's disk. */
   uploadLimit: async () => Infinity,

@@ -70,6 +70,12 @@ module.exports = {
   /** In a group, a bot in privacy mode hears no other form. The adapter takes it whatever Koishi's prefix is. */
   commandPrefix: () => '/',
 
+  // The adapter's own method takes someone who has left for a member.
+  async isMember({ bot, guildId }, userId) {
+    const { status, is_member: isMember } = await bot.internal.getChatMember({ chat_id: guildId, user_id: +userId })
+    return isMember ?? !['left', 'kicked'].includes(status)
+  },
+
   uploadLimit: async ({ bot }) => (asTelegram(bot).local ? MAX_LOCAL_UPLOAD_BYTES : MAX_UPLOAD_BYTES),
 
   async upload(session, file) {

@@ -40,6 +40,10 @@ export interface Platform {
   escape(text: string): string
   /** What a person must type before a command's name in this chat. */
   commandPrefix(session: Session): string
+  /** The id of the message that the session's message replies to. */
+  quotedId(session: Session): string | undefined
+  /** Whether a user is known to be able to read the session's group chat. It may throw for no. */
+  isMember(session: Session, userId: string): Promise<boolean>
   /** The size past which `upload` is sure to fail. For a file of `size` bytes, any limit that it is within will do. */
   uploadLimit(session: Session, size: number): Promise<number>
   /** Posts a file under its name, or throws. */

@@ -56,6 +56,7 @@ class Discord extends StandIn {
     [/^PUT \/applications\/\d+\/commands$/, (commands) => commands],
     [/^GET \/guilds\/(\d+)$/, (_, id) => ({ id, premium_tier: this.boostLevel })],
     [/^GET \/channels\/\d+\/messages\/(\d+)$/, (_, id) => this.#show(id)],
+    [/^POST \/users\/@me\/channels$/, ({ recipient_id: peer }) => ({ id: channelOf({ peer }), type: 1 })],
     [/^POST \/channels\/(\d+)\/messages$/, (body, channel) => this.#send(chatOf(channel), body)],
   ]
 

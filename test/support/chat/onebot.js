@@ -11,6 +11,8 @@ const inline = (source) => (source.startsWith('base64://') ? Buffer.from(source.
 class OneBot extends StandIn {
   /** Whether a path on the bot's disk is the same file here. */
   sharesDisk = false
+  /** While set, `get_msg` finds nothing, as after the server's restart. */
+  forgetsMessages = false
   connections = 0
   #messages = new Map()
   #socket
@@ -48,7 +50,14 @@ class OneBot extends StandIn {
     return {
       get_login_info: () => ({ user_id: Number(this.selfId), nickname: 'Luna' }),
       get_version_info: () => ({ app_name: this.appName, protocol_version: 'v11' }),
-      get_msg: ({ message_id: id }) => this.#event(String(id)),
+      get_msg: ({ message_id: id }) => {
+        if (this.forgetsMessages) throw new Refusal('no such message', 200)
+        return this.#event(String(id))
+      },
+      get_group_member_info: ({ group_id: id, user_id: user }) => {
+        if (!this.members.has(`${id}:${user}`)) throw new Refusal('no such member', 200)
+        return { group_id: id, user_id: user, nickname: '', role: 'member' }
+      },
       send_group_msg: (params) => this.#send(group(params), params.message),
       send_private_msg: (params) => this.#send(peer(params), params.message),
       upload_group_file: (params) => this.#upload(group(params), params),

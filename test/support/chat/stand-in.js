@@ -28,6 +28,10 @@ class StandIn {
   refusals = []
   /** While set, every file from the bot is refused. */
   refusesFiles = false
+  /** The users who take no private message from the bot. */
+  unreachable = new Set()
+  /** `<group>:<user>` for those whom the platform reports as members. */
+  members = new Set()
   #files = []
   #linkGeneration = 0
 
@@ -91,6 +95,7 @@ class StandIn {
   /** Takes a message from the bot, and gives it with its id. */
   accept(message) {
     if (this.refusesFiles && (message.file || message.image)) this.refuse('no permission to upload', 403)
+    if (this.unreachable.has(message.chat.peer)) throw new Refusal('the user takes no messages from the bot', 403)
     const accepted = { id: this.newId(), text: '', ...message }
     this.received.push(accepted)
     return accepted

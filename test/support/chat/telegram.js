@@ -50,6 +50,9 @@ class Telegram extends StandIn {
     getMe: () => this.me,
     getUserProfilePhotos: () => ({ total_count: 0, photos: [] }),
     getWebhookInfo: () => ({ url: '' }),
+    getChatMember: ({ chat_id: id, user_id: user }) => (
+      { user: { id: user, first_name: '' }, status: this.members.has(`${-id}:${user}`) ? 'member' : 'left' }
+    ),
     setMyCommands: () => true,
     getUpdates: async ({ offset = 0, timeout }) => {
       const unread = () => this.#updates.filter(({ update_id: id }) => id >= offset)
