@@ -142,6 +142,19 @@ test('a recipe makes strangers ask only if it leaves them a common workspace', a
   assert.deepEqual([global.changeShared, newcomers], [undefined, { ...GUARDED, readOutside: 'ask' }])
 })
 
+test('a recipe sets read-only commands only as its box says', async () => {
+  async function planned(recipe, allowsReadOnly) {
+    const { changes } = await client.call('planRecipe', { recipe, machine: 'local', root: '/srv', allowsReadOnly })
+    return changes.find(({ field }) => field === 'execReadOnly')?.to
+  }
+  assert.equal(await planned('personal', true), 'allow')
+  assert.equal(await planned('personal', false), undefined)
+  assert.equal(await planned('parallel', true), undefined)
+  await environment.saveScene({ id: 'global', execReadOnly: 'allow' })
+  assert.equal(await planned('personal', false), 'ask')
+  assert.equal(await planned('personal', undefined), undefined)
+})
+
 test('a recipe refuses a machine of the wrong kind', async () => {
   await assert.rejects(client.call('planRecipe', { recipe: 'public', machine: 'local' }), { field: 'machine' })
 })

@@ -29,6 +29,13 @@ test('a newcomer runs commands and reads anywhere in a sandbox unasked', async (
   assert.match(await world.member.call('machine_read', { path: '/etc/passwd' }), /root:x/)
 })
 
+test('in a sandbox a read-only command is an ordinary one, and the model is told', async () => {
+  await offerSandbox({}, { execIsolated: 'ask', execReadOnly: 'allow' })
+  const { action, result } = await world.answer('once', world.admin, 'machine_exec', { command: ':', read_only: true })
+  assert.equal(action, 'execIsolated')
+  assert.match(result, /^read_only is not available here/)
+})
+
 test('no sandbox is made for a call that is refused or denied, nor to list jobs', async () => {
   await offerSandbox({}, { execIsolated: 'ask', write: 'deny' })
   await world.answer('deny', world.member, ...exec('true'))

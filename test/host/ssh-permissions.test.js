@@ -37,3 +37,14 @@ test('without Landlock a command asks even under allow, then works, and the mach
   const { lastSeen } = (await world.host.environment.list()).find(({ name }) => name === 'ssh')
   assert.match(lastSeen.confineProblem.message, /Landlock/)
 })
+
+test('without Landlock a read-only command is an ordinary one, and the model is told', async (t) => {
+  await offerServer(t)
+  const { environment } = world.host
+  await environment.saveScene({ ...(await environment.scenes())[0], execReadOnly: 'allow' })
+  const { action, result } = await world.answer('once', world.admin, 'machine_exec', { command: ':', read_only: true })
+  assert.equal(action, 'execUnconfined')
+  assert.match(result, /^read_only is not available here/)
+  await world.admin.run()
+  assert.doesNotMatch(world.host.requests.at(-1).system, /read_only/)
+})

@@ -1,6 +1,6 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { decide, usableBy, withoutMachine } = require('../../js/policy/decide')
+const { decide, explain, usableBy, withoutMachine } = require('../../js/policy/decide')
 const { seededRandom } = require('../support/random')
 
 const ROUNDS = 3000
@@ -8,7 +8,7 @@ const NAMES = ['a', 'b', 'c']
 const MODES = ['allow', 'allow', 'ask', 'deny']
 const ACTIONS = [
   'read', 'readOutside', 'write', 'writeOutside', 'protected', 'execIsolated', 'execShared', 'execUnconfined',
-  'writeIrreversible',
+  'writeIrreversible', 'execReadOnly',
 ]
 const STRICTNESS = { allow: 0, ask: 1, deny: 2 }
 
@@ -22,6 +22,8 @@ function generator(seed) {
     defaultMachine: pick(NAMES),
     allowedMachines: most(NAMES),
     ...Object.fromEntries(['readOutside', 'write', 'execShared', 'execIsolated'].map((field) => [field, pick(MODES)])),
+    ...below(2) && { execReadOnly: pick(MODES) },
+    ...below(4) === 0 && { changeShared: pick(MODES) },
   })
   const match = () => someOf({ ...where(), ...chat(), maxAuthority: below(5) })
   const scene = (id) => ({ id, match: match(), ...someOf(settings()) })
@@ -88,4 +90,23 @@ property('a call passes only on the machine asked for, and one that all may use'
 property('what crosses the boundary is never simply allowed', 6, ({ request, decision }) => (
   decision.verdict !== 'allow'
   || !['writeOutside', 'writeIrreversible', 'protected', 'execUnconfined'].includes(request.need.action)
+))
+
+const verdictFor = (action, rules, request) => decide(rules, { ...request, need: { action } }).verdict
+
+property('without execReadOnly, a read-only command is judged as any other', 7, ({ rules, request }) => {
+  const old = { ...rules, scenes: rules.scenes.map(({ execReadOnly, ...scene }) => scene) }
+  return verdictFor('execReadOnly', old, request) === verdictFor('execShared', old, request)
+})
+
+property('a read-only command gets further than another only for those who may read outside', 8, (world) => {
+  const { rules, request } = world
+  const alone = { ...request, people: request.people.slice(0, 1) }
+  const [readOnly, other] = ['execReadOnly', 'execShared'].map((action) => verdictFor(action, rules, alone))
+  return STRICTNESS[readOnly] >= STRICTNESS[other] || verdictFor('readOutside', rules, alone) === 'allow'
+})
+
+property('execShared: deny always refuses a read-only command', 9, ({ rules, request }) => (
+  request.people.every((person) => explain(rules, person).modes.execShared.value !== 'deny')
+  || verdictFor('execReadOnly', rules, request) === 'deny'
 ))

@@ -105,3 +105,22 @@ test('only those whose scene asks are named as askers', () => {
   const rules = rulesWith({ id: 'newcomers', match: { maxAuthority: 1 }, readOutside: 'ask' })
   assert.deepEqual(decide(rules, { people: [admin, member], need: { action: 'readOutside' } }).askers, [member])
 })
+
+const MINE = { id: 'mine', match: { userId: 'admin' } }
+const READ_ONLY_CASES = [
+  ['follows execShared until it is set', {}, {}, 'ask'],
+  ['is set beside execShared', { execReadOnly: 'allow' }, {}, 'allow'],
+  ['yields to execShared in a more specific scene', { execReadOnly: 'allow' }, { execShared: 'ask' }, 'ask'],
+  ['wins in a more specific scene', { execShared: 'allow' }, { execReadOnly: 'deny' }, 'execReadOnly'],
+  ['never lifts execShared: deny', { execShared: 'deny' }, { execReadOnly: 'allow' }, 'execShared'],
+  ['spares nobody who must ask to read outside', { execReadOnly: 'allow' }, { readOutside: 'ask' }, 'ask'],
+  ['is not held back by changeShared once it is set', { execReadOnly: 'allow' }, { changeShared: 'deny' }, 'allow'],
+  ['is held back by changeShared until then', { execShared: 'allow' }, { changeShared: 'deny' }, 'changeShared'],
+]
+
+for (const [title, global, mine, expected] of READ_ONLY_CASES) {
+  test(`execReadOnly ${title}`, () => {
+    const rules = { scenes: [{ ...GLOBAL, ...global }, { ...MINE, ...mine }], machines }
+    assert.equal(summarize(decide(rules, { people: [admin], need: { action: 'execReadOnly' } })), expected)
+  })
+}

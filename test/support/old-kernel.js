@@ -39,4 +39,4 @@ function oldestKernel() {
   return ['env', 'TEST_SSH_SERVER=dropbear', ...oldKernel({}).toSpliced(-1, 0, 'recent')]
 }
 
-module.exports = { LANDLOCK_CALLS, oldKernel, oldestKernel }
+module.exports = { LANDLOCK_CALLS, callNumbers, oldKernel, oldestKernel }

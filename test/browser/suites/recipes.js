@@ -50,11 +50,12 @@ module.exports = () => {
     await page.press('预览改动')
     await page.sees('目前没有人能审批')
     await page.choose('你的聊天账号', 'owner')
-    await apply(page, root, 'mock:owner')
+    await apply(page, root, 'mock:owner', '本机或 SSH 上的只读命令')
 
     await owner.run(write('mine'))
     await stranger.run(write('theirs'))
     assert.match(await runApproved(host, owner, owner, 'ls'), /mine/)
+    assert.match(await owner.call('machine_exec', { command: 'ls', read_only: true }), /mine/)
     assert.deepEqual(fs.readdirSync(root), ['mine'])
   })
 
@@ -72,6 +73,7 @@ module.exports = () => {
     await friend.run(write('photo'))
     await stranger.run(write('theirs'))
     assert.match(await runApproved(host, friend, owner, 'ls'), /photo/)
+    assert.match(await owner.call('machine_exec', { command: 'ls', read_only: true }), /photo/)
     assert.deepEqual(fs.readdirSync(sshd.workspace), ['photo'])
     assert.deepEqual(await environment.usable(owner.session()), ['nas'])
     assert.equal((await environment.list()).length, 2)

@@ -97,7 +97,7 @@ static const uint32_t on_itself[] = {
     SYS_exit,         SYS_exit_group,       SYS_wait4,           SYS_waitid,
     SYS_setsid,       SYS_setpgid,          SYS_setuid,          SYS_setgid,
     SYS_setreuid,     SYS_setregid,         SYS_setresuid,       SYS_setresgid,
-    SYS_setrlimit,    SYS_seccomp,          SYS_rt_sigaction,    SYS_rt_sigprocmask,
+    SYS_setrlimit, SYS_capset,    SYS_seccomp,          SYS_rt_sigaction,    SYS_rt_sigprocmask,
     SYS_rt_sigreturn, SYS_rt_sigpending,    SYS_rt_sigsuspend,   SYS_rt_sigtimedwait,
     SYS_sigaltstack,  SYS_signalfd4,        SYS_restart_syscall, SYS_nanosleep,
     SYS_sched_yield,  SYS_getitimer,        SYS_setitimer,       SYS_timer_create,

@@ -80,9 +80,14 @@ static bool lower(int resource, rlim_t most) {
   return setrlimit(resource, &limit) == 0;
 }
 
+/* At 0, Linux would still start a crash reporter, which writes files. At 1 it does not. */
+static bool forbid_core_dumps(void) {
+  return setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1}) == 0 || lower(RLIMIT_CORE, 0);
+}
+
 bool usage_limit_each(uint64_t memory_bytes, uint64_t file_bytes) {
   /* Programs map more than they touch. Linux ignores RLIMIT_RSS, but `sort` fits itself into it. */
   return lower(RLIMIT_DATA, memory_bytes * 4) && lower(RLIMIT_RSS, memory_bytes / 2) &&
          lower(RLIMIT_FSIZE, file_bytes) && lower(RLIMIT_NOFILE, MAX_OPEN_FILES) &&
-         lower(RLIMIT_CORE, 0);
+         forbid_core_dumps();
 }
