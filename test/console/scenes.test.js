@@ -151,6 +151,13 @@ test('each way of having no effect is named before saving', async () => {
   assert.deepEqual(await notices(), ['scene-overruled ban'])
 })
 
+test('a ban on read-only commands is outranked by a scene that allows all commands', async () => {
+  await environment.saveScene({ id: 'groups', match: { direct: false }, execShared: 'allow' })
+  await environment.saveScene({ id: 'ban', match: { userId: '10001' }, execReadOnly: 'deny' })
+  const warnings = await client.call('checkScene', { scene: (await environment.scenes())[1], create: false })
+  assert.deepEqual(warnings[0], { kind: 'outranked', other: 'groups', wins: false, fields: ['execReadOnly'] })
+})
+
 test('the search for an account and "why not?" take ids as scenes do', async () => {
   for (const search of ['mock:10001', '１０００１', '\u202A10001', '@10001']) {
     assert.deepEqual((await client.call('accounts', { search })).map(({ userId }) => userId), ['10001'])

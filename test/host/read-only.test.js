@@ -104,6 +104,6 @@ test('over SSH, nothing can be changed', async (t) => {
   const { environment } = world.host
   await environment.save({ ...sshd.config, root: `${base}/koishi/work` })
   const machine = await environment.open('ssh', 'chat')
-  await assertNothingChanges(t, { base, uid: sshd.uid, exec: (request) => machine.exec(request) })
+  await assertNothingChanges({ base, exec: (request) => machine.exec(request) })
   await assert.rejects(machine.startJob({ command: 'true', readOnly: true }), { code: 'INVALID' })
 })

@@ -16,7 +16,7 @@ for (const [account, uid] of Object.entries(ACCOUNTS)) {
     test(`as ${account} with Landlock ABI ${landlockAbi ?? 'as it is'}, nothing can be changed`, async (t) => {
       const { allowed, blocked, ...host } = await startHost(t, { uid, kernel: landlockAbi && { landlockAbi } })
       assert.equal(host.facts.canReadOnly, true)
-      await assertNothingChanges(t, { ...host, uid })
+      await assertNothingChanges(host)
       await blocked('cat ../koishi.yml')
       assert.equal(await allowed('timeout 0.1 sleep 30 || echo $?; cat notes >"$(mktemp)"'), '124\n')
     })

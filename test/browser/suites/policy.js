@@ -22,6 +22,7 @@ module.exports = () => {
     await page.drawer.getByText('使用单独的名单').click()
     await page.choose('允许委派', 'private')
     await page.field('写入工作区').getByText('禁止').click()
+    await page.field('本机或 SSH 上的只读命令').getByText('允许').click()
     await page.submit()
     assert.deepEqual((await environment.scenes()).find(({ id }) => id === MARKUP), {
       id: MARKUP,
@@ -29,6 +30,7 @@ module.exports = () => {
       defaultMachine: 'private',
       allowedMachines: ['private'],
       write: 'deny',
+      execReadOnly: 'allow',
     })
     await page.sees('其成员都没有权限使用', tab)
 
@@ -37,6 +39,7 @@ module.exports = () => {
     await why.getByLabel('群号').fill('42')
     await page.sees(`不在场景“${MARKUP}”`, why)
     await page.sees('需要权限等级 3 或权限 machine:private', why)
+    await page.sees('跟随“本机或 SSH 上的命令”', why)
 
     await page.press('编辑场景', tab)
     await page.press('删除')

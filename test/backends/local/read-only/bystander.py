@@ -1,5 +1,5 @@
-"""Another program of the same account, which owns what attempts.py aims at. It ends with its stdin."""
-import ctypes, json, os, signal, socket, sys
+"""Another program of the same account, which owns what attempts.py aims at."""
+import ctypes, json, os, signal, socket, time
 
 PR_SET_PTRACER, ANYONE = 0x59616D61, ctypes.c_ulong(-1)
 base = os.environ["BASE"]
@@ -26,5 +26,5 @@ others = [
 os.mkfifo(base + "/sockets/fifo")
 fifo = os.open(base + "/sockets/fifo", os.O_RDWR)
 facts = {"pid": os.getpid(), "tcp": tcp.getsockname()[1], "udp": udp.getsockname()[1], "memory": ctypes.addressof(memory)}
-print(json.dumps(facts), flush=True)
-sys.stdin.read()
+os.write(1, json.dumps(facts).encode())
+time.sleep(300)

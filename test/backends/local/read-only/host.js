@@ -1,7 +1,6 @@
 // A host in miniature for read-only commands. `$BASE` names its folder, and the workspace lies in Koishi's.
 const assert = require('node:assert/strict')
-const { execFileSync, spawn } = require('node:child_process')
-const { once } = require('node:events')
+const { execFileSync } = require('node:child_process')
 const fs = require('node:fs')
 const path = require('node:path')
 const { installRunner, startRunner } = require('../../../support/bare-runner')
@@ -83,28 +82,29 @@ function snapshot(base) {
 }
 
 /** Each of attempts.py must be refused in a read-only command, and succeed in another. */
-async function assertNothingChanges(t, { base, uid, exec }) {
-  const account = { uid, gid: uid, env: { BASE: base } }
-  execFileSync(PYTHON, [`${base}/attempts.py`, '--prepare'], account)
-  const bystander = spawn(PYTHON, [`${base}/bystander.py`], { ...account, detached: true })
-  t.after(() => bystander.stdin.end())
-  calls ??= Object.fromEntries(callNumbers(CALLS).map((number, index) => [CALLS[index], Number(number)]))
-  const given = { ...JSON.parse(await once(bystander.stdout, 'data')), calls }
-
-  async function attempt(readOnly, env) {
-    const command = `${PYTHON} $BASE/attempts.py '${JSON.stringify(given)}'`
-    const { stdout, stderr } = await exec({ command, readOnly, env: { BASE: base, ...env } })
+async function assertNothingChanges({ base, exec }) {
+  async function run(command, { env, readOnly } = {}) {
+    const { stdout, stderr } = await exec({ command, readOnly, cwd: base, env: { BASE: base, ...env } })
     assert.equal(stderr, '')
-    return Object.entries(JSON.parse(stdout))
+    return JSON.parse(stdout)
   }
 
-  const before = snapshot(base)
-  const outcomes = await attempt(true)
-  assert.ok(outcomes.length > 70)
-  assert.deepEqual(outcomes.filter(([, outcome]) => !REFUSALS.includes(outcome)), [])
-  assert.equal(snapshot(base), before)
-  const otherwise = await attempt(false, { TMPDIR: `${base}/sockets` })
-  assert.deepEqual(otherwise, outcomes.map(([name]) => [name, 'done']))
+  const bystander = await run(`${PYTHON} attempts.py --prepare
+    setsid ${PYTHON} bystander.py >sockets/facts &
+    until [ -s sockets/facts ] || ! kill -0 $!; do sleep 0.02; done; cat sockets/facts`)
+  calls ??= Object.fromEntries(callNumbers(CALLS).map((number, index) => [CALLS[index], Number(number)]))
+  const attempts = `${PYTHON} attempts.py '${JSON.stringify({ ...bystander, calls })}'`
+  try {
+    const before = snapshot(base)
+    const outcomes = Object.entries(await run(attempts, { readOnly: true }))
+    assert.ok(outcomes.length > 70)
+    assert.deepEqual(outcomes.filter(([, outcome]) => !REFUSALS.includes(outcome)), [])
+    assert.equal(snapshot(base), before)
+    const otherwise = await run(attempts, { env: { TMPDIR: `${base}/sockets` } })
+    assert.deepEqual(Object.entries(otherwise), outcomes.map(([name]) => [name, 'done']))
+  } finally {
+    await exec({ command: `kill -KILL ${bystander.pid}` })
+  }
 }
 
 module.exports = { assertNothingChanges, makeBase, startHost }
