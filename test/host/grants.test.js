@@ -23,7 +23,7 @@ test('a grant to list a protected folder covers no file in it, and no search of 
   const { baseDir } = world.host.app
   fs.writeFileSync(path.join(baseDir, 'koishi.yml'), 'token: secret')
   await world.answer('hour', world.member, 'machine_read', { path: baseDir })
-  assert.ok(wasShown(`│ ${baseDir}\n`) && wasShown('the same for these paths alone.'))
+  assert.ok(wasShown(`│ ${baseDir}\n`) && wasShown('on these paths alone.'))
   assert.match(await world.member.call('machine_read', { path: baseDir }), /koishi\.yml/)
   await asks('machine_read', { path: path.join(baseDir, 'koishi.yml') })
   await asks('machine_search', { path: baseDir, pattern: 'token' })
@@ -31,7 +31,7 @@ test('a grant to list a protected folder covers no file in it, and no search of 
 
 test('a question says that a grant for a file covers its folder', async () => {
   await asks('machine_write', { path: outside('file'), content: 'x' })
-  assert.ok(wasShown(`the same for all in: ${world.out}\n`))
+  assert.ok(wasShown(`anywhere in: ${world.out}\n`))
 })
 
 test('no grant covers moving or removing a protected path, or moving a folder outside', async () => {
@@ -99,7 +99,7 @@ test('the audit log follows a grant from its question to its end, and tells an h
   const { admin, member, host: { environment } } = world
   await world.answer('once', member, ...COMMAND)
   await grantCommands()
-  assert.match(member.sent.map(({ text }) => text).join('\n'), /or an hour, any command of this kind/)
+  assert.match(member.sent.map(({ text }) => text).join('\n'), /"an hour" to allow any command of this kind/)
   await member.call(...COMMAND)
   const [{ id }] = await grants()
   await admin.say(`machine.revoke ${id}`)

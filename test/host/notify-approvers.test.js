@@ -46,7 +46,7 @@ test('a member\'s question goes to each approver in their language, and a reply 
     `Approval needed [${code}] on local: run a command on a shared machine`,
     'From mock:member (member) in mock:private:member',
     '│ echo ran',
-    'The answer "turn" or "hour" allows, for this turn or an hour, any command of this kind.',
+    'Answer "this turn" or "an hour" to allow any command of this kind for that long.',
     `Reply to this message with yes or no within 15 min, or send: machine.approve ${code}`,
   ].join('\n'))
   const { id } = await platform.hear(second, `需要审批 [${code}]`)

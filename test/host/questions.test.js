@@ -21,7 +21,7 @@ test('a question shows who asks, where, why, all that will run, and how to answe
     'Working folder: sub',
     'Standard input:\n│ b\n│ a',
     'The model\'s reason: to tidy up',
-    'The answer "turn" or "hour" allows, for this turn or an hour, any command of this kind.',
+    'Answer "this turn" or "an hour" to allow any command of this kind for that long.',
     'An approver (authority 4) can reply to this message with yes or no within 15 min, or send: '
     + `machine.approve ${code}`,
   ].join('\n'))
@@ -32,7 +32,7 @@ test('an owner in their own chat reads four lines, in either language, and gets 
   assert.equal(text, [
     `Approval needed [${code}] on local: run a command on a shared machine`,
     '│ uptime',
-    'The answer "turn" or "hour" allows, for this turn or an hour, any command of this kind.',
+    'Answer "this turn" or "an hour" to allow any command of this kind for that long.',
     `Reply yes or no within 15 min, or send: machine.approve ${code}`,
   ].join('\n'))
   assert.deepEqual(world.admin.sent.slice(-2).map((message) => message.text), [text, 'done'])
@@ -41,14 +41,14 @@ test('an owner in their own chat reads four lines, in either language, and gets 
   assert.equal(chinese.text, [
     `需要审批 [${chinese.code}]（local）：在共享机器上运行命令`,
     '│ uptime',
-    '回复“本轮”或“一小时”，则期间任何同类命令都不再询问。',
+    '回复“本轮”或“一小时”可在此期间放行所有同类命令。',
     `请在 15 分钟内回复“同意”或“拒绝”，或发送：machine.approve ${chinese.code}`,
   ].join('\n'))
 })
 
 test('a question offers only the answers that would count', async () => {
   const args = { command: 'uptime', unconfined: true }
-  assert.match((await questionFor(world.admin, args)).text, /\nThe answer "hour" allows, for an hour, any command/)
+  assert.match((await questionFor(world.admin, args)).text, /\nAnswer "an hour" to allow any command/)
   assert.doesNotMatch((await questionFor(world.admin.in('g'), args)).text, /hour|turn/)
 })
 
