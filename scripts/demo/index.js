@@ -54,7 +54,7 @@ ${EXAMPLES.map(([english, chinese]) => `     ${english.padEnd(EXAMPLE_COLUMNS)}$
 
 2. A command, or a write outside the workspace, waits for an approver. To become one, open
    ${url}/environment in another tab, click 指定审批人 (name an approver) and choose Alice.
-   Then answer in the chat with "machine.approve <code>", or on that page under 审批 (approvals).
+   Then answer in the chat with 同意 or "yes", or on that page under 审批 (approvals).
 
 The console starts in Chinese; ${url}/settings has English.
 The workspace is ${path.join(folder, 'data/chatluna/workspace')}
