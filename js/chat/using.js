@@ -96,11 +96,14 @@ async function reset(invocation, name) {
     if (!place.conversationId) return { reply: t('no-conversation') }
     await conversations.waker.cancel(place.conversationId, machine)
     const { warnings } = await machines.close(machine, place.conversationId)
-    const done = machines.summary(machine)?.isolated ? 'reset-sandbox' : 'reset-shared'
+    const isolated = machines.summary(machine)?.isolated
+    const left = isolated || warnings.length ? [] : await machines.jobs(machine, place.conversationId)
+    const count = left.filter(({ state, released }) => released && state === 'running').length
+    const done = isolated ? 'reset-sandbox' : count ? 'reset-but-released' : 'reset-shared'
     const explain = translator(session, 'reasons')
     // The messages are left out: they may name the machine's address.
     const explained = warnings.map(({ reason }) => explain(reason))
-    const reply = [t(warnings.length ? 'reset-partly' : done, { machine }), ...explained].join('\n')
+    const reply = [t(warnings.length ? 'reset-partly' : done, { machine, count }), ...explained].join('\n')
     return { reply, outcome: outcomeOfWarnings(warnings) }
   })
 }
@@ -139,9 +142,11 @@ async function jobs(invocation, name) {
   const shown = found
     .toSorted((a, b) => Number(b.state === 'running') - Number(a.state === 'running') || b.startedAt - a.startedAt)
     .slice(0, MAX_JOBS_SHOWN)
-  const lines = shown.map(({ id, state, exitCode, signal, command }) => t('job', {
+  const lines = shown.map(({ id, state, exitCode, signal, command, released }) => t('job', {
     id: visible(id),
-    state: t(`job-states.${state}`, { status: visible(String(exitCode ?? signal)) }),
+    state: t(`job-states.${released && state === 'running' ? 'released' : state}`, {
+      status: visible(String(exitCode ?? signal)),
+    }),
     command: abbreviate(command),
   }))
   return [t('jobs', { machine, shown: shown.length, total: found.length }), ...lines]

@@ -25,7 +25,7 @@ const isPerPath = (action) => action === 'protected' || action === 'writeAutorun
  * @returns {Promise<Pick<Approval, 'grantable' | 'folders'>>}
  */
 async function coverageOf(action, { paths, rearranged, people, signal, open }) {
-  if (action === 'writeIrreversible') return { grantable: false }
+  if (action === 'writeIrreversible' || action === 'releaseJob') return { grantable: false }
   if (!paths) return { grantable: action !== 'execUnconfined' || people.every(({ speaker }) => speaker.direct) }
   if (isPerPath(action)) return rearranged ? { grantable: false } : { grantable: true, folders: paths }
   const machine = await open()

@@ -267,6 +267,15 @@ function createPermit(parts, admission, summary) {
         return work(await action.open(), { signal: action.signal })
       })
     },
+    release(jobId, commandOf, work) {
+      // A sandbox's jobs end with it all the same.
+      return run(summary.isolated ? READ : { action: 'releaseJob' }, { detail: `release ${jobId}` }, async (action) => {
+        const command = await commandOf(await action.open())
+        action.record({ detail: `release ${jobId}: ${clipLine(command, AUDITED_COMMAND_CHARS)}` })
+        await action.ask({ command })
+        return work(await action.open(), { signal: action.signal })
+      })
+    },
     inspect: (detail, work) => run(READ, { detail }, async (action) => {
       await action.ask()
       return work(await action.open(), { signal: action.signal })

@@ -30,7 +30,9 @@ export interface Policy
    */
   admit(caller: Caller, call: { tool: string, machine?: string } & Attempt): Promise<Permit>
   /** For the system prompt. It opens nothing and writes no audit entry. */
-  overview(caller: Pick<Caller, 'participants' | 'isFilteredOut' | 'conversationId' | 'chosenMachine'>): Promise<Overview>
+  overview(
+    caller: Pick<Caller, 'participants' | 'isFilteredOut' | 'conversationId' | 'chosenMachine'>,
+  ): Promise<Overview>
   /** Adds to the audit log. */
   record(entry: Omit<AuditEntry, 'id' | 'time'>): void
   /** Adds an operator's change to the audit log. */
@@ -173,6 +175,12 @@ export interface Permit {
   ): Promise<T>
   /** Types into a terminal, which is judged as a command. The caller lets nothing else type until this has ended. */
   type<T>(typing: Typing, work: (machine: Machine, options: Cancellable) => Promise<T>): Promise<T>
+  /** Releases a job from its conversation. `commandOf` gives what a question shows, or throws if it cannot be. */
+  release<T>(
+    jobId: string,
+    commandOf: (machine: Machine) => Promise<string>,
+    work: (machine: Machine, options: Cancellable) => Promise<T>,
+  ): Promise<T>
   /** Lists, reads, awaits or kills the conversation's jobs. `detail` is for the audit log. */
   inspect<T>(detail: string, work: (machine: Machine, options: Cancellable) => Promise<T>): Promise<T>
   /** Looks at what needs no question, to prepare an action. Only a failure, which ends the call, is audited. */

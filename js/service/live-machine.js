@@ -297,7 +297,7 @@ class LiveMachine {
   }
 
   /**
-   * Ends the jobs, destroys the sandboxes and disconnects.
+   * Ends the jobs that are not released, destroys the sandboxes and disconnects.
    * @param {string} [conversation] Only this one's.
    * @returns {Promise<Warning[]>} What may be left.
    */
@@ -347,6 +347,21 @@ class LiveMachine {
     if (this.kind.isolated || !this.stored.wasReached) return []
     const cause = await this.#cleanUp('changes.release', { every: 'machine' })
     return cause ? [warningOf('undo.not-released', 'free the space that is held for undo', cause)] : []
+  }
+
+  /**
+   * For a machine that is being removed, since nobody could see its released jobs afterwards.
+   * @returns {Promise<Warning[]>}
+   */
+  async warnOfReleasedJobs() {
+    if (this.kind.isolated || !this.stored.wasReached) return []
+    const isLeft = (/** @type {import('../..').JobInfo} */ { state, released }) => released && state === 'running'
+    try {
+      const { length } = (await listJobs(this.client(NO_CONVERSATION), { all: true, passive: true })).filter(isLeft)
+      return length ? [{ reason: 'job.left-released', message: `end released jobs, of which ${length} still run` }] : []
+    } catch (error) {
+      return [warningOf('job.may-run', 'look for released jobs', error)]
+    }
   }
 
   /**

@@ -309,7 +309,9 @@ async function createMachines(ctx) {
         warnings.push(...await machine.disconnect().catch(leftSandboxes))
       }
       // A warning so far means that the machine is down.
-      if (warnings.length === 0) warnings.push(...await machine.releaseChangeSets())
+      if (warnings.length === 0) {
+        warnings.push(...await machine.warnOfReleasedJobs(), ...await machine.releaseChangeSets())
+      }
       await machine.detach()
       await sandboxStore.removeAll(machine.stored.id)
       warnings.push(...await store.eraseDroppedSecrets(machine.stored))

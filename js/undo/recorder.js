@@ -64,7 +64,8 @@ class Recorder {
   }
 
   /**
-   * What a job has changed since it was last looked at. That of a running one is known only for a terminal.
+   * What a job has changed since it was last looked at. That of a running one is known only for a terminal,
+   * or once it is released.
    * @param {Machine} machine
    * @param {JobInfo} job
    */
@@ -75,7 +76,7 @@ class Recorder {
     const [entry] = ledger.ofJob(key)
     if (!entry) return job.changes
     if (!isRunning) ledger.noteJobEnd(key, job)
-    const changes = isRunning && job.tty ? await machine.jobChanges(job.id) : job.changes
+    const changes = isRunning && (job.tty || job.released) ? await machine.jobChanges(job.id) : job.changes
     await this.#count(machine, entry, changes)
     return changes
   }

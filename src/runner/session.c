@@ -38,6 +38,7 @@ static const struct {
     {"job.list", method_job_list, REACH_NOTHING},
     {"job.output", method_job_output, REACH_NOTHING},
     {"job.kill", method_job_kill, REACH_NOTHING},
+    {"job.release", method_job_release, REACH_NOTHING},
     {"job.killAll", method_job_kill_all, REACH_NOTHING},
     {"job.count", method_job_count, REACH_NOTHING},
     {"job.changes", method_job_changes, REACH_NOTHING},

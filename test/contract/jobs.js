@@ -144,7 +144,7 @@ function storeTests(fixture) {
     const { id } = await machine.startJob({ command: 'sleep 300' })
     assert.ok(!(await other.jobs()).some((job) => job.id === id))
     for (const [asker, asked] of [[other, id], [machine, `${id}/.`], [machine, '../lock'], [machine, '00000000']]) {
-      for (const method of ['jobOutput', 'waitJob', 'killJob']) {
+      for (const method of ['jobOutput', 'waitJob', 'releaseJob', 'killJob']) {
         await assert.rejects(asker[method](asked), { code: 'NOT_FOUND' }, `${method} ${asked}`)
       }
     }
@@ -183,7 +183,41 @@ function storeTests(fixture) {
   })
 }
 
+function releaseTests(fixture) {
+  test('a released job outlasts its timeout and a restart, keeps its log, and can still be killed', async () => {
+    const machine = await fixture.fresh()
+    const service = await machine.startJob({ command: `${awaitFile('go')}; echo up; sleep 300`, timeoutMs: 3000 })
+    await machine.releaseJob(service.id)
+    await machine.releaseJob(service.id)
+    const later = await machine.startJob({ command: 'sleep 300', timeoutMs: 3000 })
+    assert.deepEqual(ending(await machine.waitJob(later.id)), killed(true))
+    const restarted = await fixture.restart()
+    assert.deepEqual((await restarted.jobs()).find(({ id }) => id === service.id), { ...service, released: true })
+    await restarted.write('go', '')
+    await untilOutput(restarted, service.id, 'up\n')
+    await restarted.killJob(service.id)
+    assert.deepEqual(ending(await restarted.waitJob(service.id)), killed(false))
+    await assert.rejects(restarted.releaseJob(service.id), { code: 'INVALID', reason: 'job.ended' })
+  })
+
+  test('closing leaves a released job running, unless it destroys its sandbox', async () => {
+    const { environment, config: { name } } = fixture
+    const machine = await fixture.fresh()
+    const [kept, ended] = [uniqueSleep(), uniqueSleep()]
+    const { jobId } = await machine.exec({ command: `nohup ${kept.command} >/dev/null 2>&1 &` })
+    await machine.startJob({ command: ended.command })
+    await machine.releaseJob(jobId)
+    for (const conversation of machine.isolated ? ['first'] : ['first', undefined]) {
+      assert.deepEqual(await environment.close(name, conversation), { warnings: [] })
+      const reopened = await environment.open(name, 'first')
+      assert.deepEqual([await kept.count(reopened), await ended.count(reopened)], [machine.isolated ? 0 : 1, 0])
+    }
+    await fixture.fresh()
+  })
+}
+
 module.exports = (fixture) => {
+  releaseTests(fixture)
   endingTests(fixture)
   becomingTests(fixture)
   logTests(fixture)

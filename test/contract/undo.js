@@ -230,6 +230,21 @@ function jobs(fixture) {
     }
   })
 
+  test('a released job\'s changes are recorded up to its release, and no further', async () => {
+    const machine = await fixture.fresh()
+    await sh(machine, 'rm -f ../out/*; echo 1 > early')
+    const record = newRecord()
+    const command = `rm early; : > ../out/up; ${awaitFile('../out/go')}; : > late`
+    const { id } = await machine.startJob({ command, record })
+    await sh(machine, awaitFile('../out/up'))
+    await machine.releaseJob(id)
+    assert.deepEqual(countsOf(await machine.jobChanges(id)), counts({ removed: 1 }))
+    await sh(machine, ': > ../out/go')
+    assert.equal((await machine.waitJob(id)).changes, undefined)
+    await machine.undo(record.id)
+    assert.deepEqual(await namesIn(machine, '.'), ['early', 'late'])
+  })
+
   test('what a cancelled command had changed can be undone', async () => {
     const machine = await fixture.fresh()
     await machine.write('a', 'kept')

@@ -69,6 +69,8 @@ export interface JobInfo {
   startedAt: number
   /** Missing for a job that version 0.1.0 started. */
   confined?: boolean
+  /** Set by `releaseJob`. */
+  released?: boolean
   /** The current size, if the job has a terminal. */
   tty?: TerminalSize
   /** Once a job that was started with `record` has ended. It leaves out what `jobChanges` has given. */
@@ -178,6 +180,11 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   /** As `waitJob`, but it keeps no sandbox awake: a suspend rejects it with the reason `sandbox.suspended`. */
   watchJob(id: string, signal?: AbortSignal): Promise<JobInfo>
   killJob(id: string): Promise<void>
+  /**
+   * Lets a running job outlast its timeout and `close`, and stops recording its changes. It keeps its log and its
+   * confinement, `killJob` still ends it, and so does the end of its sandbox.
+   */
+  releaseJob(id: string): Promise<void>
   resolve(
     path: string,
     options?: Pick<FileOptions, 'guardAutorun'>,

@@ -32,7 +32,7 @@ async function listJobs(client, { all, passive } = {}) {
  * @param {RunnerClient} client
  * @param {number | undefined} codePage
  * @returns {Pick<Machine, 'startJob' | 'jobs' | 'jobLog' | 'jobOutput' | 'attachJob' | 'resizeJob' | 'waitJob'
- *   | 'watchJob' | 'killJob'>}
+ *   | 'watchJob' | 'killJob' | 'releaseJob'>}
  */
 function jobMethods(client, codePage) {
   /** @type {(id: string, signal: AbortSignal | undefined, passive: boolean) => ReturnType<Machine['waitJob']>} */
@@ -97,6 +97,10 @@ function jobMethods(client, codePage) {
 
     async killJob(id) {
       await client.call('job.kill', validate(jobRequest, { id }), { timeoutMs: GRACE_MS })
+    },
+
+    async releaseJob(id) {
+      await client.call('job.release', validate(jobRequest, { id }), { timeoutMs: GRACE_MS })
     },
   }
 }

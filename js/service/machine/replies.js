@@ -66,6 +66,7 @@ const job = z.object({
   timedOut: z.boolean().default(false),
   startedAt: z.number(),
   confined: z.boolean().optional(),
+  released: z.boolean().optional(),
   tty: terminalSize.optional(),
   changes: changes.optional(),
 })

@@ -7,6 +7,7 @@ const { showChanges } = require('../undo/changes')
 const { confinementHint, errorsOf } = require('./confinement')
 const { startTerminal } = require('./interactive')
 const { NOT_ENFORCED, readOnlyConflict, readOnlyHints, readOnlyTimeout } = require('./read-only')
+const { releaseHint } = require('./release')
 const { showEnd, showLog, showOutput, showState } = require('./status')
 
 /** @import { ExecResult, JobInfo, Machine } from '../../..' */
@@ -34,7 +35,7 @@ const LIMITS = {
  * @param {ExecResult} result
  * @param {Partial<AllowedCommand>} request
  * @param {string[]} hints
- * @param {string} plan What happens when its job ends.
+ * @param {string} plan What more there is to say of its job.
  */
 function showResult(result, { readOnly }, hints, plan) {
   const { jobId, promoted, limitHit } = result
@@ -46,7 +47,7 @@ function showResult(result, { readOnly }, hints, plan) {
   ]
   if (readOnly) lines.push(...readOnlyHints(result))
   else if (limitHit) lines.push(LIMITS[limitHit])
-  if (jobId && !promoted) lines.push(`It left processes running, as job ${jobId}. machine_job can kill them.`)
+  if (jobId && !promoted) lines.push(`It left processes running, as job ${jobId}. machine_job can kill them.${plan}`)
   lines.push(...hints)
   if (result.exitCode && NEEDS_TERMINAL.test(stderr)) lines.push('If it needs a terminal, run it again with tty: true.')
   if (stdout) lines.push('stdout:', stdout)
@@ -77,7 +78,7 @@ async function runInForeground(command, timeoutMs, call) {
     }
     return ran
   })
-  const plan = result.promoted && result.jobId ? await watcher.add(call, result.jobId) : ''
+  const plan = result.promoted && result.jobId ? await watcher.add(call, result.jobId) : releaseHint(call)
   const shown = showResult(result, allowed, hints, plan)
   return command.readOnly && !allowed.readOnly ? `${NOT_ENFORCED}\n${shown}` : shown
 }
@@ -109,7 +110,7 @@ async function runInBackground(command, timeoutMs, call) {
   let shown = ''
   const { id } = await call.permit.exec(command, async (machine, request, { signal }) => {
     const job = await machine.startJob({ ...request, timeoutMs })
-    const ifRunning = await call.watcher.add(call, job.id)
+    const ifRunning = await call.watcher.add(call, job.id) + (call.followUp ? '' : releaseHint(call))
     const show = () => showFirstOutput(machine, job, ifRunning, { ...call, signal })
     shown = await call.watcher.holdNotice(call.permit, job.id, show)
       .catch((error) => `${ifRunning}\nIts output cannot be read now: ${messageOf(error)}`)

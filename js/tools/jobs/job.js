@@ -5,6 +5,7 @@ const parameters = require('../parameters')
 const { showChanges } = require('../undo/changes')
 const { confinementHint } = require('./confinement')
 const { showTerminal, writeToTerminal } = require('./interactive')
+const { release } = require('./release')
 const { findJob, showLog, showState } = require('./status')
 
 /** @import { JobInfo, Machine } from '../../..' */
@@ -17,7 +18,8 @@ const MAX_FOLLOW_UP_CHARS = 4096
 /** @param {JobInfo} job */
 function showListed(job) {
   const command = clipLine(JSON.stringify(job.command), LISTED_COMMAND_CHARS)
-  return `Job ${job.id}${job.tty ? ' (terminal)' : ''} ${showState(job)}: ${command}`
+  const marks = `${job.tty ? ' (terminal)' : ''}${job.released ? ' (released)' : ''}`
+  return `Job ${job.id}${marks} ${showState(job)}: ${command}`
 }
 
 /**
@@ -86,7 +88,7 @@ module.exports = parameters.defineTool({
   description: 'List this conversation\'s jobs, or show the output of one, wait a while for it, kill it, or write to '
     + 'its terminal and see what is new.',
   parameters: {
-    action: z.enum(['list', 'output', 'wait', 'kill', 'write']),
+    action: z.enum(['list', 'output', 'wait', 'kill', 'write', 'release']),
     id: parameters.word().optional(),
     input: parameters.text().optional()
       .describe('Typed as is: end a line with <Enter>. Also <C-c> <C-d> <Esc> <Tab> <Up> and so on'),
@@ -97,6 +99,7 @@ module.exports = parameters.defineTool({
     if (input && action !== 'write') return 'Wrong arguments. input: Only for the action write. Nothing was typed.'
     if (action === 'list') return list(call)
     if (!id) return `Wrong arguments. id: Required for ${action}.`
+    if (action === 'release') return release(id, call)
     return call.watcher.holdNotice(call.permit, id, () => (
       action === 'write' ? writeToTerminal(id, input ?? '', call) : inspect(action, id, { ...call, followUp })
     ))

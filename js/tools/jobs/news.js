@@ -68,7 +68,7 @@ function wakeOf(key, ending, followUp) {
   const changes = showChanges(job?.changes, job?.exitCode)
   return {
     key: newsKeyOf(key),
-    text: [showEnding(key, ending), ...changes, data ? 'Its output:' : 'No output.'].join(' '),
+    text: [showEnding(key, ending), ...changes, ...data ? [] : ['No output.']].join(' '),
     data,
     instruction: `Your follow_up was: ${JSON.stringify(followUp)}`,
   }

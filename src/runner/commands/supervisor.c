@@ -163,6 +163,8 @@ static void watch(struct run *run) {
       kill_tree(run);
     } else if (run->state->empty) {
       tree_drain(run->tree);
+    } else if (now >= run->timeout_at && run->job && job_writer_is_released(run->job)) {
+      run->timeout_at = NEVER;
     } else if (now >= run->timeout_at) {
       run->timed_out = run->job || !run->state->shell_ended;
       kill_tree(run);

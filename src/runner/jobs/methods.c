@@ -130,13 +130,35 @@ bool method_job_kill(struct request *request) {
   return with_job(request, kill_job);
 }
 
+static bool release_job(struct request *request, const char *folder) {
+  cJSON *record = job_record_read(folder, &request->error);
+  if (!record) return false;
+  if (!job_is_running(record))
+    error_set_reason(&request->error, FAIL_INVALID, "job.ended", "release the job: it has ended");
+  else if (!job_record_set_released(folder))
+    error_set(&request->error, FAIL_IO, "release the job: cannot write in %s", folder);
+  else
+    job_await_changes(request, record); /* which ends their recording */
+  cJSON_Delete(record);
+  return !request->error.code && request_check(request);
+}
+
+bool method_job_release(struct request *request) {
+  return with_job(request, release_job);
+}
+
+static bool ends_with_conversation(const cJSON *record) {
+  return job_is_running(record) && !json_bool(record, "released", false);
+}
+
 bool method_job_kill_all(struct request *request) {
   cJSON *records = list_requested(request), *record;
   cJSON_ArrayForEach (record, records)
-    if (job_is_running(record)) job_begin_kill(json_string(record, "folder", ""));
+    if (ends_with_conversation(record)) job_begin_kill(json_string(record, "folder", ""));
   bool killed = true;
   cJSON_ArrayForEach (record, records)
-    if (job_is_running(record)) killed &= kill_job(request, json_string(record, "folder", ""));
+    if (ends_with_conversation(record))
+      killed &= kill_job(request, json_string(record, "folder", ""));
   cJSON_Delete(records);
   bool all = json_bool(request->params, "all", false);
   return killed && job_store_expect_all_listed(request->session->job_store,

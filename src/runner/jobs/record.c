@@ -7,8 +7,9 @@
 #include "runner/disk/disk.h"
 #include "runner/process/os/lockfile.h"
 
-static const char *const info_keys[] = {"id",       "command",   "state",    "exitCode", "signal",
-                                        "timedOut", "startedAt", "confined", "tty",      "changes"};
+static const char *const info_keys[] = {"id",     "command",  "state",     "exitCode",
+                                        "signal", "timedOut", "startedAt", "confined",
+                                        "tty",    "changes",  "released"};
 
 char *job_record_path(const char *folder) {
   return string_format("%s/record", folder);
@@ -117,6 +118,24 @@ void job_record_add_changes(const char *folder, cJSON *target) {
   free(path);
 }
 
+static char *released_path(const char *folder) {
+  return string_format("%s/released", folder);
+}
+
+bool job_record_is_released(const char *folder) {
+  char *path = released_path(folder);
+  bool exists = disk_exists(path);
+  free(path);
+  return exists;
+}
+
+bool job_record_set_released(const char *folder) {
+  char *path = released_path(folder);
+  disk_create(path, "");
+  free(path);
+  return job_record_is_released(folder);
+}
+
 cJSON *job_record_read(const char *folder, struct error *error) {
   char *path = job_record_path(folder);
   cJSON *record = read_with_true_state(path);
@@ -124,6 +143,7 @@ cJSON *job_record_read(const char *folder, struct error *error) {
   uint64_t format = json_uint(record, "format", 0);
   if (format == JOB_FORMAT && is_complete(record)) {
     update_size(folder, record);
+    if (job_record_is_released(folder)) cJSON_AddTrueToObject(record, "released");
     if (!job_is_running(record)) job_record_add_changes(folder, record);
     return record;
   }

@@ -19,6 +19,10 @@ void job_record_set_size(const char *folder, struct terminal_size);
  * it. The record of a job that has ended includes it. */
 void job_record_set_changes(const char *folder, const cJSON *changes);
 void job_record_add_changes(const char *folder, cJSON *target);
+/* So has the mark of a released job, which outlasts its timeout and job.killAll. Only the
+ * supervisor may write to the record. The record includes it as `released`. */
+bool job_record_set_released(const char *folder);
+bool job_record_is_released(const char *folder);
 
 /* Sets each member of `source` in `target`. */
 void job_copy_members(cJSON *target, const cJSON *source);

@@ -23,6 +23,7 @@ struct job_writer {
   struct lockfile *record;
   struct lockfile *removed_record; /* watches that began before the removal still hang on it */
   unsigned restorations;
+  bool was_released; /* at the last check of the folder */
   uint64_t check_folder_at;
   struct log_writer log;
 };
@@ -116,6 +117,10 @@ uint64_t job_writer_saved_bytes(const struct job_writer *writer) {
   return writer->log.saved;
 }
 
+bool job_writer_is_released(const struct job_writer *writer) {
+  return writer->was_released || job_record_is_released(writer->folder);
+}
+
 unsigned job_writer_restorations(const struct job_writer *writer) {
   return writer->restorations;
 }
@@ -132,7 +137,9 @@ static bool remake_folder(const struct job_writer *writer) {
  * failure, so the next check tries again. */
 static void restore_if_removed(struct job_writer *writer) {
   char *path = job_record_path(writer->folder);
+  writer->was_released = job_writer_is_released(writer);
   if (!disk_exists(path) && remake_folder(writer)) {
+    if (writer->was_released) job_record_set_released(writer->folder);
     if (!writer->removed_record)
       writer->removed_record = writer->record;
     else if (writer->record)

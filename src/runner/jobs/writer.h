@@ -14,6 +14,7 @@ const cJSON *job_writer_info(const struct job_writer *);
 const char *job_writer_folder(const struct job_writer *);
 /* How much of the output the log accounts for. */
 uint64_t job_writer_saved_bytes(const struct job_writer *);
+bool job_writer_is_released(const struct job_writer *);
 /* How often the job's folder was found removed, and made again. */
 unsigned job_writer_restorations(const struct job_writer *);
 /* Also puts back a removed folder. Returns when to call it again even if there is no new output. */

@@ -65,6 +65,7 @@ async function kill(conversationId: string, id: string) {
             <StatusBadge :tone="job.state === 'running' ? 'success' : 'info'">
               {{ t(`activity.${job.state}`, { status: job.exitCode ?? job.signal ?? '' }) }}
             </StatusBadge>
+            <StatusBadge v-if="job.released" tone="warning">{{ t('activity.released') }}</StatusBadge>
             {{ formatTime(job.startedAt) }} · {{ job.conversationId }}
           </div>
         </div>
