@@ -108,7 +108,7 @@ test('of the jobs of one turn, twenty get a notice, and the model is told of the
 test('however many jobs a sandbox claims, only its latest 64 are watched', async () => {
   const machines = { summary: () => ({}), open: () => new Promise(() => {}) }
   const fork = host.app.plugin({ inject: ['database'], apply() {} })
-  const watcher = new JobWatcher(fork.ctx, machines, { trySpend() {} })
+  const watcher = new JobWatcher(fork.ctx, { machines, waker: { async obstacleIn() {} } }, { trySpend() {} })
   const session = (await newUser(1)).session()
   const add = (conversationId, id) => (
     watcher.add({ permit: { summary: { config: { name: 'box' } }, conversationId }, session }, String(id))
