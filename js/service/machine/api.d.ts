@@ -123,7 +123,40 @@ export interface FileOptions {
   signal?: AbortSignal
 }
 
-export interface WriteOptions extends FileOptions {
+/** Where a path led, and what was there before a change. */
+export interface Place {
+  /** The real path. */
+  path: string
+  viaLink: boolean
+  /** How many of the folders above it did not exist. */
+  missingFolders: number
+  stat?: FileStat
+  /** With `stat`: how many names the file has. */
+  links?: number
+}
+
+export interface Effects {
+  target: Place
+  /** Of a move. */
+  source?: Place
+  crossesMounts?: boolean
+  /** From `plan`, for the removal of a folder. At most 50,000 entries are counted, and `version` covers those. */
+  contents?: { files: number, folders: number, size: number, isPartial: boolean, version: string }
+  /** From `onEffects`: up to 16 KiB of the file that a write replaced. */
+  oldHead?: Buffer
+}
+
+export interface Reported {
+  /** Called once the change is made. */
+  onEffects?(effects: Effects): void
+}
+
+export type PlannedChange =
+  | { method: 'write', path: string }
+  | { method: 'move', from: string, to: string, overwrite?: boolean }
+  | { method: 'remove', path: string, recursive?: boolean }
+
+export interface WriteOptions extends FileOptions, Reported {
   /** Fail, with the reason `file.exists`, rather than replace a file. */
   exclusive?: boolean
   /** Fail, with the reason `file.changed`, unless the file still has this `version`. */
@@ -131,8 +164,8 @@ export interface WriteOptions extends FileOptions {
 }
 
 type Content = string | Uint8Array | AsyncIterable<Uint8Array>
-type MoveOptions = FileOptions & { overwrite?: boolean }
-type RemoveOptions = FileOptions & { recursive?: boolean }
+type MoveOptions = FileOptions & Reported & { overwrite?: boolean }
+type RemoveOptions = FileOptions & Reported & { recursive?: boolean }
 /** With this option, a call gives its changes, unless the machine's `undo` is off. */
 interface Recorded { record: Recording | undefined }
 
@@ -207,6 +240,8 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   move(from: string, to: string, options?: MoveOptions): Promise<void>
   remove(path: string, options: RemoveOptions & Recorded): Promise<Changes | undefined>
   remove(path: string, options?: RemoveOptions): Promise<void>
+  /** Changes nothing, and fails where that change is sure to. It needs the approval that reading needs. */
+  plan(change: PlannedChange, options?: FileOptions): Promise<Effects>
   /** True, once, after the conversation's sandbox vanished and an empty one took its place. */
   takeLossNotice(): boolean
   /** True, once, after the service resumed the sandbox from an earlier state than its last. */

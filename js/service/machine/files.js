@@ -7,7 +7,7 @@ const { Collector } = require('./collector')
 const { recording } = require('./recording')
 const { lineParser, parseReply, replies } = require('./replies')
 
-/** @import { FileOptions, Machine } from '../../..' */
+/** @import { FileOptions, Machine, Reported } from '../../..' */
 /** @import { RunnerClient } from '../types' */
 
 /** For a disk to answer, which on a NAS includes spinning up. */
@@ -17,6 +17,7 @@ const TREE_TIMEOUT_MS = 1_800_000
 const MAX_READ_BYTES = 256 * 1024 * 1024
 const MAX_LISTING_BYTES = 64 * 1024 * 1024
 const MAX_LISTED_ENTRIES = 250_000
+const MAX_OLD_HEAD_BYTES = 16_384
 const MAX_MATCHES = 100_000
 
 const path = text(32_768).min(1)
@@ -24,6 +25,8 @@ const count = z.number().int().nonnegative()
 const flag = z.boolean().optional()
 const access = z.object({ approved: z.array(text(32_768)).max(64).optional(), guardOutside: flag, guardAutorun: flag })
 const change = access.extend({ record: recording.optional() })
+
+const planned = z.object({ method: z.enum(['write', 'move', 'remove']) })
 
 const requests = {
   path: access.extend({ path }),
@@ -52,7 +55,7 @@ function chunksOf(data) {
 /**
  * @param {RunnerClient} client
  * @param {() => string} [legacyEncoding] For a search.
- * @returns {Pick<Machine,
+ * @returns {Pick<Machine, 'plan' |
  *   'resolve' | 'read' | 'readStream' | 'write' | 'list' | 'listPage' | 'search' | 'stat' | 'move' | 'remove'>}
  */
 function fileMethods(client, legacyEncoding) {
@@ -70,12 +73,16 @@ function fileMethods(client, legacyEncoding) {
   /**
    * @param {string} method
    * @param {{ record?: object }} params
-   * @param {FileOptions | undefined} options
+   * @param {FileOptions & Reported | undefined} options
    * @param {Parameters<RunnerClient['call']>[2]} more
    * @returns {Promise<any>} Its changes, or nothing without `record`, as the method's overloads say.
    */
   async function callToChange(method, params, options, more) {
-    const reply = await call(method, params, options, more)
+    const onEffects = options?.onEffects
+    const oldHead = new Collector()
+    if (onEffects) more = { maxBytes: MAX_OLD_HEAD_BYTES, onOutput: (chunk) => oldHead.add(chunk), ...more }
+    const reply = await call(method, onEffects ? { report: true, ...params } : params, options, more)
+    onEffects?.({ oldHead: oldHead.take(), ...parseReply(replies.effects, reply) })
     return params.record && parseReply(replies.recorded, reply).changes
   }
 
@@ -135,6 +142,12 @@ function fileMethods(client, legacyEncoding) {
       const query = { ...params, legacyEncoding: legacyEncoding?.() }
       const reply = await call('search', query, options, { ...limits, onOutput: lines.add })
       return { matches: lines.items, ...parseReply(replies.search, reply) }
+    },
+
+    async plan(change, options) {
+      const { method } = validate(planned, change)
+      const params = validate(requests[method], { ...options, ...change, guardAutorun: false })
+      return parseReply(replies.effects, await call(`${method}.plan`, params, options))
     },
 
     async move(from, to, options) {

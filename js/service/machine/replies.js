@@ -57,6 +57,10 @@ const stat = z.object({
   version: z.string().max(256).optional(),
 })
 
+const place = z.object({
+  path, viaLink: flag, missingFolders: count, stat: stat.optional(), links: count.optional(),
+})
+
 const job = z.object({
   id: word,
   command: z.string().max(16_384),
@@ -89,6 +93,14 @@ const replies = {
   approval: z.object({ paths: z.array(path).min(1).max(16), zone: z.enum(['outside', 'protected', 'autorun']) }),
   resolve: z.object({ path, zone: z.enum(['inside', 'outside', 'protected']), autorun: z.literal(true).optional() }),
   stat: z.object({ stat: stat.extend({ realPath: path.optional() }).optional() }),
+  effects: z.object({
+    target: place,
+    source: place.optional(),
+    crossesMounts: z.boolean().optional(),
+    contents: z.object({
+      files: count, folders: count, size: z.number().nonnegative(), isPartial: flag, version: word,
+    }).optional(),
+  }),
   entry: stat.extend({ name: z.string().max(1024) }),
   list: z.object({ total: count, folders: count.optional(), files: count.optional() }),
   programs: z.object({ found: z.array(word).max(64) }),

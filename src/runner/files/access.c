@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "runner/autorun/autorun.h"
 #include "runner/disk/floor.h"
+#include "runner/files/describe.h"
 #include "workspace/contents.h"
 #include "workspace/escape.h"
 #include "workspace/os/syntax.h"
@@ -122,6 +123,18 @@ bool access_allow(const struct access *accesses, size_t count) {
   return problem_say(&gravest->subject, FAIL_NEEDS_APPROVAL, "", objection(gravest));
 }
 
+bool access_allow_plan(struct access *accesses, size_t count) {
+  for (struct access *access = accesses; access < accesses + count; access++) {
+    const char *path = access->place.path;
+    if (syntax_is_share(path) && !path_below(path, access->boundary.root))
+      return problem_say(&access->subject, FAIL_UNSUPPORTED, "",
+                         "is on a share, which is not opened before a person has agreed");
+    access->purpose = PURPOSE_READ;
+    access->zone = place_zone(&access->place, boundary_zone(&access->boundary, path));
+  }
+  return access_allow(accesses, count);
+}
+
 void access_fini(struct access *access) {
   place_fini(&access->place);
   boundary_fini(&access->boundary);
@@ -134,6 +147,14 @@ bool access_run(struct request *request, const char *verb, enum purpose purpose,
               act(&access);
   access_fini(&access);
   return done;
+}
+
+bool access_wants_report(const struct access *access) {
+  return json_bool(access->request->params, "report", false);
+}
+
+void access_describe(const struct access *access, const char *key) {
+  cJSON_AddItemToObject(access->request->reply, key, describe_place(&access->place));
 }
 
 struct recording *access_record(const struct access *access) {
@@ -191,6 +212,10 @@ bool access_open_folder(const struct access *access, handle *opened) {
   if (!access->place.problem && access->place.entry.type != ENTRY_FOLDER)
     return problem_say(&access->subject, FAIL_INVALID, "", "is not a folder");
   return access_succeeded(access, place_open_folder(&access->place, opened));
+}
+
+bool access_expect_writable_folder(const struct access *access) {
+  return access_succeeded(access, folder_check_writable(access->place.folder, "."));
 }
 
 bool access_expect_file_name(const struct access *access) {

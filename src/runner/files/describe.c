@@ -1,8 +1,10 @@
 #include "runner/files/describe.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "core/memory.h"
+#include "workspace/escape.h"
 
 const char *describe_type(enum entry_type type) {
   switch (type) {
@@ -29,4 +31,25 @@ char *describe_version(const struct entry *entry) {
                        entry->number, entry->size, entry->modified.seconds,
                        entry->modified.nanoseconds, entry->changed.seconds,
                        entry->changed.nanoseconds);
+}
+
+cJSON *describe_stat(const struct entry *entry) {
+  cJSON *stat = describe_entry(entry);
+  char *version = describe_version(entry);
+  cJSON_AddStringToObject(stat, "version", version);
+  free(version);
+  return stat;
+}
+
+cJSON *describe_place(const struct place *place) {
+  cJSON *described = cJSON_CreateObject();
+  escape_add(described, "path", place->path);
+  cJSON_AddBoolToObject(described, "viaLink", place->via_link);
+  size_t missing = 0;
+  for (const char *at = place->name; *at; at++) missing += *at == '/';
+  cJSON_AddNumberToObject(described, "missingFolders", (double)missing);
+  if (place->problem) return described;
+  cJSON_AddItemToObject(described, "stat", describe_stat(&place->entry));
+  cJSON_AddNumberToObject(described, "links", place->entry.links);
+  return described;
 }

@@ -4,4 +4,5 @@
 #include "runner/request.h"
 
 method method_check, method_resolve, method_stat, method_list, method_read, method_write,
-    method_move, method_remove, method_search;
+    method_move, method_remove, method_search, method_write_plan, method_move_plan,
+    method_remove_plan;

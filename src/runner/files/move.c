@@ -58,8 +58,16 @@ static bool report_original(const struct access *from, int problem) {
   return false;
 }
 
+static void describe_move(const struct access *from, const struct access *to) {
+  access_describe(from, "source");
+  access_describe(to, "target");
+  cJSON_AddBoolToObject(from->request->reply, "crossesMounts",
+                        !folders_share_mount(from->place.folder, to->place.folder));
+}
+
 static bool move(const struct access *from, struct access *to, struct recording *recording) {
   struct place *target = &to->place;
+  if (access_wants_report(from)) describe_move(from, to);
   size_t made;
   recorded_touch(recording, located_at(target));
   int problem = access_make_parents(to, &made);
@@ -94,4 +102,17 @@ bool method_move(struct request *request) {
   access_fini(to);
   access_fini(from);
   return moved;
+}
+
+bool method_move_plan(struct request *request) {
+  struct access ends[2] = {0};
+  struct access *from = &ends[0], *to = &ends[1];
+  bool may = access_find(from, request, "move", "from", PURPOSE_RELOCATE) &&
+             access_find(to, request, "move to", "to", PURPOSE_RELOCATE) &&
+             access_allow_plan(ends, COUNT_OF(ends)) && may_move(from, to) &&
+             access_expect_writable_folder(from) && access_expect_writable_folder(to);
+  if (may) describe_move(from, to);
+  access_fini(to);
+  access_fini(from);
+  return may;
 }

@@ -24,12 +24,9 @@ bool method_resolve(struct request *request) {
 }
 
 static void reply_with(struct request *request, const struct place *place) {
-  cJSON *stat = describe_entry(&place->entry);
-  char *version = describe_version(&place->entry);
+  cJSON *stat = describe_stat(&place->entry);
   if (place->via_link && place->entry.type != ENTRY_LINK) escape_add(stat, "realPath", place->path);
-  cJSON_AddStringToObject(stat, "version", version);
   cJSON_AddItemToObject(request->reply, "stat", stat);
-  free(version);
 }
 
 static bool stat_place(struct access *access) {

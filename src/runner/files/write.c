@@ -13,7 +13,7 @@
 #include "runner/files/temporary.h"
 #include "runner/os/thread.h"
 
-enum { TURN_COUNT = 61, TURN_RETRY_MS = 1 };
+enum { TURN_COUNT = 61, TURN_RETRY_MS = 1, OLD_HEAD_BYTES = 16384 };
 
 struct draft {
   const struct access *access; /* the draft lies in the folder of its place */
@@ -116,6 +116,18 @@ static bool has_same_rights(const struct place *a, const struct place *b) {
          a->entry.owner == b->entry.owner && a->entry.group == b->entry.group;
 }
 
+/* The caller tells the encoding and the line ends from it. A file may be write-only. */
+static bool send_old_head(const struct access *access) {
+  const struct place *old = &access->place;
+  handle file = NO_HANDLE;
+  char head[OLD_HEAD_BYTES];
+  size_t length = 0;
+  bool is_read = !old->problem && !file_open(old->folder, old->name, &file) &&
+                 !file_read(file, 0, head, sizeof head, &length);
+  handle_close(&file);
+  return !is_read || request_write(access->request, head, length);
+}
+
 /* The input may have taken minutes, so `latest` is the path as it resolves now. */
 static bool install(struct draft *draft, struct access *latest) {
   const struct place *first = &draft->access->place;
@@ -124,6 +136,7 @@ static bool install(struct draft *draft, struct access *latest) {
   if (!may_write(latest) || !(has_same_rights(first, place) || copy_metadata(draft, latest)))
     return false;
 
+  if (access_wants_report(latest)) access_describe(latest, "target");
   handle_close(&draft->file); /* some disks set a file's time only then */
   size_t made;
   int problem = access_make_parents(latest, &made);
@@ -162,7 +175,7 @@ static bool is_on_sandbox_disk(const struct access *access) {
 }
 
 static bool write_place(struct access *access) {
-  if (!may_write(access)) return false;
+  if (!may_write(access) || (access_wants_report(access) && !send_old_head(access))) return false;
   const struct place *place = &access->place;
   struct temporary temporary = temporary_begin(access->request->session, place);
   struct draft draft = {.access = access,
@@ -182,4 +195,14 @@ static bool write_place(struct access *access) {
 
 bool method_write(struct request *request) {
   return access_run(request, "write", PURPOSE_WRITE, write_place);
+}
+
+bool method_write_plan(struct request *request) {
+  struct access access;
+  bool may = access_find(&access, request, "write", "path", PURPOSE_WRITE) &&
+             access_allow_plan(&access, 1) && may_write(&access) &&
+             (!access.place.problem || access_expect_writable_folder(&access));
+  if (may) access_describe(&access, "target");
+  access_fini(&access);
+  return may;
 }
