@@ -116,7 +116,8 @@ function describe(session, question, reader, more = []) {
     const rest = isPartial ? [t(paths.length ? 'more-files' : 'unknown-files')] : []
     return `${user} (${name}): ${[...paths, ...rest].join(', ')}`
   })
-  const showsPaths = paths.length && question.preview?.kind !== 'move'
+  const { preview } = question
+  const listed = paths.filter((path) => preview?.kind !== 'move' || ![preview.from, preview.to].includes(path))
   const heading = headingOf(session, question)
   // The heading is the title of the command or the paths.
   const blocks = [
@@ -124,7 +125,7 @@ function describe(session, question, reader, more = []) {
     ...typing?.screen.trim() ? [block('screen', typing.screen.split('\n'), BRIEF.terminal)] : [],
     ...typing?.unfinished ? [block('unfinished', [typing.unfinished], BRIEF.command)] : [],
     ...command === undefined ? [] : [block(typing ? 'keys' : '', command.split('\n'), BRIEF.command)],
-    ...showsPaths ? [block(command === undefined ? '' : 'paths', paths, BRIEF.path * paths.length)] : [],
+    ...listed.length ? [block(command === undefined ? '' : 'paths', listed, BRIEF.path * listed.length)] : [],
     ...cwd ? [block('cwd', [cwd], BRIEF.path, true)] : [],
     ...stdin ? [block('stdin', stdin.split('\n'), BRIEF.stdin)] : [],
     describePreview(session, question, reader),

@@ -1,13 +1,15 @@
 // Turns what a tool wants to do into the actions that the scenes speak of.
 /** @import { EnvironmentError, ExecResult, JobInfo, Machine } from '../..' */
 /** @import { MachineSummary } from '../service/types' */
-/** @import { Admission, Attempt, Command, FileWork, Need, Origin, Parts, Permit, Reversal, Typing } from './types' */
+/** @import { Admission, Attempt, Command, FileWork, Forecaster, Need, Origin, Parts, Permit } from './types' */
+/** @import { Reversal, Typing } from './types' */
 const { isEnvironmentError } = require('../errors')
 const { clipLine } = require('../text/bounds')
 const { showKeys } = require('../text/keys')
 const { ToolAction } = require('./action')
 const { resolveEntry } = require('./paths')
 const { MANAGER_AUTHORITY, uidOf } = require('./people')
+const { PreviewedAction } = require('./previews')
 const { refusal } = require('./refusals')
 
 /** @typedef {(machine: Machine, ...rest: Parameters<Machine['resolve']>) => ReturnType<Machine['resolve']>} Resolver */
@@ -41,16 +43,20 @@ function fileNeed(zone, changes) {
  * @param {ToolAction} action
  * @param {{ changes: boolean, approved: string[], places?: Reversal['places'], rearranges?: boolean }} access
  * @param {FileWork<T>} work
+ * @param {PreviewedAction} [previewed]
  */
-async function attempt(action, { changes, approved, places, rearranges }, work) {
+async function attempt(action, { changes, approved, places, rearranges }, work, previewed) {
+  const asker = previewed ?? action
   const machine = await action.open()
   for (let retries = 0, acceptsLoss = false; ;) {
     const guards = { ...action.guards, ...!changes && { guardAutorun: false } }
     try {
-      return await work(machine, { approved, ...guards, acceptsLoss, signal: action.signal })
+      return await work(machine, { approved, ...guards, ...previewed?.pinned, acceptsLoss, signal: action.signal })
     } catch (error) {
+      previewed?.refuseIfUnpinned(error)
       if (places && !acceptsLoss && isEnvironmentError(error) && error.reason === 'undo.not-covered') {
-        await action.decide({ action: 'writeIrreversible' }).ask({ paths: await places(machine, action) })
+        action.decide({ action: 'writeIrreversible' })
+        await asker.ask({ paths: await places(machine, action) })
         acceptsLoss = true
         continue
       }
@@ -61,7 +67,7 @@ async function attempt(action, { changes, approved, places, rearranges }, work) 
       const rearranged = rearranges ? await places?.(machine, action) : undefined
       // What is moved there is what would run.
       const shown = zone === 'autorun' ? [...new Set([...rearranged ?? [], ...paths])] : paths
-      await action.ask({ paths: shown }, rearranged)
+      await asker.ask({ paths: shown }, rearranged)
       approved = [...approved, ...paths]
     }
   }
@@ -82,23 +88,27 @@ function gravestZone(resolved) {
 /**
  * Where every change asks, the paths are resolved first, so that one question covers the boundary too.
  * @param {ToolAction} action
+ * @param {PreviewedAction} previewed
  * @param {string[]} paths
  * @param {boolean} rearranges
  * @returns {Promise<string[]>} The real paths beyond the boundary that were approved.
  */
-async function askForChange(action, paths, rearranges) {
+async function askForChange(action, previewed, paths, rearranges) {
   if (!action.asks) {
     await action.ask()
     return []
   }
   const machine = await action.open()
-  const resolved = await Promise.all(paths.map((path) => resolverFor(rearranges)(machine, path, action.guards)))
+  const resolveAll = () => Promise.all(paths.map((path) => resolverFor(rearranges)(machine, path, action.guards)))
+  const resolved = await resolveAll()
   const beyond = resolved.filter(({ path, zone, autorun }) => zone !== 'inside' || autorun || path === machine.root)
   if (beyond.length) action.decide(fileNeed(gravestZone(beyond), true))
   const real = resolved.map(({ path }) => path)
-  const verdict = await action.ask({ paths: real }, rearranges ? real : undefined)
+  const verdict = await previewed.ask({ paths: real }, rearranges ? real : undefined)
   // Nobody has seen what a grant covers, so there the runner still gives its own verdict.
-  return verdict === 'approved' ? beyond.map(({ path }) => path) : []
+  if (verdict !== 'approved') return []
+  if ((await resolveAll()).some(({ path }, index) => path !== real[index])) throw refusal('paths-changed')
+  return beyond.map(({ path }) => path)
 }
 
 /**
@@ -200,14 +210,16 @@ function createPermit(parts, admission, summary) {
    * @param {string[]} paths
    * @param {boolean} rearranges
    * @param {FileWork<T>} work
+   * @param {Forecaster} forecaster
    */
-  function change(paths, rearranges, work) {
+  function change(paths, rearranges, work, forecaster) {
     const resolve = resolverFor(rearranges)
     /** @type {Reversal['places']} */
     const places = (machine) => Promise.all(paths.map(async (path) => (await resolve(machine, path)).path))
     return run(WRITE, { detail: paths.join('\n') }, async (action) => {
-      const approved = await askForChange(action, paths, rearranges)
-      return attempt(action, { changes: true, approved, places, rearranges }, work)
+      const previewed = new PreviewedAction(action, forecaster)
+      const approved = await askForChange(action, previewed, paths, rearranges)
+      return attempt(action, { changes: true, approved, places, rearranges }, work, previewed)
     })
   }
 
@@ -227,8 +239,8 @@ function createPermit(parts, admission, summary) {
       await action.ask()
       return attempt(action, { changes: false, approved: [] }, work)
     }),
-    change: (path, work) => change([path], false, work),
-    rearrange: (paths, work) => change(paths, true, work),
+    change: (path, work, forecaster) => change([path], false, work, forecaster),
+    rearrange: (paths, work, forecaster) => change(paths, true, work, forecaster),
     reverse: ({ detail, changeSet, owner, places }, work) => run(WRITE, { detail }, async (action) => {
       action.changeSet = changeSet
       refuseUnlessOwn(owner)
@@ -248,7 +260,7 @@ function createPermit(parts, admission, summary) {
         const readOnly = mayBeReadOnly && await planReadOnly(action, current)
         const confine = readOnly || await planConfinement(action, current, wanted)
         const changedBy = action.asks ? await wanted.changedBy?.() : undefined
-        await action.ask({ command, cwd, stdin, reason, changedBy })
+        await new PreviewedAction(action, wanted.forecaster).ask({ command, cwd, stdin, reason, changedBy })
         // Now, so that a command that outlives the bot is in the log too.
         action.record()
         const options = { signal: action.signal, action: action.name }

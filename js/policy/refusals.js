@@ -30,6 +30,8 @@ const REFUSALS = {
     + 'approval no longer holds. Nothing was done.',
   'terminal-changed': 'Refused (approval): the terminal\'s line changed while the question waited, so nothing was '
     + 'typed. Look at its output before you write again.',
+  'preview-changed': 'Refused (approval): the file, folder or script changed after the approver was shown it, so the '
+    + 'approval no longer holds. Nothing was done. Look at it again; a new call asks anew.',
   'paths-changed': 'Refused (approval): the paths no longer lead where they did when they were approved. '
     + 'Nothing was changed.',
 }

@@ -1,6 +1,6 @@
 import type {
   Action, Approval, AuditEntry, Config, Environment, ExecRequest, ExecResult, Explanation, FileOptions, JobInfo,
-  Machine, Scene, Speaker,
+  Machine, Scene, Speaker, WriteOptions,
 } from '../..'
 import type { Attributed, Machines, MachineSummary } from '../service/types'
 import type { Audit, Change } from '../store/audit'
@@ -105,7 +105,23 @@ export interface Cancellable { signal: AbortSignal }
  * Pass `options` to every file call. The work is run again from its start once a person has
  * approved, so it must let NEEDS_APPROVAL through and change nothing before its last file call.
  */
-export type FileWork<T> = (machine: Machine, options: FileOptions & Cancellable & Consent) => Promise<T>
+export type FileWork<T> = (machine: Machine, options: FileOptions & Cancellable & Consent & Pinned) => Promise<T>
+
+/** What a write must be given, to fail unless the file is still the one that an approver was shown. */
+type Pinned = Pick<WriteOptions, 'ifVersion' | 'exclusive'>
+
+/** What a call would do, as things are. Two that are equal mean that nothing has changed between them. */
+export interface Forecast extends Pick<Approval, 'preview' | 'privatePreview'> {
+  /** Whatever else must not change, such as a file's version. It is never shown. */
+  state?: unknown
+  pinned?: Pinned
+}
+
+/**
+ * Called only for a question, and again after its approval. `options` reach what the requester may read unasked.
+ * It throws where the requester may know that the call would fail, and then nobody is asked.
+ */
+export type Forecaster = (open: () => Promise<Machine>, options: FileOptions & Cancellable) => Promise<Forecast>
 
 /** A person has agreed to a change that cannot be undone, after the work failed with the reason `undo.not-covered`. */
 interface Consent { acceptsLoss: boolean }
@@ -133,6 +149,7 @@ export interface Command extends WithWriters {
   readOnly?: boolean
   /** The model's words for the approver. */
   reason?: string
+  forecaster?: Forecaster
 }
 
 /** What was allowed. Add limits such as `timeoutMs` to it, and change nothing. */
@@ -164,9 +181,9 @@ export interface Permit {
   /** Reads, lists, searches or sends `path`. */
   read<T>(path: string, work: FileWork<T>): Promise<T>
   /** Writes or edits the file that `path` leads to. */
-  change<T>(path: string, work: FileWork<T>): Promise<T>
+  change<T>(path: string, work: FileWork<T>, forecaster: Forecaster): Promise<T>
   /** Moves or removes `paths`. A link among them stands for itself. */
-  rearrange<T>(paths: string[], work: FileWork<T>): Promise<T>
+  rearrange<T>(paths: string[], work: FileWork<T>, forecaster: Forecaster): Promise<T>
   /** As a write, and only for the set's owner or those with the authority for another person's turn. */
   reverse<T>(reversal: Reversal, work: FileWork<T>): Promise<T>
   exec<T extends ExecResult | JobInfo>(

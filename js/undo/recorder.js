@@ -51,8 +51,8 @@ class Recorder {
     const recorded = (work) => (machine, options) => work(this.#wrap(machine, !options.acceptsLoss), options)
     return /** @satisfies {Permit} */ ({
       ...permit,
-      change: (path, work) => permit.change(path, recorded(work)),
-      rearrange: (paths, work) => permit.rearrange(paths, recorded(work)),
+      change: (path, work, forecaster) => permit.change(path, recorded(work), forecaster),
+      rearrange: (paths, work, forecaster) => permit.rearrange(paths, recorded(work), forecaster),
       exec: (command, work) => permit.exec({ ...command, changedBy }, (machine, request, options) => (
         work(request.readOnly ? machine : this.#wrap(machine, false), request, options)
       )),

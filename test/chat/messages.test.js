@@ -1,5 +1,6 @@
 // Questions, notices and commands, through the real adapters. Koishi's prefix is "!" here.
 const assert = require('node:assert/strict')
+const fs = require('node:fs')
 const { test } = require('node:test')
 const { ADMIN, MEMBER, useKoishi } = require('../support/chat/koishi')
 
@@ -26,6 +27,7 @@ for (const platform of [napCat, telegram, discord]) {
     const long = (count) => '(<_>) [*&|] '.repeat(count)
     const command = `echo '${long(400)}'; echo end`
     const args = { command, stdin: long(50), reason: long(15), cwd: long(9) }
+    fs.mkdirSync(`${bot.workspace}/${args.cwd}`, { recursive: true })
     const { admin, result, question, code } = await ask(platform, args)
     assert.equal(admin.received.length, 1)
     assert.ok(question.text.includes(`See all of it with: ${prefix}machine.pending ${code}\n`))

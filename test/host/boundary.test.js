@@ -45,10 +45,7 @@ test('a link that is swapped while the question waits does not take the approval
   fs.rmSync(inside('f'))
   fs.symlinkSync('../out/precious', inside('f'))
   await environment.answer(code, 'once', 'test')
-  const again = await world.host.question()
-  assert.deepEqual(again.paths, [outside('precious')])
-  await environment.answer(again.code, 'deny', 'test')
-  assert.match(await result, /^Denied/)
+  assert.match(await result, /^Refused \(approval\): .* changed after the approver was shown it/)
   assert.deepEqual(fs.readdirSync(world.out), [])
 })
 

@@ -8,6 +8,7 @@ const { startDockerd } = require('../support/dockerd')
 const { usePolicyHost } = require('../support/policy-host')
 const { temporaryFolder } = require('../support/service')
 
+const REPLACED = 'Wrote 0 bytes to f. It replaced a file of 0 bytes.'
 const world = usePolicyHost()
 const starting = startDockerd()
 let chatluna
@@ -131,14 +132,14 @@ test('at a member\'s quota, one sandbox that chatluna.clear left behind gives wa
 
   const current = await chatluna.clear(member)
   const results = await Promise.all([1, 2, 3].map(() => write(agentOf(member.session(), current))))
-  assert.deepEqual(results, Array(3).fill('Wrote 0 bytes to f.'))
+  assert.deepEqual(results.sort(), ['Wrote 0 bytes to f.', REPLACED, REPLACED])
   assert.deepEqual(new Set(await sandboxIds()), new Set([...ids.filter((id) => id !== oldest), current]))
   assert.equal((await environment.audit()).filter(({ detail }) => detail.includes(oldest)).length, 1)
 
   await world.host.reload()
   await chatluna.switchTo(member, oldest)
   assert.match(await write(agentOf(member.session(), oldest)), /^Note: this conversation's sandbox was lost/)
-  assert.equal(await write(agentOf(member.session(), oldest)), 'Wrote 0 bytes to f.')
+  assert.equal(await write(agentOf(member.session(), oldest)), REPLACED)
 })
 
 test('a character\'s user 555 and group 555 share nothing, and the first keeps what is stored under 555', async () => {

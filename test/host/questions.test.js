@@ -1,5 +1,6 @@
 // What an approver reads.
 const assert = require('node:assert/strict')
+const fs = require('node:fs')
 const { test } = require('node:test')
 const { usePolicyHost } = require('../support/policy-host')
 
@@ -12,6 +13,7 @@ async function questionFor(chat, args) {
 }
 
 test('a question shows who asks, where, why, all that will run, and how to answer', async () => {
+  fs.mkdirSync(`${world.workspace}/sub`)
   const args = { command: 'sort\nuniq', cwd: 'sub', stdin: 'b\na', reason: 'to tidy up' }
   const { code, text } = await questionFor(world.member.in('g', 'Mei'), args)
   assert.equal(text, [

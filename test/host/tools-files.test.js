@@ -41,7 +41,7 @@ scenario('the model writes, edits, reads, searches, moves and removes a file', a
     ['machine_search', { path: 'notes' }],
     ['machine_read', { path: 'notes' }],
   ), [
-    'Wrote 8 bytes to notes/a.txt.',
+    'Wrote 8 bytes to notes/a.txt. Made the folder notes.',
     'Edited notes/a.txt: 1 replacement, at line 2.',
     'notes/a.txt: lines 1-2 of 2\n1\tone\n2\t二',
     '1 match:\nnotes/a.txt:2: 二',

@@ -6,6 +6,7 @@ interface Messages { [key: string]: string | Messages }
 type Parameters = Record<string, string | number>
 
 const ROOT = 'chatluna-environment'
+const HIDDEN = /(?![ \t])[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Z}\p{Default_Ignorable_Code_Point}]/gu
 const FILES = import.meta.glob<Messages>('../../locales/*/*.json', { eager: true, import: 'default' })
 
 function flatten(messages: Messages, prefix = ''): [string, string][] {
@@ -26,11 +27,25 @@ export function lookUp(key: string) {
   return dictionary.value.get(`${ROOT}.${key}`)
 }
 
+function fill(template: string, parameters: Parameters) {
+  return template.replace(/\{(\w+)\}/g, (placeholder, name) => String(parameters[name] ?? placeholder))
+}
+
+/** A message that the page shares with the chat. */
+export function message(key: string, parameters: Parameters = {}) {
+  return fill(lookUp(key) ?? key, parameters)
+}
+
 /** One of the page's own messages. With a `count` of 1, the form `<key>-one` is preferred. */
 export function t(key: string, parameters: Parameters = {}) {
   const singular = parameters.count === 1 ? lookUp(`page.${key}-one`) : undefined
-  const template = singular ?? lookUp(`page.${key}`) ?? key
-  return template.replace(/\{(\w+)\}/g, (placeholder, name) => String(parameters[name] ?? placeholder))
+  return fill(singular ?? lookUp(`page.${key}`) ?? key, parameters)
+}
+
+/** One line on which every character can be seen, as in a chat. */
+export function visible(line: string) {
+  return line.replace(HIDDEN, (character) =>
+    `⟨U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}⟩`)
 }
 
 export function formatList(items: string[]) {

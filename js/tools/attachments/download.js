@@ -57,15 +57,17 @@ async function find(attachment, call, signal) {
  * @param {Attachment} attachment
  * @param {Call} call
  * @param {AbortSignal} signal Must abort once the caller has finished, which frees the connection.
+ * @param {(size: number) => unknown} [onSize] Hears the size, if the server gives one.
  * @returns {AsyncGenerator<Uint8Array>}
  */
-async function* download(attachment, call, signal) {
+async function* download(attachment, call, signal, onSize) {
   const maxBytes = maxTransferBytes(call.config)
   const tooLarge = () => environmentError('LIMIT', `it is over the limit of ${call.config.maxTransferMb} MB`)
   try {
     if (Number(attachment.size) > maxBytes) throw tooLarge()
     const { chunks, size = 0 } = await find(attachment, call, signal)
     if (size > maxBytes) throw tooLarge()
+    if (size) onSize?.(size)
     yield* limited(chunks, maxBytes, tooLarge)
   } catch (error) {
     const { code, message } = isEnvironmentError(error) ? error : environmentError('IO', BROKE_OFF)

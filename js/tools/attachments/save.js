@@ -3,9 +3,11 @@ const { withDeadline } = require('../../signals')
 const { showSize } = require('../../text/amounts')
 const { lookAlikesOf } = require('../../text/look-alike')
 const { childPath, cleanName, numberedName, showPath } = require('../../text/names')
+const { withEffects, writeEffects } = require('../files/effects')
 const parameters = require('../parameters')
+const { forecastSave } = require('../previews/files')
 const { showAttachment, showPoster } = require('./describe')
-const { download } = require('./download')
+const { PeekedAttachment } = require('./peek')
 
 /** @import { Session } from 'koishi' */
 /** @import { FileOptions, Machine } from '../../..' */
@@ -58,17 +60,26 @@ module.exports = parameters.defineTool({
     const { attachments, inTurn, permit, session } = call
     const attachment = choose(attachments.list(session), name, session)
     const asked = path === undefined || path.endsWith('/') ? (path ?? '') + attachment.name : path
-    // One at a time, since an adapter may give a file whole, in memory.
-    return permit.change(asked, (machine, options) => inTurn(async () => {
-      const target = await destination(machine, path ?? './', attachment.name, options)
+    const source = new PeekedAttachment(attachment, call)
+    /** @type {<T>(task: () => Promise<T>) => Promise<T>} One at a time, since an adapter may give a file whole. */
+    const alone = (task) => inTurn(task, ['save', permit.conversationId])
+    /** @type {(machine: Machine, options: FileOptions) => Promise<string>} */
+    const findTarget = (machine, options) => destination(machine, path ?? './', attachment.name, options)
+    return permit.change(asked, (machine, options) => alone(async () => {
+      const target = await findTarget(machine, options)
       const saved = await withDeadline(options.signal, DOWNLOAD_MS, async (signal) => {
-        await machine.write(target, download(attachment, call, signal), { ...options, signal, exclusive: true })
-        return machine.stat(target, options)
+        const { effects } = await withEffects(machine, (reported) => (
+          machine.write(target, source.download(signal), { ...options, ...reported, signal, exclusive: true })
+        ))
+        return { effects, stat: await machine.stat(target, options) }
       })
-      if (!saved) throw environmentError('TIMEOUT', `The download was given up after ${DOWNLOAD_MS / 1000} s.`)
-      const whose = attachment.poster?.id === session.userId ? '' : ` It is from ${showPoster(attachment, session)}.`
-      const which = name && name !== attachment.name ? ` It was posted as ${JSON.stringify(attachment.name)}.` : ''
-      return `Saved as ${showPath(target)} (${showSize(saved.size)}).${which}${whose}`
-    }, ['save', permit.conversationId]))
+      if (!saved?.stat) throw environmentError('TIMEOUT', `The download was given up after ${DOWNLOAD_MS / 1000} s.`)
+      return [
+        `Saved as ${showPath(target)} (${showSize(saved.stat.size)}).`,
+        ...name && name !== attachment.name ? [`It was posted as ${JSON.stringify(attachment.name)}.`] : [],
+        ...attachment.poster?.id === session.userId ? [] : [`It is from ${showPoster(attachment, session)}.`],
+        ...writeEffects(saved.effects),
+      ].join(' ')
+    }), forecastSave(asked, findTarget, (signal) => alone(() => source.peek(signal))))
   },
 })

@@ -6,48 +6,50 @@ const { binaryType } = require('../../text/file-type')
 const { showPath } = require('../../text/names')
 const { MAX_EDIT_BYTES, replaceText } = require('../../text/replace')
 const parameters = require('../parameters')
+const { forecastEdit, forecastWrite } = require('../previews/files')
 const { withChanges } = require('../undo/changes')
 const { encodingParameter, readWhole } = require('./common')
+const { replaceEffects, withEffects, writeEffects } = require('./effects')
+const { changeInTurn } = require('./turns')
 
-/** @import { FileOptions, Machine } from '../../..' */
-/** @import { FileWork } from '../../policy/types' */
+/** @import { FileOptions, Machine, WriteOptions } from '../../..' */
 /** @import { Edit } from '../../text/replace' */
-/** @import { Call } from '../types' */
 
 const MAX_CONTENT_CHARS = 16 * 1024 * 1024
 const EDIT_ATTEMPTS = 3
 
 /**
- * The calls of one model turn run in parallel. Those that name the same path keep their order, questions
- * included, and no two touch files at once, since different paths may lead to one file.
- * @template T
- * @param {Call} call
- * @param {string} path
- * @param {FileWork<T>} work
- */
-function changeInTurn({ permit, inTurn }, path, work) {
-  const workspace = [permit.summary.config.name, permit.conversationId]
-  const change = () => permit.change(path, (machine, options) => inTurn(() => work(machine, options), workspace))
-  return inTurn(change, [...workspace, path])
-}
-
-/**
- * Starts again if something else changes the file between the read and the write.
+ * Makes the edit in memory.
  * @param {Machine} machine
  * @param {string} path
  * @param {Edit} edit
  * @param {FileOptions} options
  */
+async function tryEdit(machine, path, edit, options) {
+  const { bytes, version } = await readWhole(machine, path, MAX_EDIT_BYTES, options)
+  const type = binaryType(bytes, edit.encoding)
+  if (type) throw environmentError('INVALID', `${showPath(path)} is not text (${type.name}), so it was not changed.`)
+  return { ...replaceText(bytes, { ...edit, legacyEncoding: machine.legacyEncoding }), version }
+}
+
+/**
+ * Starts again if something else changes the file between the read and the write, unless `ifVersion` is given.
+ * @param {Machine} machine
+ * @param {string} path
+ * @param {Edit} edit
+ * @param {WriteOptions} options
+ */
 async function editFile(machine, path, edit, options) {
   for (let attempt = 1; ; attempt++) {
-    const { bytes, version } = await readWhole(machine, path, MAX_EDIT_BYTES, options)
-    const type = binaryType(bytes, edit.encoding)
-    if (type) throw environmentError('INVALID', `${showPath(path)} is not text (${type.name}), so it was not changed.`)
-    const edited = replaceText(bytes, { ...edit, legacyEncoding: machine.legacyEncoding })
+    const edited = await tryEdit(machine, path, edit, options)
     try {
-      return { ...edited, changes: await machine.write(path, edited.bytes, { ...options, ifVersion: version }) }
+      const written = await withEffects(machine, (reported) => (
+        machine.write(path, edited.bytes, { ifVersion: edited.version, ...options, ...reported })
+      ))
+      return { ...edited, ...written }
     } catch (error) {
-      if (!isEnvironmentError(error) || error.reason !== 'file.changed' || attempt === EDIT_ATTEMPTS) throw error
+      const mayRetry = !options.ifVersion && attempt < EDIT_ATTEMPTS
+      if (!isEnvironmentError(error) || error.reason !== 'file.changed' || !mayRetry) throw error
     }
   }
 }
@@ -57,8 +59,11 @@ const write = parameters.defineTool({
   description: 'Create or replace a file, as UTF-8. Missing folders are made.',
   parameters: { path: parameters.path(), content: parameters.text(MAX_CONTENT_CHARS) },
   async run({ path, content }, call) {
-    const changes = await changeInTurn(call, path, (machine, options) => machine.write(path, content, options))
-    return withChanges(`Wrote ${showSize(Buffer.byteLength(content))} to ${showPath(path)}.`, changes)
+    const { changes, effects } = await changeInTurn(call, path, (machine, options) => (
+      withEffects(machine, (reported) => machine.write(path, content, { ...options, ...reported }))
+    ), forecastWrite(path, content))
+    const result = `Wrote ${showSize(Buffer.byteLength(content))} to ${showPath(path)}.`
+    return withChanges([result, ...replaceEffects(effects, content)].join(' '), changes)
   },
 })
 
@@ -74,10 +79,16 @@ const edit = parameters.defineTool({
     encoding: encodingParameter(),
   },
   async run({ path, old_text: oldText, new_text: newText, replace_all: replaceAll, encoding }, call) {
-    const { count, line, changes, encoding: used } = await changeInTurn(call, path, (machine, options) =>
-      editFile(machine, path, { oldText, newText, replaceAll, encoding }, options))
+    const wanted = { oldText, newText, replaceAll, encoding }
+    const { count, line, changes, effects, encoding: used } = await changeInTurn(
+      call,
+      path,
+      (machine, options) => editFile(machine, path, wanted, options),
+      forecastEdit(path, (machine, options) => tryEdit(machine, path, wanted, options)),
+    )
     const where = `${count > 1 ? 'from' : 'at'} line ${line}${used === 'UTF-8' ? '' : `, in ${used}`}`
-    return withChanges(`Edited ${showPath(path)}: ${counted(count, 'replacement')}, ${where}.`, changes)
+    const result = `Edited ${showPath(path)}: ${counted(count, 'replacement')}, ${where}.`
+    return withChanges([result, ...writeEffects(effects)].join(' '), changes)
   },
 })
 

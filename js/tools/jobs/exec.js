@@ -3,6 +3,7 @@ const { messageOf } = require('../../errors')
 const { withDeadline } = require('../../signals')
 const { uncapped } = require('../../text/output')
 const parameters = require('../parameters')
+const { forecastCommand } = require('../previews/command')
 const { showChanges } = require('../undo/changes')
 const { confinementHint, errorsOf } = require('./confinement')
 const { startTerminal } = require('./interactive')
@@ -141,6 +142,8 @@ module.exports = parameters.defineTool({
     if (conflict) return conflict
     if (tty && stdin) return 'Wrong arguments. stdin: Not with tty. Start it, then type with machine_job write.'
     const run = tty ? startTerminal : background ? runInBackground : runInForeground
-    return run({ command, cwd, stdin, unconfined, readOnly, reason }, Math.ceil(timeoutS * 1000), { ...call, followUp })
+    const forecaster = forecastCommand({ command, cwd, stdin }, call)
+    const wanted = { command, cwd, stdin, unconfined, readOnly, reason, forecaster }
+    return run(wanted, Math.ceil(timeoutS * 1000), { ...call, followUp })
   },
 })

@@ -1,5 +1,7 @@
 const assert = require('node:assert/strict')
+const fs = require('node:fs')
 const { test } = require('node:test')
+const { temporaryFolder } = require('../../support/service')
 const { startInstallation } = require('../support/browser')
 
 const MARKUP = '<img src=x onerror="throw 1"><b>bold</b>'
@@ -109,5 +111,16 @@ module.exports = () => {
     await page.press('更早', tab)
     await page.sees('6 * 7', entries)
     assert.equal(await entries.count(), 4)
+
+    const root = temporaryFolder()
+    fs.writeFileSync(`${root}/a.env`, 'KEY=old\n')
+    await environment.save({ kind: 'local', name: 'local', root, protectedPaths: ['*.env'] })
+    await page.goTo('审批')
+    const edited = alice.call('machine_edit', { path: 'a.env', old_text: 'old', new_text: `${MARKUP}\u202e` })
+    await page.sees('修改受保护的路径', question)
+    const rows = await question.locator('.removed, .added').allTextContents()
+    assert.deepEqual(rows, ['1-KEY=old', `1+KEY=${MARKUP}⟨U+202E⟩`])
+    await page.press('允许一次', question)
+    assert.match(await edited, /^Edited/)
   })
 }

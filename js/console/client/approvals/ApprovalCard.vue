@@ -2,36 +2,53 @@
 import { computed } from 'vue'
 import type { Approval } from '../../../..'
 import StatusBadge from '../common/StatusBadge.vue'
-import { formatTime, t } from '../text'
+import { formatTime, t, visible } from '../text'
 import AnswerButtons from './AnswerButtons.vue'
+import PreviewView from './PreviewView.vue'
 
 const props = defineProps<{ approval: Approval }>()
 
+const preview = computed(() => props.approval.privatePreview ?? props.approval.preview)
+
+const title = computed(() => {
+  const { action, changes } = props.approval
+  return t(action === 'protected' ? `approvals.protected-${changes ? 'change' : 'read'}` : `actions.${action}`)
+})
+
+function labelled(all: (string | undefined)[][]) {
+  return all.flatMap(([label, text]) => text ? [{ label, text: text.split('\n').map(visible).join('\n') }] : [])
+}
+
+/** What comes before the preview, and what comes after it. */
 const details = computed(() => {
   const { command, cwd, stdin, typing, paths = [], folders = [], grantable, changedBy = [] } = props.approval
   const writers = changedBy.map(({ user, name, time, paths, isPartial }) => {
     const rest = isPartial ? [t(paths.length ? 'approvals.more-files' : 'approvals.unknown-files')] : []
     return [`${user} (${name}), ${formatTime(time)}`, ...[...paths, ...rest].map((path) => `  ${path}`)].join('\n')
   })
-  const all = [
-    ['terminal', typing?.startedWith],
-    ['screen', typing?.screen.trimEnd()],
-    ['unfinished', typing?.unfinished],
-    [typing ? 'keys' : 'command', command],
-    ['cwd', cwd],
-    ['stdin', stdin],
-    ...paths.map((path) => ['path', path]),
-    ...grantable ? folders.map((folder) => ['folder', folder]) : [],
-    ['changed-by', writers.join('\n')],
+  const ends = preview.value?.kind === 'move' ? [preview.value.from, preview.value.to] : []
+  return [
+    labelled([
+      ['terminal', typing?.startedWith],
+      ['screen', typing?.screen.trimEnd()],
+      ['unfinished', typing?.unfinished],
+      [typing ? 'keys' : 'command', command],
+      ['cwd', cwd],
+      ['stdin', stdin],
+      ...paths.filter((path) => !ends.includes(path)).map((path) => ['path', visible(path)]),
+    ]),
+    labelled([
+      ...grantable ? folders.map((folder) => ['folder', visible(folder)]) : [],
+      ['changed-by', writers.join('\n')],
+    ]),
   ]
-  return all.flatMap(([label, text]) => text ? [{ label, text }] : [])
 })
 </script>
 
 <template>
   <article class="env-panel env-stack">
     <header class="env-row">
-      <strong>{{ t(`actions.${approval.action}`) }}</strong>
+      <strong>{{ title }}</strong>
       <StatusBadge tone="primary">{{ approval.machine }}</StatusBadge>
       <span class="env-muted code">{{ approval.code }}</span>
     </header>
@@ -51,10 +68,13 @@ const details = computed(() => {
         <dd>{{ approval.reason }}</dd>
       </template>
     </dl>
-    <div v-for="({ label, text }, index) in details" :key="index">
-      <div class="env-muted">{{ t(`approvals.${label}`, { id: approval.typing?.jobId ?? '' }) }}</div>
-      <pre class="env-code detail">{{ text }}</pre>
-    </div>
+    <template v-for="(group, place) in details" :key="place">
+      <div v-for="({ label, text }, index) in group" :key="index">
+        <div class="env-muted">{{ t(`approvals.${label}`, { id: approval.typing?.jobId ?? '' }) }}</div>
+        <pre class="env-code detail">{{ text }}</pre>
+      </div>
+      <PreviewView v-if="preview && place === 0" :preview="preview" />
+    </template>
     <p v-if="approval.grantable && !approval.folders" class="env-muted">{{ t('approvals.covers-commands') }}</p>
     <AnswerButtons :approval="approval" />
   </article>

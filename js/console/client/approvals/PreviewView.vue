@@ -1,0 +1,85 @@
+<script setup lang="ts">
+import { computed } from 'vue'
+import type { DiffLine, Excerpt, Preview } from '../../../..'
+import NoteBox from '../common/NoteBox.vue'
+import { message, visible } from '../text'
+
+interface Block { title: string, name?: string, text?: string, diff?: DiffLine[], isCut?: boolean }
+
+const props = defineProps<{ preview: Preview }>()
+
+const UNITS = ['B', 'KB', 'MB', 'GB', 'TB']
+const TONES = { '-': 'removed', '+': 'added', ' ': '' }
+
+const say = (key: string, parameters = {}) => message(`preview.${key}`, parameters).replace(/[:：]$|^⚠ /, '')
+
+function sizeOf(bytes: number | undefined) {
+  if (bytes === undefined) return say('unknown-size')
+  const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), UNITS.length - 1)
+  return `${(bytes / 1024 ** power).toFixed(power ? 1 : 0)} ${UNITS[power]}`
+}
+
+const contentOf = ({ text, isCut }: Excerpt) => ({ text: text?.replaceAll('\r\n', '\n'), isCut })
+
+function blocksOf(preview: Preview): Block[] {
+  switch (preview.kind) {
+    case 'edit': {
+      const { count, diff, isCut } = preview
+      return [{ title: say(count > 1 ? 'edit-many' : 'edit', { count }), diff, isCut }]
+    }
+    case 'write': {
+      const { size, replacedSize: old } = preview
+      const key = old === undefined ? 'write' : old === null ? 'create' : 'replace'
+      return [{ title: say(key, { size: sizeOf(size), old: sizeOf(old ?? 0) }), ...contentOf(preview) }]
+    }
+    case 'move':
+      return [
+        { title: say(`move.${preview.type ?? 'other'}`), text: visible(preview.from) },
+        { title: say('move-to'), text: visible(preview.to) },
+      ]
+    case 'remove': {
+      const { type, files, folders, size, isPartial } = preview
+      const key = isPartial ? 'partly-counted' : type === 'directory' && !files && !folders ? 'empty' : type
+      return [{ title: say(`remove.${key}`, { files, folders, size: sizeOf(size) }) }]
+    }
+    case 'command':
+      return preview.scripts.map((script) => ({
+        title: script.text === undefined ? say('not-text') : say('script', { size: sizeOf(script.size) }),
+        name: script.path,
+        ...contentOf(script),
+      }))
+    case 'failure':
+      return [{ title: say('failure'), text: preview.message }]
+  }
+}
+
+const blocks = computed(() => blocksOf(props.preview))
+</script>
+
+<template>
+  <div v-for="({ title, name, text, diff, isCut }, index) in blocks" :key="index" class="preview">
+    <div :class="{ 'env-muted': name || text || diff }">{{ title }}</div>
+    <strong v-if="name" class="env-code">{{ visible(name) }}</strong>
+    <pre v-if="text" class="env-code box">{{ text.split('\n').map(visible).join('\n') }}</pre>
+    <div v-if="diff" class="env-code box diff">
+      <div v-for="(row, at) in diff" :key="at" class="row" :class="TONES[row.sign]">
+        <span class="number">{{ row.line }}</span>
+        <span>{{ row.sign }}</span>
+        <span>{{ visible(row.text) }}</span>
+      </div>
+    </div>
+    <NoteBox v-if="isCut" tone="warning">{{ say('cut') }}</NoteBox>
+  </div>
+  <NoteBox v-if="preview.kind === 'command' && preview.isPartial" tone="warning">{{ say('more-scripts') }}</NoteBox>
+</template>
+
+<style scoped>
+.preview { display: flex; flex-direction: column; gap: 0.2rem; }
+/* No inner scrolling: a part that is out of sight would be approved unseen. */
+.box { padding: 0.6rem 0.75rem; border-radius: 6px; background: var(--bg1); }
+.diff { display: grid; grid-template-columns: auto auto minmax(0, 1fr); padding-inline: 0; }
+.row { display: grid; grid-column: 1 / -1; grid-template-columns: subgrid; gap: 0.75rem; padding-inline: 0.75rem; }
+.number { color: var(--fg2); text-align: right; user-select: none; }
+.removed { background: var(--k-color-danger-fade); }
+.added { background: var(--k-color-success-fade); }
+</style>
