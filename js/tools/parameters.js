@@ -16,6 +16,15 @@ const text = (maxChars = MAX_TEXT_CHARS) => z.string()
 /** @param {number} [maxChars] */
 const filledText = (maxChars) => text(maxChars).refine(Boolean, 'Must not be empty')
 
+/**
+ * As with `text`, the schema leaves the limits out.
+ * @param {z.ZodNumber} number
+ * @param {number} min
+ */
+const within = (number, min, max = Infinity) => number
+  .refine((value) => value >= min, `Must be at least ${min}`)
+  .refine((value) => value <= max, `Must be at most ${max}`)
+
 /** A name or an id. */
 const word = () => text(MAX_WORD_CHARS)
 
@@ -31,4 +40,4 @@ const defineTool = (tool) => tool
 /** @param {Tool} tool */
 const schemaOf = (tool) => z.object({ ...tool.parameters, machine: word().optional() }).strict()
 
-module.exports = { defineTool, filledText, path, schemaOf, text, word }
+module.exports = { defineTool, filledText, path, schemaOf, text, within, word }

@@ -51,11 +51,8 @@ async function destination(machine, path, name, options) {
 
 module.exports = parameters.defineTool({
   name: 'machine_save_attachment',
-  description: 'Save a file or image that someone posted in this chat to the machine. It never overwrites.',
-  parameters: {
-    name: parameters.word().optional().describe('Default: the speaker\'s newest'),
-    path: parameters.path().optional().describe('Default: its name, in the workspace'),
-  },
+  description: 'Save a file or image posted in this chat to the machine.',
+  parameters: { name: parameters.word().optional(), path: parameters.path().optional() },
   async run({ name, path }, call) {
     const { attachments, inTurn, permit, session } = call
     const attachment = choose(attachments.list(session), name, session)

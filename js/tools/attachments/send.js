@@ -37,7 +37,7 @@ async function sendFolder(call, machine, path, signal) {
 
 module.exports = parameters.defineTool({
   name: 'machine_send_file',
-  description: 'Send a file, an image or a folder (as a zip) from the machine to this chat.',
+  description: 'Send a file, image or folder (zipped) to this chat.',
   parameters: { path: parameters.path() },
   run: ({ path }, call) => call.permit.read(path, async (machine, options) => {
     const stat = await machine.stat(path, options)

@@ -56,7 +56,7 @@ async function editFile(machine, path, edit, options) {
 
 const write = parameters.defineTool({
   name: 'machine_write',
-  description: 'Create or replace a file, as UTF-8. Missing folders are made.',
+  description: 'Create or replace a file, making its folders.',
   parameters: { path: parameters.path(), content: parameters.text(MAX_CONTENT_CHARS) },
   async run({ path, content }, call) {
     const { changes, effects } = await changeInTurn(call, path, (machine, options) => (
@@ -69,8 +69,7 @@ const write = parameters.defineTool({
 
 const edit = parameters.defineTool({
   name: 'machine_edit',
-  description: 'Replace exact text in a file, keeping its encoding and line ends. '
-    + 'old_text must match once, unless replace_all.',
+  description: 'Replace exact text. old_text must match once, unless replace_all.',
   parameters: {
     path: parameters.path(),
     old_text: parameters.filledText(MAX_EDIT_BYTES),

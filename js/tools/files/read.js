@@ -121,8 +121,8 @@ module.exports = parameters.defineTool({
   parameters: {
     path: parameters.path(),
     offset: z.number().refine((offset) => Math.abs(offset) < 1e15, 'Too large').optional()
-      .describe('First line or entry; negative counts from the end'),
-    limit: z.number().int().min(1).optional(),
+      .describe('Line; negative counts from the end'),
+    limit: parameters.within(z.number().int(), 1).optional(),
     encoding: encodingParameter(),
   },
   run: ({ path, offset = 1, limit, encoding }, call) => call.permit.read(path, async (machine, options) => {

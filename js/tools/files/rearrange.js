@@ -9,7 +9,7 @@ const { moveEffects, removeEffects, withEffects } = require('./effects')
 
 const move = parameters.defineTool({
   name: 'machine_move',
-  description: 'Move or rename a file or folder. `to` is its full new path, which must not exist.',
+  description: 'Move or rename. `to` is the full new path, and must not exist.',
   parameters: { from: parameters.path(), to: parameters.path() },
   async run({ from, to }, { permit }) {
     try {
@@ -27,7 +27,7 @@ const move = parameters.defineTool({
 
 const remove = parameters.defineTool({
   name: 'machine_remove',
-  description: 'Delete a file, link or folder. A folder with contents needs recursive.',
+  description: 'Delete a file, link or folder.',
   parameters: { path: parameters.path(), recursive: z.boolean().optional() },
   async run({ path, recursive }, { permit }) {
     const { changes, effects } = await permit.rearrange([path], (machine, options) => (

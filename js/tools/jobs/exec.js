@@ -122,19 +122,18 @@ async function runInBackground(command, timeoutMs, call) {
 
 module.exports = parameters.defineTool({
   name: 'machine_exec',
-  description: 'Run a shell command. Each call is a fresh shell in the workspace: cd and variables do not carry over. '
-    + 'A slow command becomes a background job.',
+  description: 'Run a shell command, in a fresh shell each time. A slow one becomes a job.',
   parameters: {
     command: parameters.filledText(),
     cwd: parameters.path().optional(),
     stdin: parameters.text().optional(),
-    timeout_s: z.number().min(0).max(MAX_TIMEOUT_S).optional().describe('Kill it after this long, even as a job'),
-    background: z.boolean().optional().describe('Start as a job'),
-    tty: z.boolean().optional().describe('Start as a job in a terminal, for a REPL or a program that prompts'),
+    timeout_s: parameters.within(z.number(), 0, MAX_TIMEOUT_S).optional().describe('Also ends a job'),
+    background: z.boolean().optional(),
+    tty: z.boolean().optional().describe('For a REPL or a program that prompts'),
     read_only: z.boolean().optional().describe('Block all writes and network'),
     follow_up: parameters.text(MAX_REASON_CHARS).optional().describe('What to do when the job ends'),
-    unconfined: z.boolean().optional().describe('Ask a person for access beyond the workspace'),
-    reason: parameters.text(MAX_REASON_CHARS).optional().describe('Shown to the person who approves'),
+    unconfined: z.boolean().optional().describe('Ask for access beyond the workspace'),
+    reason: parameters.text(MAX_REASON_CHARS).optional().describe('Shown to the approver'),
   },
   async run({ command, cwd, stdin, unconfined, reason, timeout_s: timeoutS = 0, background, tty, ...more }, call) {
     const { read_only: readOnly, follow_up: followUp } = more

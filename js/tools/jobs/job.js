@@ -85,13 +85,11 @@ function inspect(action, id, call) {
 
 module.exports = parameters.defineTool({
   name: 'machine_job',
-  description: 'List this conversation\'s jobs, or show the output of one, wait a while for it, kill it, or write to '
-    + 'its terminal and see what is new.',
+  description: 'Manage jobs. write types into a terminal; release lets a service outlive this conversation.',
   parameters: {
     action: z.enum(['list', 'output', 'wait', 'kill', 'write', 'release']),
     id: parameters.word().optional(),
-    input: parameters.text().optional()
-      .describe('Typed as is: end a line with <Enter>. Also <C-c> <C-d> <Esc> <Tab> <Up> and so on'),
+    input: parameters.text().optional().describe('End a line with <Enter>. Also <C-c> <Esc> <Up> etc.'),
     follow_up: parameters.text(MAX_FOLLOW_UP_CHARS).optional(),
   },
   async run({ action, id, input, follow_up: followUp }, call) {

@@ -169,7 +169,7 @@ function asList(given) {
 
 module.exports = parameters.defineTool({
   name: 'machine_undo',
-  description: 'Put back the files that a turn\'s tools and commands changed. Default: the latest turn.',
+  description: 'Put back what a turn\'s tools and commands changed. Default: the latest.',
   parameters: {
     id: parameters.word().transform((id) => id.trim().toLowerCase()).optional(),
     paths: z.preprocess(asList, z.array(parameters.path()).optional())
