@@ -3,15 +3,15 @@ const { spawnSync } = require('node:child_process')
 const os = require('node:os')
 const path = require('node:path')
 const { build } = require('../scripts/build')
-const { setUpTests } = require('../scripts/setup')
+const { setUpBench } = require('../scripts/setup')
 
-const PARTS = ['local', 'load', 'streams', 'ssh', 'docker', 'tools', 'undo']
+const PARTS = ['local', 'load', 'search', 'streams', 'ssh', 'docker', 'tools', 'undo']
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : PARTS
 const unknown = chosen.find((part) => !PARTS.includes(part))
 if (unknown) throw new Error(`there is no part "${unknown}"; choose from ${PARTS.join(', ')}`)
 
-setUpTests()
+setUpBench()
 build(['addon', 'runner'])
 const [{ model }] = os.cpus()
 console.log(`${os.availableParallelism()} × ${model}, Linux ${os.release()}, Node ${process.version}`)

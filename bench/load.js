@@ -1,17 +1,16 @@
-// The local machine under load: floods, large files, a large tree and many conversations.
+// The local machine under load: floods, large files and many conversations.
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { setTimeout: sleep } = require('node:timers/promises')
 const { startService } = require('../test/support/service')
-const { figure, measure, report, speedup, typicalLongestStall } = require('./measure')
+const { figure, measure, report, typicalLongestStall } = require('./measure')
 
 /** @import { Environment, Machine } from '..' */
 
 const MIB = 1024 * 1024
 const GIB = 1024 * MIB
 const MAX_STALL = { atMost: 10 }
-const SEARCHED_FILES = 20_000
 const [FEW_CONVERSATIONS, MANY_CONVERSATIONS] = [100, 1000]
 
 /**
@@ -58,26 +57,6 @@ async function floodRows(machine) {
   return rows
 }
 
-/** @param {Machine} machine */
-async function searchRows(machine) {
-  for (let index = 0; index < SEARCHED_FILES; index++) {
-    const file = path.join(machine.root, 'tree', String(index % 200), `${index}.js`)
-    fs.mkdirSync(path.dirname(file), { recursive: true })
-    const lines = Array.from({ length: 100 }, (_, line) => `const value${line} = compute(${index}, ${line})\n`)
-    fs.writeFileSync(file, lines.join('') + (index % 1000 ? '' : 'needle_42\n'))
-  }
-  const pattern = 'needle_[0-9]+'
-  const expected = SEARCHED_FILES / 1000
-  const medians = await measure({
-    'ours': async () => assert.equal((await machine.search({ path: 'tree', pattern })).matches.length, expected),
-    'grep -r': async () => {
-      const { stdout } = await machine.exec({ command: `grep -rnE '${pattern}' tree` })
-      assert.equal(stdout.split('\n').length - 1, expected)
-    },
-  }, { rounds: 7 })
-  return [speedup('Search of 20,000 files', medians, 'grep -r')]
-}
-
 /** @param {Environment} environment */
 async function conversationRows(environment) {
   /** @param {number} count */
@@ -99,7 +78,7 @@ async function run() {
   const service = await startService()
   try {
     const machine = await service.environment.open('local', 'bench')
-    return [...await floodRows(machine), ...await searchRows(machine), ...await conversationRows(service.environment)]
+    return [...await floodRows(machine), ...await conversationRows(service.environment)]
   } finally {
     await service.stop()
   }

@@ -50,6 +50,12 @@ function setUpTests() {
   setUpBuild()
 }
 
+/** Installs the programs that benchmarks compare with, too. */
+function setUpBench() {
+  installPackages({ ...packages.TESTS, ...packages.BENCH })
+  setUpBuild()
+}
+
 /** Everything that a full test run needs, with one call to apt. */
 function setUpAll() {
   installPackages({ ...packages.BUILD, ...packages.LINT, ...packages.UNIT_TESTS, ...packages.TESTS })
@@ -62,6 +68,7 @@ module.exports = {
   installPackages,
   nodeBinary,
   setUpAll,
+  setUpBench,
   setUpBuild,
   setUpLint,
   setUpRelease,

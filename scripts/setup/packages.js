@@ -56,6 +56,10 @@ const TESTS = {
   'zsh': 'zsh',
 }
 
+const BENCH = {
+  ripgrep: '/usr/bin/rg',
+}
+
 const RELEASE = {
   llvm: 'llvm-readobj',
 }
@@ -72,4 +76,4 @@ const PLATFORM_TESTS = {
   'qemu-user-static': 'qemu-aarch64-static',
 }
 
-module.exports = { BUILD, LINT, PLATFORM_TESTS, RELEASE, TESTS, UNIT_TESTS }
+module.exports = { BENCH, BUILD, LINT, PLATFORM_TESTS, RELEASE, TESTS, UNIT_TESTS }

@@ -33,25 +33,43 @@ size_t utf8_decode(const char *bytes, size_t length, uint32_t *character) {
   return size;
 }
 
-static size_t ascii_length(const char *bytes, size_t length) {
-  size_t at = 0;
-  for (uint64_t word; length - at >= sizeof word; at += sizeof word) {
-    memcpy(&word, bytes + at, sizeof word);
-    if (word & 0x8080808080808080U) break;
-  }
-  while (at < length && (uint8_t)bytes[at] < 0x80) at++;
-  return at;
+static uint64_t word_at(const char *bytes) {
+  uint64_t word;
+  memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+size_t utf8_ascii_length(const char *bytes, size_t length) {
+  const uint64_t high_bits = 0x8080808080808080U;
+  if (length == 0 || (uint8_t)*bytes >= 0x80) return 0;
+  const char *at = bytes, *end = bytes + length;
+  while (end - at >= 32 &&
+         !((word_at(at) | word_at(at + 8) | word_at(at + 16) | word_at(at + 24)) & high_bits))
+    at += 32;
+  while (end - at >= 8 && !(word_at(at) & high_bits)) at += 8;
+  while (at < end && (uint8_t)*at < 0x80) at++;
+  return (size_t)(at - bytes);
+}
+
+/* Most of what is not ASCII: two bytes, or three that cannot be overlong or a surrogate. */
+static size_t common_size(const char *bytes, size_t length) {
+  uint8_t lead = (uint8_t)bytes[0];
+  if (length < 3 || !is_continuation(bytes[1])) return 0;
+  if (lead >= 0xC2 && lead < 0xE0) return 2;
+  return lead > 0xE0 && lead < 0xED && is_continuation(bytes[2]) ? 3 : 0;
 }
 
 size_t utf8_valid_length(const char *bytes, size_t length) {
   size_t at = 0;
-  for (;;) {
-    at += ascii_length(bytes + at, length - at);
+  while (at < length) {
     uint32_t character;
-    size_t size = utf8_decode(bytes + at, length - at, &character);
-    if (size == 0) return at;
+    size_t size = (uint8_t)bytes[at] < 0x80 ? utf8_ascii_length(bytes + at, length - at)
+                                            : common_size(bytes + at, length - at);
+    if (size == 0) size = utf8_decode(bytes + at, length - at, &character);
+    if (size == 0) break;
     at += size;
   }
+  return at;
 }
 
 void utf8_append(struct buffer *out, uint32_t character) {

@@ -9,6 +9,8 @@ enum { UTF8_MAX_BYTES = 4, UTF8_REPLACEMENT = 0xFFFD };
 
 /* The size of the character that starts here, or 0 if it is invalid or incomplete. */
 size_t utf8_decode(const char *bytes, size_t length, uint32_t *character);
+/* How many of the leading bytes are ASCII. */
+size_t utf8_ascii_length(const char *bytes, size_t length);
 /* How many of the leading bytes are whole, valid characters. */
 size_t utf8_valid_length(const char *bytes, size_t length);
 void utf8_append(struct buffer *, uint32_t character);

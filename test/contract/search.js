@@ -64,9 +64,9 @@ function finding(fixture) {
   test('GB18030 forms that stand for no character are shown as U+FFFD', async () => {
     const machine = await fixture.fresh()
     const forms = ['\x84\x31\xa5\x30', '\x83\x36\xff\x39', '\xe3\x32\x9a\x36', '\x81\x30']
-    await machine.write('f', Buffer.from(`\x84\x31\x95\x33${forms.join('\n')}`, 'latin1'))
+    await machine.write('f', Buffer.from(forms.join('\n'), 'latin1'))
     const { matches } = await machine.search({ pattern: '.' })
-    assert.deepEqual(matches.map(({ text }) => text), ['\ufffd', '\ufffd6\ufffd9', '\ufffd', '\ufffd'])
+    assert.deepEqual(matches.map(({ text }) => text), ['\ufffd', '\ufffd6\ufffd9', '\ufffd', '\ufffd0'])
   })
 
   test('a match in a line of megabytes is shown with the text around it', async () => {
@@ -86,7 +86,53 @@ function finding(fixture) {
   })
 }
 
+function counting(fixture) {
+  test('context gives each line once, and none for a match past the limit', async () => {
+    const machine = await fixture.fresh()
+    await machine.write('f', '1\n2\nx\n4\nx\n6\n7\n8\nx\n10')
+    const linesOf = async (request) => (await machine.search({ pattern: 'x', context: 1, ...request })).matches
+      .map(({ line, text, isContext }) => `${line}${isContext ? '-' : ':'}${text}`).join(' ')
+    assert.equal(await linesOf({}), '2-2 3:x 4-4 5:x 6-6 8-8 9:x 10-10')
+    assert.equal(await linesOf({ maxMatches: 2, totals: true }), '2-2 3:x 4-4 5:x 6-6')
+    await assert.rejects(linesOf({ context: 21 }), { code: 'INVALID', field: 'context' })
+  })
+
+  test('many files keep their order, and are counted up to the limit, or with totals past it', async () => {
+    const machine = await fixture.fresh()
+    const names = Array.from({ length: 120 }, (_, index) => `${100 + Math.floor(index / 10)}/${index % 10}`)
+    const contentOf = (name) => (name.endsWith('9') ? '\0' : `${'-\n'.repeat(name === '100/0' ? 1e6 : 0)}x\nx\n`)
+    await writeAll(machine, Object.fromEntries(names.map((name) => [name, contentOf(name)])))
+    const expected = names.filter((name) => !name.endsWith('9')).flatMap((name) => [name, name])
+    assert.deepEqual(await pathsOf(machine, { pattern: 'x', maxMatches: 216 }), expected)
+    const page = await machine.search({ pattern: 'x', maxMatches: 40 })
+    assert.deepEqual([page.matches.map(({ path }) => path), page.skipped.binary], [expected.slice(0, 40), 2])
+    const { matches, stoppedBy, totals } = await machine.search({ pattern: 'x', maxMatches: 40, totals: true })
+    assert.deepEqual([matches, stoppedBy, totals], [page.matches, 'matches', { matches: 216, files: 108 }])
+    assert.deepEqual((await machine.search({ maxMatches: 1, totals: true })).totals, { matches: 120, files: 120 })
+  })
+}
+
 function skipping(fixture) {
+  test('only with skipIgnored are ignored files and virtual environments left out', async () => {
+    const machine = await fixture.fresh()
+    const files = ['a.log', 'a.py', 'conda/conda-meta/a', 'dist/a.py', 'env/lib/a.py', 'env/pyvenv.cfg']
+    await writeAll(machine, { ...emptyFiles(...files), '.gitignore': 'dist\n*.log' })
+    assert.deepEqual(await pathsOf(machine, {}), ['.gitignore', ...files])
+    const { matches, leftOut } = await machine.search({ skipIgnored: true, totals: true })
+    assert.deepEqual(matches, [{ path: '.gitignore' }, { path: 'a.py' }])
+    assert.deepEqual(leftOut, {
+      folders: 3,
+      files: 1,
+      links: 0,
+      examples: [
+        { path: 'a.log', isFolder: false, reason: 'gitignore' },
+        { path: 'conda', isFolder: true, reason: 'environment' },
+        { path: 'dist', isFolder: true, reason: 'gitignore' },
+        { path: 'env', isFolder: true, reason: 'environment' },
+      ],
+    })
+  })
+
   test('.git and node_modules are searched only when named', async () => {
     const machine = await fixture.fresh()
     await writeAll(machine, emptyFiles('.git/config', '.gitignore', 'node_modules/p/node_modules/q.js'))
@@ -154,5 +200,5 @@ function stopping(fixture) {
 }
 
 module.exports = (fixture) => {
-  for (const group of [finding, skipping, stopping]) group(fixture)
+  for (const group of [finding, counting, skipping, stopping]) group(fixture)
 }

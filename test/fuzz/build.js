@@ -15,7 +15,8 @@ const REACHED = new RegExp(`(^|/)src/(${[
   'core/', 'wire/', 'link/', 'target/', 'backends/(docker/|e2b/|backend|bootstrap|runner_image|start-runner)',
   'net/(head|http)',
   'workspace/(boundary|path|pattern|escape|utf8|os/posix/syntax)',
-  'runner/(search/(decoder|gb18030|glob|matcher|os/)|jobs/(log|record)|process/capture)',
+  'runner/(jobs/(log|record)|process/capture)',
+  'runner/search/(decoder|gitignore|glob|legacy|lines|matcher|needle|prefilter|os/)',
   'runner/(changes/change_set|undo/(change|journal|path_map|recording|set|summary))',
   'runner/(baseline/(activity|index|tree)|request)',
 ].join('|')})`)

@@ -151,15 +151,27 @@ module.exports = {
     inputs: ['h/a/w\nh/a/w/.s\n\0h/a\n\x02h/a/w\n', 'h/a\nh/A/.s/k\n\x03h\n\x01h/a/d\n', '\xff\n\xee\xbe\x80'],
   },
   globs: { maxBytes: 96, inputs: ['**/*.{c,h}\na/b.c', 'a?[!b-d][[:digit:]]\\*\naxe1*', 'a*/?\nab/c'] },
+  gitignore: {
+    maxBytes: 96,
+    inputs: ['a/b.c\n*.c', 'a/b/c\n**/b/**', 'a1\n[!b-d][[:digit:]]', 'a \n!\\a\\ \r\n#\n/a/'],
+  },
+  prefilter: {
+    maxBytes: 96,
+    inputs: [
+      '\\w+_MS\na_MS', '(?i)ask|b{2,}\nA\xc5\xbf\xe2\x84\xaa', '(?:ab|c)+d?[]x[:alpha:]]\nabx',
+      '(?<n>a)(?!b)\\x{41}\\.\naA.',
+      'a\\Qb\\E*(?#c)\na', '(?x) a b\nab', 'a(*ACCEPT)b\na', '\\p{L}{0}a{,2}\\x62\nb',
+    ],
+  },
   text: {
     maxBytes: 600,
     inputs: [
-      '\0plain \xe4\xb8\xad\xf0\x9f\x98\x80',
-      '\0\xd6\xd0\xce\xc4\x81\x30\x81\x30\x95\x32\x82\x36',
-      '\0\xff\xfea\0\x3d\xd8\0\xde',
-      '\0\xfe\xff\0a',
-      '\0\xef\xbb\xbfa',
-      '\0\x84\x31\x95\x33a',
+      '\0\0plain \xe4\xb8\xad\xf0\x9f\x98\x80',
+      '\0\0\xd6\xd0\xce\xc4\x81\x30\x81\x30\x95\x32\x82\x36',
+      '\0\0\xff\xfea\0\x3d\xd8\0\xde',
+      '\0\0\xfe\xff\0a',
+      '\0\0\xef\xbb\xbfa',
+      '\0\0\x84\x31\x95\x33a\r\n\xc5\xae',
     ],
   },
   undo_journal: {

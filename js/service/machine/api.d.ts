@@ -174,18 +174,38 @@ export interface SearchRequest {
   path?: string
   /** With a `/` it matches the path below `path`; without, the file's name. */
   glob?: string
+  /** A glob for files and folders to leave out. */
+  exclude?: string
+  /** For `glob` and `exclude`. */
+  globIgnoresCase?: boolean
+  /** Leaves out what `.gitignore` files name, and virtual environments, unless `path` or `glob` names them. */
+  skipIgnored?: boolean
   /** A Perl-compatible regular expression, matched against each line. Without it, files are listed. */
   pattern?: string
+  /** How many lines to give before and after each match, up to 20. */
+  context?: number // 0
+  /** Goes on counting after `maxMatches`, and gives `totals` and `leftOut`. */
+  totals?: boolean
   maxMatches?: number // 200
   timeoutMs?: number // 20 000
 }
 
 export interface SearchResult {
   /** Paths are relative to the workspace when inside it, else absolute. */
-  matches: { path: string, line?: number, text?: string }[]
-  /** The limit that ended the search early. */
+  matches: { path: string, line?: number, text?: string, isContext?: true }[]
+  /** The limit that ended the search early. After `time`, the totals are only those so far. */
   stoppedBy?: 'matches' | 'time'
   skipped: { protected: number, binary: number, unreadable: number }
+  /** `files` are those with a match. */
+  totals?: { matches: number, files: number }
+  /** What was not searched, besides `skipped`, `.git` and what the globs reject. */
+  leftOut?: {
+    folders: number
+    files: number
+    links: number
+    /** The first few with different names. `packages` is a `node_modules`. */
+    examples: { path: string, isFolder: boolean, reason: 'gitignore' | 'environment' | 'packages' }[]
+  }
 }
 
 /** Stays valid across suspends and reconnects. */

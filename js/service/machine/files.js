@@ -19,6 +19,7 @@ const MAX_LISTING_BYTES = 64 * 1024 * 1024
 const MAX_LISTED_ENTRIES = 250_000
 const MAX_OLD_HEAD_BYTES = 16_384
 const MAX_MATCHES = 100_000
+const MAX_CONTEXT_LINES = 20
 
 const path = text(32_768).min(1)
 const count = z.number().int().nonnegative()
@@ -39,7 +40,12 @@ const requests = {
   search: access.extend({
     path: path.optional(),
     glob: text(32_768).optional(),
+    exclude: text(32_768).optional(),
+    globIgnoresCase: flag,
+    skipIgnored: flag,
     pattern: text(32_768).optional(),
+    context: count.max(MAX_CONTEXT_LINES).default(0),
+    totals: flag,
     maxMatches: count.min(1).max(MAX_MATCHES).default(200),
     timeoutMs: duration.min(1).default(20_000),
   }),
@@ -137,7 +143,7 @@ function fileMethods(client, legacyEncoding) {
 
     async search(request, options) {
       const params = validate(requests.search, { ...request, ...validate(access, options ?? {}) })
-      const lines = lineParser(replies.match, params.maxMatches)
+      const lines = lineParser(replies.match, params.maxMatches * (1 + 2 * params.context))
       const limits = { timeoutMs: params.timeoutMs + DISK_TIMEOUT_MS, isTransfer: false, maxBytes: MAX_LISTING_BYTES }
       const query = { ...params, legacyEncoding: legacyEncoding?.() }
       const reply = await call('search', query, options, { ...limits, onOutput: lines.add })
@@ -162,4 +168,4 @@ function fileMethods(client, legacyEncoding) {
   }
 }
 
-module.exports = { TREE_TIMEOUT_MS, change, fileMethods }
+module.exports = { MAX_CONTEXT_LINES, TREE_TIMEOUT_MS, change, fileMethods }

@@ -104,10 +104,21 @@ const replies = {
   entry: stat.extend({ name: z.string().max(1024) }),
   list: z.object({ total: count, folders: count.optional(), files: count.optional() }),
   programs: z.object({ found: z.array(word).max(64) }),
-  match: z.object({ path, line: count.optional(), text: z.string().max(4096).optional() }),
+  match: z.object({
+    path, line: count.optional(), text: z.string().max(4096).optional(), isContext: z.literal(true).optional(),
+  }),
   search: z.object({
     stoppedBy: z.enum(['matches', 'time']).optional(),
     skipped: z.object({ protected: count, binary: count, unreadable: count }),
+    totals: z.object({ matches: count, files: count }).optional(),
+    leftOut: z.object({
+      folders: count,
+      files: count,
+      links: count,
+      examples: z.array(z.object({
+        path, isFolder: z.boolean(), reason: z.enum(['gitignore', 'environment', 'packages']),
+      })).max(12),
+    }).optional(),
   }),
   exec: z.object({
     exitCode,

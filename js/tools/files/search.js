@@ -1,41 +1,29 @@
-const { counted } = require('../../text/amounts')
-const { MAX_PAGE_BYTES, clipLine, firstLines } = require('../../text/bounds')
-const { showPath } = require('../../text/names')
+const { z } = require('zod')
+const { MAX_CONTEXT_LINES } = require('../../service/machine/files')
+const { doubtsAboutGlob, readGlobs } = require('../../text/glob-lists')
+const { doubtsAbout, readingsOf } = require('../../text/regex-dialects')
 const parameters = require('../parameters')
+const { showResult } = require('./search-result')
 
 /** @import { SearchResult } from '../../..' */
-/** @typedef {{ glob?: string, pattern?: string }} Query */
 
-const MAX_MATCH_CHARS = 400
-
-/** @param {SearchResult['matches'][number]} match */
-const showMatch = ({ path, line, text = '' }) =>
-  (line === undefined ? showPath(path) : `${showPath(path)}:${line}: ${clipLine(text, MAX_MATCH_CHARS)}`)
+/** The runner takes no more bytes than this. */
+const MAX_PATTERN_CHARS = 4096
 
 /**
- * What may have kept a search from finding anything.
- * @param {Query} query
- * @returns {Generator<string>}
+ * Tries a pattern's readings in turn, while they find nothing.
+ * @param {string | undefined} typed
+ * @param {(pattern: string | undefined) => Promise<SearchResult>} search
  */
-function* hintsFor({ glob = '', pattern = '' }) {
-  if (/^(?:[/~]|\.\.\/|[a-z]:[\\/])/i.test(glob)) yield '[glob is matched below path, so give the folder as path.]'
-  if (/\n|\\n/.test(pattern)) yield '[pattern is matched against each line, without its end.]'
-}
-
-/**
- * @param {SearchResult} result
- * @param {Query} query
- */
-function showResult({ matches, stoppedBy, skipped }, query) {
-  const lines = firstLines(matches.map(showMatch), MAX_PAGE_BYTES)
-  const isListing = query.pattern === undefined
-  const found = isListing ? counted(lines.length, 'file') : counted(lines.length, 'match', 'matches')
-  const remarks = lines.length ? [] : [...hintsFor(query)]
-  if (stoppedBy === 'time') remarks.push('[The search ran out of time. Narrow the path or glob.]')
-  else if (stoppedBy || lines.length < matches.length) remarks.push('[There are more. Narrow the search.]')
-  const skips = Object.entries(skipped).filter(([, count]) => count).map(([kind, count]) => `${count} ${kind}`)
-  if (skips.length) remarks.push(`[Skipped: ${skips.join(', ')}.]`)
-  return [lines.length ? `${found}:` : 'No matches.', ...lines, ...remarks].join('\n')
+async function searchAsMeant(typed, search) {
+  if (typed === undefined) return { result: await search(undefined), notes: [] }
+  const [first, second] = readingsOf(typed)
+  const result = await search(first.pattern)
+  if (!second) return { result, notes: [first.note] }
+  if (result.matches.length || result.stoppedBy) {
+    return { result, notes: [`[pattern was taken as written. If you meant ${second.pattern} then give that.]`] }
+  }
+  return { result: await search(second.pattern), notes: ['[Nothing matched pattern as written.]', second.note] }
 }
 
 module.exports = parameters.defineTool({
@@ -43,11 +31,27 @@ module.exports = parameters.defineTool({
   description: 'Find files by glob, or lines in them by regular expression, below path (default: the workspace).',
   parameters: {
     path: parameters.path().optional(),
-    glob: parameters.text().optional().describe('*.csv or src/**/*.js'),
-    pattern: parameters.text().optional().describe('PCRE; (?i) ignores case'),
+    glob: parameters.text(MAX_PATTERN_CHARS).optional().describe('*.csv, src/**/*.js or !*.md'),
+    pattern: parameters.text(MAX_PATTERN_CHARS).optional().describe('PCRE; (?i) ignores case'),
+    context: z.number().int().min(0).optional().describe('lines'),
+    include_ignored: z.boolean().optional(),
   },
-  async run({ path = '.', glob, pattern }, { permit }) {
-    const result = await permit.read(path, (machine, options) => machine.search({ path, glob, pattern }, options))
-    return showResult(result, { glob, pattern })
+  async run({ path = '.', glob: typedGlob, pattern: typed, context = 0, include_ignored: wantsAll }, { permit }) {
+    const { glob, exclude, note } = readGlobs(typedGlob ?? '')
+    const request = {
+      path,
+      glob,
+      exclude,
+      globIgnoresCase: true,
+      skipIgnored: !wantsAll,
+      context: Math.min(context, MAX_CONTEXT_LINES),
+      totals: true,
+    }
+    const { result, notes } = await permit.read(path, (machine, options) =>
+      searchAsMeant(typed, (pattern) => machine.search({ ...request, pattern }, options)))
+    notes.push(note)
+    if (context > request.context) notes.push(`[context is at most ${MAX_CONTEXT_LINES} lines.]`)
+    if (!result.matches.length) notes.push(...typedGlob ? doubtsAboutGlob(typedGlob) : [], ...doubtsAbout(typed ?? ''))
+    return showResult(result, notes)
   },
 })

@@ -21,6 +21,8 @@ void condition_broadcast(struct condition *);
 /* A detached thread with a 512 KiB stack. Fails at a process limit. */
 bool thread_start(void (*run)(void *), void *context);
 void thread_sleep(uint64_t duration_ms);
+/* How many cores this process may run on: at least one. */
+unsigned thread_count_cores(void);
 
 /* Monotonic. */
 uint64_t clock_now_ms(void);

@@ -1,8 +1,7 @@
 #include "runner/search/decoder.h"
 
-#include <string.h>
-
-#include "runner/search/gb18030.h"
+#include "runner/search/lines.h"
+#include "runner/search/vector.h"
 #include "workspace/utf8.h"
 
 static uint32_t unit_at(const char *bytes, enum encoding encoding) {
@@ -17,24 +16,40 @@ static bool has_zero_unit(const char *bytes, size_t length) {
   return false;
 }
 
-enum encoding decoder_detect(const char *bytes, size_t length, size_t *mark_length) {
+static bool has_zero_byte(const char *bytes, size_t length) {
+  const vector zero = {0};
+  vector marks = zero;
+  size_t at = 0;
+  for (; length - at >= 2 * VECTOR_BYTES; at += 2 * VECTOR_BYTES) {
+    marks |= vector_equal(vector_load(bytes + at), zero) |
+             vector_equal(vector_load(bytes + at + VECTOR_BYTES), zero);
+  }
+  return vector_any(marks) || memchr(bytes + at, 0, length - at);
+}
+
+static bool is_wide(enum encoding encoding) {
+  return encoding == ENCODING_UTF16_LE || encoding == ENCODING_UTF16_BE;
+}
+
+bool decoder_begin(struct decoder *decoder, struct buffer *bytes) {
   static const struct {
     const char *bytes;
+    size_t length;
     enum encoding encoding;
   } marks[] = {
-      {"\xEF\xBB\xBF", ENCODING_UTF8}, {"\xFF\xFE", ENCODING_UTF16_LE},
-      {"\xFE\xFF", ENCODING_UTF16_BE}, {"\x84\x31\x95\x33", ENCODING_GB18030},
-      {"", ENCODING_UNMARKED},
+      {"\xEF\xBB\xBF", 3, ENCODING_UTF8},
+      {"\xFF\xFE", 2, ENCODING_UTF16_LE},
+      {"\xFE\xFF", 2, ENCODING_UTF16_BE},
+      {"", 0, ENCODING_UNMARKED},
   };
   size_t i = 0;
-  while (strlen(marks[i].bytes) > length ||
-         memcmp(bytes, marks[i].bytes, strlen(marks[i].bytes)) != 0)
-    i++;
-  *mark_length = strlen(marks[i].bytes);
-  enum encoding encoding = marks[i].encoding;
-  bool is_wide = encoding == ENCODING_UTF16_LE || encoding == ENCODING_UTF16_BE;
-  bool has_nul = is_wide ? has_zero_unit(bytes, length) : memchr(bytes, 0, length) != NULL;
-  return has_nul ? ENCODING_BINARY : encoding;
+  while (strncmp(buffer_string(bytes), marks[i].bytes, marks[i].length) != 0) i++;
+  decoder->encoding = marks[i].encoding;
+  decoder->has_judged_file = decoder->encoding != ENCODING_UNMARKED;
+  decoder->file_is_legacy = decoder->is_mid_line = decoder->line_is_legacy = false;
+  buffer_consume(bytes, marks[i].length);
+  return !(is_wide(decoder->encoding) ? has_zero_unit : has_zero_byte)(buffer_string(bytes),
+                                                                       bytes->length);
 }
 
 static bool is_surrogate(uint32_t unit, uint32_t first) {
@@ -61,78 +76,120 @@ static size_t convert_utf16(enum encoding encoding, const char *bytes, size_t le
   return at;
 }
 
-static size_t convert_utf8(const char *bytes, size_t length, bool is_last, struct buffer *text,
-                           size_t *errors) {
+/* Returns how much it took: all, but for a character that is cut off while `has_more`. */
+static size_t convert_utf8(const char *bytes, size_t length, bool has_more, struct buffer *text) {
+  if (has_more) length -= utf8_unfinished_length(bytes, length);
   for (size_t at = 0;; at++) {
     size_t valid = utf8_valid_length(bytes + at, length - at);
     buffer_append(text, bytes + at, valid);
     at += valid;
-    if (length - at < (is_last ? 1 : UTF8_MAX_BYTES)) return at;
+    if (at == length) return at;
     utf8_append(text, UTF8_REPLACEMENT);
-    ++*errors;
   }
 }
 
-static bool ends_in_fragment(size_t left, bool is_last) {
-  return is_last && left > 0 && left < UTF8_MAX_BYTES;
-}
+/* What a sample holds when it is read as UTF-8. */
+struct tally {
+  size_t invalid_bytes, characters; /* ASCII is not counted */
+  bool has_long_character;          /* of three bytes or four, which legacy text seldom forms */
+};
 
-static bool is_letter(char byte) {
-  return (byte >= 'A' && byte <= 'Z') || (byte >= 'a' && byte <= 'z');
-}
-
-static bool is_ascii(char byte) {
-  return (uint8_t)byte < 0x80;
-}
-
-/* Windows-1252 mostly passes for GB18030, which would swallow the letter after each accent. But its
- * other bytes stand alone between letters, and those of Chinese mostly side by side. */
-static bool is_western(const char *bytes, size_t length) {
-  size_t accents = 0, pairs = 0;
-  for (size_t at = 0; at + 1 < length; at++) {
-    if (is_ascii(bytes[at])) continue;
-    if (!is_ascii(bytes[at + 1])) {
-      pairs++;
-      at++;
-    } else if (at > 0 && is_letter(bytes[at - 1]) && is_letter(bytes[at + 1])) {
-      accents++;
-    }
+static struct tally tally_sample(const char *bytes, size_t length, bool has_more) {
+  if (has_more || length > DECODER_SAMPLE_BYTES) {
+    length = size_min(length, DECODER_SAMPLE_BYTES);
+    length -= utf8_unfinished_length(bytes, length);
   }
-  return accents > pairs;
+  struct tally tally = {0};
+  for (size_t at = 0; (at += utf8_ascii_length(bytes + at, length - at)) < length;) {
+    uint32_t character;
+    size_t size = utf8_decode(bytes + at, length - at, &character);
+    tally.invalid_bytes += size == 0;
+    tally.characters += size > 0;
+    tally.has_long_character |= size > 2;
+    at += size ? size : 1;
+  }
+  return tally;
 }
 
-/* The reading with fewer errors wins, so one stray byte does not hide a file's text. */
-static size_t convert_unmarked(enum encoding *encoding, const char *bytes, size_t length,
-                               bool is_last, struct buffer *text) {
-  size_t start = text->length, errors = 0;
-  size_t taken = convert_utf8(bytes, length, is_last, text, &errors);
-  if (errors == 0 || is_western(bytes, length)) return taken;
-
-  struct buffer other = {0};
-  size_t other_errors = 0;
-  size_t other_taken = gb18030_decode(bytes, length, &other, &other_errors);
-  other_errors += ends_in_fragment(length - other_taken, is_last);
-  if (other_errors < errors) {
-    *encoding = ENCODING_GB18030;
-    taken = other_taken;
-    buffer_truncate(text, start);
-    buffer_append(text, other.data, other.length);
-  }
-  buffer_fini(&other);
-  return taken;
+static bool is_legacy_file(struct tally tally) {
+  return tally.invalid_bytes > tally.characters + 1;
 }
 
-size_t decoder_convert(enum encoding *encoding, const char *bytes, size_t length, bool is_last,
-                       struct buffer *text) {
-  size_t taken, errors = 0;
-  switch (*encoding) {
-  case ENCODING_UNMARKED: taken = convert_unmarked(encoding, bytes, length, is_last, text); break;
-  case ENCODING_GB18030: taken = gb18030_decode(bytes, length, text, &errors); break;
-  case ENCODING_UTF16_LE:
-  case ENCODING_UTF16_BE: taken = convert_utf16(*encoding, bytes, length, text); break;
-  default: taken = convert_utf8(bytes, length, is_last, text, &errors); break;
+static bool is_legacy_line(const struct decoder *decoder, struct tally tally) {
+  if (decoder->encoding != ENCODING_UNMARKED) return false;
+  if (tally.invalid_bytes == 0 && tally.has_long_character) return false;
+  return decoder->file_is_legacy || tally.invalid_bytes > tally.characters;
+}
+
+/* Takes a line, or as much of it as has come. */
+static size_t convert_line(struct decoder *decoder, const char *bytes, size_t length,
+                           bool has_more) {
+  if (!decoder->is_mid_line)
+    decoder->line_is_legacy = is_legacy_line(decoder, tally_sample(bytes, length, has_more));
+  decoder->is_mid_line = has_more;
+  struct buffer *text = &decoder->converted;
+  if (!decoder->line_is_legacy) return convert_utf8(bytes, length, has_more, text);
+  return legacy_decode(&decoder->legacy, bytes, length, has_more, decoder->patience, text);
+}
+
+static size_t convert_lines(struct decoder *decoder, const char *bytes, size_t length,
+                            bool is_last) {
+  const char *at = bytes, *end = bytes + length;
+  while (at < end && patience_lasts(decoder->patience)) {
+    const char *ending = line_end(at, end);
+    at += convert_line(decoder, at, (size_t)(ending - at), ending == end && !is_last);
+    if (at < ending || ending == end) break;
+    buffer_append(&decoder->converted, at++, 1);
   }
-  if (!ends_in_fragment(length - taken, is_last)) return taken;
-  utf8_append(text, UTF8_REPLACEMENT);
-  return length;
+  return (size_t)(at - bytes);
+}
+
+/* A line waits for its end, or for enough of it to judge. */
+static size_t ready_length(const struct decoder *decoder, const char *bytes, size_t length) {
+  size_t whole = (size_t)(line_start(bytes, bytes + length) - bytes);
+  bool is_judged = (whole == 0 && decoder->is_mid_line) || length - whole >= DECODER_SAMPLE_BYTES;
+  return is_judged ? length : whole;
+}
+
+/* Puts the converted text in place of the `taken` bytes, and returns where it ends. */
+static size_t splice(struct decoder *decoder, struct buffer *bytes, size_t start, size_t taken) {
+  struct buffer *converted = &decoder->converted;
+  size_t end = start + converted->length;
+  buffer_append(converted, buffer_string(bytes) + start + taken, bytes->length - start - taken);
+  buffer_truncate(bytes, start);
+  buffer_append(bytes, converted->data, converted->length);
+  buffer_truncate(converted, 0);
+  return end;
+}
+
+size_t decoder_convert(struct decoder *decoder, struct buffer *bytes, size_t start, bool is_last) {
+  const char *raw = buffer_string(bytes) + start;
+  size_t length = bytes->length - start;
+  if (is_wide(decoder->encoding)) {
+    decoder->was_ascii = false;
+    size_t taken = convert_utf16(decoder->encoding, raw, length, &decoder->converted);
+    if (is_last && taken < length) utf8_append(&decoder->converted, UTF8_REPLACEMENT);
+    return splice(decoder, bytes, start, is_last ? length : taken);
+  }
+
+  size_t ascii = utf8_ascii_length(raw, length);
+  size_t unfinished = is_last ? 0 : utf8_unfinished_length(raw, length);
+  bool is_valid = ascii + utf8_valid_length(raw + ascii, length - ascii) == length - unfinished;
+  decoder->was_ascii = ascii == length;
+  if (!decoder->has_judged_file && !is_valid)
+    decoder->file_is_legacy = is_legacy_file(tally_sample(raw, length, !is_last));
+  decoder->has_judged_file = true;
+
+  size_t ready = is_last ? length : ready_length(decoder, raw, length);
+  if (!is_valid || decoder->file_is_legacy || (decoder->is_mid_line && decoder->line_is_legacy))
+    return splice(decoder, bytes, start, convert_lines(decoder, raw, ready, is_last));
+  if (ready == 0) return start;
+  decoder->line_is_legacy = false;
+  decoder->is_mid_line = raw[ready - 1] != '\n' && raw[ready - 1] != '\r';
+  return start + size_min(ready, length - unfinished);
+}
+
+void decoder_fini(struct decoder *decoder) {
+  legacy_fini(&decoder->legacy);
+  buffer_fini(&decoder->converted);
 }

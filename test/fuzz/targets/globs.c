@@ -17,8 +17,9 @@ static bool is_patient(void *asked) {
 static enum match match_glob(const char *glob, const char *path) {
   struct error error = {0};
   unsigned asked = 0;
+  struct patience patience = {is_patient, &asked};
   char *pattern = glob_to_pattern(glob, &error);
-  struct matcher *matcher = pattern ? matcher_new(pattern, "glob", is_patient, &asked, &error) : 0;
+  struct matcher *matcher = pattern ? matcher_new(pattern, "glob", patience, &error) : NULL;
   free(pattern);
   REQUIRE(matcher ? !error.code : error.code == FAIL_INVALID);
   if (!matcher) return MATCH_INTERRUPTED;

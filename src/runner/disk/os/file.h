@@ -8,6 +8,8 @@
 /* Opens for reading, and never waits for a pipe or a device. What is no regular file by then gives
  * EAGAIN. */
 int file_open(handle folder, const char *name, handle *opened);
+/* The same, and tells what was opened. */
+int file_open_entry(handle folder, const char *name, handle *opened, struct entry *);
 /* Fills the space unless the file ends first. */
 int file_read(handle file, uint64_t offset, void *bytes, size_t space, size_t *length);
 

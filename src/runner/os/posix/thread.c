@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "core/memory.h"
 
@@ -104,6 +105,12 @@ void thread_sleep(uint64_t duration_ms) {
   struct timespec left = add_ms((struct timespec){0}, duration_ms);
   while (nanosleep(&left, &left) != 0 && errno == EINTR) {
   }
+}
+
+/* musl counts those of the affinity mask. */
+unsigned thread_count_cores(void) {
+  long count = sysconf(_SC_NPROCESSORS_ONLN);
+  return count > 1 ? (unsigned)count : 1;
 }
 
 uint64_t clock_now_ms(void) {

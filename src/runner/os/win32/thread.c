@@ -88,6 +88,12 @@ void thread_sleep(uint64_t duration_ms) {
   Sleep(finite_ms(duration_ms));
 }
 
+unsigned thread_count_cores(void) {
+  DWORD_PTR own = 0, all = 0;
+  (void)GetProcessAffinityMask(GetCurrentProcess(), &own, &all);
+  return own ? (unsigned)__builtin_popcountll(own) : 1;
+}
+
 uint64_t clock_now_ms(void) {
   return GetTickCount64();
 }

@@ -20,3 +20,7 @@ struct cgroup_pids cgroup_read_pids(const struct cgroup *cgroup) {
   (void)cgroup;
   return (struct cgroup_pids){0};
 }
+
+struct cgroup_room cgroup_read_room(void) {
+  return (struct cgroup_room){UINT64_MAX, UINT64_MAX};
+}

@@ -11,13 +11,17 @@
 #include "runner/disk/os/posix/extensions.h"
 #include "workspace/os/posix/descriptor.h"
 
-int file_open(handle folder, const char *name, handle *opened) {
-  struct entry entry;
+int file_open_entry(handle folder, const char *name, handle *opened, struct entry *entry) {
   int problem = descriptor_open(folder, name, O_RDONLY | O_NONBLOCK, 0, opened);
-  if (!problem) problem = handle_stat(*opened, &entry);
-  if (problem == ELOOP || (!problem && entry.type != ENTRY_FILE)) problem = EAGAIN;
+  if (!problem) problem = handle_stat(*opened, entry);
+  if (problem == ELOOP || (!problem && entry->type != ENTRY_FILE)) problem = EAGAIN;
   if (problem) handle_close(opened);
   return problem;
+}
+
+int file_open(handle folder, const char *name, handle *opened) {
+  struct entry entry;
+  return file_open_entry(folder, name, opened, &entry);
 }
 
 int file_read(handle file, uint64_t offset, void *bytes, size_t space, size_t *length) {

@@ -6,7 +6,7 @@
 #include "core/memory.h"
 #include "workspace/os/win32/native.h"
 
-int file_open(handle folder, const char *name, handle *opened) {
+int file_open_entry(handle folder, const char *name, handle *opened, struct entry *reopened) {
   handle entry;
   struct entry found;
   int problem = native_open(folder, name, (struct opening){0}, &entry);
@@ -16,12 +16,16 @@ int file_open(handle folder, const char *name, handle *opened) {
   /* A file in OneDrive has contents only through its filter. */
   struct opening to_read = {.access = FILE_READ_DATA, .through_filter = true};
   if (!problem) problem = native_open(entry, ".", to_read, opened);
-  struct entry reopened;
-  if (!problem) problem = handle_stat(*opened, &reopened);
-  if (!problem && !entry_is_same(&found, &reopened)) problem = EAGAIN;
+  if (!problem) problem = handle_stat(*opened, reopened);
+  if (!problem && !entry_is_same(&found, reopened)) problem = EAGAIN;
   if (problem) handle_close(opened);
   handle_close(&entry);
   return problem;
+}
+
+int file_open(handle folder, const char *name, handle *opened) {
+  struct entry entry;
+  return file_open_entry(folder, name, opened, &entry);
 }
 
 int file_read(handle file, uint64_t offset, void *bytes, size_t space, size_t *length) {

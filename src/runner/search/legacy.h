@@ -1,0 +1,21 @@
+/* The encodings that a machine's `legacyEncoding` can name. */
+#pragma once
+
+#include "core/buffer.h"
+#include "runner/search/patience.h"
+
+/* Windows' number for an encoding, or 0 for an unknown name. */
+unsigned legacy_code_page(const char *name);
+
+/* Fill in the first member and zero the rest. For one thread. */
+struct legacy {
+  unsigned code_page;
+  bool has_looked_for_charset;
+  struct charset *charset;
+};
+
+/* Appends UTF-8, with U+FFFD for what is invalid, and returns how much it took. That is all, but
+ * for a character that is cut off while `has_more`, and for what an interruption leaves. */
+size_t legacy_decode(struct legacy *, const char *bytes, size_t length, bool has_more,
+                     struct patience, struct buffer *text);
+void legacy_fini(struct legacy *);
