@@ -13,6 +13,7 @@ const { createPolicy } = require('../js/policy')
 const { createMachines } = require('../js/service/machines')
 const { createToolbox } = require('../js/tools')
 const { createUndo } = require('../js/undo')
+const { JPEG } = require('../test/support/pictures')
 const { temporaryFolder } = require('../test/support/service')
 const { figure, longestStall, report } = require('./measure')
 
@@ -109,8 +110,10 @@ const CASES = {
     maxMs: 3000,
     maxMb: 150,
     prepare({ write, call }) {
-      write('file', Buffer.concat([Buffer.from('ffd8ff', 'hex'), randomBytes(3 * MIB)]))
-      return atOnce(100, () => call('machine_read', { path: 'file' }, /JPEG/))
+      // A marker's first byte is as frequent in its scan as in a photo's.
+      const scan = Buffer.from(randomBytes(3 * MIB).toString('latin1').replaceAll('\xff', '\xff\0'), 'latin1')
+      write('file', Buffer.concat([JPEG.subarray(0, -2), scan, JPEG.subarray(-2)]))
+      return atOnce(100, () => call('machine_read', { path: 'file' }, /JPEG image, 16 × 12 pixels, [\d.]+ MB\.$/))
     },
   },
   'A zip of 10,000 tiny files': {

@@ -12,14 +12,13 @@ const ALIKE = [
   [/["'`´‘’‚‛“”„‟′″«»「」『』]/, '"'], [/[\p{Pd}−]/u, '-'], [/[。·・]/, '.'], [/、/, ','], [/[【〔]/, '['],
   [/[】〕]/, ']'],
 ]
-/** One of these may stand for several: — for --, and … for three dots. */
-const REPEATED = [...Buffer.from('-.')]
+const [DASH, DOT] = Buffer.from('-.')
 const BLANK_NAMES = /** @type {Record<string, string>} */ ({
   ' ': 'space', '\t': 'tab', '\u00a0': 'no-break space', '\u3000': 'full-width space',
 })
 
-/** @type {Int32Array | undefined} Each unit's fold plus 2, or 0 until it is needed. */
-let folds
+/** Each unit's fold plus 2, or 0 until it is needed. */
+const folds = new Int32Array(0x10000)
 
 /** @param {string} character */
 function fold(character) {
@@ -31,13 +30,17 @@ function fold(character) {
 /**
  * The same for characters that a model may type for each other, and `DROP` for those that it may leave out.
  * @param {number} unit
- * @param {number} next NaN at the end.
- * @returns {number}
+ */
+const foldAlone = (unit) => (folds[unit] ||= fold(String.fromCharCode(unit)) + 2) - 2
+
+/**
+ * One dash or dot may stand for several, as — does for -- and … for three dots.
+ * @param {number} unit
+ * @param {number} next
  */
 function foldUnit(unit, next) {
-  const table = folds ??= new Int32Array(0x10000)
-  const own = (table[unit] ||= fold(String.fromCharCode(unit)) + 2) - 2
-  return next >= 0 && REPEATED.includes(own) && own === foldUnit(next, NaN) ? DROP : own
+  const own = foldAlone(unit)
+  return (own === DASH || own === DOT) && next >= 0 && own === foldAlone(next) ? DROP : own
 }
 
 /**
@@ -48,7 +51,7 @@ function foldUnit(unit, next) {
 function unfold(text, index) {
   let at = 0
   for (let kept = 0; kept < index; at++) if (foldUnit(text.charCodeAt(at), text.charCodeAt(at + 1)) !== DROP) kept++
-  while (at < text.length && foldUnit(text.charCodeAt(at), NaN) === DROP) at++
+  while (at < text.length && foldAlone(text.charCodeAt(at)) === DROP) at++
   return at
 }
 
@@ -103,7 +106,7 @@ function lookAlike(text, folded, wanted) {
   let start = unfold(text, found)
   const lead = unfold(wanted, 0)
   if (lead && !text.endsWith(wanted.slice(0, lead), start)) {
-    while (start && foldUnit(text.charCodeAt(start - 1), NaN) === DROP) start--
+    while (start && foldAlone(text.charCodeAt(start - 1)) === DROP) start--
     return difference(text, start, wanted, 0)
   }
   return difference(text, start, wanted, lead)
@@ -123,7 +126,8 @@ function whyMissing(text, { oldText, newText }) {
     return 'Leave out the line numbers, which are not in the file.'
   }
   const trimmed = oldText.trim()
-  const partial = firstMatch(text, trimmed.split('\n', 1)[0])
+  const [firstLine] = trimmed.split('\n', 1)
+  const partial = firstLine === oldText ? -1 : firstMatch(text, firstLine)
   if (partial >= 0 && !text.startsWith(trimmed, partial)) {
     const where = difference(text, partial, trimmed, 0)
     return `Its first line is at line ${lineAt(text, partial)}, but what follows differs. ${where}.`

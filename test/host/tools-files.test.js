@@ -133,7 +133,7 @@ scenario('an image reaches a model that takes images, unless it is too large', a
   put('dot.png', PNG)
   put('huge.png', Buffer.concat([PNG, Buffer.alloc(4 * 1024 * 1024)]))
   const [small, huge] = await chat.turn([['dot.png', 'huge.png'].map((name) => ['machine_read', { path: name }])])
-  assert.match(small.content, /^dot\.png: PNG image, 70 bytes\. \[Picture \w+ follows, in this turn only\.]$/)
+  assert.match(small.content, /^dot\.png: PNG image, 1 × 1 pixels, 70 bytes\. \[Picture \w+ follows, in this turn only\.]$/)
   const shown = host.requests.at(-1).messages.filter(({ content }) => Array.isArray(content))
   assert.deepEqual(shown.map((message) => [message.getType(), message.content[1]]), [
     ['human', { type: 'image_url', image_url: { url: `data:image/png;base64,${PNG.toString('base64')}` } }],
@@ -145,7 +145,7 @@ scenario('a model that takes no images is told the type and size', async () => {
   put('dot.png', PNG)
   const configurable = { session: chat.session(), conversationId: 'blind', model: { modelInfo: { capabilities: [] } } }
   const tool = host.app.chatluna.platform.getTool('machine_read').createTool({})
-  assert.match(await tool.invoke({ path: 'dot.png' }, { configurable }), /^dot\.png: PNG image, 70 bytes\. This model cannot/)
+  assert.match(await tool.invoke({ path: 'dot.png' }, { configurable }), /^dot\.png: PNG image, 1 × 1 pixels, 70 bytes\. This model cannot/)
 })
 
 scenario('a long file is paged, and a huge one is not counted', async () => {

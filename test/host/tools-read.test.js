@@ -2,6 +2,7 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
+const { JPEG, png } = require('../support/pictures')
 const { usePolicyHost } = require('../support/policy-host')
 
 const world = usePolicyHost()
@@ -85,6 +86,19 @@ test('a document is given with a command that the machine has, which is not run'
   assert.match(await read('a.pdf'), /can run: mutool draw -F txt FILE$/)
   assert.match(await read('B.XLSM'), /can run: unzip FILE -d DIR, then read the XML files in DIR\/xl$/)
   assert.ok(!fs.existsSync(inWorkspace('ran')))
+})
+
+test('a picture that providers would refuse is described and not shown', async () => {
+  for (const [bytes, result] of [
+    [png(100, 8000), /100 × 8000 pixels, .* \[Picture \w+ follows/],
+    [png(100, 9000), /100 × 9000 pixels, .* at most 8000 pixels a side\.$/],
+    [png(100, 90, 89), /damaged, so it is not shown: its pixels do not match its header\.$/],
+    [png(0, 0), /damaged, so it is not shown: its header gives no size\.$/],
+    [JPEG.subarray(0, -4), /JPEG image, 16 × 12 pixels, .* it is cut short\.$/],
+  ]) {
+    put('picture', bytes)
+    assert.match(await read('picture'), result)
+  }
 })
 
 test('a Western file is never saved in another encoding, and the setting applies at once', async () => {

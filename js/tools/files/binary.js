@@ -1,5 +1,6 @@
 // What machine_read says of a file that is not text.
 const { showSize } = require('../../text/amounts')
+const { DAMAGE_FINDERS, sizeOfPicture } = require('../../text/picture')
 const { readWhole } = require('./common')
 const { howToOpen } = require('./documents')
 
@@ -9,7 +10,8 @@ const { howToOpen } = require('./documents')
 
 /** As base64 this stays under the 5 MB that the strictest providers take. */
 const MAX_IMAGE_BYTES = 3.5 * 1024 * 1024
-const MODEL_IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/webp']
+/** The strictest providers take no wider or higher picture. */
+const MAX_IMAGE_SIDE = 8000
 
 /**
  * @param {Reading} reading
@@ -17,13 +19,19 @@ const MODEL_IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/webp']
  * @param {{ start: Buffer, size: number }} file
  * @returns {Promise<Result>}
  */
-async function showPicture({ machine, path, options, title, takesImages }, { name, imageMime = '' }, { size }) {
-  const text = `${title}: ${name}, ${showSize(size)}.`
+async function showPicture({ machine, path, options, title, takesImages }, { name, imageMime = '' }, { start, size }) {
+  const findDamage = DAMAGE_FINDERS[imageMime]
+  const isShown = takesImages && findDamage && size <= MAX_IMAGE_BYTES
+  const bytes = isShown ? (await readWhole(machine, path, MAX_IMAGE_BYTES, options)).bytes : start
+  const pixels = sizeOfPicture(bytes)
+  const text = `${title}: ${name}, ${pixels ? `${pixels.width} × ${pixels.height} pixels, ` : ''}${showSize(size)}.`
   if (!takesImages) return `${text} This model cannot view images; machine_send_file shows it in the chat.`
-  if (size > MAX_IMAGE_BYTES || !MODEL_IMAGE_TYPES.includes(imageMime)) {
-    return `${text} To view it, make a PNG, JPEG or WebP copy under ${showSize(MAX_IMAGE_BYTES)}.`
+  if (pixels && Math.max(pixels.width, pixels.height) > MAX_IMAGE_SIDE) {
+    return `${text} To view it, cut or scale a copy to at most ${MAX_IMAGE_SIDE} pixels a side.`
   }
-  const { bytes } = await readWhole(machine, path, MAX_IMAGE_BYTES, options)
+  if (!isShown) return `${text} To view it, make a PNG, JPEG or WebP copy under ${showSize(MAX_IMAGE_BYTES)}.`
+  const damage = pixels ? await findDamage(bytes) : 'its header gives no size'
+  if (damage) return `${text} It is damaged, so it is not shown: ${damage}.`
   return { text, image: `data:${imageMime};base64,${bytes.toString('base64')}` }
 }
 
