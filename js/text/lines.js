@@ -55,7 +55,9 @@ async function startOfLast(read, { start, end, encoding }, count) {
     const chunk = await read(from, to - from)
     // The file has been cut short meanwhile.
     if (chunk.length < to - from) return undefined
-    for (let at = chunk.length - width; at >= 0; at -= width) {
+    const hasLineEnd = chunk.includes(LF) || chunk.includes(CR)
+    if (!hasLineEnd) following = 0
+    for (let at = chunk.length - width; hasLineEnd && at >= 0; at -= width) {
       const unit = width === 1 ? chunk[at] : encoding === 'UTF-16LE' ? chunk.readUInt16LE(at) : chunk.readUInt16BE(at)
       const endsLine = unit === LF || (unit === CR && following !== LF)
       if (endsLine && from + at + width < end && ++found === count) return from + at + width

@@ -44,6 +44,16 @@ test('a negative offset reads the end, also of a file that is far too large to r
   )
 })
 
+test('the search for a line in terabytes without a line end gives up', async (t) => {
+  put('sparse', 'a'.repeat(10_000))
+  fs.truncateSync(inWorkspace('sparse'), 2 ** 40)
+  const [{ now }, start] = [Date, Date.now()]
+  t.mock.method(Date, 'now', () => start + (now() - start) * 1000)
+  for (const offset of [2, -1, 1.999999999999]) {
+    assert.match(await read('sparse', { offset }), /takes too long to reach/)
+  }
+})
+
 test('a folder lists its folders first, with totals, from either end', async () => {
   for (let index = 100; index < 700; index++) put(`f${index}`, '')
   for (const name of ['z', 'a', 'y', 'x']) fs.mkdirSync(inWorkspace(name))

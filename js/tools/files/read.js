@@ -1,4 +1,5 @@
 const { z } = require('zod')
+const { environmentError } = require('../../errors')
 const { counted, showSize } = require('../../text/amounts')
 const { MAX_PAGE_BYTES, firstLines } = require('../../text/bounds')
 const { REPLACEMENT, SAMPLE_BYTES, UTF8 } = require('../../text/encoding')
@@ -16,6 +17,8 @@ const { asBuffer, assertFile, encodingParameter } = require('./common')
 const DEFAULT_LINES = 500
 const DEFAULT_ENTRIES = 200
 const MAX_LIMIT = 2000
+/** For finding a page. A sparse file of terabytes with no line end costs nothing to make. */
+const MAX_SEEK_MS = 120_000
 
 /**
  * The digits after a point are a column, which is how a page continues within a long line.
@@ -94,11 +97,17 @@ async function showText({ machine, title, position, encoding, limit = DEFAULT_LI
  * @returns {Promise<Source>}
  */
 async function openSource({ machine, path, options }, size) {
+  const deadline = Date.now() + MAX_SEEK_MS
+  /** @param {Uint8Array} chunk */
+  function inTime(chunk) {
+    if (Date.now() <= deadline) return asBuffer(chunk)
+    throw environmentError('TIMEOUT', `That offset of ${showPath(path)} takes too long to reach. Use a command.`)
+  }
   /** @type {Source['read']} */
-  const read = async (offset, length) => asBuffer(await machine.read(path, { ...options, offset, length }))
+  const read = async (offset, length) => inTime(await machine.read(path, { ...options, offset, length }))
   /** @param {number} offset */
   async function* stream(offset) {
-    for await (const chunk of machine.readStream(path, { ...options, offset })) yield asBuffer(chunk)
+    for await (const chunk of machine.readStream(path, { ...options, offset })) yield inTime(chunk)
   }
   return { start: await read(0, SAMPLE_BYTES), size, read, stream }
 }
