@@ -152,13 +152,19 @@ async function* decodeChunks(chunks, scheme) {
 }
 
 /**
+ * ASCII and bad bytes read the same in any encoding.
+ * @param {string} text
+ */
+const provesEncoding = (text) => /[^\p{ASCII}\ufffd]/u.test(text)
+
+/**
  * What to call the encodings that some of a file was read in.
  * @param {Piece[]} pieces
  * @param {Scheme} scheme
  */
 function nameOf(pieces, { main, bomBytes, legacy }) {
   if (!legacy) return main === UTF8 && bomBytes ? 'UTF-8 with BOM' : main
-  const used = new Set(pieces.filter(({ text }) => /\P{ASCII}/u.test(text)).map(({ encoding }) => encoding))
+  const used = new Set(pieces.filter(({ text }) => provesEncoding(text)).map(({ encoding }) => encoding))
   return [UTF8, legacy].filter((encoding) => used.has(encoding)).join(' and ') || main
 }
 
@@ -209,6 +215,6 @@ function endOf(bytes, start, text, encoding) {
 }
 
 module.exports = {
-  REPLACEMENT, SAMPLE_BYTES, UTF8, decode, decodeChunks, decodeFile, encode, endOf, isLegacy, isUtf16, nameOf, runsOf,
-  schemeOf,
+  REPLACEMENT, SAMPLE_BYTES, UTF8, decode, decodeChunks, decodeFile, encode, endOf, isUtf16, nameOf, provesEncoding,
+  runsOf, schemeOf,
 }

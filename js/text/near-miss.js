@@ -73,7 +73,7 @@ function describeAt(text, at) {
   const character = String.fromCodePoint(point)
   if (/\p{M}/u.test(character)) return `a combining mark (${code})`
   if (/\p{C}/u.test(character)) return `an invisible character (${code})`
-  return point < 0x80 ? character : `${character} (${code})`
+  return point < 0x80 ? `\`${character}\`` : `\`${character}\` (${code})`
 }
 
 /**

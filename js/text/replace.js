@@ -1,7 +1,9 @@
 // Replaces text in a file's bytes. Whatever lies outside a match is copied and never encoded again.
 const { isUtf8 } = require('node:buffer')
 const { environmentError } = require('../errors')
-const { REPLACEMENT, UTF8, decode, encode, endOf, isUtf16, nameOf, runsOf, schemeOf } = require('./encoding')
+const {
+  REPLACEMENT, UTF8, decode, encode, endOf, isUtf16, nameOf, provesEncoding, runsOf, schemeOf,
+} = require('./encoding')
 const { matchesOf } = require('./matches')
 const { whyMissing } = require('./near-miss')
 const { lineAt, withLf } = require('./units')
@@ -18,7 +20,6 @@ const MAX_REPLACEMENTS = 20_000
 const MAX_RUNS = 10_000
 const LISTED_MATCHES = 5
 const NOT_ASCII = /\P{ASCII}/u
-const VALID_NOT_ASCII = /[^\p{ASCII}\ufffd]/u
 
 /** @param {string} why */
 const failure = (why) => environmentError('INVALID', `${why} The file was not changed.`)
@@ -134,7 +135,7 @@ function stretchReader({ body, parts }) {
 function doubtAbout(file, { encoding }) {
   const { body, scheme: { main, bomBytes } } = file
   if (isAssumed(file)) {
-    return `new_text is not ASCII, and the file is only assumed to be ${file.name}. `
+    return `new_text is not ASCII, and the file has bytes that are not UTF-8. It is only assumed to be ${file.name}. `
       + 'Give encoding: the one in which machine_read shows the file right.'
   }
   if (!encoding || isUtf16(main) || (bomBytes && main === UTF8)) return undefined
@@ -150,7 +151,7 @@ function doubtAbout(file, { encoding }) {
  * @param {string | undefined} doubt
  */
 function encodeReplacement(text, matched, doubt) {
-  const proven = new Set(matched.filter((it) => VALID_NOT_ASCII.test(it.text)).map(({ encoding }) => encoding))
+  const proven = new Set(matched.filter((it) => provesEncoding(it.text)).map(({ encoding }) => encoding))
   const [encoding = matched[0].encoding] = proven
   if (doubt && !proven.size) throw failure(doubt)
   if (doubt && proven.size > 1) throw failure('old_text spans lines in two encodings. Edit them one by one.')

@@ -124,6 +124,12 @@ test('a Western file is never saved in another encoding, and the setting applies
   assert.equal(textOf(await read('a.csv')), 'Informações,100,João')
 })
 
+test('a UTF-8 log with one bad byte is still UTF-8', async () => {
+  put('a.log', Buffer.concat([Buffer.from('启动\n'), Buffer.of(0xff), Buffer.from('\n完成\n')]))
+  const result = await read('a.log', { encoding: 'auto' })
+  assert.match(result, /^a\.log: lines 1-3 of 3\n1\t启动\n2\t\ufffd\n3\t完成\n\[\ufffd may stand for bytes that are not UTF-8\./)
+})
+
 test('text with a NUL is read once its encoding is given', async () => {
   put('wide.txt', 'a\nb', 'utf16le')
   assert.match(await read('wide.txt'), /binary data, 6 bytes\. .* give encoding/)

@@ -120,7 +120,8 @@ test('old_text that only looks like the file\'s text is told the line and the di
     ['Port = 80', 'port = 80', 'P', 'p'],
     ['😀a', 'top\n😁a', '😀 (U+1F600)', '😁 (U+1F601)'],
   ]) {
-    const difference = `Line 2 has ${ours} where old_text has ${theirs}.`
+    const quoted = (name) => name.replace(/^\S(?= \(|$)/u, '`$&`')
+    const difference = `Line 2 has ${quoted(ours)} where old_text has ${quoted(theirs)}.`
     assert.throws(() => edit(`top\r\n${line}\r\nbottom`, oldText, 'x'), ({ message }) => {
       assert.ok(message.includes(difference), `${message} lacks ${difference}`)
       return true
@@ -165,7 +166,7 @@ test('an edit takes linear time on text that almost matches everywhere', () => {
   const [file, nearly] = [run.repeat(4), `${run}b${run}`]
   assert.throws(() => edit(file, `1\t${nearly}`, nearly), /not found\. Read the file again/)
   assert.throws(() => edit(file, nearly, 'x'), /not found\. Read the file again/)
-  assert.throws(() => edit(`${file}“${run}`, `${run}"${run}`, 'x'), /Line 1 has “/)
+  assert.throws(() => edit(`${file}“${run}`, `${run}"${run}`, 'x'), /Line 1 has `“`/)
   assert.equal(edit(`${file}b${run}`, nearly, 'x').bytes.length, 3_000_001)
 })
 

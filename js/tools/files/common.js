@@ -24,7 +24,8 @@ const KIND_NAMES = {
 }
 
 const encodingParameter = () => word()
-  .refine(encodingName, 'Not a known encoding, such as utf-8, utf-16le, gbk, big5, shift_jis or windows-1252')
+  .transform((name) => (/^auto$/i.test(name) ? undefined : name))
+  .refine((name) => !name || encodingName(name), 'Not a known encoding, such as utf-8, gbk, big5 or windows-1252')
   .optional()
 
 /**

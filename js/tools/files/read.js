@@ -17,6 +17,7 @@ const { asBuffer, assertFile, encodingParameter } = require('./common')
 const DEFAULT_LINES = 500
 const DEFAULT_ENTRIES = 200
 const MAX_LIMIT = 2000
+const IF_WRONG = 'If the text looks wrong, give encoding.'
 /** For finding a page. A sparse file of terabytes with no line end costs nothing to make. */
 const MAX_SEEK_MS = 120_000
 
@@ -67,8 +68,9 @@ async function showFolder({ machine, path, title, options, position: { line }, l
  */
 function* remarksOn({ rows, next, encoding, isAssumed }) {
   if (rows.some((row) => /^-?\d+\+/.test(row))) yield '[A row marked + continues its line, with no line end between.]'
-  if (isAssumed) yield '[That encoding is assumed. If the text looks wrong, give encoding.]'
-  if (rows.join().includes(REPLACEMENT)) yield `[${REPLACEMENT} may stand for bytes that are not ${encoding}.]`
+  const isLossy = rows.some((row) => row.includes(REPLACEMENT))
+  if (isLossy) yield `[${REPLACEMENT} may stand for bytes that are not ${encoding}.${isAssumed ? '' : ` ${IF_WRONG}`}]`
+  if (isAssumed) yield `[That encoding is assumed. ${IF_WRONG}]`
   if (next?.column === 1) yield `[Continue with offset ${next.line}.]`
   else if (next) yield `[Line ${next.line} goes on. Continue with offset ${next.line}.${next.column} (line.column).]`
 }
