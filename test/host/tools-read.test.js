@@ -2,8 +2,10 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
+const iconv = require('iconv-lite')
 const { JPEG, png } = require('../support/pictures')
 const { usePolicyHost } = require('../support/policy-host')
+const { seededRandom } = require('../support/random')
 
 const world = usePolicyHost()
 const inWorkspace = (name) => path.join(world.workspace, name)
@@ -134,4 +136,65 @@ test('text with a NUL is read once its encoding is given', async () => {
   put('wide.txt', 'a\nb', 'utf16le')
   assert.match(await read('wide.txt'), /binary data, 6 bytes\. .* give encoding/)
   assert.equal(await read('wide.txt', { encoding: 'utf-16' }), 'wide.txt: lines 1-2 of 2, UTF-16LE\n1\ta\n2\tb')
+})
+
+test('read and search give the same lines, whatever is mixed in a file', async () => {
+  const { below, pick } = seededRandom('read and search')
+  for (const [legacyEncoding, ...words] of [
+    ['gb18030', '女', '学习', '北京', '誠', '😀'],
+    ['big5', '許功蓋', '台北', '女'],
+    ['shift_jis', 'ﾃｽﾄ', '表示', 'こんにちは'],
+    ['euc-jp', 'ﾃｽﾄ', '表示', 'こんにちは'],
+    ['euc-kr', '서울', '한글', '女'],
+    ['windows-1252', 'Größe', 'é', '€', 'Ã©'],
+    ['windows-1251', 'файл', 'я', 'Рё'],
+    ['windows-874', 'ภาษา', 'ไทย'],
+  ]) {
+    await world.configure({ legacyEncoding })
+    const machine = await world.host.environment.open('local', 'reading')
+    const legacy = () => iconv.encode(pick(words), legacyEncoding)
+    // Read as legacy text, these stay clear of the bytes in which the two libraries' tables differ.
+    const utf8 = () => Buffer.from(pick(['é', 'жил', '中', legacyEncoding === 'gb18030' ? '😀' : '中']))
+    const ascii = () => Buffer.from('plain')
+    const stray = () => Buffer.of(legacyEncoding.startsWith('windows') ? 0xe9 : 0xff)
+    for (let round = 0; round < 15; round++) {
+      const kinds = Array.from({ length: 4 }, () => pick([legacy, legacy, utf8, utf8, ascii, stray]))
+      const line = () => {
+        const own = [pick(kinds), stray]
+        const parts = Array.from({ length: 1 + below(3) }, () => [own[below(8) ? 0 : 1](), Buffer.from(' ')])
+        return Buffer.concat([Buffer.from('#'), ...parts.flat(), Buffer.from(pick(['\n', '\n', '\r\n', '\r']))])
+      }
+      const lines = () => Buffer.concat(Array.from({ length: below(6) }, line))
+      const padding = round % 3 ? 0 : pick([655, 656, 2000])
+      put('mixed.txt', Buffer.concat([lines(), Buffer.from(`${'1'.repeat(99)}\n`.repeat(padding)), lines(), line()]))
+      const { matches } = await machine.search({ path: 'mixed.txt', pattern: '^#' })
+      const pages = [await read('mixed.txt', { limit: 6 }), await read('mixed.txt', { offset: -12 })]
+      const shown = new Set(pages.flatMap(rowsOf).filter((row) => row.includes('\t#')))
+      // Where a word that is not valid in its line's encoding resumes is up to each library.
+      const plain = (rows) => Array.from(rows, (row) => row.replace(/\ufffd\S*/g, '\ufffd'))
+      const found = matches.map((match) => `${match.line}\t${match.text}`)
+      assert.deepEqual(plain(found), plain(shown), `${legacyEncoding} ${round}`)
+    }
+  }
+})
+
+test('read and search judge a very long line by the same part of it', async () => {
+  const machine = await world.host.environment.open('local', 'reading')
+  const [gbk, filler] = [iconv.encode('北京', 'gbk'), '1 '.repeat(40_000)]
+  for (const [parts, isFound] of [
+    [[gbk, filler, gbk], true],
+    [[filler, gbk], false],
+    [[gbk, '\n', filler, gbk], true],
+    [[filler, '\n', gbk, filler, gbk], true],
+    [[gbk, '\n中', filler, '北京'], true],
+    [[filler.slice(0, 65_534), '中', filler, '北京'], true],
+  ]) {
+    put('long.txt', Buffer.concat([...parts, '!'].map((part) => Buffer.from(part))))
+    const { matches } = await machine.search({ path: 'long.txt', pattern: '北京!' })
+    let end = ''
+    for (let offset = -1; offset; offset = Number(/Continue with offset ([\d.]+) /.exec(end)?.[1])) {
+      end = await read('long.txt', { offset })
+    }
+    assert.deepEqual([matches.length > 0, textOf(end).endsWith('北京!')], [isFound, isFound])
+  }
 })
