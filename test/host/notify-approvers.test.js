@@ -1,5 +1,7 @@
 // A question finds an approver in private, at a bounded rate, and its own chat is told the truth.
 const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const path = require('node:path')
 const { beforeEach, test } = require('node:test')
 const { Universal, User } = require('koishi')
 const { ChatPlatform } = require('../support/chat-platform')
@@ -56,6 +58,23 @@ test('a member\'s question goes to each approver in their language, and a reply 
   assert.equal(await second.say(`<quote id="${id}"/>同意`), `已允许 ${code}，仅此一次。`)
   assert.match(await result, /^ran$/m)
   assert.equal((await world.lastEntry()).approver, second.uid)
+})
+
+test('what the requester may not read is shown only in an approver\'s direct chat', async () => {
+  const { admin, member } = world
+  const file = path.join(world.out, 'app.conf')
+  fs.writeFileSync(file, 'key=a, password=hunter2\n')
+  const chats = [member, member.in('without')]
+  for (const chat of chats) {
+    const { code, result } = await world.ask(chat, 'machine_edit', { path: file, old_text: 'key=a', new_text: 'key=b' })
+    assert.match((await platform.hear(admin, `[${code}]`)).text, /hunter2/)
+    assert.match(await admin.say(`machine.pending ${code}`), /hunter2/)
+    assert.match(await admin.in('another').say(`machine.pending ${code}`), /^Approval needed/)
+    await admin.say(`no ${code}`)
+    await result
+  }
+  const shown = [...chats, admin.in('another')].flatMap((chat) => platform.textsIn(chat).map(({ text }) => text))
+  assert.doesNotMatch(shown.join('\n'), /hunter2/)
 })
 
 test('nobody is sent a question whose chat has an approver, or with notifyApprovers off', async () => {

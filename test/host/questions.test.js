@@ -75,7 +75,8 @@ test('a long command says how much is not shown, and an approver can read all of
   const command = `echo ${'a'.repeat(2500)}; hidden; echo ${'b'.repeat(2500)}`
   const { code, result } = await world.ask(member, 'machine_exec', { command })
   assert.match(await admin.say('machine.pending'), new RegExp(`^\\[${code}] mock:member`))
-  assert.match(member.sent.findLast(({ text }) => text.startsWith('Approval')).text, /\n⚠ 4022 characters are NOT SHOWN here\. .* machine\.pending \w+\n/)
+  const question = member.sent.findLast(({ text }) => text.startsWith('Approval'))
+  assert.match(question.text, /\n⚠ 4022 characters are NOT SHOWN here\. .* machine\.pending \w+\n/)
   assert.match(await member.say(`machine.pending ${code}`), /^Only users with authority 4/)
   assert.ok((await admin.say(`machine.pending ${code}`)).replaceAll('\n│ ', '').includes(command))
   await admin.say(`machine.deny ${code}`)

@@ -59,7 +59,7 @@ test('the question shows the command, the keys and the line that another began, 
   await world.host.reload()
   const question = await world.answer('deny', member, ...shell.write('<Up>*\u202e <lt>Enter>\nls<Enter>'))
   assert.equal(question.requester, member.uid)
-  const { text } = member.sent.findLast((message) => message.text.includes(question.code))
+  const { text } = member.sent.findLast((message) => message.text.includes(`machine.approve ${question.code}`))
   assert.ok(text.includes([
     `In the terminal of job ${shell.id}, which was started with:`,
     `│ ${SHELL}`,

@@ -109,7 +109,7 @@ test('undo from the chat is refused, asked about and logged as a write is', asyn
     const { code, tool, action, paths } = await host.question()
     assert.deepEqual([tool, action, paths], ['machine.undo', 'write', [`${docs}/a`, `${docs}/b`]])
     await environment.answer(code, answer, 'admin')
-    assert.match((await replies).split(/machine\.deny \w+\n/).at(-1), reply)
+    assert.match((await replies).split(/machine\.approve \w+\n(?:No approver could be.*\n)?/).at(-1), reply)
     assert.deepEqual(world.names('docs'), names)
   }
   const { tool, action, verdict, outcome, detail } = await world.lastEntry()
