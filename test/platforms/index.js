@@ -82,6 +82,10 @@ const PARTS = {
     log(attempt([TEST_SSHD, '-V']).stderr.trim())
     return runFiles(NODE, ['test/backends/ssh/contract.test.js'], prebuildsWith(...X64_BINARIES), { TEST_SSHD })
   },
+  'programs'() {
+    const env = { TEST_OLD_GIT: `${condaPackage('git=2.30')}/bin/git` }
+    return runFiles(NODE, ['test/platforms/suites/programs.js'], prebuildsWith(...X64_BINARIES), env)
+  },
   'podman': () => runFiles(NODE, ['test/platforms/suites/podman.js'], prebuildsWith(...X64_BINARIES)),
   'windows': () => require('./windows').run(),
   'tarball': () => runTestFile(NODE, 'test/platforms/suites/tarball.js', { TEST_TARBALL: release() }),

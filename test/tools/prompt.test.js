@@ -24,3 +24,8 @@ test('the model is told when its shell is Windows PowerShell 5.1, and what to av
     assert.doesNotMatch(await promptFor(other), /5\.1/)
   }
 })
+
+test('the model is told where confined commands can write, before it tries', async () => {
+  assert.match(await promptFor({ os: 'linux' }), /write only to the workspace and \$TMPDIR, not to ~ or \/tmp/)
+  assert.doesNotMatch(await promptFor({ os: 'darwin' }), /TMPDIR/)
+})

@@ -50,6 +50,9 @@ const REMEDIES = [{
 }, {
   pattern: /could not lock config file|不能锁定配置文件/,
   hint: 'git config works without --global.',
+}, {
+  pattern: /failed to create package[^]*\.gitconfig/i,
+  hint: 'Give cargo --vcs none, and run git init yourself.',
 }]
 
 /**

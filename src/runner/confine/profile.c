@@ -45,6 +45,8 @@ bool profile_init(struct profile *profile, const struct boundary *boundary, cons
   }
   /* As root, tar would fail on restoring owners, which takes a capability. */
   environment_set(profile->changes, "TAR_OPTIONS", "--no-same-owner");
+  /* Node would greet with an error about its file in the home folder. */
+  environment_set(profile->changes, "NODE_REPL_HISTORY", "");
 
   ruleset_allow(profile->ruleset, boundary->root, GRANT_WRITE);
   if (boundary_zone(boundary, SHARED_MEMORY) != ZONE_PROTECTED &&

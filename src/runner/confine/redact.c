@@ -82,33 +82,44 @@ static pcre2_code *compile(const char *pattern) {
   return code;
 }
 
-bool redact_matches(const char *pattern, const char *text) {
-  pcre2_code *code = compile(pattern);
+static bool matches(const pcre2_code *code, const char *text) {
   pcre2_match_data *data = pcre2_match_data_create(1, NULL);
   bool found = pcre2_match(code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0, data, NULL) >= 0;
   pcre2_match_data_free(data);
+  return found;
+}
+
+bool redact_matches(const char *pattern, const char *text) {
+  pcre2_code *code = compile(pattern);
+  bool found = matches(code, text);
   pcre2_code_free(code);
   return found;
 }
 
 /* Takes the text. If the search gives up, nothing is left of it. */
-static char *replace(char *text, const char *const rule[2]) {
-  pcre2_code *code = compile(rule[0]);
-  PCRE2_SIZE size = 2 * (strlen(text) + strlen(rule[1])) + 1;
+static char *replace(char *text, const pcre2_code *code, const char *with) {
+  PCRE2_SIZE size = 2 * (strlen(text) + strlen(with)) + 1;
   char *result = memory_alloc(size);
   if (pcre2_substitute(code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, PCRE2_SUBSTITUTE_GLOBAL,
-                       NULL, NULL, (PCRE2_SPTR)rule[1], PCRE2_ZERO_TERMINATED,
-                       (PCRE2_UCHAR *)result, &size) < 0)
+                       NULL, NULL, (PCRE2_SPTR)with, PCRE2_ZERO_TERMINATED, (PCRE2_UCHAR *)result,
+                       &size) < 0)
     *result = '\0';
-  pcre2_code_free(code);
   free(text);
   return result;
 }
 
-static char *without_credentials(const char *text) {
+struct reader {
+  enum settings_format format;
+  pcre2_code *kept, *git_command, *in_addresses[COUNT_OF(in_addresses)];
+  const char *at;
+  bool is_whole;
+  int open_brackets;
+};
+
+static char *without_credentials(const struct reader *reader, const char *text) {
   char *result = string_copy(text);
   for (size_t i = 0; strchr(text, ':') && i < COUNT_OF(in_addresses); i++)
-    result = replace(result, in_addresses[i]);
+    result = replace(result, reader->in_addresses[i], in_addresses[i][1]);
   return result;
 }
 
@@ -119,13 +130,6 @@ static void add_entry(cJSON *entries, const char *section, const char *text) {
   cJSON_AddItemToArray(entries, entry);
 }
 
-struct reader {
-  enum settings_format format;
-  const char *at;
-  bool is_whole;
-  int open_brackets;
-};
-
 /* Appends the rest of the line without its comment and its last spaces, and moves past it. */
 static void read_line(struct reader *reader, struct buffer *text) {
   const char *start = reader->at, *end = start + strcspn(start, "\n"), *at = start;
@@ -134,7 +138,7 @@ static void read_line(struct reader *reader, struct buffer *text) {
     if (*at == '\\' && at + 1 < end)
       at++;
     else if (quote ? *at == quote : *at == '"' || (*at == '\'' && !is_git))
-      quote = quote ? 0 : *at;
+      quote = (char)(quote ? 0 : *at);
     else if (!quote && strchr("#;", *at) && (is_git || at == start || strchr(SPACES, at[-1])))
       break;
     else if (!quote)
@@ -165,9 +169,9 @@ static void read_entry(struct reader *reader, const char *section, size_t indent
     read_line(reader, &text);
   }
   char *subject = string_format("%s|%s", section, buffer_string(&text));
-  if (text.length > 0 && redact_matches(formats[reader->format].kept, subject)) {
-    char *kept = without_credentials(text.data);
-    if (reader->format == FORMAT_GIT) kept = replace(kept, git_command);
+  if (text.length > 0 && matches(reader->kept, subject)) {
+    char *kept = without_credentials(reader, text.data);
+    if (reader->format == FORMAT_GIT) kept = replace(kept, reader->git_command, git_command[1]);
     if (strcmp(kept, text.data) != 0) reader->is_whole = false;
     add_entry(entries, section, kept);
     free(kept);
@@ -187,21 +191,21 @@ static char *read_section(struct reader *reader) {
     if (*at == '"') is_quoted = !is_quoted;
   if (*at != ']') return NULL;
   reader->at = at + 1;
-  char *name = string_copy_n(start, (size_t)(at - start)), *kept = without_credentials(name);
+  char *name = string_copy_n(start, (size_t)(at - start)),
+       *kept = without_credentials(reader, name);
   if (strcmp(kept, name) != 0) reader->is_whole = false;
   free(name);
   return kept;
 }
 
-static bool read_lines(enum settings_format format, const char *text, cJSON *entries) {
-  struct reader reader = {.format = format, .at = text, .is_whole = true};
+static void read_lines(struct reader *reader, cJSON *entries) {
   char *section = string_copy("");
-  while (*reader.at) {
-    size_t indent = strspn(reader.at, SPACES);
-    reader.at += indent;
-    char *next = read_section(&reader);
+  while (*reader->at) {
+    size_t indent = strspn(reader->at, SPACES);
+    reader->at += indent;
+    char *next = read_section(reader);
     if (!next) {
-      read_entry(&reader, section, indent, entries);
+      read_entry(reader, section, indent, entries);
       continue;
     }
     free(section);
@@ -209,7 +213,6 @@ static bool read_lines(enum settings_format format, const char *text, cJSON *ent
     add_entry(entries, section, "");
   }
   free(section);
-  return reader.is_whole;
 }
 
 static const char *skip_past(const char *at, const char *end) {
@@ -218,9 +221,10 @@ static const char *skip_past(const char *at, const char *end) {
 }
 
 /* Comments and attributes are left out. */
-static void read_elements(const char *at, cJSON *entries) {
+static void read_elements(struct reader *reader, cJSON *entries) {
   struct buffer path = {0}, kept = {0};
-  while (*at) {
+  reader->is_whole = false;
+  for (const char *at = reader->at; *at;) {
     bool is_data = strncmp(at, "<![CDATA[", strlen("<![CDATA[")) == 0;
     bool is_text = is_data || *at != '<', is_tag = !is_text && at[1] != '!' && at[1] != '?';
     const char *next = is_data                       ? skip_past(at, "]]>")
@@ -230,9 +234,9 @@ static void read_elements(const char *at, cJSON *entries) {
     bool opens = is_tag && at[1] != '/', closes = is_tag && (!opens || next[-2] == '/');
     if (opens) buffer_printf(&path, "/%.*s", (int)strcspn(at + 1, "/>\n" SPACES), at + 1);
     const char *name = strrchr(buffer_string(&path), '/');
-    if (name && redact_matches(formats[FORMAT_MAVEN].kept, path.data)) {
+    if (name && matches(reader->kept, path.data)) {
       char *text = string_copy_n(at, is_text ? (size_t)(next - at) : 0);
-      char *clean = without_credentials(text);
+      char *clean = without_credentials(reader, text);
       if (opens) buffer_printf(&kept, "<%s>", name + 1);
       buffer_append_string(&kept, clean);
       if (closes) buffer_printf(&kept, "<%s>", name);
@@ -250,9 +254,18 @@ static void read_elements(const char *at, cJSON *entries) {
 bool redact_read(enum settings_format format, const char *text, cJSON *entries) {
   static const char bom[] = "\xef\xbb\xbf";
   if (strncmp(text, bom, strlen(bom)) == 0) text += strlen(bom);
-  if (format != FORMAT_MAVEN) return read_lines(format, text, entries);
-  read_elements(text, entries);
-  return false;
+  struct reader reader = {.format = format,
+                          .kept = compile(formats[format].kept),
+                          .git_command = compile(git_command[0]),
+                          .at = text,
+                          .is_whole = true};
+  for (size_t i = 0; i < COUNT_OF(in_addresses); i++)
+    reader.in_addresses[i] = compile(in_addresses[i][0]);
+  (format == FORMAT_MAVEN ? read_elements : read_lines)(&reader, entries);
+  for (size_t i = 0; i < COUNT_OF(in_addresses); i++) pcre2_code_free(reader.in_addresses[i]);
+  pcre2_code_free(reader.git_command);
+  pcre2_code_free(reader.kept);
+  return reader.is_whole;
 }
 
 /* pip reads several files, and refuses a section or a key that comes twice in one. */

@@ -29,7 +29,8 @@ static const struct private_folder {
     {".m2", NULL, ".m2", false},
 };
 
-/* Programs that only work in a folder that they can write, and those whose settings are copied. */
+/* Programs that only work in a folder that they can write, and those whose settings are copied. A
+ * name also stands for its variants, such as chromium-headless. */
 static const char *const never_mirrored[] = {
     "chromium", "google-chrome", "pki", "libreoffice", "matplotlib", "configstore",
     "pnpm",     "virtualenv",    "go",  "pip",         "uv",
@@ -170,8 +171,11 @@ void scratch_link(const char *scratch, const char *folder, const char *name, con
 }
 
 static bool is_never_mirrored(const char *name) {
-  for (size_t i = 0; i < COUNT_OF(never_mirrored); i++)
-    if (strcmp(name, never_mirrored[i]) == 0) return true;
+  for (size_t i = 0; i < COUNT_OF(never_mirrored); i++) {
+    size_t length = strlen(never_mirrored[i]);
+    if (strncmp(name, never_mirrored[i], length) == 0 && (!name[length] || name[length] == '-'))
+      return true;
+  }
   return false;
 }
 

@@ -20,39 +20,36 @@ struct location {
 
 static const struct program {
   enum settings_format format;
+  /* Some programs find the account's file whatever we set: git before 2.32, libgit2, Yarn, conda,
+   * and cargo in a workspace below the home. It is opened if the copy would lack nothing. */
+  bool is_needed_in_place;
   struct location files[2]; /* the later one wins */
   const char *copy;         /* its path below settings/ */
   const char *variable;     /* which names the file to read */
   struct location link;     /* or where a link leads to the first part of `copy` */
-  /* Some programs find the account's file whatever we set: git before 2.32, libgit2, Yarn, conda,
-   * and cargo in a workspace below the home. It is opened if the copy would lack nothing. */
-  bool is_needed_in_place;
 } programs[] = {
     {FORMAT_GIT,
+     true,
      {{"config", "git/config"}, {"", ".gitconfig"}},
      "gitconfig",
-     "GIT_CONFIG_GLOBAL",
-     .is_needed_in_place = true},
+     .variable = "GIT_CONFIG_GLOBAL"},
     {FORMAT_PIP,
+     false,
      {{"", ".pip/pip.conf"}, {"config", "pip/pip.conf"}},
      "pip/pip.conf",
      .link = {"config", "pip"}},
-    {FORMAT_NPM, {{"", ".npmrc"}}, "npmrc", "NPM_CONFIG_USERCONFIG", .is_needed_in_place = true},
-    {FORMAT_NPM, {{"", ".yarnrc"}}, .is_needed_in_place = true},
+    {FORMAT_NPM, true, {{"", ".npmrc"}}, "npmrc", .variable = "NPM_CONFIG_USERCONFIG"},
+    {FORMAT_NPM, true, .files = {{"", ".yarnrc"}}},
     {FORMAT_CARGO,
+     true,
      {{"cargo", "config.toml"}},
      "cargo.toml",
-     .link = {"cargo", "config.toml"},
-     .is_needed_in_place = true},
-    {FORMAT_CARGO,
-     {{"cargo", "config"}},
-     "cargo",
-     .link = {"cargo", "config"},
-     .is_needed_in_place = true},
-    {FORMAT_GO, {{"config", "go/env"}}, "go.env", .variable = "GOENV"},
-    {FORMAT_CONDA, {{"", ".condarc"}}, .is_needed_in_place = true},
-    {FORMAT_UV, {{"config", "uv/uv.toml"}}, "uv/uv.toml", .link = {"config", "uv"}},
-    {FORMAT_MAVEN, {{".m2", "settings.xml"}}, "maven.xml", .link = {".m2", "settings.xml"}},
+     .link = {"cargo", "config.toml"}},
+    {FORMAT_CARGO, true, {{"cargo", "config"}}, "cargo", .link = {"cargo", "config"}},
+    {FORMAT_GO, false, {{"config", "go/env"}}, "go.env", .variable = "GOENV"},
+    {FORMAT_CONDA, true, .files = {{"", ".condarc"}}},
+    {FORMAT_UV, false, {{"config", "uv/uv.toml"}}, "uv/uv.toml", .link = {"config", "uv"}},
+    {FORMAT_MAVEN, false, {{".m2", "settings.xml"}}, "maven.xml", .link = {".m2", "settings.xml"}},
 };
 
 /* These hold no secrets. */
@@ -114,6 +111,12 @@ static char *write_copy(const struct copier *copier, const char *name, enum sett
 static bool read_settings(struct copier *, enum settings_format, const char *path, bool may_open,
                           cJSON *entries);
 
+static bool has_key(const char *text, const char *key) {
+  if (!path_starts_any_case(text, key)) return false;
+  const char *rest = text + strlen(key);
+  return rest[strspn(rest, " \t")] == '=';
+}
+
 /* The path that an entry of git's has as its value. */
 static char *path_in(const struct copier *copier, const char *text, const char *file) {
   struct buffer value = {0};
@@ -149,9 +152,9 @@ static void follow_include(struct copier *copier, cJSON *entry, const char *path
 static void follow_git_paths(struct copier *copier, cJSON *entry, const char *file) {
   for (; entry; entry = entry->next) {
     const char *text = json_string(entry, "text", "");
-    bool is_include = redact_matches("^include", json_string(entry, "section", "")) &&
-                      redact_matches("^path\\s*=", text);
-    if (!is_include && !redact_matches("^(?:excludes|attributes)file\\s*=", text)) continue;
+    bool is_include =
+        path_starts_any_case(json_string(entry, "section", ""), "include") && has_key(text, "path");
+    if (!is_include && !has_key(text, "excludesFile") && !has_key(text, "attributesFile")) continue;
     char *path = path_in(copier, text, file);
     if (is_include)
       follow_include(copier, entry, path);

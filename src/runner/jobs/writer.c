@@ -54,7 +54,8 @@ static bool make_folder(struct job_writer *writer, const char *store, struct err
   do {
     uint32_t number;
     if (!random_u32(&number))
-      return error_set(error, FAIL_IO, "start a job: there are no random numbers, as from /dev/urandom");
+      return error_set(error, FAIL_IO,
+                       "start a job: there are no random numbers, as from /dev/urandom");
     snprintf(id, sizeof id, "%08" PRIx32, number);
     free(writer->folder);
     writer->folder = job_store_folder(store, writer->conversation, id);

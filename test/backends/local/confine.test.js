@@ -218,8 +218,9 @@ const SECRET_SETTINGS = {
   '.config/git/credentials': 'secret',
   '.local/share/keyrings/a': 'secret',
   '.local/lib/app/a': 'secret',
-  '.m2/settings.xml': `<settings a="secret"><!-- <mirrors>secret</mirrors> --><servers><server><password><![CDATA[></password>
-    secret]]></password></server></servers><profiles><profile><id>Kept</id><properties><a>secret</a></properties></profile>
+  '.m2/settings.xml': `<settings a="secret"><!-- <mirrors>secret</mirrors> -->
+    <servers><server><password><![CDATA[></password>secret]]></password></server></servers>
+    <profiles><profile><id>Kept</id><properties><a>secret</a></properties></profile>
     </profiles><proxies><proxy><password>secret</password></proxy></proxies></settings>`,
 }
 

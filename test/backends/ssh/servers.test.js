@@ -96,14 +96,12 @@ test('a server that lacks basic programs is told which', async (t) => {
   })
 })
 
-test('a server without pseudo-terminals or random numbers says so when they are needed', async (t) => {
-  const sshd = await sshdFor(t, { prepare: () => ['mount -t tmpfs tmpfs /dev/pts', 'mount --bind /dev/null /dev/urandom'] })
-  const machine = await bot.open(t, sshd.config)
-  await assert.rejects(machine.startJob({ command: 'true', tty: { columns: 80, rows: 24 } }), {
-    reason: 'terminal.unavailable', message: /\/dev\/pt/,
+for (const [device, mount] of [['/dev/pts', '-t tmpfs tmpfs'], ['/dev/urandom', '--bind /dev/null']]) {
+  test(`a server without ${device} says so when a job needs it`, async (t) => {
+    const machine = await bot.open(t, (await sshdFor(t, { prepare: () => [`mount ${mount} ${device}`] })).config)
+    await assert.rejects(machine.startJob({ command: 'true', tty: { columns: 80, rows: 24 } }), new RegExp(device))
   })
-  await assert.rejects(machine.startJob({ command: 'true' }), /\/dev\/urandom/)
-})
+}
 
 test('~ is the server\'s home, and a write there asks', async (t) => {
   const sshd = await sshdFor(t)

@@ -97,8 +97,8 @@ static bool connect_shell(struct tree *tree, int standard[3], struct error *erro
     return connect_pipes(tree, standard) ||
            process_fail(error, "connect", "the command's pipes", errno);
   return connect_terminal(tree, standard) ||
-         error_set_reason(error, FAIL_UNSUPPORTED, "terminal.unavailable", "open a terminal with /dev/ptmx and /dev/pts: %s",
-                          strerror(errno));
+         error_set_reason(error, FAIL_UNSUPPORTED, "terminal.unavailable",
+                          "open a terminal with /dev/ptmx and /dev/pts: %s", strerror(errno));
 }
 
 struct tree *tree_start(const struct launch *launch, struct error *error) {
