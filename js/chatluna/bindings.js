@@ -1,12 +1,18 @@
 // ChatLuna 1.4 binds each chat to its current conversation. Its types cannot be installed beside 1.3's.
 /** @import { Context, Session } from 'koishi' */
+/** @import { WakeTarget } from './types' */
+const { randomUUID } = require('node:crypto')
+const { h } = require('koishi')
 const { loggerOf } = require('../logger')
 
 /**
  * @typedef {object} ConversationService
- * @property {(session: Session, options: { mode: 'context', useRoutePresetLane: true }) => Promise<{
+ * @property {(session: Session, options: { mode: 'context' | 'active' }) => Promise<{
  *   conversation?: { id: string, bindingKey: string } | null, bindingKey: string
  * }>} resolveConversation The mode `context` creates nothing.
+ * @property {(id: string) => Promise<{
+ *   bindingKey: string, chatMode: string, model: string, preset: string
+ * } | undefined>} [getConversation]
  */
 
 /** Its versions differ in the name. */
@@ -27,6 +33,39 @@ async function currentBinding(ctx, session) {
   const isOwn = bindingKey.startsWith('personal:')
     && (conversation?.bindingKey ?? bindingKey).split(':preset:')[0] === bindingKey.split(':preset:')[0]
   return { conversationId: conversation?.id, isOwn }
+}
+
+/**
+ * The calls are those by which ChatLuna wakes the parent of a background agent. Only a chat's current conversation is
+ * woken, so that resolving it cannot switch the chat.
+ * @param {Context} ctx It has `chatluna`.
+ * @param {string} conversationId
+ * @returns {Promise<WakeTarget | undefined>}
+ */
+async function conversationToWake(ctx, conversationId) {
+  /** @type {ConversationService | undefined} */
+  const service = Reflect.get(ctx.chatluna, 'conversation')
+  const conversation = await service?.getConversation?.(conversationId)
+  if (!service || conversation?.chatMode !== 'plugin') return undefined
+  const { bindingKey, model, preset } = conversation
+  return {
+    model,
+    preset,
+    admits: async (session) => (await currentBinding(ctx, session)).conversationId === conversationId,
+    async send(session, text) {
+      const options = /** @type {const} */ ({ mode: 'active', bindingKey, conversationId })
+      const resolved = await service.resolveConversation(session, options)
+      if (resolved.conversation?.id !== conversationId) return
+      const message = [h.text(text)]
+      await ctx.chatluna.chatChain.receiveCommand(session, 'chat', {
+        message,
+        inputMessage: await ctx.chatluna.messageTransformer.transform(session, message, model),
+        messageId: randomUUID(),
+        conversation: resolved,
+        triggerWakeup: { requestId: randomUUID(), source: { kind: 'chatluna-environment' } },
+      })
+    },
+  }
 }
 
 /**
@@ -57,4 +96,4 @@ function watchDeletions(ctx, onDeleted) {
   }
 }
 
-module.exports = { currentBinding, isLeftBehind, watchDeletions }
+module.exports = { conversationToWake, currentBinding, isLeftBehind, watchDeletions }

@@ -2,6 +2,8 @@
 /** @import { Context, Session } from 'koishi' */
 /** @import {} from 'koishi-plugin-chatluna/services/chat' */
 /** @import { Records } from '../store/records' */
+/** @import { WakeTarget } from './types' */
+const { h } = require('koishi')
 const { loggerOf } = require('../logger')
 
 const SWEEP_INTERVAL_MS = 10 * 60_000
@@ -33,6 +35,32 @@ async function currentRoom({ database }, { userId, guildId, isDirect }) {
   const [room] = roomId === undefined ? [] : await database.get('chathub_room', { roomId })
   const isOwn = !room || (room.visibility === 'private' && room.roomMasterId === userId)
   return { conversationId: room?.conversationId ?? undefined, isOwn }
+}
+
+/**
+ * With `allowChatWithRoomName`, ChatLuna drops every message that a command passes on.
+ * @param {Context} ctx It has `chatluna`.
+ * @param {string} conversationId
+ * @returns {Promise<WakeTarget | undefined>}
+ */
+async function roomToWake(ctx, conversationId) {
+  const [room] = await ctx.database.get('chathub_room', { conversationId })
+  if (room?.chatMode !== 'plugin' || ctx.chatluna.currentConfig.allowChatWithRoomName) return undefined
+  const { roomId, model, preset } = room
+  return {
+    model,
+    preset,
+    // To someone who has left the room, ChatLuna would answer in another one.
+    async admits(session) {
+      const joined = await require('koishi-plugin-chatluna/chains').getAllJoinedConversationRoom(ctx, session)
+      const [member] = await ctx.database.get('chathub_room_member', { roomId, userId: session.userId })
+      return joined.some((other) => other.roomId === roomId) && !member?.mute
+    },
+    // As a number, the id cannot match another room's name.
+    send: (session, text) => ctx.chatluna.chatChain.receiveCommand(session, '', {
+      message: [h.text(text)], room_resolve: Object({ name: roomId }),
+    }),
+  }
 }
 
 /**
@@ -79,4 +107,4 @@ function watchRooms(ctx, seen, onDeleted) {
   return { note: (/** @type {string} */ conversationId) => note(conversationId).catch(warn), sweep }
 }
 
-module.exports = { currentRoom, usesRooms, watchRooms }
+module.exports = { currentRoom, roomToWake, usesRooms, watchRooms }

@@ -31,6 +31,12 @@ function authorsOf({ additional_kwargs: extras = {}, id, name }, starter) {
   return id ? [{ ...starter, speaker: { ...starter.speaker, userId: id }, name: name ?? id }] : []
 }
 
+/**
+ * @param {Wake} wake
+ * @returns {Author[]}
+ */
+const authorsOfWake = (wake) => wake.authors.map((author) => ({ ...author, isFilteredOut: false, wake }))
+
 class Turns {
   /**
    * By the event of the message that started the turn, since a session may come wrapped in proxies.
@@ -65,8 +71,7 @@ class Turns {
     // Symbol keys survive ChatLuna's merging of messages, and reach neither its database nor a model.
     ctx.effect(() => ctx.chatluna.messageTransformer.before(async (session, _elements, message) => {
       const wake = this.#wakes.get(session.event)
-      const authors = wake?.authors.map((author) => ({ ...author, isFilteredOut: false, wake }))
-      for (const author of authors ?? [this.#authorOf(session)]) {
+      for (const author of wake ? authorsOfWake(wake) : [this.#authorOf(session)]) {
         message.additional_kwargs = { ...message.additional_kwargs, [Symbol(SIGNATURE)]: author }
       }
       // Queued messages of one name become one turn, which a wake would not hear of until it had been sent again.
@@ -97,11 +102,14 @@ class Turns {
    * @param {(BaseMessage | undefined)[]} messages
    */
   #hear(session, messages) {
-    const starter = this.#authorOf(session)
+    const wake = this.#wakes.get(session.event)
+    const starter = { ...this.#authorOf(session), wake }
     /** @type {Turn} */
     const turn = this.#turns.get(session.event) ?? { authors: new Map() }
     this.#turns.set(session.event, turn)
     const authors = messages.flatMap((message) => (message?.getType?.() === 'human' ? authorsOf(message, starter) : []))
+    // Its own turn has them all, even if ChatLuna has dropped the signatures.
+    if (wake) authors.push(...authorsOfWake(wake))
     for (const { wake: _, ...author } of authors) turn.authors.set(keyOf(author), author)
     return { turn, authors }
   }

@@ -1,3 +1,4 @@
+import type { Session } from 'koishi'
 import type { ChatAddress } from '../chat/address'
 import type { Participant } from '../policy/types'
 
@@ -20,4 +21,14 @@ export interface News {
   data?: string
   /** What to do now. Only a woken turn gets it, since the next one may have another person's authority. */
   instruction?: string
+}
+
+/** A conversation in which ChatLuna can be made to answer, with tools. */
+export interface WakeTarget {
+  model: string
+  preset: string
+  /** Whether ChatLuna would answer this session there. */
+  admits(session: Session): Promise<boolean>
+  /** Resolves when the turn is over, or when ChatLuna has dropped the message or merged it into a running turn. */
+  send(session: Session, text: string): Promise<unknown>
 }

@@ -1,12 +1,11 @@
 // Tells the model what happened after its turn: by starting one more, or else by a note in its next prompt.
 /** @import { Context, Session } from 'koishi' */
-/** @import { ConversationRoom } from 'koishi-plugin-chatluna' */
 /** @import { Config } from '../..' */
 /** @import { Permit, Policy } from '../policy/types' */
 /** @import { Turn } from '../tools/types' */
 /** @import { Note, Notes } from './notes' */
 /** @import { Turns } from './turns' */
-/** @import { News, WakeAddress } from './types' */
+/** @import { News, WakeAddress, WakeTarget } from './types' */
 const { setTimeout: sleep } = require('node:timers/promises')
 const { addressOf, onlineBot } = require('../chat/address')
 const { messageOf } = require('../errors')
@@ -16,7 +15,7 @@ const { createSequence } = require('../sequence')
 const { ChatBudget } = require('../tools/budget')
 const { Cancellations } = require('./cancellations')
 const { showNotes, showWake, toNote } = require('./news')
-const { dispatch, isLoaded, isShutOut, sessionOf, wakeableRoom } = require('./wake-turn')
+const { isLoaded, isShutOut, muteUntil, sessionOf, targetOf } = require('./wake-turn')
 
 /**
  * @typedef {object} Pending
@@ -49,6 +48,8 @@ class Waker {
   #pending = new Set()
   /** @type {WeakMap<object, Note[]>} By the event of the turn's session, for its later requests. */
   #shown = new WeakMap()
+  /** @type {Map<string, Note[]>} By conversation: those of its running turn, which come back if it fails. */
+  #taken = new Map()
   /** @type {Context | undefined} While ChatLuna is loaded. */
   #scope
   #cancellations = new Cancellations()
@@ -78,6 +79,12 @@ class Waker {
   attach(scope, locate) {
     this.#scope = scope
     this.#cancellations.watchStop(scope, this.#policy, locate)
+    scope.on('chatluna/after-chat', async (conversationId) => void this.#taken.delete(conversationId))
+    scope.on('chatluna/after-chat-error', async (_error, conversationId) => {
+      const notes = this.#taken.get(conversationId) ?? []
+      this.#taken.delete(conversationId)
+      await Promise.all(notes.map((note) => this.#notes.add(conversationId, note)))
+    })
     scope.on('dispose', () => {
       this.#scope = undefined
       this.#pending.forEach(({ settle }) => settle(false))
@@ -133,7 +140,7 @@ class Waker {
   }
 
   /**
-   * The prompt's lines for a turn. No later turn gets them.
+   * The prompt's lines for a turn. No later turn gets them, unless this one fails.
    * @param {Turn} turn
    * @param {string[]} machines Those that its people may use.
    */
@@ -144,6 +151,7 @@ class Waker {
     const fresh = notes.filter(({ key, machine }) => machines.includes(machine) && !held.includes(key))
     const shown = [...this.#shown.get(session.event) ?? [], ...fresh]
     this.#shown.set(session.event, shown)
+    if (shown.length && this.#turns.isRunning(conversationId)) this.#taken.set(conversationId, shown)
     if (fresh.length) await this.#notes.remove(conversationId, (note) => fresh.includes(note))
     return showNotes(shown.map(({ text }) => text))
   }
@@ -154,7 +162,7 @@ class Waker {
    * @returns {Promise<'wake-unavailable' | 'wake-chain' | undefined>}
    */
   async obstacleIn(conversationId) {
-    if (!this.#scope || !await wakeableRoom(this.#scope, conversationId)) return 'wake-unavailable'
+    if (!this.#scope || !await targetOf(this.#scope, conversationId)) return 'wake-unavailable'
     return (await this.#notes.read(conversationId)).wakes >= MAX_CHAIN ? 'wake-chain' : undefined
   }
 
@@ -226,14 +234,14 @@ class Waker {
     if (this.#pending.has(first)) await sleep(GATHER_MS, null, { ref: false })
     for (let attempt = 1; attempt <= MAX_DISPATCHES && this.#pending.has(first); attempt++) {
       const scope = this.#scope
-      const room = scope && await wakeableRoom(scope, conversationId)
-      if (!room) return this.#record(first, 'wake-unavailable')
-      const cooldownMs = scope.chatluna.currentConfig.msgCooldown * 1000
+      const target = scope && await targetOf(scope, conversationId)
+      if (!target) return this.#record(first, 'wake-unavailable')
+      const cooldownMs = scope.chatluna.currentConfig.msgCooldown * 1000 || 0
       if (attempt > 1) await sleep(Math.max(cooldownMs, GATHER_MS * attempt), null, { ref: false })
-      await this.#until(first, LOAD_WAIT_MS, () => isLoaded(scope, room))
+      await this.#until(first, LOAD_WAIT_MS, () => isLoaded(scope, target))
       await this.#until(first, WAIT_MS, () => onlineBot(scope, chat) && !this.#turns.isRunning(conversationId))
       if (!this.#pending.has(first)) return undefined
-      const rule = await this.#attempt(scope, room, first, attempt === 1 && !first.byPerson)
+      const rule = await this.#attempt(scope, target, first, attempt === 1 && !first.byPerson)
       if (rule !== 'wake-dropped') return rule && this.#record(first, rule)
     }
     return this.#record(first, 'wake-dropped')
@@ -242,19 +250,19 @@ class Waker {
   /**
    * Judges the people afresh, and gives the model all the news that waits for just them in that chat.
    * @param {Context} scope
-   * @param {ConversationRoom} room
+   * @param {WakeTarget} target
    * @param {Pending} first
    * @param {boolean} isCharged To the chat budget.
    * @returns {Promise<Rule | undefined>}
    */
-  async #attempt(scope, room, first, isCharged) {
+  async #attempt(scope, target, first, isCharged) {
     const { address, byPerson, address: { conversationId, participants } } = first
     const bot = onlineBot(scope, address.chat)
-    if (!bot || !isLoaded(scope, room)) return 'wake-unavailable'
+    if (!bot || !isLoaded(scope, target)) return 'wake-unavailable'
     const obstacle = await this.obstacleIn(conversationId)
     if (obstacle && !(byPerson && obstacle === 'wake-chain')) return obstacle
     const sessions = participants.map((participant) => sessionOf(bot, address, participant))
-    for (const session of sessions) if (await isShutOut(scope, session, room)) return 'wake-shut-out'
+    for (const session of sessions) if (await isShutOut(scope, session, target)) return 'wake-shut-out'
     const { machines, people } = await this.#policy.overview({ participants, conversationId, isFilteredOut: false })
     const mayUse = (/** @type {WakeAddress} */ { machine }) => machines.some(({ config }) => config.name === machine)
     if (!mayUse(address)) return 'wake-shut-out'
@@ -271,8 +279,8 @@ class Waker {
         pending.onStart(session)
       }
     })
-    const text = showWake(gathered.map(({ news }) => news))
-    await dispatch(scope, session, { room, text, isHeard: () => wake.isHeard })
+    const unmute = muteUntil(scope, session, () => wake.isHeard)
+    await target.send(session, showWake(gathered.map(({ news }) => news))).finally(unmute)
     // It may have been merged into a turn that began meanwhile.
     await this.#until(first, WAIT_MS, () => wake.isAnswered !== undefined || !this.#turns.isRunning(conversationId))
     if (!wake.isHeard) return 'wake-dropped'

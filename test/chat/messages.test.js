@@ -99,3 +99,18 @@ test('Discord: mentions in a command are shown as they are written, and notify n
   assert.ok(question.text.includes(`│ ${command}\n`))
   assert.deepEqual(discord.pings, [])
 })
+
+test('a job that ends while the bot is down wakes the model, which answers in that group', async () => {
+  const admin = bot.person(napCat, ADMIN)
+  const number = bot.turns.push({ steps: [['machine_read', { path: 'built' }]] }) - 1
+  const command = 'until [ -e go ]; do sleep 0.05; done; echo 42 | tee built'
+  await admin.call('machine_exec', { command, background: true, follow_up: `turn-${number}` })
+  await bot.kill()
+  bot.write('go', '')
+  await bot.start()
+  await admin.hear(new RegExp(`^finished ${number}$`))
+  const { text, results } = bot.turns[number].request
+  assert.match(text, /exited with code 0: .*\n\| 42\n/)
+  assert.match(results[0], /\t42/)
+  assert.deepEqual(admin.received, [])
+})

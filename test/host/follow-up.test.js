@@ -157,13 +157,15 @@ test('a job that an operator kills wakes nothing, and leaves a note', async () =
   assert.match((await notesOf(chat)).join(), /was killed: .* Its follow_up was not done\.$/)
 })
 
-test('if the woken model fails, the chat gets the notice and the next prompt the end', async () => {
+test('if the woken model fails, the chat gets the notice and the next prompt the end', async (t) => {
   const chat = await newChat()
   const { host: { director } } = world
   const job = await start(chat, { follow_up: 'report' })
-  director.reply = () => Promise.reject(new Error('overloaded'))
+  const reply = t.mock.method(director, 'reply', () => Promise.reject(new Error('overloaded')))
   job.end()
-  await settled().finally(() => delete director.reply)
+  await settled()
+  await chat.address('a turn that fails does not use the note up')
+  reply.mock.restore()
   assert.match(platform.noticesIn(chat).join(), /\nThe model did not carry on\./)
   assert.equal((await notesOf(chat)).length, 1)
 })

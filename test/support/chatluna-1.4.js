@@ -1,5 +1,5 @@
 // ChatLuna 1.4 is not installed for the tests, so this gives a running 1.3 the shapes of its source:
-// its two tables, `conversation.resolveConversation`, and the `configurable` of its agents.
+// its two tables, two methods of `conversation`, and the `configurable` of its agents.
 const { randomUUID } = require('node:crypto')
 
 function imitateChatLuna14({ app }) {
@@ -12,11 +12,19 @@ function imitateChatLuna14({ app }) {
     (isDirect ? `personal:${platform}:${selfId}:direct:${userId}` : `shared:${platform}:${selfId}:${guildId}`)
 
   app.chatluna.conversation = {
-    async resolveConversation(session, { mode = 'context' } = {}) {
-      if (mode !== 'context') throw new Error(`the mode ${mode} may create or restore a conversation`)
+    async getConversation(id) {
+      const [[conversation], [room]] = await Promise.all([
+        database.get('chatluna_conversation', id), database.get('chathub_room', { conversationId: id }),
+      ])
+      return conversation && { ...room, ...conversation }
+    },
+
+    async resolveConversation(session, { mode = 'context', conversationId } = {}) {
       const bindingKey = bindingKeyOf(session)
       const [binding] = await database.get('chatluna_binding', { bindingKey })
       const [conversation = null] = await database.get('chatluna_conversation', binding?.activeConversationId ?? '')
+      const isHarmless = mode === 'context' || (conversation && conversation.id === conversationId)
+      if (!isHarmless) throw new Error(`the mode ${mode} may create, restore or switch a conversation`)
       return { mode, bindingKey, conversation, conversationId: conversation?.id ?? null }
     },
   }
@@ -26,6 +34,13 @@ function imitateChatLuna14({ app }) {
 
   return {
     switchTo,
+
+    /** Makes the chat's room its current conversation, so that a turn can run in it. */
+    async adopt(chat) {
+      const id = await chat.conversationId()
+      await database.create('chatluna_conversation', { id, bindingKey: bindingKeyOf(chat.session()) })
+      await switchTo(chat, id)
+    },
 
     /** As `chatluna.clear` and `chatluna.new`. Gives the new conversation's id. */
     async clear(chat) {
