@@ -7,13 +7,14 @@
 /** @import { Records } from '../store/records' */
 /** @import { Turn } from '../tools/types' */
 /** @import { Place } from './choices' */
+const { watchDropped } = require('../chat/dropped')
 const { openRecords } = require('../store/records')
 const { currentBinding, isLeftBehind, watchDeletions } = require('./bindings')
 const { openCharacters } = require('./character')
 const { openChoices } = require('./choices')
 const { readContext } = require('./context')
 const { openNotes } = require('./notes')
-const { currentRoom, usesRooms, watchRooms } = require('./rooms')
+const { currentRoom, hasLostRoom, usesRooms, watchRooms } = require('./rooms')
 const { Tasks } = require('./tasks')
 const { Turns } = require('./turns')
 const { Waker } = require('./waker')
@@ -33,6 +34,7 @@ async function createConversations(ctx, { config, machines, policy, announcer })
   const notes = await openNotes(ctx)
   const waker = new Waker(ctx, { config, notes, policy, turns })
   const tasks = new Tasks(ctx)
+  const keepTrace = await watchDropped(ctx, { policy, waker })
 
   /** @param {string} conversationId */
   async function forget(conversationId) {
@@ -81,7 +83,11 @@ async function createConversations(ctx, { config, machines, policy, announcer })
       participants,
       isFilteredOut: participants.some(({ isFilteredOut }) => isFilteredOut),
       conversationId,
-      announce: (question, ended) => session && announcer.announce(session, question, ended),
+      announce(question, ended) {
+        if (!session || !conversationId) return
+        keepTrace({ session, conversationId }, question, ended)
+        announcer.announce(session, question, ended)
+      },
       isLeftBehind: (other) => isLeftBehind(ctx, other),
     }
   }
@@ -102,7 +108,10 @@ async function createConversations(ctx, { config, machines, policy, announcer })
       const place = session && id ? { session, ...await characters.identify(session, id) } : undefined
       const chosenMachine = place && choices.get(place)
       const task = session && tasks.of(session)
-      return { session, takesImages, signal, task, chosenMachine, ...callerOf(session, place?.conversationId) }
+      const continueIn = task && ((/** @type {Session} */ woken) => tasks.join(woken, task))
+      const isDeleted = place && (() => hasLostRoom(ctx, seenRooms, place.conversationId))
+      const caller = callerOf(session, place?.conversationId)
+      return { session, takesImages, signal, task, continueIn, isDeleted, chosenMachine, ...caller }
     },
 
     /**

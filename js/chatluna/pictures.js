@@ -48,7 +48,9 @@ class Pictures {
   constructor(ctx) {
     this.#ctx = ctx
     ctx.effect(() => ctx.chatluna.contextManager.pipeline('after_scratchpad', async (runtime, next) => {
-      runtime.result = this.#addTo(runtime.result.map(withoutStoredPicture), [runtime.agentScratchpad ?? []].flat())
+      // The message of a woken turn names a picture that was read in the background.
+      const own = [runtime.input ?? [], runtime.agentScratchpad ?? []].flat()
+      runtime.result = this.#addTo(runtime.result.map(withoutStoredPicture), own)
       await next()
     }))
   }

@@ -64,6 +64,17 @@ async function roomToWake(ctx, conversationId) {
 }
 
 /**
+ * Whether a conversation that had a room has none now. That is proof enough to run nothing more for it.
+ * @param {Context} ctx
+ * @param {Records<true>} seen
+ * @param {string} conversationId
+ */
+async function hasLostRoom(ctx, seen, conversationId) {
+  if (!usesRooms(ctx) || !seen.all.has(conversationId)) return false
+  return (await ctx.database.get('chathub_room', { conversationId }, ['roomId'])).length === 0
+}
+
+/**
  * Calls `onDeleted` for each conversation that is certainly gone. There is no event for that: an id must have been
  * seen in the room table, and then have stayed away.
  * @param {Context} ctx It has `chatluna`.
@@ -107,4 +118,4 @@ function watchRooms(ctx, seen, onDeleted) {
   return { note: (/** @type {string} */ conversationId) => note(conversationId).catch(warn), sweep }
 }
 
-module.exports = { currentRoom, roomToWake, usesRooms, watchRooms }
+module.exports = { currentRoom, hasLostRoom, roomToWake, usesRooms, watchRooms }

@@ -11,26 +11,37 @@ class Tasks {
    * @param {Context} ctx
    */
   constructor(ctx) {
-    ctx.on('chatluna/after-chat', async (...args) => this.leave(/** @type {Session | undefined} */ (args.at(-1))))
-    ctx.on('middleware', (session) => this.leave(session))
+    ctx.on('chatluna/after-chat', async (...args) => this.#leave(/** @type {Session | undefined} */ (args.at(-1))))
+    ctx.on('middleware', (session) => this.#leave(session))
   }
 
   /** @param {Session} session */
   of(session) {
-    return this.#running.get(session.event)?.task ?? this.join(session, new Task())
+    return this.#running.get(session.event)?.task ?? this.#start(session, new Task())
   }
 
   /**
-   * @param {Session} session Of a turn that has made no call yet.
+   * A turn that several tasks wake together continues the first.
+   * @param {Session} session Of a woken turn.
    * @param {Task} task
+   * @returns {() => void} To be called when that turn is over, since Koishi never saw its message.
    */
   join(session, task) {
+    if (!this.#running.has(session.event)) this.#start(session, task)
+    return () => this.#leave(session)
+  }
+
+  /**
+   * @param {Session} session
+   * @param {Task} task
+   */
+  #start(session, task) {
     this.#running.set(session.event, { task, release: task.hold() })
     return task
   }
 
   /** @param {Session | undefined} session */
-  leave(session) {
+  #leave(session) {
     if (!session?.event) return
     this.#running.get(session.event)?.release()
     this.#running.delete(session.event)

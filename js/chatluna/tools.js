@@ -34,8 +34,10 @@ function createTool({ name, description, schema, call }, conversations, pictures
     // LangChain's own check refuses null and does not say which field is wrong, so it is given nothing to check.
     schema: {},
     async func(input, _run, { configurable, signal } = {}) {
-      const { text, image } = await call(input, () => conversations.readTurn(configurable, signal))
-      return image ? `${text} ${pictures.keep(image)}` : text
+      const keepPicture = (/** @type {string} */ url) => pictures.keep(url)
+      const readTurn = async () => ({ ...await conversations.readTurn(configurable, signal), keepPicture })
+      const { text, image } = await call(input, readTurn)
+      return image ? `${text} ${keepPicture(image)}` : text
     },
   })
   return Object.assign(Object.create(unchecked), { schema, call: unchecked.call.bind(unchecked) })

@@ -158,7 +158,7 @@ class ToolAction {
    */
   async #awaitAnswer(subject, rearranged, prepare) {
     const { grants, lookUp, machines, questions } = this.#parts
-    const { tool, machine, people, conversationId, task, announce } = this.#admission
+    const { tool, machine, people, conversationId, task, waiter, announce } = this.#admission
     const { action, changes, askers } = this.#decided
     const { signal } = this
     const { paths } = subject
@@ -188,10 +188,11 @@ class ToolAction {
     const person = lowestOf(ungranted)
     const who = { ...whoAndWhere(person), requesterName: person.name, requesterIsApprover: this.#approves(person) }
     Object.assign(this.#entry, whoAndWhere(person))
-    const answer = await questions.ask({
+    const { inBackground: _, dropped, ...answer } = await questions.ask({
       content: { ...subject, ...coverage, ...who, offersTurn, tool, machine, action },
       scopes: [...new Set([person, ...ungranted])].map(scopeOf),
       task,
+      waiter,
       fromApprovers: this.#isFromApprovers,
       conversationId,
       granted,
@@ -199,11 +200,13 @@ class ToolAction {
       signal,
     }, announce)
     const { verdict, approver } = answer
+    if (dropped) this.#entry.rule = 'dropped'
     if (verdict !== 'approved' && verdict !== 'granted') throw unapproved(verdict, answer)
 
     // Minutes may have passed, and an approval does not bring back what was taken away meanwhile.
     this.#entry.approver = approver
     this.#admission.people = await Promise.all(people.map(lookUp))
+    if (signal.aborted) throw unapproved('cancelled', answer)
     this.decide({ action, changes })
     if (!isCurrent()) throw refusal('machine-changed')
     return answer

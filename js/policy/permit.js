@@ -234,6 +234,7 @@ function createPermit(parts, admission, summary) {
   return {
     conversationId: admission.conversationId,
     people: admission.people,
+    task: admission.task,
     summary,
     read: (path, work) => run(READ, { detail: path }, async (action) => {
       await action.ask()

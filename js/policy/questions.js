@@ -3,6 +3,7 @@
 /** @import { Approval, AuditEntry, Choice, Config } from '../..' */
 /** @import { Grants, Scope } from './grants' */
 /** @import { Task } from './task' */
+/** @import { Caller, Waiter } from './types' */
 const { environmentError } = require('../errors')
 const { randomCode } = require('../random-code')
 const { headOf } = require('../text/bounds')
@@ -20,6 +21,7 @@ const { refusal } = require('./refusals')
  * @property {Omit<Approval, 'code' | 'expiresAt'>} content
  * @property {Scope[]} scopes One for each who needs approval. `turn` grants them all, and `hour` the first.
  * @property {Task} [task]
+ * @property {Waiter} [waiter]
  * @property {string} conversationId
  * @property {boolean} fromApprovers Whether everyone who spoke in the turn could approve it.
  * @property {() => Answer | undefined} granted The answer that the grants give now, if any.
@@ -27,16 +29,23 @@ const { refusal } = require('./refusals')
  * @property {AbortSignal} signal
  */
 
+/**
+ * @typedef {Inquiry & { question: Approval, bytes: number, inBackground: boolean, settle(answer: Answer): void }} Entry
+ */
+
 const CODE_LENGTH = 4
-const MAX_PER_CONVERSATION = 10
+const MIB = 1024 * 1024
+/** The bytes are those of the calls' arguments and of what is shown. One question may exceed them by itself. */
+const PER_USER = { questions: 10, bytes: 16 * MIB }
+const FOR_NON_APPROVERS = { questions: 200, bytes: 128 * MIB }
 const MAX_REASON_CHARS = 500
 const ANSWERS = ['once', 'turn', 'hour', 'deny']
 
 class Questions {
-  /** @type {Map<string, Inquiry & { question: Approval, settle(answer: Answer): void }>} */
+  /** @type {Map<string, Entry>} */
   #waiting = new Map()
   #ctx
-  #timeoutMs
+  #config
   #grants
 
   /**
@@ -46,7 +55,7 @@ class Questions {
    */
   constructor(ctx, config, grants) {
     this.#ctx = ctx
-    this.#timeoutMs = config.approvalTimeoutMs
+    this.#config = config
     this.#grants = grants
     ctx.on('chatluna-environment/change', (part) => {
       if (part === 'machines') this.#withdrawOutdatedOffers()
@@ -60,6 +69,9 @@ class Questions {
     if (outdated.length) this.#ctx.emit('chatluna-environment/change', 'approvals')
   }
 
+  /** When Koishi stops, ChatLuna may end its turns before this plugin is unloaded. */
+  get #isStopping() { return !this.#ctx.scope.isActive || !this.#ctx.lifecycle.isActive }
+
   #newCode() {
     for (;;) {
       const code = randomCode(CODE_LENGTH)
@@ -68,46 +80,78 @@ class Questions {
   }
 
   /**
-   * A waiting conversation holds one of the model adapter's few slots, bot-wide.
+   * Bounds what waits for each user, and for all who cannot approve together. Nobody can use up an approver's room.
+   * @param {Inquiry} inquiry
+   * @param {number} bytes
+   */
+  #checkRoom({ content: { requester, requesterIsApprover } }, bytes) {
+    /** @type {(limit: typeof PER_USER, counts: (question: Approval) => boolean) => boolean} */
+    const isFull = (limit, counts) => {
+      const counted = [...this.#waiting.values()].filter(({ question }) => counts(question))
+      const total = counted.reduce((sum, other) => sum + other.bytes, bytes)
+      return counted.length >= limit.questions || (counted.length > 0 && total > limit.bytes)
+    }
+    if (isFull(PER_USER, (other) => other.requester === requester)) throw refusal('too-many-questions')
+    if (!requesterIsApprover && isFull(FOR_NON_APPROVERS, (other) => !other.requesterIsApprover)) {
+      throw refusal('too-many-questions-in-all')
+    }
+  }
+
+  /**
+   * A turn that waits holds one of the model adapter's slots, of which the whole bot has three by default. So one
+   * conversation of approvers may wait, and one of other people. No task waits while it has a question in the
+   * background, since nobody is answering.
    * @param {Inquiry} inquiry
    */
-  #checkRoom({ conversationId, fromApprovers }) {
-    const waiting = [...this.#waiting.values()]
-    const own = waiting.filter((other) => other.conversationId === conversationId)
-    if (own.length >= MAX_PER_CONVERSATION) throw refusal('too-many-questions')
-    if (fromApprovers) return
-    const isTaken = waiting.some((other) => !other.fromApprovers && other.conversationId !== conversationId)
-    if (isTaken) throw refusal('other-conversation-waits')
+  #mayHoldSlot({ conversationId, fromApprovers, task, waiter }) {
+    return !waiter?.isDetached && ![...this.#waiting.values()].some((other) => (
+      other.inBackground
+        ? task && other.task === task
+        : other.waiter && other.fromApprovers === fromApprovers && other.conversationId !== conversationId
+    ))
   }
 
   /**
    * @param {Inquiry} inquiry
-   * @param {import('./types').Caller['announce']} announce
-   * @returns {Promise<Answer>}
+   * @param {Caller['announce']} announce
+   * @returns {Promise<Ending>}
    */
   async ask(inquiry, announce) {
-    const { signal } = inquiry
-    if (signal.aborted) return { verdict: 'cancelled' }
-    this.#checkRoom(inquiry)
-    const question = { ...inquiry.content, code: this.#newCode(), expiresAt: Date.now() + this.#timeoutMs }
-    /** @type {Promise<Answer>} */
-    const answered = new Promise((resolve) => {
+    const { content, signal, waiter } = inquiry
+    const { approvalTimeoutMs, foregroundMs } = this.#config
+    if (signal.aborted) return { verdict: 'cancelled', inBackground: false }
+    const bytes = Buffer.byteLength(JSON.stringify(content)) + (waiter?.heldBytes ?? 0)
+    this.#checkRoom(inquiry, bytes)
+    const question = { ...content, code: this.#newCode(), expiresAt: Date.now() + approvalTimeoutMs }
+    /** @type {Promise<Ending>} */
+    const ended = new Promise((resolve) => {
       /** @param {Answer} answer */
       const settle = (answer) => {
-        clearTimeout(timer)
+        timers.forEach(clearTimeout)
         signal.removeEventListener('abort', cancel)
         this.#waiting.delete(question.code)
-        resolve(answer)
+        const dropped = answer.verdict === 'cancelled' && (this.#isStopping || waiter?.isDropped)
+        resolve({ ...answer, inBackground: entry.inBackground, ...dropped && { dropped } })
         this.#ctx.emit('chatluna-environment/change', 'approvals')
       }
       const cancel = () => settle({ verdict: 'cancelled' })
-      const timer = setTimeout(() => settle({ verdict: 'expired' }), this.#timeoutMs)
+      const suspend = () => {
+        entry.inBackground = true
+        waiter?.suspend(question)
+      }
+      const entry = { ...inquiry, question, bytes, inBackground: false, settle }
+      const timers = [setTimeout(() => settle({ verdict: 'expired' }), approvalTimeoutMs)]
+      if (waiter && this.#mayHoldSlot(inquiry)) timers.push(setTimeout(suspend, foregroundMs))
+      else if (waiter) suspend()
       signal.addEventListener('abort', cancel)
-      this.#waiting.set(question.code, { ...inquiry, question, settle })
+      this.#waiting.set(question.code, entry)
     })
-    announce(question, answered.then((answer) => ({ ...answer, inBackground: false })))
+    waiter?.onAsked()
+    announce(question, ended)
     this.#ctx.emit('chatluna-environment/change', 'approvals')
-    return answered
+    const ending = await ended
+    if (ending.inBackground) await waiter?.resume(ending)
+    return ending
   }
 
   list() {

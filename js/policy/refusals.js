@@ -22,10 +22,10 @@ const REFUSALS = {
   'no-conversation': 'Refused (who): this call belongs to no conversation, so it cannot use any machine.',
   'another-persons-turn': 'Refused (who): that change set is from another person\'s turn. Only they, or someone with '
     + `authority ${MANAGER_AUTHORITY}, can undo or release it. Nothing was changed.`,
-  'other-conversation-waits': 'Refused (approval): this needs a person\'s approval, and another conversation is '
-    + 'already waiting for one. Tell the user to try again in a few minutes.',
-  'too-many-questions': 'Refused (approval): too many calls of this conversation are already waiting for approval. '
-    + 'Make fewer calls at once.',
+  'too-many-questions': 'Refused (approval): this user already has as much waiting for approval as one may, so nobody '
+    + 'was asked. Tell them that those requests must be answered first, or cancelled with chatluna.chat.stop.',
+  'too-many-questions-in-all': 'Refused (approval): too much is waiting for approval on this bot, so nobody was asked. '
+    + 'Tell the user to try again in a few minutes.',
   'machine-changed': 'Refused (approval): the machine\'s settings changed while the question waited, so the '
     + 'approval no longer holds. Nothing was done.',
   'terminal-changed': 'Refused (approval): the terminal\'s line changed while the question waited, so nothing was '

@@ -3,6 +3,8 @@
 const { setMaxListeners } = require('node:events')
 
 class Task {
+  /** Whether one of its calls has gone to the background, so that other turns may have run since. */
+  wasInBackground = false
   #holds = 0
   #controller = new AbortController()
 

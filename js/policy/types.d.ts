@@ -67,10 +67,27 @@ export interface Caller {
   signal?: AbortSignal
   /** Missing where a person acts, and not the model. */
   task?: Task
+  waiter?: Waiter
   /** Shows a question in the chat. `ended` never rejects. */
   announce(question: Approval, ended: Promise<Ending>): void
   /** Whether another conversation is one that no chat is in any more. */
   isLeftBehind(conversationId: string): Promise<boolean>
+}
+
+/** A tool call that keeps its turn waiting, and can go on without it. */
+export interface Waiter {
+  /** Of its arguments. */
+  readonly heldBytes: number
+  /** Whether its turn has stopped waiting. */
+  readonly isDetached: boolean
+  /** Whether it was cancelled because the tools were unloaded. */
+  readonly isDropped: boolean
+  /** A question of it begins to wait. */
+  onAsked(): void
+  /** That question goes to the background. */
+  suspend(question: Approval): void
+  /** It has ended there. Resolves when the call may go on. */
+  resume(ending: Ending): Promise<void>
 }
 
 /** A tool call whose people may use its machine. */
@@ -178,6 +195,7 @@ export interface Permit {
   /** Everyone who spoke in the turn, as they were when it was admitted. The first one started it. */
   readonly people: Person[]
   readonly summary: MachineSummary
+  readonly task?: Task
   /** Reads, lists, searches or sends `path`. */
   read<T>(path: string, work: FileWork<T>): Promise<T>
   /** Writes or edits the file that `path` leads to. */

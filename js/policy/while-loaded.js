@@ -1,4 +1,3 @@
-const { setMaxListeners } = require('node:events')
 const { childController } = require('../signals')
 
 /**
@@ -21,8 +20,6 @@ function createWhileLoaded(ctx) {
    * @param {(signal: AbortSignal) => Promise<T>} body
    */
   return async function whileLoaded(turnSignal, body) {
-    // A model may make any number of calls at once, and past ten listeners Node warns of a leak.
-    if (turnSignal) setMaxListeners(Infinity, turnSignal)
     const controller = childController(turnSignal)
     if (isUnloaded) controller.abort()
     running.add(controller)

@@ -14,6 +14,7 @@ declare module 'koishi' {
     }
     chatluna_environment_sandbox: SandboxRecord & { machine: string, format: number }
     chatluna_environment_record: { id: string, format: number, topic: string, entry: string }
+    chatluna_environment_question: { id: string, format: number, entry: string }
     chatluna_environment_audit: {
       id: number
       format: number

@@ -4,13 +4,16 @@ const { isEnvironmentError, messageOf } = require('../errors')
 const { loggerOf } = require('../logger')
 const { forModel } = require('../text/bounds')
 const { parseArguments } = require('./arguments')
+const { PendingCall } = require('./background')
 const { schemaOf } = require('./parameters')
 const { runOnPaths } = require('./paths')
 
 /** @import { Session } from 'koishi' */
 /** @import { ErrorCode } from '../..' */
-/** @import { Attempt, Permit } from '../policy/types' */
-/** @import { Result, Shared, Tool, ToolEntry } from './types' */
+/** @import { Attempt } from '../policy/types' */
+/** @import { Admitted } from './background' */
+/** @import { Locks } from './locks' */
+/** @import { Outcome, Result, Shared, Tool, ToolEntry } from './types' */
 
 const LOSS_NOTICE = 'Note: this conversation\'s sandbox was lost or reset, and an empty one took its place. '
   + 'Its earlier files and jobs are gone.\n'
@@ -57,30 +60,50 @@ function createEntry(tool, shared) {
   const { name, description } = tool
   const schema = schemaOf(tool)
 
-  /** @type {ToolEntry['call']} */
-  async function call(given, readTurn) {
-    const parsed = parseArguments(schema, given)
-    if (!parsed.input) return { text: forModel(parsed.faults) }
-    const { input, remarks } = parsed
-    /** @type {Permit | undefined} */
-    let permit
+  /**
+   * @param {{ input: Record<string, any>, remarks: string[] }} parsed
+   * @param {Admitted} admitted
+   * @param {Locks} locks
+   * @returns {Promise<Outcome>}
+   */
+  async function run({ input, remarks }, { permit, session, turn }, locks) {
     /** @type {Result} */
     let result
     try {
-      const turn = await readTurn()
-      const machine = input.machine ?? tool.chooseMachine?.(input, turn, shared)
-      permit = await shared.policy.admit(turn, { tool: name, machine, ...attemptOf(input) })
-      // Without one, nobody is admitted.
-      const session = /** @type {Session} */ (turn.session)
       const recorder = shared.undo.recorder(permit, session)
-      const admitted = { permit: recorder.permit, recorder, session, modelTakesImages: turn.takesImages, ...shared }
-      result = await shared.inSlot(() => runOnPaths(tool, input, admitted, remarks), [permit.conversationId])
+      const own = { permit: recorder.permit, recorder, session, inTurn: locks.bind(shared.inTurn) }
+      const admitted = { ...shared, ...own, modelTakesImages: turn.takesImages }
+      const inSlot = locks.bind(shared.inSlot)
+      result = await inSlot(() => runOnPaths(tool, input, admitted, remarks), [permit.conversationId])
     } catch (error) {
       result = explain(error, shared)
     }
     const { text, image } = typeof result === 'string' ? { text: result, image: undefined } : result
-    const notices = [await permit?.takeLossNotice() && LOSS_NOTICE, permit?.takeRollbackNotice() && ROLLBACK_NOTICE]
+    const notices = [await permit.takeLossNotice() && LOSS_NOTICE, permit.takeRollbackNotice() && ROLLBACK_NOTICE]
     return { text: forModel(notices.filter(Boolean).join('') + [...remarks, text].join('\n')), image }
+  }
+
+  /** @type {ToolEntry['call']} */
+  async function call(given, readTurn) {
+    const parsed = parseArguments(schema, given)
+    if (!parsed.input) return { text: forModel(parsed.faults) }
+    const { input } = parsed
+    /** @type {PendingCall | undefined} */
+    let pending
+    try {
+      const turn = await readTurn()
+      const machine = input.machine ?? tool.chooseMachine?.(input, turn, shared)
+      const attempt = { tool: name, machine, ...attemptOf(input) }
+      const waiter = pending = new PendingCall({ tool: name, input, detail: attempt.detail }, turn)
+      const permit = await shared.policy.admit({ ...turn, signal: waiter.signal, waiter }, attempt)
+      // Without one, nobody is admitted.
+      const admitted = { permit, turn, session: /** @type {Session} */ (turn.session) }
+      return await shared.background.run(waiter, admitted, () => run(parsed, admitted, waiter.locks))
+    } catch (error) {
+      return { text: forModel(explain(error, shared)) }
+    } finally {
+      if (!pending?.isDetached) pending?.abort()
+    }
   }
 
   return { name, description, schema, call }

@@ -1,6 +1,7 @@
 // The model's tools and its system prompt lines. Everything here ends with the context that it is given.
 const { createSequence } = require('../sequence')
 const { startAttachments } = require('./attachments')
+const { Background } = require('./background')
 const { ChatBudget } = require('./budget')
 const { createEntry } = require('./call')
 const { edit, write } = require('./files/change')
@@ -40,6 +41,7 @@ function createToolbox(ctx, parts) {
     ...parts,
     ctx,
     ...startAttachments(ctx, parts.config),
+    background: new Background(ctx, parts.waker),
     budget,
     watcher: new JobWatcher(ctx, parts, budget),
     inTurn: createSequence(),

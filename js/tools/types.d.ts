@@ -9,6 +9,7 @@ import type { Recorder } from '../undo/recorder'
 import type { Undo } from '../undo/types'
 import type { RecentAttachments } from './attachments/recent'
 import type { Snapshots } from './attachments/snapshots'
+import type { Background } from './background'
 import type { ChatBudget } from './budget'
 import type { JobWatcher } from './jobs/watcher'
 
@@ -19,15 +20,29 @@ export interface Shared extends Parts {
   ctx: Context
   attachments: RecentAttachments
   snapshots: Snapshots
+  background: Background
   budget: ChatBudget
   watcher: JobWatcher
+  /** A call's own lets others pass while its question is in the background. */
   inTurn: ReturnType<typeof createSequence>
   /** Limits the calls that run at once. */
   inSlot: ReturnType<typeof createSequence>
 }
 
 /** One turn of the model, as js/chatluna/ reads it. */
-export interface Turn extends Caller { session?: Session, takesImages: boolean }
+export interface Turn extends Caller {
+  session?: Session
+  takesImages: boolean
+  /** ChatLuna 1.3 gives no sign when a conversation is deleted. */
+  isDeleted?(): Promise<boolean>
+  /** Gives the words that make a woken turn show this picture. */
+  keepPicture?(url: string): string
+  /** Makes a woken turn part of this one's task, until the function that it gives is called. */
+  continueIn?(woken: Session): () => void
+}
+
+/** What the model gets of a call. `image` is a data URL. */
+export interface Outcome { text: string, image?: string }
 
 export interface Toolbox {
   tools: ToolEntry[]
@@ -40,7 +55,7 @@ export interface ToolEntry {
   description: string
   schema: z.AnyZodObject
   /** Takes the arguments as the model gave them. */
-  call(input: unknown, readTurn: () => Promise<Turn>): Promise<{ text: string, image?: string }>
+  call(input: unknown, readTurn: () => Promise<Turn>): Promise<Outcome>
 }
 
 /** One admitted call. */

@@ -21,7 +21,7 @@ async function createUndo(ctx, { config, machines, policy }) {
     /** @type {(permit: Permit, session: Session) => Recorder} */
     recorder: (permit, session) => new Recorder(parts, permit, session),
     /** @type {(permit: Permit, session: Session) => Operations} */
-    operations: (permit, session) => new Operations(parts, permit, session.event),
+    operations: (permit, session) => new Operations(parts, permit, permit.task ?? session.event),
     entry: ledger.get,
     noteJobEnd: ledger.noteJobEnd,
 

@@ -22,7 +22,7 @@ const changedNothing = (error) =>
 
 /** One tool call's part in its turn's change sets. */
 class Recorder {
-  /** @type {WeakMap<object, Map<string, OpenSet>>} By the turn's event, which no proxy wraps, and then by machine. */
+  /** @type {WeakMap<object, Map<string, OpenSet>>} By turn, and then by machine. */
   static #openSets = new WeakMap()
   /** @type {WeakSet<object>} The turns that have told their chat. */
   static #told = new WeakSet()
@@ -40,6 +40,9 @@ class Recorder {
     this.#permit = permit
     this.#session = session
   }
+
+  /** A call in the background and the turn that it wakes count as the turn that made it. No proxy wraps an event. */
+  get #turn() { return this.#permit.task ?? this.#session.event }
 
   get #isOn() { return undoOf(this.#permit.summary.config).enabled }
 
@@ -116,12 +119,22 @@ class Recorder {
     await this.#record(machine, undefined, call, () => ({ jobId }))
   }
 
+  /**
+   * Other turns may have run while a question was in the background. A set that went on past theirs would undo them.
+   * @param {Entry} entry
+   */
+  #isOvertaken({ conversationId, machine, turn, time }) {
+    return Boolean(this.#permit.task?.wasInBackground) && this.#parts.ledger.of(conversationId)
+      .some((other) => other.machine === machine && other.turn !== turn && other.time > time)
+  }
+
   #openSet() {
-    const turn = this.#session.event
+    const turn = this.#turn
     const sets = Recorder.#openSets.get(turn) ?? new Map()
     Recorder.#openSets.set(turn, sets)
     const { name } = this.#permit.summary.config
-    if (!sets.has(name) || sets.get(name).entry.isClosed) {
+    const { entry } = sets.get(name) ?? {}
+    if (!entry || entry.isClosed || this.#isOvertaken(entry)) {
       sets.set(name, { entry: this.#parts.ledger.draft(this.#permit, turn), calls: 0, mayHaveChanged: false })
     }
     return /** @type {OpenSet} */ (sets.get(name))
@@ -193,7 +206,7 @@ class Recorder {
       removed: removed + changes.removed, changed: changed + changes.changed, heldBytes: heldBytes + changes.heldBytes,
     }
     this.#parts.ledger.save(entry, { hasChanged: true, toll: isHeavy(toll) ? 'told' : toll })
-    if (!isHeavy(toll) || Recorder.#told.has(this.#session.event)) return
+    if (!isHeavy(toll) || Recorder.#told.has(this.#turn)) return
     // The change is made, and its result matters more than the notice.
     await this.#tell(machine, entry).catch(loggerOf(this.#session.app).warn)
   }
@@ -205,7 +218,7 @@ class Recorder {
    */
   async #tell(machine, entry) {
     const set = (await machine.changeSets()).sets.find(({ id }) => id === entry.id)
-    const turn = this.#session.event
+    const turn = this.#turn
     if (set && isHeavy(set) && !Recorder.#told.has(turn)) {
       Recorder.#told.add(turn)
       return announceChanges(this.#session, machine.name, set)

@@ -201,26 +201,3 @@ test('an unloaded plugin leaves no command, permission or hook in ChatLuna', asy
   await host.load()
   assert.deepEqual(left, [false, false, hooks - 1])
 })
-
-test('users who cannot approve keep only one conversation waiting, so the bot goes on answering', async () => {
-  const { host, admin, member } = world
-  const first = await world.ask(member, ...append('first'))
-  for (const name of ['b', 'c', 'd']) {
-    assert.match(await (await host.user(name)).call(...append(name)), /another conversation is already waiting/)
-  }
-  await world.answer('once', admin, ...append('admin'))
-  await admin.say(`machine.approve ${first.code}`)
-  await first.result
-  await world.answer('once', await host.user('b'), ...append('b'))
-  assert.deepEqual(ran(), ['admin', 'first', 'b'])
-})
-
-test('a conversation has at most ten questions waiting', async () => {
-  const results = world.admin.run(Array.from({ length: 11 }, (_, index) => append(index)))
-  await until(async () => (await world.lastEntry()).rule === 'too-many-questions', 'the refusal')
-  const questions = await waiting()
-  assert.equal(new Set(questions.map(({ code }) => code)).size, 10)
-  for (const { code } of questions) await world.host.environment.answer(code, 'once', 'test')
-  await results
-  assert.equal(ran().length, 10)
-})

@@ -1,5 +1,6 @@
 // What the tools do with a job that has a terminal: start it, type into it and show it.
 const { environmentError, messageOf } = require('../../errors')
+const { refusal } = require('../../policy/refusals')
 const { clipLine } = require('../../text/bounds')
 const { finalTextOf, parseKeys } = require('../../text/keys')
 const { uncapped } = require('../../text/output')
@@ -19,6 +20,7 @@ const MAX_INPUT_BYTES = 16_000
 const MAX_LINE_BYTES = 4000
 /** Enter, Ctrl-C and Ctrl-U. */
 const ENDS_LINE = /[\r\n\x03\x15]/ // eslint-disable-line no-control-regex
+const CTRL_C = '\x03'
 const KEPT_COMMAND_CHARS = 2000
 /** In a question: the line with the cursor, and those that may say what it asks or continues. */
 const ASKED_LINES = 3
@@ -38,7 +40,7 @@ const NOT_TAKEN = 'It ended before it had read all of the input.'
 const NOT_DRAWN = 'Some of its output could not be drawn, so the screen may be wrong.'
 
 /**
- * Calls on one terminal take turns, so that what an approver is shown is still so when the keys are typed.
+ * Calls on one terminal take turns. One whose question is in the background lets the others pass.
  * @template T
  * @param {string} id
  * @param {Call} call
@@ -197,7 +199,10 @@ function type(id, keys, state, call) {
 
   return permit.type({ jobId: id, origin: state, keys, unfinished, look }, async () => {
     const { job, terminal } = target
-    const sinceEnter = (unfinished + keys).slice(-MAX_INPUT_BYTES)
+    // Other calls may have typed meanwhile, and the terminal need not have echoed it.
+    const onLine = (await watcher.terminalOf(permit, id))?.unfinished ?? unfinished
+    if (onLine !== unfinished && keys !== CTRL_C) throw refusal('terminal-changed')
+    const sinceEnter = (onLine + keys).slice(-MAX_INPUT_BYTES)
     const rest = sinceEnter.split(/[\r\n]/).at(-1) ?? ''
     // Stored first, so that after a crash or a lost link the next question shows all that may be on the line.
     await watcher.updateTerminal(permit, id, { unfinished: sinceEnter })

@@ -1,0 +1,237 @@
+// Calls that outlast their turn's wait for an answer. Such a call stays as it is, gives up its locks, and goes on when
+// the question ends. The model gets its result in a turn of its own, or as a note.
+const { setMaxListeners } = require('node:events')
+const { isDeepStrictEqual } = require('node:util')
+const { post } = require('../chat/platforms/elements')
+const { toMessages, translator, visible } = require('../chat/text')
+const { loggerOf } = require('../logger')
+const { childController } = require('../signals')
+const { clipLine } = require('../text/bounds')
+const { Locks } = require('./locks')
+
+/** @import { Context, Session } from 'koishi' */
+/** @import { Approval } from '../..' */
+/** @import { WakeAddress } from '../chatluna/types' */
+/** @import { Waker } from '../chatluna/waker' */
+/** @import { Ending } from '../policy/questions' */
+/** @import { Permit, Waiter } from '../policy/types' */
+/** @import { Outcome, Turn } from './types' */
+
+/** @typedef {{ tool: string, input: Record<string, unknown>, detail: string }} Request */
+/** @typedef {{ permit: Permit, session: Session, turn: Turn }} Admitted */
+
+const NAMED_CHARS = 120
+const CARRY_ON = 'Go on with what the user asked for, or tell them how it ended.'
+const ENDINGS = {
+  approved: 'was approved. The call\'s result:',
+  granted: 'was approved. The call\'s result:',
+  denied: 'was denied.',
+  expired: 'expired, since nobody answered it. Nothing was done.',
+  cancelled: 'was cancelled before anyone approved it. Nothing was done.',
+}
+
+/** @param {Ending['verdict']} verdict */
+const isYes = (verdict) => verdict === 'approved' || verdict === 'granted'
+
+/** @param {string} code */
+const showWaiting = (code) => `Waiting for approval, as request ${code}. Nothing has been done yet. Do not repeat this `
+  + 'call or try another way: it runs by itself once it is approved, and you get its result then. Do only what does '
+  + 'not depend on it, then tell the user and end your turn. An approver answers by replying to the request\'s '
+  + `message, or with machine.approve ${code}. A yes that is said to you approves nothing.`
+
+/** @param {string} code */
+const showAnswered = (code) => `This call was already made, as request ${code}, which has been answered. It was not `
+  + 'made again. End your turn, and you get its result.'
+
+/**
+ * How a request is named to the model, once its turn is over.
+ * @param {{ code: string, tool: string, machine: string, detail: string }} request
+ */
+const nameRequest = ({ code, tool, machine, detail }) => (
+  `Request ${code} (${tool} on ${machine}: ${JSON.stringify(clipLine(visible(detail), NAMED_CHARS))})`
+)
+
+/** @implements {Waiter} */
+class PendingCall {
+  locks = new Locks()
+  /** @type {string | undefined} Of the question that sent it to the background. */
+  code
+  /** @type {Ending | undefined} Of its latest question, if that has ended. */
+  answer
+  isDropped = false
+  onAsked = () => {}
+  #controller
+  #isDeleted
+  #onDetach = () => {}
+  /** @type {Promise<undefined>} Resolves when it goes to the background. */
+  detached = new Promise((resolve) => (this.#onDetach = () => resolve(undefined)))
+
+  /**
+   * @param {Request} request
+   * @param {Turn} turn
+   */
+  constructor(request, { signal: turnSignal, isDeleted }) {
+    this.request = request
+    this.#isDeleted = isDeleted
+    // A model may make any number of calls at once, and past ten listeners Node warns of a leak.
+    if (turnSignal) setMaxListeners(Infinity, turnSignal)
+    this.#controller = childController(turnSignal)
+  }
+
+  get signal() { return this.#controller.signal }
+
+  get isDetached() { return this.code !== undefined }
+
+  get heldBytes() {
+    return Object.values(this.request.input).flat().reduce((/** @type {number} */ sum, value) => (
+      sum + (typeof value === 'string' ? Buffer.byteLength(value) : 0)
+    ), 0)
+  }
+
+  /** Cancels it, or lets go of the turn's signal once it is over. */
+  abort() {
+    this.#controller.abort()
+  }
+
+  drop() {
+    this.isDropped = true
+    this.abort()
+  }
+
+  /** @param {Approval} question */
+  suspend({ code }) {
+    this.code ??= code
+    this.answer = undefined
+    this.locks.release()
+    this.#onDetach()
+  }
+
+  /** @param {Ending} answer */
+  async resume(answer) {
+    this.answer = answer
+    if (isYes(answer.verdict)) await this.locks.retake()
+    if (!this.signal.aborted && await this.#isDeleted?.()) this.abort()
+  }
+}
+
+class Background {
+  /** @type {Map<PendingCall, object>} Until the model has the result. The value is equal for a repeated call. */
+  #calls = new Map()
+  #isUnloaded = false
+  #ctx
+  #waker
+
+  /**
+   * @param {Context} ctx
+   * @param {Waker} waker
+   */
+  constructor(ctx, waker) {
+    this.#ctx = ctx
+    this.#waker = waker
+    ctx.on('dispose', () => {
+      this.#isUnloaded = true
+      for (const call of this.#calls.keys()) call.drop()
+    })
+  }
+
+  /**
+   * Gives what the turn is to be told: the call's outcome, or that it has gone to the background.
+   * @param {PendingCall} call
+   * @param {Admitted} admitted
+   * @param {() => Promise<Outcome>} work It never rejects.
+   * @returns {Promise<Outcome>}
+   */
+  async run(call, admitted, work) {
+    const { permit: { conversationId, people, summary } } = admitted
+    const { tool, input: { reason: _reason, machine: _machine, ...input } } = call.request
+    const identity = [conversationId, summary.config.name, tool, people.map(({ speaker }) => speaker), input]
+    const [same] = [...this.#calls].find(([, other]) => isDeepStrictEqual(other, identity)) ?? []
+    if (same) return { text: (same.answer ? showAnswered : showWaiting)(String(same.code)) }
+
+    call.onAsked = () => this.#watchCancellation(call, admitted)
+    const finished = work()
+    const outcome = await Promise.race([finished, call.detached])
+    if (outcome) return outcome
+    this.#calls.set(call, identity)
+    if (this.#isUnloaded) call.drop()
+    this.#follow(call, admitted, finished).catch(loggerOf(this.#ctx).warn)
+    return { text: showWaiting(String(call.code)) }
+  }
+
+  /**
+   * @param {PendingCall} call
+   * @param {Admitted} admitted
+   */
+  #watchCancellation(call, admitted) {
+    const { signal, dispose } = this.#waker.cancellation(this.#waker.addressOf(admitted))
+    signal.addEventListener('abort', () => call.abort())
+    call.signal.addEventListener('abort', dispose)
+  }
+
+  /**
+   * @param {PendingCall} call
+   * @param {Admitted} admitted
+   * @param {Promise<Outcome>} finished
+   */
+  async #follow(call, { permit, session, turn }, finished) {
+    const address = this.#waker.addressOf({ permit, session })
+    const release = turn.task?.hold()
+    if (turn.task) turn.task.wasInBackground = true
+    try {
+      const outcome = await finished
+      // js/chat/dropped.js reports those.
+      if (call.answer?.dropped) return
+      const isTold = await this.#report(call, outcome, address, turn)
+      if (!isTold && !call.signal.aborted) await this.#tellChat(call, session, address)
+    } finally {
+      this.#calls.delete(call)
+      release?.()
+      call.abort()
+    }
+  }
+
+  /**
+   * Only a person's answer is worth a turn of the model.
+   * @param {PendingCall} call
+   * @param {Outcome} outcome
+   * @param {WakeAddress} address
+   * @param {Turn} turn
+   * @returns {Promise<boolean>} False if the model should have been woken and was not.
+   */
+  async #report(call, { text, image }, address, turn) {
+    const { code = '', request, answer: { verdict = 'cancelled' } = {} } = call
+    const isApproved = isYes(verdict)
+    const heading = `${nameRequest({ ...request, code, machine: address.machine })} ${ENDINGS[verdict]}`
+    const news = {
+      key: `request ${code}`,
+      text: verdict === 'denied' ? `${heading}\n${text}` : heading,
+      data: isApproved ? text : undefined,
+    }
+    if (call.signal.aborted || !(isApproved || verdict === 'denied')) {
+      await this.#waker.note(address, news)
+      return true
+    }
+    const instruction = [image && turn.keepPicture?.(image), CARRY_ON].filter(Boolean).join('\n')
+    /** @type {(() => void) | undefined} */
+    let leave
+    /** @param {Session} woken */
+    const onStart = (woken) => {
+      this.#calls.delete(call)
+      call.abort()
+      leave = turn.continueIn?.(woken)
+    }
+    return this.#waker.wake(address, { ...news, instruction }, { byPerson: true, onStart }).finally(() => leave?.())
+  }
+
+  /**
+   * @param {PendingCall} call
+   * @param {Session} session
+   * @param {WakeAddress} address
+   */
+  async #tellChat({ code, answer }, session, { chat }) {
+    const key = answer?.verdict === 'denied' ? 'denied' : 'approved'
+    await post(session, toMessages(session.bot, translator(session, 'background', chat.locales)(key, { code })))
+  }
+}
+
+module.exports = { Background, PendingCall, nameRequest }
