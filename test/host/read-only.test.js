@@ -30,7 +30,7 @@ test('where a scene allows it, it runs unasked, and is in the audit log', async 
 
 test('one that is stopped is told how to ask, and one that only finds nothing is not', async () => {
   await setModes({ execReadOnly: 'allow' })
-  for (const command of ['touch f', 'touch f; true', 'touch f 2>&1']) {
+  for (const command of ['touch f', 'touch f; true', 'touch f 2>&1 | cat']) {
     const result = await world.admin.call(...look(command))
     assert.match(result, RETRY)
     assert.doesNotMatch(result, /unconfined/)
@@ -38,7 +38,9 @@ test('one that is stopped is told how to ask, and one that only finds nothing is
   assert.deepEqual(fs.readdirSync(world.workspace), [])
   assert.match(await world.admin.call(...look('sleep 30', { timeout_s: 0.1 })), /timed out.*\n.*never becomes a job/)
   assert.match(await world.admin.call(...look('truncate -s 300M $TMPDIR/{a,b}; sleep 30')), /temporary files/)
-  assert.doesNotMatch(await world.admin.call(...look('grep -q x /dev/null')), RETRY)
+  for (const command of ['grep -q x /dev/null', 'echo Permission denied']) {
+    assert.doesNotMatch(await world.admin.call(...look(command)), RETRY)
+  }
 })
 
 test('it cannot be a job or unconfined, and nobody is asked about that', async () => {

@@ -38,7 +38,7 @@ const LIMITS = {
  * @param {string[]} hints
  * @param {string} plan What more there is to say of its job.
  */
-function showResult(result, { readOnly }, hints, plan) {
+function showResult(result, { command = '', readOnly }, hints, plan) {
   const { jobId, promoted, limitHit } = result
   const streams = result.capped ?? { stdout: uncapped(result.stdout), stderr: uncapped(result.stderr) }
   const [stdout, stderr] = [streams.stdout, streams.stderr].map(showOutput)
@@ -46,7 +46,7 @@ function showResult(result, { readOnly }, hints, plan) {
     promoted ? `Still running, now as job ${jobId}. ${plan}` : `The command ${showEnd(result)}.`,
     ...showChanges(result.changes, result.exitCode),
   ]
-  if (readOnly) lines.push(...readOnlyHints(result))
+  if (readOnly) lines.push(...readOnlyHints(command, result))
   else if (limitHit) lines.push(LIMITS[limitHit])
   if (jobId && !promoted) lines.push(`It left processes running, as job ${jobId}. machine_job can kill them.${plan}`)
   lines.push(...hints)

@@ -1,10 +1,11 @@
 // What the model is told about read-only commands.
 /** @import { ExecResult } from '../../..' */
+const { errorsOf } = require('./confinement')
 
 /** It cannot become a job, so it gets this long even where other commands wait less. */
 const MIN_LIMIT_MS = 30_000
 /** What programs print when they are refused, or find no daemon. Many still exit with 0. */
-const BLOCKED = /permission denied|not permitted|read-only|\bE(?:ACCES|PERM)\b|connect|resol(?:ve|ution)|权限不够|不允许的操作/i
+const BLOCKED = /permission denied|not permitted|\bE(?:ACCES|PERM)\b|t (?:connect|resolve)|resolution|权限不够|不允许的操作/i
 const RETRY = 'run it again without read_only; a person may be asked.'
 const LIMITS = { memory: 'memory', processes: 'processes', scratch: 'temporary files' }
 
@@ -29,14 +30,16 @@ function readOnlyConflict(input) {
 
 /**
  * Programs report a refusal in too many ways to list, so any failure with a message gets the hint.
+ * @param {string} command
  * @param {ExecResult} result
  * @returns {string[]}
  */
-function readOnlyHints({ exitCode, signal, timedOut, limitHit, stdout, stderr }) {
+function readOnlyHints(command, result) {
+  const { exitCode, signal, timedOut, limitHit, stderr } = result
   if (limitHit) return [`It used more ${LIMITS[limitHit]} than read_only allows. Narrow it, or ${RETRY}`]
   if (timedOut) return [`A read-only command never becomes a job. If it needs longer, ${RETRY}`]
-  const hasFailed = exitCode !== 0 && Boolean(signal || stderr || BLOCKED.test(stdout))
-  if (!hasFailed && !BLOCKED.test(stderr)) return []
+  const hasFailed = exitCode !== 0 && Boolean(signal || stderr)
+  if (!hasFailed && !BLOCKED.test(errorsOf(command, result))) return []
   return ['It ran read-only: it can write only in $TMPDIR, and has no network, sockets, signals, sudo or protected '
     + `files. If that was the cause, ${RETRY}`]
 }
@@ -48,8 +51,8 @@ function readOnlyHints({ exitCode, signal, timedOut, limitHit, stdout, stderr })
 function readOnlyAdvice(machines) {
   if (!machines.length) return []
   return [`On ${machines.join(', ')}, commands need approval, except with read_only: true. Use it for every command `
-    + 'that only looks (df, ps, tail, grep, journalctl, git log). It cannot write, or use the network or a daemon '
-    + '(curl, systemctl, docker).']
+    + 'that only looks (df, ps, tail, grep, journalctl, git log). It cannot write, use the network or a daemon '
+    + '(curl, systemctl, docker), or see which process has a port or a file open.']
 }
 
 module.exports = { NOT_ENFORCED, readOnlyAdvice, readOnlyConflict, readOnlyHints, readOnlyTimeout }
