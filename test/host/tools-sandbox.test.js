@@ -4,7 +4,7 @@ const { after, before, test } = require('node:test')
 const { ChatPlatform } = require('../support/chat-platform')
 const { startDockerd } = require('../support/dockerd')
 const { startHost } = require('../support/host')
-const { offerInGroup } = require('../support/machine-kinds')
+const { jobIdIn, offerInGroup } = require('../support/machine-kinds')
 const { awaitFile } = require('../support/processes')
 const { until } = require('../support/service')
 
@@ -94,4 +94,12 @@ test('the prompt gives the network that the sandbox was made with, not the machi
   assert.match(await promptLine(), /; no network until the user sends machine\.reset/)
   await group.say('machine.reset')
   assert.match(await promptLine(), /; internet;/)
+})
+
+test('a release in a sandbox asks nobody, and does not promise that the job outlasts it', async () => {
+  const chat = await groupWith('releasing')
+  const started = await chat.call('machine_exec', { command: 'nohup sleep 300 >/dev/null 2>&1 &' })
+  assert.doesNotMatch(started, /release/)
+  const released = await chat.call('machine_job', { action: 'release', id: jobIdIn(started) })
+  assert.match(released, /is released\. It has no timeout now, but it still pauses and ends with this sandbox/)
 })

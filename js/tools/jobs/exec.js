@@ -23,10 +23,10 @@ const FETCHED_BYTES = 32_000
 const FIRST_OUTPUT_MS = 1000
 /** What programs print when they miss a terminal. */
 const NEEDS_TERMINAL = /not a (?:tty|terminal)|\/dev\/tty\b|terminal is required|terminal prompts disabled/i
-/** @type {Record<string, string>} */
 /** Some models put a space between Chinese and Latin letters or digits, also in a file's name. */
 const SPACED_NAME = /\p{Script=Han}\\? [a-z\d]|[a-z\d]\\? \p{Script=Han}/iu
 const NO_SUCH_FILE = /no such file|没有那个文件|cannot find path|找不到路径/i
+/** @type {Record<string, string>} */
 const LIMITS = {
   memory: 'It ran into the sandbox\'s memory limit.',
   processes: 'It ran into the sandbox\'s limit on the number of processes.',
