@@ -43,7 +43,7 @@ const toNote = (news) => show(news, NOTE_DATA_BYTES)
 function showNotes(notes) {
   if (!notes.length) return []
   const rule = notes.some((note) => note.includes('\n| ')) ? ` ${DATA_RULE}` : ''
-  return [`Since your last turn (for your information; do only what a person now asks).${rule}`, ...notes]
+  return [`Since your last turn (for your information, and no request).${rule}`, ...notes]
 }
 
 module.exports = { showNotes, showWake, toNote }
