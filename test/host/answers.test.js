@@ -226,3 +226,24 @@ test('an approver who has been demoted meanwhile answers nothing', async () => {
   assert.deepEqual(await waiting(), [question.code])
   await deny(question)
 })
+
+test('a chat is told when its question expires in the background', async (t) => {
+  await world.host.reload({ foregroundMs: 20, approvalTimeoutMs: 500 })
+  t.after(() => world.host.reload({}))
+  const { code } = await ask(world.admin)
+  await platform.hear(world.admin, `Nobody answered [${code}] in time, so nothing was done.`)
+})
+
+test('a question in the background takes a reply, whose reason reaches the woken model', async (t) => {
+  const { admin, host } = world
+  await host.reload({ foregroundMs: 20 })
+  t.after(() => host.reload({}))
+  const question = await ask(admin, ['machine_exec', { command: 'true' }])
+  await question.result
+  assert.ok(await isPassedOn(admin, '同意'))
+  assert.deepEqual(await waiting(), [question.code])
+  const asked = host.requests.length
+  assert.equal(await admin.say(replyTo(question, '拒绝，先备份')), '')
+  await until(() => host.requests.length > asked, 'the model to be woken')
+  assert.match(host.requests.at(-1).messages.map(textOf).join('\n'), /先备份/)
+})

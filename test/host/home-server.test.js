@@ -16,8 +16,8 @@ const SERVICE = '. "$1"; echo "started with $workers workers" >> "$2"; exec slee
 
 /** A service outside the workspace, with a manager that restarts it when `servicectl` asks through a named pipe. */
 async function startService(t, sshd) {
-  const [config, log, pipe, control] = [['etc', 'shop.conf'], ['log', 'shop.log'], ['run', 'pipe'], ['bin', 'servicectl']]
-    .map(([folder, name]) => path.join(sshd.makeFolder('srv', folder), name))
+  const files = [['etc', 'shop.conf'], ['log', 'shop.log'], ['run', 'pipe'], ['bin', 'servicectl']]
+  const [config, log, pipe, control] = files.map(([folder, name]) => path.join(sshd.makeFolder('srv', folder), name))
   fs.writeFileSync(config, 'name=shop\nworkers=2\n')
   fs.writeFileSync(log, 'error: all workers are busy\n')
   fs.writeFileSync(control, `#!/bin/sh\necho "$1" > ${pipe} && echo "$1 requested"\n`, { mode: 0o755 })
