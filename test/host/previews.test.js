@@ -121,6 +121,17 @@ test('an attachment shows its size and first lines, and one that is too large as
   assert.match(await group.call('machine_save_attachment', {}), /over the limit of 1 MB/)
 })
 
+test('an attachment that comes back different is not saved', async () => {
+  await askAlways()
+  const group = world.member.in('files')
+  for (const later of ['echo b', 'echo a; more', 'echo']) {
+    let content = 'echo a'
+    await group.say(await platform.file('run.sh', (response) => response.end(content)))
+    assert.match((await approve('machine_save_attachment', {}, () => (content = later), group)).result, CHANGED)
+  }
+  assert.deepEqual(fs.readdirSync(world.workspace), [])
+})
+
 test('what changed while the question waited is not applied', async () => {
   await askAlways()
   const [edit, remove] = [{ old_text: 'a', new_text: 'b' }, { recursive: true }]
@@ -200,11 +211,13 @@ test('a call that is past a limit or sure to fail asks nobody', async () => {
     ['machine_remove', { path: outside('none') }, /no such file/],
     ['machine_remove', { path: 'd' }, /not empty/],
   ]
-  for (const [tool, args, expected] of cases) {
-    await assert.rejects(world.ask(world.member, tool, args), ({ message }) => (
-      /^nobody was asked/.test(message) && expected.test(message)
-    ))
-  }
+  const refused = (tool, args, expected) => assert.rejects(world.ask(world.member, tool, args), ({ message }) => (
+    /^nobody was asked/.test(message) && expected.test(message)
+  ))
+  for (const each of cases) await refused(...each)
+  await askAlways('ask')
+  await refused('machine_search', { path: world.out, pattern: 'x'.repeat(20_000) }, /LIMIT|Wrong arguments/)
+  await refused('machine_search', { path: world.out, pattern: 'a{3,1}' }, /INVALID/)
 })
 
 test('what the requester may not read reaches only an approver in private, and asks either way', async () => {

@@ -166,7 +166,9 @@ static bool search_place(struct access *access) {
       .results.counts_all = json_bool(request->params, "totals", false),
   };
   struct worker *worker = read_scan_request(&search) ? worker_new(&search, &request->error) : NULL;
-  if (worker) search.traversal = traversal_new(access, search.scan.patience);
+  /* Only now, so that nobody is asked to approve a pattern that cannot run. */
+  if (worker && access_allow(access, 1))
+    search.traversal = traversal_new(access, search.scan.patience);
   bool searched = search.traversal && run(&search, worker);
   traversal_free(search.traversal);
   worker_free(worker);
@@ -175,5 +177,9 @@ static bool search_place(struct access *access) {
 }
 
 bool method_search(struct request *request) {
-  return access_run(request, "search", PURPOSE_READ, search_place);
+  struct access access;
+  bool searched =
+      access_find(&access, request, "search", "path", PURPOSE_READ) && search_place(&access);
+  access_fini(&access);
+  return searched;
 }

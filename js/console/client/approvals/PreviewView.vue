@@ -58,7 +58,7 @@ const blocks = computed(() => blocksOf(props.preview))
 
 <template>
   <div v-for="({ title, name, text, diff, isCut }, index) in blocks" :key="index" class="preview">
-    <div :class="{ 'env-muted': name || text || diff }">{{ title }}</div>
+    <div :class="{ 'env-muted': preview.kind !== 'write' && preview.kind !== 'remove' }">{{ title }}</div>
     <strong v-if="name" class="env-code">{{ visible(name) }}</strong>
     <pre v-if="text" class="env-code box">{{ text.split('\n').map(visible).join('\n') }}</pre>
     <div v-if="diff" class="env-code box diff">
