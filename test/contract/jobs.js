@@ -204,7 +204,7 @@ function releaseTests(fixture) {
     const { environment, config: { name } } = fixture
     const machine = await fixture.fresh()
     const [kept, ended] = [uniqueSleep(), uniqueSleep()]
-    const { jobId } = await machine.exec({ command: `nohup ${kept.command} >/dev/null 2>&1 &` })
+    const { jobId } = await machine.exec({ command: `${kept.command} >/dev/null 2>&1 &` })
     await machine.startJob({ command: ended.command })
     await machine.releaseJob(jobId)
     for (const conversation of machine.isolated ? ['first'] : ['first', undefined]) {

@@ -98,7 +98,7 @@ test('the prompt gives the network that the sandbox was made with, not the machi
 
 test('a release in a sandbox asks nobody, and does not promise that the job outlasts it', async () => {
   const chat = await groupWith('releasing')
-  const started = await chat.call('machine_exec', { command: 'nohup sleep 300 >/dev/null 2>&1 &' })
+  const started = await chat.call('machine_exec', { command: 'sleep 300 >/dev/null 2>&1 &' })
   assert.doesNotMatch(started, /release/)
   const released = await chat.call('machine_job', { action: 'release', id: jobIdIn(started) })
   assert.match(released, /is released\. It has no timeout now, but it still pauses and ends with this sandbox/)

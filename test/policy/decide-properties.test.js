@@ -8,7 +8,7 @@ const NAMES = ['a', 'b', 'c']
 const MODES = ['allow', 'allow', 'ask', 'deny']
 const ACTIONS = [
   'read', 'readOutside', 'write', 'writeOutside', 'protected', 'execIsolated', 'execShared', 'execUnconfined',
-  'writeIrreversible', 'execReadOnly',
+  'writeIrreversible', 'execReadOnly', 'releaseJob',
 ]
 const STRICTNESS = { allow: 0, ask: 1, deny: 2 }
 
@@ -89,7 +89,7 @@ property('a call passes only on the machine asked for, and one that all may use'
 
 property('what crosses the boundary is never simply allowed', 6, ({ request, decision }) => (
   decision.verdict !== 'allow'
-  || !['writeOutside', 'writeIrreversible', 'protected', 'execUnconfined'].includes(request.need.action)
+  || !['writeOutside', 'writeIrreversible', 'protected', 'execUnconfined', 'releaseJob'].includes(request.need.action)
 ))
 
 const verdictFor = (action, rules, request) => decide(rules, { ...request, need: { action } }).verdict

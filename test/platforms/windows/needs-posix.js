@@ -57,6 +57,7 @@ const NEEDS_POSIX = [
   'a job whose supervisor is killed',
   'jobs outlive a restart',
   'processes left running become a job',
+  'closing leaves a released job',
   'at the limit a job is refused',
 ]
 
