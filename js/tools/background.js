@@ -22,6 +22,7 @@ const { Locks } = require('./locks')
 
 const NAMED_CHARS = 120
 const CARRY_ON = 'Go on with what the user asked for, or tell them how it ended.'
+const AFTER_DENIAL = 'Tell the user, or do what the approver asked for instead.'
 const ENDINGS = {
   approved: 'was approved. The call\'s result:',
   granted: 'was approved. The call\'s result:',
@@ -211,7 +212,8 @@ class Background {
       await this.#waker.note(address, news)
       return true
     }
-    const instruction = [image && turn.keepPicture?.(image), CARRY_ON].filter(Boolean).join('\n')
+    const picture = image && turn.keepPicture?.(image)
+    const instruction = [picture, isApproved ? CARRY_ON : AFTER_DENIAL].filter(Boolean).join('\n')
     /** @type {(() => void) | undefined} */
     let leave
     /** @param {Session} woken */

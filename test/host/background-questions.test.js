@@ -245,11 +245,22 @@ test('what waits for one user holds at most 16 MiB', async () => {
   codeIn(await write('c', 6))
 })
 
+test('many accounts together cannot keep an approver from asking', async () => {
+  const { host, admin } = world
+  const ask = (chat, word) => world.invoke(...append(word), { session: chat.session(), conversationId: chat.userId })
+  const crowd = await Promise.all(Array.from({ length: 20 }, (_, index) => host.user(`stranger${index}`)))
+  await Promise.all(crowd.flatMap((chat) => Array.from({ length: 10 }, (_, index) => ask(chat, index).then(codeIn))))
+  assert.match(await ask(mei, 'x'), /too much is waiting for approval on this bot/)
+  codeIn(await ask(admin, 'x'))
+  await host.environment.remove('local')
+  await until(async () => (await traces()).length === 0, 'the questions to end')
+})
+
 /** Checks that the chat, the model and the audit log each learn once that the question was dropped. */
 async function assertDropped(code, word) {
   const notices = () => saidTo(mei).filter((text) => text.includes('dropped'))
   await until(async () => notices().length && (await traces()).length === 0, 'the notice')
-  assert.match(notices()[0], new RegExp(`nothing was done.*\\n\\[${code}] run a command .* on local$`))
+  assert.match(notices()[0], new RegExp(`nothing was done.*\\n\\[${code}] on local: run a command`))
   assert.match(await nextPrompt(mei), new RegExp(`Request ${code} .* was dropped`))
   const entries = (await world.host.environment.audit()).filter(({ detail }) => detail.includes(word))
   assert.deepEqual(entries.map((e) => [e.verdict, e.rule, e.requester]), [['cancelled', 'dropped', mei.uid]])
@@ -257,11 +268,20 @@ async function assertDropped(code, word) {
   assert.deepEqual([notices().length, await waiting(), ran()], [1, [], []])
 }
 
-for (const how of ['reload', 'restart']) {
-  test(`after a ${how}, the chat is told which questions were dropped`, async () => {
-    const code = codeIn(await mei.call(...append(how)))
-    await world.host[how]()
-    await assertDropped(code, `echo ${how}`)
+const INTERRUPTIONS = {
+  'a reload': (host) => host.reload(),
+  'a restart': (host) => host.restart(),
+  async 'ChatLuna is reloaded'(host) {
+    host.app.registry.get(require('koishi-plugin-chatluna')).restart()
+    await until(() => host.isChatLunaReady(), 'ChatLuna to start')
+  },
+}
+
+for (const [what, interrupt] of Object.entries(INTERRUPTIONS)) {
+  test(`after ${what}, the chat is told which questions were dropped`, async () => {
+    const code = codeIn(await mei.call(...append(what)))
+    await interrupt(world.host)
+    await assertDropped(code, `echo ${what}`)
   })
 }
 

@@ -89,8 +89,10 @@ module.exports = () => {
     assert.equal(await question.getByText(MARKUP).count(), 3)
     // What the second half of a double click on an earlier question would do.
     await question.getByRole('button', { name: '允许一次' }).dispatchEvent('click', { detail: 2 })
+    await question.getByLabel('拒绝理由').fill('先备份')
     await page.press('拒绝', question)
     assert.doesNotMatch(await denied, /bold/)
+    assert.match(await denied, /"先备份"/)
 
     const allowed = alice.call('machine_exec', { command: 'echo $((6 * 7))' })
     await page.sees('6 * 7', question)
@@ -104,6 +106,7 @@ module.exports = () => {
     const entries = tab.getByRole('listitem')
     await page.sees('审批人：控制台（未登录）', entries.filter({ hasText: '批准一小时' }))
     await page.sees(MARKUP, entries.filter({ hasText: '被驳回' }))
+    await page.sees('理由：先备份', entries.filter({ hasText: '被驳回' }))
 
     await page.sees('操作者：控制台（未登录）', entries.filter({ hasText: '授权结束' }))
 
@@ -122,5 +125,15 @@ module.exports = () => {
     assert.deepEqual(rows, ['1-KEY=old', `1+KEY=${MARKUP}⟨U+202E⟩`])
     await page.press('允许一次', question)
     assert.match(await edited, /^Edited/)
+
+    const exec = (command, unconfined) => ['machine_exec', { command, unconfined }]
+    const turn = alice.run(exec('echo asked'), exec('echo granted'), exec('echo unconfined', true))
+    await page.sees('echo asked', question)
+    await page.press('本轮允许', question)
+    await page.sees('echo unconfined', question)
+    await page.sees('本轮结束时到期', tab)
+    assert.equal(await question.getByRole('button', { name: '本轮允许' }).count(), 0)
+    await page.press('拒绝', question)
+    assert.match((await turn)[1], /granted/)
   })
 }
