@@ -37,7 +37,8 @@ async function openCharacters(ctx) {
       }
       if (isBare) await inTurn(() => aliases.all.has(given) || aliases.set(given, fullId))
       const conversationId = aliases.all.get(given) === fullId ? given : fullId
-      if (speaking.all.get(fullId) !== conversationId) await speaking.set(fullId, conversationId)
+      // Parallel calls would each insert the row.
+      await inTurn(() => speaking.all.get(fullId) === conversationId || speaking.set(fullId, conversationId))
       return { conversationId, isCharacter: true }
     },
 
