@@ -126,6 +126,7 @@ module.exports = () => {
     await page.press('允许一次', question)
     assert.match(await edited, /^Edited/)
 
+    await environment.save({ kind: 'local', name: 'local', root })
     const exec = (command, unconfined) => ['machine_exec', { command, unconfined }]
     const turn = alice.run(exec('echo asked'), exec('echo granted'), exec('echo unconfined', true))
     await page.sees('echo asked', question)
