@@ -129,11 +129,6 @@ static bool read_scan_request(struct search *search) {
   static const char *const patterns[] = {"pattern", "glob", "exclude"};
   const cJSON *params = search->request->params;
   struct error *error = &search->request->error;
-  for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-    if (strlen(json_string(params, patterns[i], "")) > MAX_PATTERN_BYTES)
-      return error_set(error, FAIL_LIMIT, "search: a pattern or glob may have at most %d bytes",
-                       MAX_PATTERN_BYTES);
-  }
   const char *encoding = json_string(params, "legacyEncoding", "gb18030");
   search->scan = (struct scan_request){
       .pattern = json_string(params, "pattern", ""),
@@ -141,6 +136,11 @@ static bool read_scan_request(struct search *search) {
       .legacy_code_page = legacy_code_page(encoding),
       .patience = {may_go_on, search},
   };
+  for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+    if (strlen(json_string(params, patterns[i], "")) > MAX_PATTERN_BYTES)
+      return error_set(error, FAIL_LIMIT, "search: a pattern or glob may have at most %d bytes",
+                       MAX_PATTERN_BYTES);
+  }
   return search->scan.legacy_code_page ||
          error_set(error, FAIL_INVALID, "search: the encoding %s is not known", encoding);
 }
