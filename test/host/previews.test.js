@@ -193,9 +193,9 @@ test('a call that is past a limit or sure to fail asks nobody', async () => {
   put(inside('d/f'), 'a a')
   put(inside('big'), 'x'.repeat(8 * 1024 * 1024 + 1))
   const cases = [
-    ['machine_exec', { command: `echo ${'中'.repeat(400_000)}` }, /command: it is longer than/],
+    ['machine_exec', { command: `echo ${'中文中文 '.repeat(90_000)}` }, /command: it is longer than/],
     ['machine_exec', { command: 'a\0b' }, /NUL/],
-    ['machine_exec', { command: 'ls', stdin: 'x'.repeat(1024 * 1024 + 1) }, /stdin: Longer than/],
+    ['machine_exec', { command: 'ls', stdin: 'word word '.repeat(105_000) }, /stdin: Longer than/],
     ['machine_exec', { command: 'ls', cwd: 'nowhere' }, /cwd: nowhere does not exist/],
     ['machine_exec', { command: 'ls', cwd: 'd/f', tty: true }, /or is not a folder/],
     ['machine_edit', { path: 'd/f', old_text: 'z', new_text: '' }, /was not found/],
@@ -216,7 +216,7 @@ test('a call that is past a limit or sure to fail asks nobody', async () => {
   ))
   for (const each of cases) await refused(...each)
   await askAlways('ask')
-  await refused('machine_search', { path: world.out, pattern: 'x'.repeat(20_000) }, /LIMIT|Wrong arguments/)
+  await refused('machine_search', { path: world.out, pattern: 'x '.repeat(10_000) }, /LIMIT|Wrong arguments/)
   await refused('machine_search', { path: world.out, pattern: 'a{3,1}' }, /INVALID/)
 })
 
