@@ -93,6 +93,7 @@ function findReasons(sources) {
       const reason = typeof first === 'string' && REASON.exec(first)?.[1]
       if (reason) found.set(reason, flows.file)
       else if (Array.isArray(first)) split(first.slice(1), [',']).forEach((item) => read(flows, item))
+      else if (flows.file.endsWith('.vue') && second === '.' && more[0] === 'value') follow(flows, first) // a ref
       else if (['.', '->'].includes(more.at(-2) ?? second)) follow(flows, `.${more.at(-1)}`)
       else if (isName(first) && more.length === 0 && (!second || Array.isArray(second))) follow(flows, first)
     }
