@@ -59,7 +59,8 @@ async function treeRows(machine, name, tree) {
 
   for (const [kind, pattern] of Object.entries(PATTERNS)) {
     const options = `--line-number --null --max-columns 300 '${pattern}'`
-    const medians = await measure({ ours: () => ours({ pattern }), ripgrep: () => ripgrep(options), shell: shellAlone })
+    const contenders = { ours: () => ours({ pattern }), ripgrep: () => ripgrep(options), shell: shellAlone }
+    const medians = await measure(contenders, { rounds: 15, warmUps: 1 })
     const found = (await ours({ pattern })).map((match) => `${match.path}\0${match.line}`)
     assert.deepEqual(found.sort(), ripgrepsLines().map((line) => line.replace(/(\0\d+):.*/s, '$1')).sort())
     // ripgrep is not charged for the shell that starts it.

@@ -195,6 +195,9 @@ function stopping(fixture) {
     await assert.rejects(machine.search({ pattern: 'f(' }), { code: 'INVALID', message: /pattern.*parenthesis/ })
     await assert.rejects(machine.search({ glob: '*.{a,b' }), { code: 'INVALID', message: /glob has a \{/ })
     await assert.rejects(machine.search({ pattern: 'x'.repeat(4097) }), { code: 'LIMIT', message: /4096 bytes/ })
+    for (const wrong of [{ pattern: '(' }, { exclude: '{' }]) {
+      await assert.rejects(machine.search({ path: '../out', ...wrong }, { guardOutside: true }), { code: 'INVALID' })
+    }
     await assert.rejects(machine.search({ path: 'none' }), { code: 'NOT_FOUND' })
   })
 }

@@ -3,6 +3,7 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
+const iconv = require('iconv-lite')
 const { usePolicyHost } = require('../support/policy-host')
 
 const world = usePolicyHost()
@@ -26,18 +27,19 @@ const foundIn = (result) => result.split('\n').slice(1).filter((line) => !line.s
 test('a project\'s own files are found, and the rest is named with the way to it', async () => {
   const packages = Array.from({ length: 250 }, (_, index) => [`.venv/lib/${index}.py`, ''])
   put({
-    ...Object.fromEntries(packages), '.venv/pyvenv.cfg': '', '.gitignore': 'build/\nlocal.py', 'node_modules/a.py': '',
+    ...Object.fromEntries(packages), '.venv/pyvenv.cfg': '', '.gitignore': 'build/\nlocal*', 'node_modules/a.py': '',
     'build/a.py': '', 'src/build/a.py': '', 'local.py': '', 'src/main.py': '',
   })
   fs.symlinkSync('src', path.join(world.workspace, 'link'))
-  const [own, named, all] = await search(
-    { glob: '*.py' }, { path: 'build' }, { glob: '*.py', include_ignored: true },
+  const [own, named, repeated, all] = await search(
+    { glob: '*.py' }, { path: 'build' }, { glob: 'local*' }, { path: '.venv', glob: '*.py' },
   )
   assert.equal(own, '1 file:\nsrc/main.py\n[Left out: build/, local.py (in .gitignore); .venv/ (virtual environment); '
-  + 'node_modules/ (packages); and 1 more. To search one, give it as path; include_ignored adds all but packages.]\n'
-  + '[Skipped: 1 link.]')
+  + 'node_modules/ (packages); and 1 more. To search one, give it as path, '
+  + 'or for files their .gitignore rule as glob.]\n[Skipped: 1 link.]')
   assert.equal(named, '1 file:\nbuild/a.py')
-  assert.match(all, /^The first 200 of 254 files:\n.*\[Left out: node_modules\/ \(packages\)\. .*There are more/s)
+  assert.equal(foundIn(repeated), 'local.py')
+  assert.match(all, /^The first 200 of 250 files:\n.*\n\[There are more/s)
 })
 
 test('context and totals', async () => {
@@ -107,6 +109,14 @@ test('slashes and quotes that may be text are searched for as text', async () =>
   for (const result of [absent, short]) assert.match(result, /^No matches\.\n\[The slashes in pattern were searched/)
   assert.equal(flagged, '1 match:\nf:3: /api/i\n[pattern was taken as written. If you meant (?i)api then give that.]')
   assert.equal(foundIn(raw), 'f:5: r"a"')
+})
+
+test('Japanese and Thai punctuation is found as a read shows it', async () => {
+  for (const [legacyEncoding, text] of [['shift_jis', '値段～￠＼－'], ['euc-jp', '値段～∥￢￡'], ['windows-874', '“ไทย”…€']]) {
+    await world.configure({ legacyEncoding })
+    put({ f: iconv.encode(text, legacyEncoding) })
+    assert.deepEqual(await search({ pattern: text }), [`1 match:\nf:1: ${text}`])
+  }
 })
 
 test('a search that finds nothing names the likely slip', async () => {

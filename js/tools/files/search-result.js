@@ -43,8 +43,7 @@ function showLeftOut({ folders, files, examples }) {
     return names.length ? [`${names.join(', ')} (${words})`] : []
   })
   const more = folders + files - examples.length
-  const canIncludeAll = examples.some(({ reason }) => reason !== 'packages')
-  const remedy = `To search one, give it as path${canIncludeAll ? '; include_ignored adds all but packages' : ''}.`
+  const remedy = `To search one, give it as path${files ? ', or for files their .gitignore rule as glob' : ''}.`
   return `[Left out: ${groups.join('; ')}${more > 0 ? `; and ${more} more` : ''}. ${remedy}]`
 }
 

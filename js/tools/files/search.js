@@ -28,22 +28,21 @@ async function searchAsMeant(typed, search) {
 
 module.exports = parameters.defineTool({
   name: 'machine_search',
-  description: 'Find files by glob, or lines in them by regular expression, below path (default: the workspace).',
+  description: 'Find files by glob, or lines by regular expression.',
   parameters: {
     path: parameters.path().optional(),
-    glob: parameters.text(MAX_PATTERN_CHARS).optional().describe('*.csv, src/**/*.js or !*.md'),
+    glob: parameters.text(MAX_PATTERN_CHARS).optional().describe('*.csv or src/**/*.js'),
     pattern: parameters.text(MAX_PATTERN_CHARS).optional().describe('PCRE; (?i) ignores case'),
-    context: z.number().int().min(0).optional().describe('lines'),
-    include_ignored: z.boolean().optional(),
+    context: parameters.within(z.number().int(), 0).optional(),
   },
-  async run({ path = '.', glob: typedGlob, pattern: typed, context = 0, include_ignored: wantsAll }, { permit }) {
+  async run({ path = '.', glob: typedGlob, pattern: typed, context = 0 }, { permit }) {
     const { glob, exclude, note } = readGlobs(typedGlob ?? '')
     const request = {
       path,
       glob,
       exclude,
       globIgnoresCase: true,
-      skipIgnored: !wantsAll,
+      skipIgnored: true,
       context: Math.min(context, MAX_CONTEXT_LINES),
       totals: true,
     }

@@ -1,5 +1,5 @@
 /* Turns the bytes of one text file after another into valid UTF-8, where they lie. It does no I/O.
- * docs/files.md gives the rule for a file without a byte order mark, which js/text/ follows too. */
+ * docs/tools.md gives the rule for a file without a byte order mark, which js/text/ follows too. */
 #pragma once
 
 #include "runner/search/legacy.h"

@@ -10,12 +10,6 @@
 
 enum { STEPS_PER_QUESTION = 1024 * 1024 };
 
-struct ignore_rule {
-  const char *pattern;
-  size_t length;
-  bool keeps, needs_folder, is_anchored;
-};
-
 /* Spaces at the end count only after a backslash. */
 static size_t trimmed_length(const char *line) {
   size_t length = 0;
@@ -152,20 +146,19 @@ static bool may_end_alike(const struct ignore_rule *rule, char last) {
   return own == last || own == '*' || own == '?' || own == ']' || own == '/';
 }
 
-enum verdict gitignore_judge(const struct gitignore *gitignore, const char *path, bool is_folder,
-                             struct patience patience) {
+const struct ignore_rule *gitignore_find(const struct gitignore *gitignore, const char *path,
+                                         bool is_folder, struct patience patience) {
   const struct ignore_rule *rules = (const struct ignore_rule *)(const void *)gitignore->rules.data;
   const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
   size_t length = strlen(path), steps = 0;
   for (size_t i = length ? gitignore->rules.length / sizeof *rules : 0; i-- > 0;) {
     const struct ignore_rule *rule = &rules[i];
     if ((rule->needs_folder && !is_folder) || !may_end_alike(rule, path[length - 1])) continue;
-    if (matches(rule->pattern, rule->is_anchored ? path : name))
-      return rule->keeps ? VERDICT_KEEP : VERDICT_IGNORE;
+    if (matches(rule->pattern, rule->is_anchored ? path : name)) return rule;
     steps += rule->length * length;
     if (steps < STEPS_PER_QUESTION) continue;
     if (!patience_lasts(patience)) break;
     steps = 0;
   }
-  return VERDICT_NONE;
+  return NULL;
 }

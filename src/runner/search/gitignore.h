@@ -13,9 +13,13 @@ struct gitignore {
 void gitignore_init(struct gitignore *, struct buffer *contents);
 void gitignore_fini(struct gitignore *);
 
-enum verdict { VERDICT_NONE, VERDICT_IGNORE, VERDICT_KEEP };
+struct ignore_rule {
+  const char *pattern; /* without a "!" or "/" before it, or a "/" after it */
+  size_t length;
+  bool keeps, needs_folder, is_anchored;
+};
 
-/* What the last rule that matches says of a path below the file's folder. The folders on the way
- * are the caller's to ask about. An interruption gives VERDICT_NONE. */
-enum verdict gitignore_judge(const struct gitignore *, const char *path, bool is_folder,
-                             struct patience);
+/* The last rule that matches a path below the file's folder. The folders on the way are the
+ * caller's to ask about. NULL if there is none, and after an interruption. */
+const struct ignore_rule *gitignore_find(const struct gitignore *, const char *path, bool is_folder,
+                                         struct patience);

@@ -55,12 +55,12 @@ void ignore_stack_free(struct ignore_stack *stack, const struct ignore_stack *ba
   }
 }
 
-bool ignore_stack_ignores(const struct ignore_stack *stack, const char *path, bool is_folder,
-                          struct patience patience) {
-  enum verdict verdict = VERDICT_NONE;
-  for (; stack && verdict == VERDICT_NONE; stack = stack->outer)
-    verdict = gitignore_judge(&stack->rules, path + stack->path_length, is_folder, patience);
-  return verdict == VERDICT_IGNORE;
+const char *ignore_stack_find(const struct ignore_stack *stack, const char *path, bool is_folder,
+                              struct patience patience) {
+  const struct ignore_rule *rule = NULL;
+  for (; stack && !rule; stack = stack->outer)
+    rule = gitignore_find(&stack->rules, path + stack->path_length, is_folder, patience);
+  return rule && !rule->keeps ? rule->pattern : NULL;
 }
 
 static bool is_free_to_read(const struct access *access, const char *path) {
@@ -116,7 +116,7 @@ struct ignore_stack *ignore_stack_above(const struct access *access, struct pati
   while (start[path.length] && !*is_ignored && patience_lasts(patience)) {
     stack = push_if_free(access, stack, path.data);
     buffer_append(&path, start + path.length, 1 + strcspn(start + path.length + 1, "/"));
-    *is_ignored = ignore_stack_ignores(stack, path.data, true, patience);
+    *is_ignored = ignore_stack_find(stack, path.data, true, patience) != NULL;
     /* What a repository says of a workspace that it ignores is not meant for the files in it. */
     if (*is_ignored && path_below(access->boundary.root, path.data)) {
       ignore_stack_free(stack, NULL);

@@ -14,9 +14,9 @@ struct ignore_stack *ignore_stack_push(struct ignore_stack *, handle folder, con
 /* Frees the files that were pushed on `base`, or all of them if `base` is not among them. */
 void ignore_stack_free(struct ignore_stack *, const struct ignore_stack *base);
 
-/* For a real path in the innermost folder. */
-bool ignore_stack_ignores(const struct ignore_stack *, const char *path, bool is_folder,
-                          struct patience);
+/* The pattern that ignores a real path in the innermost folder, or NULL. */
+const char *ignore_stack_find(const struct ignore_stack *, const char *path, bool is_folder,
+                              struct patience);
 
 /* The files of the folders above the searched one: up to the top of its repository, or without one
  * up to the workspace. `*is_ignored` says whether they ignore that folder or one on the way. */

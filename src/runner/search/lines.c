@@ -45,15 +45,33 @@ const char *line_previous(const char *from, const char *end) {
   return line_start(from, end - (end - from >= 2 && is_crlf(end - 2, end) ? 2 : 1));
 }
 
+static uint64_t sum(vector counts) {
+  uint64_t total = 0;
+  for (unsigned i = 0; i < VECTOR_BYTES; i++) total += counts[i];
+  return total;
+}
+
+/* Each byte of a vector counts the line ends in its place, so `end` must come before one can
+ * overflow. It reads the byte at `end`. */
+static uint64_t count_round(const char *from, const char *end) {
+  vector counts = {0}, returns = {0};
+  for (const char *at = from; at < end; at += 2 * VECTOR_BYTES) {
+    counts -= mark(at, '\n') + mark(at + VECTOR_BYTES, '\n');
+    returns |= mark(at, '\r') | mark(at + VECTOR_BYTES, '\r');
+  }
+  if (!vector_any(returns)) return sum(counts);
+  for (const char *at = from; at < end; at += VECTOR_BYTES)
+    counts -= mark(at, '\r') & ~mark(at + 1, '\n');
+  return sum(counts);
+}
+
 uint64_t lines_count(const char *from, const char *end) {
+  enum { STEP_BYTES = 2 * VECTOR_BYTES, MAX_STEPS = UINT8_MAX / 2 };
   uint64_t count = 0;
-  while (end - from > VECTOR_BYTES) {
-    /* Each byte counts the line ends in its place, so a round must end before one can overflow. */
-    vector counts = {0};
-    size_t steps = size_min((size_t)(end - from - 1) / VECTOR_BYTES, UINT8_MAX);
-    for (; steps > 0; steps--, from += VECTOR_BYTES)
-      counts -= mark(from, '\n') | (mark(from, '\r') & ~mark(from + 1, '\n'));
-    for (unsigned i = 0; i < VECTOR_BYTES; i++) count += counts[i];
+  while (end - from > STEP_BYTES) {
+    size_t length = size_min((size_t)(end - from - 1) / STEP_BYTES, MAX_STEPS) * STEP_BYTES;
+    count += count_round(from, from + length);
+    from += length;
   }
   for (; from < end; from++) count += is_line_end(*from) && !is_crlf(from, end);
   return count;

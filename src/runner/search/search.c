@@ -166,10 +166,10 @@ static bool search_place(struct access *access) {
       .results.counts_all = json_bool(request->params, "totals", false),
   };
   struct worker *worker = read_scan_request(&search) ? worker_new(&search, &request->error) : NULL;
-  /* Only now, so that nobody is asked to approve a pattern that cannot run. */
-  if (worker && access_allow(access, 1))
-    search.traversal = traversal_new(access, search.scan.patience);
-  bool searched = search.traversal && run(&search, worker);
+  if (worker) search.traversal = traversal_new(access, search.scan.patience);
+  /* Nobody is asked to approve a search that cannot run. */
+  bool searched = search.traversal && access_allow(access, 1) &&
+                  traversal_start(search.traversal) && run(&search, worker);
   traversal_free(search.traversal);
   worker_free(worker);
   results_fini(&search.results);

@@ -169,10 +169,17 @@ static void pop(struct traversal *traversal) {
   open_folder_release(level->folder);
 }
 
-static bool is_ignored(const struct traversal *traversal, const struct level *level,
-                       bool is_folder) {
-  return level->skips_ignored &&
-         ignore_stack_ignores(level->rules, traversal->path.data, is_folder, traversal->patience);
+static const char *find_ignoring_rule(const struct traversal *traversal, const struct level *level,
+                                      bool is_folder) {
+  if (!level->skips_ignored) return NULL;
+  return ignore_stack_find(level->rules, traversal->path.data, is_folder, traversal->patience);
+}
+
+/* A glob such as "*.log" asks for the files of the rule that it repeats. */
+static bool is_ignored_file(const struct traversal *traversal, const struct level *level,
+                            const char *name) {
+  const char *rule = find_ignoring_rule(traversal, level, false), *glob = traversal->wanted.glob;
+  return rule && !glob_names(glob, name) && !glob_names(glob, rule);
 }
 
 static bool is_clutter(const struct traversal *traversal, const char *name) {
@@ -188,7 +195,7 @@ static bool visit_file(const struct traversal *traversal, const struct level *le
   if (!is_wanted_file(traversal, name)) return false;
   if (is_protected(traversal, level, traversal->path.data))
     *skip = SKIP_PROTECTED;
-  else if (is_ignored(traversal, level, false) && !glob_names(traversal->wanted.glob, name))
+  else if (is_ignored_file(traversal, level, name))
     *skip = SKIP_IGNORED_FILE;
   else if (type != ENTRY_FILE || traversal->path.length > PATH_MAX_BYTES)
     *skip = SKIP_UNREADABLE;
@@ -203,7 +210,7 @@ static bool visit_folder(struct traversal *traversal, const struct level *level,
     return strcmp(name, ".git") != 0;
   }
   bool is_named = glob_names(traversal->wanted.glob, name);
-  bool would_be_ignored = is_ignored(traversal, level, true);
+  bool would_be_ignored = find_ignoring_rule(traversal, level, true) != NULL;
   if (is_protected(traversal, level, traversal->path.data))
     *skip = SKIP_PROTECTED;
   else if (would_be_ignored && !is_named)
@@ -286,14 +293,18 @@ struct traversal *traversal_new(const struct access *access, struct patience pat
   struct traversal *traversal = memory_alloc(sizeof *traversal);
   traversal->access = access;
   traversal->patience = patience;
-  buffer_append_string(&traversal->path, access->place.path);
-  bool is_folder = !access->place.problem && access->place.entry.type == ENTRY_FOLDER;
   if (filter_init(traversal, &traversal->wanted, "glob") &&
-      filter_init(traversal, &traversal->excluded, "exclude") &&
-      (is_folder ? start_at_folder : start_at_file)(traversal))
+      filter_init(traversal, &traversal->excluded, "exclude"))
     return traversal;
   traversal_free(traversal);
   return NULL;
+}
+
+bool traversal_start(struct traversal *traversal) {
+  const struct place *place = &traversal->access->place;
+  buffer_append_string(&traversal->path, place->path);
+  bool is_folder = !place->problem && place->entry.type == ENTRY_FOLDER;
+  return is_folder ? start_at_folder(traversal) : start_at_file(traversal);
 }
 
 void traversal_free(struct traversal *traversal) {

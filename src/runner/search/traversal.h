@@ -47,9 +47,11 @@ void batch_free(struct batch *);
 
 struct traversal;
 
-/* Takes `glob`, `exclude`, `globIgnoresCase` and `skipIgnored` from the request, and starts at the
- * place, which may be a file. NULL with the request's error. */
+/* Takes `glob`, `exclude`, `globIgnoresCase` and `skipIgnored` from the request, and does not yet
+ * look at the place. NULL with the request's error. */
 struct traversal *traversal_new(const struct access *, struct patience);
+/* Opens the place, which may be a file, once it is allowed. Fails with the request's error. */
+bool traversal_start(struct traversal *);
 /* NULL after the last, and after an interruption. */
 struct batch *traversal_next(struct traversal *);
 /* NULL is harmless. */

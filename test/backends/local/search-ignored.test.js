@@ -94,6 +94,12 @@ test('what path or glob names is searched, with all that is in it', async () => 
   assert.deepEqual(await kept(machine, { glob: '.env' }), ['.env'])
 })
 
+test('a glob that repeats a rule gets that rule\'s files', async () => {
+  const machine = await open(folderWith({ '.gitignore': '*.log\nold*', 'a.log': '', 'x/b.log': '', 'old.log': '' }))
+  assert.deepEqual(await kept(machine, { glob: '**/*.log' }), ['a.log', 'x/b.log'])
+  assert.deepEqual(await kept(machine, { glob: '**/*' }), [])
+})
+
 test('a repository within another has only its own rules', async () => {
   const machine = await open(folderWith({
     '.gitignore': 'a', 'in/.git': '', 'in/.gitignore': 'b\n.git', 'in/x/a': '', 'in/x/b': '', 'out/a': '',

@@ -10,11 +10,15 @@ static bool always(void *context) {
   return true;
 }
 
+enum verdict { VERDICT_NONE, VERDICT_IGNORE, VERDICT_KEEP };
+
 /* Empties `contents`. */
 static enum verdict judge(struct buffer *contents, const char *path) {
   struct gitignore rules;
   gitignore_init(&rules, contents);
-  enum verdict verdict = gitignore_judge(&rules, path, true, (struct patience){always, NULL});
+  const struct ignore_rule *rule =
+      gitignore_find(&rules, path, true, (struct patience){always, NULL});
+  enum verdict verdict = !rule ? VERDICT_NONE : rule->keeps ? VERDICT_KEEP : VERDICT_IGNORE;
   gitignore_fini(&rules);
   return verdict;
 }
