@@ -55,12 +55,14 @@ function readGlobs(typed) {
 /**
  * Why a glob may have matched no file.
  * @param {string} typed
- * @returns {Generator<string>}
+ * @param {boolean} isSure That it matched none. Beside a pattern, it may be the pattern that found nothing.
  */
-function* doubtsAboutGlob(typed) {
-  if (/^(?:[/~]|\.\.\/|[a-z]:[\\/])/i.test(typed)) yield '[glob is matched below path, so give the folder as path.]'
-  else if (/\w\\[\w*]/.test(typed)) yield String.raw`[In glob, \ escapes a character. Put / between folders.]`
-  else if (!/[*?[{!]|\/$/.test(typed)) yield '[glob must match a whole file name: add * for a part, or /** for a folder.]'
+function doubtAboutGlob(typed, isSure) {
+  if (/^(?:[/~]|\.\.\/|[a-z]:[\\/])/i.test(typed)) return '[glob is matched below path, so give the folder as path.]'
+  if (/\w\\[\w*]/.test(typed)) return String.raw`[In glob, \ escapes a character. Put / between folders.]`
+  if (isSure && /^[^*!]+\/./.test(typed)) return '[A glob with / starts at path. For any depth, start it with **/.]'
+  const isPartOfName = /^[^*?[{!/]+$/.test(typed) && (isSure || !/.\../.test(typed))
+  return isPartOfName ? '[glob must match a whole file name: add * for a part, or /** for a folder.]' : ''
 }
 
-module.exports = { doubtsAboutGlob, readGlobs }
+module.exports = { doubtAboutGlob, readGlobs }

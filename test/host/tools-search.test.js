@@ -112,7 +112,7 @@ test('slashes and quotes that may be text are searched for as text', async () =>
 })
 
 test('Japanese and Thai punctuation is found as a read shows it', async () => {
-  for (const [legacyEncoding, text] of [['shift_jis', '値段～￠＼－'], ['euc-jp', '値段～∥￢￡'], ['windows-874', '“ไทย”…€']]) {
+  for (const [legacyEncoding, text] of [['shift_jis', '値段～￠＼－'], ['euc-jp', 'これは－∥￢￡です'], ['windows-874', '“ไทย”…€']]) {
     await world.configure({ legacyEncoding })
     put({ f: iconv.encode(text, legacyEncoding) })
     assert.deepEqual(await search({ pattern: text }), [`1 match:\nf:1: ${text}`])
@@ -125,10 +125,13 @@ test('a search that finds nothing names the likely slip', async () => {
     [{ pattern: 'one\\|two' }, /write \| alone/],
     [{ pattern: '\\<one\\>' }, /write \\b/],
     [{ pattern: '\\b二\\b' }, /\(\*UCP\)/],
+    [{ pattern: 'f(' }, /^Error \(INVALID\).*parenthesis\. To find .* put \\ before it\.$/],
+    [{ pattern: '*.py' }, /^Error \(INVALID\).*To find files by name, use glob\.$/],
+    [{ glob: 'lib/a.py' }, /start it with \*\*\//],
     [{ glob: '.py' }, /whole file name/],
     [{ glob: 'src\\*.py' }, /Put \/ between folders/],
   ]
   const results = await search(...cases.map(([query]) => query))
   cases.forEach(([, hint], index) => assert.match(results[index], hint))
-  assert.deepEqual(await search({ glob: '*.py', pattern: 'none' }), ['No matches.'])
+  assert.deepEqual(await search({ glob: 'a.py', pattern: 'none' }), ['No matches.'])
 })

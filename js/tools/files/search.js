@@ -1,6 +1,7 @@
 const { z } = require('zod')
+const { environmentError, isEnvironmentError } = require('../../errors')
 const { MAX_CONTEXT_LINES } = require('../../service/machine/files')
-const { doubtsAboutGlob, readGlobs } = require('../../text/glob-lists')
+const { doubtAboutGlob, readGlobs } = require('../../text/glob-lists')
 const { doubtsAbout, readingsOf } = require('../../text/regex-dialects')
 const parameters = require('../parameters')
 const { showResult } = require('./search-result')
@@ -11,6 +12,19 @@ const { showResult } = require('./search-result')
 const MAX_PATTERN_CHARS = 4096
 
 /**
+ * A pattern that is not valid is mostly plain text, or a glob.
+ * @param {unknown} error
+ * @param {string} typed
+ */
+function withRemedy(error, typed) {
+  if (!isEnvironmentError(error, 'INVALID') || !error.message.includes('the pattern is not valid')) return error
+  const remedy = /^\*[.*]/.test(typed)
+    ? 'To find files by name, use glob.'
+    : String.raw`To find one of ( ) [ { * + ? \ as text, put \ before it.`
+  return environmentError('INVALID', `${error.message}. ${remedy}`)
+}
+
+/**
  * Tries a pattern's readings in turn, while they find nothing.
  * @param {string | undefined} typed
  * @param {(pattern: string | undefined) => Promise<SearchResult>} search
@@ -18,7 +32,7 @@ const MAX_PATTERN_CHARS = 4096
 async function searchAsMeant(typed, search) {
   if (typed === undefined) return { result: await search(undefined), notes: [] }
   const [first, second] = readingsOf(typed)
-  const result = await search(first.pattern)
+  const result = await search(first.pattern).catch((error) => Promise.reject(withRemedy(error, typed)))
   if (!second) return { result, notes: [first.note] }
   if (result.matches.length || result.stoppedBy) {
     return { result, notes: [`[pattern was taken as written. If you meant ${second.pattern} then give that.]`] }
@@ -50,7 +64,7 @@ module.exports = parameters.defineTool({
       searchAsMeant(typed, (pattern) => machine.search({ ...request, pattern }, options)))
     notes.push(note)
     if (context > request.context) notes.push(`[context is at most ${MAX_CONTEXT_LINES} lines.]`)
-    if (!result.matches.length) notes.push(...typedGlob ? doubtsAboutGlob(typedGlob) : [], ...doubtsAbout(typed ?? ''))
+    if (!result.matches.length) notes.push(doubtAboutGlob(typedGlob ?? '', !typed), ...doubtsAbout(typed ?? ''))
     return showResult(result, notes)
   },
 })
