@@ -39,7 +39,8 @@ static void work(void *worker, struct task *task) {
   if (range->first == 0) thread_sleep(100);
   for (size_t number = range->first; number < range->end; number++) {
     buffer_append(&task->output, &number, sizeof number);
-    if ((count->unconsumed_bytes += sizeof number) > MAX_UNCONSUMED_BYTES) count->went_wrong = true;
+    size_t unconsumed = atomic_fetch_add(&count->unconsumed_bytes, sizeof number);
+    if (unconsumed > MAX_UNCONSUMED_BYTES) count->went_wrong = true;
     task_limit_output(task);
   }
   free(range);

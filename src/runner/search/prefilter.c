@@ -207,7 +207,7 @@ static void take_branches(struct parser *parser, struct prefilter *choices) {
   if (!covers_all) choices->count = 0;
 }
 
-static bool folds_letter(const struct prefilter *prefilter, char letter) {
+static bool folds_letter(const struct prefilter *prefilter, uint8_t letter) {
   for (size_t i = 0; i < prefilter->count; i++) {
     const struct needle *needle = &prefilter->needles[i];
     for (size_t at = 0; at < needle->length; at++) {
@@ -220,7 +220,7 @@ static bool folds_letter(const struct prefilter *prefilter, char letter) {
 void prefilter_init(struct prefilter *prefilter, const char *pattern) {
   /* The Kelvin sign and the long s are the only other cases of ASCII letters. */
   static const struct {
-    char letter;
+    uint8_t letter;
     const char *other;
   } cases[] = {{'k', "\xE2\x84\xAA"}, {'s', "\xC5\xBF"}};
 
