@@ -1,7 +1,9 @@
 // Checks a picture before a model is shown it. A provider refuses the whole request for one that is cut or damaged.
-const { createInflate } = require('node:zlib')
-const crc32 = require('buffer-crc32')
+const zlib = require('node:zlib')
 const { imageSize } = require('image-size')
+
+/** Node has its own, which is ten times as fast, from 20.15. */
+const crc32 = zlib.crc32 ?? require('buffer-crc32').unsigned
 
 const CUT = 'it is cut short'
 const MALFORMED = 'its structure is broken'
@@ -37,7 +39,7 @@ function unpackedPngBytes(header) {
 async function unpacksTo(packed, expected) {
   let length = 0
   try {
-    for await (const chunk of createInflate({ chunkSize: 256 * 1024 }).end(packed)) {
+    for await (const chunk of zlib.createInflate({ chunkSize: 256 * 1024 }).end(packed)) {
       if ((length += chunk.length) > expected) return false
     }
   } catch {
@@ -55,7 +57,7 @@ async function pngDamage(bytes) {
     const end = at + 12 <= bytes.length ? at + 8 + bytes.readUInt32BE(at) : Infinity
     if (end + 4 > bytes.length) return CUT
     if (chunks.length === MAX_PARTS) return MALFORMED
-    if (crc32.unsigned(bytes.subarray(at + 4, end)) !== bytes.readUInt32BE(end)) return 'a checksum is wrong'
+    if (crc32(bytes.subarray(at + 4, end)) !== bytes.readUInt32BE(end)) return 'a checksum is wrong'
     chunks.push({ type: bytes.toString('latin1', at + 4, at + 8), data: bytes.subarray(at + 8, end) })
     at = end + 4
   }
@@ -71,10 +73,9 @@ async function pngDamage(bytes) {
  * @param {number} start
  */
 function nextJpegMarker(bytes, start) {
-  for (let at = start; (at = bytes.indexOf(0xff, at)) >= 0;) {
-    while (bytes[at] === 0xff) at++
+  for (let at = start + 1; at < bytes.length; at++) {
     const code = bytes[at]
-    if (code && (code < 0xd0 || code > 0xd7)) return at
+    if (bytes[at - 1] === 0xff && code && code !== 0xff && (code < 0xd0 || code > 0xd7)) return at
   }
   return bytes.length
 }

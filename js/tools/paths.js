@@ -1,4 +1,5 @@
 // Paths as models really type them. One that exists is always taken as it is.
+const { setImmediate } = require('node:timers/promises')
 const { environmentError, isEnvironmentError } = require('../errors')
 const { isPlainPath, lookAlikesOf } = require('../text/look-alike')
 const { showPath } = require('../text/names')
@@ -20,6 +21,7 @@ const PATH_PARAMETERS = ['path', 'from', 'to', 'cwd']
 const MAX_DEPTH = 32
 /** In a larger folder, no look-alike is known to be the only one. */
 const MAX_ENTRIES = 10_000
+const NAMES_AT_ONCE = 250
 const MAX_NAMED = 5
 
 /** @type {[RegExp, string][]} Starts that would make an oddly named file or folder. */
@@ -30,6 +32,21 @@ const FALSE_STARTS = [
   [/^(?:\$\{?\w+\}?|\$env:\w+|%\w+%|~[\w.-]+)(?=[/\\])/, 'starts with something that only a shell expands. Write it out'],
   [/^(["'`]).*\1$/s, 'is in quotes. Leave them out'],
 ]
+
+/**
+ * As `lookAlikesOf`, leaving the event loop free in a large folder.
+ * @param {string} name
+ * @param {string[]} names
+ */
+async function findLookAlikes(name, names) {
+  if (names.includes(name)) return [name]
+  const found = []
+  for (let at = 0; at < names.length; at += NAMES_AT_ONCE) {
+    if (at) await setImmediate()
+    found.push(...lookAlikesOf(name, names.slice(at, at + NAMES_AT_ONCE)))
+  }
+  return found
+}
 
 /** Finds paths on one machine, reading only what the caller may read unasked. */
 class Finder {
@@ -67,7 +84,7 @@ class Finder {
     const page = { ...this.#options, limit: MAX_ENTRIES }
     const { entries, total } = await this.#machine.listPage(folder.path || '.', page)
     const names = entries.map((entry) => entry.name)
-    const alike = total > names.length ? [] : lookAlikesOf(name, names).map(inFolder)
+    const alike = total > names.length ? [] : (await findLookAlikes(name, names)).map(inFolder)
     if (alike.length === 1) return { path: alike[0], exists: true, asNew }
     const [otherCase] = names.filter((other) => other.toLowerCase() === name.toLowerCase()).map(inFolder)
     return { path: asNew, exists: false, otherCase, ...alike.length && { rivals: alike } }

@@ -54,6 +54,14 @@ test('a plain name finds the one that only looks like it, and one in another cas
   assert.equal(namesIn().length, 2)
 })
 
+test('in a large folder, look-alikes are found however far apart they are listed', async () => {
+  for (let number = 1000; number < 1600; number++) put(`many/${number}`)
+  put('many/图1.txt', 'found')
+  assert.match(await call('read', { path: 'many/图 1.txt' }), /\n1\tfound/)
+  put('many/ 图1.txt')
+  assert.match(await call('read', { path: 'many/图 1.txt' }), /2 names look like it/)
+})
+
 test('an exact name wins, and nothing is guessed between two', async () => {
   put('3月 报表.csv', 'first')
   put('3月报表.csv', 'second')
