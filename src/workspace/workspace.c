@@ -124,6 +124,7 @@ struct workspace *workspace_new(const cJSON *settings, const char *program, stru
   struct workspace *workspace = memory_alloc(sizeof *workspace);
   workspace->create_root = json_bool(settings, "createRoot", false);
   workspace->per_conversation = json_bool(settings, "perConversation", false);
+  if (json_bool(settings, "isolated", false)) user_ensure_home();
   char *home = user_home();
   workspace->home = real_path_of(home, FOLLOW_LAST_LINK);
   free(home);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/memory.h"
 #include "runner/disk/floor.h"
 #include "runner/disk/os/file.h"
 #include "runner/files/access.h"
@@ -12,6 +13,7 @@
 #include "runner/files/methods.h"
 #include "runner/files/temporary.h"
 #include "runner/os/thread.h"
+#include "workspace/path.h"
 
 enum { TURN_COUNT = 61, TURN_RETRY_MS = 1, OLD_HEAD_BYTES = 16384 };
 
@@ -21,6 +23,7 @@ struct draft {
   struct recording *recording;
   handle file;
   bool needs_flush;
+  bool is_on_mount; /* of a sandbox */
 };
 
 /* Writes to one path take turns between the last look at its version and the rename. There are many
@@ -128,6 +131,27 @@ static bool send_old_head(const struct access *access) {
   return !is_read || request_write(access->request, head, length);
 }
 
+static void give_owner(handle folder, const char *name, const struct entry *model) {
+  struct entry wanted;
+  if (folder_stat(folder, name, &wanted) || wanted.owner != 0) return;
+  wanted.owner = model->owner;
+  wanted.group = model->group;
+  (void)file_set_rights(folder, name, &wanted, false); /* some disks have one owner for all */
+}
+
+/* What a sandbox's root made on a mount could not be changed by the mount's owner. So a new file,
+ * and the `made` folders above it, go to the owner of the folder that was there. */
+static void give_to_folder_owner(const struct draft *draft, const struct place *place,
+                                 size_t made) {
+  handle first = draft->access->place.folder;
+  struct entry folder;
+  if (handle_stat(first, &folder) || folder.owner == 0) return;
+  give_owner(first, draft->name, &folder);
+  char *path = string_copy(place->path);
+  for (; made > 0 && path_ascend(path); made--) give_owner(NO_HANDLE, path, &folder);
+  free(path);
+}
+
 /* The input may have taken minutes, so `latest` is the path as it resolves now. */
 static bool install(struct draft *draft, struct access *latest) {
   const struct place *first = &draft->access->place;
@@ -138,8 +162,10 @@ static bool install(struct draft *draft, struct access *latest) {
 
   if (access_wants_report(latest)) access_describe(latest, "target");
   handle_close(&draft->file); /* some disks set a file's time only then */
+  bool is_new = place->problem == ENOENT;
   size_t made;
   int problem = access_make_parents(latest, &made);
+  if (!problem && is_new && draft->is_on_mount) give_to_folder_owner(draft, place, made);
   if (!problem)
     problem = recorded_rename(draft->recording, (struct located){first->folder, draft->name, NULL},
                               located_at(place),
@@ -163,9 +189,13 @@ static bool commit(struct draft *draft) {
   return installed;
 }
 
+static bool is_in_sandbox(const struct access *access) {
+  return json_bool(access->request->session->settings, "isolated", false);
+}
+
 /* A sandbox's own disk, unlike a mount, is scratch space: not worth a wait for the hardware. */
 static bool is_on_sandbox_disk(const struct access *access) {
-  if (!json_bool(access->request->session->settings, "isolated", false)) return false;
+  if (!is_in_sandbox(access)) return false;
   handle top = NO_HANDLE;
   struct entry own, here;
   bool is_own = !folder_open_anchor("/", &top) && !handle_stat(top, &own) &&
@@ -183,6 +213,7 @@ static bool write_place(struct access *access) {
                         .recording = access_record(access),
                         .file = NO_HANDLE,
                         .needs_flush = !is_on_sandbox_disk(access)};
+  draft.is_on_mount = draft.needs_flush && is_in_sandbox(access);
   recorded_touch(draft.recording, located_at(place));
   bool created = access_succeeded(access, create(&draft));
   bool written = created && copy_metadata(&draft, access) && receive(&draft) && commit(&draft);

@@ -213,6 +213,14 @@ static int hold_replaced(struct recording *recording, struct change *change, str
   return problem == EBUSY && change->loss == LOSS_UNREADABLE ? EBUSY : 0;
 }
 
+/* New contents also reach a file that is mounted alone, which no rename can replace. */
+static int rename_or_overwrite(struct located from, struct located to, enum rename_mode mode,
+                               bool is_move) {
+  int problem = file_rename(from.folder, from.name, to.folder, to.name, mode);
+  if (problem != EBUSY || is_move || mode != RENAME_REPLACING) return problem;
+  return file_overwrite(from.folder, from.name, to.folder, to.name);
+}
+
 /* A move over an entry is two changes, and the move has a step of its own. */
 static int rename_and_record(struct recording *recording, struct change *replacement,
                              struct change *move, struct located from, struct located to,
@@ -226,7 +234,7 @@ static int rename_and_record(struct recording *recording, struct change *replace
     if (has_replacement) recording_next_step(recording);
     recording_announce(recording, move);
   }
-  int problem = file_rename(from.folder, from.name, to.folder, to.name, mode);
+  int problem = rename_or_overwrite(from, to, mode, move->from != NULL);
   if (move->from) recording_settle(recording, move, !problem);
   if (problem) recording->step = first_step;
   if (has_replacement) recording_settle(recording, replacement, !problem);
@@ -248,7 +256,7 @@ static int read_moved(struct file_state *state, struct located at) {
 int recorded_rename(struct recording *recording, struct located from, struct located to,
                     enum rename_mode mode, const struct located *original) {
   if (!recording || (from.path && strcmp(from.path, to.path) == 0))
-    return file_rename(from.folder, from.name, to.folder, to.name, mode);
+    return rename_or_overwrite(from, to, mode, from.path || original);
   if (!original && from.path) original = &from;
   struct change replacement = {.path = to.path};
   struct change move = {.path = to.path, .from = original ? original->path : NULL};

@@ -1,6 +1,7 @@
 /* Changes to the disk that record themselves. Each is in the journal before it is made, and is one
- * system call, so a kill at any point leaves the old entry in its place or in the set. All accept a
- * NULL recording. Each int result is 0 or an errno value. */
+ * system call, so a kill at any point leaves the old entry in its place or in the set. Only a file
+ * that is mounted alone is overwritten in place. All accept a NULL recording. Each int result is 0
+ * or an errno value. */
 #pragma once
 
 #include "runner/disk/os/file.h"

@@ -5,6 +5,9 @@
 
 /* Absolute. Release it with free(). */
 char *user_home(void);
+/* For a sandbox. If the user has no home, as one whom the image does not know, it makes one in a
+ * temp folder and sets HOME. */
+void user_ensure_home(void);
 /* Tells this user from others in a folder's name. Release it with free(). */
 char *user_tag(void);
 

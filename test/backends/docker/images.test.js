@@ -60,6 +60,34 @@ test('mounts are read-only unless marked, and their owner and contents are never
   assert.deepEqual([shelf, desk].map(describeFolder), before)
 })
 
+test('a user that the image does not know has a home, which is the same to commands and files', async (t) => {
+  const machine = await (await engine.startBot(t, { user: '1000:1000' })).open('a')
+  assert.equal(await sh(machine, 'mkdir ~/.cache && printf kept >~/note && ls -A'), '')
+  assert.equal(String(await machine.read('~/note')), 'kept')
+})
+
+test('a file that is mounted alone is written in place, and that can be undone', async (t) => {
+  const source = path.join(hostFolder('alone'), 'file')
+  const mounts = [{ source, target: '/work/app.conf', writable: true }]
+  const machine = await (await engine.startBot(t, { mounts })).open('a')
+  for (const text of ['longer'.repeat(9000), '', 'short']) {
+    await machine.write('app.conf', text)
+    assert.equal(fs.readFileSync(source, 'utf8'), text)
+  }
+  const changes = await machine.write('app.conf', 'recorded', { record: { id: 'write' } })
+  assert.equal(fs.readFileSync(source, 'utf8'), 'recorded')
+  assert.deepEqual((await machine.undo(changes.id, { record: { id: 'undo' } })).leftPaths, [])
+  assert.deepEqual([fs.readFileSync(source, 'utf8'), await sh(machine, 'ls -A')], ['short', 'app.conf'])
+})
+
+test('a new file on a mount belongs to the owner of its folder, and an old one keeps its own', async (t) => {
+  const source = hostFolder('owned')
+  const machine = await (await engine.startBot(t, { mounts: [{ source, target: '/work', writable: true }] })).open('a')
+  for (const name of ['file', 'new', 'a/b/new']) await machine.write(name, 'text')
+  const owners = await sh(machine, 'echo $(stat -c %u:%g file new a a/b a/b/new)')
+  assert.equal(owners, `0:0${' 777:888'.repeat(4)}`)
+})
+
 test('a named volume is shared and outlives its sandboxes, and an image\'s own volume does not', async (t) => {
   const image = await engine.makeImage('with-volume', { changes: ['VOLUME /scratch'], files: { 'data/of-image': '' } })
   const bot = await engine.startBot(t, { image, mounts: [{ source: 'shared', target: '/data', writable: true }] })

@@ -46,6 +46,11 @@ enum rename_mode { RENAME_REPLACING, RENAME_IF_ABSENT };
 int file_rename(handle from_folder, const char *from, handle to_folder, const char *to,
                 enum rename_mode);
 
+/* Stands in for a replacing rename that gave EBUSY because `to` is a file that is mounted alone:
+ * copies the contents into it and removes `from`. That is not atomic, but a lack of room for more
+ * leaves the old contents. Gives EBUSY for anything else. */
+int file_overwrite(handle from_folder, const char *from, handle to_folder, const char *to);
+
 /* Whether a rename can lead from one folder to the other. */
 bool folders_share_mount(handle a, handle b);
 

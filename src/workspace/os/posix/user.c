@@ -3,6 +3,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/memory.h"
@@ -16,6 +17,24 @@ char *user_home(void) {
   if (is_absolute(home)) return string_copy(home);
   const struct passwd *user = getpwuid(geteuid());
   return string_copy(user && is_absolute(user->pw_dir) ? user->pw_dir : "/");
+}
+
+/* Docker gives such a user "/", and Debian gives nobody "/nonexistent". */
+static bool lacks_home(void) {
+  char *home = user_home();
+  bool lacks = geteuid() != 0 && access(home, strcmp(home, "/") == 0 ? W_OK : F_OK) != 0;
+  free(home);
+  return lacks;
+}
+
+void user_ensure_home(void) {
+  static const char *const parents[] = {"/var/tmp", "/tmp"};
+  for (size_t i = 0; i < COUNT_OF(parents) && lacks_home(); i++) {
+    char *home = string_format("%s/home-%lu", parents[i], (unsigned long)geteuid());
+    (void)mkdir(home, S_IRWXU); /* it is there from the second time on */
+    if (access(home, W_OK) == 0) (void)setenv("HOME", home, 1);
+    free(home);
+  }
 }
 
 char *user_tag(void) {

@@ -30,6 +30,9 @@ char *user_home(void) {
 }
 
 /* The user's SID. */
+/* No sandbox runs Windows. */
+void user_ensure_home(void) {}
+
 char *user_tag(void) {
   union {
     TOKEN_USER token;

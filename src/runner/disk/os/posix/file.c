@@ -165,6 +165,44 @@ int file_rename(handle from_folder, const char *from, handle to_folder, const ch
   return link_then_unlink((int)from_folder, from, (int)to_folder, to);
 }
 
+static int copy_range(handle from, handle to, uint64_t start, uint64_t end) {
+  char chunk[16384];
+  int problem = lseek((int)to, (off_t)start, SEEK_SET) < 0 ? errno : 0;
+  for (size_t length = 0; !problem && start < end; start += length) {
+    size_t wanted = end - start < sizeof chunk ? (size_t)(end - start) : sizeof chunk;
+    problem = file_read(from, start, chunk, wanted, &length);
+    if (!problem) problem = length == wanted ? file_write(to, chunk, length) : EAGAIN;
+  }
+  return problem;
+}
+
+/* What needs new room comes first, while the old contents can still be kept. */
+static int copy_over(handle from, uint64_t size, handle to, uint64_t old_size) {
+  int problem = copy_range(from, to, old_size, size);
+  if (problem) return ftruncate((int)to, (off_t)old_size) == 0 ? problem : errno;
+  problem = copy_range(from, to, 0, size < old_size ? size : old_size);
+  if (!problem) problem = problem_of(ftruncate((int)to, (off_t)size));
+  return problem ? problem : file_sync(to);
+}
+
+int file_overwrite(handle from_folder, const char *from, handle to_folder, const char *to) {
+  struct entry source, old;
+  /* A second name may be undo's, whose contents must stay the old ones. */
+  if (folder_stat(from_folder, from, &source) || source.type != ENTRY_FILE ||
+      folder_stat(to_folder, to, &old) || old.type != ENTRY_FILE || old.links != 1)
+    return EBUSY;
+  handle input = NO_HANDLE, output = NO_HANDLE;
+  int problem = file_open(from_folder, from, &input);
+  if (!problem) problem = descriptor_open(to_folder, to, O_WRONLY | O_NONBLOCK, 0, &output);
+  if (!problem) problem = copy_over(input, source.size, output, old.size);
+  handle_close(&output);
+  handle_close(&input);
+  if (problem) return problem;
+  file_set_modified(to_folder, to, source.modified);
+  (void)file_remove(from_folder, from);
+  return 0;
+}
+
 /* Two mounts of one disk have one device. Linux compares the mounts before it looks at the names,
  * and "." can never be renamed. */
 bool folders_share_mount(handle a, handle b) {

@@ -113,6 +113,12 @@ int file_remove(handle folder, const char *name) {
   return entry.type == ENTRY_FOLDER ? EISDIR : native_remove(folder, name, 0);
 }
 
+/* No file is mounted alone. */
+int file_overwrite(handle from_folder, const char *from, handle to_folder, const char *to) {
+  (void)from_folder, (void)from, (void)to_folder, (void)to;
+  return EBUSY;
+}
+
 bool folders_share_mount(handle a, handle b) {
   struct entry first, second;
   return !handle_stat(a, &first) && !handle_stat(b, &second) && first.device == second.device;
