@@ -265,7 +265,8 @@ function createPermit(parts, admission, summary) {
         // Now, so that a command that outlives the bot is in the log too.
         action.record()
         const options = { signal: action.signal, action: action.name }
-        const result = await work(await action.open(), { command, cwd, stdin, confine, readOnly }, options)
+        const request = { command, cwd, stdin, confine, accountHome: true, readOnly }
+        const result = await work(await action.open(), request, options)
         action.record({ outcome: outcomeOf(result) })
         return result
       })

@@ -170,7 +170,8 @@ export interface Command extends WithWriters {
 }
 
 /** What was allowed. Add limits such as `timeoutMs` to it, and change nothing. */
-export type AllowedCommand = Pick<ExecRequest, 'command' | 'cwd' | 'stdin' | 'readOnly'> & { confine: boolean }
+export type AllowedCommand
+  = Pick<ExecRequest, 'command' | 'cwd' | 'stdin' | 'readOnly' | 'accountHome'> & { confine: boolean }
 
 /** How a terminal was started. The bot keeps this, since a sandbox can forge a job's record. */
 export interface Origin { command: string, action: Action, confined: boolean }

@@ -10,8 +10,8 @@ const { startSshd } = require('./sshd')
 
 const HINT = /confined|\$TMPDIR/
 
-/** Runs `defineTests(account)` in a suite for root and one for an ordinary user. The workspace is `~/work`. */
-function forEachAccount(defineTests) {
+/** Runs `defineTests(account)` in a suite for each of `root` and `tester`. The workspace is `~/work`. */
+function forEachAccount(usernames, defineTests) {
   let host
   let calls = 0
   before(async () => {
@@ -20,7 +20,7 @@ function forEachAccount(defineTests) {
   })
   after(() => host.stop())
 
-  for (const username of ['root', 'tester']) {
+  for (const username of usernames) {
     describe(`as ${username}`, () => {
       const account = {
         isRoot: username === 'root',

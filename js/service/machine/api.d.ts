@@ -16,6 +16,11 @@ export interface ExecRequest {
   /** Rejects with UNSUPPORTED where the target cannot confine. */
   confine?: boolean // false
   /**
+   * With `confine`: `HOME` is the account's own, which cannot be written, and programs get the account's settings.
+   * Otherwise it is a private folder of the conversation.
+   */
+  accountHome?: boolean // false
+  /**
    * For `exec`: the kernel lets it change nothing. It ends within two minutes and leaves no job, so `confine`,
    * `promoteAfterMs` and `record` have no effect. Rejects with UNSUPPORTED without `canReadOnly`.
    */

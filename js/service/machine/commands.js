@@ -29,6 +29,7 @@ const execRequest = z.object({
   timeoutMs: duration.optional(),
   maxOutputBytes: z.number().int().min(0).max(MAX_OUTPUT_BYTES).default(DEFAULT_OUTPUT_BYTES),
   confine: z.boolean().optional(),
+  accountHome: z.boolean().optional(),
   readOnly: z.boolean().optional(),
   promoteAfterMs: duration.optional(),
   record: recording.optional(),

@@ -46,13 +46,17 @@ const REMEDIES = [{
   hint: 'Use "$TMPDIR" in place of /tmp.',
 }, {
   pattern: /Could not install packages due to an OSError/,
-  hint: 'pip can install into a venv in the workspace.',
+  hint: 'pip can install into a venv in the workspace, or with HOME="$PRIVATE_HOME" before it.',
 }, {
   pattern: /could not lock config file|不能锁定配置文件/,
   hint: 'git config works without --global.',
 }, {
-  pattern: /failed to create package[^]*\.gitconfig/i,
-  hint: 'Give cargo --vcs none, and run git init yourself.',
+  // Cargo, and git before 2.32, read the account's own file.
+  pattern: /\/\.gitconfig\b/,
+  hint: 'With HOME="$PRIVATE_HOME" before it, it runs with the account\'s git name and email, and no ignore list.',
+}, {
+  pattern: /^(?=.*(?:denied|权限不够|權限)).*\/\.[a-z]/im,
+  hint: 'If it only needs some home to write in, put HOME="$PRIVATE_HOME" before it.',
 }]
 
 /**

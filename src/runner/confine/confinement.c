@@ -20,6 +20,14 @@ enum { MAX_PROFILES = 32 };
 /* Any user may open its own process's name for writing, unless it is confined. */
 static const char probe_script[] = "(: >>/proc/self/comm) 2>/dev/null || echo confined";
 
+/* Prints the user's identity, and nothing else of its configuration, as a file for git. */
+static const char git_identity_script[] =
+    "for key in name email; do"
+    "  value=$(git config --global --includes user.$key) || continue;"
+    "  quoted=$(printf %s \"$value\" | sed 's/[\\\\\"]/\\\\&/g');"
+    "  printf '[user]\\n\\t%s = \"%s\"\\n' $key \"$quoted\";"
+    "done";
+
 struct kept_profile {
   struct list node;
   char *conversation;
@@ -35,7 +43,7 @@ struct confinement {
   struct mutex *mutex;  /* guards the rest */
   struct list profiles; /* the one used longest ago comes first */
   size_t profile_count;
-  bool has_swept;
+  char *git_config; /* read on first use */
   struct console_port console;
 };
 
@@ -104,6 +112,7 @@ void confinement_free(struct confinement *confinement) {
   while (confinement->profile_count > 0) drop_oldest_profile(confinement);
   console_port_fini(&confinement->console);
   mutex_free(confinement->mutex);
+  free(confinement->git_config);
   free(confinement);
 }
 
@@ -137,17 +146,25 @@ static struct profile *find_profile(struct confinement *confinement, const char 
   return &kept->profile;
 }
 
+static bool prepare_first_use(struct confinement *confinement, const char *state,
+                              struct error *error) {
+  scratch_remove_unused(state);
+  confinement->git_config = query_script(confinement->dispatcher, confinement->env,
+                                         git_identity_script, (struct descriptors){0}, error);
+  return confinement->git_config != NULL;
+}
+
 static bool rebuild_profile(struct confinement *confinement, struct profile *profile,
                             const char *conversation, const struct boundary *boundary,
                             struct error *error) {
   profile_fini(profile);
   if (!check_workspace(boundary, error)) return false;
   const char *state = workspace_state_folder(confinement->session->workspace);
-  if (!confinement->has_swept) scratch_remove_unused(state);
-  confinement->has_swept = true;
+  if (!confinement->git_config && !prepare_first_use(confinement, state, error)) return false;
 
   char *scratch = scratch_use(state, conversation);
-  bool built = profile_init(profile, boundary, scratch, confinement->env, error);
+  bool built =
+      profile_init(profile, boundary, scratch, confinement->git_config, confinement->env, error);
   free(scratch);
   return built;
 }
@@ -168,7 +185,8 @@ bool confinement_apply(struct confinement *confinement, struct request *request,
                  ruleset_share(profile->ruleset, &spec->descriptors, error) &&
                  console_port_refuse(&confinement->console, port, &spec->descriptors, error);
   if (applied)
-    profile_adjust_environment(profile, cJSON_GetObjectItemCaseSensitive(spec->fields, "env"));
+    profile_adjust_environment(profile, json_bool(request->params, "accountHome", false),
+                               cJSON_GetObjectItemCaseSensitive(spec->fields, "env"));
   mutex_unlock(confinement->mutex);
   profile_fini(&unshared);
   return applied;

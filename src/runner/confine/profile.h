@@ -9,14 +9,16 @@
 struct profile {
   char *root;
   struct ruleset *ruleset;
-  cJSON *changes; /* to the environment */
+  char *private_home;
+  cJSON *changes;   /* to the environment */
+  cJSON *redirects; /* more of them, for a command that keeps the account's HOME */
 };
 
-/* `scratch` is where its private folders go. */
-bool profile_init(struct profile *, const struct boundary *, const char *scratch, const cJSON *env,
-                  struct error *);
+/* `scratch` is where its private folders go. A new private home gets `git_config`. */
+bool profile_init(struct profile *, const struct boundary *, const char *scratch,
+                  const char *git_config, const cJSON *env, struct error *);
 /* Leaves it all zeroes, for which this is harmless. */
 void profile_fini(struct profile *);
 
 bool profile_is_current(const struct profile *, const struct boundary *);
-void profile_adjust_environment(const struct profile *, cJSON *env);
+void profile_adjust_environment(const struct profile *, bool keeps_account_home, cJSON *env);

@@ -8,6 +8,7 @@
 #include "core/memory.h"
 
 #define SPACES " \t\r"
+#define IN_ANY_SECTION "^[^|]*\\|"
 #define KEY_END "(?![\\w.-])"
 
 /* How a value goes on in the next line. */
@@ -18,21 +19,23 @@ static const struct format {
   enum continuation continuation;
   const char *kept;
 } formats[] = {
-    [FORMAT_GIT] = {BY_BACKSLASH,
-                    "^(?:(?:user|author|committer|core|init|pull|push|fetch|merge|rebase|diff|"
-                    "branch|commit|tag|gpg|filter|safe|i18n|log|status|color|apply|am|add|grep|"
-                    "blame|stash|rerere|checkout|clone|clean|submodule|protocol|transfer|pack|gc|"
-                    "index|feature|advice|url|lfs|include|includeif)\\b[^|]*\\||"
-                    "alias\\|[\\w-]+\\s*=(?!.*(?:!|-c\\s))|credential\\|helper\\s*=\\s*[\\w-]*$|"
-                    "https?\\b[^|]*\\|(?:proxy\\s*=.*[:.]|"
-                    "(?:sslverify|sslcainfo|version|postbuffer|lowspeed\\w+)" KEY_END "))"},
-    [FORMAT_PIP] = {BY_INDENT,
-                    "\\|(?:(?:extra[-_])?index(?:[-_]url)?|trusted[-_]host|find[-_]links|proxy|"
+    [FORMAT_GIT] =
+        {BY_BACKSLASH,
+         "^(?:(?:user|author|committer)\\|(?:name|email|signingkey|useconfigonly)" KEY_END
+         "|(?:core|init|pull|push|fetch|merge|rebase|diff|"
+         "branch|commit|tag|gpg|filter|safe|i18n|log|status|color|apply|am|add|grep|"
+         "blame|stash|rerere|checkout|clone|clean|submodule|protocol|transfer|pack|gc|"
+         "index|feature|advice|url|lfs|include|includeif)(?:[ .\t][^|]*)?\\||"
+         "alias\\|[\\w-]+\\s*=(?!.*(?:!|-c\\s))|credential\\|helper\\s*=\\s*[\\w-]*$|"
+         "https?\\b[^|]*\\|(?:proxy\\s*=.*[:.]|"
+         "(?:sslverify|sslcainfo|version|postbuffer|lowspeed\\w+)" KEY_END "))"},
+    [FORMAT_PIP] = {BY_INDENT, IN_ANY_SECTION
+                    "(?:(?:extra[-_])?index(?:[-_]url)?|trusted[-_]host|find[-_]links|proxy|"
                     "cert|timeout|retries|user|pre|constraint|target|prefix|format|"
                     "(?:no|only|prefer|require|disable|break|root|progress)[-_][\\w-]+)" KEY_END},
     [FORMAT_NPM] =
-        {BY_BACKSLASH,
-         "\\|\"?(?:(?:@[\\w.-]+:)?registry|[\\w-]+[-_](?:mirror|site|host|cdnurl)|disturl|"
+        {BY_BACKSLASH, IN_ANY_SECTION
+         "\"?(?:(?:@[\\w.-]+:)?registry|[\\w-]+[-_](?:mirror|site|host|cdnurl)|disturl|"
          "(?:https?-|no)?proxy|strict-ssl|cafile|prefix|tag|before|audit|fund|loglevel|"
          "offline|omit|save|package-lock|legacy-peer-deps|engine-strict|node-linker|"
          "update-notifier|shamefully-hoist|lastUpdateCheck|"
@@ -44,8 +47,9 @@ static const struct format {
                                  "111MODULE|TOOLCHAIN|OS|ARCH)|CGO_\\w+)="},
     [FORMAT_CONDA] = {BY_INDENT, "^\\|(?:\\w*channel\\w*|ssl_verify|auto_activate\\w*|changeps1|"
                                  "solver|envs_dirs|pkgs_dirs)\\s*:"},
-    [FORMAT_UV] = {BY_BRACKETS, "\\|(?:name|url|default|explicit|(?:extra-)?index-(?:url|strategy)|"
-                                "[\\w-]+-mirror|allow-insecure-host|native-tls|offline)" KEY_END},
+    [FORMAT_UV] = {BY_BRACKETS,
+                   IN_ANY_SECTION "(?:name|url|default|explicit|(?:extra-)?index-(?:url|strategy)|"
+                                  "[\\w-]+-mirror|allow-insecure-host|native-tls|offline)" KEY_END},
     [FORMAT_MAVEN] = {.kept =
                           "^(?!.*/(?:repository|pluginRepository|mirror)/name$)/settings(?:/(?:"
                           "offline|(?:mirrors|pluginGroups|activeProfiles).*|"
@@ -54,6 +58,10 @@ static const struct format {
                           "properties(?:/(?:maven\\.(?:compiler|test)\\.\\w+|skipTests|"
                           "project\\.[\\w.]+Encoding))?))?)?))?$"},
 };
+
+/* Programs pass over keys that they do not know, so people keep passwords in any section. */
+static const char secret_key[] =
+    "(?:^|[\\s{,])[\\w.-]{0,64}?(?:pass(?:w(?:or)?d|phrase)|pwd|token|secret|api.?key)\\s*[=:]";
 
 /* An address stays without its credentials. Its server then refuses, where leaving it out would
  * fetch from another server without a word. */
@@ -110,7 +118,7 @@ static char *replace(char *text, const pcre2_code *code, const char *with) {
 
 struct reader {
   enum settings_format format;
-  pcre2_code *kept, *git_command, *in_addresses[COUNT_OF(in_addresses)];
+  pcre2_code *kept, *secret_key, *git_command, *in_addresses[COUNT_OF(in_addresses)];
   const char *at;
   bool is_whole;
   int open_brackets;
@@ -169,7 +177,8 @@ static void read_entry(struct reader *reader, const char *section, size_t indent
     read_line(reader, &text);
   }
   char *subject = string_format("%s|%s", section, buffer_string(&text));
-  if (text.length > 0 && matches(reader->kept, subject)) {
+  if (text.length > 0 && matches(reader->kept, subject) &&
+      !matches(reader->secret_key, text.data)) {
     char *kept = without_credentials(reader, text.data);
     if (reader->format == FORMAT_GIT) kept = replace(kept, reader->git_command, git_command[1]);
     if (strcmp(kept, text.data) != 0) reader->is_whole = false;
@@ -226,7 +235,7 @@ static void read_elements(struct reader *reader, cJSON *entries) {
   reader->is_whole = false;
   for (const char *at = reader->at; *at;) {
     bool is_data = strncmp(at, "<![CDATA[", strlen("<![CDATA[")) == 0;
-    bool is_text = is_data || *at != '<', is_tag = !is_text && at[1] != '!' && at[1] != '?';
+    bool is_text = is_data || *at != '<', is_tag = !is_text && !strchr("!?", at[1]);
     const char *next = is_data                       ? skip_past(at, "]]>")
                        : is_text                     ? at + strcspn(at, "<")
                        : strncmp(at, "<!--", 4) == 0 ? skip_past(at, "-->")
@@ -256,6 +265,7 @@ bool redact_read(enum settings_format format, const char *text, cJSON *entries) 
   if (strncmp(text, bom, strlen(bom)) == 0) text += strlen(bom);
   struct reader reader = {.format = format,
                           .kept = compile(formats[format].kept),
+                          .secret_key = compile(secret_key),
                           .git_command = compile(git_command[0]),
                           .at = text,
                           .is_whole = true};
@@ -264,6 +274,7 @@ bool redact_read(enum settings_format format, const char *text, cJSON *entries) 
   (format == FORMAT_MAVEN ? read_elements : read_lines)(&reader, entries);
   for (size_t i = 0; i < COUNT_OF(in_addresses); i++) pcre2_code_free(reader.in_addresses[i]);
   pcre2_code_free(reader.git_command);
+  pcre2_code_free(reader.secret_key);
   pcre2_code_free(reader.kept);
   return reader.is_whole;
 }

@@ -222,8 +222,9 @@ static void redirect_maven(const char *short_name, const cJSON *env, cJSON *chan
 }
 
 bool scratch_furnish(const struct opener *opener, const char *scratch, const cJSON *env,
-                     cJSON *changes, struct error *error) {
-  if (!add_folder(opener, scratch, "tmp", error)) return false;
+                     cJSON *changes, cJSON *redirects, struct error *error) {
+  if (!add_folder(opener, scratch, "tmp", error) || !add_folder(opener, scratch, "home", error))
+    return false;
   char *short_name = make_short_name(opener, scratch);
   set_below(changes, "TMPDIR", short_name, "tmp");
   for (size_t i = 0; i < COUNT_OF(private_folders); i++) {
@@ -233,13 +234,13 @@ bool scratch_furnish(const struct opener *opener, const char *scratch, const cJS
     if (!path_below(original, opener->boundary->root) &&
         add_folder(opener, scratch, folder->name, &(struct error){0})) {
       /* Builds record these paths, so they get the name that never changes. */
-      if (folder->variable) set_below(changes, folder->variable, scratch, folder->name);
+      if (folder->variable) set_below(redirects, folder->variable, scratch, folder->name);
       if (folder->is_mirrored) mirror(opener, original, scratch, folder->name);
     }
     free(original);
   }
-  keep_install_folders(env, changes);
-  redirect_maven(short_name, env, changes);
+  keep_install_folders(env, redirects);
+  redirect_maven(short_name, env, redirects);
   free(short_name);
   return true;
 }

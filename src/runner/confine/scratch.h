@@ -1,5 +1,5 @@
-/* A conversation's private folders. A confined command keeps the account's HOME, which it cannot
- * write, so variables send temporary files and caches here. */
+/* A conversation's private folders. One is a home. For a confined command that keeps the account's
+ * HOME, which it cannot write, variables send caches and settings to the others. */
 #pragma once
 
 #include "core/json.h"
@@ -12,9 +12,10 @@ char *scratch_use(const char *state_folder, const char *conversation);
  * gone. */
 void scratch_remove_unused(const char *state_folder);
 
-/* Makes the folders in `scratch`, allows writing in them, and sets their variables in `changes`. */
+/* Makes the folders in `scratch`, allows writing in them, and sets their variables: TMPDIR in
+ * `changes`, and in `redirects` those that stand in for parts of the account's home. */
 bool scratch_furnish(const struct opener *, const char *scratch, const cJSON *env, cJSON *changes,
-                     struct error *);
+                     cJSON *redirects, struct error *);
 
 /* Where the account itself has what a private folder stands for, such as "config". Release it with
  * free(). */

@@ -130,13 +130,15 @@ static char *path_in(const struct copier *copier, const char *text, const char *
   return path;
 }
 
-/* Leads the entry to a copy of a hidden file, and otherwise to the file by its full path. */
+/* Leads the entry to a copy of a hidden file, and otherwise to the file by its full path. That is
+ * read all the same, since it may name a hidden ignore list. */
 static void follow_include(struct copier *copier, cJSON *entry, const char *path) {
   char *real = opener_find_and_watch(copier->opener, path), *copy = NULL;
-  if (real && opener_is_hidden(copier->opener, real) && copier->includes < MAX_INCLUDES) {
+  if (real && copier->includes < MAX_INCLUDES) {
     char *name = string_format("gitconfig.%u", ++copier->includes);
     cJSON *entries = cJSON_CreateArray();
-    if (read_settings(copier, FORMAT_GIT, path, true, entries))
+    bool is_hidden = opener_is_hidden(copier->opener, real);
+    if (read_settings(copier, FORMAT_GIT, path, is_hidden, entries) && is_hidden)
       copy = write_copy(copier, name, FORMAT_GIT, entries);
     cJSON_Delete(entries);
     free(name);
@@ -180,7 +182,8 @@ static bool read_settings(struct copier *copier, enum settings_format format, co
     bool is_whole = redact_read(format, buffer_string(&text), entries) &&
                     strlen(buffer_string(&text)) == text.length;
     if (is_whole && may_open) opener_allow(opener, real);
-    if (format == FORMAT_GIT && !path_below(real, opener->boundary->root))
+    bool may_be_forged = path_below(real, opener->boundary->root) || path_below(real, "/dev");
+    if (format == FORMAT_GIT && !may_be_forged)
       follow_git_paths(copier, cJSON_GetArrayItem(entries, first), path);
     buffer_fini(&text);
   }

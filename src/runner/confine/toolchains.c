@@ -37,11 +37,12 @@ static bool allow_toolchain(const struct opener *opener, const char *folder) {
   return true;
 }
 
-/* The programs in ~/.cargo/bin only lead there. */
-static void allow_rustup(const struct opener *opener, const cJSON *env) {
+/* The programs in ~/.cargo/bin only lead there, and would not find it from a private home. */
+static void allow_rustup(const struct opener *opener, const cJSON *env, cJSON *changes) {
   char *usual = path_join(json_string(env, "HOME", ""), ".rustup");
   char *folder = opener_find(json_string(env, "RUSTUP_HOME", usual));
-  if (folder && path_ends_with(folder, "rustup")) opener_allow(opener, folder);
+  if (folder && path_ends_with(folder, "rustup") && opener_allow(opener, folder))
+    environment_set(changes, "RUSTUP_HOME", folder);
   free(folder);
   free(usual);
 }
@@ -79,6 +80,6 @@ void toolchains_allow(const struct opener *opener, const cJSON *env, cJSON *chan
   environment_set(changes, "PATH", path);
   free(path);
   cJSON_Delete(folders);
-  allow_rustup(opener, env);
+  allow_rustup(opener, env, changes);
   allow_user_packages(opener, env);
 }

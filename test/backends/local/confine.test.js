@@ -11,6 +11,8 @@ const { temporaryFolder } = require('../../support/service')
 
 const ROOT_USER = 0
 const ORDINARY_USER = 54321
+/** As the tools ask for it. */
+const CONFINED = { confine: true, accountHome: true }
 
 const FILES = {
   'out/note': 'public\n',
@@ -42,14 +44,14 @@ async function startHost(t, { uid = ROOT_USER, kernel, session } = {}) {
 
   /** The command's stdout. It must succeed. */
   async function allowed(command, options) {
-    const { exitCode, stdout, stderr } = await runner.exec({ command: `set -e; ${command}`, confine: true, ...options })
+    const { exitCode, stdout, stderr } = await runner.exec({ command: `set -e; ${command}`, ...CONFINED, ...options })
     assert.equal(exitCode, 0, `${command}: ${stderr}`)
     return stdout
   }
 
   /** The command must fail when confined, and only because of that. */
   async function blocked(command, options) {
-    const { exitCode, stdout, stderr } = await runner.exec({ command, confine: true, ...options })
+    const { exitCode, stdout, stderr } = await runner.exec({ command, ...CONFINED, ...options })
     assert.notEqual(exitCode, 0, command)
     assert.match(stderr, /Permission denied|not permitted|cross-device/, command)
     assert.doesNotMatch(stdout, /secret/)
@@ -185,7 +187,8 @@ test('root works in a workspace that another user owns, and opens no device of i
 
 test('conversations see neither each other\'s workspaces nor each other\'s scratch folders', async (t) => {
   const { allowed, blocked } = await startHost(t, { session: { perConversation: true } })
-  const files = await allowed('for f in $PWD/f $XDG_CACHE_HOME/f $TMPDIR/f; do echo secret >$f; echo $f; done')
+  const folders = '{$PWD,$XDG_CACHE_HOME,$PRIVATE_HOME,$TMPDIR}'
+  const files = await allowed(`for f in ${folders}/f; do echo secret >$f; echo $f; done`)
   for (const file of files.trim().split('\n')) {
     await allowed(`cat ${file}`)
     await blocked(`cat ${file}`, { conversation: 'second' })
@@ -201,12 +204,14 @@ test('the rules follow files that appear, and a workspace that is made anew', as
 })
 
 const SECRET_SETTINGS = {
-  '.gitconfig': `# secret\n[user]\nname = Kept ; secret
+  '.gitconfig': `# secret\n[user]\nname = Kept ; secret\npassword = secret\npin = secret
+    [core]\ngithubToken = secret\n[commit-ai]\nkey = secret
     [http "https://a.example"]\nextraHeader = secret \\\nsslVerify = secret
     [url "https://me:secret@a.example/"]\ninsteadOf = a:\n[alias]\nup = !curl -u secret
     [core]\nsshCommand = sshpass -p secret ssh
     [credential]\nhelper = "!echo secret"\n[sendemail]\nsmtpPass = secret\n[http]\nproxy = me:secret@proxy:80\n`,
-  '.npmrc': 'registry=https://a.example/0123456789secret/npm/\n_auth=secret\n//a.example/:_password=secret\ntag=Kept\n',
+  '.npmrc': 'registry=https://a.example/0123456789secret/npm/\n_auth=secret\n//a.example/:_password=secret|tag'
+    + '\ntag=Kept\n',
   '.yarnrc': '"//a.example/:_authToken" secret\n',
   '.pip/pip.conf': '[global]\nindex-url = https://me:a/secret@Kept/?key=secret\nother = a\n  timeout = secret\n',
   '.cargo/config.toml': '[registries.a]\nindex = "Kept"\ntoken = "secret"\n[registries]\nb = {\ntoken = "secret" }\n'
@@ -241,6 +246,43 @@ test('the copies of settings hold no secret, and no command can change them', as
   await blocked('echo >>"${GIT_CONFIG_GLOBAL:-f}"')
 })
 
+test('a password in a section of git\'s that is otherwise kept closes the file', async (t) => {
+  const { allowed, blocked, base } = await startHost(t)
+  writeHome(base, { '.gitconfig': '[user]\nname = Kept\npassword = secret\n', '.m2/settings.xml': '<' })
+  assert.equal(await allowed('git config --global --list'), 'user.name=Kept\n')
+  await blocked('cat ~/.gitconfig')
+})
+
+test('git heeds a hidden ignore list that a readable include names', async (t) => {
+  const { allowed, base } = await startHost(t)
+  writeHome(base, {
+    '.gitconfig': '[include]\npath = dotfiles/git\n',
+    'dotfiles/git': '[core]\nexcludesFile = ~/.gitignore_global\n',
+    '.gitignore_global': '.env\n',
+  })
+  assert.equal(await allowed('git init -q r; cd r; touch a .env; git add -A; git ls-files'), 'a\n')
+})
+
+test('without accountHome, HOME is private and writable, and has only git\'s name and email', async (t) => {
+  const { allowed, blocked, base } = await startHost(t)
+  writeHome(base, { '.config/git/config': '[commit]\ngpgsign = true\n' })
+  const own = { accountHome: undefined }
+  await allowed('mkdir ~/.tool; echo kept >~/.tool/f; git config --global core.abbrev 9', own)
+  assert.equal(
+    await allowed('git config --global --list; echo "[$XDG_CONFIG_HOME$CARGO_HOME]"', own),
+    'user.name=The "Test" Account\nuser.email=test@example.com\ncore.abbrev=9\n[]\n',
+  )
+  await blocked('cat $BASE/home/.ssh/id_ed25519', own)
+  assert.equal(await allowed('cat $PRIVATE_HOME/.tool/f; echo ~'), `kept\n${base}/home\n`)
+})
+
+test('Python\'s packages and the caches of the private home stay in use beside the account\'s home', async (t) => {
+  const { allowed } = await startHost(t)
+  await allowed(`site=$(python3 -m site --user-site); mkdir -p $site ~/.cache
+    echo 'print(42)' >$site/mine.py; echo model >~/.cache/f`, { accountHome: undefined })
+  assert.equal(await allowed('python3 -m mine; cat $XDG_CACHE_HOME/f'), '42\nmodel\n')
+})
+
 test('a settings file is closed again once it gains a secret, and is never opened if it is protected', async (t) => {
   const { allowed, blocked, base } = await startHost(t, { session: { protectedPaths: ['~/.gitconfig'] } })
   writeHome(base, { '.npmrc': 'fund=false\n', '.gitconfig': '[user]\nname = Hidden\n' })
@@ -256,6 +298,11 @@ test('what a command writes in its workspace cannot make a secret pass for an ig
   writeHome(base, { '.gitconfig': `[core]\nexcludesFile = ${work}/ignore\n[include]\npath = ${work}/more\n` })
   await allowed('ln -s ~/.ssh/id_ed25519 ignore; printf "[core]\\nattributesFile = ~/.kit/credentials" >more')
   await blocked('cat ~/.ssh/id_ed25519')
+  await blocked('cat ~/.kit/credentials')
+
+  const shared = `/dev/shm/more-${process.pid}`
+  t.after(() => fs.rmSync(shared, { force: true }))
+  await allowed(`mv more ${shared}; ln -s ${shared} more`)
   await blocked('cat ~/.kit/credentials')
 })
 

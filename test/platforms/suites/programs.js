@@ -1,4 +1,4 @@
-// Large and slow programs, confined and unconfined. The quick ones are in test/host/everyday-programs.test.js.
+// Everyday programs, confined and unconfined, as root and as an ordinary user. `npm test` has only the quick ones.
 const assert = require('node:assert/strict')
 const { execFileSync } = require('node:child_process')
 const { once } = require('node:events')
@@ -7,6 +7,7 @@ const http = require('node:http')
 const path = require('node:path')
 const { test } = require('node:test')
 const { forEachAccount } = require('../../support/everyday')
+const { quickProgramTests, refusalTests } = require('../../support/everyday-tests')
 const { temporaryFolder } = require('../../support/service')
 
 const CHROMIUM = 'chromium --headless --disable-background-networking --host-resolver-rules="MAP * ~NOTFOUND"'
@@ -27,8 +28,36 @@ async function startMirror(t, filesAt) {
 
 const build = (script) => execFileSync('sh', ['-ec', script], { cwd: temporaryFolder() })
 
-forEachAccount((account) => {
+let locales
+/** What makes a command's messages Chinese. */
+function inChinese() {
+  if (!locales) {
+    fs.chmodSync(locales = temporaryFolder(), 0o755)
+    execFileSync('localedef', ['-i', 'zh_CN', '-f', 'UTF-8', path.join(locales, 'zh_CN.UTF-8')])
+  }
+  return `export LOCPATH=${locales} LANG=zh_CN.UTF-8;`
+}
+
+forEachAccount(['root', 'tester'], (account) => {
   const { run, same, refused, write } = account
+
+  quickProgramTests(account)
+  refusalTests(account, 'English')
+  refusalTests(account, 'Chinese', inChinese)
+
+  test('pip and npm keep the account\'s mirrors', async (t) => {
+    write(t, {
+      '.pip/pip.conf': '# 镜像\n[global]\nindex-url = https://mirror.example/simple/\ntimeout = 5\n',
+      '.config/pip/pip.conf': '[global]\n  timeout = 60\n  trusted-host =\n    a.example\n    b.example\n',
+      '.npmrc': 'registry=https://mirror.example/\n@shop:registry=https://shop.example/\n//shop.example/:_authToken=secret\n',
+    })
+    assert.equal(await same('pip3 config list | grep -e index-url -e timeout -e trusted'), 'global.index-url=\'https://mirror.example/simple/\'\n'
+    + 'global.timeout=\'60\'\nglobal.trusted-host=\'\\na.example\\nb.example\'')
+    assert.equal(
+      await same('npm config get registry @shop:registry'),
+      'registry=https://mirror.example/\n@shop:registry=https://shop.example/',
+    )
+  })
 
   test('pip installs from the account\'s mirror into a venv, and is refused elsewhere', async (t) => {
     const wheel = build(`mkdir shop-1.dist-info; echo 'price = 42' >shop.py; cd shop-1.dist-info; touch RECORD
@@ -42,6 +71,8 @@ forEachAccount((account) => {
     const install = 'python3 -m venv v; v/bin/pip install -q shop'
     assert.equal(await same(`${install}; v/bin/python -c "import shop; print(shop.price)"`), '42')
     await refused('pip3 install --user --break-system-packages shop', /a venv in the workspace/)
+    const intoPrivateHome = 'HOME="$PRIVATE_HOME" pip3 install -q --user --break-system-packages shop'
+    assert.match(await run(`${intoPrivateHome}; python3 -c "import shop; print(shop.price)"`), /stdout:\n42/)
     write(t, settings(`http://me:secret@${host}/private/simple/`))
     assert.doesNotMatch(await refused('pip3 download shop', /keys and passwords.*unconfined: true/), /secret/)
   })
@@ -106,8 +137,8 @@ forEachAccount((account) => {
       if (extra) {
         // Below the home folder, cargo comes upon the account's own file.
         await refused(command, /unconfined: true/)
-        await refused('cd /; cargo new -q "$OLDPWD/a"', /--vcs none/)
-        await same(`cd /; cargo new -q --vcs none "$OLDPWD/a"
+        await refused('cd /; cargo new -q "$OLDPWD/a"', /HOME="\$PRIVATE_HOME"/)
+        await same(`cd /; HOME=\${PRIVATE_HOME:-~} cargo new -q "$OLDPWD/a"
           cargo build --offline --manifest-path "$OLDPWD"/a/*.toml`)
       } else {
         assert.equal(await same(command), '42\ntrunk')
@@ -126,7 +157,8 @@ forEachAccount((account) => {
     write(t, { '.gitconfig': '[user]\nname = Test\n[credential]\nhelper = store\n', '.config/git/ignore': '.env\n' })
     assert.match(await same(command), /^a\ngit version 2\.30/)
     write(t, { '.gitconfig': '[github]\ntoken = secret\n' })
-    await refused(command, /unconfined: true/)
+    await refused(command, /HOME="\$PRIVATE_HOME".*unconfined: true/)
+    assert.match(await run(`export HOME="$PRIVATE_HOME"; ${command}`), /code 0\..*git version 2\.30/s)
   })
 
   test('ffmpeg draws text in the font that the account has installed and chosen', async (t) => {
