@@ -40,6 +40,7 @@ static void the_longest_required_text_is_chosen(void **state) {
       {"word|\\d", ""},
       {"(?x)a b", ""},
       {"a(*ACCEPT)b", ""},
+      {"(((((((((((((((((((((((((((((((((a)))))))))))))))))))))))))))))))))", ""},
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     struct prefilter prefilter;

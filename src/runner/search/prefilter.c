@@ -10,6 +10,7 @@
 enum {
   NO_CHARACTER = 0,
   LONG_ENOUGH_BYTES = 8, /* beyond this, a needle is hardly rarer for being longer */
+  MAX_DEPTH = 32,        /* PCRE2 takes 250, and each costs 1.6 KiB or more of a thread's stack */
 };
 
 static const char DIGITS[] = "0123456789";
@@ -17,6 +18,7 @@ static const char HEX_DIGITS[] = "0123456789abcdefABCDEF";
 
 struct parser {
   const char *at;
+  unsigned depth;
   bool any_case; /* stays set after the group that set it, which only lets more lines through */
   bool gave_up;
 };
@@ -161,7 +163,9 @@ static void take_group(struct parser *parser, struct prefilter *choices) {
   } else if (*parser->at == '*') {
     give_up(parser);
   }
+  if (++parser->depth > MAX_DEPTH) give_up(parser);
   take_branches(parser, choices);
+  parser->depth--;
   if (!take(parser, ")")) give_up(parser);
   if (looks_around) choices->count = 0;
 }
