@@ -121,15 +121,15 @@ class ToolAction {
    * From here on, this is what the action needs. Throws if that is denied.
    * @param {Need} need
    */
-  decide({ action, changes }) {
+  decide({ action, changes, cannotConfine }) {
     const { people, machine } = this.#admission
-    const decision = decide(this.#parts.rules(), { people, machine, need: { action, changes } })
+    const decision = decide(this.#parts.rules(), { people, machine, need: { action, changes, cannotConfine } })
     this.#entry.action = action
     if (decision.verdict === 'deny') {
       Object.assign(this.#entry, whoAndWhere(decision.person))
       throw denialError(decision)
     }
-    this.#decided = { action, changes, ...decision }
+    this.#decided = { action, changes, cannotConfine, ...decision }
     return this
   }
 
@@ -159,7 +159,7 @@ class ToolAction {
   async #awaitAnswer(subject, rearranged, prepare) {
     const { grants, lookUp, machines, questions } = this.#parts
     const { tool, machine, people, conversationId, task, waiter, announce } = this.#admission
-    const { action, changes, askers } = this.#decided
+    const { action, changes, cannotConfine, askers } = this.#decided
     const { signal } = this
     const { paths } = subject
     const settings = machines.summary(machine)
@@ -207,7 +207,7 @@ class ToolAction {
     this.#entry.approver = approver
     this.#admission.people = await Promise.all(people.map(lookUp))
     if (signal.aborted) throw unapproved('cancelled', answer)
-    this.decide({ action, changes })
+    this.decide({ action, changes, cannotConfine })
     if (!isCurrent()) throw refusal('machine-changed')
     return answer
   }

@@ -159,6 +159,16 @@ function objection(person, { machines, modes }, machine, fields) {
 }
 
 /**
+ * Where every other command asks, only `execReadOnly` itself spares the question, and only with `readOutside: allow`.
+ * @param {Need} need
+ * @param {Explanation['modes']} modes
+ */
+function asksEvenIfAllowed({ action, cannotConfine }, { execReadOnly, readOutside }) {
+  if (action !== 'execReadOnly' || !cannotConfine) return ACTIONS[action].alwaysAsks
+  return execReadOnly.field !== 'execReadOnly' || readOutside.value !== 'allow'
+}
+
+/**
  * Judges a call for everyone who spoke in the turn. The strictest answer holds.
  * @param {Rules} rules
  * @param {Request} request It has at least one person.
@@ -172,9 +182,10 @@ function decide(rules, { people, machine: requested, need = { action: 'read' } }
     const found = objection(person, explanations[index], machine, fields)
     if (found) return { verdict: 'deny', person, machine, ...found }
   }
-  const askers = people.filter((_, index) => (
-    ACTIONS[need.action].alwaysAsks || fields.some((field) => explanations[index].modes[field]?.value === 'ask')
-  ))
+  const askers = people.filter((_, index) => {
+    const { modes } = explanations[index]
+    return asksEvenIfAllowed(need, modes) || fields.some((field) => modes[field]?.value === 'ask')
+  })
   const guardOutside = explanations.some(({ modes }) => modes.readOutside.value !== 'allow')
   return { verdict: askers.length ? 'ask' : 'allow', machine: /** @type {string} */ (machine), askers, guardOutside }
 }
@@ -197,7 +208,7 @@ function usableBy(rules, people) {
  * @param {boolean} cannotConfine Then every other command asks.
  */
 function readOnlySpares(rules, people, machine, cannotConfine) {
-  const judge = (/** @type {Action} */ action) => decide(rules, { people, machine, need: { action } })
+  const judge = (/** @type {Action} */ action) => decide(rules, { people, machine, need: { action, cannotConfine } })
   const readOnly = judge('execReadOnly')
   if (readOnly.verdict !== 'allow' || readOnly.guardOutside) return false
   return cannotConfine || judge('execShared').verdict !== 'allow'

@@ -143,11 +143,9 @@ async function planConfinement(action, summary, { unconfined }) {
  */
 async function planReadOnly(action, summary) {
   const { canReadOnly, canConfine } = await action.open()
-  // There every other command asks, so this must be no way around `readOutside`.
-  const wouldReadUnasked = action.guards.guardOutside && confinesCommands(summary) && !canConfine
-  if (canReadOnly && !wouldReadUnasked) return true
-  action.decide(commandNeed(summary))
-  return false
+  const cannotConfine = confinesCommands(summary) && !canConfine
+  action.decide(canReadOnly ? { ...EXEC_READ_ONLY, cannotConfine } : commandNeed(summary))
+  return canReadOnly
 }
 
 /**

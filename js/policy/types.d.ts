@@ -248,7 +248,12 @@ export interface Rules {
 export type ModeField = 'readOutside' | 'write' | 'execShared' | 'execReadOnly' | 'execIsolated' | 'changeShared'
 
 /** `changes` tells changing a protected path from reading it. */
-export interface Need { action: Action, changes?: boolean }
+export interface Need {
+  action: Action
+  changes?: boolean
+  /** For `execReadOnly`: the machine should confine other commands and cannot, so each of those asks. */
+  cannotConfine?: boolean
+}
 
 export interface Request {
   /** The first one started the turn. */

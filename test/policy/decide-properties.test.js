@@ -96,7 +96,9 @@ const verdictFor = (action, rules, request) => decide(rules, { ...request, need:
 
 property('without execReadOnly, a read-only command is judged as any other', 7, ({ rules, request }) => {
   const old = { ...rules, scenes: rules.scenes.map(({ execReadOnly, ...scene }) => scene) }
+  const unconfinable = decide(old, { ...request, need: { action: 'execReadOnly', cannotConfine: true } }).verdict
   return verdictFor('execReadOnly', old, request) === verdictFor('execShared', old, request)
+    && unconfinable === verdictFor('execUnconfined', old, request)
 })
 
 property('a read-only command gets further than another only for those who may read outside', 8, (world) => {
