@@ -259,3 +259,12 @@ void workspace_survey(const struct boundary *boundary, survey_visitor *visit, vo
   survey_entry(&(struct survey){boundary, visit, context}, top, ".", "/", ENTRY_FOLDER);
   handle_close(&top);
 }
+
+void workspace_survey_root(const struct boundary *boundary, survey_visitor *visit, void *context) {
+  struct place root;
+  place_find(&root, boundary->root, KEEP_LAST_LINK, NULL);
+  if (!root.problem && strcmp(root.path, boundary->root) == 0)
+    survey_entry(&(struct survey){boundary, visit, context}, root.folder, root.name, root.path,
+                 root.entry.type);
+  place_fini(&root);
+}

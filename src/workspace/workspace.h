@@ -53,3 +53,5 @@ typedef void survey_visitor(void *context, const char *real_path, enum survey_fi
  * rules can only allow. It starts at "/" and enters only the mixed folders, each after visiting it.
  * Links are left out. The findings hold until an entry of a mixed folder changes. */
 void workspace_survey(const struct boundary *, survey_visitor *, void *context);
+/* The same from the boundary's `root`, which that does not reach within a protected folder. */
+void workspace_survey_root(const struct boundary *, survey_visitor *, void *context);

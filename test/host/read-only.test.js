@@ -83,12 +83,27 @@ test('it is enforced on a machine that confines no other command', async () => {
   assert.deepEqual(fs.readdirSync(world.workspace), [])
 })
 
-test('where every other command asks, it spares that only for those who may read outside', async () => {
+test('where every other command asks, only execReadOnly spares that, for those who may read outside', async () => {
   await setModes({ execShared: 'allow' })
   await world.configure({ protectedPaths: [path.join(world.workspace, 'keys')] })
-  assert.match(await world.trusted.call(...look('echo ran')), /ran/)
-  assert.equal((await world.answer('deny', world.member, ...look('true'))).action, 'execUnconfined')
+  assert.equal((await world.answer('deny', world.trusted, ...look('true'))).action, 'execReadOnly')
+  assert.equal(await isAdvised(world.trusted), false)
+
+  await setModes({ execShared: 'allow', execReadOnly: 'allow' })
+  fs.writeFileSync(path.join(world.workspace, 'notes'), 'mine\n')
+  assert.match(await world.trusted.call(...look('cat notes')), /mine/)
+  const { action, result } = await world.answer('once', world.member, ...look('touch f'))
+  assert.equal(action, 'execReadOnly')
+  assert.match(result, RETRY)
   assert.deepEqual([await isAdvised(world.trusted), await isAdvised(world.member)], [true, false])
+})
+
+test('a protected name that could be in any folder makes it an ordinary command', async () => {
+  await setModes({ execReadOnly: 'allow' })
+  await world.configure({ protectedPaths: ['*.pem'] })
+  const { action, result } = await world.answer('once', world.admin, ...look('echo ran'))
+  assert.equal(action, 'execUnconfined')
+  assert.match(result, /^read_only is not available here.*\nran$/s)
 })
 
 test('the prompt speaks of it only where it would spare a question', async () => {

@@ -51,10 +51,23 @@ static const char *const kept_variables[] = {
 
 static const char *const scratch_variables[] = {"TMPDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"};
 
+/* A pattern such as "*.pem" could match in any folder, so none could be opened, not even /bin. */
+static bool hides_everything(const struct workspace *workspace) {
+  struct boundary boundary = workspace_boundary(workspace, NULL);
+  bool hides = boundary_match_patterns(&boundary, "/").at_any_depth;
+  boundary_fini(&boundary);
+  return hides;
+}
+
 void read_only_probe(const struct session *session, struct dispatcher *dispatcher, const cJSON *env,
                      struct error *problem) {
   if (json_bool(session->settings, "isolated", false)) {
     error_set(problem, FAIL_UNSUPPORTED, "run a read-only command: a sandbox has none");
+    return;
+  }
+  if (hides_everything(session->workspace)) {
+    error_set(problem, FAIL_UNSUPPORTED,
+              "run a read-only command: protectedPaths has a name that counts in every folder");
     return;
   }
   struct ruleset *ruleset = ruleset_new(problem);
@@ -154,9 +167,7 @@ bool read_only_apply(const struct session *session, const struct boundary *bound
   ruleset_allow(ruleset, scratch, GRANT_WRITE);
   free(scratch);
 
-  /* Otherwise the survey opens it entry by entry. */
-  if (!boundary_holds_protected(boundary, boundary->root))
-    ruleset_allow(ruleset, boundary->root, GRANT_READ);
+  workspace_survey_root(boundary, on_finding, ruleset);
   workspace_survey(boundary, on_finding, ruleset);
   bool shared = ruleset_share(ruleset, &spec->descriptors, error);
   ruleset_free(ruleset);

@@ -87,6 +87,7 @@ test('it is ended at its limits on memory, processes and scratch space', async (
     ['scratch', 'cd $TMPDIR; truncate -s 300M a b; sleep 30'],
     ['scratch', 'cd $TMPDIR; for i in $(seq 5000); do : >$i; done; sleep 30'],
     ['scratch', 'cd $TMPDIR; truncate -s 500M a; exec 3>b; rm b; head -c 20M /dev/zero >&3; sleep 30'],
+    ['scratch', 'cd $TMPDIR; head -c 20M /dev/zero >b; exec 3<b; rm b; truncate -s 500M a; sleep 30'],
   ]) {
     const result = await look(command)
     assert.deepEqual([result.limitHit, result.signal], [limitHit, 'SIGKILL'], command)
@@ -126,6 +127,14 @@ test('it hides protected paths inside the workspace, where other commands cannot
   await blocked('cat .ssh/id_ed25519')
 })
 
+test('it reads such a workspace within a protected folder too', async (t) => {
+  const { allowed, blocked } = await startHost(t, { session: { protectedPatterns: [{ base: '.', names: '*.key' }] } })
+  await allowed('echo secret >a.key', { readOnly: false })
+  assert.equal(await allowed('cat notes'), 'mine\n')
+  await blocked('cat a.key')
+  await blocked('cat ../koishi.yml')
+})
+
 test('it sees no other conversation\'s workspace', async (t) => {
   const { allowed, look } = await startHost(t, { session: { perConversation: true } })
   const file = (await allowed('echo secret >f; echo $PWD/f', { readOnly: false })).trim()
@@ -137,6 +146,7 @@ for (const [title, setup] of [
   ['the kernel has no Landlock', { kernel: { without: LANDLOCK_CALLS } }],
   ['Landlock answers but cannot be enforced', { kernel: { without: ['landlock_restrict_self'] } }],
   ['no filter can be installed', { kernel: { without: ['prctl'] } }],
+  ['a protected name could be in any folder', { session: { protectedPatterns: [{ names: '**/*.pem' }] } }],
   ['the target is a sandbox', { session: { isolated: true } }],
 ]) {
   test(`where ${title}, a read-only command is refused rather than run`, async (t) => {

@@ -39,7 +39,7 @@ static bool is_new(struct buffer *seen, const struct stat *file) {
   return true;
 }
 
-/* The mode of each link in this folder tells how its file is open. */
+/* One that is open only for reading counts too, since it may have been written first. */
 static uint64_t unnamed_bytes_of(pid_t pid, struct buffer *seen) {
   char path[32];
   snprintf(path, sizeof path, "/proc/%d/fd", pid);
@@ -47,10 +47,9 @@ static uint64_t unnamed_bytes_of(pid_t pid, struct buffer *seen) {
   if (!files) return 0;
   uint64_t bytes = 0;
   for (struct dirent *entry; (entry = readdir(files));) {
-    struct stat link, file;
-    if (fstatat(dirfd(files), entry->d_name, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
-        (link.st_mode & S_IWUSR) && fstatat(dirfd(files), entry->d_name, &file, 0) == 0 &&
-        S_ISREG(file.st_mode) && file.st_nlink == 0 && file.st_blocks > 0 && is_new(seen, &file))
+    struct stat file;
+    if (fstatat(dirfd(files), entry->d_name, &file, 0) == 0 && S_ISREG(file.st_mode) &&
+        file.st_nlink == 0 && file.st_blocks > 0 && is_new(seen, &file))
       bytes += (uint64_t)file.st_blocks * BLOCK_BYTES;
   }
   closedir(files);
