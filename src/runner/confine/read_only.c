@@ -181,7 +181,7 @@ void read_only_clean_up(const struct message *spec) {
 
 bool read_only_enforce(const struct descriptors *rulesets, int terminal) {
   (void)terminal;
-  return usage_limit_each(MAX_MEMORY_BYTES, MAX_SCRATCH_BYTES) &&
+  return usage_limit_each(MAX_MEMORY_BYTES, MAX_SCRATCH_BYTES, MAX_THREADS) &&
          ruleset_enforce_read_only(rulesets);
 }
 

@@ -97,6 +97,12 @@ test('it is ended at its limits on memory, processes and scratch space', async (
   assert.deepEqual(fs.readdirSync(scratch), [])
 })
 
+test('the kernel bounds the processes of an ordinary user, should the supervisor be too slow', async (t) => {
+  const { allowed } = await startHost(t, { uid: ACCOUNTS['an ordinary user'] })
+  const [limit, running] = (await allowed('ulimit -Hu; cut -d/ -f2 /proc/loadavg')).split(/\s/).map(Number)
+  assert.ok(limit > running && limit < running + 1024, `${limit} beside ${running} threads`)
+})
+
 test('it leaves no job and no process, and records nothing', async (t) => {
   const { look, call, base } = await startHost(t)
   const left = await look('setsid sleep 300 & echo $!', { record: { id: 'a' } })

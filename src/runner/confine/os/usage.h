@@ -7,7 +7,7 @@
 struct usage {
   uint64_t threads;
   uint64_t memory_bytes;  /* what no file on a disk backs */
-  uint64_t unnamed_bytes; /* in files that are open for writing, and have been removed */
+  uint64_t unnamed_bytes; /* in files that are open, and have been removed */
 };
 
 /* Of all that descends from this process. */
@@ -15,4 +15,4 @@ struct usage usage_measure(void);
 
 /* Limits each process from this one on, and turns off core dumps. Safe after vfork(). On failure,
  * errno is set. */
-bool usage_limit_each(uint64_t memory_bytes, uint64_t file_bytes);
+bool usage_limit_each(uint64_t memory_bytes, uint64_t file_bytes, uint64_t threads);

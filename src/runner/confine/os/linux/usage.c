@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "core/attributes.h"
@@ -84,9 +85,16 @@ static bool forbid_core_dumps(void) {
   return setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1}) == 0 || lower(RLIMIT_CORE, 0);
 }
 
-bool usage_limit_each(uint64_t memory_bytes, uint64_t file_bytes) {
+/* A fork bomb can outrun the supervisor's count. Linux counts all of the account's threads, which
+ * are at most all of the system's, and exempts root. */
+static bool limit_new_threads(uint64_t threads) {
+  struct sysinfo system;
+  return sysinfo(&system) != 0 || lower(RLIMIT_NPROC, system.procs + threads);
+}
+
+bool usage_limit_each(uint64_t memory_bytes, uint64_t file_bytes, uint64_t threads) {
   /* Programs map more than they touch. Linux ignores RLIMIT_RSS, but `sort` fits itself into it. */
   return lower(RLIMIT_DATA, memory_bytes * 4) && lower(RLIMIT_RSS, memory_bytes / 2) &&
          lower(RLIMIT_FSIZE, file_bytes) && lower(RLIMIT_NOFILE, MAX_OPEN_FILES) &&
-         forbid_core_dumps();
+         limit_new_threads(threads * 2) && forbid_core_dumps();
 }

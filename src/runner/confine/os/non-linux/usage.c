@@ -7,7 +7,7 @@ struct usage usage_measure(void) {
   abort();
 }
 
-bool usage_limit_each(uint64_t memory_bytes, uint64_t file_bytes) {
-  (void)memory_bytes, (void)file_bytes;
+bool usage_limit_each(uint64_t memory_bytes, uint64_t file_bytes, uint64_t threads) {
+  (void)memory_bytes, (void)file_bytes, (void)threads;
   abort();
 }
