@@ -13,6 +13,8 @@ const { describe } = require('./prompt')
 
 /** In one conversation. Each may hold megabytes. It is more than the questions that may wait. */
 const MAX_CALLS_AT_ONCE = 16
+/** On one machine. They run unasked, and each may take 512 MiB there. */
+const MAX_READ_ONLY_AT_ONCE = 4
 
 /** @type {Tool[]} */
 const TOOLS = [
@@ -46,6 +48,7 @@ function createToolbox(ctx, parts) {
     watcher: new JobWatcher(ctx, parts, budget),
     inTurn: createSequence(),
     inSlot: createSequence(MAX_CALLS_AT_ONCE),
+    inReadOnlySlot: createSequence(MAX_READ_ONLY_AT_ONCE),
   }
   return {
     tools: TOOLS.map((tool) => createEntry(tool, shared)),

@@ -27,6 +27,7 @@ export interface Shared extends Parts {
   inTurn: ReturnType<typeof createSequence>
   /** Limits the calls that run at once. */
   inSlot: ReturnType<typeof createSequence>
+  inReadOnlySlot: ReturnType<typeof createSequence>
 }
 
 /** One turn of the model, as js/chatluna/ reads it. */

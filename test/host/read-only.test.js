@@ -43,6 +43,13 @@ test('one that is stopped is told how to ask, and one that only finds nothing is
   }
 })
 
+test('no more than four run at once on a machine, and the rest wait', async () => {
+  await setModes({ execReadOnly: 'allow' })
+  const results = await world.admin.run([1, 2, 3, 4, 5, 6].map((n) => look(`date +%s%3N; sleep 1; date +%s%3N # ${n}`)))
+  const spans = results.map((result) => result.match(/\d{13}/g).map(Number))
+  for (const [moment] of spans) assert.ok(spans.filter(([start, end]) => start <= moment && moment < end).length <= 4)
+})
+
 test('it cannot be a job or unconfined, and nobody is asked about that', async () => {
   for (const name of ['tty', 'background', 'unconfined']) {
     assert.match(await world.admin.call(...look('true', { [name]: true })), new RegExp(`^Wrong arguments.*${name}`))

@@ -72,7 +72,8 @@ async function runInForeground(command, timeoutMs, call) {
     allowed = request
     if (request.readOnly) timeoutMs = readOnlyTimeout(timeoutMs, config.foregroundMs)
     const limits = { timeoutMs, maxOutputBytes: FETCHED_BYTES, promoteAfterMs: config.foregroundMs }
-    const ran = await machine.exec({ ...request, ...limits }, signal)
+    const run = () => machine.exec({ ...request, ...limits }, signal)
+    const ran = await (request.readOnly ? call.inReadOnlySlot(run, [machine.name]) : run())
     if (request.confine && !request.readOnly) hints = await confinementHint(machine, errorsOf(request.command, ran))
     if (SPACED_NAME.test(request.command) && NO_SUCH_FILE.test(ran.stderr)) {
       hints.push('The name on disk may have no space beside its Chinese characters. Put * in that space\'s place.')
