@@ -215,7 +215,7 @@ static bool folds_letter(const struct prefilter *prefilter, uint8_t letter) {
   for (size_t i = 0; i < prefilter->count; i++) {
     const struct needle *needle = &prefilter->needles[i];
     for (size_t at = 0; at < needle->length; at++) {
-      if (needle->case_bits[at] && needle->bytes[at] == letter) return true;
+      if (needle->case_bits[at] && (uint8_t)needle->bytes[at] == letter) return true;
     }
   }
   return false;
