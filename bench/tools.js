@@ -33,7 +33,8 @@ async function startTools() {
   const machines = await createMachines(app)
   const policy = await createPolicy(app, config, machines)
   const undo = await createUndo(app, { config, machines, policy })
-  const { waker } = await createConversations(app, { config, machines, policy, announcer: { announce() {} } })
+  const announcer = { announce() {}, repeatAfter() {} }
+  const { waker } = await createConversations(app, { config, machines, policy, announcer })
   const { tools } = createToolbox(app, { config, machines, policy, undo, waker })
   const root = temporaryFolder()
   await machines.save({ name: 'local', kind: 'local', root }, {}, 'bench')

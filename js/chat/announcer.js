@@ -8,11 +8,13 @@ const { setTimeout: sleep } = require('node:timers/promises')
 const { messageOf } = require('../errors')
 const { loggerOf } = require('../logger')
 const { createApprovers } = require('./approvers')
-const { briefQuestion, isOwnChat } = require('./question')
+const { chatKeyOf, isSameQuestion } = require('./posted')
+const { briefQuestion, isOwnChat, repeatedQuestion } = require('./question')
 const { toMessages, translator } = require('./text')
 
 /** @typedef {ReturnType<typeof createAnnouncer>} Announcer */
 /** @typedef {{ requester: string, approvers: Set<number>, time: number }} Notice One question, sent in private. */
+/** @typedef {{ question: Approval, chat: string, mayRepeat: boolean }} Own An approver's request, while it waits. */
 
 const WINDOW_MS = 10 * 60_000
 const MAX_PER_REQUESTER = 3
@@ -40,6 +42,8 @@ function createAnnouncer(ctx, config, posted) {
   const logger = loggerOf(ctx)
   /** @type {Set<Notice>} Those that count against the rates. */
   const notices = new Set()
+  /** @type {Set<Own>} */
+  const owns = new Set()
 
   /** @param {(notice: Notice) => boolean} matches */
   const count = (matches) => [...notices].filter(matches).length
@@ -74,7 +78,8 @@ function createAnnouncer(ctx, config, posted) {
    * @returns {Promise<'reached' | 'unreached' | 'limited' | undefined>} Nothing if there was no need.
    */
   async function notify(origin, question, { ended, isWaiting, isShown }) {
-    if (question.requesterIsApprover && await isShown) return undefined
+    // Where two direct chats share a conversation, the turn may be in the other person's.
+    if (question.requesterIsApprover && question.requester === origin.uid && await isShown) return undefined
     const all = await approvers.list()
     // An approver in a group where the bot is muted sees nothing.
     if ((await approvers.isAnyIn(origin, all) && await isShown) || !isWaiting()) return undefined
@@ -109,9 +114,12 @@ function createAnnouncer(ctx, config, posted) {
       const tell = (key) => session.send(toMessages(session.bot, translator(session, 'question')(key, { code })))
       /** @param {unknown} error */
       const warn = (error) => logger.warn('question %s could not be announced: %s', code, causeOf(error))
+      const own = { question, chat: chatKeyOf(session), mayRepeat: false }
+      if (question.requesterIsApprover) owns.add(own)
       let isWaiting = true
       ended.then(async ({ verdict, inBackground }) => {
         isWaiting = false
+        owns.delete(own)
         // Every other ending is for the model to tell.
         if (verdict === 'expired' && inBackground) await tell('expired')
       }).catch(warn)
@@ -121,11 +129,30 @@ function createAnnouncer(ctx, config, posted) {
         warn(error)
         return false
       })
+      isShown.then((mayRepeat) => Object.assign(own, { mayRepeat }))
       if (!config.notifyApprovers) return
       notify(session, question, { ended, isShown, isWaiting: () => isWaiting }).catch((error) => {
         warn(error)
         return 'unreached'
       }).then(async (outcome) => outcome && await isShown && isWaiting && tell(`notice.${outcome}`)).catch(warn)
+    },
+
+    /**
+     * The model's reply has buried a question that went to the background. So that one word still answers an
+     * approver's own request, it is made the last message again, once. With several waiting, no word could choose.
+     * @param {Session} session Of a turn that has sent its last message.
+     */
+    repeatAfter(session) {
+      const here = [...owns].filter(({ question, chat }) => (
+        question.requester === session.uid && chat === chatKeyOf(session)
+      ))
+      if (here.length !== 1) return
+      const [{ question, mayRepeat }] = here
+      if (!mayRepeat || posted.latest(session).some((last) => isSameQuestion(last, question))) return
+      here[0].mayRepeat = false
+      const message = repeatedQuestion(session, question, { ...config, isPrivate: isOwnChat(session, question) })
+      posted.send(session, question, [message])
+        .catch((error) => logger.warn('question %s could not be repeated: %s', question.code, causeOf(error)))
     },
   }
 }

@@ -12,6 +12,7 @@ const approving = require('./approving')
 const { participantOf } = require('./identity')
 const { guessSubcommand, hintAtMistakes } = require('./mistyped')
 const { patchAdapters } = require('./platforms')
+const { withholdQuotedQuestions } = require('./quotes')
 const { hearAnswers } = require('./replies')
 const { toMessages, translator, visible } = require('./text')
 const undoing = require('./undoing')
@@ -111,6 +112,7 @@ function apply(ctx, services) {
     ctx.command(declaration, { captureQuote: false }).action((argv) => passOn(argv)?.() ?? invoke(handler, argv))
   }
   hearAnswers(ctx, services)
+  withholdQuotedQuestions(ctx, services.posted)
   patchAdapters(ctx)
 }
 

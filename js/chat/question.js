@@ -152,6 +152,22 @@ function briefQuestion(session, question, reader) {
 }
 
 /**
+ * A few lines that recall a question, for a chat that has been shown it.
+ * @param {Session} session
+ * @param {Approval} question
+ * @param {Reader} reader
+ */
+function repeatedQuestion(session, question, reader) {
+  const t = translator(session, 'question')
+  const { code, machine, command, paths = [] } = question
+  const action = translator(session, 'actions')(actionKeyOf(question))
+  const lines = command?.split('\n') ?? paths
+  const subject = lines.length ? createBlock((count) => t('omitted', { count, code }), '', lines, BRIEF.path)(1) : []
+  const text = [t('still-waiting', { code, machine, action }), ...subject, howToAnswer(session, question, reader)]
+  return toMessages(session.bot, text.join('\n'))
+}
+
+/**
  * The messages that show all of a question, or else say that it is too long for a chat.
  * @param {Session} session
  * @param {Approval} question
@@ -164,4 +180,4 @@ function wholeQuestion(session, question, reader) {
   return { isShown, messages: (isShown ? parts : splitText(session.bot, tooLong)).map((part) => [part]) }
 }
 
-module.exports = { briefQuestion, isOwnChat, wholeQuestion }
+module.exports = { briefQuestion, isOwnChat, repeatedQuestion, wholeQuestion }

@@ -43,9 +43,13 @@ class Cancellations {
    * @param {Context} ctx
    * @param {Policy} policy
    * @param {(session: Session) => Promise<{ conversationId?: string }>} locate
+   * @param {(conversationId: string) => boolean} isRunning
    */
-  watchStop(ctx, policy, locate) {
-    /** @param {Session} session */
+  watchStop(ctx, policy, locate, isRunning) {
+    /**
+     * @param {Session} session
+     * @returns {Promise<boolean>} Whether it stopped something, and left ChatLuna nothing to stop.
+     */
     const stop = async (session) => {
       const { speaker } = participantOf(session)
       const [{ conversationId }, { authority }] = await Promise.all([locate(session), policy.explain(speaker)])
@@ -56,10 +60,14 @@ class Cancellations {
         return isHere && (authority >= MANAGER_AUTHORITY || speakers.some((other) => uidOf(other) === uidOf(speaker)))
       })
       if (wasWaiting) await session.send(toMessages(session.bot, translator(session, 'waking')('stopped')))
+      return wasWaiting && !(conversationId && isRunning(conversationId))
     }
-    ctx.before('command/execute', async ({ command, session }) => {
-      if (!session || !this.#waiting.size || !STOP_COMMANDS.includes(command?.name ?? '')) return
-      await stop(session).catch((error) => loggerOf(ctx).warn('cannot cancel what waits in a conversation:', error))
+    ctx.before('command/execute', async ({ command, session, args = [], options = {} }) => {
+      if (!session || !this.#waiting.size || !STOP_COMMANDS.includes(command?.name ?? '')) return undefined
+      const isDone = await stop(session)
+        .catch((error) => loggerOf(ctx).warn('cannot cancel what waits in a conversation:', error))
+      // ChatLuna would add that stopping failed. With an argument, it may have another conversation to stop.
+      return isDone && !args.length && !Object.keys(options).length ? '' : undefined
     })
   }
 }

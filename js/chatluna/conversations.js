@@ -16,6 +16,7 @@ const { readContext } = require('./context')
 const { openNotes } = require('./notes')
 const { currentRoom, hasLostRoom, usesRooms, watchRooms } = require('./rooms')
 const { Tasks } = require('./tasks')
+const { watchThinking } = require('./thinking')
 const { Turns } = require('./turns')
 const { Waker } = require('./waker')
 
@@ -32,9 +33,17 @@ async function createConversations(ctx, { config, machines, policy, announcer })
   const seenRooms = await openRecords(ctx, 'room')
   const turns = new Turns(ctx)
   const notes = await openNotes(ctx)
-  const waker = new Waker(ctx, { config, notes, policy, turns })
   const tasks = new Tasks(ctx)
+  const waker = new Waker(ctx, { config, notes, policy, turns, onTurnOver })
   const keepTrace = await watchDropped(ctx, { policy, waker })
+  const recallThinking = watchThinking(ctx)
+
+  /** @param {Session} session ChatLuna has finished with it, however its turn went. */
+  function onTurnOver(session) {
+    tasks.leave(session)
+    if (turns.has(session)) announcer.repeatAfter(session)
+  }
+  ctx.on('middleware', onTurnOver)
 
   /** @param {string} conversationId */
   async function forget(conversationId) {
@@ -86,6 +95,7 @@ async function createConversations(ctx, { config, machines, policy, announcer })
       announce(question, ended) {
         if (!session || !conversationId) return
         keepTrace({ session, conversationId }, question, ended)
+        recallThinking(session)
         announcer.announce(session, question, ended)
       },
       isLeftBehind: (other) => isLeftBehind(ctx, other),

@@ -7,12 +7,11 @@ class Tasks {
   #running = new WeakMap()
 
   /**
-   * ChatLuna names the session only of a turn that succeeds. Koishi tells when it has finished with any message.
+   * ChatLuna names the session only of a turn that succeeds, so `leave` must be called for the others.
    * @param {Context} ctx
    */
   constructor(ctx) {
-    ctx.on('chatluna/after-chat', async (...args) => this.#leave(/** @type {Session | undefined} */ (args.at(-1))))
-    ctx.on('middleware', (session) => this.#leave(session))
+    ctx.on('chatluna/after-chat', async (...args) => this.leave(/** @type {Session | undefined} */ (args.at(-1))))
   }
 
   /** @param {Session} session */
@@ -24,11 +23,9 @@ class Tasks {
    * A turn that several tasks wake together continues the first.
    * @param {Session} session Of a woken turn.
    * @param {Task} task
-   * @returns {() => void} To be called when that turn is over, since Koishi never saw its message.
    */
   join(session, task) {
     if (!this.#running.has(session.event)) this.#start(session, task)
-    return () => this.#leave(session)
   }
 
   /**
@@ -41,7 +38,7 @@ class Tasks {
   }
 
   /** @param {Session | undefined} session */
-  #leave(session) {
+  leave(session) {
     if (!session?.event) return
     this.#running.get(session.event)?.release()
     this.#running.delete(session.event)

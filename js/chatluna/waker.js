@@ -50,6 +50,8 @@ class Waker {
   #shown = new WeakMap()
   /** @type {Map<string, Note[]>} By conversation: those of its running turn, which come back if it fails. */
   #taken = new Map()
+  /** @type {Set<string>} The keys of notes that are true only after a restart. */
+  #forRestart = new Set()
   /** @type {Context | undefined} While ChatLuna is loaded. */
   #scope
   #cancellations = new Cancellations()
@@ -57,17 +59,21 @@ class Waker {
   #budget
   #logger
   #notes
+  #onTurnOver
   #policy
   #turns
 
   /**
    * @param {Context} ctx
-   * @param {{ config: Required<Config>, notes: Notes, policy: Policy, turns: Turns }} parts
+   * @param {{
+   *   config: Required<Config>, notes: Notes, policy: Policy, turns: Turns, onTurnOver(session: Session): void
+   * }} parts `onTurnOver` stands in for Koishi's `middleware` event, which a woken turn lacks.
    */
-  constructor(ctx, { config, notes, policy, turns }) {
+  constructor(ctx, { config, notes, policy, turns, onTurnOver }) {
     this.#budget = new ChatBudget(config)
     this.#logger = loggerOf(ctx)
     this.#notes = notes
+    this.#onTurnOver = onTurnOver
     this.#policy = policy
     this.#turns = turns
   }
@@ -78,7 +84,7 @@ class Waker {
    */
   attach(scope, locate) {
     this.#scope = scope
-    this.#cancellations.watchStop(scope, this.#policy, locate)
+    this.#cancellations.watchStop(scope, this.#policy, locate, (id) => this.#turns.isRunning(id))
     scope.on('chatluna/after-chat', async (conversationId) => void this.#taken.delete(conversationId))
     scope.on('chatluna/after-chat-error', async (_error, conversationId) => {
       const notes = this.#taken.get(conversationId) ?? []
@@ -126,7 +132,18 @@ class Waker {
    * @param {News} news
    */
   note({ conversationId, machine }, news) {
+    this.#forRestart.delete(news.key)
     return this.#notes.add(conversationId, { key: news.key, machine, text: toNote(news) })
+  }
+
+  /**
+   * Leaves a note that is shown only if the plugin stops before other news with its key takes its place.
+   * @type {Waker['note']}
+   */
+  noteForRestart(address, news) {
+    const stored = this.note(address, news)
+    this.#forRestart.add(news.key)
+    return stored
   }
 
   /**
@@ -147,7 +164,7 @@ class Waker {
   async takeNotes({ conversationId, session }, machines) {
     if (!conversationId || !session) return []
     const { notes } = await this.#notes.read(conversationId)
-    const held = this.#pendingIn(conversationId).map(({ news }) => news.key)
+    const held = [...this.#forRestart, ...this.#pendingIn(conversationId).map(({ news }) => news.key)]
     const fresh = notes.filter(({ key, machine }) => machines.includes(machine) && !held.includes(key))
     const shown = [...this.#shown.get(session.event) ?? [], ...fresh]
     this.#shown.set(session.event, shown)
@@ -280,9 +297,13 @@ class Waker {
       }
     })
     const unmute = muteUntil(scope, session, () => wake.isHeard)
-    await target.send(session, showWake(gathered.map(({ news }) => news))).finally(unmute)
-    // It may have been merged into a turn that began meanwhile.
-    await this.#until(first, WAIT_MS, () => wake.isAnswered !== undefined || !this.#turns.isRunning(conversationId))
+    try {
+      await target.send(session, showWake(gathered.map(({ news }) => news))).finally(unmute)
+      // It may have been merged into a turn that began meanwhile.
+      await this.#until(first, WAIT_MS, () => wake.isAnswered !== undefined || !this.#turns.isRunning(conversationId))
+    } finally {
+      this.#onTurnOver(session)
+    }
     if (!wake.isHeard) return 'wake-dropped'
     for (const { settle } of gathered) settle(wake.isAnswered ?? false)
     return undefined

@@ -23,6 +23,7 @@ const { Locks } = require('./locks')
 const NAMED_CHARS = 120
 const CARRY_ON = 'Go on with what the user asked for, or tell them how it ended.'
 const AFTER_DENIAL = 'Tell the user, or do what the approver asked for instead.'
+const CUT_SHORT = 'was approved, but a restart cut it short. Check whether it took effect before you repeat it.'
 const ENDINGS = {
   approved: 'was approved. The call\'s result:',
   granted: 'was approved. The call\'s result:',
@@ -31,7 +32,7 @@ const ENDINGS = {
   cancelled: 'was cancelled before anyone approved it. Nothing was done.',
 }
 
-/** @param {Ending['verdict']} verdict */
+/** @param {Ending['verdict'] | undefined} verdict */
 const isYes = (verdict) => verdict === 'approved' || verdict === 'granted'
 
 /** @param {string} code */
@@ -52,6 +53,16 @@ const nameRequest = ({ code, tool, machine, detail }) => (
   `Request ${code} (${tool} on ${machine}: ${JSON.stringify(clipLine(visible(detail), NAMED_CHARS))})`
 )
 
+/**
+ * All news of one call has one key, so that the later takes the place of the earlier.
+ * @param {PendingCall} call
+ * @param {WakeAddress} address
+ * @param {string} ending
+ */
+const newsOf = ({ code = '', request }, { machine }, ending) => (
+  { key: `request ${code}`, text: `${nameRequest({ ...request, code, machine })} ${ending}` }
+)
+
 /** @implements {Waiter} */
 class PendingCall {
   locks = new Locks()
@@ -60,7 +71,11 @@ class PendingCall {
   /** @type {Ending | undefined} Of its latest question, if that has ended. */
   answer
   isDropped = false
+  /** Whether its conversation was found deleted when the question ended. */
+  isOrphaned = false
   onAsked = () => {}
+  /** Awaited between a late approval and the work. */
+  onApproved = async () => {}
   #controller
   #isDeleted
   #onDetach = () => {}
@@ -111,7 +126,9 @@ class PendingCall {
   async resume(answer) {
     this.answer = answer
     if (isYes(answer.verdict)) await this.locks.retake()
-    if (!this.signal.aborted && await this.#isDeleted?.()) this.abort()
+    this.isOrphaned = !this.signal.aborted && Boolean(await this.#isDeleted?.())
+    if (this.isOrphaned) this.abort()
+    else if (isYes(answer.verdict)) await this.onApproved()
   }
 }
 
@@ -178,12 +195,17 @@ class Background {
     const address = this.#waker.addressOf({ permit, session })
     const release = turn.task?.hold()
     if (turn.task) turn.task.wasInBackground = true
+    call.onApproved = () => this.#waker.noteForRestart(address, newsOf(call, address, CUT_SHORT))
     try {
       const outcome = await finished
       // js/chat/dropped.js reports those.
       if (call.answer?.dropped) return
-      const isTold = await this.#report(call, outcome, address, turn)
-      if (!isTold && !call.signal.aborted) await this.#tellChat(call, session, address)
+      const isApproved = isYes(call.answer?.verdict)
+      if (call.isOrphaned) {
+        if (isApproved) await this.#tellChat(call, session, address, 'deleted')
+      } else if (!await this.#report(call, outcome, address, turn) && !call.signal.aborted) {
+        await this.#tellChat(call, session, address, isApproved ? 'approved' : 'denied')
+      }
     } finally {
       this.#calls.delete(call)
       release?.()
@@ -200,38 +222,32 @@ class Background {
    * @returns {Promise<boolean>} False if the model should have been woken and was not.
    */
   async #report(call, { text, image }, address, turn) {
-    const { code = '', request, answer: { verdict = 'cancelled' } = {} } = call
+    const verdict = call.answer?.verdict ?? 'cancelled'
     const isApproved = isYes(verdict)
-    const heading = `${nameRequest({ ...request, code, machine: address.machine })} ${ENDINGS[verdict]}`
-    const news = {
-      key: `request ${code}`,
-      text: verdict === 'denied' ? `${heading}\n${text}` : heading,
-      data: isApproved ? text : undefined,
-    }
+    const ending = verdict === 'denied' ? `${ENDINGS.denied}\n${text}` : ENDINGS[verdict]
+    const news = { ...newsOf(call, address, ending), data: isApproved ? text : undefined }
     if (call.signal.aborted || !(isApproved || verdict === 'denied')) {
       await this.#waker.note(address, news)
       return true
     }
     const picture = image && turn.keepPicture?.(image)
     const instruction = [picture, isApproved ? CARRY_ON : AFTER_DENIAL].filter(Boolean).join('\n')
-    /** @type {(() => void) | undefined} */
-    let leave
     /** @param {Session} woken */
     const onStart = (woken) => {
       this.#calls.delete(call)
       call.abort()
-      leave = turn.continueIn?.(woken)
+      turn.continueIn?.(woken)
     }
-    return this.#waker.wake(address, { ...news, instruction }, { byPerson: true, onStart }).finally(() => leave?.())
+    return this.#waker.wake(address, { ...news, instruction }, { byPerson: true, onStart })
   }
 
   /**
    * @param {PendingCall} call
    * @param {Session} session
    * @param {WakeAddress} address
+   * @param {'approved' | 'denied' | 'deleted'} key
    */
-  async #tellChat({ code, answer }, session, { chat }) {
-    const key = answer?.verdict === 'denied' ? 'denied' : 'approved'
+  async #tellChat({ code }, session, { chat }, key) {
     await post(session, toMessages(session.bot, translator(session, 'background', chat.locales)(key, { code })))
   }
 }

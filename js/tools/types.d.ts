@@ -38,8 +38,8 @@ export interface Turn extends Caller {
   isDeleted?(): Promise<boolean>
   /** Gives the words that make a woken turn show this picture. */
   keepPicture?(url: string): string
-  /** Makes a woken turn part of this one's task, until the function that it gives is called. */
-  continueIn?(woken: Session): () => void
+  /** Makes a woken turn part of this one's task. */
+  continueIn?(woken: Session): void
 }
 
 /** What the model gets of a call. `image` is a data URL. */

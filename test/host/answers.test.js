@@ -240,6 +240,7 @@ test('a question in the background takes a reply, whose reason reaches the woken
   t.after(() => host.reload({}))
   const question = await ask(admin, ['machine_exec', { command: 'true' }])
   await question.result
+  await admin.run()
   assert.ok(await isPassedOn(admin, '同意'))
   assert.deepEqual(await waiting(), [question.code])
   const asked = host.requests.length

@@ -4,6 +4,8 @@ const path = require('node:path')
 const { beforeEach, test } = require('node:test')
 const { ChatPlatform } = require('../support/chat-platform')
 const { usePolicyHost } = require('../support/policy-host')
+const { awaitFile } = require('../support/processes')
+const { promptOf } = require('../support/prompt')
 const { until } = require('../support/service')
 
 const APPROVAL_TIMEOUT_MS = 654_321
@@ -149,6 +151,43 @@ test('nothing runs for a conversation whose room has been deleted', async () => 
   await answer(code, 'once')
   await until(async () => (await world.lastEntry()).detail === 'echo x >> log', 'the audit entry')
   assert.deepEqual([(await world.lastEntry()).verdict, ran()], ['cancelled', []])
+  await platform.hear(mei, `Request ${code} was approved, but its conversation has been deleted, so nothing was done.`)
+})
+
+test('a stop between turns says what it cancelled, and not that it failed', async () => {
+  codeIn(await mei.call(...append('x')))
+  assert.match(await mei.say('chatluna.chat.stop'), /^What was waiting here[^\n]*$/)
+  assert.match(await mei.say('chatluna.chat.stop'), /fail|no active/i)
+})
+
+test('a crash while an approved call runs leaves the model a note, which no earlier prompt has', async (t) => {
+  await reloadFor(t, { foregroundMs: 600_000 })
+  const { host, host: { app: { database } } } = world
+  const notes = () => database.get('chatluna_environment_record', { topic: 'note' })
+  // Its turn has the one slot, so the next question goes to the background at once.
+  await world.ask(world.trusted, ...append('other'))
+  const code = codeIn(await mei.call('machine_exec', { command: `echo x > log; ${awaitFile('go')}` }))
+  await answer(code, 'once')
+  await until(() => ran().length, 'the command')
+  const stored = await notes()
+  assert.doesNotMatch(await nextPrompt(mei), /cut it short/)
+  fs.writeFileSync(path.join(world.workspace, 'go'), '')
+  await until(async () => !JSON.stringify(await notes()).includes(`Request ${code}`), 'the wake to take the note back')
+
+  await host.unload()
+  await database.upsert('chatluna_environment_record', stored)
+  await host.load()
+  assert.match(await nextPrompt(mei), new RegExp(`Request ${code} .* a restart cut it short`))
+})
+
+test('a character gets the result of a late approval in its next prompt', async () => {
+  await mei.run()
+  const turn = () => ({ session: mei.session(), conversationId: mei.userId })
+  const code = codeIn(await world.invoke(...append('x'), turn()))
+  await answer(code, 'once')
+  await platform.hear(mei, `Request ${code} was approved, but the model could not be started`)
+  assert.match(await promptOf(world.host, turn()), new RegExp(`Request ${code} .*\\n\\| The command exited`))
+  assert.deepEqual([wakesFor(code), ran()], [[], ['x']])
 })
 
 test('where the model cannot be woken, the chat is told, and the next prompt has the result', async () => {
@@ -190,7 +229,8 @@ test('a later call on the same path does not wait behind a question in the backg
 
 test('a terminal can be read and typed into meanwhile, and keys that nobody was shown are then not sent', async () => {
   const start = await mei.call('machine_exec', { command: 'stty -echo; printf "> "; read a; echo $a > log', tty: true })
-  const [, id] = /as job (\w+)/.exec(await answerAndWake(mei, codeIn(start), 'once'))
+  const report = await answerAndWake(mei, codeIn(start), 'once')
+  const [, id] = /as job (\w+)/.exec(report) ?? assert.fail(report)
   const job = (action, input) => mei.call('machine_job', { action, id, input })
   const enter = codeIn(await job('write', '<Enter>'))
   assert.match(await job('output'), /is still running/)

@@ -2,10 +2,10 @@
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const { after, beforeEach, test } = require('node:test')
-const { HumanMessage } = require('@langchain/core/messages')
 const { agentOf, imitateChatLuna14 } = require('../support/chatluna-1.4')
 const { startDockerd } = require('../support/dockerd')
 const { usePolicyHost } = require('../support/policy-host')
+const { promptOf } = require('../support/prompt')
 const { temporaryFolder } = require('../support/service')
 
 const REPLACED = 'Wrote 0 bytes to f. It replaced a file of 0 bytes.'
@@ -23,25 +23,6 @@ after(async () => (await starting).stop())
 const write = (configurable, content = '') => world.invoke('machine_write', { path: 'f', content }, configurable)
 const read = (configurable) => world.invoke('machine_read', { path: 'f' }, configurable)
 const sandboxIds = async () => (await world.host.environment.sandboxes('docker')).map((it) => it.conversationId)
-
-/** The text of all that ChatLuna's real pipeline would send to an agent's model. */
-async function promptOf(configurable) {
-  const { contextManager, promptRenderer, preset } = world.host.app.chatluna
-  const runtime = {
-    configurable,
-    result: [],
-    variables: {},
-    usedTokens: 0,
-    sendTokenLimit: 100_000,
-    tokenCounter: async () => 1,
-    promptRenderService: promptRenderer,
-    preset: preset.getPreset('empty').value,
-    input: new HumanMessage('hello'),
-    agentScratchpad: [],
-  }
-  await contextManager.runPipeline(runtime)
-  return runtime.result.map(({ text }) => text).join('\n')
-}
 
 async function offerSandbox() {
   const { environment } = world.host
@@ -61,7 +42,7 @@ test('sub-agents at any depth work in the conversation that started them', async
   await write(agentOf(session, 'root'), 'of the root')
   const child = agentOf(session, 'subagent:1', { parentConversationId: 'root' })
   assert.match(await read(child), /of the root/)
-  await promptOf(child)
+  await promptOf(world.host, child)
   assert.match(await read(agentOf(session, 'subagent:2', { parentConversationId: 'subagent:1' })), /of the root/)
   assert.deepEqual(fs.readdirSync(world.workspace), ['root'])
 
@@ -72,7 +53,7 @@ test('sub-agents at any depth work in the conversation that started them', async
 test('the prompt speaks only of tools that the mask lets the model have', async () => {
   const session = world.admin.session('<file src="data:text/plain;base64,AA==" title="posted.txt"/>')
   const under = (mode, names, more) =>
-    promptOf(agentOf(session, 'c', { toolMask: { mode, allow: names, deny: names }, ...more }))
+    promptOf(world.host, agentOf(session, 'c', { toolMask: { mode, allow: names, deny: names }, ...more }))
   assert.match(await under('all', []), /Machines for[^]*posted\.txt/)
   assert.match(await under('deny', ['machine_save_attachment']), /^(?![^]*posted\.txt)[^]*Machines for/)
   assert.doesNotMatch(await under('allow', ['web_search']), /machine/i)
@@ -94,7 +75,7 @@ test('after a switch, commands act on the current conversation and not on the on
   await offerSandbox()
   const [first, second] = [await chatluna.clear(admin), await chatluna.clear(admin)]
   for (const id of [first, second]) {
-    await promptOf(agentOf(admin.session(), id))
+    await promptOf(world.host, agentOf(admin.session(), id))
     await write(agentOf(admin.session(), id))
   }
   await chatluna.switchTo(admin, first)

@@ -3,9 +3,11 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { beforeEach, test } = require('node:test')
+const { HumanMessage } = require('@langchain/core/messages')
 const { Universal, User } = require('koishi')
 const { ChatPlatform } = require('../support/chat-platform')
 const { usePolicyHost } = require('../support/policy-host')
+const { promptOf } = require('../support/prompt')
 
 const platform = new ChatPlatform()
 const world = usePolicyHost({ plugins: platform.install })
@@ -94,6 +96,20 @@ test('nobody is sent a question whose chat has an approver, or with notifyApprov
   assert.equal(await isSentOn(member.in('without')), true)
   await host.reload({ notifyApprovers: false })
   assert.equal(await isSentOn(member.in('without')), false)
+})
+
+test('an approver who joined a turn in someone else\'s direct chat is sent their own question', async () => {
+  const { admin, host, member } = world
+  await member.run()
+  await host.environment.saveScene({ id: 'free', match: { platform: 'mock', userId: 'member' }, execShared: 'allow' })
+  const turn = { session: member.session(), conversationId: 'shared' }
+  await promptOf(host, turn, new HumanMessage({ content: 'run it', id: admin.userId }))
+  const result = world.invoke(...COMMAND, turn)
+  const { code, requester } = await host.question()
+  assert.equal(requester, admin.uid)
+  await platform.hear(admin, `[${code}]`)
+  await admin.say(`yes ${code}`)
+  assert.match(await result, /^ran$/m)
 })
 
 test('a platform that cannot say who is in a group, or never does, is taken to say nobody', async () => {

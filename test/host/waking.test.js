@@ -4,10 +4,13 @@ const { test } = require('node:test')
 const { Channel, User } = require('koishi')
 const { imitateChatLuna14 } = require('../support/chatluna-1.4')
 const { textOf } = require('../support/host')
+const { promptOf } = require('../support/prompt')
 const { until } = require('../support/service')
 const { useWakingHost } = require('../support/waking')
 
-const world = useWakingHost()
+let isAllowed = () => true
+const apply = (ctx, config) => ctx.intersect((session) => isAllowed(session)).plugin(require('../..'), config)
+const world = useWakingHost({ plugin: { apply } })
 const { newChat, notesOf, platform, prepare, settled, start, wakesOf } = world
 const FOLLOW_UP = { follow_up: 'report' }
 const WRITE = ['machine_write', { path: 'woken', content: '' }]
@@ -107,6 +110,7 @@ test('nothing is woken if any who asked has since been shut out', async () => {
     'authority 0': ({ member }) => world.host.user(member.userId, 0),
     'ignored user': ({ member }) => world.host.user(member.userId, 1, { flag: User.Flag.ignore }),
     'ignored group': ({ id }) => database.setChannel('mock', id, { flag: Channel.Flag.ignore }),
+    'filtered out': ({ member }) => (isAllowed = ({ userId }) => userId !== member.userId),
     'muted': ({ member }) => database.set('chathub_room_member', { userId: member.userId }, { mute: true }),
     'left the room': ({ admin }) => database.remove('chathub_room_member', { userId: admin.userId }),
     'lost the machine': ({ id, member: { userId } }) =>
@@ -212,6 +216,20 @@ test('with allowChatWithRoomName the model is told that it cannot be woken', asy
   assert.match(result, /follow_up will not work, as you cannot be woken in this chat/)
   await finish({ end })
   assert.deepEqual([wakesOf(chat), platform.noticesIn(chat).length], [[], 1])
+})
+
+test('a character is not woken: its chat gets the notice, and its next prompt the end', async () => {
+  const { host } = world
+  const chat = await newChat()
+  await chat.run()
+  const turn = () => ({ session: chat.session(), conversationId: chat.userId })
+  const { args, end } = prepare(FOLLOW_UP)
+  const tool = host.app.chatluna.platform.getTool('machine_exec').createTool({})
+  assert.match(await tool.invoke(args, { configurable: turn() }), /follow_up will not work/)
+  await finish({ end })
+  assert.deepEqual([wakesOf(chat), await world.lastVerdict(), await notesOf(chat)], [[], 'wake-unavailable', []])
+  assert.match(platform.noticesIn(chat).join(), /The model did not carry on/)
+  assert.match(await promptOf(host, turn()), /^Job .* Its follow_up was not done\.$/m)
 })
 
 test('under ChatLuna 1.4 only a chat\'s current conversation is woken', async () => {

@@ -14,7 +14,7 @@ function textOf({ content }) {
 function toMessage(reply) {
   if (typeof reply === 'string') return new AIMessageChunk(reply)
   const calls = reply.map(([name, args = {}], index) => ({ name, args: JSON.stringify(args), id: randomUUID(), index }))
-  return new AIMessageChunk({ content: '', tool_call_chunks: calls })
+  return new AIMessageChunk({ content: reply.remark ?? '', tool_call_chunks: calls })
 }
 
 /** What a reply is made from: all that the model was sent, and the parts of it that scripts want. */
@@ -33,7 +33,7 @@ function toRequest({ input: messages, tools = [] }) {
 /**
  * Registers the model `scripted/agent`. `reply({ text, results, system, messages, tools })` gets the
  * last message of a person and the tool results since. It returns, or resolves to, either the answer
- * as a string or the tool calls to make at once, as `[[name, args], …]`.
+ * as a string or the tool calls to make at once, as `[[name, args], …]`, perhaps with a `remark` for the chat.
  */
 function apply(ctx, { reply }) {
   registerModel(ctx, {
