@@ -47,6 +47,11 @@ bool request_check(struct request *request) {
   return true;
 }
 
+bool request_is_cancelled(struct request *request) {
+  (void)request;
+  return false;
+}
+
 /* Parameters are JSON with single quotes. A write gets "new". Gives the error's message. */
 PRINTF_LIKE(2, 3) static const char *call(method *run, const char *format, ...) {
   struct buffer text = {0};
