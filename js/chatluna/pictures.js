@@ -49,7 +49,8 @@ class Pictures {
     this.#ctx = ctx
     ctx.effect(() => ctx.chatluna.contextManager.pipeline('after_scratchpad', async (runtime, next) => {
       // The message of a woken turn names a picture that was read in the background.
-      const own = [runtime.input ?? [], runtime.agentScratchpad ?? []].flat()
+      // In ReAct mode, the scratchpad is an empty string until the first call.
+      const own = [runtime.input ?? [], runtime.agentScratchpad || []].flat()
       runtime.result = this.#addTo(runtime.result.map(withoutStoredPicture), own)
       await next()
     }))

@@ -1,4 +1,5 @@
 // ChatLuna's "still thinking" message. It is untrue of a turn that waits for a person, and would bury the question.
+// ChatLuna cancels it at a model's first native tool call, but not for a model that writes its calls as text (ReAct).
 /** @import { Context, Session } from 'koishi' */
 /** @import { ChainMiddlewareContext } from 'koishi-plugin-chatluna/chains' */
 const { loggerOf } = require('../logger')

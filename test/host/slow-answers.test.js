@@ -1,23 +1,18 @@
-// Questions that are answered slowly, with ChatLuna's thinking message, queue and quotes on as they are by default.
+// Questions that are answered slowly, after the model has spoken or the approver has asked it about them.
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { afterEach, beforeEach, test } = require('node:test')
-const { setTimeout: sleep } = require('node:timers/promises')
 const { h } = require('koishi')
 const { ChatPlatform } = require('../support/chat-platform')
 const { textOf } = require('../support/host')
 const { usePolicyHost } = require('../support/policy-host')
 const { until } = require('../support/service')
 
-const THINKING_MS = 1500
-const THINKING = /thinking|processing/i
 const platform = new ChatPlatform()
-const chatluna = { sendThinkingMessage: true, sendThinkingMessageTimeout: THINKING_MS }
-const world = usePolicyHost({ chatluna, plugins: platform.install })
+const world = usePolicyHost({ plugins: platform.install })
 const append = (word) => ['machine_exec', { command: `echo ${word} >> log` }]
-/** Without the thinking message, which a busy machine earns before any question. */
-const saidTo = (chat) => platform.textsIn(chat).map(({ text }) => text).filter((text) => !THINKING.test(text))
+const saidTo = (chat) => platform.textsIn(chat).map(({ text }) => text)
 const repeatsIn = (chat) => saidTo(chat).filter((text) => text.includes('still needs approval'))
 const waiting = () => world.host.environment.approvals()
 const ran = () => fs.readFileSync(path.join(world.workspace, 'log'), 'utf8')
@@ -25,7 +20,6 @@ const ran = () => fs.readFileSync(path.join(world.workspace, 'log'), 'utf8')
 let users = 0
 let owner
 beforeEach(async () => {
-  world.host.app.bots[0].deleteMessage = async () => {}
   owner = await world.host.user(`owner${users++}`, 4)
 })
 afterEach(() => world.host.user(owner.userId, 1))
@@ -45,30 +39,6 @@ function replyTo(chat, { id, text }, content) {
     },
   }).say(content)
 }
-
-test('no thinking message follows a question, so a word still answers it', async () => {
-  // The first turn is slow enough to get one before it asks.
-  await owner.run()
-  const { result } = await world.ask(owner, ...append('read slowly'))
-  await sleep(THINKING_MS + 200)
-  assert.match(platform.textsIn(owner).at(-1).text, /^Approval needed/)
-  await owner.say('同意')
-  assert.match(await result, /exited with code 0/)
-})
-
-test('a turn that asks nothing still gets it, and a later question takes it back', async (t) => {
-  const recalled = t.mock.method(world.host.app.bots[0], 'deleteMessage')
-  const results = owner.run(async () => {
-    await until(() => platform.textsIn(owner).length, 'the thinking message')
-    return append('late')
-  })
-  await platform.hear(owner, 'Approval needed')
-  const [thinking] = platform.textsIn(owner)
-  assert.match(thinking.text, THINKING)
-  assert.deepEqual(recalled.mock.calls.map((call) => call.arguments), [[owner.channelId, thinking.id]])
-  await owner.say('no')
-  await results
-})
 
 test('what the model says as it calls the tool comes before the question', async () => {
   const results = owner.run(Object.assign([append('x')], { remark: 'I will note that down.' }))

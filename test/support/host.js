@@ -177,7 +177,7 @@ class Host {
   }
 
   async start() {
-    const { locale = 'en-US', chatluna, openAi, plugins } = this.options
+    const { locale = 'en-US', capabilities, chatluna, openAi, plugins } = this.options
     this.model = openAi ? openAiAdapter.modelName(openAi.model) : MODEL
     const app = this.app = new Context({ i18n: { locales: [...new Set([locale, 'en-US', 'zh-CN'])] } })
     app.baseDir = this.baseDir
@@ -194,7 +194,7 @@ class Host {
     })
     const model = openAi
       ? app.plugin(openAiAdapter, openAi)
-      : app.plugin(scriptedModel, { reply: (request) => this.director.reply(request) })
+      : app.plugin(scriptedModel, { capabilities, reply: (request) => this.director.reply(request) })
     this.adapters = [model, mock]
     await plugins?.(app)
     await app.start()
@@ -270,7 +270,7 @@ class Host {
 
 /**
  * Options: `baseDir`, `config` (this plugin's), `chatluna` (ChatLuna's settings), `locale`, `openAi` (the `config` of
- * an OpenAI-style server, in place of the scripted model),
+ * an OpenAI-style server, in place of the scripted model), `capabilities` (the scripted model's),
  * `plugins(app)` to add others before the start, and `plugin` to load an installed copy of this one.
  */
 async function startHost(options = {}) {

@@ -35,10 +35,10 @@ function toRequest({ input: messages, tools = [] }) {
  * last message of a person and the tool results since. It returns, or resolves to, either the answer
  * as a string or the tool calls to make at once, as `[[name, args], …]`, perhaps with a `remark` for the chat.
  */
-function apply(ctx, { reply }) {
+function apply(ctx, { reply, capabilities = ['tool_call', 'image_input'] }) {
   registerModel(ctx, {
     platform: 'scripted',
-    info: { name: 'agent', maxTokens: 1_000_000, capabilities: ['tool_call', 'image_input'] },
+    info: { name: 'agent', maxTokens: 1_000_000, capabilities },
     account: { apiKey: 'none' },
     async* complete(params) {
       const message = toMessage(await reply(toRequest(params)))
