@@ -47,4 +47,10 @@ function lookAlikesOf(name, names) {
  */
 const isPlainPath = (path) => /^(?!~[^/])[\w./~-]*$/.test(path)
 
-module.exports = { isPlainPath, lookAlikesOf, skeletonOf }
+/**
+ * Whether a command, a glob or a pattern has a space, perhaps escaped, between Chinese and Latin text.
+ * @param {string} text
+ */
+const mayBePadded = (text) => /\p{Script=Han}\\? [a-z\d]|[a-z\d]\\? \p{Script=Han}/iu.test(text)
+
+module.exports = { isPlainPath, lookAlikesOf, mayBePadded, skeletonOf }

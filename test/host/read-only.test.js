@@ -38,7 +38,7 @@ test('one that is stopped is told how to ask, and one that only finds nothing is
   assert.deepEqual(fs.readdirSync(world.workspace), [])
   assert.match(await world.admin.call(...look('sleep 30', { timeout_s: 0.1 })), /timed out.*\n.*never becomes a job/)
   assert.match(await world.admin.call(...look('truncate -s 300M $TMPDIR/{a,b}; sleep 30')), /temporary files/)
-  for (const command of ['grep -q x /dev/null', 'echo Permission denied']) {
+  for (const command of ['grep -q x /dev/null', 'cat missing', 'echo Permission denied']) {
     assert.doesNotMatch(await world.admin.call(...look(command)), RETRY)
   }
 })

@@ -46,6 +46,14 @@ test('a name with added spaces is the file or folder that exists, for every tool
   assert.deepEqual(namesIn(), [])
 })
 
+test('a glob or a pattern with added spaces is told how to do without them', async () => {
+  put('3月报表.csv', '共3项')
+  for (const [padded, advised] of [[{ glob: '3 月*' }, { glob: '3*月*' }], [{ pattern: '3 项' }, { pattern: '3\\s*项' }]]) {
+    assert.match(await call('search', padded), /^No matches[^]*put \* in a glob, or \\s\* in a pattern/)
+    assert.match(await call('search', advised), /^1 \w+:\n3月报表\.csv[^[]*$/)
+  }
+})
+
 test('a plain name finds the one that only looks like it, and one in another case is only named', async () => {
   put('2020–2024.txt', 'range')
   put('README.md')

@@ -2,6 +2,7 @@ const { z } = require('zod')
 const { environmentError, isEnvironmentError } = require('../../errors')
 const { MAX_CONTEXT_LINES } = require('../../service/machine/files')
 const { doubtAboutGlob, readGlobs } = require('../../text/glob-lists')
+const { mayBePadded } = require('../../text/look-alike')
 const { doubtsAbout, readingsOf } = require('../../text/regex-dialects')
 const parameters = require('../parameters')
 const { showResult } = require('./search-result')
@@ -10,6 +11,8 @@ const { showResult } = require('./search-result')
 
 /** The runner takes no more bytes than this. */
 const MAX_PATTERN_CHARS = 4096
+const PADDING_ADVICE = '[There may be no space beside the Chinese characters. '
+  + 'In its place, put * in a glob, or \\s* in a pattern.]'
 
 /**
  * A pattern that is not valid is mostly plain text, or a glob.
@@ -64,7 +67,10 @@ module.exports = parameters.defineTool({
       searchAsMeant(typed, (pattern) => machine.search({ ...request, pattern }, options)))
     notes.push(note)
     if (context > request.context) notes.push(`[context is at most ${MAX_CONTEXT_LINES} lines.]`)
-    if (!result.matches.length) notes.push(doubtAboutGlob(typedGlob ?? '', !typed), ...doubtsAbout(typed ?? ''))
+    if (!result.matches.length) {
+      notes.push(doubtAboutGlob(typedGlob ?? '', !typed), ...doubtsAbout(typed ?? ''))
+      if (mayBePadded(`${typedGlob}\n${typed}`)) notes.push(PADDING_ADVICE)
+    }
     return showResult(result, notes)
   },
 })

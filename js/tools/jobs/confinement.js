@@ -10,6 +10,7 @@ const MAX_CHECKED_PATHS = 4
 /** EACCES and EPERM, as the C library puts them in English and in both Chinese scripts. */
 const DENIED = /permission denied|\bEACCES\b|AccessDeniedException|权限不够|拒絕不符權限的操作/i
 const NOT_PERMITTED = /operation not permitted|\bEPERM\b|不允许的操作|此項操作並不被允許/i
+const NO_SUCH_FILE = /no such file|没有那个文件|cannot find path|找不到路径/i
 /** A database's words, and listing or entering a folder, which confinement always allows. */
 const OTHER_CAUSE = /permission denied (?:for|to) |^(?:ls|du|find)[:：](?!.*(?:delete|删除))|\bcd[:：]/i
 /** The path after Python's and Node's words, or else the one before the C library's. */
@@ -113,4 +114,4 @@ function showConfinement({ isolated, config, description }, seen) {
   return `commands ${seen ? '' : 'probably '}write only to the workspace and $TMPDIR, not to ~ or /tmp`
 }
 
-module.exports = { confinementHint, errorsOf, showConfinement }
+module.exports = { NO_SUCH_FILE, confinementHint, errorsOf, showConfinement }

@@ -1,11 +1,12 @@
 const { z } = require('zod')
 const { messageOf } = require('../../errors')
 const { withDeadline } = require('../../signals')
+const { mayBePadded } = require('../../text/look-alike')
 const { uncapped } = require('../../text/output')
 const parameters = require('../parameters')
 const { forecastCommand } = require('../previews/command')
 const { showChanges } = require('../undo/changes')
-const { confinementHint, errorsOf } = require('./confinement')
+const { NO_SUCH_FILE, confinementHint, errorsOf } = require('./confinement')
 const { startTerminal } = require('./interactive')
 const { NOT_ENFORCED, readOnlyConflict, readOnlyHints, readOnlyTimeout } = require('./read-only')
 const { releaseHint } = require('./release')
@@ -23,9 +24,6 @@ const FETCHED_BYTES = 32_000
 const FIRST_OUTPUT_MS = 1000
 /** What programs print when they miss a terminal. */
 const NEEDS_TERMINAL = /not a (?:tty|terminal)|\/dev\/tty\b|terminal is required|terminal prompts disabled/i
-/** Some models put a space between Chinese and Latin letters or digits, also in a file's name. */
-const SPACED_NAME = /\p{Script=Han}\\? [a-z\d]|[a-z\d]\\? \p{Script=Han}/iu
-const NO_SUCH_FILE = /no such file|没有那个文件|cannot find path|找不到路径/i
 /** @type {Record<string, string>} */
 const LIMITS = {
   memory: 'It ran into the sandbox\'s memory limit.',
@@ -75,7 +73,7 @@ async function runInForeground(command, timeoutMs, call) {
     const run = () => machine.exec({ ...request, ...limits }, signal)
     const ran = await (request.readOnly ? call.inReadOnlySlot(run, [machine.name]) : run())
     if (request.confine && !request.readOnly) hints = await confinementHint(machine, errorsOf(request.command, ran))
-    if (SPACED_NAME.test(request.command) && NO_SUCH_FILE.test(ran.stderr)) {
+    if (mayBePadded(request.command) && NO_SUCH_FILE.test(ran.stderr)) {
       hints.push('The name on disk may have no space beside its Chinese characters. Put * in that space\'s place.')
     }
     return ran

@@ -1,6 +1,6 @@
 // What the model is told about read-only commands.
 /** @import { ExecResult } from '../../..' */
-const { errorsOf } = require('./confinement')
+const { NO_SUCH_FILE, errorsOf } = require('./confinement')
 
 /** It cannot become a job, so it gets this long even where other commands wait less. */
 const MIN_LIMIT_MS = 30_000
@@ -29,7 +29,7 @@ function readOnlyConflict(input) {
 }
 
 /**
- * Programs report a refusal in too many ways to list, so any failure with a message gets the hint.
+ * Programs report a refusal in too many ways to list, so any failure but a missing file gets the hint.
  * @param {string} command
  * @param {ExecResult} result
  * @returns {string[]}
@@ -38,7 +38,7 @@ function readOnlyHints(command, result) {
   const { exitCode, signal, timedOut, limitHit, stderr } = result
   if (limitHit) return [`It used more ${LIMITS[limitHit]} than read_only allows. Narrow it, or ${RETRY}`]
   if (timedOut) return [`A read-only command never becomes a job. If it needs longer, ${RETRY}`]
-  const hasFailed = exitCode !== 0 && Boolean(signal || stderr)
+  const hasFailed = exitCode !== 0 && (signal || stderr.split('\n').some((line) => line && !NO_SUCH_FILE.test(line)))
   if (!hasFailed && !BLOCKED.test(errorsOf(command, result))) return []
   return ['It ran read-only: it can write only in $TMPDIR, and has no network, sockets, signals, sudo or protected '
     + `files. If that was the cause, ${RETRY}`]
