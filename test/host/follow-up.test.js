@@ -40,6 +40,14 @@ test('output arrives as marked lines, and not as markup, a command or a template
   ])
 })
 
+test('a wake gives the remedy where confinement stopped the job', async () => {
+  const chat = await newChat()
+  const job = await start(chat, { follow_up: 'report' }, 'echo x >/tmp/refused-to-a-job')
+  job.end()
+  await settled()
+  assert.match(wakesOf(chat)[0], /Use "\$TMPDIR" in place of \/tmp/)
+})
+
 test('long output is cut to its two ends', async () => {
   const chat = await newChat()
   const job = await start(chat, { follow_up: 'report' }, 'seq 100000')

@@ -1,6 +1,8 @@
 // Follows one job to its end, through lost links and suspends, and tells the model and the chat.
 const { isEnvironmentError, messageOf } = require('../../errors')
 const { loggerOf } = require('../../logger')
+const { finalText } = require('../../text/terminal')
+const { confinementHint } = require('./confinement')
 const { noteOf, wakeOf } = require('./news')
 const { postNotice } = require('./notice')
 
@@ -181,7 +183,9 @@ class Follower {
     const openedAt = Date.now()
     try {
       const job = await machine.watchJob(jobId, signal)
-      return { job, output: wasKilledOnRequest(job) ? '' : (await machine.jobOutput(jobId)).output }
+      const output = wasKilledOnRequest(job) ? '' : (await machine.jobOutput(jobId)).output
+      const mayBeRefused = this.watch.followUp && job.confined && job.exitCode
+      return { job, output, hints: mayBeRefused ? await confinementHint(machine, finalText(output)) : [] }
     } catch (error) {
       if (isEnvironmentError(error, 'NOT_FOUND')) return { output: '' }
       if (Date.now() - openedAt >= STEADY_MS) this.#failures = 0

@@ -63,12 +63,12 @@ function noteOf(key, ending, hadFollowUp) {
  * @returns {News}
  */
 function wakeOf(key, ending, followUp) {
-  const { job, output } = ending
+  const { job, output, hints = [] } = ending
   const data = finalText(output)
   const changes = showChanges(job?.changes, job?.exitCode)
   return {
     key: newsKeyOf(key),
-    text: [showEnding(key, ending), ...changes, ...data ? [] : ['No output.']].join(' '),
+    text: [showEnding(key, ending), ...changes, ...hints, ...data ? [] : ['No output.']].join(' '),
     data,
     instruction: `Your follow_up was: ${JSON.stringify(followUp)}`,
   }

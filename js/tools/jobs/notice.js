@@ -10,7 +10,14 @@ const { finalText } = require('../../text/terminal')
 /** @import { JobInfo } from '../../..' */
 /** @import { Bot } from '../../chat/platforms/types' */
 /** @import { Watch } from './types' */
-/** @typedef {{ job?: JobInfo, output: string, wakeFailed?: boolean }} Ending Without `job`, the machine has lost it. */
+
+/**
+ * @typedef {object} Ending
+ * @property {JobInfo} [job] Missing if the machine has lost it.
+ * @property {string} output
+ * @property {string[]} [hints] For the model, where confinement may have stopped it.
+ * @property {boolean} [wakeFailed]
+ */
 
 const LAST_LINES = 10
 const LINE_CHARS = 200
