@@ -15,7 +15,7 @@ const REACHED = new RegExp(`(^|/)src/(${[
   'core/', 'wire/', 'link/', 'target/', 'backends/(docker/|e2b/|backend|bootstrap|runner_image|start-runner)',
   'net/(head|http)',
   'workspace/(boundary|path|pattern|escape|utf8|os/posix/syntax)',
-  'runner/(jobs/(log|record)|process/capture)',
+  'runner/(confine/redact|jobs/(log|record)|process/capture)',
   'runner/search/(decoder|gitignore|glob|legacy|lines|matcher|needle|prefilter|os/)',
   'runner/(changes/change_set|undo/(change|journal|path_map|recording|set|summary))',
   'runner/(baseline/(activity|index|tree)|request)',
@@ -24,8 +24,8 @@ const REACHED = new RegExp(`(^|/)src/(${[
 /** Calls to these go to a `__wrap_` stand-in, so that no target opens a socket or a file. */
 const REPLACED = [
   'http_client_new', 'http_client_release', 'http_send', 'connection_open', 'backend_find',
-  'disk_read', 'file_create', 'file_open', 'file_read', 'file_remove', 'file_rename', 'floor_write', 'handle_close',
-  'lockfile_is_held',
+  'disk_exists', 'disk_read', 'file_create', 'file_open', 'file_read', 'file_remove', 'file_rename', 'floor_write',
+  'handle_close', 'lockfile_is_held',
 ]
 
 /** Only the real http_send() needs these, but ASan's table of globals keeps its op type in the program. */

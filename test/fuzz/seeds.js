@@ -155,6 +155,19 @@ module.exports = {
     maxBytes: 96,
     inputs: ['a/b.c\n*.c', 'a/b/c\n**/b/**', 'a1\n[!b-d][[:digit:]]', 'a \n!\\a\\ \r\n#\n/a/'],
   },
+  settings: {
+    maxBytes: 256,
+    inputs: [
+      '\0[user]\n\tname = "A B" # c\n\tpassword = x\n[url "https://a/"]\n\tinsteadOf = b\\\n c\n',
+      '\x01[global]\nindex-url = https://u:p@a/\ntrusted-host =\n  a\n',
+      '\x02registry=https://a/\n//a/:_authToken=x\n',
+      '\x03[source.crates-io]\nreplace-with = "a"\n[registry]\ntoken = "x"\n',
+      '\x04GOPROXY=https://a,direct\n',
+      '\x05channels:\n  - a\n',
+      '\x06[[index]]\nurl = "https://a/"\n',
+      '\x07<settings><!-- a --><mirrors><mirror><id>a</id><url>https://a/</url></mirror></mirrors></settings>',
+    ],
+  },
   prefilter: {
     maxBytes: 96,
     inputs: [

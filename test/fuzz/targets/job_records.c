@@ -16,6 +16,11 @@ bool __wrap_lockfile_is_held(const char *path) {
   return false;
 }
 
+bool __wrap_disk_exists(const char *path) {
+  (void)path;
+  return false;
+}
+
 static void check_record(void) {
   struct error error = {0};
   cJSON *record = job_record_read("/job", &error);
