@@ -44,7 +44,7 @@ async function answerAndWake(chat, code, choice, options) {
   const replies = () => saidTo(chat).filter((text) => text === 'ok' || text === 'done').length
   const earlier = replies()
   await answer(code, choice, options)
-  await until(() => replies() > earlier, 'the woken turn')
+  await until(() => wakesFor(code).length && replies() > earlier, 'the woken turn')
   return wakesFor(code)[0].text
 }
 
@@ -232,6 +232,7 @@ test('a terminal can be read and typed into meanwhile, and keys that nobody was 
   const report = await answerAndWake(mei, codeIn(start), 'once')
   const [, id] = /as job (\w+)/.exec(report) ?? assert.fail(report)
   const job = (action, input) => mei.call('machine_job', { action, id, input })
+  await until(async () => /^>$/m.test(await job('output')), 'the prompt')
   const enter = codeIn(await job('write', '<Enter>'))
   assert.match(await job('output'), /is still running/)
   await answerAndWake(mei, codeIn(await job('write', 'unseen')), 'once')

@@ -44,7 +44,7 @@ test('slow work from a chat', async (t) => {
         `Job ${id} on ${name} has failed, with exit code 3.\n$ ${build('second', 3)}\nLast lines:\ncompiling\nsecond`,
       ])
       const files = await bot.ask('call', 'machine_search', { glob: '*.out', pattern: '.' })
-      assert.equal(files, '2 matches:\nfirst.out:1: first\nsecond.out:1: second')
+      assert.equal(files, '2 matches in 2 files:\nfirst.out:1: first\nsecond.out:1: second')
     })
   }
 })
