@@ -13,6 +13,7 @@ const { startService, temporaryFolder } = require('../support/service')
 
 const COMMON = {
   name: 'box', root: '/srv/my work', authority: 2, note: '“Python” is here', shell: '/bin/zsh', env: { TZ: 'UTC' },
+  legacyEncoding: 'big5',
 }
 const SHARED = { ...COMMON, protectedPaths: ['~/keys', '*.pem'] }
 const SAMPLES = {
@@ -23,11 +24,12 @@ const SAMPLES = {
   },
   docker: {
     ...COMMON, image: 'python:3.12-slim', host: 'tcp://nas.example:2376', certPath: '/etc/certs', user: '1000:1000',
-    mounts: [{ source: '/srv/data', target: '/data' }],
+    mounts: [{ source: '/srv/data', target: '/data' }], timeZone: 'Asia/Shanghai',
   },
   e2b: {
     ...COMMON, apiKey: 'e2b_0123', template: 'base', domain: 'e2b.example', apiUrl: 'https://api.example',
     sandboxUrl: 'https://box.example', proxy: 'socks5h://127.0.0.1:1080', proxyPassword: 'secret',
+    timeZone: 'Asia/Shanghai',
   },
 }
 /** Any character may be meant in these. A pasted key has tests of its own. */
