@@ -3,10 +3,12 @@ const fs = require('node:fs')
 
 function describe(pid) {
   try {
-    const [, name, parent] = /\((.*)\) \S (\d+)/s.exec(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'))
-    const [program, role] = fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0')
+    const [, name, state, parent] = /\((.*)\) (\S) (\d+)/s.exec(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'))
+    const words = fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0')
+    const [program, role] = words
     const isRunner = /runner[^/]*$|chatluna-environment/.test(program)
-    return [{ pid: Number(pid), parent: Number(parent), program, name: isRunner ? `runner ${role}` : name }]
+    const line = `${pid} (${state}, child of ${parent}): ${JSON.stringify(words.join(' ').slice(0, 100))}`
+    return [{ pid: Number(pid), parent: Number(parent), program, line, name: isRunner ? `runner ${role}` : name }]
   } catch {
     return [] // it has just ended
   }
@@ -43,4 +45,6 @@ function countProcesses() {
   return counts
 }
 
-module.exports = { countProcesses, runnersIn, signalAll }
+const showProcesses = () => listProcesses().map(({ name, line }) => `${name} ${line}`).join('\n')
+
+module.exports = { countProcesses, runnersIn, showProcesses, signalAll }

@@ -2,7 +2,7 @@
 const assert = require('node:assert/strict')
 const { setTimeout: sleep } = require('node:timers/promises')
 const { CONVERSATIONS } = require('./crew')
-const { countProcesses } = require('./processes')
+const { countProcesses, showProcesses } = require('./processes')
 
 const SETTLE_MS = 90_000
 const MB = 1024 * 1024
@@ -38,7 +38,7 @@ function measureUsage(bot, sites, first) {
     }
     const processes = countProcesses()
     for (const [name, count] of Object.entries(first ? processes : {})) {
-      assert.ok(count <= (first.processes[name] ?? 0), `there are now ${count} of the process "${name}"`)
+      if (count > (first.processes[name] ?? 0)) assert.fail(`there are now ${count} of "${name}":\n${showProcesses()}`)
     }
     return { processes, sandboxes: ids.length, ...await bot.ask('measure') }
   })
