@@ -16,6 +16,11 @@ enum {
   MAX_ORPHANS = 256,
 };
 
+/* A process outlives the call that started it, so a shell whose script never comes must end by
+ * itself. It waits for the first line, which is a comment. 127 means that there is no `timeout`. */
+#define AWAIT_SCRIPT                                                                               \
+  "timeout 60 /bin/sh -c 'read -r _' 2>/dev/null; case $? in 0 | 127) exec /bin/sh -s ;; esac"
+
 /* The op ends with the transport. The Start call holds it, and so does the owner until the close.
  */
 struct process {
@@ -184,7 +189,8 @@ static struct op *request_start(struct process *self) {
   cJSON *message = cJSON_CreateObject();
   cJSON *command = cJSON_AddObjectToObject(message, "process");
   cJSON_AddStringToObject(command, "cmd", "/bin/sh");
-  json_append_string(cJSON_AddArrayToObject(command, "args"), "-s");
+  const char *const args[] = {"-c", AWAIT_SCRIPT};
+  cJSON_AddItemToObject(command, "args", cJSON_CreateStringArray(args, COUNT_OF(args)));
   cJSON_AddStringToObject(command, "cwd", "/"); /* a command may have removed the default one */
   cJSON_AddTrueToObject(message, "stdin");
   char *json = json_print(message);
@@ -197,7 +203,7 @@ static struct op *request_start(struct process *self) {
       .content_type = "application/connect+json",
       .body = body.data,
       .body_length = body.length,
-      .repeatable = true, /* a spare shell gets no input, so it does nothing */
+      .repeatable = true, /* a spare shell gets no input, so it only ends */
       .on_body = on_output,
       .listener = self,
   };

@@ -1,4 +1,6 @@
 const assert = require('node:assert/strict')
+const { spawn } = require('node:child_process')
+const { once } = require('node:events')
 const { after, before, test } = require('node:test')
 const { Worker } = require('node:worker_threads')
 const { addon } = require('../../../js/native')
@@ -34,6 +36,20 @@ async function standIn(t) {
   t.after(() => e2b.stop())
   return e2b
 }
+
+test('a shell whose script never comes, as after a crash of the bot, ends by itself', async (t) => {
+  const e2b = await standIn(t)
+  const ENVELOPE_BYTES = 5
+  let started
+  e2b.intercept('Start', ({ body, answer }) => {
+    started = JSON.parse(body.subarray(ENVELOPE_BYTES)).process
+    return answer()
+  })
+  await service.environment.test(e2b.config)
+  const shell = spawn(started.cmd, started.args.map((arg) => arg.replace('timeout 60', 'timeout 0.1')))
+  t.after(() => shell.kill())
+  await once(shell, 'exit', { signal: AbortSignal.timeout(30_000) })
+})
 
 const IN_WORKER = `
   const { workerData: { support, baseDir, config } } = require('node:worker_threads')
