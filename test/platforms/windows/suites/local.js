@@ -8,5 +8,7 @@ contractSuite('a local machine on Windows', () => {
     NODE_OPTIONS: `--import=${pathToFileURL(require.resolve('../shell-relay.mjs'))}`,
     TEST_SERVER_DETAILS: process.env.TEST_SERVER_DETAILS,
   }
-  return { config: { kind: 'local', name: 'here', root: newWorkspace(), shell: process.execPath, env } }
+  // The default is Wine's code page, 1252.
+  const legacyEncoding = 'gb18030'
+  return { config: { kind: 'local', name: 'here', root: newWorkspace(), shell: process.execPath, env, legacyEncoding } }
 })
