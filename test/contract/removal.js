@@ -1,6 +1,7 @@
 // The runner's folder is a cache, which people and cleaners remove.
 const assert = require('node:assert/strict')
 const { posix } = require('node:path')
+const { finished } = require('node:stream/promises')
 const { test } = require('node:test')
 const { sh } = require('../support/files')
 const { until } = require('../support/service')
@@ -31,7 +32,7 @@ module.exports = (fixture) => {
       if (machine.canConfine) assert.equal((await machine.exec({ command: 'touch ~/a', confine: true })).exitCode, 0)
 
       await until(async () => (await machine.jobs()).some((job) => job.id === id), 'the job to be listed again')
-      machine.attachJob(id).end('more\n').resume()
+      await finished(machine.attachJob(id).end('more\n').resume())
       assert.equal((await ending).exitCode, 3)
       assert.match((await machine.jobOutput(id)).output, /before[^]*got more/)
     })
