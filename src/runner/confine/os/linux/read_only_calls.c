@@ -21,6 +21,8 @@
 #define ARCHITECTURE ARCHITECTURE_ARM64
 #elif defined(__arm__)
 #define ARCHITECTURE ARCHITECTURE_ARM
+#elif defined(__i386__) /* not shipped: it stands in for 32-bit ARM in a test */
+#define ARCHITECTURE ARCHITECTURE_IA32
 #else
 #error "List this processor's system calls."
 #endif
@@ -217,7 +219,14 @@ static const uint32_t other_forms[] = {
     SYS_alarm,
     SYS_time,
 #endif
-#ifndef __arm__
+#ifdef __arm__
+    SYS_arm_fadvise64_64,
+    SYS_send,
+    SYS_recv,
+    __ARM_NR_set_tls,
+    __ARM_NR_cacheflush,
+#endif
+#ifdef __LP64__
     SYS_mmap,
     SYS_newfstatat,
     SYS_fadvise64,
@@ -242,11 +251,8 @@ static const uint32_t other_forms[] = {
     SYS_fstatfs64,
     SYS_ftruncate64,
     SYS_sendfile64,
-    SYS_arm_fadvise64_64,
     SYS_ugetrlimit,
     SYS_sigreturn,
-    SYS_send,
-    SYS_recv,
     SYS_getuid32,
     SYS_geteuid32,
     SYS_getgid32,
@@ -273,8 +279,6 @@ static const uint32_t other_forms[] = {
     SYS_ppoll_time64,
     SYS_pselect6_time64,
     SYS_rt_sigtimedwait_time64,
-    __ARM_NR_set_tls,
-    __ARM_NR_cacheflush,
 #endif
 };
 
