@@ -84,7 +84,8 @@ const PARTS = {
   },
   'programs'() {
     const env = { TEST_OLD_GIT: `${condaPackage('git=2.30')}/bin/git` }
-    return runFiles(NODE, ['test/platforms/suites/programs.js'], prebuildsWith(...X64_BINARIES), env)
+    // ChatLuna's timers make the file end its own process, so another has to report.
+    return runFiles([...NODE, '--test'], ['test/platforms/suites/programs.js'], prebuildsWith(...X64_BINARIES), env)
   },
   'podman': () => runFiles(NODE, ['test/platforms/suites/podman.js'], prebuildsWith(...X64_BINARIES)),
   'windows': () => require('./windows').run(),
