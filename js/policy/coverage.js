@@ -37,13 +37,16 @@ async function coverageOf(action, { paths, rearranged, people, signal, open }) {
   return [...paths, ...others].some((path) => all.includes(path)) ? { grantable: false } : { grantable: true, folders }
 }
 
+/** @param {MachineSummary} summary */
+const confinesCommands = ({ isolated, config }) => !isolated && !('confine' in config && config.confine === 'off')
+
 /**
  * Nothing bounds such a command, so the answer `turn` never covers it.
  * @param {Action} action
  * @param {MachineSummary | undefined} summary
  */
 function isUnconfined(action, summary) {
-  const neverConfines = summary && !summary.isolated && 'confine' in summary.config && summary.config.confine === 'off'
+  const neverConfines = summary && !summary.isolated && !confinesCommands(summary)
   return action === 'execUnconfined' || (action === 'execShared' && Boolean(neverConfines))
 }
 
@@ -62,4 +65,4 @@ function covers({ action, folders = [] }, path) {
   return isPerPath(action) ? folders.includes(path) : folders.some((folder) => isWithin(path, folder))
 }
 
-module.exports = { boundToolOf, coverageOf, covers, isPerPath, isUnconfined }
+module.exports = { boundToolOf, confinesCommands, coverageOf, covers, isPerPath, isUnconfined }

@@ -2,9 +2,10 @@
 /** @import { MachineSummary } from '../service/types' */
 /** @import { Caller, Parts, Person, Policy } from './types' */
 const { messageOf } = require('../errors')
+const { confinesCommands } = require('./coverage')
 const { decide, readOnlySpares, usableBy } = require('./decide')
 const { whoAndWhere } = require('./people')
-const { confinesCommands, createPermit } = require('./permit')
+const { createPermit } = require('./permit')
 const { denialError, describeDenial, groundsOf, refusal } = require('./refusals')
 
 /**

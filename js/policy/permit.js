@@ -7,6 +7,7 @@ const { isEnvironmentError } = require('../errors')
 const { clipLine } = require('../text/bounds')
 const { showKeys } = require('../text/keys')
 const { ToolAction } = require('./action')
+const { confinesCommands } = require('./coverage')
 const { resolveEntry } = require('./paths')
 const { MANAGER_AUTHORITY, uidOf } = require('./people')
 const { PreviewedAction } = require('./previews')
@@ -119,9 +120,6 @@ async function askForChange(action, previewed, paths, rearranges) {
 function commandNeed({ isolated, description }) {
   return { action: isolated && !description.writesShared ? 'execIsolated' : 'execShared' }
 }
-
-/** @param {MachineSummary} summary */
-const confinesCommands = ({ isolated, config }) => !isolated && !('confine' in config && config.confine === 'off')
 
 /**
  * Whether the command will be confined. One that should be and will not needs more.
@@ -308,4 +306,4 @@ function createPermit(parts, admission, summary) {
   }
 }
 
-module.exports = { confinesCommands, createPermit }
+module.exports = { createPermit }

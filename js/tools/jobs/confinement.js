@@ -1,5 +1,6 @@
 // What the model is told of confinement: before it tries, and when a command's output shows a refusal. The kernel does
 // not say whose refusal it was, so that is read from the text.
+const { confinesCommands } = require('../../policy/coverage')
 const { finalText } = require('../../text/terminal')
 
 /** @import { ExecResult, Machine, TargetFacts } from '../../..' */
@@ -108,9 +109,9 @@ function errorsOf(command, { exitCode, stdout, stderr }) {
  * @param {MachineSummary} machine
  * @param {TargetFacts | undefined} seen
  */
-function showConfinement({ isolated, config, description }, seen) {
-  const canConfine = seen?.canConfine ?? (description.os ?? 'linux') === 'linux'
-  if (isolated || !canConfine || ('confine' in config && config.confine === 'off')) return undefined
+function showConfinement(machine, seen) {
+  const canConfine = seen?.canConfine ?? (machine.description.os ?? 'linux') === 'linux'
+  if (!canConfine || !confinesCommands(machine)) return undefined
   return `commands ${seen ? '' : 'probably '}write only to the workspace and $TMPDIR, not to ~ or /tmp`
 }
 
