@@ -1,6 +1,6 @@
 // The first two steps of every tool call: who is calling, and on which machine.
 /** @import { MachineSummary } from '../service/types' */
-/** @import { Caller, Parts, Person, Policy } from './types' */
+/** @import { Caller, Parts, Person, Policy, Rules } from './types' */
 const { messageOf } = require('../errors')
 const { confinesCommands } = require('./coverage')
 const { decide, readOnlySpares, usableBy } = require('./decide')
@@ -26,15 +26,16 @@ function createGate(parts) {
 
   /**
    * As far as is known without connecting. Most machines that have not been seen yet run Linux.
+   * @param {Rules} current
    * @param {MachineSummary} summary
    * @param {Person[]} people
    * @param {string} conversationId
    */
-  function isReadOnlyWorthwhile(summary, people, conversationId) {
+  function isReadOnlyWorthwhile(current, summary, people, conversationId) {
     const { config: { name }, isolated, description } = summary
     const seen = machines.factsOf(name, conversationId)
     if (isolated || !(seen?.canReadOnly ?? ((seen?.os ?? description.os ?? 'linux') === 'linux'))) return false
-    return readOnlySpares(rules(), people, name, seen?.canConfine === false && confinesCommands(summary))
+    return readOnlySpares(current, people, name, seen?.canConfine === false && confinesCommands(summary))
   }
 
   return {
@@ -60,13 +61,15 @@ function createGate(parts) {
     async overview(caller) {
       try {
         const { conversationId, people } = await identify(caller)
-        const usable = usableBy(rules(), people).map((name) => ({
+        const current = rules()
+        const usable = usableBy(current, people).map((name) => ({
           ...summaryOf(name),
           isGone: parts.lastSandboxes.isGone(name, conversationId),
           lacksNetwork: machines.sandboxOf(name, conversationId)?.lacksNetwork,
         }))
-        const decision = decide(rules(), { people, machine: caller.chosenMachine })
-        const readOnlyUnasked = usable.filter((summary) => isReadOnlyWorthwhile(summary, people, conversationId))
+        const decision = decide(current, { people, machine: caller.chosenMachine })
+        const readOnlyUnasked = usable
+          .filter((summary) => isReadOnlyWorthwhile(current, summary, people, conversationId))
           .map(({ config }) => config.name)
         const overview = { machines: usable, people, readOnlyUnasked }
         if (decision.verdict === 'deny') return { ...overview, problem: describeDenial(decision) }
