@@ -3,11 +3,11 @@
 const { setMaxListeners } = require('node:events')
 const { isDeepStrictEqual } = require('node:util')
 const { post } = require('../chat/platforms/elements')
-const { toMessages, translator, visible } = require('../chat/text')
+const { toMessages, translator } = require('../chat/text')
 const { loggerOf } = require('../logger')
 const { childController } = require('../signals')
-const { clipLine } = require('../text/bounds')
 const { Locks } = require('./locks')
+const { quote } = require('./quote')
 
 /** @import { Context, Session } from 'koishi' */
 /** @import { Approval } from '../..' */
@@ -50,7 +50,7 @@ const showAnswered = (code) => `This call was already made, as request ${code}, 
  * @param {{ code: string, tool: string, machine: string, detail: string }} request
  */
 const nameRequest = ({ code, tool, machine, detail }) => (
-  `Request ${code} (${tool} on ${machine}: ${JSON.stringify(clipLine(visible(detail), NAMED_CHARS))})`
+  `Request ${code} (${tool} on ${machine}: ${quote(detail, NAMED_CHARS)})`
 )
 
 /**

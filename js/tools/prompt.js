@@ -1,9 +1,9 @@
 // Tells the model which machines it has. It uses what was last seen of them, so it opens nothing.
-const { visible } = require('../chat/text')
-const { clipLine, forModel } = require('../text/bounds')
+const { forModel } = require('../text/bounds')
 const { describePosted } = require('./attachments/describe')
 const { readOnlyAdvice } = require('./jobs/read-only')
 const { showConfinement } = require('./jobs/confinement')
+const { quote } = require('./quote')
 
 /** @import { TargetFacts } from '../..' */
 /** @import { SandboxState } from '../policy/types' */
@@ -19,19 +19,13 @@ const OLD_POWERSHELL_ADVICE = 'Windows PowerShell 5.1: no && or ||; read and wri
   + 'Set-Content and > add a BOM and Get-Content garbles GBK'
 
 /**
- * A machine's own words, which must not pass for the prompt's.
- * @param {string} text
- */
-const quote = (text) => JSON.stringify(clipLine(visible(text), MAX_QUOTED_CHARS))
-
-/**
  * @param {MachineSummary} machine
  * @param {TargetFacts | undefined} seen
  */
 function showWorkspace({ config, root }, seen) {
   const isDivided = 'workspacePerConversation' in config && config.workspacePerConversation
   if (isDivided) return `workspace: this conversation's folder under ${root}`
-  return `workspace ${seen && seen.root !== root ? quote(seen.root) : root}`
+  return `workspace ${seen && seen.root !== root ? quote(seen.root, MAX_QUOTED_CHARS) : root}`
 }
 
 /**
@@ -43,7 +37,7 @@ function showMachine(machine, seen, isDefault) {
   const { config, isolated, description } = machine
   const os = SYSTEMS.find((system) => system === seen?.os) ?? description.os
   const usualShell = os === 'win32' ? 'PowerShell' : 'bash or sh'
-  const shell = config.shell ?? (seen?.shell ? quote(seen.shell) : usualShell)
+  const shell = config.shell ?? (seen?.shell ? quote(seen.shell, MAX_QUOTED_CHARS) : usualShell)
   // Until it has been seen, the default shell is most likely 5.1.
   const isOld = os === 'win32' && OLD_POWERSHELL.test(config.shell ?? seen?.shell ?? 'powershell')
   const certainty = config.shell ?? seen?.shell ? '' : 'probably '

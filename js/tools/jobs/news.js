@@ -1,7 +1,7 @@
 // What the model is told of a job's end, beforehand and afterwards.
 const { visible } = require('../../chat/text')
-const { clipLine } = require('../../text/bounds')
 const { finalText } = require('../../text/terminal')
+const { quote } = require('../quote')
 const { showChanges } = require('../undo/changes')
 const { showState } = require('./status')
 
@@ -40,7 +40,7 @@ const newsKeyOf = ({ machine, jobId }) => `job ${machine} ${jobId}`
  * @param {Ending} ending
  */
 function showEnding({ machine, jobId }, { job }) {
-  const command = job ? `: ${JSON.stringify(clipLine(visible(job.command), MAX_COMMAND_CHARS))}` : ''
+  const command = job ? `: ${quote(job.command, MAX_COMMAND_CHARS)}` : ''
   return `Job ${visible(jobId)} on ${machine} ${job ? visible(showState(job)) : LOST}${command}.`
 }
 
