@@ -146,4 +146,4 @@ function zoneSettingsOf(config) {
   return { name, rule: posixRuleOf(name) }
 }
 
-module.exports = { posixRuleOf, timeZoneField, timeZoneOf, zoneSettingsOf }
+module.exports = { posixRuleOf, timeZoneField, zoneSettingsOf }
