@@ -45,6 +45,12 @@ function testEverything(tally, options) {
   testSanitized(tally, [], options)
 }
 
+/** @param {string[]} files */
+function partsFor(files) {
+  const needsPage = files.some((file) => file.startsWith('test/browser/'))
+  return ['addon', 'runner', 'licenses', ...needsPage ? ['console'] : []]
+}
+
 /**
  * @param {Tally} tally
  * @param {string[]} words
@@ -57,7 +63,7 @@ function testPart(tally, words, options) {
     tally.stage('unit tests', () => runUnitTests(rest))
   } else if (first === 'sanitize') {
     testSanitized(tally, rest, options)
-  } else if (tally.stage('build', () => build(['addon', 'runner', 'licenses']))) {
+  } else if (tally.stage('build', () => build(partsFor(namedFiles(words))))) {
     tally.stage('tests', () => runTests(namedFiles(words), options))
   }
 }

@@ -1,7 +1,7 @@
 // Debian's Chromium, and a Koishi that has the packed plugin.
 const assert = require('node:assert/strict')
+const { after, before, describe } = require('node:test')
 const { chromium } = require('playwright-core')
-const { build } = require('../../../scripts/build')
 const { installPackedPlugin } = require('../../../scripts/demo/scratch')
 const { startConsole } = require('../../console/support')
 const { temporaryFolder } = require('../../support/service')
@@ -12,13 +12,17 @@ const DESKTOP = { width: 1200, height: 800 }
 
 let browser, packedPlugin
 
-async function launchBrowser() {
-  build(['console'])
-  packedPlugin = require(installPackedPlugin(temporaryFolder()))
-  browser = await chromium.launch({ executablePath: '/usr/bin/chromium' })
+/** A suite that has a browser. `npm test` has built the page. */
+function inChromium(name, defineTests) {
+  describe(`in Chromium: ${name}`, () => {
+    before(async () => {
+      packedPlugin = require(installPackedPlugin(temporaryFolder()))
+      browser = await chromium.launch({ executablePath: '/usr/bin/chromium' })
+    })
+    after(() => browser?.close())
+    defineTests()
+  })
 }
-
-const closeBrowser = () => browser?.close()
 
 /**
  * A tab in a new profile. The test fails if the page throws. `frames` collects all that servers send it.
@@ -55,4 +59,4 @@ async function startInstallation(t, { tab: tabOptions, ...options } = {}) {
   return { host, environment: host.environment, tab, frames, page: new EnvironmentPage(tab, host.url) }
 }
 
-module.exports = { closeBrowser, launchBrowser, openTab, startInstallation }
+module.exports = { inChromium, openTab, startInstallation }

@@ -2,9 +2,9 @@ const assert = require('node:assert/strict')
 const { once } = require('node:events')
 const http = require('node:http')
 const { test } = require('node:test')
-const { ADMIN, connect } = require('../../console/support')
-const { startInstallation } = require('../support/browser')
-const { REASONS } = require('../support/page')
+const { ADMIN, connect } = require('../console/support')
+const { inChromium, startInstallation } = require('./support/browser')
+const { REASONS } = require('./support/page')
 
 async function enterPassword(tab, url) {
   await tab.goto(`${url}/login`)
@@ -13,7 +13,7 @@ async function enterPassword(tab, url) {
   await tab.getByPlaceholder('密码').fill(ADMIN.password)
 }
 
-module.exports = () => {
+inChromium('access', () => {
   test('with plugin-auth the page appears after signing in, and answers bear the user\'s name', async (t) => {
     const { host, environment, page, tab, frames } = await startInstallation(t, { auth: true })
     await enterPassword(tab, host.url)
@@ -81,4 +81,4 @@ module.exports = () => {
     await page.sees('请启用 auth 插件', tab)
     assert.ok(!frames.some((frame) => frame.includes('storedSecrets')))
   })
-}
+})

@@ -1,13 +1,13 @@
 // Each remote kind from 添加 to 删除: a real sshd, a real Docker engine, and the E2B stand-in.
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { startDockerd } = require('../../support/dockerd')
-const { startE2b } = require('../../support/e2b')
-const { until } = require('../../support/service')
-const { startSshd } = require('../../support/sshd')
-const { startProxy } = require('../../support/tcp-proxy')
-const { startInstallation } = require('../support/browser')
-const { REASONS, STEPS } = require('../support/page')
+const { startDockerd } = require('../support/dockerd')
+const { startE2b } = require('../support/e2b')
+const { until } = require('../support/service')
+const { startSshd } = require('../support/sshd')
+const { startProxy } = require('../support/tcp-proxy')
+const { inChromium, startInstallation } = require('./support/browser')
+const { REASONS, STEPS } = require('./support/page')
 
 const findMachine = async (environment, wanted) => (await environment.list()).find(({ name }) => name === wanted)
 
@@ -53,7 +53,7 @@ async function closeAndDelete({ environment, page }, name, loss) {
   assert.deepEqual((await environment.list()).map(({ name }) => name), ['local'])
 }
 
-module.exports = () => {
+inChromium('kinds', () => {
   test('an SSH machine is added from a pasted address, used, edited, closed and deleted', async (t) => {
     const installation = await startInstallation(t)
     const { environment, page, frames } = installation
@@ -190,4 +190,4 @@ module.exports = () => {
     assert.equal(e2b.sandboxes.size, 0)
     assertNotSent(frames, 'e2b_0badc0ffee', apiKey)
   })
-}
+})

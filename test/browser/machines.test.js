@@ -2,15 +2,15 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
-const { installPackedPlugin } = require('../../../scripts/demo/scratch')
-const { temporaryFolder } = require('../../support/service')
-const { smallDisk } = require('../../support/small-disk')
-const { startInstallation } = require('../support/browser')
-const { REASONS } = require('../support/page')
+const { installPackedPlugin } = require('../../scripts/demo/scratch')
+const { temporaryFolder } = require('../support/service')
+const { smallDisk } = require('../support/small-disk')
+const { inChromium, startInstallation } = require('./support/browser')
+const { REASONS } = require('./support/page')
 
 const sshMachine = (name) => ({ kind: 'ssh', name, host: 'nas.invalid', username: 'me', password: 'x', root: '/work' })
 
-module.exports = () => {
+inChromium('machines', () => {
   test('views, grouping and sorting apply, follow live changes and are remembered', async (t) => {
     const { environment, page, tab } = await startInstallation(t)
     await environment.save(sshMachine('a10'))
@@ -137,4 +137,4 @@ module.exports = () => {
     await page.card('local').click()
     await page.sees(REASONS.runner.missing)
   })
-}
+})

@@ -1,12 +1,12 @@
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const { test } = require('node:test')
-const { temporaryFolder } = require('../../support/service')
-const { startInstallation } = require('../support/browser')
+const { temporaryFolder } = require('../support/service')
+const { inChromium, startInstallation } = require('./support/browser')
 
 const MARKUP = '<img src=x onerror="throw 1"><b>bold</b>'
 
-module.exports = () => {
+inChromium('policy', () => {
   test('a scene is added, flagged, explained and deleted', async (t) => {
     const { host, environment, page, tab } = await startInstallation(t)
     await environment.save({ kind: 'local', name: 'private' })
@@ -137,4 +137,4 @@ module.exports = () => {
     await page.press('拒绝', question)
     assert.match((await turn)[1], /granted/)
   })
-}
+})

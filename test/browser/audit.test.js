@@ -1,8 +1,8 @@
 // The audit log as an operator reads it, in each language.
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { openTab, startInstallation } = require('../support/browser')
-const { EnvironmentPage } = require('../support/page')
+const { inChromium, openTab, startInstallation } = require('./support/browser')
+const { EnvironmentPage } = require('./support/page')
 
 /** Never connected to: saving an SSH machine opens nothing. */
 const NAS = { kind: 'ssh', name: 'nas', host: 'nas.invalid', username: 'bot', root: '/work' }
@@ -62,7 +62,7 @@ async function makeHistory(host) {
   await alice.say('machine.use nas')
 }
 
-module.exports = () => {
+inChromium('audit', () => {
   test('calls and changes are told in plain words, with who made them', async (t) => {
     const { host } = await startInstallation(t)
     await makeHistory(host)
@@ -77,4 +77,4 @@ module.exports = () => {
       assert.doesNotMatch(await tab.locator('.env-list').innerText(), /∅|machine[._]|\b(?:audit|actions)\.\w/)
     }
   })
-}
+})

@@ -1,9 +1,9 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { PROMPT, SHELL, startTerminal } = require('../../support/model-terminal')
-const { startInstallation } = require('../support/browser')
+const { PROMPT, SHELL, startTerminal } = require('../support/model-terminal')
+const { inChromium, startInstallation } = require('./support/browser')
 
-module.exports = () => {
+inChromium('terminals', () => {
   test('a job\'s output is shown live and as text, through a flood, to its end', async (t) => {
     const { environment, page } = await startInstallation(t)
     const machine = await environment.open('local', 'conversation')
@@ -50,4 +50,4 @@ module.exports = () => {
     await page.sees('ok> exit', page.drawer.getByRole('log'))
     await host.environment.close('local')
   })
-}
+})

@@ -5,12 +5,12 @@ const { once } = require('node:events')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
-const { EXAMPLES, LABEL } = require('../../../scripts/demo/phrases')
-const { ROOT } = require('../../../scripts/lib/paths')
-const { startOpenAi } = require('../../support/openai-server')
-const { until } = require('../../support/service')
-const { openTab } = require('../support/browser')
-const { EnvironmentPage } = require('../support/page')
+const { EXAMPLES, LABEL } = require('../../scripts/demo/phrases')
+const { ROOT } = require('../../scripts/lib/paths')
+const { startOpenAi } = require('../support/openai-server')
+const { until } = require('../support/service')
+const { inChromium, openTab } = require('./support/browser')
+const { EnvironmentPage } = require('./support/page')
 
 const UNSET = { PORT: '', MODEL_URL: '', MODEL_KEY: '', MODEL_NAME: '' }
 
@@ -58,7 +58,7 @@ async function openChat(t, url) {
 
 const isRunning = (pid) => !/^$|\) Z /.test(fs.existsSync(`/proc/${pid}`) ? fs.readFileSync(`/proc/${pid}/stat`, 'utf8') : '')
 
-module.exports = () => {
+inChromium('demo', () => {
   test('every phrase works in a direct chat and in a group, and Ctrl-C leaves nothing behind', async (t) => {
     const { url, workspace, folder, output, interrupt } = await startDemo(t)
     const { tab, ask, approve } = await openChat(t, url)
@@ -131,4 +131,4 @@ module.exports = () => {
       assert.match(stderr, message)
     }
   })
-}
+})

@@ -1,13 +1,13 @@
 // Two tabs on one thing, and scenes that are at odds.
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { temporaryFolder } = require('../../support/service')
-const { openTab, startInstallation } = require('../support/browser')
-const { EnvironmentPage, REASONS } = require('../support/page')
+const { temporaryFolder } = require('../support/service')
+const { inChromium, openTab, startInstallation } = require('./support/browser')
+const { EnvironmentPage, REASONS } = require('./support/page')
 
 const FAMILY = { id: 'family', match: { guildId: '42' }, write: 'allow' }
 
-module.exports = () => {
+inChromium('conflicts', () => {
   test('the older of two tabs cannot undo a change to a machine, and keeps what was typed', async (t) => {
     const { host, environment, page, tab } = await startInstallation(t)
     const newer = new EnvironmentPage((await openTab(t)).tab, host.url)
@@ -99,4 +99,4 @@ module.exports = () => {
     await page.confirm(clash, '仍然保存')
     await page.sees('场景“strict”（群 42）的部分设置不起作用', tab)
   })
-}
+})

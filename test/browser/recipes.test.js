@@ -3,10 +3,10 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { after, before, test } = require('node:test')
-const { startDockerd } = require('../../support/dockerd')
-const { temporaryFolder } = require('../../support/service')
-const { startSshd } = require('../../support/sshd')
-const { startInstallation } = require('../support/browser')
+const { startDockerd } = require('../support/dockerd')
+const { temporaryFolder } = require('../support/service')
+const { startSshd } = require('../support/sshd')
+const { inChromium, startInstallation } = require('./support/browser')
 
 const write = (name) => ['machine_write', { path: name, content: 'text' }]
 
@@ -32,7 +32,7 @@ async function runApproved(host, chat, approver, command) {
   return waiting
 }
 
-module.exports = () => {
+inChromium('recipes', () => {
   let dockerd
   before(async () => dockerd = await startDockerd())
   after(() => dockerd.stop())
@@ -122,4 +122,4 @@ module.exports = () => {
     const contents = folders.map(({ name }) => fs.readdirSync(path.join(host.workspace, name)).join())
     assert.deepEqual(contents.filter((names) => /first|second/.test(names)).length, 2)
   })
-}
+})
