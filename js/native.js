@@ -20,6 +20,7 @@ const { environmentError, messageOf } = require('./errors')
  * @property {(platform: string, hash: string, bytes: Uint8Array) => void} addRunner
  * @property {(settings: string, sandboxes: string, listener: Listener) => number} attach
  * @property {(machine: number, settings: string) => void} configure
+ * @property {(machine: number, rules: string) => void} setEgress The rules are those of src/egress/egress.h.
  * @property {(machine: number, listener: Listener) => number} prepare
  * @property {(machine: number, conversation: string | null, listener: Listener) => number} close
  * @property {(machine: number, conversation: string, listener: Listener) => number} stop
