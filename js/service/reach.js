@@ -6,6 +6,7 @@ const { isDeepStrictEqual } = require('node:util')
 const IRRELEVANT = new Set([
   'note', 'authority', 'undoMaxMb', 'undoDays', 'idleMs', 'stopAfterMs', 'maxJobMs', 'expireAfterMs', 'maxRunning',
   'maxSandboxes', 'memoryMb', 'cpus', 'pids', 'privateKeyPath', 'certPath', 'proxy', 'hostKey', 'legacyEncoding',
+  'spares',
 ])
 
 /** Of the settings that are not blank when they are left out. */

@@ -9,6 +9,7 @@ const { parseHost } = require('./address')
 const RUNNER_FOLDER = '/.chatluna-environment'
 const DEFAULT_ROOT = '/work'
 const MAX_MOUNTS = 16
+const MAX_SPARES = 100
 const MAX_PATH_LENGTH = 1024
 const MAX_NAME_LENGTH = 400
 
@@ -61,6 +62,7 @@ const fields = {
   cpus: z.number().min(0.05).max(1024).default(1),
   pids: z.number().int().min(32).max(1024 * 1024).default(256),
   stopAfterMs: duration.optional(),
+  spares: z.number().int().min(0).max(MAX_SPARES).optional(),
 }
 
 /** @param {string} source */

@@ -21,6 +21,7 @@ module.exports = {
     text('certPath'),
     ...ISOLATED,
     minutes('stopAfterMs', 60),
+    number('spares', 0),
     ...UNDO,
     ...COMMANDS,
   ],
