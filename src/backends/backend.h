@@ -43,7 +43,7 @@ void provider_report_host_key(struct provider *, const char *fingerprint);
 
 enum sandbox_state { SANDBOX_NONE, SANDBOX_RUNNING, SANDBOX_PAUSED, SANDBOX_STOPPED };
 
-enum { SANDBOX_ID_BYTES = 129, CONVERSATION_KEY_BYTES = 161, SANDBOX_STAMP_BYTES = 321 };
+enum { SANDBOX_ID_BYTES = 129, CONVERSATION_KEY_BYTES = 177, SANDBOX_STAMP_BYTES = 321 };
 
 struct sandbox {
   char conversation[CONVERSATION_KEY_BYTES]; /* its third label, of a-z, 0-9, "-" and "_" */

@@ -127,6 +127,20 @@ static napi_value js_stop(napi_env env, napi_callback_info info) {
   return start_for_conversation(env, info, machine_stop);
 }
 
+/* replace(machine, replacement, listener) -> op id */
+static napi_value js_replace(napi_env env, napi_callback_info info) {
+  napi_value argv[3];
+  struct js_op *machine;
+  cJSON *replacement;
+  if (!machine_arguments(env, info, 3, argv, &machine) || !argument_function(env, argv[2]) ||
+      !argument_json(env, argv[1], &replacement)) {
+    return NULL;
+  }
+  struct op *op = machine_replace(machine_of(machine->op), replacement);
+  cJSON_Delete(replacement);
+  return js_op_start(js_op_new(machine->addon, JS_OP_OTHER, argv[2]), op);
+}
+
 /* call(machine, options, request | null, listener) -> call id */
 static napi_value js_call(napi_env env, napi_callback_info info) {
   napi_value argv[4], id = NULL;
@@ -142,6 +156,7 @@ static napi_value js_call(napi_env env, napi_callback_info info) {
         .passive = json_bool(given, "passive", false),
         .is_stream = json_bool(given, "isStream", false),
         .keeps_awake = json_bool(given, "keepsAwake", false),
+        .is_rebuild = json_bool(given, "isRebuild", false),
         .timeout_ms = json_uint(given, "timeoutMs", 0),
         .is_transfer = json_bool(given, "isTransfer", false),
         .on_output = on_output,
@@ -220,6 +235,7 @@ napi_status functions_export(napi_env env, napi_value exports) {
       {.utf8name = "prepare", .method = js_prepare},
       {.utf8name = "close", .method = js_close},
       {.utf8name = "stop", .method = js_stop},
+      {.utf8name = "replace", .method = js_replace},
       {.utf8name = "call", .method = js_call},
       {.utf8name = "feed", .method = js_feed},
       {.utf8name = "consume", .method = js_consume},

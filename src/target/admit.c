@@ -30,6 +30,7 @@ static struct usage count_others(const struct admission *self) {
     if (other == self->target || (other->sandbox.state == SANDBOX_NONE && !other->is_admitted)) {
       continue;
     }
+    if (target_is_replacement(other)) continue;
     usage.existing++;
     if (owner && other->quota_owner && strcmp(owner, other->quota_owner) == 0) usage.owned++;
     if (!target_is_occupying(other)) continue;
@@ -46,6 +47,7 @@ static enum step admission_step(struct op *op) {
   struct admission *self = container_of(op, struct admission, op);
   struct target *target = self->target;
   const struct lifecycle *limits = &target->machine->lifecycle;
+  if (target_is_replacement(target)) return STEP_DONE;
   struct usage others = count_others(self);
   bool is_new = target->sandbox.state == SANDBOX_NONE;
   if (is_new && others.existing >= limits->max_sandboxes) {

@@ -68,11 +68,11 @@ static enum step ask_for_link(struct target_call *self) {
 
 static enum step send_when_open(struct target_call *self) {
   struct target *target = self->target;
-  if (target->sandbox.state != SANDBOX_NONE &&
+  if (target->sandbox.state != SANDBOX_NONE && !self->options.is_rebuild &&
       !stamp_is_within(target->sandbox.stamp, target->machine->lifecycle.stamp)) {
     return op_fail(&self->op, FAIL_DENIED, "sandbox.overprivileged",
                    "this conversation's sandbox has a mount or network that the machine no longer "
-                   "gives; the chat command machine.reset replaces it, and erases its files");
+                   "gives; the chat command machine.rebuild replaces it, and keeps its workspace");
   }
   struct link *link = target_link(target);
   if (!link) return ask_for_link(self);

@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/memory.h"
 #include "target/internal.h"
@@ -26,9 +25,7 @@ static void on_target_closed(struct op *waiter, void *owner) {
 static void close_targets(struct closing *self) {
   list_for_each (node, &self->machine->targets) {
     struct target *target = container_of(node, struct target, in_machine);
-    if (self->conversation && strcmp(self->conversation, target->sandbox.conversation) != 0) {
-      continue;
-    }
+    if (self->conversation && !target_serves(target, self->conversation)) continue;
     self->pending++;
     op_hold(&self->op);
     op_start(target_request(target, REQUEST_CLOSE), on_target_closed, self);

@@ -13,6 +13,7 @@ struct discovery {
 /* A stored sandbox that is missing from the list stays: only its own resume may call it gone. */
 static void merge(struct machine *machine, struct sandbox *found) {
   if (!found->conversation[0] || !found->id[0] || found->state == SANDBOX_NONE) return;
+  sandbox_resolve_key(machine, found);
   struct target *target = target_find_or_add(machine, found->conversation);
   struct sandbox *known = &target->sandbox;
   if (target->transition != TRANSITION_NONE || target->is_ahead_of_listing || target->link) {
@@ -39,6 +40,7 @@ static enum step discovery_step(struct op *op) {
     return op_await(op, self->provider->backend->list(self->provider, &self->found));
   }
   if (op_is_finished(&self->machine->op)) return STEP_DONE;
+  sandboxes_sort_oldest_first(&self->found);
   for (size_t i = 0; i < self->found.count; i++) merge(self->machine, &self->found.items[i]);
   return STEP_DONE;
 }

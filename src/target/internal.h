@@ -122,6 +122,17 @@ void target_disconnect(struct target *, const struct error *cause);
 /* Whether the stamp `allowed` has every privilege that `stamp` has. */
 bool stamp_is_within(const char *stamp, const char *allowed);
 
+/* replace.c */
+/* Whether a rebuild is filling its sandbox. It counts against no quota. */
+bool target_is_replacement(const struct target *);
+/* Whether it has this key, or is a replacement for that conversation. */
+bool target_serves(const struct target *, const char *key);
+/* For a listing, in this order. A replacement that is in use gets its conversation's key. */
+void sandboxes_sort_oldest_first(struct sandbox_list *);
+void sandbox_resolve_key(struct machine *, struct sandbox *found);
+/* Gives a target that has no sandbox its replacement's. NULL if there is none. */
+struct op *target_inherit(struct target *);
+
 /* Transitions. Each uses the target's provider, and reports what it changed. */
 struct op *target_open(struct target *);
 struct op *target_admit(struct target *);

@@ -27,6 +27,10 @@ struct op *machine_prepare(struct machine *);
 struct op *machine_stop(struct machine *, const char *conversation);
 /* Disconnects, and destroys one conversation's sandbox, or with NULL all of them. */
 struct op *machine_close(struct machine *, const char *conversation);
+/* Destroys a conversation's sandbox, and moves the one with the replacement's `key` into its place,
+ * with that `owner` and `lastUsedAt`. Does nothing if no sandbox has the key, as after a success.
+ */
+struct op *machine_replace(struct machine *, const cJSON *replacement);
 
 struct call_options {
   const char *conversation;
@@ -34,6 +38,7 @@ struct call_options {
   bool passive;            /* neither wakes a sandbox nor keeps it awake */
   bool is_stream;          /* keeps a sandbox awake only while bytes flow, unless `keeps_awake` */
   bool keeps_awake;
+  bool is_rebuild;     /* it may use a sandbox that has more privileges than the machine gives */
   uint64_t timeout_ms; /* from when the target is open; 0 for none */
   bool is_transfer;    /* the time runs only while the runner is awaited, anew at each chunk */
 

@@ -23,8 +23,10 @@ bool error_is_gone(const struct error *error) {
 }
 
 static enum step admit(struct opening *self) {
-  self->state = OPEN_ADMIT;
-  return op_await(&self->op, target_admit(self->target));
+  /* A record from before a rebuild names a sandbox that is gone, and the files are in another. */
+  struct op *inheritance = target_inherit(self->target);
+  self->state = inheritance ? OPEN_DISCOVER : OPEN_ADMIT;
+  return op_await(&self->op, inheritance ? inheritance : target_admit(self->target));
 }
 
 static enum step create(struct opening *self) {
