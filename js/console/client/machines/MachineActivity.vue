@@ -3,13 +3,15 @@
 import { useIntervalFn } from '@vueuse/core'
 import { ref } from 'vue'
 import { announce, confirm } from '../common/dialogs'
+import { lazy } from '../common/lazy'
 import PageSection from '../common/PageSection.vue'
 import ProblemNote from '../common/ProblemNote.vue'
 import StatusBadge from '../common/StatusBadge.vue'
 import { call } from '../server/call'
 import { useLive } from '../server/live'
 import { formatTime, t } from '../text'
-import JobOutput from './JobOutput.vue'
+
+const JobOutput = lazy(() => import('./JobOutput.vue'))
 
 /** Nothing announces that a job has ended. */
 const POLL_INTERVAL_MS = 3000
