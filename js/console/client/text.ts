@@ -42,6 +42,11 @@ export function t(key: string, parameters: Parameters = {}) {
   return fill(singular ?? lookUp(`page.${key}`) ?? key, parameters)
 }
 
+/** Why something failed, in the page's language. */
+export function explain({ reason, code }: { reason?: string, code?: string }) {
+  return lookUp(`reasons.${reason}`) ?? lookUp(`page.codes.${code}`) ?? t('unexplained')
+}
+
 /** One line on which every character can be seen, as in a chat. */
 export function visible(line: string) {
   return line.replace(HIDDEN, (character) =>

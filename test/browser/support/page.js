@@ -44,6 +44,12 @@ class EnvironmentPage {
     return within.getByText(text).first().waitFor()
   }
 
+  /** Unfolds the first technical detail, and waits for the text. */
+  async seesDetail(text, within = this.drawer) {
+    await within.getByRole('button', { name: /^(技术细节|Technical detail)/, expanded: false }).first().click()
+    await this.sees(text, within)
+  }
+
   /** Fills the drawer's text fields, by label, unfolding it where needed. */
   async fill(values) {
     for (const [label, value] of Object.entries(values)) {

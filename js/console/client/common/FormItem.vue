@@ -1,10 +1,16 @@
 <script setup lang="ts">
 // A label, a control, and under it the server's complaint about it. The slot gets the control's attributes.
-import { computed, useId, useTemplateRef, watch } from 'vue'
+import { computed, nextTick, useId, useTemplateRef, watch } from 'vue'
 import type { Problem } from '../../api'
 import ReasonText from './ReasonText.vue'
 
-const props = defineProps<{ label: string, hint?: string, isRequired?: boolean, problem?: Problem }>()
+const props = defineProps<{
+  label: string
+  hint?: string
+  isRequired?: boolean
+  problem?: Problem
+  explanation?: string
+}>()
 
 const id = useId()
 const root = useTemplateRef('root')
@@ -15,8 +21,10 @@ const control = computed(() => ({
   'aria-required': props.isRequired,
 }))
 
-watch(() => props.problem, (problem) => {
+watch(() => props.problem, async (problem) => {
   if (!problem) return
+  // After any note about the same problem, which also scrolls.
+  await nextTick()
   root.value?.querySelector<HTMLElement>('input, textarea')?.focus({ preventScroll: true })
   root.value?.scrollIntoView({ block: 'center' })
 }, { flush: 'post' })
@@ -27,7 +35,7 @@ watch(() => props.problem, (problem) => {
     <div><label :for="id">{{ label }}</label><span v-if="isRequired" class="star" aria-hidden="true"> *</span></div>
     <slot v-bind="control" />
     <div v-if="problem || hint" :id="`${id}-notes`">
-      <div v-if="problem" class="fault" role="alert"><ReasonText :cause="problem" /></div>
+      <div v-if="problem" class="fault" role="alert"><ReasonText :cause="problem" :explanation="explanation" /></div>
       <p v-else class="env-muted">{{ hint }}</p>
     </div>
   </div>

@@ -2,9 +2,10 @@
 // Open for as long as it is mounted. It asks before it lets unsaved input go.
 import { onBeforeUnmount, onMounted, ref } from 'vue'
 import { t } from '../text'
-import { confirm } from './dialogs'
+import { closeOnBack } from './back'
+import { confirm, isAsking } from './dialogs'
 
-const props = defineProps<{ title: string, isDirty?: boolean }>()
+const props = defineProps<{ title: string, isDirty?: boolean, isWide?: boolean }>()
 const emit = defineEmits<{ close: [] }>()
 
 const isOpen = ref(false)
@@ -15,13 +16,15 @@ onBeforeUnmount(() => opener instanceof HTMLElement && opener.focus())
 async function requestClose() {
   if (!props.isDirty || await confirm('discard')) emit('close')
 }
+
+closeOnBack(() => isAsking() || requestClose())
 </script>
 
 <template>
   <el-drawer
     :model-value="isOpen"
     class="env-drawer"
-    size="min(36rem, 100%)"
+    :size="`min(${isWide ? 64 : 36}rem, 100%)`"
     append-to-body
     :title="title"
     :show-close="false"

@@ -8,17 +8,22 @@ import ReasonText from './ReasonText.vue'
 const FAILURE_SHOWN_MS = 8000
 const TOAST = { showClose: true, customClass: 'env-toast' }
 
+let openQuestions = 0
+
+export const isAsking = () => openQuestions > 0
+
 /**
  * Asks with the messages under `confirm.<key>`: `title`, `text`, `yes` and perhaps `no`.
  * `close` is Escape or the cross.
  */
 export function ask(key: string, parameters: Parameters<typeof t>[1] = {}): Promise<'confirm' | 'cancel' | 'close'> {
+  openQuestions++
   return messageBox.confirm(t(`confirm.${key}.text`, parameters), t(`confirm.${key}.title`, parameters), {
     confirmButtonText: t(`confirm.${key}.yes`),
     cancelButtonText: lookUp(`page.confirm.${key}.no`) ?? t('cancel'),
     customClass: 'env-confirm',
     distinguishCancelAndClose: true,
-  }).then(() => 'confirm', (action) => action)
+  }).then(() => 'confirm', (action) => action).finally(() => openQuestions--)
 }
 
 export async function confirm(...question: Parameters<typeof ask>) {
