@@ -73,9 +73,12 @@ class ToolAction {
   /** Whether everyone who spoke in the turn could approve. */
   get #isFromApprovers() { return this.#approves(lowestOf(this.#admission.people)) }
 
+  /** The machine's settings now, which a question may have outlasted. */
+  get summary() { return this.#parts.machines.summary(this.#admission.machine) }
+
   /** What the runner must ask about, besides what it always does. */
   get guards() {
-    const summary = this.#parts.machines.summary(this.#admission.machine)
+    const { summary } = this
     return {
       guardOutside: !summary?.isolated && this.#decided.guardOutside,
       // Where no command can reach anything shared, there is nothing to gain by planting one.
@@ -121,15 +124,15 @@ class ToolAction {
    * From here on, this is what the action needs. Throws if that is denied.
    * @param {Need} need
    */
-  decide({ action, changes, cannotConfine }) {
+  decide(need) {
     const { people, machine } = this.#admission
-    const decision = decide(this.#parts.rules(), { people, machine, need: { action, changes, cannotConfine } })
-    this.#entry.action = action
+    const decision = decide(this.#parts.rules(), { people, machine, need })
+    this.#entry.action = need.action
     if (decision.verdict === 'deny') {
       Object.assign(this.#entry, whoAndWhere(decision.person))
       throw denialError(decision)
     }
-    this.#decided = { action, changes, cannotConfine, ...decision }
+    this.#decided = { ...need, ...decision }
     return this
   }
 
@@ -159,7 +162,7 @@ class ToolAction {
   async #awaitAnswer(subject, rearranged, prepare) {
     const { grants, lookUp, machines, questions } = this.#parts
     const { tool, machine, people, conversationId, task, waiter, announce } = this.#admission
-    const { action, changes, cannotConfine, askers } = this.#decided
+    const { action, changes, cannotConfine, isPrivate, askers } = this.#decided
     const { signal } = this
     const { paths } = subject
     const settings = machines.summary(machine)
@@ -207,7 +210,7 @@ class ToolAction {
     this.#entry.approver = approver
     this.#admission.people = await Promise.all(people.map(lookUp))
     if (signal.aborted) throw unapproved('cancelled', answer)
-    this.decide({ action, changes, cannotConfine })
+    this.decide({ action, changes, cannotConfine, isPrivate })
     if (!isCurrent()) throw refusal('machine-changed')
     return answer
   }

@@ -17,7 +17,7 @@ const ACTIONS = {
   read: { fields: [] },
   readOutside: { fields: ['readOutside'] },
   write: { fields: ['write'] },
-  writeOutside: { fields: ['write'], alwaysAsks: true },
+  writeOutside: { fields: ['write'] },
   writeIrreversible: { fields: ['write'], alwaysAsks: true },
   writeAutorun: { fields: ['write'], alwaysAsks: true },
   protected: { fields: ['readOutside'], alwaysAsks: true },
@@ -93,13 +93,14 @@ function readOnlyRuling(scenes, { readOutside, execShared, changeShared }) {
 function explain(rules, person) {
   const authority = person.authority ?? 0
   const scenes = rules.scenes.filter((scene) => matches(scene, person.speaker, authority)).sort(bySpecificity)
-  /** @type {(field: ModeField) => Ruling<Mode>} */
-  const mode = (field) => ruling(scenes, field) ?? { value: 'deny', scene: GLOBAL_SCENE }
+  /** @type {(field: ModeField, unset?: Mode) => Ruling<Mode>} */
+  const mode = (field, unset = 'deny') => ruling(scenes, field) ?? { value: unset, scene: GLOBAL_SCENE }
   const whitelist = ruling(scenes, 'allowedMachines') ?? { value: [], scene: GLOBAL_SCENE }
   const changeShared = ruling(scenes, 'changeShared')
   const modes = {
     readOutside: mode('readOutside'),
     write: mode('write'),
+    writeOutsideIsolated: mode('writeOutsideIsolated', 'ask'),
     execShared: mode('execShared'),
     execIsolated: mode('execIsolated'),
     ...changeShared && { changeShared },
@@ -133,9 +134,10 @@ function machineRule(person, machine, whitelist) {
  * @param {boolean | undefined} isolated
  * @returns {ModeField[]}
  */
-function fieldsOf({ action, changes }, isolated) {
+function fieldsOf({ action, changes, isPrivate }, isolated) {
   const fields = [...ACTIONS[action].fields]
   if (action === 'protected' && changes) fields.unshift('write')
+  if (action === 'writeOutside' && isPrivate) fields.push('writeOutsideIsolated')
   if (fields.includes('execShared') || (fields.includes('write') && !isolated)) fields.push('changeShared')
   return fields
 }
@@ -163,7 +165,8 @@ function objection(person, { machines, modes }, machine, fields) {
  * @param {Need} need
  * @param {Explanation['modes']} modes
  */
-function asksEvenIfAllowed({ action, cannotConfine }, { execReadOnly, readOutside }) {
+function asksEvenIfAllowed({ action, cannotConfine, isPrivate }, { execReadOnly, readOutside }) {
+  if (action === 'writeOutside') return !isPrivate
   if (action !== 'execReadOnly' || !cannotConfine) return ACTIONS[action].alwaysAsks
   return execReadOnly.field !== 'execReadOnly' || readOutside.value !== 'allow'
 }

@@ -1,7 +1,9 @@
 // Real paths of a target, which may run another system than the bot. The boundary itself is the
 // runner's to judge; these only say what a question shows and what a grant covers.
 /** @import { Machine } from '../..' */
+/** @import { MachineSummary } from '../service/types' */
 const { posix, win32 } = require('node:path')
+const { kindOf } = require('../service/kinds')
 const { childPath } = require('../text/names')
 
 /**
@@ -58,4 +60,21 @@ async function foldersOf(machine, paths, signal) {
   return [...new Set(folders)]
 }
 
-module.exports = { foldersOf, isAbsolute, isWithin, resolveEntry }
+/**
+ * Whether these paths are in a sandbox's own file system: they neither lie in a writable mount nor hold one, or the
+ * workspace. A mount that is behind a link could be anywhere once the link has changed, so then none is.
+ * @param {Machine} machine
+ * @param {string[]} paths Real paths.
+ * @param {{ summary?: MachineSummary, signal: AbortSignal }} call
+ */
+async function arePrivate(machine, paths, { summary, signal }) {
+  if (!summary?.isolated) return false
+  const mounts = kindOf(summary.config).writableMounts?.(summary.config) ?? []
+  /** @param {string} folder */
+  const overlaps = (folder) => paths.some((path) => isWithin(path, folder) || isWithin(folder, path))
+  if ([machine.root, ...mounts].some(overlaps)) return false
+  const resolved = await Promise.all(mounts.map((mount) => machine.resolve(mount, { signal })))
+  return resolved.every(({ path }, index) => path === mounts[index])
+}
+
+module.exports = { arePrivate, foldersOf, isAbsolute, isWithin, resolveEntry }

@@ -8,7 +8,7 @@ const { clipLine } = require('../text/bounds')
 const { showKeys } = require('../text/keys')
 const { ToolAction } = require('./action')
 const { confinesCommands } = require('./coverage')
-const { resolveEntry } = require('./paths')
+const { arePrivate, resolveEntry } = require('./paths')
 const { MANAGER_AUTHORITY, uidOf } = require('./people')
 const { PreviewedAction } = require('./previews')
 const { refusal } = require('./refusals')
@@ -29,13 +29,14 @@ const WRITE = { action: 'write' }
 const EXEC_READ_ONLY = { action: 'execReadOnly' }
 
 /**
- * @param {EnvironmentError['zone']} zone
- * @param {boolean} changes
- * @returns {Need}
+ * @param {ToolAction} action
+ * @param {{ zone: EnvironmentError['zone'], paths: string[], changes: boolean }} access Beyond the boundary.
+ * @returns {Promise<Need>}
  */
-function fileNeed(zone, changes) {
-  if (zone === 'outside') return { action: changes ? 'writeOutside' : 'readOutside' }
-  return zone === 'autorun' ? { action: 'writeAutorun' } : { action: 'protected', changes }
+async function fileNeed(action, { zone, paths, changes }) {
+  if (zone !== 'outside') return zone === 'autorun' ? { action: 'writeAutorun' } : { action: 'protected', changes }
+  if (!changes) return { action: 'readOutside' }
+  return { action: 'writeOutside', isPrivate: await arePrivate(await action.open(), paths, action) }
 }
 
 /**
@@ -64,7 +65,7 @@ async function attempt(action, { changes, approved, places, rearranges }, work, 
       if (!isEnvironmentError(error, 'NEEDS_APPROVAL')) throw error
       const { paths = [], zone } = error
       if (retries++ === MAX_RETRIES || paths.every((path) => approved.includes(path))) throw refusal('paths-changed')
-      action.decide(fileNeed(zone, changes))
+      action.decide(await fileNeed(action, { zone, paths, changes }))
       const rearranged = rearranges ? await places?.(machine, action) : undefined
       // What is moved there is what would run.
       const shown = zone === 'autorun' ? [...new Set([...rearranged ?? [], ...paths])] : paths
@@ -80,7 +81,10 @@ async function attempt(action, { changes, approved, places, rearranges }, work, 
  */
 const resolverFor = (rearranges) => (rearranges ? resolveEntry : (machine, ...rest) => machine.resolve(...rest))
 
-/** @param {Awaited<ReturnType<Resolver>>[]} resolved */
+/**
+ * @param {Awaited<ReturnType<Resolver>>[]} resolved
+ * @returns {EnvironmentError['zone']}
+ */
 function gravestZone(resolved) {
   if (resolved.some(({ zone }) => zone === 'protected')) return 'protected'
   return resolved.some(({ autorun }) => autorun) ? 'autorun' : 'outside'
@@ -103,13 +107,14 @@ async function askForChange(action, previewed, paths, rearranges) {
   const resolveAll = () => Promise.all(paths.map((path) => resolverFor(rearranges)(machine, path, action.guards)))
   const resolved = await resolveAll()
   const beyond = resolved.filter(({ path, zone, autorun }) => zone !== 'inside' || autorun || path === machine.root)
-  if (beyond.length) action.decide(fileNeed(gravestZone(beyond), true))
+  const access = { zone: gravestZone(beyond), paths: beyond.map(({ path }) => path), changes: true }
+  if (beyond.length) action.decide(await fileNeed(action, access))
   const real = resolved.map(({ path }) => path)
   const verdict = await previewed.ask({ paths: real }, rearranges ? real : undefined)
   // Nobody has seen what a grant covers, so there the runner still gives its own verdict.
   if (verdict !== 'approved') return []
   if ((await resolveAll()).some(({ path }, index) => path !== real[index])) throw refusal('paths-changed')
-  return beyond.map(({ path }) => path)
+  return access.paths
 }
 
 /**

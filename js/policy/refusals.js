@@ -10,6 +10,7 @@ const { MANAGER_AUTHORITY, uidOf } = require('./people')
 const FORBIDDEN = {
   readOutside: 'reading outside the workspace',
   write: 'changing files',
+  writeOutsideIsolated: 'changing files outside a sandbox\'s workspace',
   execShared: 'running commands on a shared machine',
   execReadOnly: 'read-only commands (one without read_only is judged by execShared)',
   execIsolated: 'running commands in a sandbox',

@@ -55,6 +55,7 @@ const sceneSchema = z.object({
   allowedMachines: z.array(idSchema).max(MAX_WHITELIST).transform((names) => [...new Set(names)]),
   readOutside: modeSchema,
   write: modeSchema,
+  writeOutsideIsolated: modeSchema,
   execShared: modeSchema,
   execReadOnly: modeSchema,
   execIsolated: modeSchema,

@@ -245,7 +245,8 @@ export interface Rules {
   machines: { name: string, authority: number, isolated?: boolean }[]
 }
 
-export type ModeField = 'readOutside' | 'write' | 'execShared' | 'execReadOnly' | 'execIsolated' | 'changeShared'
+export type ModeField =
+  | 'readOutside' | 'write' | 'writeOutsideIsolated' | 'execShared' | 'execReadOnly' | 'execIsolated' | 'changeShared'
 
 /** `changes` tells changing a protected path from reading it. */
 export interface Need {
@@ -253,6 +254,8 @@ export interface Need {
   changes?: boolean
   /** For `execReadOnly`: the machine should confine other commands and cannot, so each of those asks. */
   cannotConfine?: boolean
+  /** For `writeOutside`: the paths are in a sandbox's own file system, which no other conversation sees. */
+  isPrivate?: boolean
 }
 
 export interface Request {

@@ -58,6 +58,44 @@ test('a writable mount outside the workspace makes a sandbox\'s commands count a
   }
 })
 
+const write = (file) => ['machine_write', { path: file, content: 'x' }]
+
+test('writeOutsideIsolated decides a write elsewhere in a sandbox, and write can only make that stricter', async () => {
+  const { member } = world
+  await offerSandbox()
+  assert.equal((await world.answer('deny', member, ...write('/tmp/a'))).action, 'writeOutside')
+  await offerSandbox({}, { writeOutsideIsolated: 'allow' })
+  await member.call(...write('/tmp/a'))
+  await member.call('machine_move', { from: '/tmp/a', to: '/etc/a' })
+  assert.match(await member.call(...exec('cat /etc/a')), /stdout:\nx/)
+  await offerSandbox({}, { writeOutsideIsolated: 'allow', write: 'ask' })
+  assert.deepEqual((await world.answer('deny', member, ...write('/tmp/b'))).paths, ['/tmp/b'])
+  for (const [modes, rule] of [
+    [{ writeOutsideIsolated: 'deny' }, 'writeOutsideIsolated'],
+    [{ writeOutsideIsolated: 'deny', write: 'ask' }, 'writeOutsideIsolated'],
+    [{ writeOutsideIsolated: 'allow', write: 'deny' }, 'write'],
+  ]) {
+    await offerSandbox({}, modes)
+    assert.match(await member.call(...write('/tmp/b')), new RegExp(`^Refused .* that scene's ${rule}\\.$`))
+  }
+})
+
+test('writeOutsideIsolated never reaches a writable mount, also by a link or by the folder above it', async () => {
+  const { member } = world
+  const source = fs.mkdtempSync(path.join((await starting).folder, 'mount-'))
+  const modes = { writeOutsideIsolated: 'allow', execShared: 'allow' }
+  await offerSandbox({ mounts: [{ source, target: '/srv/data', writable: true }] }, modes)
+  await member.call(...exec('ln -s /srv/data /tmp/link'))
+  assert.doesNotMatch(await member.call(...write('/srv/data2')), /^(Refused|Error|Waiting)/)
+  for (const call of [
+    write('/srv/data/f'),
+    write('/tmp/link/f'),
+    ['machine_move', { from: '/srv/data2', to: '/srv/data/f' }],
+    ['machine_move', { from: '/srv', to: '/moved' }],
+  ]) assert.equal((await world.answer('deny', member, ...call)).action, 'writeOutside')
+  assert.deepEqual(fs.readdirSync(source), [])
+})
+
 test('typing into a sandbox\'s terminal is judged as its start was, whatever the mounts are now', async () => {
   const { member, lastEntry } = world
   await offerSandbox()

@@ -24,6 +24,7 @@ function generator(seed) {
     ...Object.fromEntries(['readOutside', 'write', 'execShared', 'execIsolated'].map((field) => [field, pick(MODES)])),
     ...below(2) && { execReadOnly: pick(MODES) },
     ...below(4) === 0 && { changeShared: pick(MODES) },
+    ...below(2) && { writeOutsideIsolated: pick(MODES) },
   })
   const match = () => someOf({ ...where(), ...chat(), maxAuthority: below(5) })
   const scene = (id) => ({ id, match: match(), ...someOf(settings()) })

@@ -92,6 +92,8 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   sandboxSpec?(config: C): unknown
   /** What a sandbox can reach, such as `network` or a mount. One with more than the machine now gives is refused. */
   privileges?(config: C): string[]
+  /** The folders in a sandbox where a write reaches storage that outlives it, and that others may see. */
+  writableMounts?(config: C): string[]
   /** The changes after which its sandboxes share no storage, so that strangers may use them. */
   unshare?(config: C): Partial<C>
 }

@@ -33,8 +33,13 @@ function choicesFor(field: string): Choice[] {
   return isGlobal && field !== 'execReadOnly' ? ['allow', 'ask', 'deny'] : ['inherit', 'allow', 'ask', 'deny']
 }
 
+/** What a scene that leaves the setting out shows. */
+function unsetChoice(field: string): Choice {
+  return isGlobal && field === 'writeOutsideIsolated' ? 'ask' : choicesFor(field)[0]
+}
+
 function toDraft(scene?: Scene) {
-  const modes = Object.fromEntries(MODE_FIELDS.map((field) => [field, scene?.[field] ?? choicesFor(field)[0]]))
+  const modes = Object.fromEntries(MODE_FIELDS.map((field) => [field, scene?.[field] ?? unsetChoice(field)]))
   return {
     id: scene?.id ?? '',
     match: (scene ? scene.match : { guildId: '' }) as Record<string, unknown> | undefined,
@@ -60,11 +65,17 @@ const hasWhitelist = computed({
   },
 })
 
+/** A default that nobody chose stays unset, so that a recipe does not take it for the operator's choice. */
+function isUnset(field: typeof MODE_FIELDS[number]) {
+  const isDefault = field === 'writeOutsideIsolated' && !live()?.[field] && draft[field] === unsetChoice(field)
+  return isDefault || draft[field] === 'inherit'
+}
+
 const request = computed(() => ({
   create: revision.options.create,
   scene: {
     ...draft,
-    ...Object.fromEntries(MODE_FIELDS.filter((field) => draft[field] === 'inherit').map((field) => [field, undefined])),
+    ...Object.fromEntries(MODE_FIELDS.filter(isUnset).map((field) => [field, undefined])),
     defaultMachine: draft.defaultMachine || undefined,
     revision: revision.options.revision,
   },

@@ -20,7 +20,7 @@ export type Audience = keyof typeof AUDIENCES
 
 export const CONDITIONS: Condition[] = ['guildId', 'channelId', 'userId', 'platform', 'maxAuthority']
 export const MODE_FIELDS = [
-  'readOutside', 'write', 'execShared', 'execReadOnly', 'execIsolated', 'changeShared',
+  'readOutside', 'write', 'writeOutsideIsolated', 'execShared', 'execReadOnly', 'execIsolated', 'changeShared',
 ] as const
 export const MODE_TONES = { allow: 'success', ask: 'warning', deny: 'danger' } as const
 

@@ -61,6 +61,7 @@ module.exports = {
     writesShared: mounts.some(({ target, writable }) => writable && !`${target}/`.startsWith(`${root}/`)),
   }),
 
+  writableMounts: ({ mounts = [] }) => mounts.filter(({ writable }) => writable).map(({ target }) => target),
   unshare: ({ mounts }) => mounts ? { mounts: [] } : {},
 
   normalize(typed) {
