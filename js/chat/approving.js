@@ -16,12 +16,13 @@ async function findQuestion({ policy }, code) {
 
 /**
  * Answers for an approver, and gives the receipt. In their own chat, the model's next message is receipt enough.
- * @param {Pick<Invocation, 'policy' | 'session'>} invocation
+ * @param {Pick<Invocation, 'conversations' | 'policy' | 'session'>} invocation
  * @param {Approval} question
  * @param {Choice} wanted
  * @param {string} [reason]
  */
-async function giveAnswer({ policy, session }, question, wanted, reason) {
+async function giveAnswer({ conversations, policy, session }, question, wanted, reason) {
+  conversations.names.note(session)
   await policy.answer(question.code, wanted, session.uid, { reason })
   const isOffered = { once: true, deny: true, turn: question.offersTurn, hour: question.grantable }[wanted]
   if (isOffered && isOwnChat(session, question)) return []

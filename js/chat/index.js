@@ -81,6 +81,7 @@ function apply(ctx, services) {
     if (!session) return undefined
     const t = translator(session, 'chat')
     const participant = participantOf(session)
+    conversations.names.note(session)
     const typed = { tool: command?.name ?? '', machine: '', detail: args.join(' '), ...whoAndWhere(participant) }
     const recordRefusal = (/** @type {string} */ rule) => policy.record({ ...typed, verdict: 'refused', rule })
     // A model can run commands in the name of the person it answers, through markup or another plugin's tool.

@@ -69,7 +69,7 @@ function hearAnswers(ctx, { config, policy, conversations, posted }) {
   async function answer(session, key, { answer, reason }) {
     const question = await waiting(key)
     if (!question) return say(session, 'no-such-question', { code: key.code })
-    return giveAnswer({ policy, session }, question, answer, reason)
+    return giveAnswer({ conversations, policy, session }, question, answer, reason)
   }
 
   /**

@@ -8,6 +8,7 @@
 /** @import { Turn } from '../tools/types' */
 /** @import { Place } from './choices' */
 const { watchDropped } = require('../chat/dropped')
+const { openNames } = require('../chat/names')
 const { openRecords } = require('../store/records')
 const { currentBinding, isLeftBehind, watchDeletions } = require('./bindings')
 const { openCharacters } = require('./character')
@@ -33,6 +34,7 @@ async function createConversations(ctx, { config, machines, policy, announcer })
   const seenRooms = await openRecords(ctx, 'room')
   const turns = new Turns(ctx)
   const notes = await openNotes(ctx)
+  const names = await openNames(ctx)
   const tasks = new Tasks(ctx)
   const waker = new Waker(ctx, { config, notes, policy, turns, onTurnOver })
   const keepTrace = await watchDropped(ctx, { policy, waker })
@@ -88,6 +90,7 @@ async function createConversations(ctx, { config, machines, policy, announcer })
    */
   function callerOf(session, conversationId) {
     const participants = session ? turns.authors(session) : []
+    if (session) names.note(session, { conversationId, participants })
     return {
       participants,
       isFilteredOut: participants.some(({ isFilteredOut }) => isFilteredOut),
@@ -105,6 +108,7 @@ async function createConversations(ctx, { config, machines, policy, announcer })
   return {
     callerOf,
     locate,
+    names,
     waker,
 
     /**

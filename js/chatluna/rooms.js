@@ -64,6 +64,18 @@ async function roomToWake(ctx, conversationId) {
 }
 
 /**
+ * What ChatLuna calls the rooms of these conversations.
+ * @param {Context} ctx
+ * @param {string[]} conversationIds
+ */
+async function roomNames(ctx, conversationIds) {
+  const query = { conversationId: conversationIds }
+  const isWorthAsking = conversationIds.length > 0 && usesRooms(ctx)
+  const rooms = isWorthAsking ? await ctx.database.get('chathub_room', query, ['conversationId', 'roomName']) : []
+  return new Map(rooms.map(({ conversationId, roomName }) => [conversationId, roomName]))
+}
+
+/**
  * Whether a conversation that had a room has none now. That is proof enough to run nothing more for it.
  * @param {Context} ctx
  * @param {Records<true>} seen
@@ -118,4 +130,4 @@ function watchRooms(ctx, seen, onDeleted) {
   return { note: (/** @type {string} */ conversationId) => note(conversationId).catch(warn), sweep }
 }
 
-module.exports = { currentRoom, hasLostRoom, roomToWake, usesRooms, watchRooms }
+module.exports = { currentRoom, hasLostRoom, roomNames, roomToWake, usesRooms, watchRooms }

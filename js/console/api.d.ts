@@ -4,6 +4,7 @@ import type {
   TestResult, TestStep, Warning,
 } from '../..'
 import type { KindPage } from '../service/kinds/types'
+import type { PeopleMethods } from './people-api'
 
 /** A failure as the browser sees it: never a stack. */
 export type Problem = Pick<EnvironmentError, 'code' | 'message' | 'field' | 'step' | 'reason'>
@@ -91,7 +92,7 @@ interface Seen { revision?: string }
 export interface MachineDraft extends Seen { config: Record<string, unknown>, create: boolean, clearSecrets: string[] }
 
 /** Each method's input and result. */
-export interface Methods {
+export interface Methods extends PeopleMethods {
   overview: [object, Overview]
   test: [MachineDraft, TestResult]
   save: [MachineDraft, { name: string }]

@@ -52,7 +52,7 @@ function apply(ctx, parts) {
     environment: changesBy(parts, by),
     record: (change) => policy.recordChange({ ...change, by }),
   })
-  serveCalls(ctx, config, createMethods(ctx, config), actingAs)
+  serveCalls(ctx, config, createMethods(ctx, config, parts), actingAs)
   serveStreams(ctx, createEndpoints(ctx, actingAs))
   announceChanges(ctx, config)
   ctx.console.addEntry(path.join(__dirname, 'dist'))

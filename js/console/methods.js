@@ -11,6 +11,7 @@ const { requireRevision } = require('../store/revisions')
 const { typedPath } = require('../typed')
 const { requireApprover } = require('./access')
 const { nameApprover, searchAccounts } = require('./accounts')
+const { Directory, nameMethods } = require('./names')
 const { readOverview } = require('./overview')
 const { applyRecipe, planRecipe } = require('./recipes')
 const { warningsFor } = require('./scene-warnings')
@@ -209,14 +210,17 @@ function approvalMethods(ctx, config) {
 /**
  * @param {Context} ctx
  * @param {Required<Config>} config
+ * @param {import('../chat').Services} parts Not read until a method runs.
  * @returns {MethodTable}
  */
-function createMethods(ctx, config) {
+function createMethods(ctx, config, parts) {
+  const directory = new Directory(ctx, parts)
   return {
     ...machineMethods(ctx, config),
     ...sceneMethods(ctx),
     ...setUpMethods(ctx, config),
     ...approvalMethods(ctx, config),
+    ...nameMethods(directory),
   }
 }
 

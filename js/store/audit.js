@@ -17,6 +17,7 @@ const { FORMAT, rowKey } = require('./columns')
  * @property {AuditedChange} change
  * @property {string} by A `session.uid`, `console:<name>`, `console`, `service:<plugin>`, `service`, or '' for nobody.
  * @property {string} [machine]
+ * @property {string} [conversationId]
  * @property {string} [detail] What changed. Never a secret.
  * @property {string} [grant]
  * @property {string} [rule]

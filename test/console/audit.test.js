@@ -121,7 +121,8 @@ test('making strangers ask is logged as the change of a scene', async () => {
 
 test('every method of the page is either logged above or changes nothing', () => {
   assert.deepEqual(Object.keys(createMethods({}, {})).filter((method) => !called.has(method)).sort(), [
-    'accounts', 'activity', 'approvals', 'audit', 'checkScene', 'explain', 'overview', 'planRecipe', 'test',
+    'accounts', 'activity', 'approvals', 'audit', 'checkScene', 'explain', 'knownIds', 'names', 'overview',
+    'planRecipe', 'test',
   ])
 })
 

@@ -1,6 +1,7 @@
 <script setup lang="ts">
 import { computed } from 'vue'
 import type { Approval } from '../../../..'
+import KnownName from '../common/KnownName.vue'
 import StatusBadge from '../common/StatusBadge.vue'
 import { formatTime, t, visible } from '../text'
 import AnswerButtons from './AnswerButtons.vue'
@@ -54,7 +55,7 @@ const details = computed(() => {
     </header>
     <dl class="env-facts">
       <dt>{{ t('approvals.requester') }}</dt>
-      <dd>{{ approval.requesterName }} <span class="env-muted">{{ approval.requester }}</span></dd>
+      <dd><KnownName :id="approval.requester" kind="user" /></dd>
       <dt>{{ t('approvals.tool') }}</dt>
       <dd class="env-code">{{ approval.tool }}</dd>
       <template v-if="approval.changeSet">
@@ -62,7 +63,7 @@ const details = computed(() => {
         <dd class="env-code">{{ approval.changeSet.id }}</dd>
       </template>
       <dt>{{ t('approvals.chat') }}</dt>
-      <dd>{{ approval.chat }}</dd>
+      <dd><KnownName :id="approval.chat" kind="chat" /></dd>
       <template v-if="approval.reason">
         <dt>{{ t('approvals.reason') }}</dt>
         <dd>{{ approval.reason }}</dd>

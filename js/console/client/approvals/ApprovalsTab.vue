@@ -2,17 +2,18 @@
 import type { Approval, Grant } from '../../../..'
 import { announce } from '../common/dialogs'
 import EmptyState from '../common/EmptyState.vue'
+import KnownName from '../common/KnownName.vue'
 import PageSection from '../common/PageSection.vue'
 import { call } from '../server/call'
+import { nameOf } from '../server/names'
 import { formatTime, t } from '../text'
 import ApprovalCard from './ApprovalCard.vue'
-import { nameActor } from './audit'
 
 defineProps<{ approvals: Approval[], grants: Grant[] }>()
 
 function describe({ chat, approver, expiresAt, forTurn }: Grant) {
   const key = forTurn ? 'approvals.grant-for-turn' : 'approvals.grant'
-  return t(key, { chat, approver: nameActor(approver), time: formatTime(expiresAt) })
+  return t(key, { chat: nameOf('chat', chat), approver: nameOf('user', approver), time: formatTime(expiresAt) })
 }
 
 const revoke = (id: string) => announce(call('revokeGrant', { id }), t('approvals.revoked'))
@@ -27,7 +28,8 @@ const revoke = (id: string) => announce(call('revokeGrant', { id }), t('approval
     <ul class="env-list">
       <li v-for="grant in grants" :key="grant.id" class="env-row">
         <div class="env-grow">
-          <strong>{{ t(`actions.${grant.action}`) }}</strong> · {{ grant.machine }} · {{ grant.requester }}
+          <strong>{{ t(`actions.${grant.action}`) }}</strong> · {{ grant.machine }} ·
+          <KnownName :id="grant.requester" kind="user" />
           <pre v-for="folder in grant.folders" :key="folder" class="env-code">{{ folder }}</pre>
           <p class="env-muted">
             {{ describe(grant) }}

@@ -33,6 +33,7 @@ const notes = computed(() => {
   return [
     change ? by : t('audit.who', { requester, chat }),
     action && action !== 'read' && action !== 'write' && t(`actions.${action}`),
+    props.entry.conversationId && t('audit.conversation', { id: props.entry.conversationId }),
     cwd && t('audit.cwd', { cwd }),
     approver && t('audit.approver', { approver: nameActor(approver) }),
     reason && t('audit.reason', { reason }),

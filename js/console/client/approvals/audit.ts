@@ -77,6 +77,6 @@ export function describeChange({ change = 'machine-closed', detail }: AuditEntry
         t('audit.setting', { label: t(`actions.${action}`), value })
       )), ...rest]
     default:
-      return [t('audit.conversation', { id: head }), ...rest]
+      return [head, ...rest]
   }
 }

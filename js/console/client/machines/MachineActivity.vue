@@ -3,12 +3,14 @@
 import { useIntervalFn } from '@vueuse/core'
 import { ref } from 'vue'
 import { announce, confirm } from '../common/dialogs'
+import KnownName from '../common/KnownName.vue'
 import { lazy } from '../common/lazy'
 import PageSection from '../common/PageSection.vue'
 import ProblemNote from '../common/ProblemNote.vue'
 import StatusBadge from '../common/StatusBadge.vue'
 import { call } from '../server/call'
 import { useLive } from '../server/live'
+import { nameOf } from '../server/names'
 import { formatTime, t } from '../text'
 
 const JobOutput = lazy(() => import('./JobOutput.vue'))
@@ -26,7 +28,7 @@ const keyOf = (job: { conversationId: string, id: string }) => `${job.conversati
 const watched = ref<string>()
 
 async function closeSandbox(conversationId: string) {
-  if (!await confirm('close-sandbox', { conversationId })) return
+  if (!await confirm('close-sandbox', { conversationId: nameOf('conversation', conversationId) })) return
   await announce(call('close', { name: props.name, conversationId }), t('activity.sandbox-closed'))
 }
 
@@ -47,7 +49,7 @@ async function kill(conversationId: string, id: string) {
         class="env-row"
       >
         <div class="env-grow">
-          <div class="env-code">{{ conversationId }}</div>
+          <KnownName :id="conversationId" kind="conversation" />
           <div class="env-row env-muted">
             <StatusBadge :tone="state === 'running' ? 'success' : 'info'">{{ t(`activity.${state}`) }}</StatusBadge>
             <StatusBadge v-if="outdated" tone="warning">{{ t('activity.outdated') }}</StatusBadge>
@@ -68,7 +70,7 @@ async function kill(conversationId: string, id: string) {
               {{ t(`activity.${job.state}`, { status: job.exitCode ?? job.signal ?? '' }) }}
             </StatusBadge>
             <StatusBadge v-if="job.released" tone="warning">{{ t('activity.released') }}</StatusBadge>
-            {{ formatTime(job.startedAt) }} · {{ job.conversationId }}
+            {{ formatTime(job.startedAt) }} · <KnownName :id="job.conversationId" kind="conversation" />
           </div>
         </div>
         <el-button size="small" @click="watched = watched === keyOf(job) ? undefined : keyOf(job)">
