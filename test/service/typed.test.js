@@ -25,6 +25,7 @@ const SAMPLES = {
   docker: {
     ...COMMON, image: 'python:3.12-slim', host: 'tcp://nas.example:2376', certPath: '/etc/certs', user: '1000:1000',
     mounts: [{ source: '/srv/data', target: '/data' }], timeZone: 'Asia/Shanghai',
+    runtime: 'runsc', registryUsername: 'bot', registryPassword: 'secret', diskMb: 2048,
   },
   e2b: {
     ...COMMON, apiKey: 'e2b_0123', template: 'base', domain: 'e2b.example', apiUrl: 'https://api.example',
@@ -33,7 +34,7 @@ const SAMPLES = {
   },
 }
 /** Any character may be meant in these. A pasted key has tests of its own. */
-const EXACT = ['kind', 'note', 'password', 'passphrase', 'proxyPassword', 'privateKey']
+const EXACT = ['kind', 'note', 'password', 'passphrase', 'proxyPassword', 'registryPassword', 'privateKey']
 const NOT_TEXT = ['number', 'minutes', 'switch', 'confine']
 
 const widen = (text) => text.replace(/[!-~]/g, (character) => String.fromCharCode(character.charCodeAt(0) + 0xFEE0))
@@ -214,7 +215,7 @@ test('stored settings that would now be refused still load, and clean ones keep 
   const stored = await storeAsTyped(service, 'local', { root: '$WORK', shell: 'bash -l', env: { 'A B': '' } })
   assert.deepEqual((await service.environment.list())[0].config, stored)
   // As the first release stamped them.
-  const stamps = ['docker', 'e2b'].map((kind) => stampOf(parseConfig({ kind, ...SAMPLES[kind] })))
+  const stamps = ['docker', 'e2b'].map((kind) => stampOf(parseConfig({ kind, ...SAMPLES[kind], runtime: undefined })))
   assert.deepEqual(stamps, ['4ffacf1e2699f420', 'cbcc6de757b8970d'])
 })
 

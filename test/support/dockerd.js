@@ -68,7 +68,7 @@ async function packRootFolder(parent, files) {
   return `${root}.tar`
 }
 
-/** Waits for the end of an import or a push. */
+/** Waits for the end of an import, a build or a push. */
 async function follow(docker, stream) {
   const events = await promisify(docker.modem.followProgress.bind(docker.modem))(await stream)
   const failure = events.find((event) => event.error)
@@ -135,12 +135,18 @@ async function podmanCommand(folder, socket, enter) {
   ]
 }
 
-function startRegistry(folder, enter) {
-  const settings = path.join(folder, 'registry.yml')
+/** Starts a web server on the engine's own loopback, and resolves once it answers. */
+function startWebServer(enter, command, address) {
+  const probe = () => run('nsenter', [...enter, 'busybox', 'wget', '-qO-', `http://${address}/`], { env })
+  return startServer(enter, command, probe)
+}
+
+/** All registries of an engine have the same images. */
+function startRegistry(folder, enter, addr = REGISTRY, auth = undefined) {
+  const settings = path.join(folder, `registry-${addr}.yml`)
   const storage = { filesystem: { rootdirectory: path.join(folder, 'registry') } }
-  fs.writeFileSync(settings, JSON.stringify({ version: '0.1', storage, http: { addr: REGISTRY } }))
-  const probe = () => run('nsenter', [...enter, 'busybox', 'wget', '-qO-', `http://${REGISTRY}/v2/`], { env })
-  return startServer(enter, ['docker-registry', 'serve', settings], probe)
+  fs.writeFileSync(settings, JSON.stringify({ version: '0.1', storage, auth, http: { addr } }))
+  return startWebServer(enter, ['docker-registry', 'serve', settings], addr)
 }
 
 async function startEngineWith(commandFor) {
@@ -195,6 +201,17 @@ async function startEngineWith(commandFor) {
       return { image: `${REGISTRY}/${name}`, layerFile: path.join(blobs, hash.slice(0, 2), hash, 'data') }
     },
 
+    /** Starts a registry at `address` that gives the published images only to this login. */
+    async startPrivateRegistry(address, username, password) {
+      const { stdout: hash } = await run('perl', ['-e', 'print crypt $ARGV[0], q($2b$04$) . q(.) x 22', password])
+      const file = path.join(folder, `htpasswd-${address}`)
+      fs.writeFileSync(file, `${username}:${hash}\n`)
+      await startRegistry(folder, enter, address, { htpasswd: { realm: 'test', path: file } })
+    },
+
+    /** Serves a folder at `address`, which only the engine and its builds can reach. It needs an index.html. */
+    serveFolder: (files, address) => startWebServer(enter, ['busybox', 'httpd', '-fp', address, '-h', files], address),
+
     /** Every container, with the state `running`, `paused` or `stopped`. */
     async containers() {
       const all = await docker.listContainers({ all: true })
@@ -218,4 +235,4 @@ async function startEngineWith(commandFor) {
 const startDockerd = () => startEngineWith(dockerCommand)
 const startPodman = () => startEngineWith(podmanCommand)
 
-module.exports = { startDockerd, startPodman }
+module.exports = { follow, startDockerd, startPodman }

@@ -39,8 +39,10 @@ export interface Field {
   isRequired?: boolean
   /** An example, or the value that a blank field has. */
   placeholder?: string
-  /** What a new machine starts with. */
+  /** What a machine without the setting shows. */
   initial?: string | boolean
+  /** What a new machine starts with, although one without the setting stays so. */
+  proposed?: string
 }
 
 /** How the page shows a kind. It is sent to the browser as JSON. The words are the messages `page.kinds.<kind>`. */

@@ -5,6 +5,7 @@
 #include "backends/docker/identity.h"
 
 static const double BYTES_IN_MB = 1024.0 * 1024.0;
+static const double MIN_SHARED_MEMORY_MB = 64; /* the engine's default */
 static const double NANOCPUS_IN_CPU = 1e9;
 
 /* What package managers need, and KILL so that a timeout also ends children of another user. */
@@ -46,6 +47,13 @@ static void add_limits(cJSON *host, struct provider *provider, const cJSON *info
   }
 }
 
+/* What lies in /dev/shm counts as memory too, so half of that is left for programs. */
+static void add_shared_memory(cJSON *host, const cJSON *settings) {
+  double size_mb = json_number(settings, "memoryMb", 0) / 2;
+  if (size_mb < MIN_SHARED_MEMORY_MB) size_mb = MIN_SHARED_MEMORY_MB;
+  cJSON_AddNumberToObject(host, "ShmSize", size_mb * BYTES_IN_MB);
+}
+
 /* Unlike `Binds`, `Mounts` refuses a missing source instead of making a folder on the host. */
 static void add_mounts(cJSON *host, const cJSON *settings) {
   cJSON *mounts = cJSON_AddArrayToObject(host, "Mounts");
@@ -81,7 +89,10 @@ static void add_host_config(cJSON *body, struct provider *provider, const cJSON 
   cJSON_AddFalseToObject(host, "Init");
   /* A log would let a sandbox fill the host's disk by writing to the output of PID 1. */
   cJSON_AddStringToObject(cJSON_AddObjectToObject(host, "LogConfig"), "Type", "none");
+  const char *runtime = json_string(provider->settings, "runtime", NULL);
+  if (runtime) cJSON_AddStringToObject(host, "Runtime", runtime);
   add_limits(host, provider, info);
+  add_shared_memory(host, provider->settings);
   add_mounts(host, provider->settings);
 }
 

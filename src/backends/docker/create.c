@@ -75,6 +75,9 @@ static enum step after_asking(struct creation *self) {
     self->pulled = true;
     return enter(self, CREATE_WAIT, docker_prepare(self->provider));
   }
+  if (strstr(message, "runtime") && json_member(self->provider->settings, "runtime")) {
+    return engine_fail(&self->op, &self->reply, "docker.bad-runtime");
+  }
   bool about_mount = strstr(message, "mount") != NULL;
   return engine_fail(&self->op, &self->reply,
                      about_mount ? "docker.bad-mount" : "docker.create-failed");

@@ -189,7 +189,7 @@ static enum step send_request(struct request *self) {
   const struct engine_request *request = &self->request;
   self->api_minor = engine->api_minor;
   char *url = string_format("%s/v1.%u%s", engine->url, self->api_minor, self->path);
-  const char *headers[] = {self->content_type, NULL};
+  const char *headers[] = {self->content_type, request->header, NULL};
   struct http_request http = {
       .what = request->what,
       .method = request->method,

@@ -33,6 +33,7 @@ void engine_release(struct provider *);
 struct engine_request {
   const char *what; /* a literal: "start the container" */
   const char *method;
+  const char *header;           /* one more, which must outlive the call; or NULL */
   cJSON *json;                  /* a body, which the call frees */
   const struct buffer *archive; /* or a tar file */
   uint64_t timeout_ms;          /* 0 is ENGINE_TIMEOUT_MS */

@@ -12,10 +12,14 @@ const MAX_MOUNTS = 16
 const MAX_SPARES = 100
 const MAX_PATH_LENGTH = 1024
 const MAX_NAME_LENGTH = 400
+/** A cloud's token can take several KiB. */
+const MAX_PASSWORD_LENGTH = 8192
 
 /** No part of it can mean anything in a URL. */
 const IMAGE = /^[a-z0-9][\w.-]*(:\d+)?(\/[a-z0-9][\w.-]*)*(:\w[\w.-]*)?(@sha256:[a-f0-9]{64})?$/i
 const USER = /^\w[\w.-]*(:\w[\w.-]*)?$/
+const ACCOUNT = /^[\p{L}\p{N}_$<](?:[\p{L}\p{N}_$@+|/.=-]*[\p{L}\p{N}_=>])?$/u
+const RUNTIME = /^[a-z0-9][\w.-]*$/i
 const VOLUME = /^[a-z0-9][\w.-]+$/i
 const HOST_PATH = /^(\/|[a-z]:[\\/]|\\\\)\P{Cc}*$/iu
 
@@ -61,6 +65,13 @@ const fields = {
   memoryMb: z.number().int().min(32).max(4 * 1024 * 1024).default(1024),
   cpus: z.number().min(0.05).max(1024).default(1),
   pids: z.number().int().min(32).max(1024 * 1024).default(256),
+  diskMb: z.number().int().min(16).max(100 * 1024 * 1024).optional(),
+  runtime: z.string().refine(
+    (value) => value.length <= MAX_NAME_LENGTH && RUNTIME.test(value),
+    because('is not a runtime\'s name, such as runsc', 'docker.bad-runtime'),
+  ).optional(),
+  registryUsername: z.string().max(MAX_NAME_LENGTH).regex(ACCOUNT, 'is not a user name on a registry').optional(),
+  registryPassword: visible(text(MAX_PASSWORD_LENGTH)).optional(),
   stopAfterMs: duration.optional(),
   spares: z.number().int().min(0).max(MAX_SPARES).optional(),
 }

@@ -6,6 +6,7 @@ const { cleanWords, hostPath } = require('../input')
 const { discoverEngine, normalizeHost, parseHost } = require('./address')
 const { readCertificates } = require('./certificates')
 const { DEFAULT_ROOT, fields, isVolume } = require('./fields')
+const { refuseHalfLogin, registryAuthOf, registryOf } = require('./registry')
 
 const PLAIN_PORT = 2375
 const TLS_PORT = 2376
@@ -38,11 +39,11 @@ async function connectionSettings(config, installation) {
 }
 
 /** @param {DockerConfig} config */
-function sandboxSpec({ image, root = DEFAULT_ROOT, user, network, memoryMb, cpus, pids, mounts = [] }) {
+function sandboxSpec({ image, root = DEFAULT_ROOT, user, network, memoryMb, cpus, pids, mounts = [], runtime }) {
   const described = mounts.map(({ source, target, writable = false }) => (
     { source, target, writable, isVolume: isVolume(source) }
   ))
-  return { image, root, user, network, memoryMb, cpus, pids, mounts: described }
+  return { image, root, user, network, memoryMb, cpus, pids, mounts: described, runtime }
 }
 
 /** @type {Kind<DockerConfig>} */
@@ -51,9 +52,10 @@ module.exports = {
   isStoppedWhenIdle: true,
   defaultRoot: DEFAULT_ROOT,
   fields,
-  secrets: [],
+  secrets: ['registryPassword'],
   page: require('./page'),
   sandboxSpec,
+  validate: refuseHalfLogin,
 
   describe: ({ image, network, root = DEFAULT_ROOT, mounts = [] }) => ({
     address: image,
@@ -65,7 +67,7 @@ module.exports = {
   unshare: ({ mounts }) => mounts ? { mounts: [] } : {},
 
   normalize(typed) {
-    const input = cleanWords(typed, ['image', 'user'])
+    const input = cleanWords(typed, ['image', 'user', 'runtime', 'registryUsername'])
     const { host, image, certPath } = input
     const withScheme = (/** @type {string} */ text) => certPath ? text.replace(/^https[:：]/i, 'tcp:') : text
     return {
@@ -80,11 +82,12 @@ module.exports = {
   async settings(config, installation) {
     const container = sandboxSpec(config)
     return {
-      backend: { ...await connectionSettings(config, installation), ...container },
+      backend: { ...await connectionSettings(config, installation), ...container, registryAuth: registryAuthOf(config) },
       session: { root: container.root, createRoot: true },
     }
   },
 
+  secretRecipient: ({ host, image }) => JSON.stringify([host, registryOf(image)]),
   location: ({ host }) => host ?? '',
 
   privileges: ({ network, mounts = [] }) => [

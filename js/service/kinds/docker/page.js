@@ -1,4 +1,4 @@
-const { ACCESS, COMMANDS, ISOLATED, NAME, UNDO, minutes, number, required, text, toggle } = require('../form')
+const { ACCESS, COMMANDS, ISOLATED, NAME, UNDO, minutes, number, required, secret, text, toggle } = require('../form')
 
 /** @type {import('../types').KindPage} */
 module.exports = {
@@ -15,10 +15,14 @@ module.exports = {
     { name: 'mounts', type: 'mounts' },
     ...ACCESS,
     number('memoryMb', 1024),
+    { ...number('diskMb'), proposed: '2048' },
     number('cpus', 1),
     number('pids', 256),
     text('user'),
+    text('runtime'),
     text('certPath'),
+    text('registryUsername'),
+    secret('registryPassword'),
     ...ISOLATED,
     minutes('stopAfterMs', 60),
     number('spares', 0),

@@ -50,7 +50,8 @@ function toValue({ type }: Field, entry: Entry): unknown {
 }
 
 export function toDraft(kind: KindRow, config?: MachineConfig): Draft {
-  const values: Record<string, unknown> = { ...config }
+  const proposals = Object.fromEntries(fieldsOf(kind).map(({ name, proposed }) => [name, proposed]))
+  const values: Record<string, unknown> = { ...config ?? proposals }
   return Object.fromEntries(fieldsOf(kind).map((field) => [field.name, toEntry(field, values[field.name])]))
 }
 
