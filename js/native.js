@@ -25,6 +25,7 @@ const { environmentError, messageOf } = require('./errors')
  * @property {(machine: number, conversation: string | null, listener: Listener) => number} close
  * @property {(machine: number, conversation: string, listener: Listener) => number} stop
  * @property {(machine: number, replacement: string, listener: Listener) => number} replace
+ * @property {(machine: number, conversation: string, hello: string | null) => void} setHello
  * @property {(machine: number, options: string, request: string | null, listener: Listener) => number} call
  * @property {(call: number, bytes: Uint8Array | null) => boolean} feed After false, wait for `drain`.
  * @property {(call: number, byteCount: number) => void} consume Lets that much more output come.

@@ -141,6 +141,21 @@ static napi_value js_replace(napi_env env, napi_callback_info info) {
   return js_op_start(js_op_new(machine->addon, JS_OP_OTHER, argv[2]), op);
 }
 
+/* setHello(machine, conversation, hello | null) */
+static napi_value js_set_hello(napi_env env, napi_callback_info info) {
+  napi_value argv[3];
+  struct js_op *machine;
+  char *conversation = NULL, *hello = NULL;
+  if (machine_arguments(env, info, 3, argv, &machine) &&
+      argument_string(env, argv[1], &conversation) && argument_string(env, argv[2], &hello) &&
+      (conversation || argument_refuse(env, "a string"))) {
+    machine_set_hello(machine_of(machine->op), conversation, hello);
+  }
+  free(conversation);
+  free(hello);
+  return NULL;
+}
+
 /* call(machine, options, request | null, listener) -> call id */
 static napi_value js_call(napi_env env, napi_callback_info info) {
   napi_value argv[4], id = NULL;
@@ -236,6 +251,7 @@ napi_status functions_export(napi_env env, napi_value exports) {
       {.utf8name = "close", .method = js_close},
       {.utf8name = "stop", .method = js_stop},
       {.utf8name = "replace", .method = js_replace},
+      {.utf8name = "setHello", .method = js_set_hello},
       {.utf8name = "call", .method = js_call},
       {.utf8name = "feed", .method = js_feed},
       {.utf8name = "consume", .method = js_consume},

@@ -72,6 +72,7 @@ struct connecting {
   struct transport *transport;
   struct link *link; /* held */
   cJSON *facts;
+  unsigned hello_version;
 };
 
 static enum step greet(struct connecting *self) {
@@ -80,8 +81,9 @@ static enum step greet(struct connecting *self) {
   self->transport = NULL;
   op_hold(link_op(self->link));
   provider_report_step(target->provider, "workspace", NULL);
-  return op_await(&self->op,
-                  link_query(self->link, target->machine->hello, HELLO_TIMEOUT_MS, &self->facts));
+  const char *hello = target->own_hello ? target->own_hello : target->machine->hello;
+  self->hello_version = target->hello_version;
+  return op_await(&self->op, link_query(self->link, hello, HELLO_TIMEOUT_MS, &self->facts));
 }
 
 static enum step connecting_step(struct op *op) {
@@ -98,6 +100,7 @@ static enum step connecting_step(struct op *op) {
   case CONNECT_ATTACH: return greet(self);
   case CONNECT_HELLO: break;
   }
+  if (self->hello_version != target->hello_version) return STEP_DONE;
   target->link = self->link;
   target->is_unproven = false;
   target_emit(target, "link", "facts", self->facts);

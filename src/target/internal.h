@@ -57,6 +57,9 @@ struct target {
   struct link *link;       /* the one that takes new calls */
   struct list connections; /* that one, and older ones that are finishing their calls */
 
+  char *own_hello; /* in place of the machine's, or NULL */
+  unsigned hello_version;
+
   enum transition transition;
   struct provider *provider; /* of the transition */
   struct error open_error;   /* until its callers have been told */

@@ -31,6 +31,8 @@ struct op *machine_close(struct machine *, const char *conversation);
  * with that `owner` and `lastUsedAt`. Does nothing if no sandbox has the key, as after a success.
  */
 struct op *machine_replace(struct machine *, const cJSON *replacement);
+/* Gives one conversation's next links another `hello`, or with NULL the machine's again. */
+void machine_set_hello(struct machine *, const char *conversation, const char *hello);
 
 struct call_options {
   const char *conversation;

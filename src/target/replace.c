@@ -174,3 +174,12 @@ struct op *target_inherit(struct target *target) {
   self->state = REPLACE_DESTROY;
   return &self->op;
 }
+
+void machine_set_hello(struct machine *machine, const char *conversation, const char *hello) {
+  struct target *target = target_find_or_add(machine, conversation);
+  if (!hello && !target->own_hello) return;
+  free(target->own_hello);
+  target->own_hello = string_copy(hello);
+  target->hello_version++;
+  target_retire_link(target);
+}

@@ -221,6 +221,7 @@ static void target_release(struct op *op) {
   provider_release(target->provider);
   cJSON_Delete(target->sandbox.access);
   free(target->quota_owner);
+  free(target->own_hello);
   op_release(&target->machine->op);
 }
 
