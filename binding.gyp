@@ -4,7 +4,8 @@
 {
   "variables": {
     "addon_folders": [
-      "src/core", "src/wire", "src/link", "src/target", "src/net", "src/backends", "src/binding"
+      "src/core", "src/wire", "src/link", "src/target", "src/net", "src/egress", "src/backends",
+      "src/binding"
     ],
     "addon_excluded": [],
     "runner_folders": ["src/core", "src/wire", "src/workspace", "src/runner"],

@@ -91,6 +91,19 @@ static napi_value js_configure(napi_env env, napi_callback_info info) {
   return NULL;
 }
 
+/* setEgress(machine, rules) */
+static napi_value js_set_egress(napi_env env, napi_callback_info info) {
+  napi_value argv[2];
+  struct js_op *machine;
+  cJSON *rules;
+  if (!machine_arguments(env, info, 2, argv, &machine) || !argument_json(env, argv[1], &rules)) {
+    return NULL;
+  }
+  machine_set_egress(machine_of(machine->op), rules);
+  cJSON_Delete(rules);
+  return NULL;
+}
+
 /* prepare(machine, listener) -> op id */
 static napi_value js_prepare(napi_env env, napi_callback_info info) {
   napi_value argv[2];
@@ -247,6 +260,7 @@ napi_status functions_export(napi_env env, napi_value exports) {
       {.utf8name = "addRunner", .method = js_add_runner},
       {.utf8name = "attach", .method = js_attach},
       {.utf8name = "configure", .method = js_configure},
+      {.utf8name = "setEgress", .method = js_set_egress},
       {.utf8name = "prepare", .method = js_prepare},
       {.utf8name = "close", .method = js_close},
       {.utf8name = "stop", .method = js_stop},

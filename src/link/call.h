@@ -13,6 +13,7 @@ struct call {
   struct buffer input; /* the owner appends; the link takes */
   bool input_ended;
   struct buffer output; /* the link appends; the owner takes */
+  bool output_ended;    /* only a stream that the runner opened says so before its answer */
   size_t unconsumed;    /* output that has come and that call_consume() has not yet counted */
 
   bool answered;

@@ -160,6 +160,7 @@ static void return_shared_credit(struct link *link, size_t bytes) {
 
 static bool receive_data(struct link *link, struct exchange *exchange, const struct frame *frame) {
   if (frame->length > exchange->output_credit) return link_reject(link, "more than its credit");
+  if (exchange->end_received) return link_reject(link, "data after its end");
   exchange->output_credit -= frame->length;
   if (is_stream(exchange->id)) return_shared_credit(link, frame->length);
   struct call *call = exchange->call;
@@ -199,8 +200,18 @@ static bool receive_answer(struct link *link, struct exchange *exchange,
   return true;
 }
 
-/* No part of the addon accepts a runner's stream, so each is cancelled. It counts against the
- * runner's limit until the runner has ended it. */
+static bool receive_end(struct link *link, struct exchange *exchange) {
+  if (lane_of(link, exchange->id) != &link->runner_streams || exchange->end_received) {
+    return link_reject(link, "an undue end");
+  }
+  exchange->end_received = true;
+  if (!exchange->call) return true;
+  exchange->call->output_ended = true;
+  op_wake(exchange->call->op);
+  return true;
+}
+
+/* Even one that is refused counts against the runner's limit, until the runner has ended it. */
 static bool receive_open(struct link *link, uint32_t id) {
   if (lane_of(link, id) != &link->runner_streams || find(link, id)) {
     return link_reject(link, "a stream under an id that is not free");
@@ -211,8 +222,15 @@ static bool receive_open(struct link *link, uint32_t id) {
   if (++link->runner_opens > WIRE_MAX_RUNNER_OPENS || !link_has_room(link)) {
     return link_reject(link, "a flood of streams");
   }
-  add(link, id);
-  put(link, FRAME_CANCEL, id, NULL, 0);
+  struct exchange *exchange = add(link, id);
+  struct call *call = exchange->call = link->on_open ? link->on_open(link->owner) : NULL;
+  if (call) {
+    call->is_stream = true;
+    call->link = link;
+    call->exchange = exchange;
+  } else {
+    put(link, FRAME_CANCEL, id, NULL, 0);
+  }
   return true;
 }
 
@@ -225,6 +243,7 @@ bool exchanges_receive(struct link *link, const struct frame *frame) {
   if (!exchange) return link_reject(link, "a frame for no call");
   switch (frame->type) {
   case FRAME_DATA: return receive_data(link, exchange, frame);
+  case FRAME_END: return receive_end(link, exchange);
   case FRAME_CREDIT:
     if (exchange->call) op_wake(exchange->call->op);
     return receive_credit(link, &exchange->input_in_flight, frame);

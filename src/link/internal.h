@@ -11,7 +11,7 @@ struct exchange {
   struct call *call;    /* NULL once abandoned */
   size_t output_credit; /* what the runner may still send */
   size_t input_in_flight;
-  bool end_sent;
+  bool end_sent, end_received;
 };
 
 /* Calls, the addon's streams and the runner's each have their own places. */
@@ -44,6 +44,7 @@ struct link {
   unsigned clogged_ticks;            /* for which cancelled calls have held every place */
   unsigned heartbeats, runner_opens; /* received during this tick */
   void (*on_stall)(void *);
+  struct call *(*on_open)(void *); /* or NULL */
   void *owner;
 };
 

@@ -58,8 +58,8 @@ static enum step link_step(struct op *op) {
   if (op_is_finished(op)) return STEP_DONE;
   if (link->outgoing.length) link->transport->type->write(link->transport, &link->outgoing);
   buffer_fini(&link->outgoing);
-  bool is_needed =
-      !link->retired || lane_is_wanted(&link->calls) || !list_is_empty(&link->calls.queue);
+  bool is_needed = !link->retired || lane_is_wanted(&link->calls) ||
+                   !list_is_empty(&link->calls.queue) || lane_is_wanted(&link->runner_streams);
   return is_needed ? STEP_WAIT : STEP_DONE;
 }
 
@@ -100,6 +100,10 @@ struct link *link_new(struct driver *driver, struct transport *transport, void (
 
 struct op *link_op(struct link *link) {
   return &link->op;
+}
+
+void link_accept_streams(struct link *link, struct call *(*on_open)(void *)) {
+  link->on_open = on_open;
 }
 
 void link_send(struct link *link, struct call *call) {

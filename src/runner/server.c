@@ -127,6 +127,7 @@ int server_main(const char *program) {
   if (!stdio_claim() || !stdio_write(WIRE_MARKER, sizeof WIRE_MARKER - 1)) return EXIT_FAILURE;
   server.streams = streams_new(&server.session, send_stream_frames, &server);
   if (!server.streams) return EXIT_FAILURE;
+  server.session.streams = server.streams;
   server.pool = pool_new();
   if (!thread_start(read_frames, &server) || !thread_start(send_heartbeats, &server) ||
       !thread_start(serve_streams, &server)) {

@@ -15,6 +15,7 @@
 #include "runner/jobs/methods.h"
 #include "runner/jobs/wait.h"
 #include "runner/platform.h"
+#include "runner/proxy/proxy.h"
 #include "runner/undo/recording.h"
 #include "workspace/workspace.h"
 
@@ -69,6 +70,8 @@ static bool hello(struct session *session, struct request *request) {
   session->undo = undo_store_new(session->workspace, session->settings);
   session->commands = commands_new(session, &request->error);
   if (!session->commands) return false;
+  unsigned proxy_port = (unsigned)json_uint(session->settings, "proxyPort", 0);
+  if (proxy_port && !proxy_listen(session->streams, proxy_port, &request->error)) return false;
   temporaries_sweep(session);
   session->baselines = baselines_new(session, job_hooks);
   undo_store_start(session->undo);

@@ -4,8 +4,9 @@
 #include "core/json.h"
 
 struct session {
-  const char *program; /* the absolute path of the runner's own file */
-  cJSON *settings;     /* the parameters of `hello` */
+  const char *program;     /* the absolute path of the runner's own file */
+  struct streams *streams; /* the server's */
+  cJSON *settings;         /* the parameters of `hello` */
 
   struct workspace *workspace; /* paths and their rules */
   char *job_store;             /* the folder of all jobs */

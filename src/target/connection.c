@@ -32,17 +32,22 @@ static void on_link_done(struct op *op, void *owner) {
 }
 
 static void on_link_stall(void *owner) {
-  struct target *target = owner;
+  struct target *target = ((struct connection *)owner)->target;
   target->is_stalled = true;
   op_wake(&target->op);
+}
+
+static struct call *on_runner_stream(void *owner) {
+  return target_accept_stream(((struct connection *)owner)->target);
 }
 
 static struct link *start_link(struct target *target, struct transport *transport) {
   struct connection *connection = memory_alloc(sizeof *connection);
   connection->target = target;
-  connection->link = link_new(target->op.driver, transport, on_link_stall, target);
+  connection->link = link_new(target->op.driver, transport, on_link_stall, connection);
   list_append(&target->connections, &connection->in_target);
   op_hold(&target->op);
+  link_accept_streams(connection->link, on_runner_stream);
   op_start(link_op(connection->link), on_link_done, connection);
   return connection->link;
 }

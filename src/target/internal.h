@@ -1,5 +1,6 @@
 #pragma once
 
+#include "egress/egress.h"
 #include "link/link.h"
 #include "target/machine.h"
 
@@ -18,6 +19,7 @@ struct machine {
   struct provider *provider;
   char *hello; /* the request that begins each link */
   struct lifecycle lifecycle;
+  struct egress *egress;
   struct list targets;
   uint64_t last_search; /* numbers the searches for a sandbox to stop */
 
@@ -43,7 +45,13 @@ enum target_request {
  * one beneath an open link that has stalled. */
 OP_STATES(transition, TRANSITION_NONE, TRANSITION_OPEN, TRANSITION_DISCARD, TRANSITION_PAUSE,
           TRANSITION_STOP, TRANSITION_EVICT, TRANSITION_RENEW, TRANSITION_RESUME,
-          TRANSITION_DESTROY);
+          TRANSITION_RECONNECT, TRANSITION_DESTROY);
+
+struct target_network {
+  struct egress_meter *meter;      /* made on first use */
+  uint64_t uses, called_ms;        /* the target's `uses` at the last traffic, and their time */
+  uint64_t reconnect_ms, delay_ms; /* not before then, and how long that wait was */
+};
 
 /* An op that lives while there is a sandbox, a link or a caller. Each transition is a child op, so
  * only one runs at a time. */
@@ -59,6 +67,8 @@ struct target {
 
   char *own_hello; /* in place of the machine's, or NULL */
   unsigned hello_version;
+
+  struct target_network network;
 
   enum transition transition;
   struct provider *provider; /* of the transition */
@@ -120,6 +130,14 @@ struct op *target_connect(struct target *);
 struct link *target_link(struct target *);
 void target_retire_link(struct target *);
 void target_disconnect(struct target *, const struct error *cause);
+
+/* network.c */
+/* As link_accept_streams() asks. */
+struct call *target_accept_stream(struct target *);
+/* Whether a job in it may be cut off from its allowed hosts for want of a link. */
+bool target_lacks_network(struct target *);
+/* The transition that mends this, if the sandbox is still running. */
+struct op *target_reconnect(struct target *);
 
 /* admit.c */
 /* Whether the stamp `allowed` has every privilege that `stamp` has. */

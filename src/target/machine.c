@@ -78,6 +78,7 @@ static enum step machine_step(struct op *op) {
 static void machine_abort(struct op *op) {
   struct machine *machine = machine_of(op);
   waiters_settle(&machine->discovery_waiters, &op->error);
+  egress_configure(machine->egress, NULL);
   list_for_each (node, &machine->targets) {
     op_cancel(&container_of(node, struct target, in_machine)->op, &op->error);
   }
@@ -85,6 +86,7 @@ static void machine_abort(struct op *op) {
 
 static void machine_release(struct op *op) {
   drop_settings(machine_of(op));
+  egress_free(machine_of(op)->egress);
 }
 
 struct machine *machine_new(struct driver *driver, const struct runner_images *runners,
@@ -100,6 +102,7 @@ struct machine *machine_new(struct driver *driver, const struct runner_images *r
   struct machine *machine = OP_NEW(driver, &type, struct machine);
   machine->on_event = on_event;
   machine->owner = owner;
+  machine->egress = egress_new(driver);
   list_init(&machine->targets);
   list_init(&machine->discovery_waiters);
   take_settings(machine, backend, runners, settings);

@@ -21,6 +21,8 @@ struct machine *machine_of(struct op *);
 
 /* The kind stays. Calls in flight finish under the old settings, and the next has the new. */
 void machine_configure(struct machine *, const cJSON *settings);
+/* Replaces the rules of egress/egress.h. No link or sandbox changes. */
+void machine_set_egress(struct machine *, const cJSON *rules);
 /* Gets what a new sandbox will need. */
 struct op *machine_prepare(struct machine *);
 /* Puts a sandbox into its deepest sleep now, unless it has a call or a job. */

@@ -46,6 +46,7 @@ static enum step begin(struct target *target, enum transition transition) {
     return op_try(op, target_suspend(target, backend->stop ? SANDBOX_STOPPED : SANDBOX_PAUSED));
   case TRANSITION_RENEW: return op_try(op, backend->renew(provider, sandbox));
   case TRANSITION_RESUME: return op_try(op, backend->resume(provider, sandbox));
+  case TRANSITION_RECONNECT: return op_try(op, target_reconnect(target));
   case TRANSITION_DISCARD:
   case TRANSITION_DESTROY:
     target_disconnect(target, &machine_closed);
@@ -121,6 +122,7 @@ static void settle(struct target *target) {
     waiters_settle(&target->requests[REQUEST_CLOSE], outcome);
     break;
   case TRANSITION_RESUME:
+  case TRANSITION_RECONNECT:
   case TRANSITION_NONE: break;
   }
 }
@@ -163,7 +165,7 @@ static void consider(struct timer *next, enum transition transition, uint64_t at
   if (at_ms < next->at_ms) *next = (struct timer){transition, at_ms};
 }
 
-static struct timer next_timer(const struct target *target) {
+static struct timer next_timer(struct target *target) {
   const struct lifecycle *times = &target->machine->lifecycle;
   const struct backend *backend = target->machine->provider->backend;
   enum sandbox_state state = target->sandbox.state;
@@ -182,6 +184,9 @@ static struct timer next_timer(const struct target *target) {
   }
   if (state == SANDBOX_RUNNING && backend->renew && times->renew_ms) {
     consider(&next, TRANSITION_RENEW, target->renewed_ms + times->renew_ms);
+  }
+  if (target_lacks_network(target)) {
+    consider(&next, TRANSITION_RECONNECT, target->network.reconnect_ms);
   }
   return next;
 }
@@ -218,6 +223,7 @@ static void target_abort(struct op *op) {
 
 static void target_release(struct op *op) {
   struct target *target = container_of(op, struct target, op);
+  egress_meter_free(target->network.meter);
   provider_release(target->provider);
   cJSON_Delete(target->sandbox.access);
   free(target->quota_owner);

@@ -12,8 +12,9 @@ const PARTS = ['addon', 'runner']
 
 /** All that a target reaches. Leaving out the rest halves the build. */
 const REACHED = new RegExp(`(^|/)src/(${[
-  'core/', 'wire/', 'link/', 'target/', 'backends/(docker/|e2b/|backend|bootstrap|runner_image|start-runner)',
-  'net/(head|http)',
+  'core/', 'wire/', 'link/', 'egress/', 'target/',
+  'backends/(docker/|e2b/|backend|bootstrap|runner_image|start-runner)',
+  'net/(address|head|http)',
   'workspace/(boundary|path|pattern|escape|utf8|os/posix/syntax)',
   'runner/(confine/redact|jobs/(log|record)|process/capture)',
   'runner/search/(decoder|gitignore|glob|legacy|lines|matcher|needle|prefilter|os/)',
@@ -28,8 +29,11 @@ const REPLACED = [
   'handle_close', 'lockfile_is_held',
 ]
 
-/** Only the real http_send() needs these, but ASan's table of globals keeps its op type in the program. */
-const NEVER_CALLED = ['transfer_advance', 'transfer_explain', 'transfer_fini']
+/** Only the real http_send() and an allowed host need these, but ASan's table of globals keeps their op types. */
+const NEVER_CALLED = [
+  'transfer_advance', 'transfer_explain', 'transfer_fini',
+  'socket_resolve', 'socket_connect', 'socket_read', 'socket_write', 'socket_end', 'socket_watch', 'socket_close',
+]
 
 /** So that the linker drops what no target reaches, and with it the calls to what was left out. */
 const STRIPPABLE = ['-ffunction-sections', '-fdata-sections']

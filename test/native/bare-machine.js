@@ -8,13 +8,13 @@ const { fileMethods } = require('../../js/service/machine/files')
 const { jobMethods } = require('../../js/service/machine/jobs')
 const { installLocalRunner } = require('../../js/service/kinds/local/runner')
 
-/** With `script`, a shell script stands in for the runner. */
-async function bareMachine(folder, script) {
+/** With `script`, a shell script stands in for the runner. `session` is added to the `hello`. */
+async function bareMachine(folder, script, session) {
   let runnerPath = path.join(folder, 'stand-in')
   if (script) fs.writeFileSync(runnerPath, `#!/bin/sh\n${script}\n`, { mode: 0o755 })
   else runnerPath = await installLocalRunner(path.join(folder, 'runner'))
 
-  const hello = { method: 'hello', root: path.join(folder, 'work'), createRoot: true, scope: 'bare' }
+  const hello = { method: 'hello', root: path.join(folder, 'work'), createRoot: true, scope: 'bare', ...session }
   const backend = { runnerPath, environment: [`PATH=${process.env.PATH}`, `HOME=${folder}`] }
   const events = []
   const handle = new AddonHandle({
@@ -31,6 +31,8 @@ async function bareMachine(folder, script) {
     ...jobMethods(client),
     ...fileMethods(client),
     client,
+    events,
+    handle,
     linksOpened: () => events.filter((event) => event.type === 'link' && event.facts).length,
     detach: () => handle.detach(),
   }

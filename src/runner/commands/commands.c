@@ -32,6 +32,19 @@ static void set_time_zone(struct commands *commands, const cJSON *zone) {
   free(file);
 }
 
+/* Some programs read only the lower-case names, and some only the upper-case ones. */
+static void set_proxy(struct commands *commands, uint64_t port) {
+  static const char *const names[] = {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"};
+  static const char own_servers[] = "localhost,127.0.0.1,::1";
+  if (!port) return;
+  char *url = string_format("http://127.0.0.1:%u", (unsigned)port);
+  for (size_t i = 0; i < COUNT_OF(names); i++) set_in_both(commands, names[i], url);
+  free(url);
+  set_in_both(commands, "no_proxy", own_servers);
+  set_in_both(commands, "NO_PROXY", own_servers);
+  set_in_both(commands, "NODE_USE_ENV_PROXY", "1");
+}
+
 static bool settle_environment(struct commands *commands, const struct session *session,
                                struct error *error) {
   cJSON *env = commands->env = shell_inherited_environment();
@@ -45,6 +58,7 @@ static bool settle_environment(struct commands *commands, const struct session *
     free(path);
   }
   set_time_zone(commands, json_member(session->settings, "timeZone"));
+  set_proxy(commands, json_uint(session->settings, "proxyPort", 0));
   cJSON *added = expand_variables(json_member(session->settings, "env"), env);
   bool merged =
       environment_merge(env, added, error) && environment_merge(terminal_env, added, error);

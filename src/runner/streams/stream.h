@@ -12,6 +12,7 @@ struct stream {
   struct buffer input; /* what the method takes out of it, the addon may send again */
   bool input_ended;
   struct buffer output; /* append only while it is empty, which is what bounds it */
+  bool output_ended;    /* only for one that the runner opened: the addon is told after the rest */
 };
 
 struct stream_type {
@@ -25,6 +26,11 @@ struct stream_type {
   /* Runs once if `open` succeeded, however the stream ended. */
   void (*close)(struct stream *);
 };
+
+/* Whether the addon's limits leave room for one more stream of the runner's own just now. */
+bool stream_may_open(struct stream *listener);
+/* Opens one, if they do. The type's `open` is not called: the caller fills in the state. */
+struct stream *stream_open(struct stream *listener, const struct stream_type *);
 
 enum { STREAM_MAX_WAITS = 4 };
 

@@ -14,17 +14,22 @@
 
 static const uint64_t NEVER = UINT64_MAX;
 
+/* A quarter of the rate that the addon allows, since opens pile up while its loop is busy. */
+enum { OPEN_PERIOD_MS = 250, OPENS_IN_PERIOD = WIRE_MAX_RUNNER_OPENS / 16 };
+enum { MAX_SERVED = WIRE_MAX_STREAMS + WIRE_MAX_RUNNER_STREAMS + 1 };
+
 struct served_stream {
   struct stream stream;
+  struct streams *streams;
   struct list in_streams;
   const struct stream_type *type; /* NULL unless it was opened */
-  uint32_t id;
+  uint32_t id;                    /* 0 for the listener */
   cJSON *params;
   size_t credit, owed_credit;
   struct waited waits[STREAM_MAX_WAITS];
   size_t wait_count;
   uint64_t due_ms; /* of the next step; 0 is at once */
-  bool is_over;
+  bool is_over, end_sent;
 };
 
 struct streams {
@@ -34,12 +39,18 @@ struct streams {
   struct list all; /* whichever was active last comes last */
   size_t shared_credit, owed_shared_credit;
   struct buffer incoming, outgoing;
-  struct waited waits[1 + WIRE_MAX_STREAMS * STREAM_MAX_WAITS];
+  struct waited waits[1 + MAX_SERVED * STREAM_MAX_WAITS];
+
+  /* Of the streams that the runner opens. */
+  uint32_t last_serial;
+  size_t own_count, opens_in_period;
+  uint64_t period_end_ms;
 
   /* Shared with other threads. */
   struct waker waker;
   struct mutex *lock;
   struct buffer inbox; /* whole frames, which the addon's credit bounds */
+  const struct stream_type *new_listener;
   bool is_stopped;
 };
 
@@ -77,19 +88,54 @@ static bool open_method(struct streams *streams, struct served_stream *self) {
   return true;
 }
 
-static void start(struct streams *streams, const struct frame *frame) {
+static struct served_stream *add(struct streams *streams, uint32_t id) {
   struct served_stream *self = memory_alloc(sizeof *self);
-  self->id = frame->id;
+  self->streams = streams;
+  self->id = id;
   self->credit = WIRE_STREAM_WINDOW;
-  self->stream.request.params = self->params = cJSON_ParseWithLength(frame->payload, frame->length);
   self->stream.request.reply = cJSON_CreateObject();
-  self->is_over = !open_method(streams, self);
   list_append(&streams->all, &self->in_streams);
+  return self;
+}
+
+static struct stream *add_own(struct streams *streams, uint32_t id,
+                              const struct stream_type *type) {
+  struct served_stream *self = add(streams, id);
+  self->type = type;
+  self->stream.state = memory_alloc(type->state_bytes);
+  return &self->stream;
+}
+
+bool stream_may_open(struct stream *listener) {
+  struct streams *streams = container_of(listener, struct served_stream, stream)->streams;
+  uint64_t now_ms = clock_now_ms();
+  if (now_ms >= streams->period_end_ms) {
+    streams->period_end_ms = now_ms + OPEN_PERIOD_MS;
+    streams->opens_in_period = 0;
+  }
+  return streams->own_count < WIRE_MAX_RUNNER_STREAMS && streams->opens_in_period < OPENS_IN_PERIOD;
+}
+
+struct stream *stream_open(struct stream *listener, const struct stream_type *type) {
+  struct streams *streams = container_of(listener, struct served_stream, stream)->streams;
+  streams->own_count++;
+  streams->opens_in_period++;
+  streams->last_serial = streams->last_serial % WIRE_MAX_SERIAL + 1;
+  uint32_t id = WIRE_STREAM_BIT | WIRE_RUNNER_BIT | streams->last_serial;
+  frame_encode(&streams->outgoing, &(struct frame){FRAME_OPEN, id, "{}", 2});
+  return add_own(streams, id, type);
+}
+
+static void start(struct streams *streams, const struct frame *frame) {
+  struct served_stream *self = add(streams, frame->id);
+  self->stream.request.params = self->params = cJSON_ParseWithLength(frame->payload, frame->length);
+  self->is_over = !open_method(streams, self);
 }
 
 static void finish(struct streams *streams, struct served_stream *self) {
   if (self->type) self->type->close(&self->stream);
-  request_encode_answer(&self->stream.request, self->id, &streams->outgoing);
+  if (self->id & WIRE_RUNNER_BIT) streams->own_count--;
+  if (self->id) request_encode_answer(&self->stream.request, self->id, &streams->outgoing);
   list_remove(&self->in_streams);
   buffer_fini(&self->stream.input);
   buffer_fini(&self->stream.output);
@@ -151,8 +197,11 @@ static bool take_inbox(struct streams *streams) {
   mutex_lock(streams->lock);
   buffer_move(&streams->incoming, &streams->inbox);
   bool is_stopped = streams->is_stopped;
+  const struct stream_type *listener = streams->new_listener;
+  streams->new_listener = NULL;
   mutex_unlock(streams->lock);
   if (is_stopped) return false;
+  if (listener) add_own(streams, 0, listener);
   struct frame_decoder decoder = {0};
   frame_decode(&decoder, streams->incoming.data, streams->incoming.length, on_frame, streams,
                &(struct error){0});
@@ -182,6 +231,12 @@ static bool send_output(struct streams *streams, struct served_stream *self) {
   return true;
 }
 
+static void send_end(struct streams *streams, struct served_stream *self) {
+  if (!self->stream.output_ended || self->stream.output.length > 0 || self->end_sent) return;
+  self->end_sent = true;
+  frame_encode(&streams->outgoing, &(struct frame){.type = FRAME_END, .id = self->id});
+}
+
 /* Returns whether any stream sent output, and so may have more to do at once. */
 static bool serve(struct streams *streams) {
   struct list senders;
@@ -191,6 +246,7 @@ static bool serve(struct streams *streams) {
     struct served_stream *self = served_of(node);
     if (!self->is_over && self->due_ms <= now_ms) step(streams, self);
     if (send_output(streams, self)) make_latest(&senders, self);
+    send_end(streams, self);
     if (self->is_over && self->stream.output.length == 0) finish(streams, self);
   }
   bool has_sent = !list_is_empty(&senders);
@@ -250,6 +306,13 @@ void streams_receive(struct streams *streams, const struct frame *frame) {
   frame_encode(&streams->inbox, frame);
   mutex_unlock(streams->lock);
   if (is_first) waker_set(&streams->waker);
+}
+
+void streams_add_listener(struct streams *streams, const struct stream_type *type) {
+  mutex_lock(streams->lock);
+  streams->new_listener = type;
+  mutex_unlock(streams->lock);
+  waker_set(&streams->waker);
 }
 
 void streams_stop(struct streams *streams) {

@@ -5,6 +5,7 @@
 #include "wire/frame.h"
 
 struct streams;
+struct stream_type;
 
 /* Writes whole frames, and empties the buffer. It may block. */
 typedef void streams_sender(void *context, struct buffer *frames);
@@ -14,6 +15,8 @@ struct streams *streams_new(struct session *, streams_sender *, void *context);
 /* Serves them on this thread until streams_stop(), then closes them and returns. */
 void streams_run(struct streams *);
 
-/* These two are for other threads, and never wait for a stream. */
+/* These three are for other threads, and never wait for a stream. */
 void streams_receive(struct streams *, const struct frame *);
+/* At most once. It is stepped like a stream, so that it can open others, but has no frames. */
+void streams_add_listener(struct streams *, const struct stream_type *);
 void streams_stop(struct streams *);
