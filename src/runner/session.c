@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "runner/archive/methods.h"
 #include "runner/baseline/baselines.h"
 #include "runner/changes/methods.h"
 #include "runner/commands/commands.h"
@@ -36,6 +37,8 @@ static const struct {
     {"move.plan", method_move_plan, REACH_NOTHING},
     {"remove.plan", method_remove_plan, REACH_NOTHING},
     {"search", method_search, REACH_NOTHING},
+    {"tree.read", method_tree_read, REACH_NOTHING},
+    {"tree.write", method_tree_write, REACH_CONTENTS},
     {"exec", method_exec, REACH_NOTHING},
     {"programs", method_programs, REACH_NOTHING},
     {"job.start", method_job_start, REACH_NOTHING},

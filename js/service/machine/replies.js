@@ -61,6 +61,13 @@ const place = z.object({
   path, viaLink: flag, missingFolders: count, stat: stat.optional(), links: count.optional(),
 })
 
+const leftOut = z.object({
+  leftOut: count,
+  leftOutPaths: z.array(z.object({
+    path, cause: z.enum(['mount', 'special', 'protected', 'outward-link', 'no-links']),
+  })).max(16).default([]),
+})
+
 const job = z.object({
   id: word,
   command: z.string().max(16_384),
@@ -103,6 +110,8 @@ const replies = {
   }),
   entry: stat.extend({ name: z.string().max(1024) }),
   list: z.object({ total: count, folders: count.optional(), files: count.optional() }),
+  treeRead: leftOut,
+  treeWritten: leftOut.extend({ entries: count, bytes: count }),
   programs: z.object({ found: z.array(word).max(64) }),
   match: z.object({
     path, line: count.optional(), text: z.string().max(4096).optional(), isContext: z.literal(true).optional(),

@@ -57,7 +57,7 @@ cJSON *disk_list(const char *folder) {
 
 void disk_remove(const char *path) {
   struct place place = find(path);
-  if (!place.problem) (void)remove_tree(place.folder, place.name);
+  if (!place.problem) (void)remove_own_tree(place.folder, place.name);
   place_fini(&place);
 }
 

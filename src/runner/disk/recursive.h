@@ -25,6 +25,8 @@ struct tree_visitor {
 int walk_tree(struct request *, handle folder, const char *name, const struct tree_visitor *,
               struct buffer *culprit);
 int remove_tree(handle folder, const char *name);
+/* For a draft, whose folders may have been made read-only. */
+int remove_own_tree(handle folder, const char *name);
 
 /* Copies to a new name, keeping modes, times and, where it can, owners. The copy is on the disk
  * when this returns. ENOTSUP means a special file, and EMLINK too great a depth or too many

@@ -149,3 +149,30 @@ static int remove_entry(void *context, const struct tree_entry *entry) {
 int remove_tree(handle folder, const char *name) {
   return walk_tree(NULL, folder, name, &(struct tree_visitor){.visit = remove_entry}, NULL);
 }
+
+struct unlocking {
+  handle folder;
+  size_t depth;
+};
+
+static bool unlock(void *context, const char *name, enum entry_type type) {
+  const struct unlocking *above = context;
+  struct entry entry;
+  if (type == ENTRY_FILE || above->depth > MAX_COPY_DEPTH ||
+      folder_stat(above->folder, name, &entry) || entry.type != ENTRY_FOLDER)
+    return true;
+  entry.mode |= 0700;
+  (void)file_set_rights(above->folder, name, &entry, false);
+  struct unlocking here = {.depth = above->depth + 1};
+  if (!folder_open(above->folder, name, &here.folder))
+    (void)folder_each(here.folder, unlock, &here);
+  handle_close(&here.folder);
+  return true;
+}
+
+int remove_own_tree(handle folder, const char *name) {
+  int problem = remove_tree(folder, name);
+  if (problem != EACCES) return problem;
+  unlock(&(struct unlocking){.folder = folder}, name, ENTRY_UNKNOWN);
+  return remove_tree(folder, name);
+}

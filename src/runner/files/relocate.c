@@ -18,7 +18,7 @@ static int copy_across(const struct relocation *move) {
   if (!problem)
     problem = recorded_rename(move->recording, (struct located){target->folder, draft.name, NULL},
                               located_at(target), move->mode, &original);
-  if (problem) (void)remove_tree(target->folder, draft.name);
+  if (problem) (void)remove_own_tree(target->folder, draft.name);
   temporary_end(&draft);
   return problem;
 }

@@ -20,6 +20,8 @@ int file_clone(handle from, handle folder, const char *name);
 int file_write(handle file, const void *bytes, size_t length);
 /* Returns once the contents are on the disk. */
 int file_sync(handle file);
+/* The same for all that was written to the folder's disk, where the system offers that. */
+void folder_sync_disk(handle folder);
 
 /* Gives an open file or folder the owner, permissions and extended attributes of `model`, an entry
  * of `model_folder`. If only the owner cannot be given, it clears `*owner_kept` and succeeds. */

@@ -3,6 +3,7 @@
 #include <copyfile.h>
 #include <stdio.h>
 #include <sys/clonefile.h>
+#include <unistd.h>
 
 #include "runner/disk/os/file.h"
 #include "workspace/os/posix/descriptor.h"
@@ -13,6 +14,11 @@ int rename_if_absent(int from_folder, const char *from, int to_folder, const cha
 
 int file_clone(handle from, handle folder, const char *name) {
   return problem_of(fclonefileat((int)from, (int)folder, name, CLONE_NOOWNERCOPY));
+}
+
+void folder_sync_disk(handle folder) {
+  (void)folder;
+  sync();
 }
 
 void copy_extended_attributes(int from, int to) {

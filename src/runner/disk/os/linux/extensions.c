@@ -26,6 +26,13 @@ int file_clone(handle from, handle folder, const char *name) {
   return problem;
 }
 
+void folder_sync_disk(handle folder) {
+  handle readable;
+  if (descriptor_open(folder, ".", O_RDONLY | O_DIRECTORY, 0, &readable)) return;
+  (void)syscall(SYS_syncfs, (int)readable);
+  handle_close(&readable);
+}
+
 /* Capabilities and signatures vouch for the old contents, so they stay behind. */
 static bool carries_over(const char *name) {
   return strncmp(name, "security.", strlen("security.")) != 0 ||

@@ -69,6 +69,11 @@ int file_sync(handle file) {
   return problem == ENOSYS ? 0 : problem;
 }
 
+/* Only an administrator may flush a volume. */
+void folder_sync_disk(handle folder) {
+  (void)folder;
+}
+
 void file_set_modified(handle folder, const char *name, struct file_time moment) {
   handle entry;
   if (native_open(folder, name, (struct opening){.access = FILE_WRITE_ATTRIBUTES}, &entry)) return;

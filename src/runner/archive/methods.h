@@ -1,0 +1,6 @@
+/* The two ends of a copy between targets. */
+#pragma once
+
+#include "runner/request.h"
+
+method method_tree_read, method_tree_write;
