@@ -307,6 +307,7 @@ function createPermit(parts, admission, summary) {
       admission.note = note
     },
     takeLossNotice: () => parts.lastSandboxes.takeLossNotice(admission),
+    diskUse: () => admission.opened?.disk,
     takeRollbackNotice: () => admission.opened?.takeRollbackNotice() ?? false,
   }
 }

@@ -226,6 +226,7 @@ export interface Permit {
   /** As the machine's own; false if the machine was never opened. */
   takeLossNotice(): Promise<boolean>
   takeRollbackNotice(): boolean
+  diskUse(): Machine['disk']
 }
 
 /** Someone who spoke in a turn. */

@@ -3,7 +3,7 @@ const { createHash } = require('node:crypto')
 const fs = require('node:fs/promises')
 const { environmentError } = require('../errors')
 const { kindOf } = require('./kinds')
-const { undoOf } = require('./machine-config')
+const { diskQuotaOf, undoOf } = require('./machine-config')
 const { protectionOf } = require('./protected-paths')
 const { zoneSettingsOf } = require('./time-zone')
 
@@ -82,6 +82,7 @@ async function addonSettingsOf(config, labels, host) {
     env: config.env,
     timeZone: kind.isolated ? zoneSettingsOf(config) : undefined,
     undo: undoOf(config),
+    maxFileBytes: diskQuotaOf(config),
   }
   return JSON.stringify({
     ...labels,

@@ -3,6 +3,7 @@ const { addon, runOp } = require('../native')
 const { Activity } = require('./activity')
 const { AddonHandle } = require('./addon-handle')
 const { lifecycleOf, addonSettingsOf } = require('./addon-settings')
+const { openDiskQuota } = require('./disk')
 const { kindOf } = require('./kinds')
 const { callRunner } = require('./machine/call')
 const { listJobs } = require('./machine/jobs')
@@ -62,6 +63,10 @@ class LiveMachine {
       sandboxes: () => [...this.sandboxes.values()],
       onEvent: (event) => this.#onEvent(event),
     })
+    this.disk = openDiskQuota(this, this.#handle, this.#detaching.signal, {
+      putRecord: (record) => this.#putRecord(record),
+      onChange: () => hooks.onChange?.(),
+    })
   }
 
   get config() { return this.stored.config }
@@ -109,6 +114,7 @@ class LiveMachine {
       case 'sandbox':
         if (event.record) this.#putRecord(keepGeneration(event.record, this.sandboxes.get(event.conversation)))
         else this.#forgetSandbox(event.conversation)
+        this.disk?.watch(event.conversation)
     }
     this.#hooks.onChange?.()
   }
@@ -166,6 +172,7 @@ class LiveMachine {
     if (!facts) return
     this.#facts.set(target, facts)
     this.#checkGeneration(target, greeting)
+    this.disk?.noteHostDisk(greeting)
     this.#hooks.onConnect?.(facts, this.#hostKey)
   }
 
@@ -274,6 +281,7 @@ class LiveMachine {
   /** Puts the machine in the addon now, so that its sandboxes are found and their timers run. */
   async attach() {
     await this.#handle.with(() => {})
+    for (const conversation of this.sandboxes.keys()) this.disk?.watch(conversation)
   }
 
   /** @param {AbortSignal} [signal] */

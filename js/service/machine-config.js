@@ -166,4 +166,7 @@ function undoOf({ undo = true, undoMaxMb = 2048, undoDays = 7 }) {
   return { enabled: undo, maxBytes: undoMaxMb * 1024 * 1024, maxAgeMs: Math.ceil(undoDays * DAY_MS) }
 }
 
-module.exports = { authorityOf, completeConfig, fieldsOf, parseConfig, rootOf, undoOf }
+/** @param {MachineConfig} config */
+const diskQuotaOf = (config) => ('diskMb' in config && config.diskMb ? config.diskMb * 1024 * 1024 : undefined)
+
+module.exports = { authorityOf, completeConfig, diskQuotaOf, fieldsOf, parseConfig, rootOf, undoOf }

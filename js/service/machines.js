@@ -269,6 +269,7 @@ async function createMachines(ctx) {
       connected: machine.isConnected,
       conversations: machine.conversationCount,
       sandboxes: machine.sandboxes.size,
+      ...machine.disk?.sum(),
       config: machine.config,
       ...revisions && { revision: machineRevision(machine.stored) },
       storedSecrets: Object.keys(machine.stored.secrets),
@@ -323,7 +324,7 @@ async function createMachines(ctx) {
     open: async (name, conversationId, options = {}) => openMachine(find(name), keyOf(conversationId), options),
 
     async sandboxes(name) {
-      const { sandboxes, config } = find(name)
+      const { sandboxes, config, disk } = find(name)
       const current = stampOf(config)
       return [...sandboxes.values()].map(({ conversation, id, state, lastUsedAt, stamp, owner }) => ({
         conversationId: conversationIdOf(conversation),
@@ -332,6 +333,7 @@ async function createMachines(ctx) {
         lastUsedAt,
         outdated: stamp !== current,
         ...owner && { quotaOwner: owner },
+        ...disk?.describe(conversation),
       }))
     },
 

@@ -27,8 +27,8 @@ function advanceGeneration(record, greeting) {
  * @returns {SandboxRecord}
  */
 function keepGeneration(record, previous) {
-  const { generation = 0, hasRollbackNotice = false } = previous?.id === record.id ? previous : {}
-  return { ...record, generation, hasRollbackNotice }
+  const { generation = 0, hasRollbackNotice = false, diskBytes = 0 } = previous?.id === record.id ? previous : {}
+  return { ...record, generation, hasRollbackNotice, diskBytes }
 }
 
 module.exports = { advanceGeneration, keepGeneration }

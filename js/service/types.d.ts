@@ -73,4 +73,6 @@ export interface SandboxRecord {
   generation?: number
   /** It went back to an earlier state, and the model has not been told. */
   hasRollbackNotice?: boolean
+  /** As last measured, to about a megabyte; 0 if unknown. Only the bot knows it. */
+  diskBytes?: number
 }

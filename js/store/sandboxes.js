@@ -18,6 +18,7 @@ function openSandboxStore(ctx) {
     lastUsedAt: 'double',
     generation: 'double',
     hasRollbackNotice: 'boolean',
+    diskBytes: 'double',
   }, { primary: ['machine', 'conversation'] })
   const { database } = ctx
   // Writes land in the order of the changes, whatever the driver's pool does.

@@ -3,13 +3,14 @@
 const { isEnvironmentError, messageOf } = require('../errors')
 const { loggerOf } = require('../logger')
 const { forModel } = require('../text/bounds')
+const { describeOverQuota } = require('../text/disk')
 const { parseArguments } = require('./arguments')
 const { PendingCall } = require('./background')
 const { schemaOf } = require('./parameters')
 const { runOnPaths } = require('./paths')
 
 /** @import { Session } from 'koishi' */
-/** @import { ErrorCode } from '../..' */
+/** @import { DiskUse, ErrorCode } from '../..' */
 /** @import { Attempt } from '../policy/types' */
 /** @import { Admitted } from './background' */
 /** @import { Locks } from './locks' */
@@ -39,6 +40,15 @@ function explain(error, { ctx }) {
   }
   if (error.code === 'DENIED') return error.message
   return [`Error (${error.code}): ${error.message}`, ADVICE[error.code]].filter(Boolean).join('\n')
+}
+
+/**
+ * @param {DiskUse | undefined} use
+ * @param {string} result A refusal says it already.
+ */
+function overQuotaNotice(use, result) {
+  const cause = use && use.state !== 'within' && describeOverQuota(use)
+  return cause && !result.includes(cause) ? `Note: ${cause}\n` : ''
 }
 
 /**
@@ -80,6 +90,7 @@ function createEntry(tool, shared) {
     }
     const { text, image } = typeof result === 'string' ? { text: result, image: undefined } : result
     const notices = [await permit.takeLossNotice() && LOSS_NOTICE, permit.takeRollbackNotice() && ROLLBACK_NOTICE]
+    notices.push(overQuotaNotice(permit.diskUse(), text))
     return { text: forModel(notices.filter(Boolean).join('') + [...remarks, text].join('\n')), image }
   }
 

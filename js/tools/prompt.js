@@ -48,6 +48,7 @@ function showMachine(machine, seen, isDefault) {
     showWorkspace(machine, seen),
     showConfinement(machine, seen),
     machine.lacksNetwork ? OUTDATED_NETWORK : NETWORKS[description.network],
+    'diskMb' in config && `disk limit ${config.diskMb} MB`,
     machine.isGone && 'it was reset or lost, so its earlier files and jobs are gone',
   ]
   const note = config.note ? ` Note: ${config.note}` : ''

@@ -99,9 +99,14 @@ struct backend {
   /* Optional. Called every `renewMs` of the settings while the sandbox runs, so that the service
    * keeps it. Sets `state` if it finds the sandbox paused. */
   struct op *(*renew)(struct provider *, struct sandbox *);
+  /* Optional. What the sandbox with this id stores, by the service's count and not by its own. It
+   * changes nothing, and may run beside any other op. The reason SANDBOX_UNMEASURABLE says that the
+   * sandbox's own files prevent it. */
+  struct op *(*measure)(struct provider *, const char *id, uint64_t *bytes);
 };
 
 #define SANDBOX_GONE "sandbox.gone"
+#define SANDBOX_UNMEASURABLE "sandbox.unmeasurable"
 
 /* NULL for an unknown name. */
 const struct backend *backend_find(const char *name);

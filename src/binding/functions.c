@@ -140,6 +140,26 @@ static napi_value js_stop(napi_env env, napi_callback_info info) {
   return start_for_conversation(env, info, machine_stop);
 }
 
+/* halt(machine, conversation, listener) -> op id */
+static napi_value js_halt(napi_env env, napi_callback_info info) {
+  return start_for_conversation(env, info, machine_halt);
+}
+
+/* measure(machine, sandboxId, listener) -> op id */
+static napi_value js_measure(napi_env env, napi_callback_info info) {
+  napi_value argv[3];
+  struct js_op *machine;
+  char *id;
+  if (!machine_arguments(env, info, 3, argv, &machine) || !argument_function(env, argv[2]) ||
+      !argument_string(env, argv[1], &id)) {
+    return NULL;
+  }
+  struct js_op *js_op = js_op_new(machine->addon, JS_OP_OTHER, argv[2]);
+  struct op *op = machine_measure(machine_of(machine->op), id, on_event, js_op);
+  free(id);
+  return js_op_start(js_op, op);
+}
+
 /* replace(machine, replacement, listener) -> op id */
 static napi_value js_replace(napi_env env, napi_callback_info info) {
   napi_value argv[3];
@@ -264,6 +284,8 @@ napi_status functions_export(napi_env env, napi_value exports) {
       {.utf8name = "prepare", .method = js_prepare},
       {.utf8name = "close", .method = js_close},
       {.utf8name = "stop", .method = js_stop},
+      {.utf8name = "halt", .method = js_halt},
+      {.utf8name = "measure", .method = js_measure},
       {.utf8name = "replace", .method = js_replace},
       {.utf8name = "setHello", .method = js_set_hello},
       {.utf8name = "call", .method = js_call},

@@ -17,6 +17,7 @@
 #include "runner/jobs/wait.h"
 #include "runner/platform.h"
 #include "runner/proxy/proxy.h"
+#include "runner/quota.h"
 #include "runner/undo/recording.h"
 #include "workspace/workspace.h"
 
@@ -49,6 +50,7 @@ static const struct {
     {"job.killAll", method_job_kill_all, REACH_NOTHING},
     {"job.count", method_job_count, REACH_NOTHING},
     {"job.changes", method_job_changes, REACH_NOTHING},
+    {"quota.apply", method_quota_apply, REACH_NOTHING},
     {"changes.list", method_changes_list, REACH_SETS},
     {"changes.show", method_changes_show, REACH_SETS},
     {"changes.undo", method_changes_undo, REACH_WORKSPACE},
@@ -67,6 +69,7 @@ static const struct {
 static bool hello(struct session *session, struct request *request) {
   if (session->settings) return error_set(&request->error, FAIL_INVALID, "a second hello");
   session->settings = cJSON_Duplicate(request->params, true);
+  if (!quota_begin(session, request->reply, &request->error)) return false;
   session->workspace = workspace_new(session->settings, session->program, &request->error);
   if (!session->workspace) return false;
   session->job_store = string_format("%s/jobs", workspace_state_folder(session->workspace));
@@ -102,6 +105,7 @@ static bool admit(struct session *session, struct request *request) {
   request->conversation = json_string(request->params, "conversation", "");
   if (!conversation_is_key(request->conversation))
     return error_set(error, FAIL_INVALID, "the request names no conversation");
+  quota_note(request);
   return record_check(json_member(request->params, "record"), error);
 }
 

@@ -37,14 +37,15 @@ enum target_request {
   REQUEST_LINK,
   REQUEST_LINK_IF_AWAKE,
   REQUEST_ROOM,  /* stop the sandbox, unless it is busy */
+  REQUEST_HALT,  /* stop it even so */
   REQUEST_CLOSE, /* disconnect, and destroy the sandbox */
   REQUEST_COUNT,
 };
 
-/* DISCARD destroys a sandbox whose first open failed. EVICT stops one, to make room. RESUME resumes
- * one beneath an open link that has stalled. */
+/* DISCARD destroys a sandbox whose first open failed. EVICT stops one, to make room, and HALT one
+ * that may be busy. RESUME resumes one beneath an open link that has stalled. */
 OP_STATES(transition, TRANSITION_NONE, TRANSITION_OPEN, TRANSITION_DISCARD, TRANSITION_PAUSE,
-          TRANSITION_STOP, TRANSITION_EVICT, TRANSITION_RENEW, TRANSITION_RESUME,
+          TRANSITION_STOP, TRANSITION_EVICT, TRANSITION_HALT, TRANSITION_RENEW, TRANSITION_RESUME,
           TRANSITION_RECONNECT, TRANSITION_DESTROY);
 
 struct target_network {
@@ -159,5 +160,7 @@ struct op *target_open(struct target *);
 struct op *target_admit(struct target *);
 /* Leaves the sandbox as it is if it turns out to be busy. */
 struct op *target_suspend(struct target *, enum sandbox_state goal);
+/* Ends its calls and jobs, if need be, and puts it into its deepest sleep. */
+struct op *target_halt(struct target *);
 
 bool error_is_gone(const struct error *);

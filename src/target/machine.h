@@ -27,6 +27,11 @@ void machine_set_egress(struct machine *, const cJSON *rules);
 struct op *machine_prepare(struct machine *);
 /* Puts a sandbox into its deepest sleep now, unless it has a call or a job. */
 struct op *machine_stop(struct machine *, const char *conversation);
+/* The same, whatever it is doing. */
+struct op *machine_halt(struct machine *, const char *conversation);
+/* Gives the number of bytes that a sandbox stores, from the driver, before the op succeeds. */
+struct op *machine_measure(struct machine *, const char *sandbox_id,
+                           void (*on_result)(void *owner, const cJSON *bytes), void *owner);
 /* Disconnects, and destroys one conversation's sandbox, or with NULL all of them. */
 struct op *machine_close(struct machine *, const char *conversation);
 /* Destroys a conversation's sandbox, and moves the one with the replacement's `key` into its place,

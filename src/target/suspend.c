@@ -15,12 +15,14 @@ struct suspension {
   enum suspend_state state;
   enum sandbox_state goal;
   uint64_t uses; /* of the target, at the start */
+  bool is_forced;
   cJSON *jobs;
 };
 
 static enum step put_to_sleep(struct suspension *self) {
   struct target *target = self->target;
-  if (target->sandbox.active_callers > 0 || target->uses != self->uses) return STEP_DONE;
+  bool is_busy = target->sandbox.active_callers > 0 || target->uses != self->uses;
+  if (is_busy && !self->is_forced) return STEP_DONE;
   target_disconnect(target, &sandbox_suspended);
   struct provider *provider = target->provider;
   self->state = SUSPEND_SLEEP;
@@ -43,7 +45,7 @@ static enum step begin(struct suspension *self) {
   const struct lifecycle *times = &target->machine->lifecycle;
   bool jobs_count = target->sandbox.state == SANDBOX_RUNNING &&
                     wall_clock_ms() < target->last_used_ms + times->idle_ms + times->max_job_ms;
-  if (!jobs_count) return put_to_sleep(self);
+  if (!jobs_count || self->is_forced) return put_to_sleep(self);
   if (target_link(target)) return count_jobs(self);
   self->state = SUSPEND_RESUME;
   return op_try(&self->op, target->provider->backend->resume(target->provider, &target->sandbox));
@@ -95,4 +97,16 @@ struct op *target_suspend(struct target *target, enum sandbox_state goal) {
 struct op *machine_stop(struct machine *machine, const char *conversation) {
   return target_request(target_find_or_add(machine, conversation ? conversation : ""),
                         REQUEST_ROOM);
+}
+
+struct op *target_halt(struct target *target) {
+  bool can_stop = target->provider->backend->stop != NULL;
+  struct op *op = target_suspend(target, can_stop ? SANDBOX_STOPPED : SANDBOX_PAUSED);
+  container_of(op, struct suspension, op)->is_forced = true;
+  return op;
+}
+
+struct op *machine_halt(struct machine *machine, const char *conversation) {
+  return target_request(target_find_or_add(machine, conversation ? conversation : ""),
+                        REQUEST_HALT);
 }

@@ -44,6 +44,7 @@ static enum step begin(struct target *target, enum transition transition) {
   case TRANSITION_STOP:
   case TRANSITION_EVICT:
     return op_try(op, target_suspend(target, backend->stop ? SANDBOX_STOPPED : SANDBOX_PAUSED));
+  case TRANSITION_HALT: return op_try(op, target_halt(target));
   case TRANSITION_RENEW: return op_try(op, backend->renew(provider, sandbox));
   case TRANSITION_RESUME: return op_try(op, backend->resume(provider, sandbox));
   case TRANSITION_RECONNECT: return op_try(op, target_reconnect(target));
@@ -115,6 +116,7 @@ static void settle(struct target *target) {
     if (target->sandbox.state != SANDBOX_STOPPED) postpone(target);
     break;
   case TRANSITION_EVICT: waiters_settle(&target->requests[REQUEST_ROOM], outcome); break;
+  case TRANSITION_HALT: waiters_settle(&target->requests[REQUEST_HALT], outcome); break;
   case TRANSITION_RENEW: settle_renewal(target, outcome); break;
   case TRANSITION_DISCARD: settle_destruction(target, outcome); break;
   case TRANSITION_DESTROY:
@@ -138,6 +140,10 @@ static enum transition serve_requests(struct target *target) {
     if (state != SANDBOX_NONE) return TRANSITION_DESTROY;
     target_disconnect(target, &machine_closed);
     waiters_settle(&target->requests[REQUEST_CLOSE], NULL);
+  }
+  if (is_requested(target, REQUEST_HALT)) {
+    if (target_is_occupying(target)) return TRANSITION_HALT;
+    waiters_settle(&target->requests[REQUEST_HALT], NULL);
   }
   if (is_requested(target, REQUEST_ROOM)) {
     if (target->sandbox.active_callers == 0 && target_is_occupying(target)) return TRANSITION_EVICT;

@@ -16,6 +16,7 @@ const STEPS = {
   pull: /^POST \/images\/create/,
   list: /^GET \/containers\/json/,
   create: /^POST \/containers\/create/,
+  measure: /^GET \/containers\/\w+\/json\?size/,
   inspect: /^GET \/containers\/[^/]+\/json/,
   users: /^GET \/containers\/\w+\/archive/,
   install: /^PUT \/containers\/\w+\/archive/,

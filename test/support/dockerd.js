@@ -149,8 +149,8 @@ function startRegistry(folder, enter, addr = REGISTRY, auth = undefined) {
   return startWebServer(enter, ['docker-registry', 'serve', settings], addr)
 }
 
-async function startEngineWith(commandFor) {
-  const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'dockerd-')))
+async function startEngineWith(commandFor, { parent = os.tmpdir() } = {}) {
+  const folder = fs.realpathSync(fs.mkdtempSync(path.join(parent, 'dockerd-')))
   const socket = path.join(folder, 'docker.sock')
   const docker = new Docker({ socketPath: socket, host: undefined, protocol: 'http' })
   const { enter, stop } = await startKeeper(folder)
@@ -232,7 +232,8 @@ async function startEngineWith(commandFor) {
   }
 }
 
-const startDockerd = () => startEngineWith(dockerCommand)
+/** @param {{ parent?: string }} [options] The folder that gets all of the engine's files. */
+const startDockerd = (options) => startEngineWith(dockerCommand, options)
 const startPodman = () => startEngineWith(podmanCommand)
 
 module.exports = { follow, startDockerd, startPodman }

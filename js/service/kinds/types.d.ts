@@ -63,6 +63,8 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   isBotHost?: boolean
   /** Its sandboxes are stopped and not only paused, so a connection test checks that files survive that. */
   isStoppedWhenIdle?: boolean
+  /** Its backend has `measure`, so it can have a `diskMb`. */
+  measuresDisk?: boolean
   /** The workspace of a machine without a `root`. */
   defaultRoot: string
   /**

@@ -62,6 +62,16 @@ export interface ExecResult {
   changes?: Changes
 }
 
+export interface DiskUse {
+  usedBytes: number
+  quotaBytes: number
+  /**
+   * Unless it is `within`, whatever writes rejects with the reason `sandbox.over-quota`. While it is `over`, `exec`
+   * still runs commands, but they can grow no file. It is `locked` if it kept growing even so.
+   */
+  state: 'within' | 'over' | 'locked' | 'unmeasurable'
+}
+
 export interface JobInfo {
   id: string
   command: string
@@ -267,6 +277,8 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   remove(path: string, options?: RemoveOptions): Promise<void>
   /** Changes nothing, and fails where that change is sure to. It needs the approval that reading needs. */
   plan(change: PlannedChange, options?: FileOptions): Promise<Effects>
+  /** As last measured. Missing unless the machine has a `diskMb`. */
+  readonly disk?: DiskUse
   /** True, once, after the conversation's sandbox vanished and an empty one took its place. */
   takeLossNotice(): boolean
   /** True, once, after the service resumed the sandbox from an earlier state than its last. */

@@ -17,7 +17,8 @@ const { misbehaved } = require('./replies')
  * @returns {Promise<Machine>}
  */
 async function openMachine(live, conversation, { quotaOwner, passive, signal }) {
-  const client = live.client(conversation, quotaOwner)
+  const unguarded = live.client(conversation, quotaOwner)
+  const client = live.disk?.guard(conversation, unguarded) ?? unguarded
   await client.call(null, {}, { passive, signal })
 
   const first = live.factsOf(conversation)
@@ -41,6 +42,7 @@ async function openMachine(live, conversation, { quotaOwner, passive, signal }) 
     get canConfine() { return facts().canConfine },
     get canReadOnly() { return !live.kind.isolated && facts().canReadOnly },
     get confineProblem() { return facts().confineProblem },
+    get disk() { return live.disk?.useOf(conversation) },
     get undoProblem() { return facts().undoProblem },
     get root() {
       const { root } = facts()

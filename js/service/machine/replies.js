@@ -166,6 +166,7 @@ const replies = {
     leftPaths: z.array(z.object({ path, cause: leftCause, message: z.string().max(1024).optional() })).max(200),
     changes: changes.optional(),
   }),
+  hostDisk: z.object({ hostDisk: z.object({ freeBytes: count, totalBytes: count }).optional() }),
   release: z.object({ freedBytes: count }),
 }
 

@@ -1,6 +1,7 @@
 const { z } = require('zod')
 const { messageOf } = require('../../errors')
 const { withDeadline } = require('../../signals')
+const { fileSizeHint } = require('../../text/disk')
 const { mayBePadded } = require('../../text/look-alike')
 const { uncapped } = require('../../text/output')
 const parameters = require('../parameters')
@@ -73,6 +74,7 @@ async function runInForeground(command, timeoutMs, call) {
     const run = () => machine.exec({ ...request, ...limits }, signal)
     const ran = await (request.readOnly ? call.inReadOnlySlot(run, [machine.name]) : run())
     if (request.confine && !request.readOnly) hints = await confinementHint(machine, errorsOf(request.command, ran))
+    hints.push(...fileSizeHint(machine.disk, ran, ran.stderr))
     if (mayBePadded(request.command) && NO_SUCH_FILE.test(ran.stderr)) {
       hints.push('The name on disk may have no space beside its Chinese characters. Put * in that space\'s place.')
     }
@@ -97,6 +99,7 @@ async function showFirstOutput(machine, { id, confined }, ifRunning, { permit, w
     ended ? `It ${showState(ended)}.${followUp ? ' Do the follow_up now.' : ''}` : ifRunning,
     ...showChanges(ended?.changes, ended?.exitCode),
     ...confined && ended?.exitCode ? await confinementHint(machine, log) : [],
+    ...ended ? fileSizeHint(machine.disk, ended, log) : [],
     log ? `output:\n${log}` : `No output${ended ? '' : ' so far'}.`,
   ].join('\n')
 }

@@ -1,13 +1,14 @@
 // Follows one job to its end, through lost links and suspends, and tells the model and the chat.
 const { isEnvironmentError, messageOf } = require('../../errors')
 const { loggerOf } = require('../../logger')
+const { fileSizeHint } = require('../../text/disk')
 const { finalText } = require('../../text/terminal')
 const { confinementHint } = require('./confinement')
 const { noteOf, wakeOf } = require('./news')
 const { postNotice } = require('./notice')
 
 /** @import { Context, Session } from 'koishi' */
-/** @import { JobInfo, Machine } from '../../..' */
+/** @import { Machine } from '../../..' */
 /** @import { Waker } from '../../chatluna/waker' */
 /** @import { Machines } from '../../service/types' */
 /** @import { Undo } from '../../undo/types' */
@@ -29,8 +30,8 @@ const MAX_SENDS = 3
 /** @param {number} failures */
 const backOffMs = (failures) => Math.min(FIRST_RETRY_MS * 2 ** (failures - 1), LAST_RETRY_MS)
 
-/** @param {JobInfo | undefined} job */
-const wasKilledOnRequest = (job) => job?.state === 'killed' && !job.timedOut
+/** @param {Pick<Ending, 'job' | 'isOverQuota'>} ending */
+const wasKilledOnRequest = ({ job, isOverQuota }) => job?.state === 'killed' && !job.timedOut && !isOverQuota
 
 class Follower {
   /** @type {Set<Promise<unknown>>} Tool calls that may be about to show the end to the model. */
@@ -84,7 +85,7 @@ class Follower {
     const outcome = this.watch.isKnown ? undefined : await this.#tellModel(ending)
     // The model's own answer takes the place of the notice.
     if (outcome === 'answered') return true
-    const isDue = !wasKilledOnRequest(ending.job) && !this.watch.isSilent
+    const isDue = !wasKilledOnRequest(ending) && !this.watch.isSilent
     return isDue ? this.#post({ ...ending, wakeFailed: outcome === 'failed' }) : !this.isStopped
   }
 
@@ -111,7 +112,7 @@ class Follower {
   async #tellModel(ending) {
     const { waker } = this.#surroundings
     const { watch, watch: { followUp } } = this
-    const wakes = followUp && !wasKilledOnRequest(ending.job)
+    const wakes = followUp && !wasKilledOnRequest(ending)
     // From then on a restart must not wake it again.
     const onStart = () => this.update({ isKnown: true })
     const isAnswered = wakes && await waker.wake(followUp.address, wakeOf(watch, ending, followUp.text), { onStart })
@@ -183,9 +184,14 @@ class Follower {
     const openedAt = Date.now()
     try {
       const job = await machine.watchJob(jobId, signal)
-      const output = wasKilledOnRequest(job) ? '' : (await machine.jobOutput(jobId)).output
+      // The sandbox may be about to be stopped, and reading the log would start it again.
+      if (job.state === 'killed' && !job.timedOut && (machine.disk?.state ?? 'within') !== 'within') {
+        return { job, output: '', isOverQuota: true }
+      }
+      const output = wasKilledOnRequest({ job }) ? '' : (await machine.jobOutput(jobId)).output
       const mayBeRefused = this.watch.followUp && job.confined && job.exitCode
-      return { job, output, hints: mayBeRefused ? await confinementHint(machine, finalText(output)) : [] }
+      const hints = mayBeRefused ? await confinementHint(machine, finalText(output)) : []
+      return { job, output, hints: [...hints, ...fileSizeHint(machine.disk, job, output)] }
     } catch (error) {
       if (isEnvironmentError(error, 'NOT_FOUND')) return { output: '' }
       if (Date.now() - openedAt >= STEADY_MS) this.#failures = 0

@@ -1,6 +1,7 @@
 const { z } = require('zod')
 const { withDeadline } = require('../../signals')
 const { clipLine } = require('../../text/bounds')
+const { fileSizeHint } = require('../../text/disk')
 const parameters = require('../parameters')
 const { showChanges } = require('../undo/changes')
 const { confinementHint } = require('./confinement')
@@ -33,6 +34,7 @@ async function showWithLog(machine, job, { recorder }) {
   const log = await showLog(machine, job.id)
   const isConfined = job.confined ?? (!machine.isolated && machine.canConfine)
   const hint = job.exitCode && isConfined ? await confinementHint(machine, log) : []
+  hint.push(...fileSizeHint(machine.disk, job, log))
   return [`Job ${job.id} ${showState(job)}.`, ...changes, ...hint, log ? `output:\n${log}` : 'No output.'].join('\n')
 }
 

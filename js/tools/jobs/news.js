@@ -39,9 +39,10 @@ const newsKeyOf = ({ machine, jobId }) => `job ${machine} ${jobId}`
  * @param {WatchKey} key
  * @param {Ending} ending
  */
-function showEnding({ machine, jobId }, { job }) {
+function showEnding({ machine, jobId }, { job, isOverQuota }) {
   const command = job ? `: ${quote(job.command, MAX_COMMAND_CHARS)}` : ''
-  return `Job ${visible(jobId)} on ${machine} ${job ? visible(showState(job)) : LOST}${command}.`
+  const cause = isOverQuota ? ', as the sandbox went over its disk limit' : ''
+  return `Job ${visible(jobId)} on ${machine} ${job ? visible(showState(job)) : LOST}${cause}${command}.`
 }
 
 /**
@@ -68,7 +69,7 @@ function wakeOf(key, ending, followUp) {
   const changes = showChanges(job?.changes, job?.exitCode)
   return {
     key: newsKeyOf(key),
-    text: [showEnding(key, ending), ...changes, ...hints, ...data ? [] : ['No output.']].join(' '),
+    text: [showEnding(key, ending), ...changes, ...hints, ...data || ending.isOverQuota ? [] : ['No output.']].join(' '),
     data,
     instruction: `Your follow_up was: ${JSON.stringify(followUp)}`,
   }

@@ -16,6 +16,7 @@ const { finalText } = require('../../text/terminal')
  * @property {JobInfo} [job] Missing if the machine has lost it.
  * @property {string} output
  * @property {string[]} [hints] For the model, where confinement may have stopped it.
+ * @property {boolean} [isOverQuota] It was killed for that, and its output was not read.
  * @property {boolean} [wakeFailed]
  */
 
@@ -37,10 +38,10 @@ function outcomeOf(job) {
  * @param {Watch} watch
  * @param {Ending} ending
  */
-function composeNotice(session, bot, { chat, machine, jobId }, { job, output, wakeFailed }) {
+function composeNotice(session, bot, { chat, machine, jobId }, { job, output, isOverQuota, wakeFailed }) {
   const parameters = { machine, id: jobId, code: String(job?.exitCode), signal: String(job?.signal) }
   const say = (/** @type {string} */ key) => translator(session, 'job-notice', chat.locales)(key, parameters)
-  const lines = [say(outcomeOf(job))]
+  const lines = [say(isOverQuota ? 'over-quota' : outcomeOf(job))]
   if (job) lines.push(`$ ${clipLine(job.command.replace(/\s+/g, ' '), LINE_CHARS)}`)
   if (job?.changes) lines.push(...describeChanges(translator(session, 'changes', chat.locales), machine, job.changes))
   if (wakeFailed) lines.push(say('not-woken'))

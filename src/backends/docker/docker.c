@@ -120,4 +120,5 @@ const struct backend docker_backend = {
     .pause = docker_pause,
     .stop = docker_stop,
     .destroy = docker_destroy,
+    .measure = docker_measure,
 };

@@ -12,6 +12,7 @@ struct op *docker_create(struct provider *, struct sandbox *, bool *adopted);
 struct op *docker_resume(struct provider *, struct sandbox *);
 struct op *docker_pause(struct provider *, struct sandbox *);
 struct op *docker_stop(struct provider *, struct sandbox *);
+struct op *docker_measure(struct provider *, const char *id, uint64_t *bytes);
 struct op *docker_attach(struct provider *, struct sandbox *, struct transport **);
 
 /* Puts the runner into a container, and before its first start the workspace too. `container` is

@@ -132,6 +132,7 @@ static int append_copy(struct packs *packs, uint64_t size, handle file, uint64_t
     if (length < wanted) return EAGAIN;
     int problem = floor_write(packs->writing, chunk, length, false);
     if (problem) return problem;
+    floor_adjust_quota(-(int64_t)length);
     if (length == size) *digest = digest_of_bytes(chunk, length);
     done += length;
   } while (done < size);

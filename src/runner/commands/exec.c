@@ -22,6 +22,7 @@ enum {
   MAX_STDIN_BYTES = 16 * 1024 * 1024,
   DEFAULT_OUTPUT_BYTES = 64 * 1024,
   MAX_OUTPUT_BYTES = 8 * 1024 * 1024,
+  ONLY_REMOVES_TIMEOUT_MS = 30 * 1000,
   MAX_TITLE_BYTES = 1000, /* of a job's `command` */
 };
 
@@ -29,14 +30,23 @@ static bool is_read_only(const struct request *request) {
   return json_bool(request->params, "readOnly", false);
 }
 
+/* In a sandbox that is over its quota. Such a command grows no file, and leaves no job. */
+static bool only_removes(const struct request *request) {
+  return json_bool(request->params, "onlyRemoves", false);
+}
+
+static void add_bounded_timeout(const struct request *request, cJSON *spec, uint64_t longest_ms) {
+  uint64_t timeout_ms = json_uint(request->params, "timeoutMs", 0);
+  if (timeout_ms == 0 || timeout_ms > longest_ms) timeout_ms = longest_ms;
+  cJSON_AddNumberToObject(spec, "timeoutMs", (double)timeout_ms);
+}
+
 static bool add_read_only_limits(struct request *request, cJSON *spec) {
   const struct error *problem = &request->session->commands->read_only_problem;
   if (json_bool(spec, "background", false))
     return error_set(&request->error, FAIL_INVALID, "start a job: it cannot be read-only");
   if (problem->code) return error_copy(&request->error, problem);
-  uint64_t timeout_ms = json_uint(request->params, "timeoutMs", 0);
-  if (timeout_ms == 0 || timeout_ms > READ_ONLY_TIMEOUT_MS) timeout_ms = READ_ONLY_TIMEOUT_MS;
-  cJSON_AddNumberToObject(spec, "timeoutMs", (double)timeout_ms);
+  add_bounded_timeout(request, spec, READ_ONLY_TIMEOUT_MS);
   return true;
 }
 
@@ -47,6 +57,11 @@ static bool add_limits(struct request *request, cJSON *spec) {
                      MAX_OUTPUT_BYTES);
   cJSON_AddNumberToObject(spec, "maxOutputBytes", (double)output_bytes);
   if (is_read_only(request)) return add_read_only_limits(request, spec);
+  if (only_removes(request)) {
+    cJSON_AddTrueToObject(spec, "onlyRemoves");
+    add_bounded_timeout(request, spec, ONLY_REMOVES_TIMEOUT_MS);
+    return true;
+  }
   cJSON_AddNumberToObject(spec, "timeoutMs", (double)json_uint(request->params, "timeoutMs", 0));
   /* To a supervisor zero means never; to a caller it means at once. */
   if (cJSON_IsNumber(json_member(request->params, "promoteAfterMs"))) {
@@ -138,7 +153,7 @@ static bool build_spec(struct request *request, struct message *spec) {
       add_place(request, &boundary, spec);
   if (built) {
     shell_add_script(spec->fields, session->commands->shell, script);
-    if (!is_read_only(request)) add_job(request, script, spec->fields);
+    if (!is_read_only(request) && !only_removes(request)) add_job(request, script, spec->fields);
     if (json_bool(session->settings, "isolated", false))
       cJSON_AddTrueToObject(spec->fields, "maySudo");
   }

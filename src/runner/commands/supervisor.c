@@ -127,6 +127,8 @@ static void become_job(struct run *run) {
     kill_tree(run);
     if (run->scratch)
       add_note(run, "processes left running were killed", "a read-only command leaves no job");
+    if (json_bool(run->spec, "onlyRemoves", false))
+      add_note(run, "processes left running were killed", "the sandbox is over its disk limit");
   } else if (open_job(run, &error)) {
     tree_drain(run->tree);
     job_writer_save_log(run->job, &run->log);
@@ -228,6 +230,7 @@ static struct ipc *run_spec(struct ipc *runner, const struct message *spec) {
       .rulesets = spec->descriptors,
       .enforce = run.scratch ? read_only_enforce : ruleset_enforce,
       .merge_output = json_bool(run.spec, "background", false),
+      .only_removes = json_bool(run.spec, "onlyRemoves", false),
       .may_sudo = json_bool(run.spec, "maySudo", false),
       .on_output = on_output,
       .context = &run,

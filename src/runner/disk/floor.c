@@ -14,6 +14,10 @@ enum {
 /* Of all disks together. A claim lasts for one small step, so the sums stay small. */
 static atomic_uint_least64_t claimed_bytes, claimed_entries;
 
+static atomic_bool has_quota;
+static atomic_uint_least64_t quota_device;
+static atomic_int_least64_t quota_room;
+
 static shortage_handler *on_shortage;
 static void *shortage_context;
 
@@ -30,7 +34,7 @@ static uint64_t lack(uint64_t wanted, struct capacity capacity, uint64_t max_flo
   return needed > capacity.available ? needed - capacity.available : 0;
 }
 
-struct shortfall floor_shortfall(handle on_disk, struct claim claim) {
+static struct shortfall disk_shortfall(handle on_disk, struct claim claim) {
   struct disk_space space = file_disk_space(on_disk);
   return (struct shortfall){
       .bytes = lack(bytes_of(claim), space.bytes, MAX_FLOOR_BYTES, claim.is_repaid),
@@ -38,12 +42,38 @@ struct shortfall floor_shortfall(handle on_disk, struct claim claim) {
 }
 
 static bool fits(handle on_disk, struct claim claim) {
-  struct shortfall shortfall = floor_shortfall(on_disk, claim);
+  struct shortfall shortfall = disk_shortfall(on_disk, claim);
   return shortfall.bytes == 0 && shortfall.entries == 0;
 }
 
+void floor_set_quota(uint64_t device, int64_t room_bytes) {
+  atomic_store(&quota_device, device);
+  atomic_store(&quota_room, room_bytes);
+  atomic_store(&has_quota, true);
+}
+
+void floor_adjust_quota(int64_t room_bytes) {
+  atomic_fetch_add(&quota_room, room_bytes);
+}
+
+static uint64_t quota_lack(handle on_disk, struct claim claim) {
+  int64_t left = atomic_load(&quota_room) - (int64_t)claim.bytes;
+  struct entry entry;
+  bool is_short = atomic_load(&has_quota) && left < 0 && !handle_stat(on_disk, &entry) &&
+                  entry.device == atomic_load(&quota_device);
+  return is_short ? (uint64_t)-left : 0;
+}
+
+struct shortfall floor_shortfall(handle on_disk, struct claim claim) {
+  struct shortfall shortfall = disk_shortfall(on_disk, claim);
+  uint64_t beyond_quota = quota_lack(on_disk, claim);
+  if (beyond_quota > shortfall.bytes) shortfall.bytes = beyond_quota;
+  return shortfall;
+}
+
 bool floor_is_reached(handle on_disk) {
-  return !fits(on_disk, (struct claim){0});
+  struct shortfall shortfall = floor_shortfall(on_disk, (struct claim){0});
+  return shortfall.bytes > 0 || shortfall.entries > 0;
 }
 
 void floor_on_shortage(shortage_handler *handler, void *context) {

@@ -26,6 +26,12 @@ int floor_check(handle on_disk, struct claim);
 typedef void shortage_handler(void *context, handle on_disk, struct claim);
 void floor_on_shortage(shortage_handler *, void *context);
 
+/* The room that a sandbox's quota leaves on one device, which may be negative. No claim fails for
+ * it, since the bot enforces the quota. It is a floor only to the undo store, through the two
+ * functions below, and the store adjusts it as it grows and shrinks. */
+void floor_set_quota(uint64_t device, int64_t room_bytes);
+void floor_adjust_quota(int64_t room_bytes);
+
 /* These two only look, and call no handler. */
 struct shortfall {
   uint64_t bytes, entries;

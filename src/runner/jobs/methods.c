@@ -147,18 +147,18 @@ bool method_job_release(struct request *request) {
   return with_job(request, release_job);
 }
 
-static bool ends_with_conversation(const cJSON *record) {
-  return job_is_running(record) && !json_bool(record, "released", false);
+static bool is_to_end(const struct request *request, const cJSON *record) {
+  return job_is_running(record) &&
+         (!json_bool(record, "released", false) || json_bool(request->params, "released", false));
 }
 
 bool method_job_kill_all(struct request *request) {
   cJSON *records = list_requested(request), *record;
   cJSON_ArrayForEach (record, records)
-    if (ends_with_conversation(record)) job_begin_kill(json_string(record, "folder", ""));
+    if (is_to_end(request, record)) job_begin_kill(json_string(record, "folder", ""));
   bool killed = true;
   cJSON_ArrayForEach (record, records)
-    if (ends_with_conversation(record))
-      killed &= kill_job(request, json_string(record, "folder", ""));
+    if (is_to_end(request, record)) killed &= kill_job(request, json_string(record, "folder", ""));
   cJSON_Delete(records);
   bool all = json_bool(request->params, "all", false);
   return killed && job_store_expect_all_listed(request->session->job_store,

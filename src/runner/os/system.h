@@ -10,5 +10,8 @@ bool random_u32(uint32_t *value);
 
 /* The absolute path of the runner's own file, which lasts as long as the process. */
 const char *program_path(const char *first_argument);
+/* Lowers the size that this process and its children can give a file, for good. It is safe after
+ * vfork(). */
+bool process_limit_file_size(uint64_t bytes);
 /* `runner init`: PID 1 of a container. */
 int init_main(void);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "runner/disk/floor.h"
 #include "runner/os/system.h"
 #include "runner/undo/path_map.h"
 #include "workspace/listing.h"
@@ -73,6 +74,7 @@ int inventory_evict(struct inventory *inventory, handle sets, size_t index) {
   struct inventory_item *item = &inventory->items[index];
   int problem = set_remove(sets, item->name);
   if (problem && problem != ENOENT) return problem;
+  floor_adjust_quota((int64_t)set_total_bytes(item->size));
   free(item->name);
   memmove(item, item + 1, (--inventory->count - index) * sizeof *item);
   return 0;

@@ -158,6 +158,16 @@ void undo_store_make_room(struct undo_store *store) {
   handle_close(&folder);
 }
 
+bool undo_store_owes_room(struct undo_store *store) {
+  handle folder;
+  if (current_limits(store).reserved_bytes == 0 ||
+      location_open(store->location.folder, false, &folder))
+    return false;
+  bool owes = floor_is_reached(folder);
+  handle_close(&folder);
+  return owes;
+}
+
 /* Needs the lock. Returns false when the thread must end. */
 static bool wait_for_work(struct undo_store *store) {
   uint64_t due_ms = clock_now_ms() + FLOOR_POLL_MS;

@@ -37,6 +37,8 @@ void undo_store_unreserve(struct undo_store *, uint64_t bytes);
 
 /* Drops sets for as long as the store's disk is at its floor. */
 void undo_store_make_room(struct undo_store *);
+/* Whether it still is, and baselines have yet to let go of their copies. */
+bool undo_store_owes_room(struct undo_store *);
 
 struct undo_observer {
   /* The disk is at its floor and no set is left to drop, or everything is being released. It comes

@@ -12,6 +12,7 @@ import { call } from '../server/call'
 import { useLive } from '../server/live'
 import { nameOf } from '../server/names'
 import { formatTime, t } from '../text'
+import DiskUse from './DiskUse.vue'
 
 const JobOutput = lazy(() => import('./JobOutput.vue'))
 
@@ -44,7 +45,7 @@ async function kill(conversationId: string, id: string) {
   <PageSection v-if="data?.sandboxes.length" :title="t('activity.sandboxes')">
     <ul class="env-list">
       <li
-        v-for="{ conversationId, state, lastUsedAt, outdated } in data.sandboxes"
+        v-for="{ conversationId, state, lastUsedAt, diskBytes, isOverQuota, outdated } in data.sandboxes"
         :key="conversationId"
         class="env-row"
       >
@@ -54,6 +55,7 @@ async function kill(conversationId: string, id: string) {
             <StatusBadge :tone="state === 'running' ? 'success' : 'info'">{{ t(`activity.${state}`) }}</StatusBadge>
             <StatusBadge v-if="outdated" tone="warning">{{ t('activity.outdated') }}</StatusBadge>
             {{ t('activity.last-used', { time: formatTime(lastUsedAt) }) }}
+            <DiskUse :bytes="diskBytes" :is-over="isOverQuota" />
           </div>
         </div>
         <el-button size="small" @click="closeSandbox(conversationId)">{{ t('activity.close-sandbox') }}</el-button>

@@ -50,6 +50,7 @@ function sandboxSpec({ image, root = DEFAULT_ROOT, user, network, memoryMb, cpus
 module.exports = {
   isolated: true,
   isStoppedWhenIdle: true,
+  measuresDisk: true,
   defaultRoot: DEFAULT_ROOT,
   fields,
   secrets: ['registryPassword'],

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -24,6 +25,14 @@ bool random_u32(uint32_t *value) {
 /* Whoever starts a runner names it by its absolute path. */
 const char *program_path(const char *first_argument) {
   return first_argument;
+}
+
+bool process_limit_file_size(uint64_t bytes) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0) return false;
+  if (limit.rlim_max > bytes) limit.rlim_max = (rlim_t)bytes;
+  if (limit.rlim_cur > bytes) limit.rlim_cur = (rlim_t)bytes;
+  return setrlimit(RLIMIT_FSIZE, &limit) == 0;
 }
 
 int init_main(void) {

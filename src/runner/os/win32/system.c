@@ -26,6 +26,11 @@ const char *program_path(const char *first_argument) {
   return path ? path : first_argument;
 }
 
+bool process_limit_file_size(uint64_t bytes) {
+  (void)bytes;
+  return false;
+}
+
 /* No sandbox runs Windows, so there is no PID 1 to be. */
 int init_main(void) {
   return EXIT_FAILURE;

@@ -32,6 +32,7 @@ struct launch {
   struct descriptors rulesets;
   bool (*enforce)(const struct descriptors *, int terminal); /* in the child, after vfork() */
   bool merge_output; /* stderr goes to stdout, which keeps their order */
+  bool only_removes; /* no file may grow; for a sandbox, and so only on Linux */
   bool may_sudo;     /* to kill what runs as another user */
   void (*on_output)(void *context, enum output_stream, const char *bytes, size_t length);
   void *context;

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "runner/os/system.h"
 #include "runner/process/os/posix/process.h"
 
 /* The child shares our memory until its exec, and reports a failure here. */
@@ -49,6 +50,7 @@ static _Noreturn void become_shell(struct child *child) {
   if (chdir(launch->cwd) != 0) give_up(child, "enter", launch->cwd);
   if (launch->rulesets.count > 0 && !launch->enforce(&launch->rulesets, terminal))
     give_up(child, "confine", shell);
+  if (launch->only_removes && !process_limit_file_size(0)) give_up(child, "limit", shell);
   process_signal_when_orphaned(SIGKILL);
 
   sigset_t none;

@@ -1,0 +1,39 @@
+// What the model is told about a sandbox's disk limit.
+const { showSize } = require('./amounts')
+
+/** @import { DiskUse, ExecResult } from '../..' */
+
+/** How a shell reports SIGXFSZ on Linux. */
+const EXIT_FILE_TOO_LARGE = 128 + 25
+/** From a shell, and from a program that ignores the signal, as Python and Node do. */
+const FILE_TOO_LARGE = /file size limit exceeded|file too large|\bEFBIG\b|文件过大/i
+const RESET = 'The user can also send machine.reset, which erases everything.'
+
+/** @param {DiskUse} use Of a sandbox that is not within its quota. */
+function describeOverQuota({ usedBytes, quotaBytes, state }) {
+  const removal = `Remove files with machine_remove; no command runs until then. ${RESET}`
+  if (state === 'unmeasurable') {
+    return 'the sandbox\'s disk use cannot be measured, probably as folders are nested thousands deep, so its jobs were '
+      + `ended and it cannot write. ${removal}`
+  }
+  const over = `the sandbox stores ${showSize(usedBytes)}, over its limit of ${showSize(quotaBytes)}, so its jobs were `
+    + 'ended and it cannot write.'
+  if (state === 'locked') return `${over} It kept growing even so. ${removal}`
+  return `${over} Find what is large (du -xak / | sort -n | tail -20), and remove it with rm or machine_remove. `
+    + 'Commands can do no more than that until it is under the limit.'
+}
+
+/**
+ * @param {DiskUse | undefined} use
+ * @param {Pick<ExecResult, 'exitCode' | 'signal'>} end
+ * @param {string} output
+ * @returns {string[]}
+ */
+function fileSizeHint(use, { exitCode, signal }, output) {
+  const hasHit = signal === 'SIGXFSZ' || exitCode === EXIT_FILE_TOO_LARGE || FILE_TOO_LARGE.test(output)
+  if (!use || !hasHit) return []
+  return [`It seems to have run into the sandbox's disk limit of ${showSize(use.quotaBytes)}. No file can be larger `
+    + 'than that, and none can grow while the sandbox is over it. Remove the unfinished file.']
+}
+
+module.exports = { describeOverQuota, fileSizeHint }

@@ -1,0 +1,14 @@
+/* The runner's part in a sandbox's soft disk limit. The bot measures and enforces it, since a
+ * sandbox can replace all of this. docs/sandboxes.md has the rules. */
+#pragma once
+
+#include "runner/request.h"
+
+/* For `hello`, before any process starts. Limits each file to `maxFileBytes`, and adds the free
+ * space of a sandbox's disk to its facts. */
+bool quota_begin(const struct session *, cJSON *facts, struct error *);
+/* Takes the room that a request's `quota` leaves for the undo store, unless that is old news. */
+void quota_note(const struct request *);
+
+/* Has the undo store give back what is beyond that room, and tells the disk's free space. */
+method method_quota_apply;
