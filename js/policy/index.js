@@ -37,7 +37,7 @@ async function createPolicy(ctx, config, machines) {
   const grants = new Grants(ctx, { config, machines, audit })
   const questions = new Questions(ctx, config, grants)
   const lastSandboxes = await openLastSandboxes(ctx, machines)
-  const quota = createQuota(machines, audit, lastSandboxes)
+  const quota = createQuota(config, machines, audit, lastSandboxes)
   const lookUp = createLookUp(ctx, machines)
   const personOf = (/** @type {Speaker} */ speaker) => lookUp({ speaker: validate(speakerSchema, speaker), name: '' })
   const rules = () => ({

@@ -308,6 +308,7 @@ function createPermit(parts, admission, summary) {
     },
     takeLossNotice: () => parts.lastSandboxes.takeLossNotice(admission),
     diskUse: () => admission.opened?.disk,
+    takePreemptionNotice: () => admission.opened?.takePreemptionNotice() ?? false,
     takeRollbackNotice: () => admission.opened?.takeRollbackNotice() ?? false,
   }
 }

@@ -1,21 +1,22 @@
-// Opens a machine for a tool, within the number of sandboxes that one user may start.
-/** @import { Machine } from '../..' */
+// Opens a machine for a tool, within the number of sandboxes that one user may start, and their share of those that run.
+/** @import { Config, Machine } from '../..' */
 /** @import { Machines } from '../service/types' */
 /** @import { Audit } from '../store/audit' */
 /** @import { Admission, Parts } from './types' */
 const { isEnvironmentError } = require('../errors')
 const { createSequence } = require('../sequence')
-const { lowestOf, quotaOwnerOf, whoAndWhere } = require('./people')
+const { lowestOf, quotaOwnerOf, uidOf, whoAndWhere } = require('./people')
 
 /** @param {unknown} error */
 const isOverQuota = (error) => isEnvironmentError(error) && error.reason === 'sandbox.too-many-for-user'
 
 /**
+ * @param {Required<Config>} config
  * @param {Machines} machines
  * @param {Audit} audit
  * @param {Parts['lastSandboxes']} lastSandboxes
  */
-function createQuota(machines, audit, lastSandboxes) {
+function createQuota(config, machines, audit, lastSandboxes) {
   const inTurn = createSequence()
 
   /**
@@ -46,7 +47,9 @@ function createQuota(machines, audit, lastSandboxes) {
     async open(admission, signal) {
       const { machine, conversationId, people } = admission
       const owner = quotaOwnerOf(people)
-      const open = () => machines.open(machine, conversationId, { quotaOwner: owner, signal })
+      const { authority = 0, speaker } = lowestOf(people)
+      const caller = { quotaOwner: owner, user: uidOf(speaker), priority: authority >= config.approverAuthority }
+      const open = () => machines.open(machine, conversationId, { ...caller, signal })
       /** @param {unknown} error */
       async function makeRoom(error) {
         if (owner && isOverQuota(error) && await evict(admission, owner)) return open()

@@ -227,6 +227,7 @@ export interface Permit {
   takeLossNotice(): Promise<boolean>
   takeRollbackNotice(): boolean
   diskUse(): Machine['disk']
+  takePreemptionNotice(): boolean
 }
 
 /** Someone who spoke in a turn. */

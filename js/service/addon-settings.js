@@ -43,9 +43,9 @@ function lacksPrivilege(config, stamp, privilege) {
 function lifecycleOf(config) {
   const {
     idleMs = 600_000, stopAfterMs = 3_600_000, maxJobMs = 3_600_000, expireAfterMs = 0,
-    maxRunning = 20, maxSandboxes = 500,
+    maxRunning = 20, maxSandboxes = 500, spares = 0,
   } = /** @type {Partial<DockerConfig>} */ (config)
-  return { idleMs, stopAfterMs, maxJobMs, expireAfterMs, maxRunning, maxSandboxes, maxPerOwner: MAX_PER_OWNER }
+  return { idleMs, stopAfterMs, maxJobMs, expireAfterMs, maxRunning, maxSandboxes, spares, maxPerOwner: MAX_PER_OWNER }
 }
 
 /** By this a runner knows that it shares the bot's kernel. Only Linux has one. */
@@ -55,7 +55,7 @@ const readBootId = () => fs.readFile('/proc/sys/kernel/random/boot_id', 'utf8').
  * @typedef {object} Labels
  * @property {string} installation
  * @property {string} machine
- * @property {boolean} discover Whether to look for sandboxes with these labels at the start.
+ * @property {boolean} discover Whether to look for sandboxes with these labels at the start, and to keep spares.
  */
 
 /**

@@ -3,6 +3,7 @@ const { addon, runOp } = require('../native')
 const { Activity } = require('./activity')
 const { AddonHandle } = require('./addon-handle')
 const { lifecycleOf, addonSettingsOf } = require('./addon-settings')
+const { conversationIdOf } = require('./conversation-key')
 const { openDiskQuota } = require('./disk')
 const { kindOf } = require('./kinds')
 const { callRunner } = require('./machine/call')
@@ -12,9 +13,10 @@ const { advanceGeneration, keepGeneration } = require('./rollback')
 
 /** @import { TargetFacts, TestStep, Warning } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
-/** @import { RunnerClient, MachineEvent, SandboxRecord } from './types' */
+/** @import { Caller, RunnerClient, MachineEvent, SandboxRecord } from './types' */
 
 const CLEAN_UP_TIMEOUT_MS = 15_000
+const WAIT_FOR_SLOT_MS = 30_000
 /** Stands in where a request is about the whole target. */
 const NO_CONVERSATION = '-'
 
@@ -33,12 +35,15 @@ class LiveMachine {
   sandboxes = new Map()
   /** @type {Map<string, Warning>} */
   warnings = new Map()
+  readySpares = 0
   /** @type {Set<string>} The targets with an open link. */
   #connected = new Set()
   /** @type {Map<string, TargetFacts>} */
   #facts = new Map()
   /** @type {Set<string>} */
   #lossNotices = new Set()
+  /** @type {Set<string>} */
+  #preemptionNotices = new Set()
   /** @type {Map<string, string>} Why each sandbox could not be paused, renewed or removed when it was due. */
   #upkeepFailures = new Map()
   /** @type {string | undefined} */
@@ -71,6 +76,7 @@ class LiveMachine {
 
   get config() { return this.stored.config }
   get kind() { return kindOf(this.config) }
+  get keepsSpares() { return lifecycleOf(this.config).spares > 0 }
   get isConnected() { return this.#connected.size > 0 }
   get conversationCount() { return this.#activity.count(lifecycleOf(this.config).idleMs) }
 
@@ -101,6 +107,14 @@ class LiveMachine {
       case 'lost':
         this.#lossNotices.add(event.conversation)
         return
+      case 'preempted':
+        this.#preemptionNotices.add(event.conversation)
+        this.#setWarning({ reason: 'sandbox.preempted' }, `suspended ${conversationIdOf(event.conversation)} while busy`)
+        break
+      case 'spares':
+        this.readySpares = event.ready
+        this.#setWarning({ reason: 'sandbox.spares-failed' }, event.failure)
+        break
       case 'upkeep':
         if (!event.failure && !this.#upkeepFailures.has(event.conversation)) return
         this.#noteUpkeep(event.conversation, event.failure)
@@ -127,8 +141,16 @@ class LiveMachine {
     if (failure) this.#upkeepFailures.set(conversation, failure)
     else this.#upkeepFailures.delete(conversation)
     const [message] = this.#upkeepFailures.values()
-    if (message) this.warnings.set('sandbox.upkeep-failed', { reason: 'sandbox.upkeep-failed', message })
-    else this.warnings.delete('sandbox.upkeep-failed')
+    this.#setWarning({ reason: 'sandbox.upkeep-failed' }, message)
+  }
+
+  /**
+   * @param {{ reason: string }} warning
+   * @param {string | undefined} message Without one, the warning is taken back.
+   */
+  #setWarning({ reason }, message) {
+    if (message) this.warnings.set(reason, { reason, message })
+    else this.warnings.delete(reason)
   }
 
   /** @param {SandboxRecord} record */
@@ -141,6 +163,7 @@ class LiveMachine {
   #forgetSandbox(conversation) {
     this.sandboxes.delete(conversation)
     this.#facts.delete(conversation)
+    this.#preemptionNotices.delete(conversation)
     this.#noteUpkeep(conversation, undefined)
     this.#hooks.onSandbox?.(conversation, undefined)
   }
@@ -190,6 +213,11 @@ class LiveMachine {
   }
 
   /** @param {string} conversation */
+  takePreemptionNotice(conversation) {
+    return this.#preemptionNotices.delete(conversation)
+  }
+
+  /** @param {string} conversation */
   takeRollbackNotice(conversation) {
     const record = this.sandboxes.get(conversation)
     if (!record?.hasRollbackNotice) return false
@@ -213,17 +241,18 @@ class LiveMachine {
 
   /**
    * @param {string} conversation Its key.
-   * @param {string} [quotaOwner]
+   * @param {Caller} [caller]
    * @returns {RunnerClient}
    */
-  client(conversation, quotaOwner) {
+  client(conversation, { quotaOwner, user = quotaOwner, priority, waitMs = WAIT_FOR_SLOT_MS } = {}) {
+    const address = { conversation, quotaOwner, user, priority, waitMs }
     return {
       call: async (method, params, options) => {
         const endCall = options.passive ? undefined : this.#activity.beginCall(conversation)
         if (!this.isConnected) this.#doubtOwnRunner()
         try {
           return await this.#handle.with((machine) => {
-            return callRunner({ machine, conversation, quotaOwner }, method, this.#withConsolePort(params), options)
+            return callRunner({ machine, ...address }, method, this.#withConsolePort(params), options)
           })
         } catch (error) {
           // The link's end is reported after its calls have failed.
@@ -332,7 +361,7 @@ class LiveMachine {
       return []
     } catch (error) {
       if (!isEnvironmentError(error) || error.reason !== 'sandbox.unlisted') throw error
-      return this.stored.wasReached ? [{ reason: error.reason, message: error.message }] : []
+      return this.stored.wasReached || this.keepsSpares ? [{ reason: error.reason, message: error.message }] : []
     }
   }
 

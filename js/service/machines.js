@@ -210,6 +210,10 @@ async function createMachines(ctx) {
     const stored = { ...fresh(config), ...old && { id: old.stored.id, wasReached: old.stored.wasReached } }
     const replaced = old?.config.kind === config.kind ? undefined : old
     const leftBehind = await replaced?.close() ?? []
+    // Spares do not hold up a move, but must go while their service is still the machine's.
+    if (old?.keepsSpares && !replaced && !isSamePlace(old.config, config)) {
+      leftBehind.push(...await old.disconnect().catch(leftSandboxes))
+    }
     const before = old?.stored
     await store.save(stored)
     edited({ by, before, after: stored })
@@ -270,6 +274,7 @@ async function createMachines(ctx) {
       conversations: machine.conversationCount,
       sandboxes: machine.sandboxes.size,
       ...machine.disk?.sum(),
+      ...machine.keepsSpares && { readySpares: machine.readySpares },
       config: machine.config,
       ...revisions && { revision: machineRevision(machine.stored) },
       storedSecrets: Object.keys(machine.stored.secrets),
@@ -306,7 +311,7 @@ async function createMachines(ctx) {
         changed()
       })
       // A call may have made another sandbox while the machine was closing.
-      if (machine.sandboxes.size > 0 && warnings.length === 0) {
+      if ((machine.sandboxes.size > 0 || machine.keepsSpares) && warnings.length === 0) {
         warnings.push(...await machine.disconnect().catch(leftSandboxes))
       }
       // A warning so far means that the machine is down.

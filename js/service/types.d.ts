@@ -1,4 +1,6 @@
-import type { Environment, MachineConfig, MachineInfo, SandboxInfo, TargetFacts, TestStep, Warning } from '../..'
+import type {
+  Environment, MachineConfig, MachineInfo, OpenOptions, SandboxInfo, TargetFacts, TestStep, Warning,
+} from '../..'
 import type { StoredMachine } from '../store/machines'
 import type { Description } from './kinds/types'
 import type { CallOptions } from './machine/call'
@@ -43,6 +45,9 @@ export interface Machines extends Pick<Environment, 'test' | 'close' | 'open' | 
   mayHaveJob(name: string, conversationId: string): Promise<boolean>
 }
 
+/** On whose behalf calls are made. */
+export type Caller = Pick<OpenOptions, 'quotaOwner' | 'user' | 'priority' | 'waitMs'>
+
 /** One conversation's way to its target. */
 export interface RunnerClient {
   /** Gives the reply's text. A null method only opens the target. */
@@ -57,6 +62,8 @@ export type MachineEvent =
   | { type: 'sandbox', conversation: string, record?: SandboxRecord }
   | { type: 'upkeep', conversation: string, failure?: string }
   | { type: 'lost', conversation: string }
+  | { type: 'preempted', conversation: string }
+  | { type: 'spares', ready: number, failure?: string }
   | ({ type: 'step' } & TestStep)
   | ({ type: 'warning' } & Warning)
   | { type: 'hostKey', fingerprint: string }

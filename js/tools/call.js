@@ -20,6 +20,9 @@ const LOSS_NOTICE = 'Note: this conversation\'s sandbox was lost or reset, and a
   + 'Its earlier files and jobs are gone.\n'
 const ROLLBACK_NOTICE = 'Note: the service failed to save this conversation\'s sandbox, which went back to an earlier '
   + 'state before this call. Recent changes to files and jobs may be lost: check them, and tell the user.\n'
+const PREEMPTION_NOTICE = 'Note: the machine was full, and this conversation\'s sandbox was suspended to make room for '
+  + 'another user. Its files are kept. Commands that were running were cut short, and jobs were ended or held up: check '
+  + 'them, and tell the user.\n'
 
 /** @type {Partial<Record<ErrorCode, string>>} */
 const ADVICE = {
@@ -89,8 +92,12 @@ function createEntry(tool, shared) {
       result = explain(error, shared)
     }
     const { text, image } = typeof result === 'string' ? { text: result, image: undefined } : result
-    const notices = [await permit.takeLossNotice() && LOSS_NOTICE, permit.takeRollbackNotice() && ROLLBACK_NOTICE]
-    notices.push(overQuotaNotice(permit.diskUse(), text))
+    const notices = [
+      await permit.takeLossNotice() && LOSS_NOTICE,
+      permit.takeRollbackNotice() && ROLLBACK_NOTICE,
+      permit.takePreemptionNotice() && PREEMPTION_NOTICE,
+      overQuotaNotice(permit.diskUse(), text),
+    ]
     return { text: forModel(notices.filter(Boolean).join('') + [...remarks, text].join('\n')), image }
   }
 

@@ -45,8 +45,11 @@ enum sandbox_state { SANDBOX_NONE, SANDBOX_RUNNING, SANDBOX_PAUSED, SANDBOX_STOP
 
 enum { SANDBOX_ID_BYTES = 129, CONVERSATION_KEY_BYTES = 177, SANDBOX_STAMP_BYTES = 321 };
 
+/* Begins the key of a sandbox that has no conversation yet. No conversation's key has a dot. */
+#define SPARE_KEY_PREFIX "spare."
+
 struct sandbox {
-  char conversation[CONVERSATION_KEY_BYTES]; /* its third label, of a-z, 0-9, "-" and "_" */
+  char conversation[CONVERSATION_KEY_BYTES]; /* its key and third label; a-z, 0-9, "-_." */
   char stamp[SANDBOX_STAMP_BYTES];           /* its fourth: which settings made it; a-z, 0-9 */
   char id[SANDBOX_ID_BYTES];                 /* empty while there is none */
   enum sandbox_state state;                  /* as last known; the service may disagree */
@@ -88,6 +91,11 @@ struct backend {
    * `stamp`, and then sets `*adopted`. If the first open fails later, the caller destroys a sandbox
    * that was not adopted. */
   struct op *(*create)(struct provider *, struct sandbox *, bool *adopted);
+  /* Optional; a kind that has it can have spares. Gives a running sandbox that was made with a
+   * spare's key to a conversation, so that `list` and `create` find it by that one's key from now
+   * on. Its transports stay open. Fails if the conversation has a sandbox; after any failure the
+   * caller destroys this one. */
+  struct op *(*bind)(struct provider *, struct sandbox *, const char *conversation);
   /* Makes it run, from whatever state it is in. Follows `create` too. */
   struct op *(*resume)(struct provider *, struct sandbox *);
   /* These succeed if it is so already, or in a deeper sleep. Files survive. */

@@ -201,6 +201,9 @@ static napi_value js_call(napi_env env, napi_callback_info info) {
     struct call_options options = {
         .conversation = json_string(given, "conversation", ""),
         .quota_owner = json_string(given, "quotaOwner", NULL),
+        .user = json_string(given, "user", NULL),
+        .has_priority = json_bool(given, "priority", false),
+        .wait_ms = json_uint(given, "waitMs", 0),
         .passive = json_bool(given, "passive", false),
         .is_stream = json_bool(given, "isStream", false),
         .keeps_awake = json_bool(given, "keepsAwake", false),

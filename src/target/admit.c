@@ -1,5 +1,4 @@
-/* Whether a sandbox may be used: the quotas, which one is stopped to make room, and its privileges.
- */
+/* Whether a sandbox may be used: the quotas, the wait for a slot, and its privileges. */
 #include <string.h>
 
 #include "target/internal.h"
@@ -7,81 +6,76 @@
 struct admission {
   struct op op;
   struct target *target;
-  uint64_t search;
-  size_t evictions_left;
+  bool has_queued;
 };
 
-struct usage {
-  size_t existing, owned, occupying;
-  struct target *longest_idle;
-};
-
-static bool can_give_way(const struct target *other, uint64_t search) {
-  return other->sandbox.active_callers == 0 && other->transition != TRANSITION_OPEN &&
-         other->transition != TRANSITION_EVICT && list_is_empty(&other->requests[REQUEST_ROOM]) &&
-         other->spared_in_search != search;
-}
-
-static struct usage count_others(const struct admission *self) {
+/* Those in the queue count, so that it is bounded too. Spares give way, so they do not. */
+static bool is_within_quotas(struct admission *self) {
   const char *owner = self->target->quota_owner;
-  struct usage usage = {0};
+  const struct lifecycle *limits = &self->target->machine->lifecycle;
+  size_t existing = 0, owned = 0;
   list_for_each (node, &self->target->machine->targets) {
-    struct target *other = container_of(node, struct target, in_machine);
-    if (other == self->target || (other->sandbox.state == SANDBOX_NONE && !other->is_admitted)) {
-      continue;
-    }
-    if (target_is_replacement(other)) continue;
-    usage.existing++;
-    if (owner && other->quota_owner && strcmp(owner, other->quota_owner) == 0) usage.owned++;
-    if (!target_is_occupying(other)) continue;
-    usage.occupying++;
-    if (can_give_way(other, self->search) &&
-        (!usage.longest_idle || other->last_used_ms < usage.longest_idle->last_used_ms)) {
-      usage.longest_idle = other;
-    }
+    const struct target *other = container_of(node, struct target, in_machine);
+    if (other == self->target || other->spare != SPARE_NOT) continue;
+    if (!target_takes_place(other) && !other->admission) continue;
+    existing++;
+    owned += owner && other->quota_owner && strcmp(owner, other->quota_owner) == 0;
   }
-  return usage;
+  if (existing >= limits->max_sandboxes) {
+    op_fail(&self->op, FAIL_LIMIT, "sandbox.too-many",
+            "make a sandbox: the machine has its limit of %zu (maxSandboxes)",
+            limits->max_sandboxes);
+  } else if (owned >= limits->max_per_owner) {
+    op_fail(&self->op, FAIL_LIMIT, "sandbox.too-many-for-user",
+            "make a sandbox: this user has started %zu, the limit for one user",
+            limits->max_per_owner);
+  }
+  return !self->op.error.code;
 }
 
 static enum step admission_step(struct op *op) {
   struct admission *self = container_of(op, struct admission, op);
   struct target *target = self->target;
-  const struct lifecycle *limits = &target->machine->lifecycle;
-  if (target_is_replacement(target)) return STEP_DONE;
-  struct usage others = count_others(self);
-  bool is_new = target->sandbox.state == SANDBOX_NONE;
-  if (is_new && others.existing >= limits->max_sandboxes) {
-    return op_fail(op, FAIL_LIMIT, "sandbox.too-many",
-                   "make a sandbox: the machine has its limit of %zu (maxSandboxes)",
-                   limits->max_sandboxes);
+  if (self->has_queued) return target->admission ? STEP_WAIT : STEP_DONE;
+  bool is_exempt = target->spare != SPARE_NOT || target_is_replacement(target);
+  if (!is_exempt && target->sandbox.state == SANDBOX_NONE && !is_within_quotas(self)) {
+    return STEP_DONE;
   }
-  if (is_new && others.owned >= limits->max_per_owner) {
-    return op_fail(op, FAIL_LIMIT, "sandbox.too-many-for-user",
-                   "make a sandbox: this user has started %zu, the limit for one user",
-                   limits->max_per_owner);
-  }
-  if (target_is_occupying(target) || others.occupying < limits->max_running) {
+  if (is_exempt || target_is_occupying(target)) {
     target->is_admitted = true;
     return STEP_DONE;
   }
-  if (!others.longest_idle || self->evictions_left == 0) {
-    return op_fail(op, FAIL_LIMIT, "sandbox.all-busy",
-                   "start a sandbox: the machine runs its limit of %zu (maxRunning), and none "
-                   "is idle",
-                   limits->max_running);
-  }
-  self->evictions_left--;
-  others.longest_idle->spared_in_search = self->search;
-  return op_try(op, target_request(others.longest_idle, REQUEST_ROOM));
+  self->has_queued = true;
+  target->admission = op;
+  target->machine->queued++;
+  machine_reconsider(target->machine);
+  return STEP_WAIT;
+}
+
+void target_leave_queue(struct target *target) {
+  if (!target->admission) return;
+  op_wake(target->admission);
+  target->admission = NULL;
+  target->machine->queued--;
+}
+
+void target_grant_slot(struct target *target, struct share *share, struct target *spare) {
+  if (spare) op_await(target->admission, target_take_spare(target, spare));
+  target->is_admitted = true;
+  target_set_holder(target, share);
+  target_leave_queue(target);
+  pool_note_demand(target->machine);
+}
+
+static void admission_abort(struct op *op) {
+  target_leave_queue(container_of(op, struct admission, op)->target);
 }
 
 struct op *target_admit(struct target *target) {
-  static const struct op_type type = {.name = "target.admit", .step = admission_step};
+  static const struct op_type type = {
+      .name = "target.admit", .step = admission_step, .abort = admission_abort};
   struct admission *self = OP_NEW(target->op.driver, &type, struct admission);
   self->target = target;
-  self->search = ++target->machine->last_search;
-  /* Searches that run at once overwrite each other's marks, so each is bounded as well. */
-  self->evictions_left = 2 * count_others(self).occupying + 2;
   return &self->op;
 }
 

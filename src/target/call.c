@@ -16,6 +16,7 @@ struct target_call {
   struct call call;
   struct call_options options;
   char *quota_owner;
+  struct share *share;
   unsigned opens;
   bool is_active; /* it counts among the sandbox's active callers */
   bool owes_drain;
@@ -62,8 +63,7 @@ static enum step ask_for_link(struct target_call *self) {
   }
   set_active(self, true);
   set_deadline(self, 0);
-  enum target_request request = self->options.passive ? REQUEST_LINK_IF_AWAKE : REQUEST_LINK;
-  return op_await(&self->op, target_request(target, request));
+  return op_await(&self->op, self->options.passive ? target_request(target, REQUEST_LINK_IF_AWAKE) : target_claim_link(target, self->share, self->options.wait_ms));
 }
 
 static enum step send_when_open(struct target_call *self) {
@@ -76,6 +76,7 @@ static enum step send_when_open(struct target_call *self) {
   }
   struct link *link = target_link(target);
   if (!link) return ask_for_link(self);
+  if (!self->options.passive && self->share->user[0]) target_set_holder(target, self->share);
   if (!self->call.request) return STEP_DONE;
   link_send(link, &self->call);
   set_active(self, !self->call.is_stream || self->options.keeps_awake);
@@ -111,13 +112,15 @@ static void target_call_abort(struct op *op) {
   call_abandon(&self->call);
   target->callers--;
   set_active(self, false);
-  op_release(&target->op);
+  if (target->admission) machine_reconsider(target->machine);
 }
 
 static void target_call_release(struct op *op) {
   struct target_call *self = target_call_of(op);
   call_fini(&self->call);
   free(self->quota_owner);
+  share_release(self->share);
+  op_release(&self->target->op);
 }
 
 struct op *machine_call(struct machine *machine, char *request,
@@ -131,8 +134,10 @@ struct op *machine_call(struct machine *machine, char *request,
       target_find_or_add(machine, machine_is_isolated(machine) ? options->conversation : "");
   self->target = target;
   self->options = *options;
-  self->options.conversation = self->options.quota_owner = NULL; /* only borrowed */
+  self->options.conversation = self->options.quota_owner = self->options.user = NULL; /* only borrowed */
   self->quota_owner = string_copy(options->quota_owner);
+  self->share = share_of(machine, options->user ? options->user : "");
+  self->share->has_priority = self->share->user[0] && options->has_priority;
   call_init(&self->call, &self->op, request);
   self->call.is_stream = options->is_stream;
   op_hold(&target->op);

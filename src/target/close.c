@@ -48,6 +48,7 @@ static enum step closing_step(struct op *op) {
       return STEP_DONE;
     }
     self->state = CLOSE_TARGETS;
+    if (!self->conversation) pool_empty(self->machine, false);
     close_targets(self);
   }
   if (self->pending > 0) return STEP_WAIT;

@@ -19,6 +19,7 @@ static void forget_link(struct target *target) {
   if (!target->link) return;
   target->link = NULL;
   target_emit(target, "link", NULL, NULL);
+  if (target->spare != SPARE_NOT) machine_reconsider(target->machine);
 }
 
 static void on_link_done(struct op *op, void *owner) {
@@ -54,6 +55,20 @@ static struct link *start_link(struct target *target, struct transport *transpor
 
 struct link *target_link(struct target *target) {
   return target->link && !op_is_finished(link_op(target->link)) ? target->link : NULL;
+}
+
+void target_move_link(struct target *spare, struct target *to) {
+  while (!list_is_empty(&spare->connections)) {
+    struct list *node = list_shift(&spare->connections);
+    container_of(node, struct connection, in_target)->target = to;
+    list_append(&to->connections, node);
+    op_hold(&to->op);
+    op_release(&spare->op);
+  }
+  to->link = spare->link;
+  target_emit(to, "link", "facts", spare->greeting);
+  spare->link = NULL;
+  spare->greeting = NULL;
 }
 
 void target_retire_link(struct target *target) {
@@ -108,7 +123,12 @@ static enum step connecting_step(struct op *op) {
   if (self->hello_version != target->hello_version) return STEP_DONE;
   target->link = self->link;
   target->is_unproven = false;
-  target_emit(target, "link", "facts", self->facts);
+  if (target->spare == SPARE_NOT) {
+    target_emit(target, "link", "facts", self->facts);
+  } else {
+    cJSON_Delete(target->greeting);
+    target->greeting = self->facts;
+  }
   self->facts = NULL;
   return STEP_DONE;
 }

@@ -42,6 +42,10 @@ void machine_emit(struct machine *machine, cJSON *event) {
 }
 
 void target_emit(struct target *target, const char *type, const char *key, cJSON *value) {
+  if (target->spare != SPARE_NOT) { /* JS hears only how many are ready */
+    cJSON_Delete(value);
+    return;
+  }
   cJSON *event = cJSON_CreateObject();
   cJSON_AddStringToObject(event, "type", type);
   cJSON_AddStringToObject(event, "conversation", target->sandbox.conversation);
@@ -77,7 +81,11 @@ void target_restore(struct machine *machine, const cJSON *record) {
     }
   }
   const char *owner = json_string(record, "owner", "");
-  if (*owner && !target->quota_owner) target->quota_owner = string_copy(owner);
+  if (*owner && !target->quota_owner) {
+    target->quota_owner = string_copy(owner);
+    share_release(target->holder); /* the best guess until someone calls */
+    target->holder = share_of(machine, owner);
+  }
   target->last_used_ms = json_uint(record, "lastUsedAt", target->last_used_ms);
   target->reported_used_ms = target->last_used_ms;
 }

@@ -8,7 +8,7 @@
 struct lifecycle {
   uint64_t idle_ms, stop_after_ms, max_job_ms, renew_ms;
   uint64_t expire_after_ms; /* 0 for never */
-  size_t max_running, max_sandboxes, max_per_owner;
+  size_t max_running, max_sandboxes, max_per_owner, spares;
   char stamp[SANDBOX_STAMP_BYTES];
 };
 
@@ -21,7 +21,12 @@ struct machine {
   struct lifecycle lifecycle;
   struct egress *egress;
   struct list targets;
-  uint64_t last_search; /* numbers the searches for a sandbox to stop */
+
+  struct op *queue;  /* NULL on a shared machine, and once it is detached */
+  struct pool *pool; /* the same, and if the kind has no spares */
+  struct list shares;
+  size_t queued; /* targets */
+  uint64_t claims;
 
   enum discovery_state discovery;
   bool doubts_listing; /* the one that is running may miss a sandbox */
@@ -31,6 +36,25 @@ struct machine {
   void (*on_event)(void *, const cJSON *);
   void *owner;
 };
+
+/* One user's part in the running slots. Callers who name no user have one together, as "". */
+struct share {
+  struct list in_machine;
+  char *user;
+  bool has_priority; /* as of the user's last call */
+  unsigned references;
+  size_t held, asked; /* slots, and those of them that are asked to stop; counted by the queue */
+};
+
+/* A call's place in the queue. */
+struct claim {
+  struct share *share;
+  uint64_t number, since_ms, wait_ms;
+  bool is_queued; /* it has had a round */
+};
+
+/* spares.c has a diagram. */
+enum spare_state { SPARE_NOT, SPARE_STARTING, SPARE_READY, SPARE_TAKEN, SPARE_UNWANTED };
 
 /* What a target can be asked for. */
 enum target_request {
@@ -81,16 +105,39 @@ struct target {
   bool is_unproven; /* it was just made and has never worked, so it holds nobody's files */
   bool is_stalled;
   bool is_ahead_of_listing; /* a transition has ended since the running listing began */
-  uint64_t uses, spared_in_search;
+  uint64_t uses;
   uint64_t last_used_ms, reported_used_ms; /* wall clock, since they are stored */
   uint64_t renewed_ms, not_before_ms;
+
+  enum spare_state spare;
+  cJSON *greeting; /* of a spare's link, which JS hears of when a conversation has it */
+
+  struct op *admission; /* while it is in the queue */
+  uint64_t last_round;
+  struct share *holder;  /* who woke it or, after that, called it last */
+  bool has_refused_room; /* since it last slept: it had a job, or failed to stop */
+  bool is_preempted;     /* the request for room overrides its calls and jobs */
+  bool is_stopping;      /* to make room, and past the point of refusing */
+  /* On the loop's clock. It is not asked for room before the first, nor preempted before the second. */
+  uint64_t kept_until_ms, failed_until_ms;
 };
 
 static inline bool machine_is_isolated(const struct machine *machine) {
   return machine->provider->backend->isolated;
 }
 
+static inline bool machine_is_listing(const struct machine *machine) {
+  return machine->discovery == DISCOVERY_DUE || machine->discovery == DISCOVERY_RUNNING;
+}
+
 /* An op that waits in a list until someone settles it. */
+struct waiter {
+  struct op op;
+  struct op *host;
+  struct list node;
+  struct claim claim; /* of a request for a link */
+};
+
 struct op *waiter_new(struct op *host, struct list *waiters);
 /* With NULL or no error, they succeed. */
 void waiters_settle(struct list *waiters, const struct error *outcome);
@@ -99,6 +146,8 @@ void waiters_settle(struct list *waiters, const struct error *outcome);
 /* There may be a sandbox that no target knows. The next close or new sandbox lists them first, and
  * so does a timer. */
 void machine_doubt_sandboxes(struct machine *);
+/* Something has changed that the queue or the pool of spares may wait for. */
+void machine_reconsider(struct machine *);
 
 /* events.c */
 void machine_emit(struct machine *, cJSON *event);
@@ -115,11 +164,20 @@ struct op *discovery_new(struct machine *);
 struct op *machine_discover(struct machine *);
 
 /* target.c */
+extern const struct error machine_closed;
 uint64_t wall_clock_ms(void);
+/* The target that has this sandbox and is no spare, or NULL. */
+struct target *target_with_id(struct machine *, const char *id);
 struct target *target_find_or_add(struct machine *, const char *conversation);
 struct op *target_request(struct target *, enum target_request);
+/* REQUEST_LINK for a user, whose share outlives the op. It waits up to `wait_ms` for a slot. */
+struct op *target_claim_link(struct target *, struct share *, uint64_t wait_ms);
 void target_touch(struct target *);
 void target_forget_sandbox(struct target *);
+/* `to` has no sandbox. Links stay where they are. */
+void target_move_sandbox(struct target *from, struct target *to);
+/* Whether it counts against `maxSandboxes`, and against `maxRunning` if it is occupying. */
+bool target_takes_place(const struct target *);
 /* Whether the sandbox takes up memory, or is about to. */
 bool target_is_occupying(const struct target *);
 
@@ -129,6 +187,8 @@ extern const struct error sandbox_suspended;
 struct op *target_connect(struct target *);
 /* NULL unless calls can be sent now. */
 struct link *target_link(struct target *);
+/* Moves a spare's open link, and tells JS of it. */
+void target_move_link(struct target *spare, struct target *to);
 void target_retire_link(struct target *);
 void target_disconnect(struct target *, const struct error *cause);
 
@@ -140,7 +200,32 @@ bool target_lacks_network(struct target *);
 /* The transition that mends this, if the sandbox is still running. */
 struct op *target_reconnect(struct target *);
 
+/* share.c */
+/* Finds or adds it, and takes a reference. */
+struct share *share_of(struct machine *, const char *user);
+void share_release(struct share *);
+void target_set_holder(struct target *, struct share *);
+
+/* queue.c */
+void queue_start(struct machine *);
+
+/* spares.c */
+void pool_start(struct machine *);
+struct op *pool_op(struct pool *);
+/* Removes the spares. Without `refills`, none is made until a conversation needs a slot. */
+void pool_empty(struct machine *, bool refills);
+void pool_note_demand(struct machine *);
+bool spare_is_ready(struct target *);
+void spare_remove(struct target *);
+/* A rename that seemed to fail may have worked, and a conversation adopted the sandbox since. */
+void spare_forget_if_bound(struct target *);
+/* Binds a ready spare and moves it to the target, or else destroys it and still succeeds. */
+struct op *target_take_spare(struct target *, struct target *spare);
+
 /* admit.c */
+/* For the queue. Each ends the target's wait; `spare` may be NULL. */
+void target_grant_slot(struct target *, struct share *, struct target *spare);
+void target_leave_queue(struct target *);
 /* Whether the stamp `allowed` has every privilege that `stamp` has. */
 bool stamp_is_within(const char *stamp, const char *allowed);
 
@@ -157,6 +242,7 @@ struct op *target_inherit(struct target *);
 
 /* Transitions. Each uses the target's provider, and reports what it changed. */
 struct op *target_open(struct target *);
+/* Sets `is_admitted`, unless the target had to leave the queue. It may come with a spare. */
 struct op *target_admit(struct target *);
 /* Leaves the sandbox as it is if it turns out to be busy. */
 struct op *target_suspend(struct target *, enum sandbox_state goal);

@@ -29,6 +29,7 @@ static void read_lifecycle(struct lifecycle *lifecycle, const cJSON *settings) {
       .max_running = json_uint(values, "maxRunning", 0),
       .max_sandboxes = json_uint(values, "maxSandboxes", 0),
       .max_per_owner = json_uint(values, "maxPerOwner", 0),
+      .spares = json_uint(values, "spares", 0),
   };
   (void)snprintf(lifecycle->stamp, sizeof lifecycle->stamp, "%s", json_string(values, "stamp", ""));
 }
@@ -52,6 +53,11 @@ void machine_doubt_sandboxes(struct machine *machine) {
   op_wake_after(&machine->op, DISCOVERY_RETRY_MS);
 }
 
+void machine_reconsider(struct machine *machine) {
+  if (machine->queue) op_wake(machine->queue);
+  if (machine->pool) op_wake(pool_op(machine->pool));
+}
+
 static void finish_discovery(struct machine *machine) {
   const struct error *outcome = &machine->op.child_error;
   machine->discovery = DISCOVERY_DONE;
@@ -63,6 +69,7 @@ static void finish_discovery(struct machine *machine) {
     target->is_ahead_of_listing = false;
     op_wake(&target->op);
   }
+  machine_reconsider(machine);
 }
 
 static enum step machine_step(struct op *op) {
@@ -79,6 +86,8 @@ static void machine_abort(struct op *op) {
   struct machine *machine = machine_of(op);
   waiters_settle(&machine->discovery_waiters, &op->error);
   egress_configure(machine->egress, NULL);
+  if (machine->queue) op_cancel(machine->queue, &op->error);
+  if (machine->pool) op_cancel(pool_op(machine->pool), &op->error);
   list_for_each (node, &machine->targets) {
     op_cancel(&container_of(node, struct target, in_machine)->op, &op->error);
   }
@@ -104,12 +113,15 @@ struct machine *machine_new(struct driver *driver, const struct runner_images *r
   machine->owner = owner;
   machine->egress = egress_new(driver);
   list_init(&machine->targets);
+  list_init(&machine->shares);
   list_init(&machine->discovery_waiters);
   take_settings(machine, backend, runners, settings);
   bool discovers = backend->isolated && json_bool(settings, "discover", false);
   machine->discovery = discovers ? DISCOVERY_DUE : DISCOVERY_DONE;
   const cJSON *record;
   cJSON_ArrayForEach (record, sandboxes) target_restore(machine, record);
+  if (backend->isolated) queue_start(machine);
+  if (backend->bind && discovers) pool_start(machine);
   return machine;
 }
 
@@ -129,6 +141,8 @@ void machine_configure(struct machine *machine, const cJSON *settings) {
     target_retire_link(target);
     op_wake(&target->op);
   }
+  pool_empty(machine, true);
+  machine_reconsider(machine);
 }
 
 struct prepare {

@@ -44,6 +44,9 @@ void machine_set_hello(struct machine *, const char *conversation, const char *h
 struct call_options {
   const char *conversation;
   const char *quota_owner; /* or NULL */
+  const char *user;        /* whose share of the running slots it uses, or NULL */
+  bool has_priority;       /* the user gets a slot even if others must lose theirs */
+  uint64_t wait_ms;        /* for a slot */
   bool passive;            /* neither wakes a sandbox nor keeps it awake */
   bool is_stream;          /* keeps a sandbox awake only while bytes flow, unless `keeps_awake` */
   bool keeps_awake;

@@ -3,6 +3,8 @@
  *   NEW -> DISCOVER -> ADMIT -> CREATE -> RESUME -> CONNECT
  *                        |________________^  |
  *                        ^___________________|  gone for certain: replace it, once
+ *
+ * A spare comes with its link open, so that ADMIT is the last step.
  */
 #include <stdio.h>
 #include <string.h>
@@ -88,7 +90,12 @@ static enum step opening_step(struct op *op) {
     self->state = OPEN_DISCOVER; /* quotas mean nothing until every sandbox is known */
     return op_await(op, machine_discover(target->machine));
   case OPEN_DISCOVER: return admit(self);
-  case OPEN_ADMIT: return exists ? resume(self) : create(self);
+  case OPEN_ADMIT:
+    /* After an edit, whoever still waits asks again, so that no sandbox is made from old settings. */
+    if (!target->is_admitted || target_link(target) || target->provider != target->machine->provider) {
+      return STEP_DONE;
+    }
+    return exists ? resume(self) : create(self);
   case OPEN_CREATE: return after_create(self);
   case OPEN_RESUME: return after_resume(self);
   case OPEN_CONNECT: break;

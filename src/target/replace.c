@@ -67,25 +67,6 @@ void sandbox_resolve_key(struct machine *machine, struct sandbox *found) {
   if (is_in_use) found->conversation[length] = '\0';
 }
 
-static void move_sandbox(struct target *from, struct target *to) {
-  static const struct error moved = {FAIL_CANCELLED, "link.retired", "the sandbox was rebuilt"};
-  target_disconnect(from, &moved);
-  struct sandbox *sandbox = &to->sandbox;
-  memcpy(sandbox->id, from->sandbox.id, sizeof sandbox->id);
-  memcpy(sandbox->stamp, from->sandbox.stamp, sizeof sandbox->stamp);
-  sandbox->state = from->sandbox.state;
-  cJSON_Delete(sandbox->access);
-  sandbox->access = from->sandbox.access;
-  from->sandbox.access = NULL;
-  to->renewed_ms = from->renewed_ms;
-  to->is_ahead_of_listing = to->machine->discovery == DISCOVERY_RUNNING;
-  from->is_ahead_of_listing = to->is_ahead_of_listing;
-  target_report(to);
-  target_forget_sandbox(from);
-  op_wake(&from->op);
-  op_wake(&to->op);
-}
-
 OP_STATES(replace_state, REPLACE_NEW, REPLACE_DISCOVER, REPLACE_DESTROY);
 
 struct replacing {
@@ -109,7 +90,9 @@ static enum step move_in(struct replacing *self) {
     target->quota_owner = *owner ? string_copy(owner) : NULL;
     target->last_used_ms = json_uint(self->kept, "lastUsedAt", target->last_used_ms);
   }
-  move_sandbox(replacement, target);
+  static const struct error moved = {FAIL_CANCELLED, "link.retired", "the sandbox was rebuilt"};
+  target_disconnect(replacement, &moved);
+  target_move_sandbox(replacement, target);
   return STEP_DONE;
 }
 

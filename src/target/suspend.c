@@ -19,11 +19,22 @@ struct suspension {
   cJSON *jobs;
 };
 
+static const struct error preempted = {
+    FAIL_LIMIT, "sandbox.preempted",
+    "all of the machine's running slots were taken, and this sandbox had to give its own to another "
+    "user; the call was cut short, and may have done part of its work"};
+
+/* It may come to that while the sandbox is being asked for its jobs. */
+static bool is_preempted(const struct suspension *self) {
+  return self->target->is_preempted && self->target->transition == TRANSITION_EVICT;
+}
+
 static enum step put_to_sleep(struct suspension *self) {
   struct target *target = self->target;
-  bool is_busy = target->sandbox.active_callers > 0 || target->uses != self->uses;
-  if (is_busy && !self->is_forced) return STEP_DONE;
-  target_disconnect(target, &sandbox_suspended);
+  bool is_in_use = target->sandbox.active_callers > 0 || target->uses != self->uses;
+  if (is_in_use && !self->is_forced && !is_preempted(self)) return STEP_DONE;
+  target->is_stopping = target->transition == TRANSITION_EVICT;
+  target_disconnect(target, is_preempted(self) ? &preempted : &sandbox_suspended);
   struct provider *provider = target->provider;
   self->state = SUSPEND_SLEEP;
   return op_try(&self->op, self->goal == SANDBOX_STOPPED
@@ -45,7 +56,7 @@ static enum step begin(struct suspension *self) {
   const struct lifecycle *times = &target->machine->lifecycle;
   bool jobs_count = target->sandbox.state == SANDBOX_RUNNING &&
                     wall_clock_ms() < target->last_used_ms + times->idle_ms + times->max_job_ms;
-  if (!jobs_count || self->is_forced) return put_to_sleep(self);
+  if (!jobs_count || self->is_forced || is_preempted(self)) return put_to_sleep(self);
   if (target_link(target)) return count_jobs(self);
   self->state = SUSPEND_RESUME;
   return op_try(&self->op, target->provider->backend->resume(target->provider, &target->sandbox));
@@ -72,7 +83,8 @@ static enum step suspension_step(struct op *op) {
     self->state = SUSPEND_CONNECT;
     return op_try(op, target_connect(self->target));
   case SUSPEND_CONNECT: return count_jobs(self);
-  case SUSPEND_COUNT: return json_uint(self->jobs, "running", 0) ? STEP_DONE : put_to_sleep(self);
+  case SUSPEND_COUNT:
+    return json_uint(self->jobs, "running", 0) && !is_preempted(self) ? STEP_DONE : put_to_sleep(self);
   case SUSPEND_SLEEP: break;
   }
   return record_sleep(self);

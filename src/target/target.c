@@ -10,10 +10,15 @@ enum {
   MIN_RETRY_MS = 250,
   MAX_RETRY_MS = 60 * 1000,
   REPORT_USE_EVERY_MS = 60 * 1000,
+  /* How long a sandbox is not asked for room after a call, since one tool call makes several, */
+  KEPT_AFTER_USE_MS = 250,
+  /* after it turned out to have a job, and after it failed to stop. */
+  KEPT_AFTER_REFUSAL_MS = 1000,
+  KEPT_AFTER_FAILURE_MS = 10 * 1000,
 };
 
 static const uint64_t NEVER = UINT64_MAX;
-static const struct error machine_closed = {FAIL_CANCELLED, "machine.closed",
+const struct error machine_closed = {FAIL_CANCELLED, "machine.closed",
                                             "the machine was closed"};
 
 uint64_t wall_clock_ms(void) {
@@ -84,6 +89,18 @@ static void settle_destruction(struct target *target, const struct error *outcom
   }
 }
 
+static void settle_eviction(struct target *target, const struct error *outcome) {
+  uint64_t now_ms = uv_now(target->op.driver->loop);
+  target->has_refused_room = target_is_occupying(target);
+  if (target->is_preempted && target->is_stopping && !target->has_refused_room) {
+    target_emit(target, "preempted", NULL, NULL);
+  }
+  target->is_preempted = target->is_stopping = false;
+  target->kept_until_ms = now_ms + (outcome->code ? KEPT_AFTER_FAILURE_MS : KEPT_AFTER_REFUSAL_MS);
+  if (outcome->code) target->failed_until_ms = target->kept_until_ms;
+  waiters_settle(&target->requests[REQUEST_ROOM], outcome);
+}
+
 /* Nobody waits for these, and a sandbox that is left running costs memory or money. */
 static void report_upkeep(struct target *target, enum transition ended,
                           const struct error *outcome) {
@@ -115,7 +132,7 @@ static void settle(struct target *target) {
   case TRANSITION_STOP:
     if (target->sandbox.state != SANDBOX_STOPPED) postpone(target);
     break;
-  case TRANSITION_EVICT: waiters_settle(&target->requests[REQUEST_ROOM], outcome); break;
+  case TRANSITION_EVICT: settle_eviction(target, outcome); break;
   case TRANSITION_HALT: waiters_settle(&target->requests[REQUEST_HALT], outcome); break;
   case TRANSITION_RENEW: settle_renewal(target, outcome); break;
   case TRANSITION_DISCARD: settle_destruction(target, outcome); break;
@@ -127,6 +144,8 @@ static void settle(struct target *target) {
   case TRANSITION_RECONNECT:
   case TRANSITION_NONE: break;
   }
+  if (target->sandbox.state != SANDBOX_RUNNING) target->has_refused_room = false;
+  machine_reconsider(target->machine);
 }
 
 static enum transition serve_requests(struct target *target) {
@@ -146,7 +165,9 @@ static enum transition serve_requests(struct target *target) {
     waiters_settle(&target->requests[REQUEST_HALT], NULL);
   }
   if (is_requested(target, REQUEST_ROOM)) {
-    if (target->sandbox.active_callers == 0 && target_is_occupying(target)) return TRANSITION_EVICT;
+    bool gives_way = target->sandbox.active_callers == 0 || target->is_preempted;
+    if (gives_way && target_is_occupying(target)) return TRANSITION_EVICT;
+    target->is_preempted = false;
     waiters_settle(&target->requests[REQUEST_ROOM], NULL);
   }
   if (target_link(target)) settle_link_requests(target, NULL);
@@ -176,7 +197,7 @@ static struct timer next_timer(struct target *target) {
   const struct backend *backend = target->machine->provider->backend;
   enum sandbox_state state = target->sandbox.state;
   struct timer next = {TRANSITION_NONE, NEVER};
-  if (state != SANDBOX_NONE && target->sandbox.active_callers == 0) {
+  if (state != SANDBOX_NONE && target->sandbox.active_callers == 0 && target->spare == SPARE_NOT) {
     uint64_t pause_ms = target->last_used_ms + times->idle_ms;
     if (state == SANDBOX_RUNNING) {
       consider(&next, TRANSITION_PAUSE, pause_ms);
@@ -201,10 +222,8 @@ static enum step target_step(struct op *op) {
   struct target *target = container_of(op, struct target, op);
   if (target->transition != TRANSITION_NONE) settle(target);
   /* A listing that crossed a transition would bring back what that had destroyed. */
-  const struct machine *machine = target->machine;
-  if (machine->discovery == DISCOVERY_DUE || machine->discovery == DISCOVERY_RUNNING) {
-    return STEP_WAIT;
-  }
+  if (machine_is_listing(target->machine) || target->spare == SPARE_TAKEN) return STEP_WAIT;
+  if (target->spare == SPARE_UNWANTED) spare_forget_if_bound(target);
   enum transition requested = serve_requests(target);
   if (requested != TRANSITION_NONE) return begin(target, requested);
 
@@ -232,8 +251,10 @@ static void target_release(struct op *op) {
   egress_meter_free(target->network.meter);
   provider_release(target->provider);
   cJSON_Delete(target->sandbox.access);
+  cJSON_Delete(target->greeting);
   free(target->quota_owner);
   free(target->own_hello);
+  share_release(target->holder);
   op_release(&target->machine->op);
 }
 
@@ -249,6 +270,9 @@ struct target *target_find_or_add(struct machine *machine, const char *conversat
                                       OP_STATE(struct target, transition, transition)};
   struct target *target = OP_NEW(machine->op.driver, &type, struct target);
   target->machine = machine;
+  target->holder = share_of(machine, "");
+  bool is_spare = strncmp(conversation, SPARE_KEY_PREFIX, strlen(SPARE_KEY_PREFIX)) == 0;
+  target->spare = is_spare ? SPARE_UNWANTED : SPARE_NOT;
   target->last_used_ms = wall_clock_ms();
   (void)snprintf(target->sandbox.conversation, sizeof target->sandbox.conversation, "%s",
                  conversation);
@@ -260,14 +284,33 @@ struct target *target_find_or_add(struct machine *machine, const char *conversat
   return target;
 }
 
+struct target *target_with_id(struct machine *machine, const char *id) {
+  list_for_each (node, &machine->targets) {
+    struct target *target = container_of(node, struct target, in_machine);
+    if (target->spare == SPARE_NOT && strcmp(target->sandbox.id, id) == 0) return target;
+  }
+  return NULL;
+}
+
 struct op *target_request(struct target *target, enum target_request request) {
+  if (target->admission) machine_reconsider(target->machine);
   return waiter_new(&target->op, &target->requests[request]);
+}
+
+struct op *target_claim_link(struct target *target, struct share *share, uint64_t wait_ms) {
+  struct op *op = target_request(target, REQUEST_LINK);
+  container_of(op, struct waiter, op)->claim = (struct claim){.share = share,
+                                                              .number = ++target->machine->claims,
+                                                              .since_ms = uv_now(op->driver->loop),
+                                                              .wait_ms = wait_ms};
+  return op;
 }
 
 void target_touch(struct target *target) {
   target->uses++;
   target->last_used_ms = wall_clock_ms();
   target->not_before_ms = 0;
+  target->kept_until_ms = uv_now(target->op.driver->loop) + KEPT_AFTER_USE_MS;
   bool is_report_due = target->last_used_ms > target->reported_used_ms + REPORT_USE_EVERY_MS;
   if (target->sandbox.state != SANDBOX_NONE && is_report_due) target_report(target);
 }
@@ -279,6 +322,29 @@ void target_forget_sandbox(struct target *target) {
   sandbox->id[0] = sandbox->stamp[0] = '\0';
   sandbox->state = SANDBOX_NONE;
   target_report(target);
+}
+
+void target_move_sandbox(struct target *from, struct target *to) {
+  struct sandbox *sandbox = &to->sandbox;
+  memcpy(sandbox->id, from->sandbox.id, sizeof sandbox->id);
+  memcpy(sandbox->stamp, from->sandbox.stamp, sizeof sandbox->stamp);
+  sandbox->state = from->sandbox.state;
+  cJSON_Delete(sandbox->access);
+  sandbox->access = from->sandbox.access;
+  from->sandbox.access = NULL;
+  to->renewed_ms = from->renewed_ms;
+  to->is_ahead_of_listing = to->machine->discovery == DISCOVERY_RUNNING;
+  from->is_ahead_of_listing = to->is_ahead_of_listing;
+  target_report(to);
+  target_forget_sandbox(from);
+  op_wake(&from->op);
+  op_wake(&to->op);
+}
+
+/* A spare that is being taken is counted as its taker. */
+bool target_takes_place(const struct target *target) {
+  return (target->sandbox.state != SANDBOX_NONE || target->is_admitted) &&
+         target->spare != SPARE_TAKEN && !target_is_replacement(target);
 }
 
 bool target_is_occupying(const struct target *target) {

@@ -1,11 +1,5 @@
 #include "target/internal.h"
 
-struct waiter {
-  struct op op;
-  struct op *host;
-  struct list node;
-};
-
 static enum step waiter_step(struct op *op) {
   return list_is_empty(&container_of(op, struct waiter, op)->node) ? STEP_DONE : STEP_WAIT;
 }

@@ -20,6 +20,7 @@ const STEPS = {
   inspect: /^GET \/containers\/[^/]+\/json/,
   users: /^GET \/containers\/\w+\/archive/,
   install: /^PUT \/containers\/\w+\/archive/,
+  rename: /^POST \/containers\/\w+\/rename/,
   start: /^POST \/containers\/\w+\/start/,
   pause: /^POST \/containers\/\w+\/pause/,
   unpause: /^POST \/containers\/\w+\/unpause/,

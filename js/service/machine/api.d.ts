@@ -283,4 +283,6 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   takeLossNotice(): boolean
   /** True, once, after the service resumed the sandbox from an earlier state than its last. */
   takeRollbackNotice(): boolean
+  /** True, once, after the sandbox was suspended beneath its calls or jobs, so that another user could have its slot. */
+  takePreemptionNotice(): boolean
 }

@@ -140,16 +140,16 @@ function sendInput(id, input, onError) {
 }
 
 /**
- * @param {{ machine: number, conversation: string, quotaOwner?: string }} address
+ * @param {{ machine: number, conversation: string } & import('../types').Caller} address
  * @param {string | null} method Null only opens the target.
  * @param {object} params
  * @param {CallOptions} options
  * @returns {Promise<string | undefined>} The reply's text.
  */
-function callRunner({ machine, conversation, quotaOwner }, method, params, options) {
+function callRunner({ machine, conversation, ...caller }, method, params, options) {
   const { passive, isStream, keepsAwake, timeoutMs, isTransfer, input = [], maxBytes = 0, onOutput, signal } = options
   const request = method && JSON.stringify({ method, conversation, ...params })
-  const given = JSON.stringify({ conversation, quotaOwner, passive, isStream, keepsAwake, timeoutMs, isTransfer })
+  const given = JSON.stringify({ conversation, ...caller, passive, isStream, keepsAwake, timeoutMs, isTransfer })
 
   return new Promise((resolve, reject) => {
     let received = 0

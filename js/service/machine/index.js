@@ -1,5 +1,7 @@
+const { z } = require('zod')
 const { legacyEncodingOf } = require('../../text/encoding-names')
 const { childPath } = require('../../text/names')
+const { duration, text, validate } = require('../../validate')
 const { changeSetMethods } = require('./changes')
 const { commandMethods } = require('./commands')
 const { fileMethods } = require('./files')
@@ -9,6 +11,13 @@ const { misbehaved } = require('./replies')
 /** @import { Machine, OpenOptions } from '../../..' */
 /** @import { LiveMachine } from '../live-machine' */
 
+const callerShape = z.object({
+  quotaOwner: z.any(),
+  user: text().min(1).optional(),
+  priority: z.boolean().optional(),
+  waitMs: duration.optional(),
+}).refine(({ user, priority }) => user || !priority, { path: ['user'], message: 'is needed with priority' })
+
 /**
  * Opens a conversation's target, and gives its handle.
  * @param {LiveMachine} live
@@ -16,8 +25,9 @@ const { misbehaved } = require('./replies')
  * @param {OpenOptions} options
  * @returns {Promise<Machine>}
  */
-async function openMachine(live, conversation, { quotaOwner, passive, signal }) {
-  const unguarded = live.client(conversation, quotaOwner)
+async function openMachine(live, conversation, options) {
+  const { passive, signal } = options
+  const unguarded = live.client(conversation, validate(callerShape, options))
   const client = live.disk?.guard(conversation, unguarded) ?? unguarded
   await client.call(null, {}, { passive, signal })
 
@@ -54,6 +64,7 @@ async function openMachine(live, conversation, { quotaOwner, passive, signal }) 
     ...fileMethods(client, legacyEncoding),
     ...changeSetMethods(client),
     takeLossNotice: () => live.takeLossNotice(conversation),
+    takePreemptionNotice: () => live.takePreemptionNotice(conversation),
     takeRollbackNotice: () => live.takeRollbackNotice(conversation),
   }
 }

@@ -38,6 +38,7 @@ class Follower {
   holds = new Set()
   #controller = new AbortController()
   #failures = 0
+  #wasPreempted = false
   /** @type {Machine | undefined} Kept over a suspend: opening it again would wake a sandbox that is still pausing. */
   #machine
   /** @type {'machines' | 'bots' | undefined} What ends a sleep early. */
@@ -142,12 +143,14 @@ class Follower {
       try {
         const place = await this.#findPlace()
         if (place === 'gone') return undefined
+        if (place === 'preempted') return { output: '', wasPreempted: true }
         if (place === 'ready') return await this.#watchOnce()
       } catch (error) {
         const reason = isEnvironmentError(error) ? error.reason : undefined
         if (this.isStopped || reason === 'machine.closed') break
         if (++this.#failures >= MAX_FAILURES) throw error
-        if (reason === 'sandbox.suspended') await this.#setSuspended(true)
+        if (reason === 'sandbox.preempted') this.#wasPreempted = true
+        if (reason === 'sandbox.suspended' || reason === 'sandbox.preempted') await this.#setSuspended(true)
         else this.#machine = undefined
         await this.#sleep(backOffMs(this.#failures))
       }
@@ -167,6 +170,8 @@ class Follower {
     try {
       const sandbox = (await machines.sandboxes(machine)).find((it) => it.conversationId === conversationId)
       if (!sandbox) return 'gone'
+      // In a paused sandbox the job is only frozen.
+      if (this.#wasPreempted && sandbox.state === 'stopped') return 'preempted'
       if (!suspended || sandbox.state === 'running') return 'ready'
       await changed
       return 'look again'
@@ -190,6 +195,7 @@ class Follower {
       }
       const output = wasKilledOnRequest({ job }) ? '' : (await machine.jobOutput(jobId)).output
       const mayBeRefused = this.watch.followUp && job.confined && job.exitCode
+      if (this.#wasPreempted && job.state === 'lost') return { job, output, wasPreempted: true }
       const hints = mayBeRefused ? await confinementHint(machine, finalText(output)) : []
       return { job, output, hints: [...hints, ...fileSizeHint(machine.disk, job, output)] }
     } catch (error) {

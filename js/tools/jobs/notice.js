@@ -17,14 +17,17 @@ const { finalText } = require('../../text/terminal')
  * @property {string} output
  * @property {string[]} [hints] For the model, where confinement may have stopped it.
  * @property {boolean} [isOverQuota] It was killed for that, and its output was not read.
+ * @property {boolean} [wasPreempted] Its sandbox was stopped to make room for another user.
  * @property {boolean} [wakeFailed]
  */
 
 const LAST_LINES = 10
 const LINE_CHARS = 200
 
-/** @param {JobInfo | undefined} job */
-function outcomeOf(job) {
+/** @param {Ending} ending */
+function outcomeOf({ job, isOverQuota, wasPreempted }) {
+  if (isOverQuota) return 'over-quota'
+  if (wasPreempted) return 'preempted'
   if (!job || job.state === 'lost') return 'lost'
   if (job.timedOut) return 'timed-out'
   if (job.exitCode === null) return 'signalled'
@@ -38,10 +41,11 @@ function outcomeOf(job) {
  * @param {Watch} watch
  * @param {Ending} ending
  */
-function composeNotice(session, bot, { chat, machine, jobId }, { job, output, isOverQuota, wakeFailed }) {
+function composeNotice(session, bot, { chat, machine, jobId }, ending) {
+  const { job, output, wakeFailed } = ending
   const parameters = { machine, id: jobId, code: String(job?.exitCode), signal: String(job?.signal) }
   const say = (/** @type {string} */ key) => translator(session, 'job-notice', chat.locales)(key, parameters)
-  const lines = [say(isOverQuota ? 'over-quota' : outcomeOf(job))]
+  const lines = [say(outcomeOf(ending))]
   if (job) lines.push(`$ ${clipLine(job.command.replace(/\s+/g, ' '), LINE_CHARS)}`)
   if (job?.changes) lines.push(...describeChanges(translator(session, 'changes', chat.locales), machine, job.changes))
   if (wakeFailed) lines.push(say('not-woken'))

@@ -116,6 +116,7 @@ const struct backend docker_backend = {
     .prepare = docker_prepare,
     .list = docker_list,
     .create = docker_create,
+    .bind = docker_bind,
     .resume = docker_resume,
     .pause = docker_pause,
     .stop = docker_stop,

@@ -9,6 +9,7 @@ extern const struct backend docker_backend;
 /* Its slots, and the ops that they share. */
 struct op *docker_prepare(struct provider *);
 struct op *docker_create(struct provider *, struct sandbox *, bool *adopted);
+struct op *docker_bind(struct provider *, struct sandbox *, const char *conversation);
 struct op *docker_resume(struct provider *, struct sandbox *);
 struct op *docker_pause(struct provider *, struct sandbox *);
 struct op *docker_stop(struct provider *, struct sandbox *);

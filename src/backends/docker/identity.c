@@ -45,33 +45,50 @@ bool identity_read_id(const cJSON *container, struct sandbox *sandbox) {
   return *id && copy_token(sandbox->id, sizeof sandbox->id, id);
 }
 
-/* An inspection has `Name`, and an item of a list has `Names`. Both begin with a slash. */
-static bool is_named(const cJSON *container, const char *name) {
-  const char *own = json_string(container, "Name", "");
-  if (*own == '/' && strcmp(own + 1, name) == 0) return true;
-  const cJSON *names = json_member(container, "Names");
-  const cJSON *item = NULL;
-  cJSON_ArrayForEach (item, names) {
-    own = cJSON_GetStringValue(item);
-    if (own && *own == '/' && strcmp(own + 1, name) == 0) return true;
+static bool starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* The key in a name, which begins with a slash, if it fits the label. Only a spare is renamed. */
+static bool read_key(const char *name, const char *prefix, const char *label,
+                     struct sandbox *sandbox) {
+  if (!name || *name != '/' || !starts_with(name + 1, prefix)) return false;
+  const char *key = name + 1 + strlen(prefix);
+  bool was_spare = starts_with(label, SPARE_KEY_PREFIX);
+  if (was_spare && strcmp(key, label) == 0) {
+    size_t length = strlen(SPARE_KEY_PREFIX);
+    memcpy(sandbox->conversation, key, length);
+    return copy_token(sandbox->conversation + length, sizeof sandbox->conversation - length,
+                      key + length);
   }
-  return false;
+  return *key && (was_spare || strcmp(key, label) == 0) &&
+         copy_token(sandbox->conversation, sizeof sandbox->conversation, key);
+}
+
+/* An inspection has `Name`, and an item of a list has `Names`. */
+static bool read_any_key(const struct provider *provider, const cJSON *container, const char *label,
+                         struct sandbox *sandbox) {
+  char *prefix = identity_name(provider, "");
+  bool found = read_key(json_string(container, "Name", NULL), prefix, label, sandbox);
+  const cJSON *name = NULL;
+  cJSON_ArrayForEach (name, json_member(container, "Names")) {
+    found = found || read_key(cJSON_GetStringValue(name), prefix, label, sandbox);
+  }
+  free(prefix);
+  return found;
 }
 
 bool identity_read(const struct provider *provider, const cJSON *container,
                    struct sandbox *sandbox) {
   const cJSON *config = json_member(container, "Config");
   const cJSON *labels = json_member(config ? config : container, "Labels");
-  const char *conversation = json_string(labels, LABEL_CONVERSATION, "");
-  char *name = identity_name(provider, conversation);
   struct sandbox found = *sandbox;
-  bool ours = *conversation && is_named(container, name) &&
-              strcmp(json_string(labels, LABEL_INSTALLATION, ""), provider->installation) == 0 &&
-              strcmp(json_string(labels, LABEL_MACHINE, ""), provider->machine) == 0 &&
-              copy_token(found.conversation, sizeof found.conversation, conversation) &&
-              copy_token(found.stamp, sizeof found.stamp, json_string(labels, LABEL_STAMP, "")) &&
-              identity_read_id(container, &found);
-  free(name);
+  bool ours =
+      strcmp(json_string(labels, LABEL_INSTALLATION, ""), provider->installation) == 0 &&
+      strcmp(json_string(labels, LABEL_MACHINE, ""), provider->machine) == 0 &&
+      read_any_key(provider, container, json_string(labels, LABEL_CONVERSATION, ""), &found) &&
+      copy_token(found.stamp, sizeof found.stamp, json_string(labels, LABEL_STAMP, "")) &&
+      identity_read_id(container, &found);
   if (ours) *sandbox = found;
   return ours;
 }

@@ -72,6 +72,8 @@ static void start_call(unsigned conversation, unsigned flags) {
   struct call_options options = {.conversation = (char[]){(char)('0' + conversation), '\0'},
                                  .passive = flags & 1,
                                  .quota_owner = flags & 2 ? "user" : NULL,
+                                 .user = flags & 2 ? "user" : NULL,
+                                 .wait_ms = IDLE_MS,
                                  .is_stream = flags & 4,
                                  .keeps_awake = flags & 8};
   *call = (struct call_record){.room = &world.rooms[conversation],
