@@ -5,8 +5,8 @@ const { buffer } = require('node:stream/consumers')
 const v8 = require('node:v8')
 const vm = require('node:vm')
 const { startDockerd } = require('../test/support/dockerd')
-const { startService } = require('../test/support/service')
-const { figure, measure, report, speedup, typicalLongestStall } = require('./measure')
+const { startService, until } = require('../test/support/service')
+const { figure, measure, median, report, speedup, typicalLongestStall } = require('./measure')
 
 /** @import { Environment, Machine } from '..' */
 /** @import { Row } from './measure' */
@@ -14,6 +14,7 @@ const { figure, measure, report, speedup, typicalLongestStall } = require('./mea
 const KIB = 1024
 const MIB = KIB * KIB
 const AT_ONCE = 30
+const SPARE_ROUNDS = 9
 const FEW = { rounds: 5, warmUps: 1 }
 const [FEW_SANDBOXES, MANY_SANDBOXES] = [10, 100]
 
@@ -131,6 +132,31 @@ async function scaleRows(environment, name) {
   ]
 }
 
+/**
+ * A new conversation's first command as a tool makes it, which records its changes.
+ * @param {Environment} environment
+ * @param {import('..').DockerConfig} config
+ */
+async function spareRow(environment, config) {
+  const names = { cold: 'cold', ours: 'warm' }
+  await environment.save({ ...config, name: names.cold })
+  await environment.save({ ...config, name: names.ours, spares: 1 })
+  /** @type {Record<keyof names, number[]>} */
+  const times = { cold: [], ours: [] }
+  for (let round = 0; round < SPARE_ROUNDS; round++) {
+    for (const contender of /** @type {const} */ (['cold', 'ours'])) {
+      await until(async () => (await environment.list()).some(({ readySpares }) => readySpares))
+      const start = performance.now()
+      const machine = await environment.open(names[contender], `first-${round}`)
+      await machine.exec({ command: 'true', promoteAfterMs: 60_000, record: { id: 'first', by: 'bench' } })
+      times[contender].push(performance.now() - start)
+    }
+  }
+  await Promise.all(Object.values(names).map((name) => environment.remove(name)))
+  const medians = { 'cold start': median(times.cold), 'ours': median(times.ours) }
+  return speedup('Docker, first command on a spare', medians, 'cold start', 10)
+}
+
 /** @returns {Promise<Row[]>} */
 async function run() {
   const engine = await startDockerd()
@@ -150,6 +176,7 @@ async function run() {
       ...await fileRows(machine, peer, { label: '64 MiB', size: 64 * MIB, atLeast: 0.8, options: FEW }),
       ...await transferRows(machine),
       ...scale,
+      await spareRow(environment, { ...engine.config, kind: 'docker' }),
     ]
   } finally {
     await service.stop()

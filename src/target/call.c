@@ -63,7 +63,9 @@ static enum step ask_for_link(struct target_call *self) {
   }
   set_active(self, true);
   set_deadline(self, 0);
-  return op_await(&self->op, self->options.passive ? target_request(target, REQUEST_LINK_IF_AWAKE) : target_claim_link(target, self->share, self->options.wait_ms));
+  return op_await(&self->op, self->options.passive
+                                 ? target_request(target, REQUEST_LINK_IF_AWAKE)
+                                 : target_claim_link(target, self->share, self->options.wait_ms));
 }
 
 static enum step send_when_open(struct target_call *self) {
@@ -134,7 +136,8 @@ struct op *machine_call(struct machine *machine, char *request,
       target_find_or_add(machine, machine_is_isolated(machine) ? options->conversation : "");
   self->target = target;
   self->options = *options;
-  self->options.conversation = self->options.quota_owner = self->options.user = NULL; /* only borrowed */
+  self->options.conversation = self->options.quota_owner = self->options.user =
+      NULL; /* only borrowed */
   self->quota_owner = string_copy(options->quota_owner);
   self->share = share_of(machine, options->user ? options->user : "");
   self->share->has_priority = self->share->user[0] && options->has_priority;

@@ -118,7 +118,8 @@ struct target {
   bool has_refused_room; /* since it last slept: it had a job, or failed to stop */
   bool is_preempted;     /* the request for room overrides its calls and jobs */
   bool is_stopping;      /* to make room, and past the point of refusing */
-  /* On the loop's clock. It is not asked for room before the first, nor preempted before the second. */
+  /* On the loop's clock. It is not asked for room before the first, nor preempted before the
+   * second. */
   uint64_t kept_until_ms, failed_until_ms;
 };
 

@@ -29,6 +29,7 @@ static void on_flow(struct op *op) {
 }
 
 struct call *target_accept_stream(struct target *target) {
+  if (target->spare != SPARE_NOT) return NULL;
   if (!target->network.meter) {
     const struct egress_owner owner = {&target->op, target->sandbox.conversation, on_event,
                                        on_flow};
@@ -48,7 +49,7 @@ bool target_lacks_network(struct target *target) {
   const struct sandbox *sandbox = &target->sandbox;
   return sandbox->state == SANDBOX_RUNNING && !target_link(target) &&
          egress_has_hosts(target->machine->egress, sandbox->conversation) &&
-         !target_is_replacement(target) &&
+         !target_is_replacement(target) && target->spare == SPARE_NOT &&
          stamp_is_within(sandbox->stamp, target->machine->lifecycle.stamp);
 }
 

@@ -91,8 +91,10 @@ static enum step opening_step(struct op *op) {
     return op_await(op, machine_discover(target->machine));
   case OPEN_DISCOVER: return admit(self);
   case OPEN_ADMIT:
-    /* After an edit, whoever still waits asks again, so that no sandbox is made from old settings. */
-    if (!target->is_admitted || target_link(target) || target->provider != target->machine->provider) {
+    /* After an edit, whoever still waits asks again, so that no sandbox is made from old settings.
+     */
+    if (!target->is_admitted || target_link(target) ||
+        target->provider != target->machine->provider) {
       return STEP_DONE;
     }
     return exists ? resume(self) : create(self);

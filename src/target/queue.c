@@ -142,9 +142,10 @@ static struct target *find_idle(const struct round *round, const struct share *t
   list_for_each (node, &round->machine->targets) {
     struct target *other = container_of(node, struct target, in_machine);
     bool outranks = other->holder->has_priority && !taker->has_priority;
-    bool may_be_asked = is_conversation_slot(other) && !is_asked(other) &&
-                        other->sandbox.active_callers == 0 && !other->is_admitted &&
-                        round->now_ms >= other->kept_until_ms + (outranks ? KEPT_FOR_PRIORITY_MS : 0);
+    bool may_be_asked =
+        is_conversation_slot(other) && !is_asked(other) && other->sandbox.active_callers == 0 &&
+        !other->is_admitted &&
+        round->now_ms >= other->kept_until_ms + (outranks ? KEPT_FOR_PRIORITY_MS : 0);
     if (!may_be_asked || (must_be_own && (other->holder != taker || !is_held(other)))) continue;
     if (!idlest || is_idler(other, idlest)) idlest = other;
   }
@@ -259,7 +260,8 @@ static bool stays(const struct round *round, struct target *target) {
   list_for_each (entry, &target->requests[REQUEST_LINK]) {
     struct waiter *waiter = container_of(entry, struct waiter, node);
     const struct claim *claim = &waiter->claim;
-    if (claim->is_queued && round->now_ms >= claim->since_ms + claim->wait_ms) refuse(round, waiter);
+    if (claim->is_queued && round->now_ms >= claim->since_ms + claim->wait_ms)
+      refuse(round, waiter);
     waiter->claim.is_queued = true;
     has_claim |= !op_is_finished(&waiter->op);
   }

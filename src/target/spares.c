@@ -238,7 +238,7 @@ static enum step after_binding(struct taking *self) {
   const struct error *failure = &self->op.child_error;
   spare->spare = SPARE_UNWANTED;
   machine_reconsider(machine);
-  if (!failure->code && target_link(spare)) {
+  if (!failure->code && target_link(spare) && !self->target->own_hello) {
     if (machine->pool) machine->pool->retry_delay_ms = 0;
     target_move_sandbox(spare, self->target);
     target_move_link(spare, self->target);

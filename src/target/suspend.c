@@ -21,7 +21,8 @@ struct suspension {
 
 static const struct error preempted = {
     FAIL_LIMIT, "sandbox.preempted",
-    "all of the machine's running slots were taken, and this sandbox had to give its own to another "
+    "all of the machine's running slots were taken, and this sandbox had to give its own to "
+    "another "
     "user; the call was cut short, and may have done part of its work"};
 
 /* It may come to that while the sandbox is being asked for its jobs. */
@@ -84,7 +85,8 @@ static enum step suspension_step(struct op *op) {
     return op_try(op, target_connect(self->target));
   case SUSPEND_CONNECT: return count_jobs(self);
   case SUSPEND_COUNT:
-    return json_uint(self->jobs, "running", 0) && !is_preempted(self) ? STEP_DONE : put_to_sleep(self);
+    return json_uint(self->jobs, "running", 0) && !is_preempted(self) ? STEP_DONE
+                                                                      : put_to_sleep(self);
   case SUSPEND_SLEEP: break;
   }
   return record_sleep(self);

@@ -18,8 +18,7 @@ enum {
 };
 
 static const uint64_t NEVER = UINT64_MAX;
-const struct error machine_closed = {FAIL_CANCELLED, "machine.closed",
-                                            "the machine was closed"};
+const struct error machine_closed = {FAIL_CANCELLED, "machine.closed", "the machine was closed"};
 
 uint64_t wall_clock_ms(void) {
   uv_timeval64_t now;

@@ -13,6 +13,12 @@ const DEEDS = {
     return { id: machine.id, jobId: job.id }
   },
 
+  /** Takes a spare for the conversation `a`. The test kills it on the way. */
+  async takeSpare({ environment }, { name }) {
+    await until(async () => (await environment.list()).some(({ readySpares }) => readySpares))
+    return { id: (await environment.open(name, 'a')).id }
+  },
+
   /** Runs a connection test that never gets to remove its sandbox. */
   async test({ environment, app, baseDir }, config) {
     LiveMachine.prototype.disconnect = () => new Promise(() => {})

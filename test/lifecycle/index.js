@@ -3,7 +3,7 @@ const assert = require('node:assert/strict')
 const { after, before, describe } = require('node:test')
 const { startService, until } = require('../support/service')
 
-const PARTS = ['suspending', 'quotas', 'restarts', 'closing', 'interleaving']
+const PARTS = ['suspending', 'quotas', 'sharing', 'restarts', 'closing', 'interleaving']
 
 /**
  * The sandbox service, seen and changed behind the plugin's back.
@@ -13,6 +13,8 @@ const PARTS = ['suspending', 'quotas', 'restarts', 'closing', 'interleaving']
  * @property {() => Promise<{ id: string, state: 'running' | 'paused' | 'stopped' }[]>} sandboxes All that exist.
  * @property {(id: string) => Promise<unknown>} pause
  * @property {(id: string) => Promise<unknown>} remove
+ * @property {() => Promise<string[]>} [spares] For a kind with spares: the ids of those that have no conversation.
+ * @property {(id: string) => Promise<unknown>} [kill] For the same: ends a sandbox's processes.
  * @property {() => Promise<unknown>} stop
  */
 
@@ -58,6 +60,12 @@ async function startBot(t, adapter, settings = {}) {
     info: async () => (await bot.environment.list()).find((machine) => machine.name === name),
     disconnected: () => until(async () => !(await bot.info()).connected, 'every link to end'),
     records: () => bot.environment.sandboxes(name),
+    /** Waits until so many spares are ready and no other exists, and gives their ids in order. */
+    readySpares: (count) => until(async () => {
+      const readyNow = async () => (await bot.info()).readySpares === count
+      const ids = await readyNow() && (await adapter.spares()).filter((id) => !others.has(id)).sort()
+      return ids.length === count && await readyNow() && ids
+    }, `${count} spares`),
     reload: () => service.reload(),
     /** Stops the whole bot, awaits `meanwhile`, and starts it again. */
     async restart(meanwhile = () => {}) {
@@ -84,15 +92,16 @@ async function startBot(t, adapter, settings = {}) {
 /**
  * @param {string} title
  * @param {() => Promise<Adapter>} start
+ * @param {{ hasSpares?: boolean }} [kind]
  */
-function lifecycleSuite(title, start) {
+function lifecycleSuite(title, start, { hasSpares = false } = {}) {
   describe(title, () => {
-    const fixture = { readText, startBot: (t, settings) => startBot(t, fixture.adapter, settings) }
+    const fixture = { hasSpares, readText, startBot: (t, settings) => startBot(t, fixture.adapter, settings) }
     before(async () => {
       fixture.adapter = await start()
     })
     after(() => fixture.adapter?.stop())
-    for (const part of PARTS) describe(part, () => require(`./${part}`)(fixture))
+    for (const part of [...PARTS, ...hasSpares ? ['spares'] : []]) describe(part, () => require(`./${part}`)(fixture))
   })
 }
 

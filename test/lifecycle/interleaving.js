@@ -1,4 +1,4 @@
-// Calls, idle timers, closes and restarts in a seeded random order. SEED and ROUNDS choose another or a longer run.
+// Calls, idle timers, spares, closes and restarts in a seeded random order. SEED and ROUNDS choose another run.
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
@@ -8,6 +8,8 @@ const SEED = Number(process.env.SEED ?? 1)
 const ROUNDS = Number(process.env.ROUNDS ?? 20)
 const CONVERSATIONS = ['a', 'b', 'c']
 const IDLE_MS = 150
+/** One slot too few for all of them, let alone for a spare besides. */
+const MAX_RUNNING = 2
 
 /** The files that a conversation's sandbox must have, and those that it may have. */
 const emptyLedger = () => ({ certain: new Set(), possible: new Set() })
@@ -72,21 +74,32 @@ async function playRound(bot, ledgers, round, below) {
   }
 }
 
+/** Rounds are too short for a spare to get ready in them. After a close, only a save or a call asks for one. */
+async function awaitSpare(bot) {
+  if (!(await bot.info()).readySpares) await bot.save()
+  await bot.readySpares(1)
+}
+
 module.exports = (fixture) => {
+  const spares = fixture.hasSpares ? 1 : 0
   test(`no file is lost and no sandbox leaks, with seed ${SEED}`, async (t) => {
     const stopping = fixture.adapter.canStop ? { stopAfterMs: 2 * IDLE_MS } : {}
-    const bot = await fixture.startBot(t, { idleMs: IDLE_MS, ...stopping })
+    const limits = { maxRunning: MAX_RUNNING, ...spares && { spares } }
+    const bot = await fixture.startBot(t, { idleMs: IDLE_MS, ...stopping, ...limits })
     const { below } = seededRandom(SEED)
     const ledgers = new Map(CONVERSATIONS.map((conversation) => [conversation, emptyLedger()]))
     for (let round = 0; round < ROUNDS; round++) {
+      if (spares && below(2) === 0) await awaitSpare(bot)
       await playRound(bot, ledgers, round, below)
-      assert.ok((await bot.sandboxes()).length <= CONVERSATIONS.length, `a sandbox leaked in round ${round}`)
+      // Until the next listing there may be a spare that the engine finished for the bot before a restart.
+      assert.ok((await bot.sandboxes()).length <= CONVERSATIONS.length + 2 * spares, `a sandbox leaked in round ${round}`)
       const checked = CONVERSATIONS[below(2 * CONVERSATIONS.length)]
       if (checked) await verify(bot, checked, ledgers.get(checked))
     }
 
     await Promise.all([...ledgers].map(([conversation, ledger]) => verify(bot, conversation, ledger)))
     const idsOf = (sandboxes) => sandboxes.map(({ id }) => id).sort()
-    assert.deepEqual(idsOf(await bot.sandboxes()), idsOf(await bot.records()))
+    const ready = spares ? await bot.readySpares(spares) : []
+    assert.deepEqual(idsOf(await bot.sandboxes()), [...idsOf(await bot.records()), ...ready].sort())
   })
 }

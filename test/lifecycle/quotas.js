@@ -20,7 +20,7 @@ module.exports = (fixture) => {
     const bot = await fixture.startBot(t, { maxRunning: 1 })
     const busy = await bot.open('busy')
     const job = await busy.startJob({ command: 'sleep 300' })
-    await assert.rejects(bot.open('late'), { code: 'LIMIT', reason: 'sandbox.all-busy' })
+    await assert.rejects(bot.open('late', { waitMs: 1500 }), { code: 'LIMIT', reason: 'sandbox.all-busy' })
     assert.deepEqual((await busy.jobs()).map(({ state }) => state), ['running'])
 
     await busy.killJob(job.id)

@@ -40,9 +40,12 @@ function writeReply(socket, status, body) {
 function controls(socketPath, request, path, response, head) {
   const { socket, method, headers } = request
 
+  let reading
+  const hold = () => reading ??= buffer(request)
+
   // In one write: after a separate last one, the engine may have answered and closed already.
   async function send() {
-    const body = await buffer(request)
+    const body = await hold()
     const upstream = http.request({ socketPath, path, method, headers, agent: false }).on('error', () => {})
     return (await once(upstream.end(body), 'response'))[0]
   }
@@ -71,6 +74,10 @@ function controls(socketPath, request, path, response, head) {
     /** Forwards it, and changes the JSON of the reply. */
     rewrite: (changes) => send()
       .then(async (reply) => writeReply(socket, reply.statusCode, { ...await json(reply), ...changes })).catch(cut),
+    /** Reads the whole request, so that it can be performed after its sender has gone. */
+    hold,
+    /** The engine does the work, and the reply's body goes to the test alone. */
+    perform: () => send().then(buffer),
     /** The engine does the work, and the connection breaks before the reply. */
     loseReply: () => send().then((reply) => reply.resume()).then(cut, cut),
   }

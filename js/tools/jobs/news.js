@@ -11,6 +11,7 @@ const { showState } = require('./status')
 
 const MAX_COMMAND_CHARS = 160
 const LOST = 'is no longer known there, and its result is unknown'
+const PREEMPTED = 'was ended, since the machine was full and its sandbox had to make room for another user'
 
 const WILL_WAKE = 'You will be woken once when it ends, so finish this turn now rather than wait.'
 const WILL_NOT_WAKE = 'You are not woken: to do more then, call machine_job wait, with follow_up if it is slow.'
@@ -39,10 +40,11 @@ const newsKeyOf = ({ machine, jobId }) => `job ${machine} ${jobId}`
  * @param {WatchKey} key
  * @param {Ending} ending
  */
-function showEnding({ machine, jobId }, { job, isOverQuota }) {
+function showEnding({ machine, jobId }, { job, isOverQuota, wasPreempted }) {
   const command = job ? `: ${quote(job.command, MAX_COMMAND_CHARS)}` : ''
   const cause = isOverQuota ? ', as the sandbox went over its disk limit' : ''
-  return `Job ${visible(jobId)} on ${machine} ${job ? visible(showState(job)) : LOST}${cause}${command}.`
+  const state = job ? visible(showState(job)) : LOST
+  return `Job ${visible(jobId)} on ${machine} ${wasPreempted ? PREEMPTED : state}${cause}${command}.`
 }
 
 /**

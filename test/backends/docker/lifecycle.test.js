@@ -2,4 +2,4 @@ const { lifecycleSuite } = require('../../lifecycle')
 const { startDockerd } = require('../../support/dockerd')
 const { adapterFor } = require('./setup')
 
-lifecycleSuite('Docker sandboxes', async () => adapterFor(await startDockerd()))
+lifecycleSuite('Docker sandboxes', async () => adapterFor(await startDockerd()), { hasSpares: true })

@@ -11,6 +11,9 @@ function adapterFor({ config, docker, containers, stop }) {
     sandboxes: containers,
     pause: (id) => docker.getContainer(id).pause(),
     remove: (id) => docker.getContainer(id).remove({ force: true }),
+    spares: async () => (await docker.listContainers({ all: true }))
+      .filter(({ Names }) => Names.some((name) => name.includes('-spare.'))).map(({ Id }) => Id),
+    kill: (id) => docker.getContainer(id).kill(),
     stop,
   }
 }

@@ -11,11 +11,12 @@ defineProps<{ machine: MachineRow }>()
       {{ t(machine.connected ? 'machines.connected' : 'machines.not-open') }}
     </span>
     <span>{{ t('machines.conversations', { count: machine.conversations }) }}</span>
+    <span v-if="machine.readySpares !== undefined">{{ t('machines.spares', { count: machine.readySpares }) }}</span>
   </span>
 </template>
 
 <style scoped>
-.status { display: inline-flex; gap: 0.9rem; white-space: nowrap; }
+.status { display: inline-flex; flex-wrap: wrap; gap: 0 0.9rem; white-space: nowrap; }
 .link { display: inline-flex; align-items: center; gap: 0.4rem; }
 .link::before { content: ''; width: 0.5rem; height: 0.5rem; border-radius: 50%; background: var(--fg3); }
 .connected { color: var(--fg1); }
