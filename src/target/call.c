@@ -65,7 +65,7 @@ static enum step ask_for_link(struct target_call *self) {
   set_deadline(self, 0);
   return op_await(&self->op, self->options.passive
                                  ? target_request(target, REQUEST_LINK_IF_AWAKE)
-                                 : target_claim_link(target, self->share, self->options.wait_ms));
+                                 : target_claim_link(target, self->share, &self->options));
 }
 
 static enum step send_when_open(struct target_call *self) {

@@ -50,6 +50,7 @@ struct share {
 struct claim {
   struct share *share;
   uint64_t number, since_ms, wait_ms;
+  bool never_creates;
   bool is_queued; /* it has had a round */
 };
 
@@ -171,8 +172,10 @@ uint64_t wall_clock_ms(void);
 struct target *target_with_id(struct machine *, const char *id);
 struct target *target_find_or_add(struct machine *, const char *conversation);
 struct op *target_request(struct target *, enum target_request);
-/* REQUEST_LINK for a user, whose share outlives the op. It waits up to `wait_ms` for a slot. */
-struct op *target_claim_link(struct target *, struct share *, uint64_t wait_ms);
+/* REQUEST_LINK for a user, whose share outlives the op. */
+struct op *target_claim_link(struct target *, struct share *, const struct call_options *);
+/* For a target without a sandbox: fails the calls that never create one. False if none is left. */
+bool target_wants_sandbox(struct target *);
 void target_touch(struct target *);
 void target_forget_sandbox(struct target *);
 /* `to` has no sandbox. Links stay where they are. */

@@ -50,6 +50,7 @@ struct call_options {
   bool passive;            /* neither wakes a sandbox nor keeps it awake */
   bool is_stream;          /* keeps a sandbox awake only while bytes flow, unless `keeps_awake` */
   bool keeps_awake;
+  bool never_creates;  /* wakes a sandbox, but fails with SANDBOX_GONE where there is none */
   bool is_rebuild;     /* it may use a sandbox that has more privileges than the machine gives */
   uint64_t timeout_ms; /* from when the target is open; 0 for none */
   bool is_transfer;    /* the time runs only while the runner is awaited, anew at each chunk */

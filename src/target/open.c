@@ -70,7 +70,7 @@ static enum step after_resume(struct opening *self) {
   if (error_is_gone(&self->op.child_error) && !self->created) {
     target_emit(target, "lost", NULL, NULL);
     target_forget_sandbox(target);
-    return admit(self);
+    return target_wants_sandbox(target) ? admit(self) : STEP_DONE;
   }
   if (self->op.child_error.code) return fail_as_child(self);
   target->sandbox.state = SANDBOX_RUNNING;

@@ -35,6 +35,16 @@ static void settle_link_requests(struct target *target, const struct error *outc
   waiters_settle(&target->requests[REQUEST_LINK_IF_AWAKE], outcome);
 }
 
+bool target_wants_sandbox(struct target *target) {
+  list_for_each (node, &target->requests[REQUEST_LINK]) {
+    struct waiter *waiter = container_of(node, struct waiter, node);
+    if (!waiter->claim.never_creates) continue;
+    list_remove(node);
+    op_fail(&waiter->op, FAIL_NOT_FOUND, SANDBOX_GONE, "the conversation has no sandbox");
+  }
+  return is_requested(target, REQUEST_LINK);
+}
+
 static enum step begin(struct target *target, enum transition transition) {
   struct provider *provider = provider_retain(target->machine->provider);
   const struct backend *backend = provider->backend;
@@ -172,6 +182,7 @@ static enum transition serve_requests(struct target *target) {
   if (target_link(target)) settle_link_requests(target, NULL);
   if (machine_is_isolated(target->machine) && state != SANDBOX_RUNNING) {
     waiters_settle(&target->requests[REQUEST_LINK_IF_AWAKE], &sandbox_suspended);
+    if (state == SANDBOX_NONE && !target_wants_sandbox(target)) return TRANSITION_NONE;
   }
   if (is_requested(target, REQUEST_LINK) || is_requested(target, REQUEST_LINK_IF_AWAKE))
     return TRANSITION_OPEN;
@@ -296,12 +307,15 @@ struct op *target_request(struct target *target, enum target_request request) {
   return waiter_new(&target->op, &target->requests[request]);
 }
 
-struct op *target_claim_link(struct target *target, struct share *share, uint64_t wait_ms) {
+struct op *target_claim_link(struct target *target, struct share *share,
+                             const struct call_options *options) {
   struct op *op = target_request(target, REQUEST_LINK);
-  container_of(op, struct waiter, op)->claim = (struct claim){.share = share,
-                                                              .number = ++target->machine->claims,
-                                                              .since_ms = uv_now(op->driver->loop),
-                                                              .wait_ms = wait_ms};
+  container_of(op, struct waiter, op)->claim =
+      (struct claim){.share = share,
+                     .number = ++target->machine->claims,
+                     .since_ms = uv_now(op->driver->loop),
+                     .wait_ms = options->wait_ms,
+                     .never_creates = options->never_creates};
   return op;
 }
 
