@@ -15,7 +15,7 @@ const { Tally } = require('./tally')
 const { runUnitTests } = require('./unit')
 
 /** The tests that exercise C the most. */
-const SANITIZED_FOLDERS = ['test/backends', 'test/native']
+const SANITIZED_FOLDERS = ['test/backends', 'test/egress', 'test/native']
 
 /** These start the same servers and runners with either addon, so a full run has them only under the sanitizers. */
 const ONLY_SANITIZED = /^test\/backends\/(docker|e2b|ssh)\/(?!contract\.)/

@@ -2,6 +2,7 @@ const { addAddress, setNames } = require('../support/own-network').enterOwnNetwo
 const assert = require('node:assert/strict')
 const { createHash, randomBytes } = require('node:crypto')
 const { once } = require('node:events')
+const fs = require('node:fs')
 const http = require('node:http')
 const { text } = require('node:stream/consumers')
 const { beforeEach, test } = require('node:test')
@@ -54,7 +55,7 @@ test('either end may stop sending and still receive', async (t) => {
   await listenRaw(t, 80, (socket) => upload = text(socket.end('bye')))
   const late = await tunnel('a.test:80')
   assert.equal(await late.readUntil('bye'), 'bye')
-  await until(() => late.socket._readableState.ended, 'the end')
+  await once(late.socket.resume(), 'end')
   late.socket.end('x'.repeat(1 << 20))
   assert.equal((await upload).length, 1 << 20)
 })
@@ -128,7 +129,9 @@ test('a plain request reaches the checked host alone, with its body and nothing 
     + 'GET http://other.test/ HTTP/1.1\r\n\r\n',
   ).read()
   assert.equal(heard, `POST /?q HTTP/1.1\r\nHost: a.test\r\n${body.replace('\r\n', '\r\nConnection: close\r\n')}`)
-  assert.equal(reply, 'HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close\r\n\r\nok')
+  assert.deepEqual(reply.split('\r\n\r\n'), [
+    'HTTP/1.1 100 Continue', 'HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close', 'ok',
+  ])
 })
 
 test('a client that would reuse its connection has each host checked', async (t) => {
@@ -150,7 +153,8 @@ test('a server that does not speak HTTP gives a 502', async (t) => {
 test('an edit ends the connections that it no longer allows, and no others', async (t) => {
   const proxy = await startProxy(t, { ...RULES, conversations: { '': ['other.test'] } })
   await listenEcho(t, 443)
-  const [kept, byHost, byAddress] = [await tunnel('a.test:443'), await tunnel('other.test:443'), await tunnel('x.b.test:443')]
+  const kept = await tunnel('a.test:443')
+  const [byHost, byAddress] = [await tunnel('other.test:443'), await tunnel('x.b.test:443')]
   await proxy.setRules({ ...RULES, addresses: ['127.0.0.2', '127.0.0.4'], conversations: { another: ['other.test'] } })
   await assert.rejects(byHost.read(), { code: 'ECONNRESET' })
   await assert.rejects(byAddress.read(), { code: 'ECONNRESET' })
@@ -172,7 +176,7 @@ test('a new runner takes the port from an old one, which finishes its connection
   await assertEchoes(await tunnel('a.test:443'))
   await assertEchoes(old)
   old.socket.end()
-  await until(() => !require('node:fs').existsSync(`/proc/${oldPid}`), 'the old runner to exit')
+  await until(() => !fs.existsSync(`/proc/${oldPid}`), 'the old runner to exit')
 })
 
 test('while another program has the port commands still run, and the runner listens once it is free', async (t) => {

@@ -56,7 +56,8 @@ function buildTargets(targets) {
     ...REPLACED.map((name) => `-Wl,--wrap=${name}`),
     ...NEVER_CALLED.map((name) => `-Wl,--defsym=${name}=fuzz_unreachable`),
   ]
-  const linkFlags = [...flags, '-fsanitize=fuzzer', '-Wl,--gc-sections,-z,start-stop-gc', ...wraps]
+  // support/loop.c stands in for libuv's loop, but addresses are read by the real library.
+  const linkFlags = [...flags, '-fsanitize=fuzzer', '-Wl,--gc-sections,-z,start-stop-gc', ...wraps, '-luv']
   runSteps(FOLDER, [
     ...objects,
     { rule: 'link', output: archive, inputs: members, command: ['ar', 'rcsT', archive, ...members] },

@@ -209,6 +209,17 @@ module.exports = {
       ),
     ],
   },
+  proxy_request: {
+    maxBytes: 600,
+    inputs: [
+      'CONNECT Files.Example.test.:443 HTTP/1.1\r\nHost: x\r\n\r\n\x16\x03',
+      'CONNECT [::ffff:10.0.0.1]:443 HTTP/1.0\n\n',
+      'GET https://example.test/ HTTP/1.1\r\n\r\n',
+      'PUT http://10.0.0.1:81/a?b HTTP/1.1\r\nHost: b\r\nProxy-Connection: x\r\nContent-Length: 2\r\n\r\nhiGET',
+      'POST http://a.example.test HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2;x\r\nhi\r\n0\r\nT: v\r\n\r\nGET',
+      'HTTP/1.1 200 OK\r\nConnection: keep-alive\r\nContent-Length: 2\r\n\r\nok',
+    ],
+  },
   baseline_index: {
     maxBytes: 600,
     inputs: [[

@@ -46,6 +46,17 @@ const tricks = {
   'too many streams': () => open(129),
   'stream flood': () => open(5000, (id) => [frame('FAILURE', id, '{}')]),
   'data flood on its own stream': () => open(1, (id) => Array(3).fill(frame('DATA', id, Buffer.alloc(65_536)))),
+  'data after its end': () => open(1, (id) => [frame('END', id), frame('DATA', id, 'x')]),
+  'two ends': () => open(1, (id) => [frame('END', id), frame('END', id)]),
+  'the end of a call': (id) => send('END', id),
+  'tunnels that it never reads': (id) => {
+    open(128, (stream) => [frame('DATA', stream, 'CONNECT a.test:443 HTTP/1.1\r\n\r\n')])
+    tricks.behave(id)
+  },
+  'refused hosts': (id) => {
+    open(128, (stream) => [frame('DATA', stream, `CONNECT h${stream}.test:443 HTTP/1.1\r\n\r\n`)])
+    tricks.behave(id)
+  },
   'the streams that it may open': (id) => {
     let refused = 0
     onCancel = (stream) => {
