@@ -71,10 +71,11 @@ enum relay_result relay_step(struct relay *self, size_t *moved) {
   if (!call->input_ended && call->input.length == 0) {
     enum socket_result result = receive_from_server(self, moved);
     if (result == SOCKET_BROKEN) return RELAY_BROKEN;
-    if (result == SOCKET_MOVED) op_wake(call->op); /* polling cannot see what TLS has buffered */
+    /* Polling cannot see what TLS has buffered. */
+    if (result == SOCKET_MOVED && call->input.length == 0) op_wake(call->op);
     if (result != SOCKET_BLOCKED) call_flush(call);
     call->input_ended = result == SOCKET_ENDED;
-    if (result == SOCKET_BLOCKED) events |= UV_READABLE;
+    if (!call->input_ended) events |= UV_READABLE;
   }
   socket_watch(self->socket, call->op, events);
   bool is_client_done = self->has_ended_output || self->body.state != BODY_ENDLESS;

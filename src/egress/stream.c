@@ -204,10 +204,8 @@ static enum step relay(struct proxy_stream *self) {
 static enum step linger(struct proxy_stream *self) {
   if (self->call.answered) return STEP_DONE;
   buffer_fini(&self->call.output);
-  /* The rest of an upload is taken, but not without end, or the client might never read. */
-  if (self->call.unconsumed && meter_count(self->meter, self->call.unconsumed)) {
-    call_consume(&self->call, self->call.unconsumed);
-  }
+  /* The rest of an upload is dropped, or the client might never get to read. */
+  if (self->call.unconsumed) call_consume(&self->call, self->call.unconsumed);
   return wait_in_time(self);
 }
 

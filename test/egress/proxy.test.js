@@ -179,6 +179,15 @@ test('a new runner takes the port from an old one, which finishes its connection
   await until(() => !fs.existsSync(`/proc/${oldPid}`), 'the old runner to exit')
 })
 
+test('a runner takes the port back when the one that took it has exited', async (t) => {
+  await startProxy(t, RULES)
+  await listenEcho(t, 443)
+  const newer = await startProxy(t, { hosts: [] })
+  assert.match(await statusOf('a.test:443'), /^403 /)
+  await newer.detach()
+  await until(async () => await statusOf('a.test:443').catch(() => false) === CONNECTED, 'the first runner to listen')
+})
+
 test('while another program has the port commands still run, and the runner listens once it is free', async (t) => {
   const squatter = await listenRaw(t, 29128, (socket) => socket.destroy())
   await startProxy(t, RULES)

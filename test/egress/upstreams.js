@@ -15,11 +15,12 @@ function join(client, host, port, greeting) {
 }
 
 /** With `login` it refuses whoever gives another. */
-async function listenHttpProxy(t, port, { tls, login } = {}) {
+async function listenHttpProxy(t, port, { tls, login, onAsked } = {}) {
   const server = tls ? https.createServer({ ...tls, allowHalfOpen: true }) : http.createServer()
   const asked = []
   server.on('connect', ({ url, headers }, client) => {
     asked.push(url)
+    onAsked?.()
     client.on('error', () => {})
     if (login && headers['proxy-authorization'] !== `Basic ${btoa(login)}`) return client.end('HTTP/1.1 407 No\r\n\r\n')
     const [, host, to] = /^\[?(.*?)\]?:(\d+)$/.exec(url)

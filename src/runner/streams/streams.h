@@ -17,6 +17,6 @@ void streams_run(struct streams *);
 
 /* These three are for other threads, and never wait for a stream. */
 void streams_receive(struct streams *, const struct frame *);
-/* At most once. It is stepped like a stream, so that it can open others, but has no frames. */
+/* One at a time. It is stepped like a stream, so that it can open others, but has no frames. */
 void streams_add_listener(struct streams *, const struct stream_type *);
 void streams_stop(struct streams *);

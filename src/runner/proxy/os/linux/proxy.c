@@ -30,7 +30,7 @@ static struct {
   struct streams *streams;
   struct sockaddr_in address;
   int listener, handover;
-  atomic_bool has_given_up;
+  atomic_bool is_closing; /* until the listener's stream has closed its socket */
 } port;
 
 static int bound_socket(int type) {
@@ -48,8 +48,9 @@ static int bound_socket(int type) {
 
 /* Connections that cannot be carried yet wait in the backlog. */
 static bool listener_step(struct stream *stream) {
-  if (atomic_load(&port.has_given_up)) {
+  if (atomic_load(&port.is_closing)) {
     close(port.listener);
+    atomic_store(&port.is_closing, false);
     return false;
   }
   while (stream_may_open(stream) && !descriptors_are_scarce()) {
@@ -87,18 +88,28 @@ static void ask_for_port(void) {
   close(asking);
 }
 
-static void keep_port(void *context) {
-  (void)context;
-  while (port.listener < 0 && !take_port()) thread_sleep(BIND_RETRY_MS);
+/* Returns false if nobody can ask. */
+static bool await_handover(void) {
   for (;;) {
     char message[sizeof HANDOVER];
     ssize_t count = recv(port.handover, message, sizeof message, 0);
-    if (count < 0 && errno != EINTR) return;
-    if (count == sizeof message && memcmp(message, HANDOVER, sizeof message) == 0) break;
+    if (count < 0 && errno != EINTR) return false;
+    if (count == sizeof message && memcmp(message, HANDOVER, sizeof message) == 0) return true;
   }
-  close(port.handover);
-  shutdown(port.listener, SHUT_RDWR); /* this frees the port, and wakes the listener's stream */
-  atomic_store(&port.has_given_up, true);
+}
+
+/* Whoever took the port may be the first to exit, so it is taken back when it is free. */
+static void keep_port(void *context) {
+  (void)context;
+  for (bool has_port = port.listener >= 0;; has_port = false) {
+    while (!has_port && !take_port()) thread_sleep(BIND_RETRY_MS);
+    if (!await_handover()) return;
+    close(port.handover);
+    shutdown(port.listener, SHUT_RDWR); /* this frees the port, and wakes the listener's stream */
+    atomic_store(&port.is_closing, true);
+    thread_sleep(2 * HANDOVER_MS);
+    while (atomic_load(&port.is_closing)) thread_sleep(BIND_RETRY_MS);
+  }
 }
 
 bool proxy_listen(struct streams *streams, unsigned number, struct error *error) {
