@@ -3,7 +3,7 @@
 /**
  * @param {ErrorCode} code
  * @param {string} message English. It names the cause and never holds a secret.
- * @param {Partial<Pick<EnvironmentError, 'field' | 'paths' | 'zone' | 'reason' | 'step'>>} [details]
+ * @param {Partial<Pick<EnvironmentError, 'field' | 'bound' | 'paths' | 'zone' | 'reason' | 'step'>>} [details]
  * @returns {EnvironmentError}
  */
 function environmentError(code, message, details) {

@@ -1,4 +1,5 @@
 // Abort signals that follow another one.
+const { environmentError } = require('./errors')
 
 /**
  * A controller that also aborts when `parent` does. Abort it when the work is over, which lets go of the parent.
@@ -36,4 +37,20 @@ async function withDeadline(signal, ms, work) {
   }
 }
 
-module.exports = { childController, withDeadline }
+/**
+ * Stops waiting once the signal aborts, and leaves the work to end by itself.
+ * @template T
+ * @param {Promise<T>} work
+ * @param {AbortSignal} signal
+ * @returns {Promise<T>}
+ */
+function untilAborted(work, signal) {
+  return new Promise((resolve, reject) => {
+    const giveUp = () => reject(environmentError('CANCELLED', 'it was cancelled'))
+    if (signal.aborted) giveUp()
+    signal.addEventListener('abort', giveUp)
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', giveUp))
+  })
+}
+
+module.exports = { childController, untilAborted, withDeadline }

@@ -38,6 +38,17 @@ function reasonOf(issue) {
 }
 
 /**
+ * @param {z.ZodIssue} issue
+ * @returns {Pick<import('..').EnvironmentError, 'bound'>}
+ */
+function boundOf(issue) {
+  if (issue.code !== 'too_small' && issue.code !== 'too_big') return {}
+  const of = issue.type === 'string' ? 'length' : issue.type === 'array' ? 'items' : 'number'
+  if (issue.code === 'too_big') return { bound: { of, side: 'max', value: Number(issue.maximum) } }
+  return { bound: { of, side: issue.inclusive ? 'min' : 'above', value: Number(issue.minimum) } }
+}
+
+/**
  * Throws INVALID, naming the first field at fault.
  * @template {z.ZodTypeAny} S
  * @param {S} shape
@@ -53,6 +64,7 @@ function validate(shape, input, fieldDepth = 1) {
   throw environmentError('INVALID', `${where.join('.') || 'argument'}: ${issue.message}`, {
     field: where.slice(0, fieldDepth).filter((key) => typeof key === 'string').join('.'),
     reason: reasonOf(issue),
+    ...boundOf(issue),
   })
 }
 

@@ -1,13 +1,13 @@
 // What the page and the server say to each other.
 import type {
   Approval, AuditEntry, EnvironmentError, Explanation, Grant, JobInfo, MachineInfo, SandboxInfo, Scene, Speaker,
-  TestResult, TestStep, Warning,
+  TerminalSize, TestResult, TestStep, Warning,
 } from '../..'
 import type { KindPage } from '../service/kinds/types'
 import type { PeopleMethods } from './people-api'
 
 /** A failure as the browser sees it: never a stack. */
-export type Problem = Pick<EnvironmentError, 'code' | 'message' | 'field' | 'step' | 'reason'>
+export type Problem = Pick<EnvironmentError, 'code' | 'message' | 'field' | 'bound' | 'step' | 'reason'>
 
 export interface AccountId { platform: string, userId: string }
 
@@ -35,6 +35,7 @@ export interface RecipeRow {
 export interface Notice {
   kind: 'no-approver' | 'default-not-allowed' | 'unusable-machines' | 'unasked-host-commands' | 'topic-without-group'
     | 'no-sign-in' | 'unasked-strangers' | 'scene-unmatchable' | 'scene-overruled'
+    | 'no-default' | 'unusable-default'
   scene?: string
   machines?: string[]
 }
@@ -52,7 +53,16 @@ export interface SceneWarning {
 
 export interface SetUp { machines: MachineRow[], scenes: Scene[], approverAuthority: number }
 
-export interface Overview extends SetUp { notices: Notice[], kinds: KindRow[], recipes: RecipeRow[] }
+export interface Overview extends SetUp {
+  notices: Notice[]
+  /** The sandboxes that outlast their connection tests. `name` is the machine that was tested. */
+  testLeftovers?: { name: string, id?: string }[]
+  kinds: KindRow[]
+  recipes: RecipeRow[]
+}
+
+/** A shared machine, or with `conversationId` a sandbox. */
+export interface TerminalPlace { name: string, conversationId?: string }
 
 export interface RecipeChoices {
   recipe: 'personal' | 'home' | 'public' | 'parallel'
@@ -96,11 +106,16 @@ export interface Methods extends PeopleMethods {
   overview: [object, Overview]
   test: [MachineDraft, TestResult]
   save: [MachineDraft, { name: string }]
+  /** Whether anyone whom the bot knows may use the machine. */
+  hasUser: [{ name: string }, boolean]
   setDefault: [{ name: string, allow: boolean } & Seen, void]
   close: [{ name: string, conversationId?: string }, { warnings: Warning[] }]
   remove: [{ name: string, force?: boolean } & Seen, { warnings: Warning[] }]
   activity: [{ name: string }, { sandboxes: SandboxInfo[], jobs: (JobInfo & { conversationId: string })[] }]
   killJob: [{ name: string, conversationId: string, id: string }, void]
+  terminals: [{ name: string }, { conversationId?: string, endsAt: number }[]]
+  resizeTerminal: [TerminalPlace & { size: TerminalSize }, void]
+  closeTerminal: [TerminalPlace, void]
   checkScene: [{ scene: Record<string, unknown>, create: boolean }, SceneWarning[]]
   saveScene: [{ scene: Record<string, unknown>, create: boolean }, void]
   removeScene: [{ id: string } & Seen, void]
@@ -123,6 +138,8 @@ export type Report = { id: string } & (Outcome | { step: TestStep })
 
 /** The input that opens each kind of stream. */
 export interface Endpoints {
+  /** Takes keys. Its output starts with the length of what was printed earlier, in 4 bytes, big-endian. */
+  terminal: TerminalPlace & { size: TerminalSize, mayStart: boolean }
   /** UTF-8. It takes no input. */
   jobOutput: { name: string, conversationId: string, id: string }
 }

@@ -9,7 +9,7 @@ const { z } = require('zod')
 const { environmentError, isEnvironmentError } = require('../errors')
 const { loggerOf } = require('../logger')
 const { validate } = require('../validate')
-const { ACCESS_CHECK_MS, CONSOLE_AUTHORITY, admit, createGuard } = require('./access')
+const { ACCESS_CHECK_MS, CONSOLE_AUTHORITY, admit, admitToStream, createGuard } = require('./access')
 
 const MAX_ID_LENGTH = 64
 
@@ -23,8 +23,8 @@ const REQUEST = z.object({ id: z.string().max(MAX_ID_LENGTH), method: z.string()
  */
 function toProblem(ctx, error) {
   if (isEnvironmentError(error)) {
-    const { code, message, field, step, reason } = error
-    return { code, message, field, step, reason }
+    const { code, message, field, bound, step, reason } = error
+    return { code, message, field, bound, step, reason }
   }
   loggerOf(ctx).warn(error)
   return { code: 'BACKEND', message: 'unexpected error', reason: 'console.unexpected' }
@@ -127,7 +127,8 @@ function serveCalls(ctx, config, table, actingAs) {
     })
     const { signal } = call.controller
     const onStep = (/** @type {TestStep} */ step) => void call.report({ step })
-    void perform(request, { ...visitor, ...actingAs(visitor.actor), confirmAccess: call.admit, signal, onStep })
+    const checks = { confirmAccess: call.admit, confirmSignedIn: () => admitToStream(ctx, client) }
+    void perform(request, { ...visitor, ...actingAs(visitor.actor), ...checks, signal, onStep })
       .then((outcome) => call.report(outcome))
       .finally(() => running.delete(call))
   }

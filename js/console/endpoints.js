@@ -5,6 +5,7 @@
 const { Readable } = require('node:stream')
 const { z } = require('zod')
 const { decodeOutput, incompleteTail } = require('../text/output')
+const { terminalEndpoint } = require('./terminal')
 
 const GAP = '\n⋯\n'
 
@@ -34,17 +35,19 @@ async function* decoded(job, codePage) {
 /**
  * @param {Context} ctx
  * @param {ActingAs} actingAs
+ * @param {import('../chat').Services} parts
  * @returns {EndpointTable}
  */
-function createEndpoints(ctx, actingAs) {
+function createEndpoints(ctx, actingAs, parts) {
   const environment = ctx.chatluna_environment
   return {
+    terminal: terminalEndpoint(parts, actingAs),
     jobOutput: {
       input: z.object({ name, conversationId: name, id: name }),
       async open({ name, conversationId, id }, { actor, signal }) {
         const options = { passive: true, signal }
         const machine = await environment.open(name, conversationId, options)
-        actingAs(actor).record({ change: 'job-watched', machine: name, detail: `${conversationId}\n${id}` })
+        actingAs(actor).record({ change: 'job-watched', machine: name, conversationId, detail: id })
         return Readable.from(decoded(machine.attachJob(id, options), machine.codePage), { objectMode: false })
       },
     },

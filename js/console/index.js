@@ -53,7 +53,7 @@ function apply(ctx, parts) {
     record: (change) => policy.recordChange({ ...change, by }),
   })
   serveCalls(ctx, config, createMethods(ctx, config, parts), actingAs)
-  serveStreams(ctx, createEndpoints(ctx, actingAs))
+  serveStreams(ctx, createEndpoints(ctx, actingAs, parts))
   announceChanges(ctx, config)
   ctx.console.addEntry(path.join(__dirname, 'dist'))
 }

@@ -7,16 +7,19 @@ const { visible } = require('../chat/text')
 const { environmentError } = require('../errors')
 const { showChat } = require('../policy/people')
 const { cleanMatch } = require('../policy/scene-ids')
+const { untilAborted } = require('../signals')
 const { requireRevision } = require('../store/revisions')
 const { typedPath } = require('../typed')
 const { requireApprover } = require('./access')
-const { nameApprover, searchAccounts } = require('./accounts')
+const { leadingAccounts, nameApprover, searchAccounts } = require('./accounts')
 const { Directory, nameMethods } = require('./names')
-const { readOverview } = require('./overview')
+const { hasUser } = require('./notices')
+const { readMachines, readOverview } = require('./overview')
 const { applyRecipe, planRecipe } = require('./recipes')
 const { warningsFor } = require('./scene-warnings')
 const { findGlobalScene } = require('./scenes')
 const { guardStrangers } = require('./strangers')
+const { terminalMethods } = require('./terminal')
 const { refuseBadId, typedMachine, typedScene } = require('./typed')
 
 const MAX_NAME_LENGTH = 255
@@ -60,15 +63,25 @@ const forPage = (entries) => revealed(entries.map((entry) => ({ ...entry, chat: 
 /**
  * @param {Context} ctx
  * @param {Required<Config>} config
+ * @param {import('../chat').Services} parts
  */
-function machineMethods(ctx, config) {
+function machineMethods(ctx, config, parts) {
   const environment = ctx.chatluna_environment
   return /** @satisfies {Partial<MethodTable>} */ ({
-    overview: { input: nothing, run: () => readOverview(ctx, config) },
+    overview: {
+      input: nothing,
+      async run() {
+        parts.machines.measureDisks()
+        return { ...await readOverview(ctx, config), testLeftovers: parts.machines.testLeftovers() }
+      },
+    },
     test: {
       input: draft,
-      run: async ({ revision, ...draft }, { signal, onStep }) =>
-        environment.test(await typedMachine(ctx, draft), { ...draft, signal, onStep }),
+      async run({ revision, ...draft }, { signal, onStep }) {
+        const testing = environment.test(await typedMachine(ctx, draft), { ...draft, signal, onStep })
+        // A cancelled test still waits for its sandbox, in order to remove it. The page lists that meanwhile.
+        return untilAborted(testing, signal)
+      },
     },
     save: {
       input: draft,
@@ -111,6 +124,13 @@ function machineMethods(ctx, config) {
 function sceneMethods(ctx) {
   const environment = ctx.chatluna_environment
   return /** @satisfies {Partial<MethodTable>} */ ({
+    hasUser: {
+      input: z.object({ name }),
+      async run({ name }) {
+        const machine = (await readMachines(ctx)).find((each) => each.name === name)
+        return machine !== undefined && hasUser(ctx, machine, await leadingAccounts(ctx))
+      },
+    },
     setDefault: {
       input: z.object({ name, allow: z.boolean(), revision }),
       async run({ name, allow, revision }, call) {
@@ -216,7 +236,8 @@ function approvalMethods(ctx, config) {
 function createMethods(ctx, config, parts) {
   const directory = new Directory(ctx, parts)
   return {
-    ...machineMethods(ctx, config),
+    ...machineMethods(ctx, config, parts),
+    ...terminalMethods(parts),
     ...sceneMethods(ctx),
     ...setUpMethods(ctx, config),
     ...approvalMethods(ctx, config),

@@ -98,6 +98,44 @@ async function unusableMachines(ctx, scene, { machines, leaders }) {
 }
 
 /**
+ * Whether any chat account has the authority for the machine, or any account or channel its permission.
+ * @param {Context} ctx
+ * @param {MachineRow} machine
+ * @param {Standing[]} leaders
+ */
+async function hasUser({ database }, machine, leaders) {
+  if ([NEWCOMER, ...leaders].some((person) => canUse(person, machine))) return true
+  const holds = { permissions: { $el: `machine:${machine.name}` } }
+  const [user] = await database.get('user', holds, { limit: 1 })
+  return Boolean(user) || (await database.get('channel', holds, { limit: 1 })).length > 0
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Scene} scene
+ * @param {Surroundings} surroundings
+ * @returns {Promise<Notice | undefined>}
+ */
+async function unusableDefault(ctx, scene, { machines, bases, leaders }) {
+  const machine = machines.find(({ name }) => name === scene.defaultMachine)
+  if (!machine || !inherit(scene, bases).allowedMachines?.includes(machine.name)) return undefined
+  if (await hasUser(ctx, machine, leaders)) return undefined
+  return { kind: 'unusable-default', scene: scene.id, machines: [machine.name] }
+}
+
+/**
+ * Giving machines only to some chats is a choice, if those have a default of their own.
+ * @param {Scene[]} scenes
+ * @param {Surroundings} surroundings
+ * @returns {Notice | undefined}
+ */
+function noDefault(scenes, { machines, bases: { everyone } }) {
+  if (!everyone || everyone.defaultMachine || machines.length === 0) return undefined
+  const isChoice = !everyone.allowedMachines?.length && scenes.some(({ defaultMachine }) => defaultMachine)
+  return isChoice ? undefined : { kind: 'no-default', scene: everyone.id }
+}
+
+/**
  * @param {Context} ctx
  * @param {Scene} scene
  * @returns {Promise<Notice | undefined>}
@@ -129,13 +167,15 @@ async function findNotices(ctx, { machines, scenes, approverAuthority }) {
     hasSignIn(ctx) ? undefined : { kind: 'no-sign-in' },
     hasApprover ? undefined : { kind: 'no-approver' },
     unaskedStrangers({ machines, scenes, approverAuthority }),
+    noDefault(scenes, surroundings),
   ]
   for (const scene of scenes) {
     notices.push(defaultNotAllowed(scene, surroundings), unaskedHostCommands(scene, surroundings))
-    notices.push(await unusableMachines(ctx, scene, surroundings), await topicWithoutGroup(ctx, scene))
+    notices.push(await unusableMachines(ctx, scene, surroundings) ?? await unusableDefault(ctx, scene, surroundings))
+    notices.push(await topicWithoutGroup(ctx, scene))
   }
   notices.push(...await idleSceneNotices(ctx, scenes))
   return notices.filter((notice) => notice !== undefined)
 }
 
-module.exports = { findNotices }
+module.exports = { findNotices, hasUser }

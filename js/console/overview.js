@@ -40,4 +40,4 @@ async function readOverview(ctx, { approverAuthority }) {
   return { ...setUp, notices: await findNotices(ctx, setUp), kinds: KIND_ROWS, recipes: RECIPE_ROWS }
 }
 
-module.exports = { readOverview }
+module.exports = { readMachines, readOverview }

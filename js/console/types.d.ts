@@ -36,6 +36,8 @@ export interface Call extends Visitor, Powers {
   signal: AbortSignal
   /** Admits the browser again, for a change that comes after slow work. */
   confirmAccess(): Promise<Visitor>
+  /** As that, for what `allowAnonymousConsole` does not open. */
+  confirmSignedIn(): Promise<Visitor>
   onStep(step: TestStep): void
 }
 

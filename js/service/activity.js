@@ -22,14 +22,15 @@ class Activity {
 
   /**
    * @param {string} conversation
-   * @returns {() => void} Ends the call.
+   * @returns {(hasArrived: boolean) => void} Ends the call. One that never reached the machine does not count.
    */
   beginCall(conversation) {
     const entry = this.#entry(conversation)
     entry.calls++
-    return () => {
+    return (hasArrived) => {
       entry.calls--
-      entry.lastCallAt = Date.now()
+      if (hasArrived) entry.lastCallAt = Date.now()
+      else this.#onChange()
     }
   }
 

@@ -10,7 +10,11 @@ const { checkRestart } = require('./restart-check')
 /** @import { MachineConfig, SaveOptions, TestResult, TestStep } from '../..' */
 /** @import { SandboxRecord } from './types' */
 
+/** @typedef {{ config: MachineConfig, record?: SandboxRecord, attempts: number, dueAt: number }} Leftover */
+
 const CHECK_TIMEOUT_MS = 60_000
+const FIRST_RETRY_MS = 5000
+const LAST_RETRY_MS = 600_000
 
 /**
  * The name under which a test's sandbox is stored while it exists. It says where to look for it.
@@ -23,12 +27,26 @@ const recordNameOf = (config) => `test-${shortHash([config.kind, kindOf(config).
  * @param {object} records
  * @param {(SandboxRecord & { machine: string })[]} records.atStart
  * @param {(machine: string, conversation: string, record: SandboxRecord | undefined) => void} records.put
- * @param {{ refuseIfUnloaded(): void, warn(error: unknown): void }} service
+ * @param {{ refuseIfUnloaded(): void, warn(error: unknown): void, changed(): void }} service
  */
-function createConnectionTests(place, records, { refuseIfUnloaded, warn }) {
+function createConnectionTests(place, records, { refuseIfUnloaded, warn, changed }) {
   let earlier = records.atStart
   /** @type {Set<LiveMachine>} */
   const running = new Set()
+  /** @type {Map<string, Leftover>} By key: the sandboxes that outlast their tests. */
+  const leftovers = new Map()
+
+  /**
+   * @param {string} key
+   * @param {MachineConfig} config
+   * @param {SandboxRecord} record
+   */
+  function retryLater(key, config, record) {
+    const attempts = leftovers.get(key)?.attempts ?? 0
+    const dueAt = Date.now() + Math.min(FIRST_RETRY_MS * 2 ** attempts, LAST_RETRY_MS)
+    leftovers.set(key, { config, record, attempts: attempts + 1, dueAt })
+    changed()
+  }
 
   /**
    * Gives `work` a machine of its own, and names the step in any failure.
@@ -53,7 +71,10 @@ function createConnectionTests(place, records, { refuseIfUnloaded, warn }) {
     const machine = new LiveMachine(stored, { ...place, discover: false }, {
       ...hooks,
       onStep: report,
-      onSandbox: (conversation, record) => records.put(recordNameOf(config), conversation, record),
+      onSandbox(conversation, record) {
+        records.put(recordNameOf(config), conversation, record)
+        if (!record && leftovers.delete(conversation)) changed()
+      },
     })
     running.add(machine)
     try {
@@ -65,11 +86,12 @@ function createConnectionTests(place, records, { refuseIfUnloaded, warn }) {
     } finally {
       await machine.detach()
       running.delete(machine)
+      for (const [key, record] of machine.sandboxes) retryLater(key, config, record)
     }
   }
 
   /**
-   * A sandbox that stays keeps its record, so the next start tries again.
+   * A sandbox that stays keeps its record, so it is tried again, also after a restart.
    * @param {LiveMachine} machine
    */
   function destroyKnown(machine) {
@@ -85,14 +107,53 @@ function createConnectionTests(place, records, { refuseIfUnloaded, warn }) {
     const left = earlier.filter(({ machine }) => machine === recordNameOf(config))
     if (left.length === 0) return
     earlier = earlier.filter((record) => !left.includes(record))
-    await withUnsaved(config, {}, (machine) => {
+    await destroy(config, left)
+  }
+
+  /**
+   * @param {MachineConfig} config With its secrets.
+   * @param {SandboxRecord[]} left
+   */
+  function destroy(config, left) {
+    return withUnsaved(config, {}, (machine) => {
       for (const record of left) machine.sandboxes.set(record.conversation, record)
       return destroyKnown(machine)
     })
   }
 
+  /**
+   * Lists a cancelled test's sandbox for as long as its clean-up takes.
+   * @param {string} key
+   * @param {MachineConfig} config
+   * @param {AbortSignal | undefined} signal
+   * @returns {() => void} For the end of the test.
+   */
+  function listOnCancel(key, config, signal) {
+    function list() {
+      leftovers.set(key, { config, attempts: 0, dueAt: Infinity })
+      changed()
+    }
+    if (kindOf(config).isolated) signal?.addEventListener('abort', list)
+    return () => {
+      signal?.removeEventListener('abort', list)
+      if (!leftovers.get(key)?.record && leftovers.delete(key)) changed()
+    }
+  }
+
   return {
     reclaim,
+
+    /** The id is missing while the test still waits for the service. */
+    leftovers: () => [...leftovers.values()].map(({ config, record }) => ({ name: config.name, id: record?.id })),
+
+    /** Tries again to destroy the leftovers that are due. */
+    sweep() {
+      for (const leftover of leftovers.values()) {
+        if (!leftover.record || leftover.dueAt > Date.now()) continue
+        leftover.dueAt = Infinity
+        destroy(leftover.config, [leftover.record]).catch(warn)
+      }
+    },
 
     /**
      * @param {MachineConfig} config
@@ -111,6 +172,7 @@ function createConnectionTests(place, records, { refuseIfUnloaded, warn }) {
       /** @type {Omit<TestResult, 'warnings'> | undefined} */
       let seen
       const single = 'workspacePerConversation' in config ? { ...config, workspacePerConversation: false } : config
+      const stopListing = listOnCancel(conversation, single, signal)
       return withUnsaved(single, options, async (machine, report) => {
         await machine.prepare(signal)
         await reclaim(config)
@@ -142,7 +204,7 @@ function createConnectionTests(place, records, { refuseIfUnloaded, warn }) {
         onConnect(facts, hostKey) {
           seen = { ...facts, ...hostKey && { hostKey } }
         },
-      })
+      }).finally(stopListing)
     },
 
     /** For an unload. A test's sandbox is destroyed first. */

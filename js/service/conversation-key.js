@@ -3,6 +3,8 @@
 const { environmentError } = require('../errors')
 
 const MAX_KEY_LENGTH = 160
+/** The key of work on the page, which `keyOf` never gives. Its workspace is the machine's whole root. */
+const OPERATOR = '_operator'
 
 /** @param {unknown} conversationId */
 function keyOf(conversationId) {
@@ -20,4 +22,4 @@ function conversationIdOf(key) {
   return Buffer.from(bytes, 'latin1').toString()
 }
 
-module.exports = { conversationIdOf, keyOf }
+module.exports = { OPERATOR, conversationIdOf, keyOf }

@@ -3,8 +3,9 @@ const { addon, runOp } = require('../native')
 const { Activity } = require('./activity')
 const { AddonHandle } = require('./addon-handle')
 const { lifecycleOf, addonSettingsOf } = require('./addon-settings')
-const { conversationIdOf } = require('./conversation-key')
+const { OPERATOR, conversationIdOf } = require('./conversation-key')
 const { openDiskQuota } = require('./disk')
+const { Health, isMachineFault } = require('./health')
 const { kindOf } = require('./kinds')
 const { callRunner } = require('./machine/call')
 const { listJobs } = require('./machine/jobs')
@@ -49,6 +50,7 @@ class LiveMachine {
   /** @type {string | undefined} */
   #hostKey
   #activity = new Activity(() => this.#hooks.onChange?.())
+  health = new Health(() => this.#hooks.onChange?.())
   #detaching = new AbortController()
   #handle
   #hooks
@@ -78,6 +80,8 @@ class LiveMachine {
   get kind() { return kindOf(this.config) }
   get keepsSpares() { return lifecycleOf(this.config).spares > 0 }
   get isConnected() { return this.#connected.size > 0 }
+  /** Sandboxes' keys, or '' for a shared machine. */
+  get connectedTargets() { return [...this.#connected].filter((target) => !target || this.sandboxes.has(target)) }
   get conversationCount() { return this.#activity.count(lifecycleOf(this.config).idleMs) }
 
   #configWithSecrets() {
@@ -194,6 +198,7 @@ class LiveMachine {
     const { data: facts } = replies.facts.safeParse(greeting)
     if (!facts) return
     this.#facts.set(target, facts)
+    this.health.noteLink(target, greeting)
     this.#checkGeneration(target, greeting)
     this.disk?.noteHostDisk(greeting)
     this.#hooks.onConnect?.(facts, this.#hostKey)
@@ -248,18 +253,25 @@ class LiveMachine {
     const address = { conversation, quotaOwner, user, priority, waitMs }
     return {
       call: async (method, params, options) => {
-        const endCall = options.passive ? undefined : this.#activity.beginCall(conversation)
+        const target = this.#targetOf(conversation)
+        const endCall = options.passive || options.isOperator ? undefined : this.#activity.beginCall(conversation)
+        let hasArrived = true
         if (!this.isConnected) this.#doubtOwnRunner()
         try {
-          return await this.#handle.with((machine) => {
+          const reply = await this.#handle.with((machine) => {
             return callRunner({ machine, ...address }, method, this.#withConsolePort(params), options)
           })
+          if (method) this.health.noteAnswer(target)
+          return reply
         } catch (error) {
+          const isConnected = this.#connected.has(target)
+          hasArrived = isConnected || isEnvironmentError(error, 'OUTCOME_UNKNOWN')
+          if (isMachineFault(error, { onlyOpens: !method, isConnected })) this.health.noteFailure(target, error)
           // The link's end is reported after its calls have failed.
           if (isEnvironmentError(error, 'OUTCOME_UNKNOWN')) this.#doubtOwnRunner()
           throw error
         } finally {
-          endCall?.()
+          endCall?.(hasArrived)
         }
       },
       noteJob: () => this.#activity.noteJob(conversation),
@@ -278,7 +290,8 @@ class LiveMachine {
       throw error
     })
     // A sandbox speaks only for its own conversation.
-    return jobs.map((job) => ({ ...job, conversation: target || job.conversation }))
+    return jobs.filter((job) => job.conversation !== OPERATOR)
+      .map((job) => ({ ...job, conversation: target || job.conversation }))
   }
 
   /**
@@ -295,6 +308,12 @@ class LiveMachine {
     if (failures > 0) this.warnings.set(warning.reason, warning)
     else this.warnings.delete(warning.reason)
     return lists.flatMap((list) => (list.status === 'fulfilled' ? list.value : []))
+  }
+
+  /** Brings `health.disk` up to date, if a shared machine is connected. */
+  async measureDisk() {
+    const options = { passive: true, timeoutMs: CLEAN_UP_TIMEOUT_MS }
+    if (this.#connected.has('')) await this.health.measureDisk(() => this.client(OPERATOR).call('disk', {}, options))
   }
 
   sweep() {
@@ -330,6 +349,7 @@ class LiveMachine {
   /** @param {{ reconnect: boolean }} options */
   invalidate(options) {
     if (options.reconnect) this.warnings.clear()
+    if (options.reconnect) this.health.clear()
     this.#handle.invalidate(options)
   }
 

@@ -126,19 +126,28 @@ function parseConfig(input, stored) {
 }
 
 /**
+ * Whether secrets that were entered for one may go to the other.
+ * @param {MachineConfig} a
+ * @param {MachineConfig} b
+ */
+const isSameRecipient = (a, b) => a.kind === b.kind && kindOf(a).secretRecipient?.(a) === kindOf(b).secretRecipient?.(b)
+
+/**
  * Adds what a blank field keeps from the stored machine, and checks the whole.
  * @param {MachineConfig} given
  * @param {StoredMachine | undefined} stored
- * @param {string[]} cleared
+ * @param {string[]} cleared The fields that keep nothing.
+ * @param {string} [testedKey] The host key of the server that the stored secrets have just been sent to.
  * @returns {MachineConfig} With its secrets.
  */
-function completeConfig(given, stored, cleared) {
+function completeConfig(given, stored, cleared, testedKey) {
   const kind = kindOf(given)
   let config = given
   if (stored?.config.kind === given.kind) {
-    config = kind.inherit?.(given, stored.config) ?? given
+    if (!cleared.includes('hostKey')) config = kind.inherit?.(given, stored.config) ?? given
+    const tested = { ...stored.config, ...testedKey && { hostKey: testedKey } }
     const kept = Object.entries(stored.secrets).filter(([field]) => !(field in given) && !cleared.includes(field))
-    if (kind.secretRecipient?.(config) === kind.secretRecipient?.(stored.config)) {
+    if (isSameRecipient(config, stored.config) || isSameRecipient(config, tested)) {
       config = { ...Object.fromEntries(kept), ...config }
     } else if (kept.length > 0 && !kind.secrets.some((field) => field in given)) {
       const [[field]] = kept
@@ -169,4 +178,4 @@ function undoOf({ undo = true, undoMaxMb = 2048, undoDays = 7 }) {
 /** @param {MachineConfig} config */
 const diskQuotaOf = (config) => ('diskMb' in config && config.diskMb ? config.diskMb * 1024 * 1024 : undefined)
 
-module.exports = { authorityOf, completeConfig, diskQuotaOf, fieldsOf, parseConfig, rootOf, undoOf }
+module.exports = { authorityOf, completeConfig, diskQuotaOf, fieldsOf, isSameRecipient, parseConfig, rootOf, undoOf }

@@ -19,9 +19,10 @@ const { conversationIdOf, keyOf } = require('./conversation-key')
 const { PRESET, kindOf } = require('./kinds')
 const { LiveMachine } = require('./live-machine')
 const { openMachine } = require('./machine')
-const { authorityOf, completeConfig, parseConfig, rootOf } = require('./machine-config')
+const { authorityOf, completeConfig, isSameRecipient, parseConfig, rootOf } = require('./machine-config')
 const { unprotectedEntries } = require('./protected-paths')
 const { selfCheck } = require('./self-check')
+const { createTerminals } = require('./terminals')
 
 /** @import { MachineConfig, SaveOptions } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
@@ -110,7 +111,7 @@ async function createMachines(ctx) {
   const putSandbox = (...change) => void sandboxStore.put(...change).catch(warn)
   const storedSandboxes = await sandboxStore.load()
   const testRecords = { atStart: storedSandboxes, put: putSandbox }
-  const tests = createConnectionTests({ installation, host }, testRecords, { refuseIfUnloaded, warn })
+  const tests = createConnectionTests({ installation, host }, testRecords, { refuseIfUnloaded, warn, changed })
 
   /**
    * @param {MachineConfig} config With its secrets.
@@ -170,6 +171,9 @@ async function createMachines(ctx) {
     requireRevision(`the machine "${name}"`, revision, machine && machineRevision(machine.stored))
   }
 
+  /** @type {WeakMap<MachineConfig, string>} The host key that a test met where a saved machine's secrets may go. */
+  const testedKeys = new WeakMap()
+
   /** @param {MachineConfig} input */
   const parse = (input) => parseConfig(input, machines.get(input?.name)?.config)
 
@@ -183,7 +187,7 @@ async function createMachines(ctx) {
     if (machine && create) {
       throw environmentError('INVALID', `name: ${given.name} is taken`, { field: 'name', reason: 'machine.name-taken' })
     }
-    return completeConfig(given, machine?.stored, clearSecrets)
+    return completeConfig(given, machine?.stored, clearSecrets, machine && testedKeys.get(machine.config))
   }
 
   /** @param {MachineConfig} config */
@@ -243,6 +247,7 @@ async function createMachines(ctx) {
     await Promise.all([tests.stop(), ...[...machines.values()].map((machine) => machine.detach())])
   })
   ctx.setInterval(() => machines.forEach((machine) => machine.sweep()), SWEEP_EVERY_MS)
+  ctx.setInterval(tests.sweep, SWEEP_EVERY_MS)
   onConsoleChange(ctx, changed)
   machines.forEach(watchSandboxes)
 
@@ -281,9 +286,19 @@ async function createMachines(ctx) {
       lostSecrets: machine.stored.lostSecrets,
       lastSeen: machine.stored.lastSeen,
       warnings: warningsOf(machine),
+      ...machine.health.lastError && { lastError: machine.health.lastError },
+      ...machine.health.disk && { disk: machine.health.disk },
     })),
 
-    test: async (input, options = {}) => tests.test(complete(parse(input), options), options),
+    async test(input, options = {}) {
+      const config = complete(parse(input), options)
+      const stored = machines.get(config.name)?.config
+      const result = await tests.test(config, options)
+      if (stored && result.hostKey && isSameRecipient(config, stored)) testedKeys.set(stored, result.hostKey)
+      return result
+    },
+
+    testLeftovers: tests.leftovers,
 
     async save(input, options = {}, by) {
       const given = parse(input)
@@ -341,6 +356,9 @@ async function createMachines(ctx) {
         ...disk?.describe(conversation),
       }))
     },
+
+    measureDisks: () => machines.forEach((machine) => machine.measureDisk().catch(warn)),
+    terminals: createTerminals(find),
 
     mayHaveJob: (name, conversationId) => find(name).mayHaveJob(keyOf(conversationId)),
 

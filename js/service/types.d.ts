@@ -41,6 +41,11 @@ export interface Machines extends Pick<Environment, 'test' | 'close' | 'open' | 
   /** `lacksNetwork`: it was made before the machine was given one. */
   sandboxOf(name: string, conversationId: string): { id: string, lacksNetwork: boolean } | undefined
   list(options?: { revisions?: boolean }): Omit<MachineInfo, 'isDefault'>[]
+  /** The sandboxes that outlast their connection tests, by the name that was tested. */
+  testLeftovers(): { name: string, id?: string }[]
+  /** Asks the connected shared machines about their disks. A change is announced. */
+  measureDisks(): void
+  terminals: ReturnType<typeof import('./terminals').createTerminals>
   /** Whether the conversation has a running job there, or its target cannot say. */
   mayHaveJob(name: string, conversationId: string): Promise<boolean>
 }

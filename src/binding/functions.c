@@ -205,6 +205,7 @@ static napi_value js_call(napi_env env, napi_callback_info info) {
         .has_priority = json_bool(given, "priority", false),
         .wait_ms = json_uint(given, "waitMs", 0),
         .passive = json_bool(given, "passive", false),
+        .never_creates = json_bool(given, "neverCreates", false),
         .is_stream = json_bool(given, "isStream", false),
         .keeps_awake = json_bool(given, "keepsAwake", false),
         .is_rebuild = json_bool(given, "isRebuild", false),

@@ -27,6 +27,7 @@ static const struct {
   enum tool_reach reach;
 } methods[] = {
     {"check", method_check, REACH_NOTHING},
+    {"disk", method_disk, REACH_NOTHING},
     {"resolve", method_resolve, REACH_NOTHING},
     {"stat", method_stat, REACH_NOTHING},
     {"list", method_list, REACH_NOTHING},
@@ -85,6 +86,7 @@ static bool hello(struct session *session, struct request *request) {
   cJSON_AddStringToObject(request->reply, "os", PLATFORM_OS);
   cJSON_AddStringToObject(request->reply, "arch", PLATFORM_ARCH);
   workspace_describe(session->workspace, request->reply);
+  disk_describe(session->workspace, request->reply);
   commands_describe(session->commands, request->reply);
   undo_store_describe(session->undo, request->reply);
   if (json_bool(session->settings, "mayRollBack", false)) {

@@ -181,7 +181,8 @@ bool workspace_restore_state(const struct workspace *workspace, struct error *er
 }
 
 struct boundary workspace_boundary(const struct workspace *workspace, const char *conversation) {
-  bool has_own = workspace->per_conversation && conversation && *conversation;
+  bool has_own = workspace->per_conversation && conversation && *conversation &&
+                 strcmp(conversation, OPERATOR_KEY) != 0;
   return (struct boundary){
       .root = path_join(workspace->root, has_own ? conversation : ""),
       .home = workspace->home,

@@ -7,6 +7,9 @@
 #include "core/json.h"
 #include "workspace/boundary.h"
 
+/* In a conversation's place, for work on the console page. It has no folder of its own. */
+#define OPERATOR_KEY "_operator"
+
 struct workspace;
 
 /* `settings` are the parameters of `hello`; `program` is the runner's own file. A missing root is

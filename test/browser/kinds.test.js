@@ -147,6 +147,8 @@ inChromium('kinds', () => {
     assert.ok(installation.frames.some((frame) => /"step":"image".*"total":[1-9]/.test(frame)))
     await page.submit()
 
+    await page.tab.getByLabel('搜索机器').fill('docker')
+    assert.deepEqual(await page.names(), ['box'])
     await useAndEdit(installation, 'box')
     await environment.open('box', 'second')
     await page.press('销毁', page.drawer.getByRole('listitem').filter({ hasText: 'second' }))

@@ -64,6 +64,7 @@ test('the tarball gives the licence and the exact version of each library', () =
     assert.match(versions[library], /^\d+\.\d+.*-\d/)
     assert.match(readPacked(`prebuilds/licenses/${library}.txt`), /copyright/i)
   }
+  assert.match(readPacked('js/console/dist/licenses.txt'), /^@xterm\/xterm \d.*\n\nCopyright/m)
 })
 
 test('the tarball installs outside the checkout, with no script to run, and loads', () => {

@@ -1,6 +1,7 @@
 // The page's words come from js/locales, like the chat's. vue-i18n would read their `@` and `|` as syntax.
 import { useConfig } from '@koishijs/client'
 import { computed } from 'vue'
+import type { Problem } from '../api'
 
 interface Messages { [key: string]: string | Messages }
 type Parameters = Record<string, string | number>
@@ -43,7 +44,8 @@ export function t(key: string, parameters: Parameters = {}) {
 }
 
 /** Why something failed, in the page's language. */
-export function explain({ reason, code }: { reason?: string, code?: string }) {
+export function explain({ reason, code, bound }: Partial<Problem>) {
+  if (bound) return t(`bounds.${bound.of}.${bound.side}`, { value: bound.value })
   return lookUp(`reasons.${reason}`) ?? lookUp(`page.codes.${code}`) ?? t('unexplained')
 }
 
@@ -59,4 +61,9 @@ export function formatList(items: string[]) {
 
 export function formatTime(time: number) {
   return timeFormat.value.format(time)
+}
+
+export function formatSize(bytes: number) {
+  const power = Math.max(0, Math.min(Math.floor(Math.log2(bytes) / 10), 4))
+  return `${(bytes / 1024 ** power).toFixed(power > 0 ? 1 : 0)} ${['B', 'KB', 'MB', 'GB', 'TB'][power]}`
 }

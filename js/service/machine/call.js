@@ -15,6 +15,8 @@ const MAX_UNREAD_CHUNKS = 16_384
 /**
  * @typedef {object} CallOptions
  * @property {boolean} [passive] Neither wakes a sandbox nor keeps it awake.
+ * @property {boolean} [neverCreates] Wakes a sandbox, but fails with the reason `sandbox.gone` where there is none.
+ * @property {boolean} [isOperator] For the page's terminal, which is no conversation's use of the machine.
  * @property {boolean} [isStream] It takes no place among the calls, an edit of the machine ends it, and it keeps a
  *   sandbox awake only while bytes flow.
  * @property {boolean} [keepsAwake] A stream that keeps a sandbox awake for as long as it lasts.
@@ -149,7 +151,9 @@ function sendInput(id, input, onError) {
 function callRunner({ machine, conversation, ...caller }, method, params, options) {
   const { passive, isStream, keepsAwake, timeoutMs, isTransfer, input = [], maxBytes = 0, onOutput, signal } = options
   const request = method && JSON.stringify({ method, conversation, ...params })
-  const given = JSON.stringify({ conversation, ...caller, passive, isStream, keepsAwake, timeoutMs, isTransfer })
+  const given = JSON.stringify({
+    conversation, ...caller, passive, isStream, keepsAwake, timeoutMs, isTransfer, neverCreates: options.neverCreates,
+  })
 
   return new Promise((resolve, reject) => {
     let received = 0

@@ -97,6 +97,7 @@ const replies = {
     consoleProblem: warning.optional(),
     undoProblem: warning.optional(),
   }),
+  disk: z.object({ disk: z.object({ totalBytes: count.positive(), freeBytes: count }).optional() }),
   approval: z.object({ paths: z.array(path).min(1).max(16), zone: z.enum(['outside', 'protected', 'autorun']) }),
   resolve: z.object({ path, zone: z.enum(['inside', 'outside', 'protected']), autorun: z.literal(true).optional() }),
   stat: z.object({ stat: stat.extend({ realPath: path.optional() }).optional() }),

@@ -41,6 +41,25 @@ static bool check_folder(const char *root, struct subject *subject) {
   return !problem || problem_say(subject, FAIL_DENIED, "workspace.unusable", problem_text(problem));
 }
 
+void disk_describe(const struct workspace *workspace, cJSON *reply) {
+  struct place place;
+  handle folder;
+  place_find(&place, workspace_root(workspace), KEEP_LAST_LINK, NULL);
+  struct capacity bytes = {0};
+  if (!place_open_folder(&place, &folder)) bytes = file_disk_space(folder).bytes;
+  handle_close(&folder);
+  place_fini(&place);
+  if (bytes.total == 0) return;
+  cJSON *disk = cJSON_AddObjectToObject(reply, "disk");
+  cJSON_AddNumberToObject(disk, "totalBytes", (double)bytes.total);
+  cJSON_AddNumberToObject(disk, "freeBytes", (double)bytes.available);
+}
+
+bool method_disk(struct request *request) {
+  disk_describe(request->session->workspace, request->reply);
+  return true;
+}
+
 /* It looks at the machine's whole root, so that a test leaves no conversation's folder behind. */
 bool method_check(struct request *request) {
   const struct session *session = request->session;

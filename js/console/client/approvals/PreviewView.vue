@@ -2,6 +2,7 @@
 import { computed } from 'vue'
 import type { DiffLine, Excerpt, Preview } from '../../../..'
 import NoteBox from '../common/NoteBox.vue'
+import ReasonText from '../common/ReasonText.vue'
 import { message, visible } from '../text'
 
 interface Block { title: string, name?: string, text?: string, diff?: DiffLine[], isCut?: boolean }
@@ -49,7 +50,7 @@ function blocksOf(preview: Preview): Block[] {
         ...contentOf(script),
       }))
     case 'failure':
-      return [{ title: say('failure'), text: preview.message }]
+      return []
   }
 }
 
@@ -57,6 +58,9 @@ const blocks = computed(() => blocksOf(props.preview))
 </script>
 
 <template>
+  <div v-if="preview.kind === 'failure'">
+    <ReasonText :cause="{ reason: '', message: preview.message }" :explanation="say('failure')" />
+  </div>
   <div v-for="({ title, name, text, diff, isCut }, index) in blocks" :key="index" class="preview">
     <div :class="{ 'env-muted': preview.kind !== 'write' && preview.kind !== 'remove' }">{{ title }}</div>
     <strong v-if="name" class="env-code">{{ visible(name) }}</strong>

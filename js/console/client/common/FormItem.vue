@@ -1,6 +1,6 @@
 <script setup lang="ts">
 // A label, a control, and under it the server's complaint about it. The slot gets the control's attributes.
-import { computed, nextTick, useId, useTemplateRef, watch } from 'vue'
+import { computed, nextTick, ref, useId, useTemplateRef, watch } from 'vue'
 import type { Problem } from '../../api'
 import ReasonText from './ReasonText.vue'
 
@@ -14,14 +14,18 @@ const props = defineProps<{
 
 const id = useId()
 const root = useTemplateRef('root')
+/** A complaint is about the value that was sent, so it goes once that has been edited. */
+const isEdited = ref(false)
+const fault = computed(() => isEdited.value ? undefined : props.problem)
 const control = computed(() => ({
   id,
   'aria-describedby': `${id}-notes`,
-  'aria-invalid': Boolean(props.problem),
+  'aria-invalid': Boolean(fault.value),
   'aria-required': props.isRequired,
 }))
 
 watch(() => props.problem, async (problem) => {
+  isEdited.value = false
   if (!problem) return
   // After any note about the same problem, which also scrolls.
   await nextTick()
@@ -31,11 +35,11 @@ watch(() => props.problem, async (problem) => {
 </script>
 
 <template>
-  <div ref="root" class="item" :class="{ invalid: problem }">
+  <div ref="root" class="item" :class="{ invalid: fault }" @input="isEdited = true">
     <div><label :for="id">{{ label }}</label><span v-if="isRequired" class="star" aria-hidden="true"> *</span></div>
     <slot v-bind="control" />
-    <div v-if="problem || hint" :id="`${id}-notes`">
-      <div v-if="problem" class="fault" role="alert"><ReasonText :cause="problem" :explanation="explanation" /></div>
+    <div v-if="fault || hint" :id="`${id}-notes`">
+      <div v-if="fault" class="fault" role="alert"><ReasonText :cause="fault" :explanation="explanation" /></div>
       <p v-else class="env-muted">{{ hint }}</p>
     </div>
   </div>

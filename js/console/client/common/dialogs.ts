@@ -18,7 +18,7 @@ export const isAsking = () => openQuestions > 0
  */
 export function ask(key: string, parameters: Parameters<typeof t>[1] = {}): Promise<'confirm' | 'cancel' | 'close'> {
   openQuestions++
-  return messageBox.confirm(t(`confirm.${key}.text`, parameters), t(`confirm.${key}.title`, parameters), {
+  return messageBox.confirm(t(`confirm.${key}.text`, parameters).trim(), t(`confirm.${key}.title`, parameters), {
     confirmButtonText: t(`confirm.${key}.yes`),
     cancelButtonText: lookUp(`page.confirm.${key}.no`) ?? t('cancel'),
     customClass: 'env-confirm',

@@ -4,15 +4,17 @@ import type { MachineRow, Problem } from '../../api'
 import { announce, ask, confirm } from '../common/dialogs'
 import NoteBox from '../common/NoteBox.vue'
 import StatusBadge from '../common/StatusBadge.vue'
+import { nameScene } from '../scenes/audience'
 import { call } from '../server/call'
 import { useOverview } from '../server/overview'
-import { t } from '../text'
+import { showTerminal } from '../terminal/shown'
+import { formatList, t } from '../text'
 import MachineStatus from './MachineStatus.vue'
 
 // A callback, not an event: by then the machine's disappearance may have unmounted this component.
 const props = defineProps<{ machine: MachineRow, revision?: string, onRemoved: () => void }>()
 
-const { allowedAnywhere, globalScene, kindNamed } = useOverview()
+const { allowedAnywhere, globalScene, kindNamed, scenes } = useOverview()
 const isolated = computed(() => kindNamed(props.machine.kind).isolated)
 const busyWith = ref<'close' | 'remove'>()
 const isAllowedAnywhere = computed(() => allowedAnywhere.value.has(props.machine.name))
@@ -21,7 +23,11 @@ async function setDefault() {
   const { name, neededAuthority } = props.machine
   const { allowedMachines, revision } = globalScene.value
   const isAllowed = allowedMachines?.includes(name)
-  const answer = isAllowed ? 'cancel' : await ask('allow-default', { name, authority: neededAuthority })
+  // If the server fails, so does the change, which says why.
+  const isUnusable = !await call('hasUser', { name }).catch(() => true)
+  const warning = isUnusable ? t('machines.unusable', { name, authority: neededAuthority }) : ''
+  if (isAllowed && isUnusable && !await confirm('unusable-default', { name, warning })) return
+  const answer = isAllowed ? 'cancel' : await ask('allow-default', { name, authority: neededAuthority, warning })
   if (answer === 'close') return
   const allow = answer === 'confirm'
   await announce(call('setDefault', { name, allow, revision }), t('machines.default-set', { name }))
@@ -30,7 +36,9 @@ async function setDefault() {
 function confirmLoss(question: 'close' | 'remove') {
   const { name, sandboxes } = props.machine
   const loss = isolated.value ? t('machines.loss.isolated', { count: sandboxes }) : t('machines.loss.shared')
-  return confirm(question, { name, loss })
+  const ledHere = scenes.value.filter(({ defaultMachine }) => defaultMachine === name)
+  const names = formatList(ledHere.map(({ id }) => nameScene(scenes.value, id)))
+  return confirm(question, { name, loss, warning: ledHere.length > 0 ? t('machines.is-default', { names }) : '' })
 }
 
 /** Gives the problem, if there was one. */
@@ -65,6 +73,7 @@ async function remove() {
     <span v-if="machine.lastSeen" class="env-muted">{{ machine.lastSeen.os }} {{ machine.lastSeen.arch }}</span>
   </div>
   <div class="env-row">
+    <el-button v-if="!isolated" @click="showTerminal({ name: machine.name })">{{ t('terminal.open') }}</el-button>
     <el-button :disabled="machine.isDefault" @click="setDefault">{{ t('machines.set-default') }}</el-button>
     <el-button :loading="busyWith === 'close'" @click="close">{{ t('machines.close') }}</el-button>
     <el-button class="remove" :loading="busyWith === 'remove'" @click="remove">{{ t('delete') }}</el-button>

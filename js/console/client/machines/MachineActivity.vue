@@ -11,10 +11,12 @@ import StatusBadge from '../common/StatusBadge.vue'
 import { call } from '../server/call'
 import { useLive } from '../server/live'
 import { nameOf } from '../server/names'
+import { showTerminal } from '../terminal/shown'
 import { formatTime, t } from '../text'
 import DiskUse from './DiskUse.vue'
+import JobOutput from './JobOutput.vue'
 
-const JobOutput = lazy(() => import('./JobOutput.vue'))
+const JobScreen = lazy(() => import('../terminal/JobScreen.vue'))
 
 /** Nothing announces that a job has ended. */
 const POLL_INTERVAL_MS = 3000
@@ -58,6 +60,7 @@ async function kill(conversationId: string, id: string) {
             <DiskUse :bytes="diskBytes" :is-over="isOverQuota" />
           </div>
         </div>
+        <el-button size="small" @click="showTerminal({ name, conversationId })">{{ t('terminal.open') }}</el-button>
         <el-button size="small" @click="closeSandbox(conversationId)">{{ t('activity.close-sandbox') }}</el-button>
       </li>
     </ul>
@@ -81,7 +84,10 @@ async function kill(conversationId: string, id: string) {
         <el-button v-if="job.state === 'running'" size="small" @click="kill(job.conversationId, job.id)">
           {{ t('activity.kill') }}
         </el-button>
-        <JobOutput v-if="watched === keyOf(job)" :job="{ name, conversationId: job.conversationId, id: job.id }" />
+        <template v-if="watched === keyOf(job)">
+          <JobScreen v-if="job.tty" :job="{ name, conversationId: job.conversationId, id: job.id }" :size="job.tty" />
+          <JobOutput v-else :job="{ name, conversationId: job.conversationId, id: job.id }" />
+        </template>
       </li>
     </ul>
   </PageSection>

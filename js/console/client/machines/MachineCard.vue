@@ -4,6 +4,7 @@ import KindIcon from '../common/KindIcon.vue'
 import StatusBadge from '../common/StatusBadge.vue'
 import { useOverview } from '../server/overview'
 import { t } from '../text'
+import MachineHealth from './MachineHealth.vue'
 import MachineStatus from './MachineStatus.vue'
 
 defineProps<{ machine: MachineRow, isAllowed: boolean, isRow: boolean }>()
@@ -28,6 +29,7 @@ const { kindNamed } = useOverview()
       </StatusBadge>
       <StatusBadge v-else-if="!isAllowed" tone="info">{{ t('machines.not-allowed') }}</StatusBadge>
     </span>
+    <MachineHealth :machine="machine" />
   </button>
 </template>
 
@@ -44,6 +46,8 @@ const { kindNamed } = useOverview()
 .title { grid-area: title; display: flex; align-items: center; gap: 0.5rem; font-size: 0.9375rem; }
 .address { grid-area: address; }
 .state { grid-area: state; margin-top: 0.9rem; }
+.health { grid-column: 1 / -1; margin-top: 0.4rem; }
+.row .health { grid-column: 2 / -1; margin-top: 0; }
 .counts { margin-right: auto; }
 .row { grid-template-areas: 'icon title' 'icon address' 'icon state'; padding: 0.5rem 0.75rem; }
 .row .kind-icon { font-size: 0.875rem; }

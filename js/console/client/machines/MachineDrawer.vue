@@ -4,8 +4,10 @@ import type { MachineRow } from '../../api'
 import NoteBox from '../common/NoteBox.vue'
 import WarningNotes from '../common/WarningNotes.vue'
 import { useOverview } from '../server/overview'
+import TerminalList from '../terminal/TerminalList.vue'
 import { t } from '../text'
 import MachineEditor from './form/MachineEditor.vue'
+import LastError from './LastError.vue'
 import MachineActions from './MachineActions.vue'
 import MachineActivity from './MachineActivity.vue'
 
@@ -36,8 +38,10 @@ const warnings = computed(() => {
     <template v-if="live">
       <div class="env-stack">
         <MachineActions :machine="live" :revision="revision" @removed="emit('close')" />
+        <LastError v-if="live.lastError" :error="live.lastError" />
         <WarningNotes :warnings="warnings" />
       </div>
+      <TerminalList :name="name" />
       <MachineActivity :name="name" />
     </template>
     <NoteBox v-else tone="warning">{{ t('machines.gone') }}</NoteBox>

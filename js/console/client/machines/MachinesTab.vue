@@ -1,16 +1,24 @@
 <script setup lang="ts">
 import { useStorage } from '@koishijs/client'
+import { useIntervalFn } from '@vueuse/core'
 import { computed, ref } from 'vue'
 import ChoiceBar from '../common/ChoiceBar.vue'
 import EmptyState from '../common/EmptyState.vue'
+import NoteBox from '../common/NoteBox.vue'
 import { useOverview } from '../server/overview'
+import { shownTerminal } from '../terminal/shown'
+import TerminalDrawer from '../terminal/TerminalDrawer.vue'
 import { t } from '../text'
 import AddMachine from './AddMachine.vue'
 import { arrange, type Arrangement } from './arrange'
 import MachineCard from './MachineCard.vue'
 import MachineDrawer from './MachineDrawer.vue'
 
-const { overview, machines, allowedAnywhere } = useOverview()
+/** Disks are measured only when the page asks. */
+const REFRESH_INTERVAL_MS = 60_000
+
+const { overview, machines, allowedAnywhere, refreshOverview } = useOverview()
+useIntervalFn(refreshOverview, REFRESH_INTERVAL_MS)
 const arrangement = useStorage<Arrangement>('chatluna-environment', 1, () => (
   { view: 'cards', sort: 'name', isGrouped: false }
 ))
@@ -48,6 +56,9 @@ const groups = computed(() => arrange(overview.value, search.value, arrangement.
     </div>
   </div>
 
+  <NoteBox v-for="({ name, id }, index) in overview.testLeftovers" :key="index" tone="warning">
+    {{ id ? t('test.left', { name, id }) : t('test.cleaning-up', { name }) }}
+  </NoteBox>
   <EmptyState v-if="machines.length === 0" :title="t('machines.empty')" :hint="t('machines.empty-hint')" />
   <EmptyState v-else-if="groups.length === 0" :title="t('machines.no-match')" :hint="t('machines.no-match-hint')" />
   <section v-for="group in groups" :key="group.kind ?? ''" class="env-stack">
@@ -68,6 +79,7 @@ const groups = computed(() => arrange(overview.value, search.value, arrangement.
 
   <AddMachine v-if="isAdding" :kinds="overview.kinds" @close="isAdding = false" />
   <MachineDrawer v-if="openName" :name="openName" @close="openName = undefined" />
+  <TerminalDrawer v-if="shownTerminal" v-bind="shownTerminal" @close="shownTerminal = null" />
 </template>
 
 <style scoped>

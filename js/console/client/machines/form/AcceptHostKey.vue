@@ -1,10 +1,12 @@
 <script setup lang="ts">
+// A host key other than the pinned one. That is alarming at the old address, and expected at a new one.
 import { computed } from 'vue'
 import type { Problem } from '../../../api'
 import { confirm } from '../../common/dialogs'
+import NoteBox from '../../common/NoteBox.vue'
 import { t } from '../../text'
 
-const props = defineProps<{ problem?: Problem, pinned: string }>()
+const props = defineProps<{ problem?: Problem, pinned: string, isNewAddress?: boolean }>()
 const emit = defineEmits<{ accept: [hostKey: string] }>()
 
 const offered = computed(() => {
@@ -18,5 +20,12 @@ async function accept(hostKey: string) {
 </script>
 
 <template>
-  <el-button v-if="offered" size="small" @click="accept(offered)">{{ t('test.accept-host-key') }}</el-button>
+  <NoteBox v-if="offered && isNewAddress" tone="info">
+    {{ t('test.other-server') }}
+    <div class="env-code">{{ offered }}</div>
+    <template #action>
+      <el-button size="small" @click="emit('accept', offered)">{{ t('test.use-host-key') }}</el-button>
+    </template>
+  </NoteBox>
+  <el-button v-else-if="offered" size="small" @click="accept(offered)">{{ t('test.accept-host-key') }}</el-button>
 </template>

@@ -1,9 +1,9 @@
 <script setup lang="ts">
 // The drawer that adds a machine or, given `machine`, edits it. Its input is copied once and then its own.
 import { message } from '@koishijs/client'
-import { computed, reactive, ref, shallowRef, useTemplateRef, watch } from 'vue'
+import { computed, reactive, ref, shallowRef, useTemplateRef, watch, watchEffect } from 'vue'
 import type { TestResult } from '../../../../..'
-import type { KindRow, MachineRow } from '../../../api'
+import type { KindRow, MachineRow, Problem } from '../../../api'
 import ConflictNote from '../../common/ConflictNote.vue'
 import KindIcon from '../../common/KindIcon.vue'
 import SideDrawer from '../../common/SideDrawer.vue'
@@ -14,7 +14,7 @@ import { useRevision } from '../../server/revision'
 import { useTask } from '../../server/task'
 import { t } from '../../text'
 import AcceptHostKey from './AcceptHostKey.vue'
-import { toConfig, toDraft } from './draft'
+import { type Entry, toConfig, toDraft } from './draft'
 import MachineForm from './MachineForm.vue'
 import TestSuccess from './TestSuccess.vue'
 import { spellEntry, wordingOf } from './wording'
@@ -34,15 +34,33 @@ const task = useTask()
 const result = shallowRef<TestResult>()
 const outcome = useTemplateRef('outcome')
 
-const request = computed(() => (
-  { config: toConfig(props.kind, draft), clearSecrets: clearSecrets.value, ...revision.options }
-))
+/** A blank host key clears the pin, unless that was made after the form was filled. */
+const hasShownPin = ref(false)
+watchEffect(() => hasShownPin.value ||= Boolean(draft.hostKey))
+const saved = computed(() => toDraft(props.kind, props.machine?.config))
+/** The address has been edited, and the old server's key has not. */
+const hasOldPin = computed(() => {
+  const { host, port, hostKey } = saved.value
+  return Boolean(hostKey) && draft.hostKey === hostKey && (draft.host !== host || draft.port !== port)
+})
+const metOtherServer = computed(() => hasOldPin.value && task.problem?.code === 'HOST_KEY')
+
+const request = computed(() => ({
+  config: toConfig(props.kind, draft),
+  clearSecrets: [...clearSecrets.value, ...hasShownPin.value && !draft.hostKey ? ['hostKey'] : []],
+  ...revision.options,
+}))
 const spelled = computed(() => JSON.stringify(request.value))
 const wasRefused = computed(() => revision.isStale && task.problem?.field === 'revision')
-const hasOutcome = computed(() => !wasRefused.value && (task.steps.length > 0 || task.problem || result.value))
 const faultyField = computed(() => {
   const name = task.problem?.field?.split('.')[0]
   return name && name in draft ? name : undefined
+})
+
+/** A value that was refused is explained at its field alone. */
+const hasOutcome = computed(() => {
+  const isAtField = faultyField.value && task.problem?.code === 'INVALID'
+  return !wasRefused.value && !isAtField && (task.steps.length > 0 || task.problem || result.value)
 })
 
 /** A key that a test filled in belongs to the address that was tested. */
@@ -68,6 +86,12 @@ async function test() {
 async function save() {
   result.value = undefined
   await task.run(async (options) => {
+    // Saved with the old key, another server would look like an impostor. One that is down can be saved all the same.
+    if (hasOldPin.value) {
+      await call('test', request.value, options).catch((problem: Problem) => {
+        if (problem.code === 'HOST_KEY' || problem.code === 'CANCELLED') throw problem
+      })
+    }
     const { name } = await call('save', request.value, options)
     await refreshOverview()
     message.success(t('machines.saved', { name }))
@@ -76,6 +100,12 @@ async function save() {
 }
 
 const labelOf = (name: string) => wordingOf(props.kind.name, name, 'label') ?? name
+
+function edit(name: string, entry: Entry) {
+  const isMended = name === faultyField.value || (task.problem?.code === 'HOST_KEY' && ['host', 'port'].includes(name))
+  if (isMended) Object.assign(task, { problem: undefined, steps: [] })
+  draft[name] = entry
+}
 
 function catchUp() {
   revision.catchUp()
@@ -108,10 +138,17 @@ function acceptHostKey(hostKey: string) {
       :draft="draft"
       :fault="faultyField ? { name: faultyField, problem: task.problem } : undefined"
       :disabled="task.isRunning"
-      @edit="(name, entry) => draft[name] = entry"
+      @edit="edit"
     />
     <div v-if="hasOutcome" ref="outcome" class="env-stack outcome">
-      <StepList :task="task">
+      <AcceptHostKey
+        v-if="metOtherServer"
+        is-new-address
+        :problem="task.problem"
+        :pinned="String(draft.hostKey)"
+        @accept="acceptHostKey"
+      />
+      <StepList v-else :task="task">
         <AcceptHostKey :problem="task.problem" :pinned="String(draft.hostKey)" @accept="acceptHostKey" />
       </StepList>
       <TestSuccess v-if="result" :result="result" />

@@ -3,7 +3,8 @@ import { computed } from 'vue'
 import type { Field } from '../../../../service/kinds/types'
 import type { Problem } from '../../../api'
 import FormItem from '../../common/FormItem.vue'
-import type { Entry, Mount, Variable } from './draft'
+import { t } from '../../text'
+import { type Entry, MINUTE_MS, type Mount, type Variable } from './draft'
 import MountsInput from './MountsInput.vue'
 import SecretInput, { type SecretState } from './SecretInput.vue'
 import VariablesInput from './VariablesInput.vue'
@@ -13,6 +14,14 @@ const props = defineProps<{ kind: string, field: Field, entry: Entry, secretStat
 const emit = defineEmits<{ edit: [entry: Entry], toggleClear: [] }>()
 
 const wording = (part: 'label' | 'hint') => wordingOf(props.kind, props.field.name, part)
+
+/** The server counts in milliseconds. */
+const explanation = computed(() => {
+  const { side, value } = props.problem?.bound ?? {}
+  if (props.field.type !== 'minutes' || value === undefined) return undefined
+  const minutes = Math.floor(value / MINUTE_MS)
+  return t(`bounds.minutes.${side === 'min' && value % MINUTE_MS ? 'above' : side}`, { value: minutes })
+})
 
 function modelOf<T extends Entry>() {
   return computed({ get: () => props.entry as T, set: (entry) => emit('edit', entry) })
@@ -31,6 +40,7 @@ const mounts = modelOf<Mount[]>()
     :hint="wording('hint')"
     :is-required="field.isRequired"
     :problem="problem"
+    :explanation="explanation"
   >
     <el-switch v-if="field.type === 'switch' || field.type === 'confine'" :id="control.id" v-model="isOn" />
     <VariablesInput v-else-if="field.type === 'env'" v-model="variables" />
