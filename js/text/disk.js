@@ -13,8 +13,8 @@ const RESET = 'The user can also send machine.reset, which erases everything.'
 function describeOverQuota({ usedBytes, quotaBytes, state }) {
   const removal = `Remove files with machine_remove; no command runs until then. ${RESET}`
   if (state === 'unmeasurable') {
-    return 'the sandbox\'s disk use cannot be measured, probably as folders are nested thousands deep, so its jobs were '
-      + `ended and it cannot write. ${removal}`
+    return 'the sandbox\'s disk use cannot be measured, probably as folders are nested thousands deep, so its '
+      + `jobs were ended and it cannot write. ${removal}`
   }
   const over = `the sandbox stores ${showSize(usedBytes)}, over its limit of ${showSize(quotaBytes)}, so its jobs were `
     + 'ended and it cannot write.'

@@ -129,7 +129,8 @@ class DiskQuota {
    */
   describe(conversation) {
     const meter = this.#meterOf(conversation)
-    return { ...meter?.bytes && { diskBytes: meter.bytes }, ...this.#stateOf(meter) !== 'within' && { isOverQuota: true } }
+    const isOverQuota = this.#stateOf(meter) !== 'within'
+    return { ...meter?.bytes && { diskBytes: meter.bytes }, ...isOverQuota && { isOverQuota } }
   }
 
   /** @returns {Pick<MachineInfo, 'diskBytes'>} */
@@ -184,7 +185,8 @@ class DiskQuota {
       meter.judgedUnder = this.#quota
       const warning = await this.#judge(meter).then(() => undefined, (error) => {
         meter.judgedUnder = undefined
-        return isEnvironmentError(error, 'CANCELLED') ? undefined : warningOf('sandbox.unmeasured', 'watch a disk', error)
+        if (isEnvironmentError(error, 'CANCELLED')) return undefined
+        return warningOf('sandbox.unmeasured', 'check a sandbox\'s disk', error)
       })
       this.#owner.setWarning('sandbox.unmeasured', warning)
       meter.dueAt = Infinity

@@ -69,9 +69,10 @@ function wakeOf(key, ending, followUp) {
   const { job, output, hints = [] } = ending
   const data = finalText(output)
   const changes = showChanges(job?.changes, job?.exitCode)
+  const silence = data || ending.isOverQuota ? [] : ['No output.']
   return {
     key: newsKeyOf(key),
-    text: [showEnding(key, ending), ...changes, ...hints, ...data || ending.isOverQuota ? [] : ['No output.']].join(' '),
+    text: [showEnding(key, ending), ...changes, ...hints, ...silence].join(' '),
     data,
     instruction: `Your follow_up was: ${JSON.stringify(followUp)}`,
   }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "runner/commands/commands.h"
+#include "runner/confine/os/preallocation.h"
 #include "runner/confine/os/ruleset.h"
 #include "runner/confine/read_only.h"
 #include "runner/jobs/control.h"
@@ -235,6 +236,8 @@ static struct ipc *run_spec(struct ipc *runner, const struct message *spec) {
       .on_output = on_output,
       .context = &run,
   };
+  /* A supervisor serves one session, so all its commands agree in this. */
+  if (json_bool(run.spec, "hasQuota", false)) preallocation_forbid();
   struct error error = {0};
   if (start(&run, &launch, &error)) {
     watch(&run);

@@ -82,8 +82,9 @@ module.exports = {
 
   async settings(config, installation) {
     const container = sandboxSpec(config)
+    const registryAuth = registryAuthOf(config)
     return {
-      backend: { ...await connectionSettings(config, installation), ...container, registryAuth: registryAuthOf(config) },
+      backend: { ...await connectionSettings(config, installation), ...container, registryAuth },
       session: { root: container.root, createRoot: true },
     }
   },
