@@ -1,7 +1,7 @@
 // What the model is told about a sandbox's disk limit.
 const { showSize } = require('./amounts')
 
-/** @import { DiskUse, ExecResult } from '../..' */
+/** @import { QuotaUse, ExecResult } from '../..' */
 
 /** How a shell reports SIGXFSZ on Linux. */
 const EXIT_FILE_TOO_LARGE = 128 + 25
@@ -9,7 +9,7 @@ const EXIT_FILE_TOO_LARGE = 128 + 25
 const FILE_TOO_LARGE = /file size limit exceeded|file too large|\bEFBIG\b|文件过大/i
 const RESET = 'The user can also send machine.reset, which erases everything.'
 
-/** @param {DiskUse} use Of a sandbox that is not within its quota. */
+/** @param {QuotaUse} use Of a sandbox that is not within its quota. */
 function describeOverQuota({ usedBytes, quotaBytes, state }) {
   const removal = `Remove files with machine_remove; no command runs until then. ${RESET}`
   if (state === 'unmeasurable') {
@@ -24,7 +24,7 @@ function describeOverQuota({ usedBytes, quotaBytes, state }) {
 }
 
 /**
- * @param {DiskUse | undefined} use
+ * @param {QuotaUse | undefined} use
  * @param {Pick<ExecResult, 'exitCode' | 'signal'>} end
  * @param {string} output
  * @returns {string[]}

@@ -10,7 +10,7 @@ const { schemaOf } = require('./parameters')
 const { runOnPaths } = require('./paths')
 
 /** @import { Session } from 'koishi' */
-/** @import { DiskUse, ErrorCode } from '../..' */
+/** @import { QuotaUse, ErrorCode } from '../..' */
 /** @import { Attempt } from '../policy/types' */
 /** @import { Admitted } from './background' */
 /** @import { Locks } from './locks' */
@@ -46,7 +46,7 @@ function explain(error, { ctx }) {
 }
 
 /**
- * @param {DiskUse | undefined} use
+ * @param {QuotaUse | undefined} use
  * @param {string} result A refusal says it already.
  */
 function overQuotaNotice(use, result) {

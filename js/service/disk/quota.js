@@ -6,7 +6,7 @@ const { childController } = require('../../signals')
 const { describeOverQuota } = require('../../text/disk')
 const { parseReply, replies } = require('../machine/replies')
 
-/** @import { DiskUse, MachineInfo, SandboxInfo, Warning } from '../../..' */
+/** @import { QuotaUse, MachineInfo, SandboxInfo, Warning } from '../../..' */
 /** @import { CallOptions } from '../machine/call' */
 /** @import { RunnerClient, SandboxRecord } from '../types' */
 
@@ -105,7 +105,7 @@ class DiskQuota {
 
   /**
    * @param {Meter | undefined} meter
-   * @returns {DiskUse['state']}
+   * @returns {QuotaUse['state']}
    */
   #stateOf(meter) {
     if (!meter || this.#quota === Infinity) return 'within'
@@ -116,7 +116,7 @@ class DiskQuota {
 
   /**
    * @param {string} conversation
-   * @returns {DiskUse | undefined} Nothing without a quota.
+   * @returns {QuotaUse | undefined} Nothing without a quota.
    */
   useOf(conversation) {
     const [meter, quotaBytes] = [this.#meterOf(conversation), this.#quota]

@@ -62,7 +62,7 @@ export interface ExecResult {
   changes?: Changes
 }
 
-export interface DiskUse {
+export interface QuotaUse {
   usedBytes: number
   quotaBytes: number
   /**
@@ -278,7 +278,7 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   /** Changes nothing, and fails where that change is sure to. It needs the approval that reading needs. */
   plan(change: PlannedChange, options?: FileOptions): Promise<Effects>
   /** As last measured. Missing unless the machine has a `diskMb`. */
-  readonly disk?: DiskUse
+  readonly disk?: QuotaUse
   /** True, once, after the conversation's sandbox vanished and an empty one took its place. */
   takeLossNotice(): boolean
   /** True, once, after the service resumed the sandbox from an earlier state than its last. */
