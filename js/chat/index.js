@@ -55,6 +55,7 @@ const SUBCOMMANDS = {
   'machine.use [name:string]': using.use,
   'machine.jobs [name:string]': using.jobs,
   'machine.reset [name:string]': using.reset,
+  'machine.rebuild [name:string]': using.rebuild,
   'machine.changes [id:string]': undoing.changes,
   'machine.undo [id:string]': undoing.undo,
   'machine.release [id:string]': undoing.release,

@@ -6,7 +6,7 @@ const { messageOf } = require('../errors')
 const { MANAGER_AUTHORITY, whoAndWhere } = require('../policy/people')
 const { outcomeOfWarnings } = require('../store/audit')
 const { participantOf } = require('./identity')
-const { translator, visible } = require('./text')
+const { toMessages, translator, visible } = require('./text')
 
 const MAX_JOBS_SHOWN = 20
 const MAX_COMMAND_SHOWN = 60
@@ -108,6 +108,28 @@ async function reset(invocation, name) {
   })
 }
 
+/** @type {Handler} */
+async function rebuild(invocation, name) {
+  const { conversations, machines, session, t } = invocation
+  const place = await conversations.locate(session)
+  const machine = name ?? currentMachine(invocation, place)
+  if (machine === undefined) return [t('no-default')]
+  return manage(invocation, { tool: 'machine.rebuild', machine, shared: place.shared }, async () => {
+    const { conversationId } = place
+    if (!machines.summary(machine)?.isolated) return { reply: t('rebuild.shared', { machine }) }
+    const sandbox = (await machines.sandboxes(machine)).find((each) => each.conversationId === conversationId)
+    if (!sandbox) return { reply: t('rebuild.no-sandbox', { machine }) }
+    if (sandbox.rebuilding) return { reply: t('rebuild.already', { machine }) }
+    const outcome = machines.rebuild(machine, sandbox.conversationId).then(() => undefined, (error) => error)
+    await session.send(toMessages(session.bot, t('rebuild.begun', { machine })))
+    const error = await outcome
+    if (!error) return { reply: t('rebuild.done', { machine }) }
+    // A message without a reason is about the conversation's own files. Others may name the machine's address.
+    const cause = visible(error.reason ? translator(session, 'reasons')(error.reason) : messageOf(error))
+    return { reply: t('rebuild.failed', { machine, cause }), outcome: messageOf(error) }
+  })
+}
+
 /**
  * A sandbox is neither made nor woken just to list its jobs.
  * @param {Invocation} invocation
@@ -152,4 +174,4 @@ async function jobs(invocation, name) {
   return [t('jobs', { machine, shown: shown.length, total: found.length }), ...lines]
 }
 
-module.exports = { jobs, list, reset, use }
+module.exports = { jobs, list, rebuild, reset, use }

@@ -112,6 +112,8 @@ export interface Methods extends PeopleMethods {
   close: [{ name: string, conversationId?: string }, { warnings: Warning[] }]
   remove: [{ name: string, force?: boolean } & Seen, { warnings: Warning[] }]
   activity: [{ name: string }, { sandboxes: SandboxInfo[], jobs: (JobInfo & { conversationId: string })[] }]
+  rebuild: [{ name: string, conversationId?: string }, void]
+  cancelRebuild: [{ name: string, conversationId?: string }, void]
   killJob: [{ name: string, conversationId: string, id: string }, void]
   terminals: [{ name: string }, { conversationId?: string, endsAt: number }[]]
   resizeTerminal: [TerminalPlace & { size: TerminalSize }, void]

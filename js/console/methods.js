@@ -15,6 +15,7 @@ const { leadingAccounts, nameApprover, searchAccounts } = require('./accounts')
 const { Directory, nameMethods } = require('./names')
 const { hasUser } = require('./notices')
 const { readMachines, readOverview } = require('./overview')
+const { rebuildMethods } = require('./rebuild')
 const { applyRecipe, planRecipe } = require('./recipes')
 const { warningsFor } = require('./scene-warnings')
 const { findGlobalScene } = require('./scenes')
@@ -238,6 +239,7 @@ function createMethods(ctx, config, parts) {
   return {
     ...machineMethods(ctx, config, parts),
     ...terminalMethods(parts),
+    ...rebuildMethods(ctx),
     ...sceneMethods(ctx),
     ...setUpMethods(ctx, config),
     ...approvalMethods(ctx, config),

@@ -1,4 +1,5 @@
-// Which sandbox each conversation's model last worked in, so that it is told when another has taken its place.
+// Which sandbox each conversation's model last worked in, so that it is told when another has taken its place. A
+// rebuilt one counts as the same, since it has the files.
 /** @import { Context } from 'koishi' */
 /** @import { Machines } from '../service/types' */
 /** @import { Admission } from './types' */
@@ -42,7 +43,7 @@ async function openLastSandboxes(ctx, machines) {
      */
     isGone(machine, conversationId) {
       const last = idsOf(conversationId).get(machine)
-      return last !== undefined && last !== machines.sandboxOf(machine, conversationId)?.id
+      return last !== undefined && last !== machines.sandboxOf(machine, conversationId)?.origin
     },
 
     /**
@@ -50,9 +51,10 @@ async function openLastSandboxes(ctx, machines) {
      * @param {Admission} admission
      */
     async takeLossNotice({ machine, conversationId, opened }) {
-      if (!opened?.id) return false
+      const origin = machines.sandboxOf(machine, conversationId)?.origin
+      if (!opened || !origin) return false
       const wasLost = opened.takeLossNotice()
-      return await remember(machine, conversationId, opened.id) || wasLost
+      return await remember(machine, conversationId, origin) || wasLost
     },
   }
 }

@@ -309,6 +309,7 @@ function createPermit(parts, admission, summary) {
     takeLossNotice: () => parts.lastSandboxes.takeLossNotice(admission),
     diskUse: () => admission.opened?.disk,
     takePreemptionNotice: () => admission.opened?.takePreemptionNotice() ?? false,
+    takeRebuildNotice: () => admission.opened?.takeRebuildNotice() ?? false,
     takeRollbackNotice: () => admission.opened?.takeRollbackNotice() ?? false,
   }
 }

@@ -29,8 +29,9 @@ function createQuota(config, machines, audit, lastSandboxes) {
     for (const { conversationId, id } of owned.sort((a, b) => a.lastUsedAt - b.lastUsedAt)) {
       if (await machines.mayHaveJob(machine, conversationId)) continue
       if (!await isLeftBehind(conversationId)) continue
+      const origin = machines.sandboxOf(machine, conversationId)?.origin ?? id
       await machines.close(machine, conversationId)
-      await lastSandboxes.remember(machine, conversationId, id)
+      await lastSandboxes.remember(machine, conversationId, origin)
       const detail = `destroyed the sandbox of the earlier conversation ${conversationId}, to make room`
       audit.begin()({ tool, machine, detail, verdict: 'allowed', outcome: 'ok', ...whoAndWhere(lowestOf(people)) })
       return true

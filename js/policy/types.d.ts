@@ -228,6 +228,7 @@ export interface Permit {
   takeRollbackNotice(): boolean
   diskUse(): Machine['disk']
   takePreemptionNotice(): boolean
+  takeRebuildNotice(): boolean
 }
 
 /** Someone who spoke in a turn. */

@@ -33,6 +33,11 @@ class AddonHandle {
     return this.#id !== undefined
   }
 
+  /** As the addon has it, during `with`. */
+  get hello() {
+    return this.#appliedHello
+  }
+
   /**
    * Calls `use` with the machine's id, which is valid until it returns.
    * @template T

@@ -39,6 +39,16 @@ function lacksPrivilege(config, stamp, privilege) {
   return has(stampOf(config)) && !has(stamp)
 }
 
+/**
+ * Whether a sandbox with this stamp has a privilege that the machine no longer gives, so that its calls are refused.
+ * @param {MachineConfig} config
+ * @param {string} stamp
+ */
+function isLockedOut(config, stamp) {
+  const [given, held] = [stampOf(config), stamp].map((hashes) => hashes.match(/.{8}/g)?.slice(1) ?? [])
+  return held.some((hash) => !given.includes(hash))
+}
+
 /** @param {MachineConfig} config */
 function lifecycleOf(config) {
   const {
@@ -93,4 +103,4 @@ async function addonSettingsOf(config, labels, host) {
   })
 }
 
-module.exports = { lacksPrivilege, lifecycleOf, addonSettingsOf, shortHash, stampOf }
+module.exports = { isLockedOut, lacksPrivilege, lifecycleOf, addonSettingsOf, shortHash, stampOf }

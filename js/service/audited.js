@@ -55,6 +55,11 @@ function changesBy({ machines, policy, conversations, undo }, by) {
       }
     },
 
+    rebuild: (name, only) => machines.rebuild(name, only, (conversationId, error) => {
+      const outcome = error === undefined ? undefined : messageOf(error)
+      policy.recordChange({ change: 'sandbox-rebuilt', by, machine: name.normalize(), conversationId, outcome })
+    }),
+
     async remove(name, options) {
       const result = await machines.remove(name, options, by)
       const outcome = outcomeOfWarnings(result.warnings)

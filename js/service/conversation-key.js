@@ -22,4 +22,16 @@ function conversationIdOf(key) {
   return Buffer.from(bytes, 'latin1').toString()
 }
 
-module.exports = { OPERATOR, conversationIdOf, keyOf }
+/**
+ * The key of the sandbox that a rebuild makes, as in src/target/replace.c. Later ones sort later.
+ * @param {string} key
+ */
+const newReplacementKey = (key) => `${key}_r${Date.now().toString(16).padStart(12, '0')}`
+
+/**
+ * @param {string} key
+ * @returns {string | undefined} The conversation's key, if this is a replacement's.
+ */
+const replacedKeyOf = (key) => /^(.*?)_r/.exec(key)?.[1]
+
+module.exports = { OPERATOR, conversationIdOf, keyOf, newReplacementKey, replacedKeyOf }

@@ -10,7 +10,12 @@ const { kindOf } = require('./kinds')
 const { callRunner } = require('./machine/call')
 const { listJobs } = require('./machine/jobs')
 const { replies } = require('./machine/replies')
-const { advanceGeneration, keepGeneration } = require('./rollback')
+const { Rebuilds } = require('./rebuild')
+const { openJournal } = require('./rebuild/journal')
+const { cancelRebuilds } = require('./rebuild/outdated')
+const { siteOf } = require('./rebuild/site')
+const { layoutOf } = require('./rebuild/workspace')
+const { advanceGeneration, keepOwnFields } = require('./rollback')
 
 /** @import { TargetFacts, TestStep, Warning } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
@@ -68,12 +73,15 @@ class LiveMachine {
     this.#handle = new AddonHandle({
       settings: () => addonSettingsOf(this.#configWithSecrets(), { ...labels, machine: this.stored.id }, host),
       sandboxes: () => [...this.sandboxes.values()],
-      onEvent: (event) => this.#onEvent(event),
+      onEvent: (event) => this.rebuilds.takeEvent(event) || this.#onEvent(event),
     })
     this.disk = openDiskQuota(this, this.#handle, this.#detaching.signal, {
       putRecord: (record) => this.#putRecord(record),
       onChange: () => hooks.onChange?.(),
     })
+    const site = siteOf(this, this.#handle, () => hooks.onChange?.())
+    /** @type {Rebuilds} */
+    this.rebuilds = new Rebuilds(site, openJournal(host.dataDir, stored.id))
   }
 
   get config() { return this.stored.config }
@@ -130,7 +138,7 @@ class LiveMachine {
         this.#onLink(event.conversation, event.facts)
         break
       case 'sandbox':
-        if (event.record) this.#putRecord(keepGeneration(event.record, this.sandboxes.get(event.conversation)))
+        if (event.record) this.#takeRecord(event.record)
         else this.#forgetSandbox(event.conversation)
         this.disk?.watch(event.conversation)
     }
@@ -155,6 +163,19 @@ class LiveMachine {
   #setWarning({ reason }, message) {
     if (message) this.warnings.set(reason, { reason, message })
     else this.warnings.delete(reason)
+  }
+
+  /** @param {SandboxRecord} record As the addon has it. */
+  #takeRecord(record) {
+    this.#putRecord(this.rebuilds.inherit(keepOwnFields(record, this.sandboxes.get(record.conversation))))
+  }
+
+  /** Before an edit, since a rebuild has to know where the sandboxes had their files. */
+  recordLayouts() {
+    for (const record of this.sandboxes.values()) {
+      const layout = layoutOf(record, this.config)
+      if (JSON.stringify(layout) !== JSON.stringify(record.layout)) this.#putRecord({ ...record, layout })
+    }
   }
 
   /** @param {SandboxRecord} record */
@@ -222,11 +243,14 @@ class LiveMachine {
     return this.#preemptionNotices.delete(conversation)
   }
 
-  /** @param {string} conversation */
-  takeRollbackNotice(conversation) {
+  /**
+   * @param {string} conversation
+   * @param {'hasRollbackNotice' | 'hasRebuildNotice'} flag
+   */
+  takeNotice(conversation, flag) {
     const record = this.sandboxes.get(conversation)
-    if (!record?.hasRollbackNotice) return false
-    this.#putRecord({ ...record, hasRollbackNotice: false })
+    if (!record?.[flag]) return false
+    this.#putRecord({ ...record, [flag]: false })
     return true
   }
 
@@ -258,9 +282,9 @@ class LiveMachine {
         let hasArrived = true
         if (!this.isConnected) this.#doubtOwnRunner()
         try {
-          const reply = await this.#handle.with((machine) => {
+          const reply = await this.rebuilds.admit(conversation, method, options, () => this.#handle.with((machine) => {
             return callRunner({ machine, ...address }, method, this.#withConsolePort(params), options)
-          })
+          }))
           if (method) this.health.noteAnswer(target)
           return reply
         } catch (error) {
@@ -359,6 +383,7 @@ class LiveMachine {
    * @returns {Promise<Warning[]>} What may be left.
    */
   async close(conversation) {
+    await cancelRebuilds(this, conversation)
     const warnings = this.kind.isolated ? [] : await this.#killJobs(conversation)
     const sharesLink = !this.kind.isolated && conversation
     if (!sharesLink) warnings.push(...await this.disconnect(conversation))
@@ -435,6 +460,7 @@ class LiveMachine {
 
   detach() {
     this.#detaching.abort()
+    void cancelRebuilds(this)
     return this.#handle.detach()
   }
 }

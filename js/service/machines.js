@@ -12,7 +12,7 @@ const { machineRevision, openMachineStore } = require('../store/machines')
 const { openInstallation } = require('../store/meta')
 const { requireRevision } = require('../store/revisions')
 const { openSandboxStore } = require('../store/sandboxes')
-const { lacksPrivilege, stampOf } = require('./addon-settings')
+const { isLockedOut, lacksPrivilege, stampOf } = require('./addon-settings')
 const { commonFacts } = require('./common-facts')
 const { createConnectionTests } = require('./connection-test')
 const { conversationIdOf, keyOf } = require('./conversation-key')
@@ -21,6 +21,7 @@ const { LiveMachine } = require('./live-machine')
 const { openMachine } = require('./machine')
 const { authorityOf, completeConfig, isSameRecipient, parseConfig, rootOf } = require('./machine-config')
 const { unprotectedEntries } = require('./protected-paths')
+const { cancelRebuilds, countOutdated, describeOutdated, rebuild } = require('./rebuild/outdated')
 const { selfCheck } = require('./self-check')
 const { createTerminals } = require('./terminals')
 
@@ -219,6 +220,7 @@ async function createMachines(ctx) {
       leftBehind.push(...await old.disconnect().catch(leftSandboxes))
     }
     const before = old?.stored
+    old?.recordLayouts()
     await store.save(stored)
     edited({ by, before, after: stored })
     await replaced?.detach()
@@ -230,6 +232,7 @@ async function createMachines(ctx) {
     if (before) leftBehind.push(...await store.eraseDroppedSecrets(before, stored))
     for (const warning of leftBehind) machine.warnings.set(warning.reason, warning)
     changed()
+    return countOutdated(machine)
   }
 
   for (const stored of await store.load()) {
@@ -241,6 +244,8 @@ async function createMachines(ctx) {
   for (const { machine: id, ...record } of storedSandboxes) {
     [...machines.values()].find(({ stored }) => stored.id === id)?.sandboxes.set(record.conversation, record)
   }
+  const isolated = problems.ofAll ? [] : [...machines.values()].filter(({ kind }) => kind.isolated)
+  const recoveries = await Promise.all(isolated.map(({ rebuilds }) => rebuilds.load().catch(warn)))
 
   ctx.on('dispose', async () => {
     isUnloaded = true
@@ -250,6 +255,7 @@ async function createMachines(ctx) {
   ctx.setInterval(tests.sweep, SWEEP_EVERY_MS)
   onConsoleChange(ctx, changed)
   machines.forEach(watchSandboxes)
+  for (const recover of recoveries) if (typeof recover === 'function') recover().catch(warn)
 
   return {
     onEdit: (listener) => void editListeners.push(listener),
@@ -269,7 +275,7 @@ async function createMachines(ctx) {
       const machine = machines.get(name)
       const record = machine?.sandboxes.get(keyOf(conversationId))
       if (!machine || !record) return undefined
-      return { id: record.id, lacksNetwork: lacksPrivilege(machine.config, record.stamp, 'network') }
+      return { origin: record.origin || record.id, lacksNetwork: lacksPrivilege(machine.config, record.stamp, 'network') }
     },
 
     list: ({ revisions } = {}) => [...machines.values()].map((machine) => structuredClone({
@@ -288,6 +294,7 @@ async function createMachines(ctx) {
       warnings: warningsOf(machine),
       ...machine.health.lastError && { lastError: machine.health.lastError },
       ...machine.health.disk && { disk: machine.health.disk },
+      ...describeOutdated(machine),
     })),
 
     async test(input, options = {}) {
@@ -307,10 +314,13 @@ async function createMachines(ctx) {
       const old = machines.get(config.name)?.config
       const needsImage = !old || !isSamePlace(old, config) || stampOf(old) !== stampOf(config)
       if (kindOf(config).isolated && needsImage) await tests.prepare(config, options)
-      await serially(() => put(complete(given, options), by))
+      return serially(() => put(complete(given, options), by))
     },
 
     close: async (name, conversationId) => ({ warnings: await find(name).close(optionalKeyOf(conversationId)) }),
+
+    rebuild: async (name, id, onEach = () => {}) => rebuild(find(name), optionalKeyOf(id), onEach),
+    cancelRebuild: async (name, conversationId) => cancelRebuilds(find(name), optionalKeyOf(conversationId)),
 
     async remove(name, { force, revision } = {}, by) {
       const machine = find(name)
@@ -335,6 +345,7 @@ async function createMachines(ctx) {
       }
       await machine.detach()
       await sandboxStore.removeAll(machine.stored.id)
+      await machine.rebuilds.erase()
       warnings.push(...await store.eraseDroppedSecrets(machine.stored))
       // The machine is gone from the page, which can no longer show these.
       for (const { message } of warnings) logger.warn('removed %s, but could not %s', machine.config.name, message)
@@ -344,7 +355,7 @@ async function createMachines(ctx) {
     open: async (name, conversationId, options = {}) => openMachine(find(name), keyOf(conversationId), options),
 
     async sandboxes(name) {
-      const { sandboxes, config, disk } = find(name)
+      const { sandboxes, config, disk, rebuilds } = find(name)
       const current = stampOf(config)
       return [...sandboxes.values()].map(({ conversation, id, state, lastUsedAt, stamp, owner }) => ({
         conversationId: conversationIdOf(conversation),
@@ -352,8 +363,10 @@ async function createMachines(ctx) {
         state,
         lastUsedAt,
         outdated: stamp !== current,
+        ...stamp !== current && isLockedOut(config, stamp) && { lockedOut: true },
         ...owner && { quotaOwner: owner },
         ...disk?.describe(conversation),
+        ...rebuilds.stateOf(conversation),
       }))
     },
 

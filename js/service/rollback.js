@@ -26,9 +26,11 @@ function advanceGeneration(record, greeting) {
  * @param {SandboxRecord | undefined} previous
  * @returns {SandboxRecord}
  */
-function keepGeneration(record, previous) {
-  const { generation = 0, hasRollbackNotice = false, diskBytes = 0 } = previous?.id === record.id ? previous : {}
-  return { ...record, generation, hasRollbackNotice, diskBytes }
+function keepOwnFields(record, previous) {
+  const {
+    generation = 0, hasRollbackNotice = false, hasRebuildNotice = false, origin = '', layout = {}, diskBytes = 0,
+  } = previous?.id === record.id ? previous : {}
+  return { ...record, generation, hasRollbackNotice, hasRebuildNotice, origin, layout, diskBytes }
 }
 
-module.exports = { advanceGeneration, keepGeneration }
+module.exports = { advanceGeneration, keepOwnFields }

@@ -4,6 +4,7 @@ import type {
 import type { StoredMachine } from '../store/machines'
 import type { Description } from './kinds/types'
 import type { CallOptions } from './machine/call'
+import type { Layout } from './rebuild/types'
 
 /** A saved machine, without its secrets. */
 export interface MachineSummary {
@@ -18,7 +19,8 @@ export interface MachineSummary {
 
 /** The service's methods that change something. */
 export type Changes
-  = Pick<Environment, 'save' | 'close' | 'remove' | 'setDefault' | 'saveScene' | 'removeScene' | 'revokeGrant'>
+  = Pick<Environment, 'save' | 'close' | 'remove' | 'rebuild' | 'setDefault' | 'saveScene' | 'removeScene'
+  | 'revokeGrant'>
 
 /** One of those, with a last argument that says who makes the change. */
 export type Attributed<Method extends (subject: never, options: never) => unknown>
@@ -27,8 +29,12 @@ export type Attributed<Method extends (subject: never, options: never) => unknow
 /** `by` is empty for a host key that the first connection pinned. */
 export interface MachineEdit { by: string, before?: StoredMachine, after?: StoredMachine }
 
+/** Hears how the rebuild of each sandbox ended. */
+export type OnRebuilt = (conversationId: string, error?: unknown) => void
+
 /** The machines, without any policy. */
-export interface Machines extends Pick<Environment, 'test' | 'close' | 'open' | 'sandboxes' | 'jobs'> {
+export interface Machines extends Pick<Environment, 'test' | 'close' | 'open' | 'sandboxes' | 'jobs' | 'cancelRebuild'> {
+  rebuild(name: string, conversationId?: string, onEach?: OnRebuilt): Promise<void>
   save: Attributed<Environment['save']>
   remove: Attributed<Environment['remove']>
   /** The listener hears of each change to the settings once it is made. */
@@ -38,8 +44,8 @@ export interface Machines extends Pick<Environment, 'test' | 'close' | 'open' | 
   summary(name: string): MachineSummary | undefined
   /** What this conversation may be told of the machine. On a sandbox these are its own words. */
   factsOf(name: string, conversationId: string): TargetFacts | undefined
-  /** `lacksNetwork`: it was made before the machine was given one. */
-  sandboxOf(name: string, conversationId: string): { id: string, lacksNetwork: boolean } | undefined
+  /** `lacksNetwork`: it was made before the machine was given one. `origin` names its workspace, across rebuilds. */
+  sandboxOf(name: string, conversationId: string): { origin: string, lacksNetwork: boolean } | undefined
   list(options?: { revisions?: boolean }): Omit<MachineInfo, 'isDefault'>[]
   /** The sandboxes that outlast their connection tests, by the name that was tested. */
   testLeftovers(): { name: string, id?: string }[]
@@ -81,10 +87,15 @@ export interface SandboxRecord {
   /** Whose quota it counts against, or ''. */
   owner: string
   lastUsedAt: number
-  /** How many links its runner has counted; 0 if unknown. The addon knows neither this nor the next. */
+  /** How many links its runner has counted; 0 if unknown. The addon knows no field from here on. */
   generation?: number
   /** It went back to an earlier state, and the model has not been told. */
   hasRollbackNotice?: boolean
   /** As last measured, to about a megabyte; 0 if unknown. Only the bot knows it. */
   diskBytes?: number
+  /** It was rebuilt, and the model has not been told. */
+  hasRebuildNotice?: boolean
+  /** After a rebuild, the id of the first sandbox that had this workspace. Otherwise ''. */
+  origin?: string
+  layout?: Layout
 }

@@ -19,6 +19,9 @@ function openSandboxStore(ctx) {
     generation: 'double',
     hasRollbackNotice: 'boolean',
     diskBytes: 'double',
+    hasRebuildNotice: 'boolean',
+    origin: 'string(128)',
+    layout: 'json',
   }, { primary: ['machine', 'conversation'] })
   const { database } = ctx
   // Writes land in the order of the changes, whatever the driver's pool does.

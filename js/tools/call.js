@@ -23,6 +23,9 @@ const ROLLBACK_NOTICE = 'Note: the service failed to save this conversation\'s s
 const PREEMPTION_NOTICE = 'Note: the machine was full, and this conversation\'s sandbox was suspended to make room for '
   + 'another user. Its files are kept. Commands that were running were cut short, and jobs were ended or held up: check '
   + 'them, and tell the user.\n'
+const REBUILD_NOTICE = 'Note: this conversation\'s sandbox was rebuilt with the machine\'s current settings. Only the '
+  + 'workspace was kept: its jobs have ended, packages and files elsewhere are gone, and earlier changes cannot be '
+  + 'undone.\n'
 
 /** @type {Partial<Record<ErrorCode, string>>} */
 const ADVICE = {
@@ -92,9 +95,11 @@ function createEntry(tool, shared) {
       result = explain(error, shared)
     }
     const { text, image } = typeof result === 'string' ? { text: result, image: undefined } : result
+    const isLost = await permit.takeLossNotice()
     const notices = [
-      await permit.takeLossNotice() && LOSS_NOTICE,
+      isLost && LOSS_NOTICE,
       permit.takeRollbackNotice() && ROLLBACK_NOTICE,
+      permit.takeRebuildNotice() && !isLost && REBUILD_NOTICE,
       permit.takePreemptionNotice() && PREEMPTION_NOTICE,
       overQuotaNotice(permit.diskUse(), text),
     ]

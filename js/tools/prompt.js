@@ -11,7 +11,7 @@ const { quote } = require('./quote')
 /** @import { Shared, Turn } from './types' */
 
 const NETWORKS = { host: 'the host\'s network', internet: 'internet', none: 'no network' }
-const OUTDATED_NETWORK = 'no network until the user sends machine.reset, which empties it'
+const OUTDATED_NETWORK = 'no network until the user sends machine.rebuild, which keeps only the workspace'
 const SYSTEMS = ['linux', 'darwin', 'win32']
 const MAX_QUOTED_CHARS = 200
 const OLD_POWERSHELL = /(?:^|[\\/])powershell(?:\.exe)?$/i

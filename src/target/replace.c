@@ -93,7 +93,8 @@ static enum step move_in(struct replacing *self) {
   static const struct error moved = {FAIL_CANCELLED, "link.retired", "the sandbox was rebuilt"};
   target_disconnect(replacement, &moved);
   target_move_sandbox(replacement, target);
-  return STEP_DONE;
+  /* JS has the new record by the time that it hears of the end. */
+  return op_await(&self->op, op_sleep(self->op.driver, 0));
 }
 
 static enum step replacing_step(struct op *op) {

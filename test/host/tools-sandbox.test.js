@@ -91,9 +91,34 @@ test('the prompt gives the network that the sandbox was made with, not the machi
   await group.call('machine_read', { path: '.' })
   assert.match(await promptLine(), /; no network\./)
   await host.environment.save({ ...engine.config, name: 'offline', network: true })
-  assert.match(await promptLine(), /; no network until the user sends machine\.reset/)
+  assert.match(await promptLine(), /; no network until the user sends machine\.rebuild/)
+  await group.say('machine.rebuild')
+  assert.match(await promptLine(), /; internet\.$/)
+})
+
+test('machine.rebuild lets a locked-out conversation work again, and the model is told once what it kept', async () => {
+  const group = await groupWith('rebuilt', { authority: 1, mounts: [{ source: 'volume', target: '/data' }] })
+  assert.match(await group.say('machine.rebuild'), /has no sandbox on rebuilt/)
+  await group.call('machine_write', { path: 'a', content: 'kept' })
+  await startJob(group, 'sleep 300')
+  await host.environment.save({ ...engine.config, name: 'rebuilt', authority: 1 })
+  assert.match(await group.call('machine_read', { path: 'a' }), /machine\.rebuild replaces it, and keeps its workspace/)
+
+  const member = (await host.user('bob', 1)).in('rebuilt')
+  assert.match(await member.say('machine.rebuild'), /needs authority 3/)
+  assert.match(await group.say('machine.rebuild'), /was rebuilt, and its workspace was kept/)
+  const entries = (await host.environment.audit()).filter(({ tool }) => tool === 'machine.rebuild')
+  assert.deepEqual(entries.slice(0, 2).map(({ verdict }) => verdict), ['allowed', 'refused'])
+  await untilNoWatch()
+
+  await host.reload()
+  const [first, second] = await group.run(['machine_read', { path: 'a' }], ['machine_read', { path: 'a' }])
+  assert.doesNotMatch(host.requests.at(-1).system, /reset or lost/)
+  assert.match(first, /^Note: this conversation's sandbox was rebuilt.*Only the workspace was kept.*kept$/s)
+  assert.doesNotMatch(second, /Note/)
+  assert.match(await group.say('machine.changes'), /no change/i)
   await group.say('machine.reset')
-  assert.match(await promptLine(), /; internet;/)
+  assert.match(await group.call('machine_read', { path: '.' }), /^Note: this conversation's sandbox was lost/)
 })
 
 test('a release in a sandbox asks nobody, and does not promise that the job outlasts it', async () => {

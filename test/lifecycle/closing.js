@@ -54,7 +54,7 @@ module.exports = (fixture) => {
     assert.deepEqual([await patient], (await bot.records()).map(({ id }) => id))
   })
 
-  test('an edit keeps the files and marks the sandbox, and a privilege taken away needs a reset', async (t) => {
+  test('an edit keeps the files and marks the sandbox, and a privilege taken away locks it out', async (t) => {
     const bot = await fixture.startBot(t, { network: false })
     const id = await bot.mark('old')
     await bot.save({ network: true, env: { EDITED: 'yes' } })

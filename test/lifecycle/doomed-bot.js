@@ -3,6 +3,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { LiveMachine } = require('../../js/service/live-machine')
 const { startService, until } = require('../support/service')
+const { rebuildAndAct } = require('./rebuild-steps')
 
 const DEEDS = {
   /** Leaves a file and a running job in the sandbox of the conversation `a`. */
@@ -17,6 +18,15 @@ const DEEDS = {
   async takeSpare({ environment }, { name }) {
     await until(async () => (await environment.list()).some(({ readySpares }) => readySpares))
     return { id: (await environment.open(name, 'a')).id }
+  },
+
+  /** Kills itself at a point of the rebuild of `a`, or else as soon as that has ended. */
+  async rebuild({ environment }, { name, point }) {
+    const die = () => process.kill(process.pid, 'SIGKILL')
+    await environment.open(name, 'a')
+    const { error } = await rebuildAndAct(environment, name, point, die)
+    if (error) throw error
+    die()
   },
 
   /** Runs a connection test that never gets to remove its sandbox. */

@@ -3,7 +3,9 @@ const assert = require('node:assert/strict')
 const { after, before, describe } = require('node:test')
 const { startService, until } = require('../support/service')
 
-const PARTS = ['suspending', 'quotas', 'sharing', 'restarts', 'closing', 'interleaving']
+const PARTS = [
+  'suspending', 'quotas', 'sharing', 'restarts', 'closing', 'rebuilding', 'rebuild-faults', 'interleaving',
+]
 
 /**
  * The sandbox service, seen and changed behind the plugin's back.

@@ -65,6 +65,8 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   isStoppedWhenIdle?: boolean
   /** Its backend has `measure`, so it can have a `diskMb`. */
   measuresDisk?: boolean
+  /** Its service may fail to save a sandbox that it pauses, so a rebuild pauses the new one before it relies on it. */
+  mayRollBack?: boolean
   /** The workspace of a machine without a `root`. */
   defaultRoot: string
   /**
@@ -98,6 +100,8 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   privileges?(config: C): string[]
   /** The folders in a sandbox where a write reaches storage that outlives it, and that others may see. */
   writableMounts?(config: C): string[]
+  /** Where a sandbox has storage that is not its own, which a rebuild neither copies nor writes to. */
+  mountPoints?(config: C): string[]
   /** The changes after which its sandboxes share no storage, so that strangers may use them. */
   unshare?(config: C): Partial<C>
 }

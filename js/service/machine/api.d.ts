@@ -285,4 +285,6 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   takeRollbackNotice(): boolean
   /** True, once, after the sandbox was suspended beneath its calls or jobs, so that another user could have its slot. */
   takePreemptionNotice(): boolean
+  /** True, once, after the sandbox was rebuilt, which keeps only its workspace. */
+  takeRebuildNotice(): boolean
 }

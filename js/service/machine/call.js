@@ -20,6 +20,7 @@ const MAX_UNREAD_CHUNKS = 16_384
  * @property {boolean} [isStream] It takes no place among the calls, an edit of the machine ends it, and it keeps a
  *   sandbox awake only while bytes flow.
  * @property {boolean} [keepsAwake] A stream that keeps a sandbox awake for as long as it lasts.
+ * @property {boolean} [isRebuild] It may use a sandbox that has more privileges than the machine gives.
  * @property {number} [timeoutMs] The addon's own deadline.
  * @property {boolean} [isTransfer] The deadline is for each chunk, not for the whole.
  * @property {Iterable<Uint8Array | string> | AsyncIterable<Uint8Array | string>} [input]
@@ -153,6 +154,7 @@ function callRunner({ machine, conversation, ...caller }, method, params, option
   const request = method && JSON.stringify({ method, conversation, ...params })
   const given = JSON.stringify({
     conversation, ...caller, passive, isStream, keepsAwake, timeoutMs, isTransfer, neverCreates: options.neverCreates,
+    isRebuild: options.isRebuild,
   })
 
   return new Promise((resolve, reject) => {

@@ -65,7 +65,8 @@ async function openMachine(live, conversation, options) {
     ...changeSetMethods(client),
     takeLossNotice: () => live.takeLossNotice(conversation),
     takePreemptionNotice: () => live.takePreemptionNotice(conversation),
-    takeRollbackNotice: () => live.takeRollbackNotice(conversation),
+    takeRollbackNotice: () => live.takeNotice(conversation, 'hasRollbackNotice'),
+    takeRebuildNotice: () => live.takeNotice(conversation, 'hasRebuildNotice'),
   }
 }
 

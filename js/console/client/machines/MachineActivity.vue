@@ -8,6 +8,9 @@ import { lazy } from '../common/lazy'
 import PageSection from '../common/PageSection.vue'
 import ProblemNote from '../common/ProblemNote.vue'
 import StatusBadge from '../common/StatusBadge.vue'
+import OutdatedNotes from '../rebuild/OutdatedNotes.vue'
+import RebuildButton from '../rebuild/RebuildButton.vue'
+import RebuildState from '../rebuild/RebuildState.vue'
 import { call } from '../server/call'
 import { useLive } from '../server/live'
 import { nameOf } from '../server/names'
@@ -45,9 +48,10 @@ async function kill(conversationId: string, id: string) {
 <template>
   <ProblemNote v-if="problem" :problem="problem" />
   <PageSection v-if="data?.sandboxes.length" :title="t('activity.sandboxes')">
+    <OutdatedNotes :name="name" :sandboxes="data.sandboxes" />
     <ul class="env-list">
       <li
-        v-for="{ conversationId, state, lastUsedAt, diskBytes, isOverQuota, outdated } in data.sandboxes"
+        v-for="({ conversationId, state, lastUsedAt, diskBytes, isOverQuota }, index) in data.sandboxes"
         :key="conversationId"
         class="env-row"
       >
@@ -55,12 +59,13 @@ async function kill(conversationId: string, id: string) {
           <KnownName :id="conversationId" kind="conversation" />
           <div class="env-row env-muted">
             <StatusBadge :tone="state === 'running' ? 'success' : 'info'">{{ t(`activity.${state}`) }}</StatusBadge>
-            <StatusBadge v-if="outdated" tone="warning">{{ t('activity.outdated') }}</StatusBadge>
+            <RebuildState :sandbox="data.sandboxes[index]" />
             {{ t('activity.last-used', { time: formatTime(lastUsedAt) }) }}
             <DiskUse :bytes="diskBytes" :is-over="isOverQuota" />
           </div>
         </div>
         <el-button size="small" @click="showTerminal({ name, conversationId })">{{ t('terminal.open') }}</el-button>
+        <RebuildButton :name="name" :sandbox="data.sandboxes[index]" />
         <el-button size="small" @click="closeSandbox(conversationId)">{{ t('activity.close-sandbox') }}</el-button>
       </li>
     </ul>

@@ -2,6 +2,7 @@
 import type { MachineRow } from '../../api'
 import KindIcon from '../common/KindIcon.vue'
 import StatusBadge from '../common/StatusBadge.vue'
+import RebuildBadge from '../rebuild/RebuildBadge.vue'
 import { useOverview } from '../server/overview'
 import { t } from '../text'
 import MachineHealth from './MachineHealth.vue'
@@ -24,6 +25,7 @@ const { kindNamed } = useOverview()
     </span>
     <span class="state env-row">
       <MachineStatus class="counts" :machine="machine" />
+      <RebuildBadge :machine="machine" />
       <StatusBadge v-if="machine.warnings.length + machine.lostSecrets.length > 0" tone="warning">
         {{ t('machines.attention') }}
       </StatusBadge>

@@ -92,6 +92,8 @@ module.exports = {
   secretRecipient: ({ host, image }) => JSON.stringify([host, registryOf(image)]),
   location: ({ host }) => host ?? '',
 
+  mountPoints: ({ mounts = [] }) => mounts.map(({ target }) => target),
+
   privileges: ({ network, mounts = [] }) => [
     ...network ? ['network'] : [],
     ...mounts.flatMap(({ source, writable }) => [`mount ${source}`, ...writable ? [`writable mount ${source}`] : []]),

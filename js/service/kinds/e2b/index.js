@@ -58,6 +58,7 @@ async function readAuthorities() {
 /** @type {Kind<E2bConfig>} */
 module.exports = {
   isolated: true,
+  mayRollBack: true,
   defaultRoot: DEFAULT_ROOT,
   fields,
   secrets: ['apiKey', 'proxyPassword'],

@@ -8,6 +8,7 @@ import ConflictNote from '../../common/ConflictNote.vue'
 import KindIcon from '../../common/KindIcon.vue'
 import SideDrawer from '../../common/SideDrawer.vue'
 import StepList from '../../common/StepList.vue'
+import { offerRebuild } from '../../rebuild/actions'
 import { call } from '../../server/call'
 import { useOverview } from '../../server/overview'
 import { useRevision } from '../../server/revision'
@@ -22,7 +23,7 @@ import { spellEntry, wordingOf } from './wording'
 const props = defineProps<{ kind: KindRow, machine?: MachineRow, isGone?: boolean }>()
 const emit = defineEmits<{ close: [], saved: [name: string] }>()
 
-const { refreshOverview } = useOverview()
+const { machines, refreshOverview } = useOverview()
 const draft = reactive(toDraft(props.kind, props.machine?.config))
 const revision = useRevision(
   () => props.isGone ? undefined : props.machine,
@@ -92,10 +93,12 @@ async function save() {
         if (problem.code === 'HOST_KEY' || problem.code === 'CANCELLED') throw problem
       })
     }
+    const before = props.machine
     const { name } = await call('save', request.value, options)
     await refreshOverview()
     message.success(t('machines.saved', { name }))
     emit('saved', name)
+    offerRebuild(before, machines.value.find((machine) => machine.name === name))
   })
 }
 

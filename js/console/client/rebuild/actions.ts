@@ -1,0 +1,32 @@
+import type { MachineRow } from '../../api'
+import { announce, confirm } from '../common/dialogs'
+import { call } from '../server/call'
+import { nameOf } from '../server/names'
+import { t } from '../text'
+
+export function describeOutdated({ outdated = 0, lockedOut = 0 }: MachineRow) {
+  const all = t('rebuild.outdated-count', { count: outdated })
+  return lockedOut > 0 ? t('rebuild.locked-out-count', { all, count: lockedOut }) : all
+}
+
+export async function rebuildOne(name: string, conversationId: string) {
+  if (!await confirm('rebuild-one', { conversation: nameOf('conversation', conversationId) })) return
+  await announce(call('rebuild', { name, conversationId }), t('rebuild.done-one'))
+}
+
+export async function rebuildAll(machine: MachineRow, question: 'rebuild-all' | 'rebuild-after-save' = 'rebuild-all') {
+  const { name } = machine
+  if (!await confirm(question, { name, counts: describeOutdated(machine) })) return
+  await announce(call('rebuild', { name }), t('rebuild.done-all', { name }))
+}
+
+/** Offers the rebuild if a save has outdated or locked out more sandboxes than before. */
+export function offerRebuild(before: MachineRow | undefined, after: MachineRow | undefined) {
+  const hasGrown = (count: 'outdated' | 'lockedOut') => (after?.[count] ?? 0) > (before?.[count] ?? 0)
+  if (after && (hasGrown('outdated') || hasGrown('lockedOut'))) void rebuildAll(after, 'rebuild-after-save')
+}
+
+export function stopRebuild(name: string, conversationId?: string) {
+  // The call that began the rebuild says that it was cancelled.
+  return call('cancelRebuild', { name, conversationId }).catch((problem) => announce(Promise.reject(problem), ''))
+}
