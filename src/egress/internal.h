@@ -8,7 +8,7 @@
 struct egress_limits {
   uint64_t connections, machine_connections, per_second, bytes_per_hour;
   uint64_t idle_ms;
-  uint64_t wait_ms; /* for a request's head, and then for its turn */
+  uint64_t wait_ms; /* for a request's turn */
 };
 
 struct egress {

@@ -10,6 +10,7 @@
 #include "egress/internal.h"
 
 enum {
+  CLIENT_TIMEOUT_MS = 10 * 1000, /* to send its request, or to read a refusal */
   QUEUE_POLL_MS = 20,
   RESOLVE_TIMEOUT_MS = 20 * 1000,
   DIAL_TIMEOUT_MS = 30 * 1000, /* for all addresses */
@@ -93,7 +94,7 @@ static enum step refuse(struct proxy_stream *self, enum cause cause) {
   buffer_fini(&phrase);
   self->call.input_ended = true;
   call_flush(&self->call);
-  return enter(self, PROXY_LINGER, limits_of(self)->wait_ms);
+  return enter(self, PROXY_LINGER, CLIENT_TIMEOUT_MS);
 }
 
 static enum step read_request(struct proxy_stream *self) {
@@ -266,7 +267,8 @@ struct call *egress_accept(struct egress_meter *meter) {
   if (!egress->rules) return NULL;
   struct proxy_stream *self = OP_NEW(egress->driver, &type, struct proxy_stream);
   self->meter = meter;
-  self->until_ms = now_ms(self) + egress->limits.wait_ms;
+  uint64_t idle_ms = egress->limits.idle_ms;
+  self->until_ms = now_ms(self) + (idle_ms < CLIENT_TIMEOUT_MS ? idle_ms : CLIENT_TIMEOUT_MS);
   self->relay.call = &self->call;
   call_init(&self->call, &self->op, NULL);
   list_append(&egress->streams, &self->in_egress);

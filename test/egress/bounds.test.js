@@ -1,6 +1,5 @@
 const { setNames } = require('../support/own-network').enterOwnNetwork()
 const assert = require('node:assert/strict')
-const { once } = require('node:events')
 const path = require('node:path')
 const { test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
@@ -12,6 +11,12 @@ const CONNECTED = '200 Connection established'
 const MIB = 1 << 20
 const rulesWith = (limits) => ({ hosts: ['a.test', '*.a.test'], addresses: LOOPBACK, limits })
 const times = (count, start) => Promise.all(Array.from({ length: count }, (_, index) => start(index)))
+
+/** How much a bucket can have let through since this was called, however slow the machine is. */
+function allowance(burst, perSecond) {
+  const start = performance.now()
+  return () => burst + perSecond * (performance.now() - start) / 1000
+}
 
 setNames({ 'a.test': '127.0.0.2' })
 
@@ -54,9 +59,10 @@ test("one sandbox cannot take the last quarter of a machine's connections", asyn
 test('connections past the rate are refused once their wait is over', async (t) => {
   await startProxy(t, rulesWith({ perSecond: 1, waitMs: 300 }))
   await listenEcho(t, 443)
+  const most = allowance(4, 1)
   const statuses = await times(30, () => statusOf('a.test:443'))
-  const refused = statuses.filter((status) => /^429 .* too fast/.test(status)).length
-  assert.ok(refused >= 15 && refused <= 26, String(refused))
+  const served = statuses.filter((status) => !/^429 .* too fast/.test(status)).length
+  assert.ok(served >= 4 && served <= most(), String(served))
 })
 
 test('more connections at once than the link carries are all served, on the same link', async (t) => {
@@ -73,20 +79,22 @@ test('more connections at once than the link carries are all served, on the same
 test("past the hour's bytes a download is cut, and the next is refused", async (t) => {
   const proxy = await startProxy(t, rulesWith({ bytesPerHour: MIB }))
   await listenRaw(t, 443, pour)
-  const client = connect('CONNECT a.test:443 HTTP/1.1\r\n\r\n')
-  await assert.rejects(client.read(), { code: 'ECONNRESET' })
-  assert.ok(client.socket.bytesRead <= MIB + 100)
+  // Not Node's client, which takes a reset that comes with data for the end.
+  const command = 'curl -sSp --http0.9 -o /dev/null -w "%{size_download}" http://a.test:443/'
+  const { stdout, stderr } = await proxy.exec({ command })
+  assert.match(stderr, /reset by peer/)
+  assert.ok(Number(stdout) > 0 && Number(stdout) <= MIB, stdout)
   assert.match(await statusOf('a.test:443'), /^429 .* this hour's traffic/)
   assert.deepEqual(proxy.summary().slice(1), ['refused bytes a.test:443', 'refused bytes a.test:443'])
 })
 
 test('a connection that is idle, or never finishes its request, is ended', async (t) => {
-  await startProxy(t, rulesWith({ idleMs: 200, waitMs: 500 }))
-  let closed
-  await listenRaw(t, 443, (socket) => closed = once(socket.resume(), 'end'))
-  await assert.rejects((await tunnel('a.test:443')).read(), { code: 'ECONNRESET' })
-  await closed
-  await assert.rejects(connect('CONNECT a.te').read(), { code: 'ECONNRESET' })
+  await startProxy(t, rulesWith({ idleMs: 1500 }))
+  let served
+  await listenRaw(t, 443, (socket) => served = socket.resume())
+  const clients = [await tunnel('a.test:443'), connect('CONNECT a.te')]
+  await Promise.all(clients.map((client) => assert.rejects(client.read(), { code: 'ECONNRESET' })))
+  await until(() => served?.readableEnded, "the server's end to close")
 })
 
 test('an end that does not read holds the other up, and commands still run', async (t) => {
@@ -102,11 +110,12 @@ test('an end that does not read holds the other up, and commands still run', asy
 
 test('a client that keeps trying one host does not hide another', async (t) => {
   const proxy = await startProxy(t, rulesWith())
+  const most = allowance(16, 2)
   await times(60, () => statusOf('again.test:443'))
   await statusOf('new.test:443')
   const told = proxy.told()
   assert.equal(told.at(-1).host, 'new.test')
-  assert.ok(told.length < 40)
+  assert.ok(told.length - 1 <= most())
   assert.equal(told.reduce((sum, { dropped = 0 }) => sum + 1 + dropped, 0), 61)
 })
 
@@ -115,8 +124,10 @@ test('every new host is told, so new hosts have a rate of their own', async (t) 
   setNames(Object.fromEntries(['a.test', ...names].map((name) => [name, '127.0.0.2'])))
   const proxy = await startProxy(t, rulesWith({ connections: 128, waitMs: 500 }))
   const server = await listenEcho(t, 443)
+  const most = allowance(64, 1)
   await times(100, (index) => statusOf(`${names[index]}:443`))
-  assert.ok(server.reached.length >= 64 && server.reached.length < 90, String(server.reached.length))
+  await until(() => server.reached.length >= proxy.told().filter(({ outcome }) => outcome === 'allowed').length)
+  assert.ok(server.reached.length >= 64 && server.reached.length <= most(), String(server.reached.length))
   assert.equal(proxy.told().filter(({ outcome }) => outcome === 'allowed').length, server.reached.length)
 })
 
@@ -128,16 +139,17 @@ test('a runner that opens all it may and gives no credit gets only its share', a
     pour(socket)
   })
   await proxy.exec({ command: 'tunnels that it never reads' })
-  await until(() => proxy.told().some(({ cause }) => cause === 'connections'))
+  await until(() => sockets.length >= 8 && proxy.told().some(({ cause }) => cause === 'connections'))
   assert.ok(await settledBytes(sockets) < 8 * 16 * MIB)
   assert.equal(sockets.length, 8)
 })
 
 test('a runner that floods with refused hosts causes few events', async (t) => {
   const proxy = await startProxy(t, rulesWith(), FALSE_RUNNER)
+  const most = allowance(32, 2)
   await proxy.exec({ command: 'refused hosts' })
   await proxy.exec({ command: 'behave' })
-  assert.ok(proxy.told().length >= 32 && proxy.told().length < 48, String(proxy.told().length))
+  assert.ok(proxy.told().length >= 32 && proxy.told().length <= most(), String(proxy.told().length))
 })
 
 test('a runner that opens streams too fast loses its link, and its connections', async (t) => {

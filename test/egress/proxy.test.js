@@ -8,7 +8,9 @@ const { text } = require('node:stream/consumers')
 const { beforeEach, test } = require('node:test')
 const { addon } = require('../../js/native')
 const { until } = require('../support/service')
-const { LOOPBACK, connect, listen, listenEcho, listenRaw, startProxy, statusOf, tunnel } = require('./support')
+const {
+  LOOPBACK, PROXY_PORT, connect, listen, listenEcho, listenRaw, startProxy, statusOf, tunnel,
+} = require('./support')
 
 const RULES = { hosts: ['a.test', '*.b.test'], addresses: LOOPBACK }
 const CONNECTED = '200 Connection established'
@@ -189,7 +191,8 @@ test('a runner takes the port back when the one that took it has exited', async 
 })
 
 test('while another program has the port commands still run, and the runner listens once it is free', async (t) => {
-  const squatter = await listenRaw(t, 29128, (socket) => socket.destroy())
+  const squat = () => listenRaw(t, PROXY_PORT, (socket) => socket.destroy()).catch(() => false)
+  const squatter = await until(squat, 'earlier runners to exit')
   await startProxy(t, RULES)
   await once(squatter.close(), 'close')
   assert.match(await until(() => statusOf('other.test:443').catch(() => false)), /^403 /)

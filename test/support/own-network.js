@@ -22,7 +22,9 @@ function runAgainInside() {
     stdio: 'inherit', env,
   })
   fs.rmSync(folder, { recursive: true })
-  process.exit(status ?? 1)
+  // The rest of the file must not run here, and after process.exit() a sanitizer would report Node's own memory.
+  process.once('uncaughtException', () => (process.exitCode = status ?? 1))
+  throw new Error('the file has run inside its own network')
 }
 
 /**
