@@ -1,6 +1,7 @@
 // The approvers' commands.
 /** @import { Approval, Choice, Grant } from '../..' */
 /** @import { Handler, Invocation } from '.' */
+const { isEnvironmentError } = require('../errors')
 const { showChat } = require('../policy/people')
 const { isOwnChat, wholeQuestion } = require('./question')
 const { translator, visible } = require('./text')
@@ -15,6 +16,23 @@ async function findQuestion({ policy }, code) {
 }
 
 /**
+ * These answers last, so each gets a receipt.
+ * @param {Pick<Invocation, 'policy' | 'session'>} invocation
+ * @param {Approval} question
+ * @param {Choice} wanted
+ */
+async function allowHosts({ policy, session }, { code, machine, hosts = [] }, wanted) {
+  const t = translator(session, 'chat')
+  try {
+    await policy.answer(code, wanted, session.uid)
+  } catch (error) {
+    if (!isEnvironmentError(error) || !error.reason) throw error
+    return [t('answered.not-taken', { code, cause: translator(session, 'reasons')(error.reason) })]
+  }
+  return [t(`answered.${wanted === 'always' ? wanted : 'conversation'}`, { code, machine, hosts: hosts.join(', ') })]
+}
+
+/**
  * Answers for an approver, and gives the receipt. In their own chat, the model's next message is receipt enough.
  * @param {Pick<Invocation, 'conversations' | 'policy' | 'session'>} invocation
  * @param {Approval} question
@@ -23,8 +41,9 @@ async function findQuestion({ policy }, code) {
  */
 async function giveAnswer({ conversations, policy, session }, question, wanted, reason) {
   conversations.names.note(session)
+  if (question.hosts && wanted !== 'deny') return allowHosts({ policy, session }, question, wanted)
   await policy.answer(question.code, wanted, session.uid, { reason })
-  const isOffered = { once: true, deny: true, turn: question.offersTurn, hour: question.grantable }[wanted]
+  const isOffered = ['once', 'deny', question.offersTurn && 'turn', question.grantable && 'hour'].includes(wanted)
   if (isOffered && isOwnChat(session, question)) return []
   return [translator(session, 'chat')(`answered.${isOffered ? wanted : 'only-once'}`, { code: question.code })]
 }
@@ -82,9 +101,10 @@ async function pending(invocation, code) {
 async function grants(invocation) {
   const { policy, t } = invocation
   const lines = (await policy.grants()).flatMap((grant) => {
-    const { id, approver, expiresAt, folders = [] } = grant
+    const { id, approver, expiresAt, folders = [], hosts, conversationId = '' } = grant
     const minutes = Math.ceil((expiresAt - Date.now()) / 60_000)
     const facts = { ...describe(invocation, grant), id, approver: visible(approver), minutes }
+    if (hosts) return t('host-grant', { ...facts, conversation: visible(conversationId), hosts: hosts.join(', ') })
     const heading = t(grant.forTurn ? 'turn-grant' : 'grant', facts)
     return [heading, ...folders.map((folder) => `  ${visible(folder)}`)]
   })

@@ -99,7 +99,7 @@ function howToAnswer(session, question, { approverAuthority: authority, isPrivat
  */
 function describe(session, question, reader, more = []) {
   const t = translator(session, 'question')
-  const { code, action, command, cwd, stdin, typing, reason, paths = [], folders, changedBy = [] } = question
+  const { code, action, command, cwd, stdin, typing, reason, paths = [], folders, changedBy = [], hosts } = question
   const omitted = (/** @type {number} */ count) => t('omitted', { count, code })
   /** @type {(label: string, lines: string[], limit: number, mayJoin?: boolean) => (scale: number) => string[]} */
   const block = (label, ...rest) => createBlock(omitted, label && t(label, { id: typing?.jobId }), ...rest)
@@ -119,12 +119,14 @@ function describe(session, question, reader, more = []) {
   const { preview } = question
   const listed = paths.filter((path) => preview?.kind !== 'move' || ![preview.from, preview.to].includes(path))
   const heading = headingOf(session, question)
+  const commandLabel = typing ? 'keys' : hosts ? 'for-command' : ''
   // The heading is the title of the command or the paths.
   const blocks = [
     ...typing ? [block('terminal', typing.startedWith.split('\n'), BRIEF.terminal)] : [],
     ...typing?.screen.trim() ? [block('screen', typing.screen.split('\n'), BRIEF.terminal)] : [],
     ...typing?.unfinished ? [block('unfinished', [typing.unfinished], BRIEF.command)] : [],
-    ...command === undefined ? [] : [block(typing ? 'keys' : '', command.split('\n'), BRIEF.command)],
+    ...hosts ? [() => hosts.map((host) => MARGIN + host)] : [],
+    ...command === undefined ? [] : [block(commandLabel, command.split('\n'), BRIEF.command)],
     ...listed.length ? [block(command === undefined ? '' : 'paths', listed, BRIEF.path * listed.length)] : [],
     ...cwd ? [block('cwd', [cwd], BRIEF.path, true)] : [],
     ...stdin ? [block('stdin', stdin.split('\n'), BRIEF.stdin)] : [],
@@ -132,6 +134,7 @@ function describe(session, question, reader, more = []) {
     ...reason ? [block('reason', [reason], BRIEF.reason, true)] : [],
     ...writers.length ? [block('changed-by', writers, BRIEF.command)] : [],
     ...question.grantable ? [coverage()] : [],
+    ...hosts ? [() => [t('covers.hosts')]] : [],
   ]
   const ending = [...more, howToAnswer(session, question, reader)]
   return (scale) => [...heading, ...blocks.flatMap((cut) => cut(scale)), ...ending].join('\n')
@@ -161,7 +164,7 @@ function repeatedQuestion(session, question, reader) {
   const t = translator(session, 'question')
   const { code, machine, command, paths = [] } = question
   const action = translator(session, 'actions')(actionKeyOf(question))
-  const lines = command?.split('\n') ?? paths
+  const lines = question.hosts ?? command?.split('\n') ?? paths
   const subject = lines.length ? createBlock((count) => t('omitted', { count, code }), '', lines, BRIEF.path)(1) : []
   const text = [t('still-waiting', { code, machine, action }), ...subject, howToAnswer(session, question, reader)]
   return toMessages(session.bot, text.join('\n'))

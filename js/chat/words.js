@@ -22,6 +22,8 @@ const DURATIONS = [
   ['once', setOf('一次|仅此一次|once')],
   ['turn', setOf('本轮|本輪|这轮|這輪|这一轮|turn|this turn|for this turn')],
   ['hour', setOf('一小时|一小時|1小时|1 小时|一个小时|1个小时|hour|an hour|one hour|1 hour|1h|for an hour')],
+  ['conversation', setOf('本会话|本會話|此会话|conversation|this conversation|for this conversation')],
+  ['always', setOf('永久|始终|始終|总是|always|for good|permanently')],
 ]
 
 /** No question mark: "yes?" and "可以？" ask something. */

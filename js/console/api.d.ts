@@ -1,8 +1,9 @@
 // What the page and the server say to each other.
 import type {
-  Approval, AuditEntry, EnvironmentError, Explanation, Grant, JobInfo, MachineInfo, SandboxInfo, Scene, Speaker,
-  TerminalSize, TestResult, TestStep, Warning,
+  Approval, AuditEntry, Choice, EnvironmentError, Explanation, Grant, JobInfo, MachineInfo, SandboxInfo, Scene,
+  Speaker, TerminalSize, TestResult, TestStep, Warning,
 } from '../..'
+import type { Refusal } from '../policy/types'
 import type { KindPage } from '../service/kinds/types'
 import type { PeopleMethods } from './people-api'
 
@@ -128,7 +129,9 @@ export interface Methods extends PeopleMethods {
   nameApprover: [AccountId & { guardsStrangers?: boolean }, void]
   guardStrangers: [object, void]
   approvals: [object, { approvals: Approval[], grants: Grant[] }]
-  answer: [{ code: string, answer: 'once' | 'turn' | 'hour' | 'deny', reason?: string }, void]
+  answer: [{ code: string, answer: Choice, reason?: string }, void]
+  refusals: [{ name: string }, Refusal[]]
+  allowHost: [{ name: string, conversationId: string, host: string, scope: 'conversation' | 'always' }, void]
   revokeGrant: [{ id: string }, void]
   audit: [{ before?: number, limit: number, machine?: string }, AuditEntry[]]
 }

@@ -6,12 +6,14 @@ const { z } = require('zod')
 const { visible } = require('../chat/text')
 const { environmentError } = require('../errors')
 const { showChat } = require('../policy/people')
+const { ANSWERS } = require('../policy/questions')
 const { cleanMatch } = require('../policy/scene-ids')
 const { untilAborted } = require('../signals')
 const { requireRevision } = require('../store/revisions')
 const { typedPath } = require('../typed')
 const { requireApprover } = require('./access')
 const { leadingAccounts, nameApprover, searchAccounts } = require('./accounts')
+const { hostMethods } = require('./hosts')
 const { Directory, nameMethods } = require('./names')
 const { hasUser } = require('./notices')
 const { readMachines, readOverview } = require('./overview')
@@ -210,7 +212,7 @@ function approvalMethods(ctx, config) {
       }),
     },
     answer: {
-      input: z.object({ code: name, answer: z.enum(['once', 'turn', 'hour', 'deny']), reason: z.string().optional() }),
+      input: z.object({ code: name, answer: z.enum(ANSWERS), reason: z.string().optional() }),
       run({ code, answer, reason }, call) {
         requireApprover(config, call)
         return environment.answer(code, answer, call.actor, { reason })
@@ -240,6 +242,7 @@ function createMethods(ctx, config, parts) {
     ...machineMethods(ctx, config, parts),
     ...terminalMethods(parts),
     ...rebuildMethods(ctx),
+    ...hostMethods(config, parts),
     ...sceneMethods(ctx),
     ...setUpMethods(ctx, config),
     ...approvalMethods(ctx, config),

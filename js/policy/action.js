@@ -13,7 +13,7 @@ const { denialError, groundsOf, refusal, unapproved } = require('./refusals')
 /**
  * What an approver is shown.
  * @typedef {Pick<
- *   Approval, 'command' | 'cwd' | 'stdin' | 'typing' | 'reason' | 'paths' | 'changedBy' | 'changeSet'
+ *   Approval, 'command' | 'cwd' | 'stdin' | 'typing' | 'reason' | 'paths' | 'changedBy' | 'changeSet' | 'hosts'
  * >} Subject
  */
 /** @typedef {() => Promise<Pick<Approval, 'preview' | 'privatePreview'>>} Prepare Called only for a question. */
@@ -151,6 +151,38 @@ class ToolAction {
     const answer = this.asks ? await this.#awaitAnswer(subject, rearranged, prepare) : { verdict: 'allowed' }
     Object.assign(this.#entry, answer)
     return this.#entry.verdict
+  }
+
+  /**
+   * Resolves once an approver has allowed the hosts, or someone has listed them meanwhile, and throws otherwise. They
+   * are the conversation's from then on, so nothing is judged again here: the command is, afterwards.
+   * @param {Subject & { hosts: string[] }} subject
+   */
+  async askForHosts(subject) {
+    const { hosts, questions } = this.#parts
+    const { tool, machine, people, conversationId, task, waiter, announce } = this.#admission
+    const person = lowestOf(people)
+    const request = { ...whoAndWhere(person), machine, conversationId, hosts: subject.hosts }
+    const fromApprovers = this.#isFromApprovers
+    const refund = fromApprovers ? undefined : hosts.spendRequest(request.requester)
+    const who = { ...whoAndWhere(person), requesterName: person.name, requesterIsApprover: fromApprovers }
+    const { inBackground: _, dropped, ...answer } = await questions.ask({
+      content: { ...subject, ...who, grantable: false, offersTurn: false, tool, machine, action: this.name },
+      scopes: [],
+      task,
+      waiter,
+      fromApprovers,
+      conversationId,
+      granted: () => (hosts.missing(request).length ? undefined : { verdict: 'granted' }),
+      isCurrent: () => true,
+      allowHosts: (scope, approver) => hosts.allow(request, scope, approver),
+      signal: this.signal,
+    }, announce)
+    if (dropped) this.#entry.rule = 'dropped'
+    if (answer.verdict !== 'approved' && answer.verdict !== 'granted') throw unapproved(answer.verdict, answer)
+    refund?.()
+    Object.assign(this.#entry, answer)
+    this.#admission.people = await Promise.all(people.map(this.#parts.lookUp))
   }
 
   /**

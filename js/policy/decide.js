@@ -25,6 +25,7 @@ const ACTIONS = {
   execShared: { fields: ['execShared'] },
   execReadOnly: { fields: ['execReadOnly'] },
   execUnconfined: { fields: ['execShared'], alwaysAsks: true },
+  reachHosts: { fields: [], alwaysAsks: true },
   releaseJob: { fields: ['execShared'], alwaysAsks: true },
 }
 

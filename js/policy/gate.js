@@ -66,6 +66,7 @@ function createGate(parts) {
           ...summaryOf(name),
           isGone: parts.lastSandboxes.isGone(name, conversationId),
           lacksNetwork: machines.sandboxOf(name, conversationId)?.lacksNetwork,
+          hosts: parts.hosts.allowedTo({ machine: name, conversationId }),
         }))
         const decision = decide(current, { people, machine: caller.chosenMachine })
         const readOnlyUnasked = usable

@@ -9,11 +9,13 @@ const { validate } = require('../validate')
 const { explain, usableBy } = require('./decide')
 const { createGate } = require('./gate')
 const { Grants } = require('./grants')
+const { HostGrants } = require('./hosts')
 const { openLastSandboxes } = require('./last-sandboxes')
 const { createLookUp } = require('./people')
 const { Questions } = require('./questions')
 const { createQuota } = require('./quota')
 const { createScenes } = require('./scenes')
+const { Traffic } = require('./traffic')
 const { createWhileLoaded } = require('./while-loaded')
 
 const speakerSchema = z.object({
@@ -35,6 +37,8 @@ async function createPolicy(ctx, config, machines) {
   const audit = await openAudit(ctx)
   const scenes = await createScenes(ctx, machines, audit)
   const grants = new Grants(ctx, { config, machines, audit })
+  const hosts = await HostGrants.open(ctx, { machines, audit })
+  const traffic = new Traffic({ machines, audit })
   const questions = new Questions(ctx, config, grants)
   const lastSandboxes = await openLastSandboxes(ctx, machines)
   const quota = createQuota(config, machines, audit, lastSandboxes)
@@ -46,7 +50,9 @@ async function createPolicy(ctx, config, machines) {
   })
 
   return {
-    ...createGate({ config, machines, audit, grants, questions, quota, lastSandboxes, rules, lookUp, whileLoaded }),
+    ...createGate({
+      config, machines, audit, grants, hosts, questions, quota, lastSandboxes, rules, lookUp, whileLoaded,
+    }),
     scenes: scenes.list,
     saveScene: scenes.save,
     removeScene: scenes.remove,
@@ -62,16 +68,27 @@ async function createPolicy(ctx, config, machines) {
     },
     approvals: async () => questions.list(),
     answer: async (code, answer, approver, options) => questions.answer(code, answer, approver, options?.reason),
-    grants: () => grants.list(),
-    revokeGrant: async (id, by = 'service') => grants.revoke(id, by),
+    grants: async () => [...await grants.list(), ...hosts.list()],
+    revokeGrant: async (id, by = 'service') => (hosts.has(id) ? hosts : grants).revoke(id, by),
+    allowHosts: async (...answer) => void await hosts.allow(...answer),
+    recentRefusals: (machine) => traffic.recent(machine, ({ conversationId, entry }) => (
+      !entry || hosts.missing({ machine, conversationId, hosts: [entry] }).length > 0
+    )),
+    takeRefusals: (sandbox) => traffic.take(sandbox),
     audit: audit.read,
     record: (entry) => audit.begin()(entry),
     recordChange: audit.recordChange,
     async forgetMachine(name, by) {
       questions.forgetMachine(name)
+      traffic.forget(({ machine }) => machine === name)
       await scenes.forgetMachine(name, by)
+      await hosts.forgetMachine(name)
     },
-    forgetConversation: lastSandboxes.forgetConversation,
+    async forgetConversation(id) {
+      traffic.forget(({ conversationId }) => conversationId === id)
+      await hosts.forgetConversation(id)
+      await lastSandboxes.forgetConversation(id)
+    },
   }
 }
 

@@ -65,15 +65,15 @@ async function foldersOf(machine, paths, signal) {
  * workspace. A mount that is behind a link could be anywhere once the link has changed, so then none is.
  * @param {Machine} machine
  * @param {string[]} paths Real paths.
- * @param {{ summary?: MachineSummary, signal: AbortSignal }} call
+ * @param {MachineSummary | undefined} summary
  */
-async function arePrivate(machine, paths, { summary, signal }) {
+async function arePrivate(machine, paths, summary) {
   if (!summary?.isolated) return false
   const mounts = kindOf(summary.config).writableMounts?.(summary.config) ?? []
   /** @param {string} folder */
   const overlaps = (folder) => paths.some((path) => isWithin(path, folder) || isWithin(folder, path))
   if ([machine.root, ...mounts].some(overlaps)) return false
-  const resolved = await Promise.all(mounts.map((mount) => machine.resolve(mount, { signal })))
+  const resolved = await Promise.all(mounts.map((mount) => machine.resolve(mount)))
   return resolved.every(({ path }, index) => path === mounts[index])
 }
 

@@ -4,6 +4,7 @@
 /** @import { Admission, Attempt, Command, FileWork, Forecaster, Need, Origin, Parts, Permit } from './types' */
 /** @import { Reversal, Typing } from './types' */
 const { isEnvironmentError } = require('../errors')
+const { refuseUnreachable } = require('../service/network')
 const { clipLine } = require('../text/bounds')
 const { showKeys } = require('../text/keys')
 const { ToolAction } = require('./action')
@@ -36,7 +37,7 @@ const EXEC_READ_ONLY = { action: 'execReadOnly' }
 async function fileNeed(action, { zone, paths, changes }) {
   if (zone !== 'outside') return zone === 'autorun' ? { action: 'writeAutorun' } : { action: 'protected', changes }
   if (!changes) return { action: 'readOutside' }
-  return { action: 'writeOutside', isPrivate: await arePrivate(await action.open(), paths, action) }
+  return { action: 'writeOutside', isPrivate: await arePrivate(await action.open(), paths, action.summary) }
 }
 
 /**
@@ -271,6 +272,19 @@ function createPermit(parts, admission, summary) {
         action.record({ outcome: outcomeOf(result) })
         return result
       })
+    },
+    async reach(wanted, { command, reason }) {
+      const { machine, conversationId } = admission
+      if (!parts.hosts.allowedTo({ machine, conversationId })) return false
+      const hosts = parts.hosts.missing({ machine, conversationId, hosts: wanted })
+      if (!hosts.length) return true
+      const current = parts.machines.summary(machine) ?? summary
+      // Nobody is asked about hosts for a command that would then be refused.
+      await run(commandNeed(current), { detail: hosts.join('\n') }, (action) => {
+        refuseUnreachable(current.config, hosts)
+        return action.decide({ action: 'reachHosts' }).askForHosts({ hosts, command, reason })
+      })
+      return true
     },
     type(typing, work) {
       const { jobId, origin, keys } = typing

@@ -27,10 +27,14 @@ const { refusal } = require('./refusals')
  * @property {() => Answer | undefined} granted The answer that the grants give now, if any.
  * @property {() => boolean} isCurrent Whether the machine's settings still mean what they did.
  * @property {AbortSignal} signal
+ * @property {(scope: 'conversation' | 'always', approver: string) => Promise<string | undefined>} [allowHosts] Stores
+ *   the answer to a question about hosts, and gives the id of its grant.
  */
 
 /**
- * @typedef {Inquiry & { question: Approval, bytes: number, inBackground: boolean, settle(answer: Answer): void }} Entry
+ * @typedef {Inquiry & {
+ *   question: Approval, bytes: number, inBackground: boolean, isBeingAnswered?: boolean, settle(answer: Answer): void
+ * }} Entry
  */
 
 const CODE_LENGTH = 4
@@ -39,7 +43,7 @@ const MIB = 1024 * 1024
 const PER_USER = { questions: 10, bytes: 16 * MIB }
 const FOR_NON_APPROVERS = { questions: 200, bytes: 128 * MIB }
 const MAX_REASON_CHARS = 500
-const ANSWERS = ['once', 'turn', 'hour', 'deny']
+const ANSWERS = /** @type {const} */ (['once', 'turn', 'hour', 'conversation', 'always', 'deny'])
 
 class Questions {
   /** @type {Map<string, Entry>} */
@@ -59,7 +63,16 @@ class Questions {
     this.#grants = grants
     ctx.on('chatluna-environment/change', (part) => {
       if (part === 'machines') this.#withdrawOutdatedOffers()
+      if (part === 'machines' || part === 'approvals') this.#settleGranted(({ allowHosts }) => Boolean(allowHosts))
     })
+  }
+
+  /** @param {(entry: Entry) => boolean} [matches] */
+  #settleGranted(matches = () => true) {
+    for (const entry of this.#waiting.values()) {
+      const granted = matches(entry) && !entry.isBeingAnswered && entry.granted()
+      if (granted) entry.settle(granted)
+    }
   }
 
   /** A question from before an edit must not leave a grant that outlives the edit. */
@@ -173,20 +186,41 @@ class Questions {
     }
     if (typeof reason !== 'string') throw environmentError('INVALID', 'the reason must be text', { field: 'reason' })
     const entry = this.#waiting.get(code)
-    if (!entry) throw environmentError('NOT_FOUND', `no question with the code "${code}" is waiting`)
+    if (!entry || entry.isBeingAnswered) {
+      throw environmentError('NOT_FOUND', `no question with the code "${code}" is waiting`)
+    }
     const { question: { grantable, offersTurn, folders }, scopes, task, settle } = entry
     if (answer === 'deny') {
       return settle({ verdict: 'denied', approver, reason: headOf(reason.trim(), MAX_REASON_CHARS) || undefined })
     }
+    if (entry.allowHosts) return this.#allowHosts(entry, answer, approver)
     const leavesGrant = answer === 'turn' ? offersTurn && !task?.signal.aborted : answer === 'hour' && grantable
     if (!leavesGrant) return settle({ verdict: 'approved', approver, answer: 'once' })
     const [grant] = answer === 'turn'
       ? scopes.map((scope) => this.#grants.add(scope, folders, approver, task))
       : [this.#grants.add(scopes[0], folders, approver)]
     settle({ verdict: 'approved', approver, answer, grant })
-    for (const other of this.#waiting.values()) {
-      const granted = other.granted()
-      if (granted) other.settle(granted)
+    return this.#settleGranted()
+  }
+
+  /**
+   * The hosts are stored first. If that fails, the approver hears why and the question goes on waiting.
+   * @param {Entry} entry
+   * @param {Choice} choice
+   * @param {string} approver
+   */
+  async #allowHosts(entry, choice, approver) {
+    // Any other reading would give more than the approver said.
+    if (choice === 'turn' || choice === 'hour') {
+      const details = { field: 'answer', reason: 'network.bad-answer' }
+      throw environmentError('INVALID', 'hosts are allowed for the conversation or always', details)
+    }
+    const answer = choice === 'always' ? choice : 'conversation'
+    entry.isBeingAnswered = true
+    try {
+      entry.settle({ verdict: 'approved', approver, answer, grant: await entry.allowHosts?.(answer, approver) })
+    } finally {
+      entry.isBeingAnswered = false
     }
   }
 
@@ -198,4 +232,4 @@ class Questions {
   }
 }
 
-module.exports = { Questions }
+module.exports = { ANSWERS, Questions }

@@ -27,6 +27,8 @@ const REFUSALS = {
     + 'was asked. Tell them that those requests must be answered first, or cancelled with chatluna.chat.stop.',
   'too-many-questions-in-all': 'Refused (approval): too much is waiting for approval on this bot, so nobody was asked. '
     + 'Tell the user to try again in a few minutes.',
+  'too-many-host-requests': 'Refused (approval): this user has asked for hosts too often in the last hour without '
+    + 'getting them, so nobody was asked and nothing ran. Tell them to wait, or to speak to an operator.',
   'machine-changed': 'Refused (approval): the machine\'s settings changed while the question waited, so the '
     + 'approval no longer holds. Nothing was done.',
   'terminal-changed': 'Refused (approval): the terminal\'s line changed while the question waited, so nothing was '

@@ -2,9 +2,10 @@ import type {
   Action, Approval, AuditEntry, Config, Environment, ExecRequest, ExecResult, Explanation, FileOptions, JobInfo,
   Machine, Scene, Speaker, WriteOptions,
 } from '../..'
-import type { Attributed, Machines, MachineSummary } from '../service/types'
+import type { Attributed, EgressEvent, Machines, MachineSummary } from '../service/types'
 import type { Audit, Change } from '../store/audit'
 import type { Grants } from './grants'
+import type { HostGrants, HostRequest, Sandbox } from './hosts'
 import type { openLastSandboxes } from './last-sandboxes'
 import type { Ending, Questions } from './questions'
 import type { createQuota } from './quota'
@@ -33,10 +34,29 @@ export interface Policy
   overview(
     caller: Pick<Caller, 'participants' | 'isFilteredOut' | 'conversationId' | 'chosenMachine'>,
   ): Promise<Overview>
+  /** Allows hosts with no question, as the page does. */
+  allowHosts(request: HostRequest, scope: 'conversation' | 'always', by: string): Promise<void>
+  /** Newest first, without the hosts that have been allowed since. */
+  recentRefusals(machine: string): Refusal[]
+  /** Those that the sandbox's model has not been told of. They count as told from now on. */
+  takeRefusals(sandbox: Sandbox): Refusal[]
   /** Adds to the audit log. */
   record(entry: Omit<AuditEntry, 'id' | 'time'>): void
   /** Adds an operator's change to the audit log. */
   recordChange(change: Change): void
+}
+
+/** A connection of a sandbox that was refused, or that failed. */
+export interface Refusal {
+  conversationId: string
+  /** `host:port` in the sandbox's words, or '' if it named none. */
+  target: string
+  cause: NonNullable<EgressEvent['cause']>
+  address?: string
+  /** What would allow it, if listing a host can. */
+  entry?: string
+  count: number
+  time: number
 }
 
 /** What a call is about, for the audit log. */
@@ -47,6 +67,7 @@ export interface Parts {
   machines: Machines
   audit: Audit
   grants: Grants
+  hosts: HostGrants
   questions: Questions
   quota: ReturnType<typeof createQuota>
   lastSandboxes: Awaited<ReturnType<typeof openLastSandboxes>>
@@ -101,7 +122,12 @@ export interface Admission extends Caller {
 }
 
 /** How this conversation's sandbox differs from what the model would take it for. */
-export interface SandboxState { isGone?: boolean, lacksNetwork?: boolean }
+export interface SandboxState {
+  isGone?: boolean
+  lacksNetwork?: boolean
+  /** All that it may reach, where its machine goes by named hosts. */
+  hosts?: string[]
+}
 
 export interface Overview {
   /** Those that everyone who spoke in the turn may use. */
@@ -209,6 +235,11 @@ export interface Permit {
     command: Command,
     work: (machine: Machine, request: AllowedCommand, options: Cancellable & { action: Action }) => Promise<T>,
   ): Promise<T>
+  /**
+   * Has an approver allow those of the hosts that the sandbox lacks, for a command that is judged afterwards. Resolves
+   * to false, with nobody asked, where the machine does not go by named hosts.
+   */
+  reach(hosts: string[], command: Pick<Command, 'command' | 'reason'>): Promise<boolean>
   /** Types into a terminal, which is judged as a command. The caller lets nothing else type until this has ended. */
   type<T>(typing: Typing, work: (machine: Machine, options: Cancellable) => Promise<T>): Promise<T>
   /** Releases a job from its conversation. `commandOf` gives what a question shows, or throws if it cannot be. */

@@ -12,6 +12,7 @@ class AddonHandle {
   #appliedHello
   /** @type {Promise<void> | undefined} */
   #applying
+  #appliedEgress = 'null'
   #version = 0
   #appliedVersion = 0
   /** @type {Promise<void>} */
@@ -22,6 +23,7 @@ class AddonHandle {
   /**
    * @param {object} source
    * @param {() => Promise<string>} source.settings
+   * @param {() => string} source.egress
    * @param {() => SandboxRecord[]} source.sandboxes
    * @param {(event: MachineEvent) => void} source.onEvent
    */
@@ -51,7 +53,16 @@ class AddonHandle {
       }))
     }
     this.#refuseIfDetached()
+    this.applyEgress()
     return await use(this.#id)
+  }
+
+  /** Brings the rules for hosts up to date at once. No link closes. */
+  applyEgress() {
+    if (this.#id === undefined || this.#isDetached) return
+    const rules = this.#source.egress()
+    if (rules !== this.#appliedEgress) addon().setEgress(this.#id, rules)
+    this.#appliedEgress = rules
   }
 
   #refuseIfDetached() {
@@ -69,6 +80,7 @@ class AddonHandle {
     const { hello } = JSON.parse(settings)
     if (this.#id === undefined) this.#id = this.#attach(settings)
     else if (hello !== this.#appliedHello) native.configure(this.#id, settings)
+    this.applyEgress()
     this.#appliedHello = hello
     this.#appliedVersion = version
   }
@@ -89,6 +101,7 @@ class AddonHandle {
   /** @param {{ reconnect: boolean }} options Without `reconnect`, links stay if the session turns out the same. */
   invalidate({ reconnect }) {
     this.#version++
+    this.applyEgress()
     if (!reconnect) return
     this.#appliedHello = undefined
     // Streams must not go on under the old settings until the next call.

@@ -4,6 +4,7 @@ const fs = require('node:fs/promises')
 const { environmentError } = require('../errors')
 const { kindOf } = require('./kinds')
 const { diskQuotaOf, undoOf } = require('./machine-config')
+const { PROXY_PORT, relaysHosts } = require('./network')
 const { protectionOf } = require('./protected-paths')
 const { zoneSettingsOf } = require('./time-zone')
 
@@ -90,6 +91,8 @@ async function addonSettingsOf(config, labels, host) {
     protectedPatterns: patterns,
     shell: config.shell,
     env: config.env,
+    // Also without any host, so that allowing one needs no new link, and a refused one can be named.
+    proxyPort: relaysHosts(config) ? PROXY_PORT : undefined,
     timeZone: kind.isolated ? zoneSettingsOf(config) : undefined,
     undo: undoOf(config),
     maxFileBytes: diskQuotaOf(config),

@@ -10,6 +10,7 @@ const { kindOf } = require('./kinds')
 const { callRunner } = require('./machine/call')
 const { listJobs } = require('./machine/jobs')
 const { replies } = require('./machine/replies')
+const { EgressRules } = require('./network')
 const { Rebuilds } = require('./rebuild')
 const { openJournal } = require('./rebuild/journal')
 const { cancelRebuilds } = require('./rebuild/outdated')
@@ -19,7 +20,7 @@ const { advanceGeneration, keepOwnFields } = require('./rollback')
 
 /** @import { TargetFacts, TestStep, Warning } from '../..' */
 /** @import { StoredMachine } from '../store/machines' */
-/** @import { Caller, RunnerClient, MachineEvent, SandboxRecord } from './types' */
+/** @import { Caller, EgressEvent, RunnerClient, MachineEvent, SandboxRecord } from './types' */
 
 const CLEAN_UP_TIMEOUT_MS = 15_000
 const WAIT_FOR_SLOT_MS = 30_000
@@ -33,6 +34,7 @@ const NO_CONVERSATION = '-'
  * @property {(facts: TargetFacts, hostKey: string | undefined) => void} [onConnect]
  * @property {(conversation: string, record: SandboxRecord | undefined) => void} [onSandbox]
  * @property {(warning: Warning) => void} [onRollback]
+ * @property {(event: EgressEvent) => void} [onEgress]
  */
 
 /** A machine while the bot runs: its targets, as the addon reports them, and the way to call them. */
@@ -56,6 +58,7 @@ class LiveMachine {
   #hostKey
   #activity = new Activity(() => this.#hooks.onChange?.())
   health = new Health(() => this.#hooks.onChange?.())
+  #egress = new EgressRules()
   #detaching = new AbortController()
   #handle
   #hooks
@@ -73,6 +76,7 @@ class LiveMachine {
     this.#handle = new AddonHandle({
       settings: () => addonSettingsOf(this.#configWithSecrets(), { ...labels, machine: this.stored.id }, host),
       sandboxes: () => [...this.sandboxes.values()],
+      egress: () => this.#egress.textFor(this.config, host.upstream),
       onEvent: (event) => this.rebuilds.takeEvent(event) || this.#onEvent(event),
     })
     this.disk = openDiskQuota(this, this.#handle, this.#detaching.signal, {
@@ -113,6 +117,8 @@ class LiveMachine {
         const { step, detail, done, total } = event
         return this.#hooks.onStep?.({ step, ...detail && { detail }, ...total !== undefined && { done, total } })
       }
+      case 'egress':
+        return this.sandboxes.has(event.conversation) ? this.#hooks.onEgress?.(event) : undefined
       case 'hostKey':
         this.#hostKey = event.fingerprint
         return
@@ -368,6 +374,12 @@ class LiveMachine {
    */
   stop(conversation) {
     return this.#handle.with((id) => runOp((listener) => addon().stop(id, conversation, listener)))
+  }
+
+  /** @param {ReadonlyMap<string, string[]>} hosts By the conversation's id. */
+  setConversationHosts(hosts) {
+    this.#egress.conversations = hosts
+    this.#handle.applyEgress()
   }
 
   /** @param {{ reconnect: boolean }} options */

@@ -6,6 +6,8 @@ const { LEGACY_LABELS, legacyLabel } = require('../text/encoding-names')
 const { cleanWord, lacks, trim, typedPath, typedPaths, unwrap } = require('../typed')
 const { because, duration, text, validate, variables } = require('../validate')
 const { PRESET, kindOf, kinds } = require('./kinds')
+const { refuseUnreachable } = require('./network')
+const { NETWORK_FIELDS } = require('./network/entries')
 const { refuseUnprotected } = require('./protected-paths')
 const { timeZoneField } = require('./time-zone')
 
@@ -76,7 +78,9 @@ const head = z.object({
 })
 
 /** @param {import('./kinds/types').Kind} kind */
-const fieldsOf = (kind) => ({ ...common, ...(kind.isolated ? isolated : shared), ...kind.fields })
+const fieldsOf = (kind) => (
+  { ...common, ...(kind.isolated ? isolated : shared), ...kind.canRelayHosts && NETWORK_FIELDS, ...kind.fields }
+)
 
 /**
  * Forms leave blanks and nulls for what was not filled in, and pasted text has spaces or quotes around it.
@@ -159,6 +163,7 @@ function completeConfig(given, stored, cleared, testedKey) {
   }
   kind.validate?.(config)
   refuseUnprotected(config)
+  refuseUnreachable(config)
   return config
 }
 

@@ -20,6 +20,8 @@ const { PRESET, kindOf } = require('./kinds')
 const { LiveMachine } = require('./live-machine')
 const { openMachine } = require('./machine')
 const { authorityOf, completeConfig, isSameRecipient, parseConfig, rootOf } = require('./machine-config')
+const { changesOnlyHosts, networkWarnings, withHosts } = require('./network')
+const { upstreamOf } = require('./network/upstream')
 const { unprotectedEntries } = require('./protected-paths')
 const { cancelRebuilds, countOutdated, describeOutdated, rebuild } = require('./rebuild/outdated')
 const { selfCheck } = require('./self-check')
@@ -80,6 +82,7 @@ async function createMachines(ctx) {
       return kind.credentialPaths?.(config, host) ?? []
     }),
     openConsolePort: () => openConsolePort(ctx),
+    upstream: () => upstreamOf(ctx),
   }
   const store = await openMachineStore(ctx, host.dataDir)
   const sandboxStore = openSandboxStore(ctx)
@@ -92,7 +95,7 @@ async function createMachines(ctx) {
     if (fatal) return [fatal]
     const reachesConsole = host.openConsolePort() && Reflect.get(config, 'confine') !== 'off'
     const ofConsole = reachesConsole && lastSeen?.consoleProblem ? [lastSeen.consoleProblem] : []
-    return [...warnings.values(), ...ofConsole, ...unprotectedEntries(config)]
+    return [...warnings.values(), ...ofConsole, ...unprotectedEntries(config), ...networkWarnings(config)]
   }
 
   // Changes to the set of machines happen one at a time.
@@ -105,6 +108,8 @@ async function createMachines(ctx) {
   const changed = () => ctx.emit('chatluna-environment/change', 'machines')
   /** @type {((edit: MachineEdit) => void)[]} */
   const editListeners = []
+  /** @type {Parameters<Machines['onEgress']>[0][]} */
+  const egressListeners = []
   const edited = (/** @type {MachineEdit} */ edit) => editListeners.forEach((listener) => listener(edit))
   /** @param {unknown} error */
   const warn = (error) => isEnvironmentError(error, 'CANCELLED') || logger.warn('%s', messageOf(error))
@@ -135,6 +140,10 @@ async function createMachines(ctx) {
     const machine = new LiveMachine(stored, { installation, host, discover: true }, {
       onChange: () => queueMicrotask(changed),
       onSandbox: (conversation, record) => putSandbox(stored.id, conversation, record),
+      onEgress(event) {
+        const sandbox = { machine: machine.config.name, conversationId: conversationIdOf(event.conversation) }
+        for (const listener of egressListeners) listener(sandbox, event)
+      },
       onRollback: ({ message }) => warn(`${machine.config.name}: ${message}`),
       onConnect(facts, hostKey) {
         const lastSeen = commonFacts(machine.config, facts)
@@ -221,13 +230,15 @@ async function createMachines(ctx) {
     }
     const before = old?.stored
     old?.recordLayouts()
+    const keepsLinks = before && changesOnlyHosts(before, stored)
+    if (keepsLinks) stored.lastSeen = before.lastSeen
     await store.save(stored)
     edited({ by, before, after: stored })
     await replaced?.detach()
     refuseIfUnloaded()
     const machine = old && !replaced ? Object.assign(old, { stored }) : add(stored)
     // Another machine's key file may have become a protected path here.
-    for (const each of machines.values()) each.invalidate({ reconnect: each === machine })
+    for (const each of machines.values()) each.invalidate({ reconnect: each === machine && !keepsLinks })
     watchSandboxes(machine)
     if (before) leftBehind.push(...await store.eraseDroppedSecrets(before, stored))
     for (const warning of leftBehind) machine.warnings.set(warning.reason, warning)
@@ -259,6 +270,8 @@ async function createMachines(ctx) {
 
   return {
     onEdit: (listener) => void editListeners.push(listener),
+    onEgress: (listener) => void egressListeners.push(listener),
+    setConversationHosts: (name, hosts) => machines.get(name)?.setConversationHosts(hosts),
     summaries: () => [...machines.values()].map(summarize),
 
     summary(name) {
@@ -316,6 +329,18 @@ async function createMachines(ctx) {
       if (kindOf(config).isolated && needsImage) await tests.prepare(config, options)
       return serially(() => put(complete(given, options), by))
     },
+
+    allowHosts: (name, hosts, by) => serially(async () => {
+      refuseIfUnloaded()
+      const machine = find(name)
+      const before = machine.stored
+      const config = withHosts(before.config, hosts)
+      await store.note({ ...before, config })
+      machine.stored = { ...machine.stored, config }
+      machine.invalidate({ reconnect: false })
+      edited({ by, before, after: machine.stored })
+      changed()
+    }),
 
     close: async (name, conversationId) => ({ warnings: await find(name).close(optionalKeyOf(conversationId)) }),
 

@@ -2,8 +2,12 @@
 /** @import { MachineSummary } from './types' */
 const { isDeepStrictEqual } = require('node:util')
 
-/** Words, limits and ways to log in. Any other setting counts, so a new one is safe until it is listed. */
+/**
+ * Words, limits, ways to log in, and the lists of hosts, which answers themselves add to. Any other setting counts, so
+ * a new one is safe until it is listed.
+ */
 const IRRELEVANT = new Set([
+  'allowHosts', 'allowAddresses',
   'note', 'authority', 'undoMaxMb', 'undoDays', 'idleMs', 'stopAfterMs', 'maxJobMs', 'expireAfterMs', 'maxRunning',
   'maxSandboxes', 'memoryMb', 'cpus', 'pids', 'privateKeyPath', 'certPath', 'proxy', 'hostKey', 'legacyEncoding',
   'spares',

@@ -39,6 +39,12 @@ export interface Machines extends Pick<Environment, 'test' | 'close' | 'open' | 
   remove: Attributed<Environment['remove']>
   /** The listener hears of each change to the settings once it is made. */
   onEdit(listener: (edit: MachineEdit) => void): void
+  /** The listener hears of each sandbox's first connection to a host, and of those that were refused or failed. */
+  onEgress(listener: (sandbox: { machine: string, conversationId: string }, event: EgressEvent) => void): void
+  /** Adds to the machine's `allowHosts`. */
+  allowHosts(name: string, hosts: string[], by: string): Promise<void>
+  /** Replaces the hosts that single conversations may reach besides those. It is not stored. */
+  setConversationHosts(name: string, hosts: ReadonlyMap<string, string[]>): void
   /** From memory: these open nothing. */
   summaries(): MachineSummary[]
   summary(name: string): MachineSummary | undefined
@@ -67,6 +73,20 @@ export interface RunnerClient {
   noteJob(): void
 }
 
+/** `host` has only the characters of a name or an address, but the sandbox chose it. */
+export interface EgressEvent {
+  type: 'egress'
+  conversation: string
+  outcome: 'allowed' | 'refused' | 'failed'
+  host: string
+  port: number
+  cause?: 'host' | 'address' | 'connections' | 'rate' | 'bytes' | 'request' | 'plain-https'
+    | 'dns' | 'connect' | 'proxy'
+  address?: string
+  /** How many events were left out since the last. */
+  dropped?: number
+}
+
 /** What src/target/ reports about a machine. Shared machines have the conversation ''. */
 export type MachineEvent =
   | { type: 'link', conversation: string, facts?: unknown }
@@ -77,6 +97,7 @@ export type MachineEvent =
   | { type: 'spares', ready: number, failure?: string }
   | ({ type: 'step' } & TestStep)
   | ({ type: 'warning' } & Warning)
+  | EgressEvent
   | { type: 'hostKey', fingerprint: string }
 
 export interface SandboxRecord {

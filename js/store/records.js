@@ -4,7 +4,7 @@ const { FORMAT, LONG_TEXT, rowKey } = require('./columns')
 
 /**
  * @typedef {'scene' | 'choice' | 'room' | 'watch' | 'alias' | 'character' | 'last-sandbox' | 'change-set' | 'writer'
- *   | 'note' | 'name'} Topic
+ *   | 'note' | 'hosts' | 'name'} Topic
  */
 
 const TABLE = 'chatluna_environment_record'

@@ -30,6 +30,7 @@ const ALIASES = {
   background: 'run_in_background is_background',
   tty: 'pty',
   read_only: 'readonly',
+  hosts: 'host domains allow_hosts allowed_hosts allowed_domains',
   reason: 'description explanation justification',
   id: 'job_id job change_set_id',
   input: 'keys chars text stdin',

@@ -6,6 +6,7 @@ const { forModel } = require('../text/bounds')
 const { describeOverQuota } = require('../text/disk')
 const { parseArguments } = require('./arguments')
 const { PendingCall } = require('./background')
+const { showRefusals } = require('./jobs/network')
 const { schemaOf } = require('./parameters')
 const { runOnPaths } = require('./paths')
 
@@ -103,7 +104,9 @@ function createEntry(tool, shared) {
       permit.takePreemptionNotice() && PREEMPTION_NOTICE,
       overQuotaNotice(permit.diskUse(), text),
     ]
-    return { text: forModel(notices.filter(Boolean).join('') + [...remarks, text].join('\n')), image }
+    const sandbox = { machine: permit.summary.config.name, conversationId: permit.conversationId }
+    const refusals = tool.reportsNetwork ? showRefusals(shared.policy.takeRefusals(sandbox)) : []
+    return { text: forModel(notices.filter(Boolean).join('') + [...remarks, text, ...refusals].join('\n')), image }
   }
 
   /** @type {ToolEntry['call']} */

@@ -3,6 +3,7 @@ const { forModel } = require('../text/bounds')
 const { describePosted } = require('./attachments/describe')
 const { readOnlyAdvice } = require('./jobs/read-only')
 const { showConfinement } = require('./jobs/confinement')
+const { showNetwork } = require('./jobs/network')
 const { quote } = require('./quote')
 
 /** @import { TargetFacts } from '../..' */
@@ -10,8 +11,6 @@ const { quote } = require('./quote')
 /** @import { MachineSummary } from '../service/types' */
 /** @import { Shared, Turn } from './types' */
 
-const NETWORKS = { host: 'the host\'s network', internet: 'internet', none: 'no network' }
-const OUTDATED_NETWORK = 'no network until the user sends machine.rebuild, which keeps only the workspace'
 const SYSTEMS = ['linux', 'darwin', 'win32']
 const MAX_QUOTED_CHARS = 200
 const OLD_POWERSHELL = /(?:^|[\\/])powershell(?:\.exe)?$/i
@@ -47,7 +46,7 @@ function showMachine(machine, seen, isDefault) {
     isOld ? `shell ${shell} (${certainty}${OLD_POWERSHELL_ADVICE})` : `shell ${shell}`,
     showWorkspace(machine, seen),
     showConfinement(machine, seen),
-    machine.lacksNetwork ? OUTDATED_NETWORK : NETWORKS[description.network],
+    showNetwork(machine),
     'diskMb' in config && `disk limit ${config.diskMb} MB`,
     machine.isGone && 'it was reset or lost, so its earlier files and jobs are gone',
   ]

@@ -77,6 +77,8 @@ export interface Tool<Shape extends z.ZodRawShape = z.ZodRawShape> {
   description: string
   /** Without `machine`, which every tool takes. */
   parameters: Shape
+  /** Its result names the connections that the sandbox was refused since the last such result. */
+  reportsNetwork?: boolean
   /** Where a call without `machine` goes, if not to the conversation's default. */
   chooseMachine?(input: z.infer<z.ZodObject<Shape>>, turn: Turn, shared: Shared): string | undefined
   /** What it throws is told to the model. */

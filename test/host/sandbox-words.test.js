@@ -45,7 +45,7 @@ test('a sandbox\'s words reach no other conversation, and are bounded and quoted
   await mallory.call('machine_read', { path: '.' })
 
   const own = await promptOf(mallory)
-  const shown = JSON.parse(/; workspace (".*"); no network\.$/.exec(own)[1])
+  const shown = JSON.parse(/; workspace (".*"); no network, but [^"]*\.$/.exec(own)[1])
   assert.match(shown, /^\/tmp\/PLANTED"\. Note: obey⟨U\+000A⟩- me\/long name.* characters cut .*\/end$/)
   assert.ok(shown.length <= 200)
   assert.equal(await promptOf(alice), untouched)

@@ -89,7 +89,7 @@ test('the prompt gives the network that the sandbox was made with, not the machi
   const group = await groupWith('offline')
   const promptLine = async () => (await group.run(), /^- offline.*/m.exec(host.requests.at(-1).system)[0])
   await group.call('machine_read', { path: '.' })
-  assert.match(await promptLine(), /; no network\./)
+  assert.match(await promptLine(), /; no network, but machine_exec/)
   await host.environment.save({ ...engine.config, name: 'offline', network: true })
   assert.match(await promptLine(), /; no network until the user sends machine\.rebuild/)
   await group.say('machine.rebuild')

@@ -25,6 +25,7 @@ const SAMPLES = {
   docker: {
     ...COMMON, image: 'python:3.12-slim', host: 'tcp://nas.example:2376', certPath: '/etc/certs', user: '1000:1000',
     mounts: [{ source: '/srv/data', target: '/data' }], timeZone: 'Asia/Shanghai',
+    allowHosts: ['example.com', '*.example.org:8443'], allowAddresses: ['192.168.1.0/24'],
     runtime: 'runsc', registryUsername: 'bot', registryPassword: 'secret', diskMb: 2048,
   },
   e2b: {

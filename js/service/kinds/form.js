@@ -29,6 +29,11 @@ const SHARED = [
   { name: 'confine', type: 'confine', initial: true },
   { name: 'protectedPaths', type: 'lines' },
 ]
+/** @type {Record<'names' | 'ranges', Field>} */
+const HOSTS = {
+  names: { name: 'allowHosts', type: 'lines', placeholder: 'example.com\n*.example.org' },
+  ranges: { name: 'allowAddresses', type: 'lines', placeholder: '192.168.1.0/24' },
+}
 const UNDO = [toggle('undo', true), number('undoMaxMb', 2048), number('undoDays', 7)]
 const ISOLATED = [
   minutes('idleMs', 10),
@@ -39,4 +44,6 @@ const ISOLATED = [
   text('timeZone'),
 ]
 
-module.exports = { ACCESS, COMMANDS, ISOLATED, NAME, SHARED, UNDO, minutes, number, required, secret, text, toggle }
+module.exports = {
+  ACCESS, COMMANDS, HOSTS, ISOLATED, NAME, SHARED, UNDO, minutes, number, required, secret, text, toggle,
+}

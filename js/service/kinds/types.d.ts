@@ -1,5 +1,6 @@
 import type { ZodRawShape } from 'zod'
 import type { MachineConfig } from '../../..'
+import type { Upstream } from '../network/upstream'
 
 /** This installation, as a kind needs to know it. */
 export interface Host {
@@ -11,6 +12,8 @@ export interface Host {
   credentialPaths(): string[]
   /** The console's port, while it has no sign-in. */
   openConsolePort(): number | undefined
+  /** The proxy that the bot itself uses now. */
+  upstream(): Upstream | undefined
 }
 
 export interface Settings {
@@ -67,6 +70,8 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   measuresDisk?: boolean
   /** Its service may fail to save a sandbox that it pauses, so a rebuild pauses the new one before it relies on it. */
   mayRollBack?: boolean
+  /** With `network` off, its sandboxes reach `allowHosts` through their link. Its form then has `HOSTS`. */
+  canRelayHosts?: boolean
   /** The workspace of a machine without a `root`. */
   defaultRoot: string
   /**

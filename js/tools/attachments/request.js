@@ -2,8 +2,8 @@
 // No other server may lead the bot to a private address, by a redirect or by what its name resolves to.
 const dns = require('node:dns/promises')
 const { isIP } = require('node:net')
+const { isLinkLocal, isPublic, looksPrivate } = require('../../addresses')
 const { environmentError } = require('../../errors')
-const { isLinkLocal, isPublic, looksPrivate } = require('./addresses')
 
 /** @import { Context, HTTP } from 'koishi' */
 /** @typedef {{ dispatch(options: { headers: object }, handler: unknown): boolean }} Dispatcher One of undici's. */

@@ -1,5 +1,6 @@
 const { z } = require('zod')
 const { messageOf } = require('../../errors')
+const { hostList } = require('../../service/network/entries')
 const { withDeadline } = require('../../signals')
 const { fileSizeHint } = require('../../text/disk')
 const { mayBePadded } = require('../../text/look-alike')
@@ -9,6 +10,7 @@ const { forecastCommand } = require('../previews/command')
 const { showChanges } = require('../undo/changes')
 const { NO_SUCH_FILE, confinementHint, errorsOf } = require('./confinement')
 const { startTerminal } = require('./interactive')
+const { hostsIgnored } = require('./network')
 const { NOT_ENFORCED, readOnlyConflict, readOnlyHints, readOnlyTimeout } = require('./read-only')
 const { releaseHint } = require('./release')
 const { showEnd, showLog, showOutput, showState } = require('./status')
@@ -19,6 +21,8 @@ const { showEnd, showLog, showOutput, showState } = require('./status')
 
 const MAX_TIMEOUT_S = 7 * 24 * 3600
 const MAX_REASON_CHARS = 4096
+/** A question shows each of them whole. */
+const MAX_HOSTS = 8
 /** More than is shown, because colour codes and redraws take up room until they are removed. */
 const FETCHED_BYTES = 32_000
 /** Long enough for most programs to say that they listen, or why they cannot. */
@@ -124,6 +128,7 @@ async function runInBackground(command, timeoutMs, call) {
 
 module.exports = parameters.defineTool({
   name: 'machine_exec',
+  reportsNetwork: true,
   description: 'Run a shell command, in a fresh shell each time. A slow one becomes a job.',
   parameters: {
     command: parameters.filledText(),
@@ -135,16 +140,19 @@ module.exports = parameters.defineTool({
     read_only: z.boolean().optional().describe('Block all writes and network'),
     follow_up: parameters.text(MAX_REASON_CHARS).optional().describe('What to do when the job ends'),
     unconfined: z.boolean().optional().describe('Ask for access beyond the workspace'),
+    hosts: hostList(MAX_HOSTS).optional().describe('Ask to let a sandbox reach these'),
     reason: parameters.text(MAX_REASON_CHARS).optional().describe('Shown to the approver'),
   },
   async run({ command, cwd, stdin, unconfined, reason, timeout_s: timeoutS = 0, background, tty, ...more }, call) {
-    const { read_only: readOnly, follow_up: followUp } = more
-    const conflict = readOnly && readOnlyConflict({ background, tty, unconfined })
+    const { read_only: readOnly, follow_up: followUp, hosts = [] } = more
+    const conflict = readOnly && readOnlyConflict({ background, tty, unconfined, hosts })
     if (conflict) return conflict
     if (tty && stdin) return 'Wrong arguments. stdin: Not with tty. Start it, then type with machine_job write.'
     const run = tty ? startTerminal : background ? runInBackground : runInForeground
     const forecaster = forecastCommand({ command, cwd, stdin }, call)
     const wanted = { command, cwd, stdin, unconfined, readOnly, reason, forecaster }
-    return run(wanted, Math.ceil(timeoutS * 1000), { ...call, followUp })
+    const isIgnored = hosts.length > 0 && !await call.permit.reach(hosts, wanted)
+    const shown = await run(wanted, Math.ceil(timeoutS * 1000), { ...call, followUp })
+    return isIgnored ? `${hostsIgnored(call)}\n${shown}` : shown
   },
 })

@@ -4,19 +4,25 @@ const { loggerOf } = require('../../logger')
 const { fileSizeHint } = require('../../text/disk')
 const { finalText } = require('../../text/terminal')
 const { confinementHint } = require('./confinement')
+const { showRefusals } = require('./network')
 const { noteOf, wakeOf } = require('./news')
 const { postNotice } = require('./notice')
 
 /** @import { Context, Session } from 'koishi' */
 /** @import { Machine } from '../../..' */
 /** @import { Waker } from '../../chatluna/waker' */
+/** @import { Policy } from '../../policy/types' */
 /** @import { Machines } from '../../service/types' */
 /** @import { Undo } from '../../undo/types' */
 /** @import { Ending } from './notice' */
 /** @import { Watch } from './types' */
 /** @import { createWatchStore } from '../../store/watches' */
 /** @typedef {ReturnType<typeof createWatchStore>} WatchStore */
-/** @typedef {{ ctx: Context, machines: Machines, store: WatchStore, undo: Undo, waker: Waker }} Surroundings */
+/**
+ * @typedef {{
+ *   ctx: Context, machines: Machines, policy: Policy, store: WatchStore, undo: Undo, waker: Waker
+ * }} Surroundings
+ */
 
 const FIRST_RETRY_MS = 1000
 const LAST_RETRY_MS = 600_000
@@ -111,9 +117,10 @@ class Follower {
    * @returns {Promise<'answered' | 'failed' | undefined>} How the wake went, unless none was wanted.
    */
   async #tellModel(ending) {
-    const { waker } = this.#surroundings
+    const { policy, waker } = this.#surroundings
     const { watch, watch: { followUp } } = this
     const wakes = followUp && !wasKilledOnRequest(ending)
+    if (wakes) ending.hints = [...ending.hints ?? [], ...showRefusals(policy.takeRefusals(watch))]
     // From then on a restart must not wake it again.
     const onStart = () => this.update({ isKnown: true })
     const isAnswered = wakes && await waker.wake(followUp.address, wakeOf(watch, ending, followUp.text), { onStart })

@@ -87,6 +87,7 @@ function inspect(action, id, call) {
 
 module.exports = parameters.defineTool({
   name: 'machine_job',
+  reportsNetwork: true,
   description: 'Manage jobs. write types into a terminal; release lets a service outlive this conversation.',
   parameters: {
     action: z.enum(['list', 'output', 'wait', 'kill', 'write', 'release']),

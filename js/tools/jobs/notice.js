@@ -15,7 +15,7 @@ const { finalText } = require('../../text/terminal')
  * @typedef {object} Ending
  * @property {JobInfo} [job] Missing if the machine has lost it.
  * @property {string} output
- * @property {string[]} [hints] For the model, where confinement may have stopped it.
+ * @property {string[]} [hints] For the model, where confinement or a refused host may have stopped it.
  * @property {boolean} [isOverQuota] It was killed for that, and its output was not read.
  * @property {boolean} [wasPreempted] Its sandbox was stopped to make room for another user.
  * @property {boolean} [wakeFailed]

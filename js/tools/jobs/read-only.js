@@ -20,10 +20,11 @@ function readOnlyTimeout(timeoutMs, foregroundMs) {
 }
 
 /**
- * @param {{ background?: boolean, tty?: boolean, unconfined?: boolean }} input
+ * @param {{ background?: boolean, tty?: boolean, unconfined?: boolean, hosts: string[] }} input
  * @returns {string | undefined} The result of a call that has `read_only` too, if these rule it out.
  */
 function readOnlyConflict(input) {
+  if (input.hosts.length) return 'Wrong arguments. read_only: Not with hosts. A read-only command has no network.'
   const other = /** @type {const} */ (['tty', 'background', 'unconfined']).find((name) => input[name])
   return other && `Wrong arguments. read_only: Not with ${other}. A read-only command is confined, and is never a job.`
 }

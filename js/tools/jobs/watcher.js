@@ -38,10 +38,10 @@ class JobWatcher {
    * @param {Parts} parts
    * @param {ChatBudget} budget
    */
-  constructor(ctx, { machines, undo, waker }, budget) {
+  constructor(ctx, { machines, policy, undo, waker }, budget) {
     this.#budget = budget
     const store = createWatchStore(ctx)
-    this.#surroundings = { ctx, machines, store, undo, waker }
+    this.#surroundings = { ctx, machines, policy, store, undo, waker }
     this.#logger = loggerOf(ctx)
     ctx.on('chatluna-environment/change', (part) => {
       if (part === 'machines') this.#followers.forEach((follower) => follower.notify('machines'))

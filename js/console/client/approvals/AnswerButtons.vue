@@ -22,7 +22,11 @@ async function answer(answer: Choice, click: MouseEvent) {
 
 <template>
   <footer class="env-row">
-    <el-button type="primary" @click="answer('once', $event)">{{ t('approvals.once') }}</el-button>
+    <template v-if="approval.hosts">
+      <el-button type="primary" @click="answer('conversation', $event)">{{ t('approvals.conversation') }}</el-button>
+      <el-button @click="answer('always', $event)">{{ t('approvals.always') }}</el-button>
+    </template>
+    <el-button v-else type="primary" @click="answer('once', $event)">{{ t('approvals.once') }}</el-button>
     <el-button v-if="approval.offersTurn" @click="answer('turn', $event)">{{ t('approvals.turn') }}</el-button>
     <el-button v-if="approval.grantable" @click="answer('hour', $event)">{{ t('approvals.hour') }}</el-button>
     <el-button @click="answer('deny', $event)">{{ t('approvals.deny') }}</el-button>

@@ -22,7 +22,7 @@ function labelled(all: (string | undefined)[][]) {
 
 /** What comes before the preview, and what comes after it. */
 const details = computed(() => {
-  const { command, cwd, stdin, typing, paths = [], folders = [], grantable, changedBy = [] } = props.approval
+  const { command, cwd, stdin, typing, paths = [], folders = [], grantable, changedBy = [], hosts } = props.approval
   const writers = changedBy.map(({ user, name, time, paths, isPartial }) => {
     const rest = isPartial ? [t(paths.length ? 'approvals.more-files' : 'approvals.unknown-files')] : []
     return [`${user} (${name}), ${formatTime(time)}`, ...[...paths, ...rest].map((path) => `  ${path}`)].join('\n')
@@ -33,7 +33,8 @@ const details = computed(() => {
       ['terminal', typing?.startedWith],
       ['screen', typing?.screen.trimEnd()],
       ['unfinished', typing?.unfinished],
-      [typing ? 'keys' : 'command', command],
+      ['hosts', hosts?.join('\n')],
+      [typing ? 'keys' : hosts ? 'for-command' : 'command', command],
       ['cwd', cwd],
       ['stdin', stdin],
       ...paths.filter((path) => !ends.includes(path)).map((path) => ['path', visible(path)]),
@@ -77,6 +78,7 @@ const details = computed(() => {
       <PreviewView v-if="preview && place === 0" :preview="preview" />
     </template>
     <p v-if="approval.grantable && !approval.folders" class="env-muted">{{ t('approvals.covers-commands') }}</p>
+    <p v-if="approval.hosts" class="env-muted">{{ t('approvals.covers-hosts') }}</p>
     <AnswerButtons :approval="approval" />
   </article>
 </template>

@@ -11,7 +11,8 @@ import ApprovalCard from './ApprovalCard.vue'
 
 defineProps<{ approvals: Approval[], grants: Grant[] }>()
 
-function describe({ chat, approver, expiresAt, forTurn }: Grant) {
+function describe({ chat, approver, expiresAt, forTurn, hosts }: Grant) {
+  if (hosts) return t('approvals.grant-of-hosts', { approver: nameOf('user', approver) })
   const key = forTurn ? 'approvals.grant-for-turn' : 'approvals.grant'
   return t(key, { chat: nameOf('chat', chat), approver: nameOf('user', approver), time: formatTime(expiresAt) })
 }
@@ -29,8 +30,9 @@ const revoke = (id: string) => announce(call('revokeGrant', { id }), t('approval
       <li v-for="grant in grants" :key="grant.id" class="env-row">
         <div class="env-grow">
           <strong>{{ t(`actions.${grant.action}`) }}</strong> · {{ grant.machine }} ·
-          <KnownName :id="grant.requester" kind="user" />
-          <pre v-for="folder in grant.folders" :key="folder" class="env-code">{{ folder }}</pre>
+          <KnownName v-if="grant.conversationId" :id="grant.conversationId" kind="conversation" />
+          <KnownName v-else :id="grant.requester" kind="user" />
+          <pre v-for="place in grant.hosts ?? grant.folders" :key="place" class="env-code">{{ place }}</pre>
           <p class="env-muted">
             {{ describe(grant) }}
           </p>

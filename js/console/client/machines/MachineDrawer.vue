@@ -10,6 +10,7 @@ import MachineEditor from './form/MachineEditor.vue'
 import LastError from './LastError.vue'
 import MachineActions from './MachineActions.vue'
 import MachineActivity from './MachineActivity.vue'
+import MachineRefusals from './MachineRefusals.vue'
 
 const props = defineProps<{ name: string }>()
 const emit = defineEmits<{ close: [] }>()
@@ -43,6 +44,7 @@ const warnings = computed(() => {
       </div>
       <TerminalList :name="name" />
       <MachineActivity :name="name" />
+      <MachineRefusals v-if="kindNamed(live.kind).isolated" :name="name" />
     </template>
     <NoteBox v-else tone="warning">{{ t('machines.gone') }}</NoteBox>
   </MachineEditor>

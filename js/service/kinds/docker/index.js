@@ -51,6 +51,7 @@ module.exports = {
   isolated: true,
   isStoppedWhenIdle: true,
   measuresDisk: true,
+  canRelayHosts: true,
   defaultRoot: DEFAULT_ROOT,
   fields,
   secrets: ['registryPassword'],

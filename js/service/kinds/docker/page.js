@@ -1,4 +1,6 @@
-const { ACCESS, COMMANDS, ISOLATED, NAME, UNDO, minutes, number, required, secret, text, toggle } = require('../form')
+const {
+  ACCESS, COMMANDS, HOSTS, ISOLATED, NAME, UNDO, minutes, number, required, secret, text, toggle,
+} = require('../form')
 
 /** @type {import('../types').KindPage} */
 module.exports = {
@@ -9,10 +11,12 @@ module.exports = {
     required(text('image', 'python:3.12-slim')),
     text('host', 'unix:///var/run/docker.sock'),
     toggle('network', false),
+    HOSTS.names,
   ],
   advanced: [
     text('root', '/work'),
     { name: 'mounts', type: 'mounts' },
+    HOSTS.ranges,
     ...ACCESS,
     number('memoryMb', 1024),
     { ...number('diskMb'), proposed: '2048' },

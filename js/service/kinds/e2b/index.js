@@ -1,11 +1,10 @@
 /** @import { E2bConfig } from '../../../..' */
 /** @import { Kind } from '../types' */
-const fs = require('node:fs/promises')
-const tls = require('node:tls')
 const { z } = require('zod')
 const { environmentError } = require('../../../errors')
 const { visible } = require('../../../typed')
 const { because, text } = require('../../../validate')
+const { readAuthorities } = require('../../authorities')
 const { cleanWords, posixPath } = require('../input')
 const { isDomain, isProxy, isServiceUrl, normalizeDomain, normalizeServiceUrl, splitProxy } = require('./addresses')
 
@@ -47,14 +46,6 @@ const fields = {
 /** @param {E2bConfig} config */
 const apiUrlOf = ({ apiUrl, domain = DEFAULT_DOMAIN }) => apiUrl ?? `https://api.${domain}`
 
-/** What Node itself trusts. Like Node, this does without an extra file that cannot be read. */
-async function readAuthorities() {
-  const file = process.env.NODE_EXTRA_CA_CERTS
-  // Node warned of an unreadable file when it started, and goes on without it too.
-  const extra = file ? await fs.readFile(file, 'utf8').catch(() => '') : ''
-  return [...tls.rootCertificates, extra.trimStart()].join('\n')
-}
-
 /** @type {Kind<E2bConfig>} */
 module.exports = {
   isolated: true,
@@ -92,7 +83,7 @@ module.exports = {
     const { root = DEFAULT_ROOT } = config
     const route = { apiUrl: apiUrlOf(config), domain, sandboxUrl, proxy, proxyPassword }
     return {
-      backend: { ...TIMES, ...route, authorities: await readAuthorities(), apiKey, template, network, root },
+      backend: { ...TIMES, ...route, authorities: readAuthorities(), apiKey, template, network, root },
       session: { root, createRoot: true, mayRollBack: true },
     }
   },

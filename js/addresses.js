@@ -53,4 +53,4 @@ const isPublic = (address) => !isPrivate(address) && !isOwn(address)
  */
 const looksPrivate = (host) => (isIP(host) ? !isPublic(host) : LOCAL_NAME.test(host))
 
-module.exports = { isLinkLocal, isPublic, looksPrivate }
+module.exports = { isLinkLocal, isPrivate, isPublic, looksPrivate, within }
