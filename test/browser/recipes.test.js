@@ -89,9 +89,10 @@ inChromium('recipes', () => {
     await page.sees('都能修改或删除')
     await page.submit()
     await page.fill({ 群号: '42' })
-    await apply(page, `${dockerd.folder}:/shared (可写) → 无`, '3 → 1', '群 42')
+    await apply(page, `${dockerd.folder}:/shared (可写) → 无`, '3 → 1', '群 42', '→ 2048', '→ 43200', '写入沙箱的其他位置')
 
     const member = stranger.in('42')
+    assert.doesNotMatch(await member.call('machine_write', { path: '/tmp/a', content: 'x' }), /^(Refused|Waiting)/)
     assert.match(await member.call('machine_exec', { command: 'test -e /shared; echo status=$?' }), /status=1/)
     assert.deepEqual(await environment.usable(member.session()), ['box'])
     assert.deepEqual(await environment.usable(stranger.in('43').session()), ['local'])

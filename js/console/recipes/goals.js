@@ -1,5 +1,5 @@
 // What each recipe wants its machine and its scene to be.
-/** @import { Scene } from '../../..' */
+/** @import { MachineConfig, Scene } from '../../..' */
 /** @import { Kind } from '../../service/kinds/types' */
 /** @import { MachineRow, RecipeChoices, RecipeRow } from '../api' */
 /**
@@ -7,6 +7,7 @@
  * @property {RecipeChoices} choices
  * @property {MachineRow} machine The chosen one.
  * @property {MachineRow[]} allowed Those that the global scene allows now.
+ * @property {Scene[]} scenes The one that it sets, and the global one.
  */
 /**
  * @typedef {object} Recipe
@@ -16,16 +17,35 @@
  * @property {(situation: Situation) => { machine: Record<string, unknown>, scene: Partial<Scene> }} goal
  */
 const { environmentError } = require('../../errors')
+const { lifecycleOf } = require('../../service/addon-settings')
 const { kindOf, kinds } = require('../../service/kinds')
+const { fieldsOf } = require('../../service/machine-config')
 const { STRANGER_AUTHORITY } = require('../strangers')
 
 const TRUSTED_AUTHORITY = 3
+/** The expiry outlasts a long holiday. */
+const PUBLIC = { diskMb: 2048, expireAfterMs: 30 * 86_400_000, spares: 2 }
 
 /** @param {MachineRow[]} machines */
 const namesOf = (machines) => [...new Set(machines.map(({ name }) => name))]
 
 /** @param {(kind: Kind) => unknown} suits */
 const kindsThat = (suits) => Object.keys(kinds).filter((name) => suits(kinds[name]))
+
+/**
+ * The limits for strangers, as far as the kind has them. A lower limit stays, and so does a chosen number of spares.
+ * @param {MachineConfig} config
+ */
+function publicLimits(config) {
+  // A limit of 0 is none.
+  const atMost = (/** @type {keyof PUBLIC} */ field) => Math.min(Reflect.get(config, field) || Infinity, PUBLIC[field])
+  const limits = {
+    diskMb: atMost('diskMb'),
+    expireAfterMs: atMost('expireAfterMs'),
+    spares: Reflect.get(config, 'spares') ?? Math.min(PUBLIC.spares, lifecycleOf(config).maxRunning - 1),
+  }
+  return Object.fromEntries(Object.entries(limits).filter(([field]) => field in fieldsOf(kindOf(config))))
+}
 
 /** @type {Record<RecipeChoices['recipe'], Recipe>} */
 const RECIPES = {
@@ -54,9 +74,14 @@ const RECIPES = {
   public: {
     kinds: kindsThat(({ isolated }) => isolated),
     asks: ['guildId'],
-    goal: ({ machine: { name, config } }) => ({
-      machine: { authority: STRANGER_AUTHORITY, ...kindOf(config).unshare?.(config) },
-      scene: { allowedMachines: [name], write: 'allow', execIsolated: 'allow' },
+    goal: ({ machine: { name, config }, scenes }) => ({
+      machine: { authority: STRANGER_AUTHORITY, ...kindOf(config).unshare?.(config), ...publicLimits(config) },
+      scene: {
+        allowedMachines: [name],
+        write: 'allow',
+        execIsolated: 'allow',
+        ...!scenes.some((scene) => scene.writeOutsideIsolated) && { writeOutsideIsolated: 'allow' },
+      },
     }),
   },
   parallel: {

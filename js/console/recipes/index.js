@@ -121,7 +121,7 @@ async function plan(ctx, { machines, scenes, notices, approverAuthority }, choic
   const scene = await chosenScene(ctx, scenes, choices)
   const { allowedMachines = [] } = findGlobalScene(scenes)
   const allowed = allowedMachines.flatMap((name) => machines.filter((other) => other.name === name))
-  const goal = RECIPES[choices.recipe].goal({ choices, machine, allowed })
+  const goal = RECIPES[choices.recipe].goal({ choices, machine, allowed, scenes: [scene, findGlobalScene(scenes)] })
   const needed = { approver: approverAuthority, machine: Number(goal.machine.authority ?? machine.neededAuthority) }
   /** @type {Change[]} */
   const changes = []
