@@ -54,6 +54,7 @@ static const struct {
     {"quota.apply", method_quota_apply, REACH_NOTHING},
     {"changes.list", method_changes_list, REACH_SETS},
     {"changes.show", method_changes_show, REACH_SETS},
+    {"changes.read", method_changes_read, REACH_SETS},
     {"changes.undo", method_changes_undo, REACH_WORKSPACE},
     {"changes.release", method_changes_release, REACH_SETS},
 };

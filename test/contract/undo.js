@@ -40,6 +40,59 @@ async function assertReversible(machine, id, before) {
   assert.equal(await describeTree(machine), after)
 }
 
+function comparing(fixture) {
+  /** Each change's old and new text. `?` is a side whose bytes were not given. */
+  async function textsIn(machine, id, options) {
+    const textOf = (side) => side && (side.bytes ? Buffer.from(side.bytes).toString() : '?')
+    const texts = {}
+    for (const change of (await machine.changesIn(id)).changes) {
+      const { isSame, before, after } = await machine.changeContents(id, change, options)
+      texts[`${change.change} ${change.path}`] = isSame ? 'same' : [textOf(before), textOf(after)]
+    }
+    return texts
+  }
+
+  test('both sides of a change are given, also after a later change and after an undo', async () => {
+    const machine = await fixture.fresh()
+    await writeAll(machine, { a: 'old a', b: 'old b', c: 'c', d: 'd', empty: '', large: 'x'.repeat(MIB + 1) })
+    const [record, later] = [newRecord(), newRecord()]
+    await machine.write('a', 'between', { record })
+    await machine.write('a', 'new a', { record })
+    await machine.write('large', 'small', { record })
+    await machine.move('d', 'e', { record })
+    await recorded(machine, 'printf "new b" > b; rm c; printf n > n; printf full > empty', record)
+    const expected = {
+      'changed a': ['old a', 'new a'],
+      'changed b': ['old b', 'new b'],
+      'removed c': ['c', undefined],
+      'moved e': 'same',
+      'changed empty': ['', 'full'],
+      'changed large': ['?', 'small'],
+      'added n': [undefined, 'n'],
+    }
+    assert.deepEqual(await textsIn(machine, record.id), expected)
+    await machine.write('a', 'later', { record: later })
+    assert.deepEqual(await textsIn(machine, record.id), expected)
+    await machine.undo(later.id)
+    await machine.undo(record.id, { record: newRecord() })
+    assert.deepEqual(await textsIn(machine, record.id), expected)
+    const { sets, heldBytes } = await machine.changeSets()
+    assert.equal(heldBytes, sets.reduce((sum, set) => sum + set.heldBytes, 0))
+    assert.equal((await machine.changeSets({ limit: 1 })).heldBytes, heldBytes)
+  })
+
+  test('other contents are never passed off as those that a change left', async () => {
+    const machine = await fixture.fresh()
+    await machine.write('a', 'old')
+    const record = newRecord()
+    await machine.write('a', 'new', { record })
+    await machine.write('a', 'NEW')
+    assert.deepEqual(await textsIn(machine, record.id), { 'changed a': ['old', '?'] })
+    const other = machine.changeContents(record.id, { path: 'b', change: 'changed' })
+    await assert.rejects(other, { reason: 'undo.no-such-path' })
+  })
+}
+
 function restoring(fixture) {
   test('what file calls wrote, moved and removed is put back, and so is the undo', async () => {
     const machine = await fixture.fresh()
@@ -274,4 +327,4 @@ function jobs(fixture) {
   })
 }
 
-module.exports = (fixture) => [restoring, limiting, listing, jobs].forEach((part) => part(fixture))
+module.exports = (fixture) => [restoring, comparing, limiting, listing, jobs].forEach((part) => part(fixture))

@@ -65,6 +65,9 @@ export interface Change {
   lost?: LossCause
 }
 
+/** `bytes` is missing for a file over 1 MiB, and for contents that are no longer anywhere. */
+export interface Contents { size: number, bytes?: Uint8Array }
+
 export interface PageOptions {
   offset?: number // 0
   /** At most 10,000. */
@@ -105,8 +108,20 @@ export interface UndoResult {
 /** An unknown `id` rejects with the reason `undo.no-such-set`. */
 export interface ChangeSets {
   /** The conversation's, or with `all` those of every conversation on the target. Newest first. */
-  changeSets(options?: PageOptions & { all?: boolean }): Promise<{ sets: ChangeSet[], total: number }>
+  changeSets(options?: PageOptions & { all?: boolean }): Promise<{
+    sets: ChangeSet[]
+    total: number
+    /** Over all pages. */
+    heldBytes: number
+  }>
   changesIn(id: string, options?: PageOptions): Promise<{ changes: Change[], total: number }>
+  /**
+   * What a file held before and after one of the set's changes, judged as a read of its path. A side that is no file is
+   * missing. With `isSame` only its name, mode or time changed, and neither side has `bytes`.
+   */
+  changeContents(
+    id: string, change: Pick<Change, 'path' | 'change'>, options?: FileOptions,
+  ): Promise<{ isSame: boolean, before?: Contents, after?: Contents }>
   /** Puts back each path that is still as the set left it. It keeps the boundary as `write` does. */
   undo(id: string, options?: UndoOptions): Promise<UndoResult>
   /** Forgets the set, and frees the space that it holds. */

@@ -49,6 +49,8 @@ const changes = z.object({
   linked: flag,
 })
 
+const sentSide = z.object({ size: count, isSent: flag })
+
 const stat = z.object({
   type: fileType,
   size: count,
@@ -113,6 +115,8 @@ const replies = {
   list: z.object({ total: count, folders: count.optional(), files: count.optional() }),
   treeRead: leftOut,
   treeWritten: leftOut.extend({ entries: count, bytes: count }),
+  changePage: z.object({ total: count, heldBytes: count.default(0) }),
+  changeContents: z.object({ isSame: flag, before: sentSide.optional(), after: sentSide.optional() }),
   programs: z.object({ found: z.array(word).max(64) }),
   match: z.object({
     path, line: count.optional(), text: z.string().max(4096).optional(), isContext: z.literal(true).optional(),

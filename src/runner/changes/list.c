@@ -72,16 +72,18 @@ static bool belongs(const struct request *request, const struct inventory_item *
 bool method_changes_list(struct request *request) {
   struct inventory inventory = undo_store_list(request->session->undo);
   bool all = json_bool(request->params, "all", false), going = true;
-  uint64_t total = 0;
+  uint64_t total = 0, held_bytes = 0;
   for (size_t i = inventory.count; going && i-- > 0;) {
     const struct inventory_item *item = &inventory.items[i];
     if (!set_name_is_valid(item->name) || !(all || belongs(request, item))) continue;
+    held_bytes += item->size.kept + item->size.deleted;
     cJSON *line = is_on_page(request, total) ? read_set(request, item) : NULL;
     if (line || !is_on_page(request, total)) total++;
     going = line ? request_write_json_line(request, line) : request_check(request);
   }
   inventory_fini(&inventory);
   cJSON_AddNumberToObject(request->reply, "total", (double)total);
+  cJSON_AddNumberToObject(request->reply, "heldBytes", (double)held_bytes);
   return going;
 }
 
