@@ -5,10 +5,12 @@ import type {
 } from '../..'
 import type { Refusal } from '../policy/types'
 import type { KindPage } from '../service/kinds/types'
+import type { FileEndpoints, FileMethods } from './files/api'
 import type { PeopleMethods } from './people-api'
 
 /** A failure as the browser sees it: never a stack. */
-export type Problem = Pick<EnvironmentError, 'code' | 'message' | 'field' | 'bound' | 'step' | 'reason'>
+export type Problem
+  = Pick<EnvironmentError, 'code' | 'message' | 'field' | 'bound' | 'step' | 'reason' | 'paths' | 'zone'>
 
 export interface AccountId { platform: string, userId: string }
 
@@ -103,7 +105,7 @@ interface Seen { revision?: string }
 export interface MachineDraft extends Seen { config: Record<string, unknown>, create: boolean, clearSecrets: string[] }
 
 /** Each method's input and result. */
-export interface Methods extends PeopleMethods {
+export interface Methods extends FileMethods, PeopleMethods {
   overview: [object, Overview]
   test: [MachineDraft, TestResult]
   save: [MachineDraft, { name: string }]
@@ -142,7 +144,7 @@ export type Outcome = { result: unknown } | { problem: Problem }
 export type Report = { id: string } & (Outcome | { step: TestStep })
 
 /** The input that opens each kind of stream. */
-export interface Endpoints {
+export interface Endpoints extends FileEndpoints {
   /** Takes keys. Its output starts with the length of what was printed earlier, in 4 bytes, big-endian. */
   terminal: TerminalPlace & { size: TerminalSize, mayStart: boolean }
   /** UTF-8. It takes no input. */

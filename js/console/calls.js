@@ -4,7 +4,7 @@
 /** @import { Context } from 'koishi' */
 /** @import { Config, TestStep } from '../..' */
 /** @import { Outcome, Problem, Report } from './api' */
-/** @import { ActingAs, Call, Method, MethodTable } from './types' */
+/** @import { ActingAs, Call, Method, MethodTable, Visitor } from './types' */
 const { z } = require('zod')
 const { environmentError, isEnvironmentError } = require('../errors')
 const { loggerOf } = require('../logger')
@@ -23,8 +23,8 @@ const REQUEST = z.object({ id: z.string().max(MAX_ID_LENGTH), method: z.string()
  */
 function toProblem(ctx, error) {
   if (isEnvironmentError(error)) {
-    const { code, message, field, bound, step, reason } = error
-    return { code, message, field, bound, step, reason }
+    const { code, message, field, bound, step, reason, paths, zone } = error
+    return { code, message, field, bound, step, reason, paths, zone }
   }
   loggerOf(ctx).warn(error)
   return { code: 'BACKEND', message: 'unexpected error', reason: 'console.unexpected' }
@@ -52,14 +52,14 @@ class RunningCall {
 
   /**
    * @param {Context} ctx
-   * @param {Required<Config>} config
+   * @param {() => Promise<Visitor>} admit
    * @param {Client} client
    * @param {string} id
    */
-  constructor(ctx, config, client, id) {
+  constructor(ctx, admit, client, id) {
     this.client = client
     this.id = id
-    this.admit = () => admit(ctx, config, client)
+    this.admit = admit
     this.guard = createGuard(this.admit, (error) => {
       this.controller.abort()
       this.#send({ id, problem: toProblem(ctx, error) })
@@ -119,7 +119,9 @@ function serveCalls(ctx, config, table, actingAs) {
    * @param {z.infer<typeof REQUEST>} request
    */
   async function start(client, request) {
-    const call = new RunningCall(ctx, config, client, request.id)
+    const { refusesAnonymous } = methods.get(request.method) ?? {}
+    const check = () => (refusesAnonymous ? admitToStream(ctx, client) : admit(ctx, config, client))
+    const call = new RunningCall(ctx, check, client, request.id)
     running.add(call)
     const visitor = await call.admit().catch((error) => {
       running.delete(call)
@@ -127,8 +129,7 @@ function serveCalls(ctx, config, table, actingAs) {
     })
     const { signal } = call.controller
     const onStep = (/** @type {TestStep} */ step) => void call.report({ step })
-    const checks = { confirmAccess: call.admit, confirmSignedIn: () => admitToStream(ctx, client) }
-    void perform(request, { ...visitor, ...actingAs(visitor.actor), ...checks, signal, onStep })
+    void perform(request, { ...visitor, ...actingAs(visitor.actor), confirmAccess: call.admit, signal, onStep })
       .then((outcome) => call.report(outcome))
       .finally(() => running.delete(call))
   }

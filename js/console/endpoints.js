@@ -5,6 +5,7 @@
 const { Readable } = require('node:stream')
 const { z } = require('zod')
 const { decodeOutput, incompleteTail } = require('../text/output')
+const { fileEndpoints } = require('./files')
 const { terminalEndpoint } = require('./terminal')
 
 const GAP = '\n⋯\n'
@@ -41,6 +42,7 @@ async function* decoded(job, codePage) {
 function createEndpoints(ctx, actingAs, parts) {
   const environment = ctx.chatluna_environment
   return {
+    ...fileEndpoints(parts),
     terminal: terminalEndpoint(parts, actingAs),
     jobOutput: {
       input: z.object({ name, conversationId: name, id: name }),

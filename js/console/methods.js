@@ -14,6 +14,7 @@ const { typedPath } = require('../typed')
 const { requireApprover } = require('./access')
 const { leadingAccounts, nameApprover, searchAccounts } = require('./accounts')
 const { hostMethods } = require('./hosts')
+const { fileMethods } = require('./files')
 const { Directory, nameMethods } = require('./names')
 const { hasUser } = require('./notices')
 const { readMachines, readOverview } = require('./overview')
@@ -245,6 +246,7 @@ function createMethods(ctx, config, parts) {
     ...hostMethods(config, parts),
     ...sceneMethods(ctx),
     ...setUpMethods(ctx, config),
+    ...fileMethods(ctx, parts),
     ...approvalMethods(ctx, config),
     ...nameMethods(directory),
   }

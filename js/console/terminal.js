@@ -65,15 +65,15 @@ function terminalMethods(parts) {
     terminals: { input: z.object({ name }), run: ({ name }) => parts.machines.terminals.list(name) },
     resizeTerminal: {
       input: place.extend({ size: terminalSize }),
-      async run({ size, ...place }, { confirmSignedIn }) {
-        await confirmSignedIn()
+      refusesAnonymous: true,
+      async run({ size, ...place }) {
         await parts.machines.terminals.resize(place, size)
       },
     },
     closeTerminal: {
       input: place,
-      async run({ name, conversationId }, { confirmSignedIn, record }) {
-        await confirmSignedIn()
+      refusesAnonymous: true,
+      async run({ name, conversationId }, { record }) {
         const id = await parts.machines.terminals.close({ name, conversationId })
         if (id) record({ change: 'terminal-closed', machine: name, conversationId, detail: id })
       },

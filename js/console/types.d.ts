@@ -36,13 +36,13 @@ export interface Call extends Visitor, Powers {
   signal: AbortSignal
   /** Admits the browser again, for a change that comes after slow work. */
   confirmAccess(): Promise<Visitor>
-  /** As that, for what `allowAnonymousConsole` does not open. */
-  confirmSignedIn(): Promise<Visitor>
   onStep(step: TestStep): void
 }
 
 export interface Method<Input = unknown, Result = unknown> {
   input: ZodType<Input>
+  /** It is admitted as a stream is, whatever `allowAnonymousConsole` says. */
+  refusesAnonymous?: boolean
   run(input: Input, call: Call): Promise<Result>
 }
 

@@ -19,6 +19,7 @@ const { conversationIdOf, keyOf } = require('./conversation-key')
 const { PRESET, kindOf } = require('./kinds')
 const { LiveMachine } = require('./live-machine')
 const { openMachine } = require('./machine')
+const { listWorkspaces } = require('./machine/workspaces')
 const { authorityOf, completeConfig, isSameRecipient, parseConfig, rootOf } = require('./machine-config')
 const { changesOnlyHosts, networkWarnings, withHosts } = require('./network')
 const { upstreamOf } = require('./network/upstream')
@@ -378,6 +379,7 @@ async function createMachines(ctx) {
     },
 
     open: async (name, conversationId, options = {}) => openMachine(find(name), keyOf(conversationId), options),
+    workspaces: async (name, signal) => listWorkspaces(find(name), signal),
 
     async sandboxes(name) {
       const { sandboxes, config, disk, rebuilds } = find(name)

@@ -1,5 +1,5 @@
 import type {
-  Environment, MachineConfig, MachineInfo, OpenOptions, SandboxInfo, TargetFacts, TestStep, Warning,
+  Environment, Machine, MachineConfig, MachineInfo, OpenOptions, SandboxInfo, TargetFacts, TestStep, Warning,
 } from '../..'
 import type { StoredMachine } from '../store/machines'
 import type { Description } from './kinds/types'
@@ -29,11 +29,14 @@ export type Attributed<Method extends (subject: never, options: never) => unknow
 /** `by` is empty for a host key that the first connection pinned. */
 export interface MachineEdit { by: string, before?: StoredMachine, after?: StoredMachine }
 
+/** For the page, whose calls must not make a sandbox, however long it keeps the machine. */
+export interface Overrides { ofEachCall?: { passive?: boolean, neverCreates?: boolean } }
+
 /** Hears how the rebuild of each sandbox ended. */
 export type OnRebuilt = (conversationId: string, error?: unknown) => void
 
 /** The machines, without any policy. */
-export interface Machines extends Pick<Environment, 'test' | 'close' | 'open' | 'sandboxes' | 'jobs' | 'cancelRebuild'> {
+export interface Machines extends Pick<Environment, 'test' | 'close' | 'sandboxes' | 'jobs' | 'cancelRebuild'> {
   rebuild(name: string, conversationId?: string, onEach?: OnRebuilt): Promise<void>
   save: Attributed<Environment['save']>
   remove: Attributed<Environment['remove']>
@@ -45,6 +48,9 @@ export interface Machines extends Pick<Environment, 'test' | 'close' | 'open' | 
   allowHosts(name: string, hosts: string[], by: string): Promise<void>
   /** Replaces the hosts that single conversations may reach besides those. It is not stored. */
   setConversationHosts(name: string, hosts: ReadonlyMap<string, string[]>): void
+  open(name: string, conversationId: string, options?: OpenOptions & Overrides): Promise<Machine>
+  /** With `workspacePerConversation`: those that have a folder. */
+  workspaces(name: string, signal?: AbortSignal): Promise<{ conversationId: string, lastUsedAt: number }[]>
   /** From memory: these open nothing. */
   summaries(): MachineSummary[]
   summary(name: string): MachineSummary | undefined

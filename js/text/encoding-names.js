@@ -70,5 +70,6 @@ const legacyEncodingOf = (config, { ansiCodePage = 0 }) =>
   config.legacyEncoding ?? legacyLabel(ansiCodePage) ?? DEFAULT_LEGACY
 
 const LEGACY_LABELS = LEGACY.map(([name]) => name.toLowerCase())
+const ENCODING_NAMES = [...OTHERS.slice(0, 3), ...LEGACY, ...OTHERS.slice(3)].map(([name]) => name)
 
-module.exports = { DEFAULT_LEGACY, LEGACY_LABELS, encodingName, legacyEncodingOf, legacyLabel }
+module.exports = { DEFAULT_LEGACY, ENCODING_NAMES, LEGACY_LABELS, encodingName, legacyEncodingOf, legacyLabel }

@@ -43,7 +43,7 @@ function lastRedoOf(first, held) {
  */
 function choose({ action, id }, { entries, held, machine, speaker, turn, now }) {
   const byId = new Map(held.map((each) => [each.set.id, each]))
-  const known = entries.filter((entry) => entry.hasChanged || byId.has(entry.id))
+  const known = entries.filter((entry) => !entry.isFromPage && (entry.hasChanged || byId.has(entry.id)))
   /** @param {(entry: Entry) => boolean} matches */
   const newestInForce = (matches) => known.filter((entry) => !entry.undoes && matches(entry))
     .map((entry) => byId.get(entry.id)).find((each) => each && each.set.undone !== 'all')

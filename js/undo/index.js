@@ -5,6 +5,7 @@
 /** @import { Machines } from '../service/types' */
 const { openLedger } = require('./ledger')
 const { Operations } = require('./operations')
+const { pageSets } = require('./page')
 const { Recorder } = require('./recorder')
 const { openWriters } = require('./writers')
 
@@ -22,6 +23,7 @@ async function createUndo(ctx, { config, machines, policy }) {
     recorder: (permit, session) => new Recorder(parts, permit, session),
     /** @type {(permit: Permit, session: Session) => Operations} */
     operations: (permit, session) => new Operations(parts, permit, permit.task ?? session.event),
+    page: pageSets(ledger),
     entry: ledger.get,
     noteJobEnd: ledger.noteJobEnd,
 
@@ -32,7 +34,8 @@ async function createUndo(ctx, { config, machines, policy }) {
      */
     machinesOf(conversationId, id) {
       const entries = ledger.of(conversationId)
-      return [...new Set([...entries.filter((entry) => entry.id === id), ...entries].map(({ machine }) => machine))]
+      const first = [...entries.filter((entry) => entry.id === id), ...entries.filter((entry) => !entry.isFromPage)]
+      return [...new Set([...first, ...entries].map(({ machine }) => machine))]
     },
 
     /** @param {string} machine */

@@ -52,7 +52,23 @@ async function openLedger(ctx, machines) {
     entry.conversationId === conversationId && entry.machine === machine && entry.jobIds.includes(jobId)
   ))
 
+  /**
+   * An entry that is not saved yet.
+   * @param {Pick<Entry, 'machine' | 'conversationId' | 'owner'>} whose
+   * @param {object} turn
+   * @returns {Entry}
+   */
+  function draftFor({ machine, conversationId, owner }, turn) {
+    let id
+    do id = randomCode(ID_LENGTH)
+    while (entries.get(id))
+    const own = entries.where((entry) => entry.conversationId === conversationId && entry.owner.uid === owner.uid)
+    for (const oldest of own.slice(MAX_PER_OWNER - 1)) entries.remove(oldest.id)
+    return { id, machine, conversationId, owner, turn: nameOf(turn), time: Date.now(), jobIds: [] }
+  }
+
   return {
+    draftFor,
     nameOf,
     save,
     ofJob,
@@ -65,20 +81,12 @@ async function openLedger(ctx, machines) {
     of: (conversationId) => entries.where((entry) => !conversationId || entry.conversationId === conversationId),
 
     /**
-     * An entry that is not saved yet.
      * @param {Permit} permit
      * @param {object} turn
-     * @returns {Entry}
      */
     draft({ summary, conversationId, people: [starter] }, turn) {
-      let id
-      do id = randomCode(ID_LENGTH)
-      while (entries.get(id))
       const owner = { uid: uidOf(starter.speaker), name: headOf(starter.name, MAX_NAME_CHARS) }
-      const own = entries.where((entry) => entry.conversationId === conversationId && entry.owner.uid === owner.uid)
-      for (const oldest of own.slice(MAX_PER_OWNER - 1)) entries.remove(oldest.id)
-      const machine = summary.config.name
-      return { id, machine, conversationId, owner, turn: nameOf(turn), time: Date.now(), jobIds: [] }
+      return draftFor({ machine: summary.config.name, conversationId, owner }, turn)
     },
 
     /** @type {(key: WatchKey, job: JobInfo) => void} */

@@ -24,6 +24,8 @@ export interface Entry {
   jobIds: string[]
   /** The set that it took back. Missing where that was itself an undo, since that makes the changes again. */
   undoes?: string
+  /** An operator made it on the page, so it is never what "put it back" means. */
+  isFromPage?: true
   /** It was undone or released, so the rest of its turn goes into a new set. */
   isClosed?: boolean
   /** Sums of what its calls reported, until the chat has been told. */

@@ -3,8 +3,10 @@ import { computed, provide } from 'vue'
 import { useRoute, useRouter } from 'vue-router'
 import ApprovalsTab from './approvals/ApprovalsTab.vue'
 import AuditTab from './approvals/AuditTab.vue'
+import ChangesTab from './changes/ChangesTab.vue'
 import ProblemNote from './common/ProblemNote.vue'
 import StatusBadge from './common/StatusBadge.vue'
+import FilesTab from './files/FilesTab.vue'
 import MachinesTab from './machines/MachinesTab.vue'
 import NoticeList from './notices/NoticeList.vue'
 import ScenesTab from './scenes/ScenesTab.vue'
@@ -13,7 +15,7 @@ import { useLive } from './server/live'
 import { OVERVIEW } from './server/overview'
 import { t } from './text'
 
-const TABS = ['machines', 'scenes', 'approvals', 'audit']
+const TABS = ['machines', 'scenes', 'approvals', 'files', 'changes', 'audit']
 
 const route = useRoute()
 const router = useRouter()
@@ -47,8 +49,10 @@ provide(OVERVIEW, { overview, refresh })
                 </StatusBadge>
               </template>
               <div v-if="tab === name" class="env-stack pane">
-                <NoticeList v-if="name !== 'audit'" />
+                <NoticeList v-if="!['files', 'changes', 'audit'].includes(name)" />
                 <MachinesTab v-if="name === 'machines'" />
+                <FilesTab v-else-if="name === 'files'" />
+                <ChangesTab v-else-if="name === 'changes'" />
                 <ScenesTab v-else-if="name === 'scenes'" />
                 <AuditTab v-else-if="name === 'audit'" />
                 <ApprovalsTab v-else-if="pending" v-bind="pending" />

@@ -22,12 +22,15 @@ const callerShape = z.object({
  * Opens a conversation's target, and gives its handle.
  * @param {LiveMachine} live
  * @param {string} conversation Its key.
- * @param {OpenOptions} options
+ * @param {OpenOptions & import('../types').Overrides} options
  * @returns {Promise<Machine>}
  */
 async function openMachine(live, conversation, options) {
-  const { passive, signal } = options
-  const unguarded = live.client(conversation, validate(callerShape, options))
+  const { passive, signal, ofEachCall } = options
+  const bare = live.client(conversation, validate(callerShape, options))
+  /** @type {typeof bare.call} */
+  const call = (method, params, own) => bare.call(method, params, { ...own, ...ofEachCall })
+  const unguarded = ofEachCall ? { ...bare, call } : bare
   const client = live.disk?.guard(conversation, unguarded) ?? unguarded
   await client.call(null, {}, { passive, signal })
 

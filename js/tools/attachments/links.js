@@ -8,7 +8,7 @@ const fs = require('node:fs/promises')
 const ROUTE = '/chatluna-environment/files/'
 
 /** A link shares the console's origin, so no browser may run or render what it serves. */
-const HEADERS = {
+const INERT_HEADERS = {
   'Content-Type': 'application/octet-stream',
   'X-Content-Type-Options': 'nosniff',
   'Content-Security-Policy': 'sandbox; default-src \'none\'',
@@ -24,6 +24,13 @@ function linkPrefix(ctx) {
   return selfUrl ? selfUrl + ROUTE : undefined
 }
 
+/** @param {{ status: number, body: unknown }} koa */
+function answerNoLink(koa) {
+  koa.status = 404
+  // Without a body, the console would answer with its page.
+  koa.body = '链接不存在或已过期。\nThis link does not exist, or has expired.\n'
+}
+
 /**
  * @param {Server} server
  * @param {Snapshots} snapshots
@@ -33,19 +40,14 @@ function serveLinks(server, snapshots) {
     const snapshot = await snapshots.find(koa.params.token)
     // An operator takes a link back by deleting its file.
     const file = snapshot && await fs.open(snapshots.pathOf(snapshot)).catch(() => undefined)
-    if (!snapshot || !file) {
-      koa.status = 404
-      // Without a body, the console would answer with its page.
-      koa.body = '链接不存在或已过期。\nThis link does not exist, or has expired.\n'
-      return
-    }
+    if (!snapshot || !file) return answerNoLink(koa)
     const { res: response } = koa
     snapshot.readers.add(response.on('close', () => snapshot.readers.delete(response)))
     koa.attachment(snapshot.name)
-    koa.set(HEADERS)
+    koa.set(INERT_HEADERS)
     koa.body = file.createReadStream()
     koa.length = snapshot.size
   })
 }
 
-module.exports = { linkPrefix, serveLinks }
+module.exports = { INERT_HEADERS, answerNoLink, linkPrefix, serveLinks }

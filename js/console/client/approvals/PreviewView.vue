@@ -1,24 +1,18 @@
 <script setup lang="ts">
 import { computed } from 'vue'
 import type { DiffLine, Excerpt, Preview } from '../../../..'
+import DiffView from '../common/DiffView.vue'
 import NoteBox from '../common/NoteBox.vue'
 import ReasonText from '../common/ReasonText.vue'
-import { message, visible } from '../text'
+import { formatSize, message, visible } from '../text'
 
 interface Block { title: string, name?: string, text?: string, diff?: DiffLine[], isCut?: boolean }
 
 const props = defineProps<{ preview: Preview }>()
 
-const UNITS = ['B', 'KB', 'MB', 'GB', 'TB']
-const TONES = { '-': 'removed', '+': 'added', ' ': '' }
-
 const say = (key: string, parameters = {}) => message(`preview.${key}`, parameters).replace(/[:：]$|^⚠ /, '')
 
-function sizeOf(bytes: number | undefined) {
-  if (bytes === undefined) return say('unknown-size')
-  const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), UNITS.length - 1)
-  return `${(bytes / 1024 ** power).toFixed(power ? 1 : 0)} ${UNITS[power]}`
-}
+const sizeOf = (bytes?: number) => (bytes === undefined ? say('unknown-size') : formatSize(bytes))
 
 const contentOf = ({ text, isCut }: Excerpt) => ({ text: text?.replaceAll('\r\n', '\n'), isCut })
 
@@ -65,13 +59,7 @@ const blocks = computed(() => blocksOf(props.preview))
     <div :class="{ 'env-muted': preview.kind !== 'write' && preview.kind !== 'remove' }">{{ title }}</div>
     <strong v-if="name" class="env-code">{{ visible(name) }}</strong>
     <pre v-if="text" class="env-code box">{{ text.split('\n').map(visible).join('\n') }}</pre>
-    <div v-if="diff" class="env-code box diff">
-      <div v-for="(row, at) in diff" :key="at" class="row" :class="TONES[row.sign]">
-        <span class="number">{{ row.line }}</span>
-        <span>{{ row.sign }}</span>
-        <span>{{ visible(row.text) }}</span>
-      </div>
-    </div>
+    <DiffView v-if="diff" :diff="diff" />
     <NoteBox v-if="isCut" tone="warning">{{ say('cut') }}</NoteBox>
   </div>
   <NoteBox v-if="preview.kind === 'command' && preview.isPartial" tone="warning">{{ say('more-scripts') }}</NoteBox>
@@ -81,9 +69,4 @@ const blocks = computed(() => blocksOf(props.preview))
 .preview { display: flex; flex-direction: column; gap: 0.2rem; }
 /* No inner scrolling: a part that is out of sight would be approved unseen. */
 .box { padding: 0.6rem 0.75rem; border-radius: 6px; background: var(--bg1); }
-.diff { display: grid; grid-template-columns: auto auto minmax(0, 1fr); padding-inline: 0; }
-.row { display: grid; grid-column: 1 / -1; grid-template-columns: subgrid; gap: 0.75rem; padding-inline: 0.75rem; }
-.number { color: var(--fg2); text-align: right; user-select: none; }
-.removed { background: var(--k-color-danger-fade); }
-.added { background: var(--k-color-success-fade); }
 </style>

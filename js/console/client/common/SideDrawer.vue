@@ -1,6 +1,7 @@
 <script setup lang="ts">
 // Open for as long as it is mounted. It asks before it lets unsaved input go.
 import { onBeforeUnmount, onMounted, ref } from 'vue'
+import { useRouter } from 'vue-router'
 import { t } from '../text'
 import { closeOnBack } from './back'
 import { confirm, isAsking } from './dialogs'
@@ -18,6 +19,11 @@ async function requestClose() {
 }
 
 closeOnBack(() => isAsking() || requestClose())
+// A link in the drawer may lead to another tab.
+const removeGuard = useRouter().beforeEach((to, from) => (
+  to.query.tab === from.query.tab || !props.isDirty || confirm('discard')
+))
+onBeforeUnmount(removeGuard)
 </script>
 
 <template>

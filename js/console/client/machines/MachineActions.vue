@@ -4,6 +4,7 @@ import type { MachineRow, Problem } from '../../api'
 import { announce, ask, confirm } from '../common/dialogs'
 import NoteBox from '../common/NoteBox.vue'
 import StatusBadge from '../common/StatusBadge.vue'
+import SiteLinks from '../files/SiteLinks.vue'
 import { nameScene } from '../scenes/audience'
 import { call } from '../server/call'
 import { useOverview } from '../server/overview'
@@ -73,6 +74,7 @@ async function remove() {
     <span v-if="machine.lastSeen" class="env-muted">{{ machine.lastSeen.os }} {{ machine.lastSeen.arch }}</span>
   </div>
   <div class="env-row">
+    <SiteLinks v-if="!isolated" :name="machine.name" />
     <el-button v-if="!isolated" @click="showTerminal({ name: machine.name })">{{ t('terminal.open') }}</el-button>
     <el-button :disabled="machine.isDefault" @click="setDefault">{{ t('machines.set-default') }}</el-button>
     <el-button :loading="busyWith === 'close'" @click="close">{{ t('machines.close') }}</el-button>

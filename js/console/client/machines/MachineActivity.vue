@@ -8,6 +8,7 @@ import { lazy } from '../common/lazy'
 import PageSection from '../common/PageSection.vue'
 import ProblemNote from '../common/ProblemNote.vue'
 import StatusBadge from '../common/StatusBadge.vue'
+import SiteLinks from '../files/SiteLinks.vue'
 import OutdatedNotes from '../rebuild/OutdatedNotes.vue'
 import RebuildButton from '../rebuild/RebuildButton.vue'
 import RebuildState from '../rebuild/RebuildState.vue'
@@ -64,6 +65,7 @@ async function kill(conversationId: string, id: string) {
             <DiskUse :bytes="diskBytes" :is-over="isOverQuota" />
           </div>
         </div>
+        <SiteLinks :name="name" :conversation-id="conversationId" size="small" />
         <el-button size="small" @click="showTerminal({ name, conversationId })">{{ t('terminal.open') }}</el-button>
         <RebuildButton :name="name" :sandbox="data.sandboxes[index]" />
         <el-button size="small" @click="closeSandbox(conversationId)">{{ t('activity.close-sandbox') }}</el-button>

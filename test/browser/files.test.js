@@ -1,0 +1,173 @@
+// The Files tab, on this host, a real sshd and a real Docker engine.
+const assert = require('node:assert/strict')
+const { randomBytes } = require('node:crypto')
+const fs = require('node:fs')
+const { test } = require('node:test')
+const iconv = require('iconv-lite')
+const { startDockerd } = require('../support/dockerd')
+const { png } = require('../support/pictures')
+const { temporaryFolder, until } = require('../support/service')
+const { startSshd } = require('../support/sshd')
+const { inChromium, startInstallation } = require('./support/browser')
+const { FilesPage } = require('./support/files-page')
+const { REASONS } = require('./support/page')
+
+const MIB = 1024 * 1024
+
+async function start(t, files = {}) {
+  const installation = await startInstallation(t)
+  const { root } = await installation.environment.open('local', 'c')
+  for (const [name, content] of Object.entries(files)) fs.writeFileSync(`${root}/${name}`, content)
+  return { ...installation, root, page: new FilesPage(installation.tab, installation.host.url) }
+}
+
+inChromium('files', () => {
+  test('a large folder is paged, and odd names are shown, renamed and removed', async (t) => {
+    const { page, root, tab } = await start(t, { '<b>x': '', 'a\u202eb ': '' })
+    fs.writeFileSync(Buffer.from(`${root}/\xff.txt`, 'latin1'), 'not UTF-8')
+    fs.mkdirSync(`${root}/many`)
+    fs.symlinkSync('many', `${root}/link`)
+    for (let index = 1000; index < 1250; index++) fs.writeFileSync(`${root}/many/${index}`, '')
+    await page.open('files')
+    await page.lists(['many', '<b>x', 'a⟨U+202E⟩b␣', 'link', '\\xff.txt'])
+    await page.press('link', tab)
+    await page.sees('共 250 项', tab)
+    await tab.getByLabel('页码').fill('3')
+    await tab.keyboard.press('Enter')
+    await page.lists(Array.from({ length: 50 }, (_, index) => String(1200 + index)))
+    await tab.goBack()
+    await tab.goBack()
+
+    await page.press('\\xff.txt', tab)
+    await page.sees('not UTF-8')
+    await tab.goBack()
+    await page.press('重命名 \\xff.txt', tab)
+    await page.fill({ 名称: '<b>x' })
+    await page.press('重命名')
+    await page.confirm('已有同名', '替换')
+    await page.lists(['many', '<b>x', 'a⟨U+202E⟩b␣', 'link'])
+    assert.equal(fs.readFileSync(`${root}/<b>x`, 'utf8'), 'not UTF-8')
+    await page.press('删除 many', tab)
+    await page.confirm('可在“改动”页撤销', '删除')
+    await page.lists(['<b>x', 'a⟨U+202E⟩b␣', 'link'])
+
+    await tab.getByLabel('文件夹或文件的路径').fill('"../../.."')
+    await page.press('前往', tab)
+    await page.confirm('密钥或密码', '打开')
+    await page.press('删除 data', tab)
+    await page.press('删除', page.dialog)
+    await page.confirm('改错可能导致', '取消')
+    assert.ok(fs.existsSync(root))
+  })
+
+  test('an edit keeps the encoding, shows a conflict, and outlives Back and a reload', async (t) => {
+    const gbk = (text) => iconv.encode(text, 'gbk')
+    const { page, root, tab } = await start(t, { 'a.csv': gbk('姓名,数量\r\n张三,1\r\n') })
+    const scripts = []
+    tab.on('request', (request) => scripts.push(request.url()))
+    await page.open('files')
+    await page.press('a.csv', tab)
+    await page.sees('张三,1')
+    assert.ok(!scripts.some((url) => url.includes('TextEditor')))
+    await page.press('编辑')
+    await page.typeAtEnd('李四,2\n')
+    assert.ok(scripts.some((url) => url.includes('TextEditor')))
+    await tab.keyboard.press('Control+f')
+    await page.drawer.getByPlaceholder('查找').press('Escape')
+    await tab.evaluate(() => history.back())
+    await page.confirm('还没有保存', '继续编辑')
+    tab.once('dialog', (dialog) => dialog.accept())
+    await tab.reload()
+
+    fs.appendFileSync(`${root}/a.csv`, gbk('王五,3\r\n'))
+    await page.press('继续编辑', tab)
+    await page.press('保存')
+    await page.sees('在你打开之后被改动过')
+    await page.sees('王五,3', page.drawer.locator('.diff .added'))
+    assert.deepEqual(fs.readFileSync(`${root}/a.csv`), gbk('姓名,数量\r\n张三,1\r\n王五,3\r\n'))
+    await page.press('仍然保存')
+    await page.sees('已保存 a.csv', tab)
+    assert.deepEqual(fs.readFileSync(`${root}/a.csv`), gbk('姓名,数量\r\n张三,1\r\n李四,2\r\n'))
+    assert.equal(await tab.evaluate(() => sessionStorage['chatluna-environment.drafts']), '{}')
+  })
+
+  test('pictures are shown, and neither HTML nor SVG runs', async (t) => {
+    const script = '<script>localStorage.ran = 1</script>'
+    const { page, tab } = await start(t, {
+      'a.png': png(30, 20),
+      'a.svg': `<svg xmlns="http://www.w3.org/2000/svg" width="40" height="9">${script}</svg>`,
+      'a.html': `${script}<img src=x onerror="localStorage.ran = 1">`,
+    })
+    await page.open('files')
+    for (const [name, width] of [['a.png', 30], ['a.svg', 40]]) {
+      await page.press(name, tab)
+      const picture = page.drawer.getByRole('img', { name })
+      assert.equal(await picture.evaluate((image) => image.decode().then(() => image.naturalWidth)), width)
+      // Opened in a tab of its own, a blob would have the console's origin.
+      if (name === 'a.svg') assert.match(await picture.getAttribute('src'), /^data:/)
+      await page.submit('关闭')
+    }
+    await page.press('a.html', tab)
+    await page.sees(script)
+    const download = await page.download(() => page.press('下载'))
+    assert.equal(download.suggestedFilename(), 'a.html')
+    assert.equal(await tab.evaluate(() => localStorage.ran), undefined)
+  })
+
+  test('over SSH a file goes up and comes down whole, and a cancelled upload leaves the old one', async (t) => {
+    const { environment, page, tab } = await start(t)
+    const sshd = await startSshd()
+    t.after(() => sshd.stop())
+    await environment.save({ ...sshd.config, name: 'nas' })
+    await page.open('files')
+    await tab.locator('.machine-choice').click()
+    await tab.getByRole('option', { name: /^nas/ }).click()
+    await page.sees(sshd.workspace.split('/').at(-1), tab)
+    const [content, file] = [randomBytes(5 * MIB), `${sshd.workspace}/数据.bin`]
+    await page.upload([{ name: '数据.bin', buffer: content }, { name: 'empty', buffer: Buffer.alloc(0) }])
+    await page.lists(['empty', '数据.bin'])
+    const download = await page.download(() => page.press('下载 数据.bin', tab))
+    assert.ok(content.equals(fs.readFileSync(await download.path())))
+    await page.sees('已下载', tab)
+
+    const large = `${temporaryFolder()}/数据.bin`
+    fs.writeFileSync(large, '')
+    fs.truncateSync(large, 2048 * MIB)
+    await tab.locator('input[type=file]').setInputFiles(large)
+    await page.confirm('已有同名', '替换')
+    await page.sees(/MB \/ 2\.0 GB/, tab)
+    await page.press('取消', tab.getByRole('region', { name: '传输' }))
+    await until(() => fs.readdirSync(sshd.workspace).length === 2, 'the temporary file to go')
+    assert.ok(content.equals(fs.readFileSync(file)))
+  })
+
+  test('a sandbox is reached from its machine, and is woken only when the operator says so', async (t) => {
+    const { environment, page, tab } = await start(t)
+    const engine = await startDockerd()
+    t.after(() => engine.stop())
+    await environment.save({ ...engine.config, idleMs: 300 })
+    await page.open('files&machine=docker')
+    await page.sees('还没有沙箱', tab)
+    const machine = await environment.open('docker', 'c1')
+    await machine.write('a.txt', 'inside')
+    await until(async () => (await environment.sandboxes('docker'))[0].state === 'paused', 'the suspend')
+    await environment.save(engine.config)
+    await page.goTo('机器')
+    await page.card('docker').click()
+    await page.press('文件')
+    await page.sees(REASONS.console.asleep, tab)
+    await page.press('唤醒', tab)
+    await page.press('新建文件', tab.locator('.env-page'))
+    await page.fill({ 名称: 'notes/b.txt' })
+    await page.press('创建')
+    await page.typeAtEnd('新的')
+    await tab.keyboard.press('Control+s')
+    await page.sees('已保存 b.txt', tab)
+    assert.equal(String(Buffer.from(await machine.read('notes/b.txt'))), '新的')
+    await page.submit('关闭')
+    await environment.close('docker')
+    await page.press('刷新', tab)
+    await page.sees(REASONS.console['no-sandbox'], tab)
+    assert.deepEqual(await environment.sandboxes('docker'), [])
+  })
+})
