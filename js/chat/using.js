@@ -124,8 +124,9 @@ async function rebuild(invocation, name) {
     await session.send(toMessages(session.bot, t('rebuild.begun', { machine })))
     const error = await outcome
     if (!error) return { reply: t('rebuild.done', { machine }) }
-    // A message without a reason is about the conversation's own files. Others may name the machine's address.
-    const cause = visible(error.reason ? translator(session, 'reasons')(error.reason) : messageOf(error))
+    // A message that names the conversation's own file is worth more than its reason. Others may name an address.
+    const isAboutFile = !error.reason || error.reason.startsWith('file.')
+    const cause = visible(isAboutFile ? messageOf(error) : translator(session, 'reasons')(error.reason))
     return { reply: t('rebuild.failed', { machine, cause }), outcome: messageOf(error) }
   })
 }

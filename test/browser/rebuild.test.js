@@ -25,7 +25,7 @@ inChromium('rebuild', () => {
 
     // A command in flight holds the rebuild up.
     const busy = new AbortController()
-    const command = (await environment.open('docker', 'plain')).exec({ command: 'sleep 100', signal: busy.signal })
+    const command = (await environment.open('docker', 'plain')).exec({ command: 'sleep 100' }, busy.signal)
     await environment.save({ ...dockerd.config, memoryMb: 256 })
     await page.card('docker').click()
     await page.sees('其中 2 个带有已被取消的挂载')
@@ -53,7 +53,7 @@ inChromium('rebuild', () => {
     assert.equal(await sh('plain', 'cat file'), 'kept\n')
     assert.equal((await dockerd.containers()).length, 2)
     const entries = (await environment.audit()).filter(({ change }) => change === 'sandbox-rebuilt')
-    const outcomes = entries.map(({ conversationId, outcome }) => `${conversationId} ${outcome === 'ok'}`)
+    const outcomes = entries.map(({ conversationId, outcome }) => `${conversationId} ${outcome === undefined}`)
     assert.deepEqual(outcomes.sort(), ['deep false', 'plain false', 'plain true'])
   })
 })

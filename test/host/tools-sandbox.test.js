@@ -96,6 +96,14 @@ test('the prompt gives the network that the sandbox was made with, not the machi
   assert.match(await promptLine(), /; internet\.$/)
 })
 
+test('a machine.rebuild that fails names the file, in the chat and in the audit log', async () => {
+  const group = await groupWith('unreadable', { user: '1000' })
+  await group.call('machine_exec', { command: 'echo > locked; chmod 0 locked' })
+  assert.match(await group.say('machine.rebuild'), /did not finish\. .*locked/)
+  const entry = (await host.environment.audit()).find(({ tool }) => tool === 'machine.rebuild')
+  assert.match(entry.outcome, /locked/)
+})
+
 test('machine.rebuild lets a locked-out conversation work again, and the model is told once what it kept', async () => {
   const group = await groupWith('rebuilt', { authority: 1, mounts: [{ source: 'volume', target: '/data' }] })
   assert.match(await group.say('machine.rebuild'), /has no sandbox on rebuilt/)
@@ -116,7 +124,7 @@ test('machine.rebuild lets a locked-out conversation work again, and the model i
   assert.doesNotMatch(host.requests.at(-1).system, /reset or lost/)
   assert.match(first, /^Note: this conversation's sandbox was rebuilt.*Only the workspace was kept.*kept$/s)
   assert.doesNotMatch(second, /Note/)
-  assert.match(await group.say('machine.changes'), /no change/i)
+  assert.match(await group.say('machine.changes'), /no recorded changes/)
   await group.say('machine.reset')
   assert.match(await group.call('machine_read', { path: '.' }), /^Note: this conversation's sandbox was lost/)
 })

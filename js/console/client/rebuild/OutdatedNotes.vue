@@ -21,7 +21,7 @@ const failures = computed(() => props.sandboxes.flatMap(({ conversationId, rebui
 <template>
   <NoteBox v-if="machine?.rebuilding" tone="info">
     {{ t('rebuild.progress', machine.rebuilding) }}
-    <progress :value="machine.rebuilding.done" :max="machine.rebuilding.total" :aria-label="t('rebuild.running')" />
+    <el-progress :percentage="100 * machine.rebuilding.done / (machine.rebuilding.total || 1)" :show-text="false" />
     <template #action>
       <el-button size="small" @click="stopRebuild(name)">{{ t('rebuild.stop-all') }}</el-button>
     </template>
@@ -44,7 +44,7 @@ const failures = computed(() => props.sandboxes.flatMap(({ conversationId, rebui
 </template>
 
 <style scoped>
-progress { display: block; width: 100%; accent-color: var(--k-color-primary); }
+.el-progress { margin-top: 0.3rem; }
 ul { max-height: 14rem; margin: 0; padding: 0; overflow-y: auto; list-style: none; }
 li { margin-top: 0.5rem; }
 </style>
