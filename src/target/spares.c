@@ -12,6 +12,7 @@
 
 enum {
   REFILL_DELAY_MS = 500, /* leaves the service to the conversation that has just begun */
+  WARM_UP_TIMEOUT_MS = 30 * 1000,
   FIRST_RETRY_MS = 1000,
   MAX_RETRY_MS = 60 * 1000,
   /* The service may finish a sandbox for an earlier process after this one's first listing. */
@@ -78,6 +79,34 @@ void spare_forget_if_bound(struct target *spare) {
   }
 }
 
+OP_STATES(start_state, START_LINK, START_WARM_UP);
+
+struct starting {
+  struct op op;
+  enum start_state state;
+  struct target *spare; /* held until `on_started` */
+  cJSON *reply;
+};
+
+/* The runner's first recorded command starts a supervisor and indexes the workspace, so an empty
+ * one goes first. It changes nothing and leaves no change set. A spare is of use even if it fails.
+ */
+static enum step starting_step(struct op *op) {
+  static const char warm_up[] = "{\"method\":\"exec\",\"conversation\":\"-\",\"scriptBytes\":0,"
+                                "\"timeoutMs\":10000,\"record\":{\"id\":\"spare\"}}";
+  struct starting *self = container_of(op, struct starting, op);
+  struct target *spare = self->spare;
+  if (spare->spare != SPARE_STARTING || self->state == START_WARM_UP) return STEP_DONE;
+  struct link *link = target_link(spare);
+  if (!link) return STEP_DONE;
+  self->state = START_WARM_UP;
+  return op_try(op, link_query(link, warm_up, WARM_UP_TIMEOUT_MS, &self->reply));
+}
+
+static void starting_release(struct op *op) {
+  cJSON_Delete(container_of(op, struct starting, op)->reply);
+}
+
 static void on_started(struct op *request, void *owner) {
   struct target *spare = owner;
   struct machine *machine = spare->machine;
@@ -102,7 +131,15 @@ static void start_spare(struct pool *self) {
   spare->spare = SPARE_STARTING;
   spare->is_admitted = true;
   op_hold(&spare->op);
-  op_start(target_request(spare, REQUEST_LINK), on_started, spare);
+  static const struct op_type type = {.name = "spare.start",
+                                      .step = starting_step,
+                                      .release = starting_release,
+                                      OP_STATE(struct starting, state, start_state)};
+  struct starting *starting = OP_NEW(self->op.driver, &type, struct starting);
+  starting->spare = spare;
+  op_start(&starting->op, on_started, spare);
+  /* Asked for now, or the target would end for want of work before `starting` has run. */
+  op_await(&starting->op, target_request(spare, REQUEST_LINK));
 }
 
 struct stock {

@@ -136,3 +136,27 @@ test('a release in a sandbox asks nobody, and does not promise that the job outl
   const released = await chat.call('machine_job', { action: 'release', id: jobIdIn(started) })
   assert.match(released, /is released\. It has no timeout now, but it still pauses and ends with this sandbox/)
 })
+
+test('a member cannot hold every slot, an approver gets one, and the chat that loses a job is told', async () => {
+  const groups = ['full-a', 'full-b', 'full-c']
+  const machine = { ...engine.config, name: 'full', authority: 1, maxRunning: 2 }
+  for (const group of groups) await offerInGroup(host.environment, machine, group)
+  const [eve, bob, alice] = [await host.user('eve', 1), await host.user('bob', 1), await host.user('alice', 4)]
+  const endless = { command: 'sleep 300', background: true }
+  const loser = eve.in('full-a')
+  const id = jobIdIn(await loser.call('machine_exec', endless))
+  const refused = host.environment.open('full', 'elsewhere', { user: eve.uid, waitMs: 0 })
+  await assert.rejects(refused, { reason: 'sandbox.share-used' })
+  const spared = jobIdIn(await bob.in('full-b').call('machine_exec', endless))
+
+  assert.match(await alice.in('full-c').call('machine_exec', { command: 'echo served' }), /served/)
+  const isNotice = ({ text }) => text.includes(id) && text.includes('stopped to make room for another user')
+  await until(() => loser.sent.some(isNotice), 'the notice')
+  assert.deepEqual((await host.environment.jobs('full')).map((job) => [job.id, job.state]), [[spared, 'running']])
+
+  await host.environment.save({ ...machine, maxRunning: 3 })
+  assert.match(await loser.call('machine_exec', { command: 'true' }), /^Note: the machine was full/)
+  assert.doesNotMatch(await loser.call('machine_exec', { command: 'true' }), /Note/)
+  await host.environment.close('full')
+  await untilNoWatch()
+})

@@ -11,6 +11,7 @@ void identity_append_filter(const struct provider *, struct buffer *url);
 
 /* Each sets its members of the sandbox and returns true, or changes nothing. */
 bool identity_read_id(const cJSON *container, struct sandbox *);
-/* Sets `id`, `conversation` and `stamp` if the container is this machine's. Its name must fit too,
- * because an image committed from a sandbox hands the labels on to other people's containers. */
+/* Sets `id`, `conversation` and `stamp` if the container is this machine's. The name says whose it
+ * is, since a spare's label cannot change. It must fit the labels, because an image committed from
+ * a sandbox hands the labels on to other people's containers. */
 bool identity_read(const struct provider *, const cJSON *container, struct sandbox *);
