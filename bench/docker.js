@@ -176,7 +176,7 @@ async function run() {
       ...await fileRows(machine, peer, { label: '64 MiB', size: 64 * MIB, atLeast: 0.8, options: FEW }),
       ...await transferRows(machine),
       ...scale,
-      await spareRow(environment, { ...engine.config, kind: 'docker' }),
+      await spareRow(environment, { ...engine.config, kind: 'docker', diskMb: 2048 }),
     ]
   } finally {
     await service.stop()

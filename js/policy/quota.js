@@ -1,4 +1,4 @@
-// Opens a machine for a tool, within the number of sandboxes that one user may start, and their share of those that run.
+// Opens a machine for a tool, within the number of sandboxes that one user may start, and their share of slots.
 /** @import { Config, Machine } from '../..' */
 /** @import { Machines } from '../service/types' */
 /** @import { Audit } from '../store/audit' */

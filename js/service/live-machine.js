@@ -127,7 +127,7 @@ class LiveMachine {
         return
       case 'preempted':
         this.#preemptionNotices.add(event.conversation)
-        this.#setWarning({ reason: 'sandbox.preempted' }, `suspended ${conversationIdOf(event.conversation)} while busy`)
+        this.#setWarning({ reason: 'sandbox.preempted' }, `conversation ${conversationIdOf(event.conversation)}`)
         break
       case 'spares':
         this.readySpares = event.ready

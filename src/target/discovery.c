@@ -13,6 +13,7 @@ struct discovery {
 /* A stored sandbox that is missing from the list stays: only its own resume may call it gone. */
 static void merge(struct machine *machine, struct sandbox *found) {
   if (!found->conversation[0] || !found->id[0] || found->state == SANDBOX_NONE) return;
+  if (spare_being_destroyed(machine, found->id)) return;
   sandbox_resolve_key(machine, found);
   struct target *target = target_find_or_add(machine, found->conversation);
   struct sandbox *known = &target->sandbox;

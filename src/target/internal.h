@@ -168,8 +168,6 @@ struct op *machine_discover(struct machine *);
 /* target.c */
 extern const struct error machine_closed;
 uint64_t wall_clock_ms(void);
-/* The target that has this sandbox and is no spare, or NULL. */
-struct target *target_with_id(struct machine *, const char *id);
 struct target *target_find_or_add(struct machine *, const char *conversation);
 struct op *target_request(struct target *, enum target_request);
 /* REQUEST_LINK for a user, whose share outlives the op. */
@@ -223,6 +221,8 @@ bool spare_is_ready(struct target *);
 void spare_remove(struct target *);
 /* A rename that seemed to fail may have worked, and a conversation adopted the sandbox since. */
 void spare_forget_if_bound(struct target *);
+/* The spare, if it is too late for that: no conversation may adopt this sandbox then. */
+struct target *spare_being_destroyed(struct machine *, const char *id);
 /* Binds a ready spare and moves it to the target, or else destroys it and still succeeds. */
 struct op *target_take_spare(struct target *, struct target *spare);
 

@@ -55,6 +55,13 @@ static enum step fail_as_child(struct opening *self) {
 
 static enum step after_create(struct opening *self) {
   struct target *target = self->target;
+  struct target *spare = spare_being_destroyed(target->machine, target->sandbox.id);
+  if (spare) {
+    target_forget_sandbox(target);
+    self->adopted = false;
+    self->state = OPEN_ADMIT;
+    return op_try(&self->op, target_request(spare, REQUEST_CLOSE));
+  }
   if (target->sandbox.id[0]) {
     target->sandbox.state = SANDBOX_RUNNING; /* the safe guess: it gets an idle timer */
     target->is_unproven = !self->adopted;

@@ -7,6 +7,7 @@
  * UNWANTED, since the process that made it may have begun to bind it. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "target/internal.h"
 
@@ -74,9 +75,25 @@ void spare_remove(struct target *spare) {
 }
 
 void spare_forget_if_bound(struct target *spare) {
-  if (spare->sandbox.state != SANDBOX_NONE && target_with_id(spare->machine, spare->sandbox.id)) {
-    target_forget_sandbox(spare);
+  if (spare->sandbox.state == SANDBOX_NONE) return;
+  list_for_each (node, &spare->machine->targets) {
+    const struct target *other = container_of(node, struct target, in_machine);
+    if (other->spare == SPARE_NOT && strcmp(other->sandbox.id, spare->sandbox.id) == 0) {
+      target_forget_sandbox(spare);
+      return;
+    }
   }
+}
+
+struct target *spare_being_destroyed(struct machine *machine, const char *id) {
+  list_for_each (node, &machine->targets) {
+    struct target *spare = container_of(node, struct target, in_machine);
+    if (spare->spare != SPARE_NOT && spare->transition == TRANSITION_DESTROY &&
+        strcmp(spare->sandbox.id, id) == 0) {
+      return spare;
+    }
+  }
+  return NULL;
 }
 
 OP_STATES(start_state, START_LINK, START_WARM_UP);

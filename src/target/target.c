@@ -294,14 +294,6 @@ struct target *target_find_or_add(struct machine *machine, const char *conversat
   return target;
 }
 
-struct target *target_with_id(struct machine *machine, const char *id) {
-  list_for_each (node, &machine->targets) {
-    struct target *target = container_of(node, struct target, in_machine);
-    if (target->spare == SPARE_NOT && strcmp(target->sandbox.id, id) == 0) return target;
-  }
-  return NULL;
-}
-
 struct op *target_request(struct target *target, enum target_request request) {
   if (target->admission) machine_reconsider(target->machine);
   return waiter_new(&target->op, &target->requests[request]);

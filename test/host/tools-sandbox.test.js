@@ -142,16 +142,15 @@ test('a member cannot hold every slot, an approver gets one, and the chat that l
   const machine = { ...engine.config, name: 'full', authority: 1, maxRunning: 2 }
   for (const group of groups) await offerInGroup(host.environment, machine, group)
   const [eve, bob, alice] = [await host.user('eve', 1), await host.user('bob', 1), await host.user('alice', 4)]
-  const endless = { command: 'sleep 300', background: true }
   const loser = eve.in('full-a')
-  const id = jobIdIn(await loser.call('machine_exec', endless))
+  const id = jobIdIn(await startJob(loser, 'sleep 300'))
   const refused = host.environment.open('full', 'elsewhere', { user: eve.uid, waitMs: 0 })
   await assert.rejects(refused, { reason: 'sandbox.share-used' })
-  const spared = jobIdIn(await bob.in('full-b').call('machine_exec', endless))
+  const spared = jobIdIn(await startJob(bob.in('full-b'), 'sleep 300'))
 
   assert.match(await alice.in('full-c').call('machine_exec', { command: 'echo served' }), /served/)
-  const isNotice = ({ text }) => text.includes(id) && text.includes('stopped to make room for another user')
-  await until(() => loser.sent.some(isNotice), 'the notice')
+  await until(() => platform.noticesIn(loser).length, 'the notice')
+  assert.match(platform.noticesIn(loser).join(), new RegExp(`^Job ${id} on full was ended: the machine was full`))
   assert.deepEqual((await host.environment.jobs('full')).map((job) => [job.id, job.state]), [[spared, 'running']])
 
   await host.environment.save({ ...machine, maxRunning: 3 })

@@ -92,7 +92,8 @@ module.exports = (fixture) => {
       if (spares && below(2) === 0) await awaitSpare(bot)
       await playRound(bot, ledgers, round, below)
       // Until the next listing there may be a spare that the engine finished for the bot before a restart.
-      assert.ok((await bot.sandboxes()).length <= CONVERSATIONS.length + 2 * spares, `a sandbox leaked in round ${round}`)
+      const most = CONVERSATIONS.length + 2 * spares
+      assert.ok((await bot.sandboxes()).length <= most, `a sandbox leaked in round ${round}`)
       const checked = CONVERSATIONS[below(2 * CONVERSATIONS.length)]
       if (checked) await verify(bot, checked, ledgers.get(checked))
     }

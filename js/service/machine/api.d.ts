@@ -283,7 +283,7 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   takeLossNotice(): boolean
   /** True, once, after the service resumed the sandbox from an earlier state than its last. */
   takeRollbackNotice(): boolean
-  /** True, once, after the sandbox was suspended beneath its calls or jobs, so that another user could have its slot. */
+  /** True, once, after the sandbox was suspended beneath its calls or jobs, to give another user its slot. */
   takePreemptionNotice(): boolean
   /** True, once, after the sandbox was rebuilt, which keeps only its workspace. */
   takeRebuildNotice(): boolean

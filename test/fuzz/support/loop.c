@@ -8,7 +8,7 @@ static const uint64_t START_MS = 1000000000000;
 
 static struct loop {
   struct driver driver;
-  uint64_t now_ms;
+  uint64_t now_ms, draws;
   uv_idle_cb on_idle; /* NULL while the idle handle is stopped */
   uv_timer_t *timers[MAX_HANDLES];
   uv_handle_t *closing[MAX_HANDLES];
@@ -23,6 +23,15 @@ uint64_t uv_now(const uv_loop_t *unused) {
 
 uint64_t uv_hrtime(void) {
   return loop.now_ms * 1000000;
+}
+
+int uv_random(uv_loop_t *unused, uv_random_t *request, void *bytes, size_t length, unsigned flags,
+              uv_random_cb on_done) {
+  (void)unused, (void)request, (void)flags, (void)on_done;
+  loop.draws++;
+  memset(bytes, 0, length);
+  memcpy(bytes, &loop.draws, length < sizeof loop.draws ? length : sizeof loop.draws);
+  return 0;
 }
 
 int uv_gettimeofday(uv_timeval64_t *now) {

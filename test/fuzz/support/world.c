@@ -4,14 +4,14 @@
 
 struct world world;
 
-enum action { ATTACH, LIST, CREATE, RESUME, PAUSE, STOP, DESTROY };
+enum action { ATTACH, LIST, CREATE, BIND, RESUME, PAUSE, STOP, DESTROY };
 
 struct request {
   struct op op;
   struct list in_world;
   enum action action;
   struct sandbox *sandbox;
-  struct room *room;
+  struct room *room, *destination;
   struct transport **transport;
   bool *adopted;
 };
@@ -94,17 +94,46 @@ static void create_sandbox(struct request *self, enum fate fate) {
   name_sandbox(self->sandbox, room);
 }
 
+static void bind_sandbox(struct request *self) {
+  struct room *from = self->room, *to = self->destination;
+  REQUIRE(from->spare_key[0] && !from->has_files);
+  if (to->id) {
+    op_fail(&self->op, FAIL_BACKEND, "", "the name is taken");
+    return;
+  }
+  to->id = from->id;
+  to->state = from->state;
+  from->id = 0;
+  for (size_t i = 0; i < world.runner_count; i++) {
+    if (world.runners[i].room == from) world.runners[i].room = to;
+  }
+}
+
+/* A spare that seemed not to be bound may be in a conversation's room. It has no files there. */
+static void destroy_spare(const struct request *self) {
+  for (struct room *room = world.rooms; room < world.rooms + ROOMS; room++) {
+    if (room->id != strtoul(self->sandbox->id, NULL, 10)) continue;
+    REQUIRE(!room->has_files);
+    room->id = 0;
+    room->may_be_lost = true;
+  }
+}
+
 static void act(struct request *self, enum fate fate) {
   struct room *room = self->room;
   if (self->action == LIST) return;
   if (self->action == CREATE) {
     create_sandbox(self, fate);
+  } else if (self->action == DESTROY && room->spare_key[0]) {
+    destroy_spare(self);
   } else if (strtoul(self->sandbox->id, NULL, 10) != room->id) {
     if (self->action != DESTROY) op_fail(&self->op, FAIL_NOT_FOUND, SANDBOX_GONE, "gone");
   } else if (self->action == DESTROY) {
     room->id = 0;
     room->has_files = room->has_job = false;
     room->may_be_lost |= fate != FATE_DONE;
+  } else if (self->action == BIND) {
+    bind_sandbox(self);
   } else if (self->action == ATTACH) {
     if (fate == FATE_DONE) attach_runner(self);
   } else if (self->action != PAUSE || room->state != SANDBOX_STOPPED) {
@@ -137,6 +166,19 @@ static void request_abort(struct op *op) {
   if (self->room) self->room->is_changing = false;
 }
 
+/* A spare keeps its room for as long as others are unused or empty. */
+static struct room *room_of(const char *key) {
+  if (!strchr(key, '.')) return &world.rooms[key[0] - '0'];
+  struct room *vacant = NULL;
+  for (struct room *room = world.rooms + CONVERSATIONS; room < world.rooms + ROOMS; room++) {
+    if (strcmp(room->spare_key, key) == 0) return room;
+    if (!room->id && !room->is_changing && (!vacant || !room->spare_key[0])) vacant = room;
+  }
+  REQUIRE(vacant); /* or spares pile up */
+  (void)snprintf(vacant->spare_key, sizeof vacant->spare_key, "%s", key);
+  return vacant;
+}
+
 static struct request *ask(struct provider *provider, enum action action, struct sandbox *sandbox) {
   static const struct op_type type = {.step = request_step, .abort = request_abort};
   struct request *self = OP_NEW(provider->driver, &type, struct request);
@@ -144,7 +186,7 @@ static struct request *ask(struct provider *provider, enum action action, struct
   self->sandbox = sandbox;
   list_append(&world.requests, &self->in_world);
   if (!sandbox) return self;
-  self->room = &world.rooms[sandbox->conversation[0] - '0'];
+  self->room = room_of(sandbox->conversation);
   REQUIRE(!self->room->is_changing && (action == CREATE) == !sandbox->id[0]);
   self->room->is_changing = true;
   return self;
@@ -159,10 +201,11 @@ static struct op *attach(struct provider *provider, struct sandbox *sandbox,
 
 /* As of now, so it may be stale when it is served. */
 static struct op *list(struct provider *provider, struct sandbox_list *found) {
-  for (size_t i = 0; i < CONVERSATIONS; i++) {
+  for (size_t i = 0; i < ROOMS; i++) {
     if (!world.rooms[i].id) continue;
     struct sandbox *item = sandbox_list_add(found);
-    item->conversation[0] = (char)('0' + i);
+    memcpy(item->conversation, world.rooms[i].spare_key, sizeof item->conversation);
+    if (i < CONVERSATIONS) item->conversation[0] = (char)('0' + i);
     item->state = world.rooms[i].state;
     name_sandbox(item, &world.rooms[i]);
   }
@@ -175,17 +218,23 @@ static struct op *create(struct provider *provider, struct sandbox *sandbox, boo
   return &self->op;
 }
 
+static struct op *bind_spare(struct provider *provider, struct sandbox *sandbox, const char *key) {
+  struct request *self = ask(provider, BIND, sandbox);
+  self->destination = room_of(key);
+  return &self->op;
+}
+
 static struct op *resume(struct provider *provider, struct sandbox *sandbox) {
   return &ask(provider, RESUME, sandbox)->op;
 }
 
-/* Never beneath a call that keeps the sandbox awake. */
+/* Never beneath a call that keeps the sandbox awake, unless for an approver. */
 static struct op *suspend(struct provider *provider, enum action action, struct sandbox *sandbox) {
   struct request *self = ask(provider, action, sandbox);
   for (const struct call_record *call = world.calls; call < world.calls + world.call_count;
        call++) {
     bool is_running = call->op && !op_is_finished(call->op) && call->runner && !call->is_answered;
-    REQUIRE(call->room != self->room || !call->keeps_awake || !is_running);
+    REQUIRE(call->room != self->room || !call->keeps_awake || !is_running || world.may_preempt);
   }
   return &self->op;
 }
@@ -211,6 +260,7 @@ const struct backend *__wrap_backend_find(const char *name) {
       .attach = attach,
       .list = list,
       .create = create,
+      .bind = bind_spare,
       .resume = resume,
       .pause = pause_sandbox,
       .stop = stop,
@@ -223,6 +273,7 @@ const struct backend *__wrap_backend_find(const char *name) {
 void world_open(void) {
   memset(world.rooms, 0, sizeof world.rooms);
   world.runner_count = world.call_count = world.last_id = 0;
+  world.may_preempt = false;
   list_init(&world.requests);
 }
 

@@ -1,5 +1,6 @@
 /* A sandbox service with runners in it, as the only backend. It does nothing until it is told to,
- * and checks what src/target/ asks of it. Conversations are named "0", "1" and so on. */
+ * and checks what src/target/ asks of it. Conversations are named "0", "1" and so on. The
+ * rooms after theirs are for spares. */
 #pragma once
 
 #include "fuzz/support/fuzz.h"
@@ -7,10 +8,11 @@
 #include "target/machine.h"
 #include "wire/frame.h"
 
-enum { CONVERSATIONS = 3, MAX_CALLS = 24, MAX_RUNNERS = 256 };
+enum { CONVERSATIONS = 3, ROOMS = 64, MAX_CALLS = 24, MAX_RUNNERS = 256 };
 
 struct room {
   unsigned id; /* of its sandbox; 0 while there is none */
+  char spare_key[CONVERSATION_KEY_BYTES];
   enum sandbox_state state;
   bool has_files, has_job, is_changing;
   unsigned closers;   /* who have asked for its end, and wait */
@@ -35,12 +37,13 @@ struct call_record {
 };
 
 extern struct world {
-  struct room rooms[CONVERSATIONS];
+  struct room rooms[ROOMS];
   struct runner runners[MAX_RUNNERS];
   struct call_record calls[MAX_CALLS];
   size_t runner_count, call_count;
   struct list requests;
   unsigned last_id;
+  bool may_preempt; /* an approver has called */
 } world;
 
 void world_open(void);

@@ -1,7 +1,7 @@
-/* src/target/, with calls, streams, closes, edits, reloads, time and the service's failures in any
- * order. Besides what support/world.c checks: a close that succeeds has destroyed what was on
- * record, a loss is told only if there was one, and once the service is well everything ends and
- * every sandbox is on record. */
+/* src/target/, with calls, streams, spares, closes, edits, reloads, time and the service's failures
+ * in any order. Besides what support/world.c checks: a close that succeeds has destroyed what was
+ * on record, a loss is told only if there was one, and once the service is well everything ends and
+ * every sandbox but one spare is on record. */
 #include "fuzz/support/loop.h"
 #include "fuzz/support/world.h"
 
@@ -10,7 +10,7 @@ enum { RELISTING_MS = 61000 };
 
 static const char SETTINGS[] =
     "{\"discover\":true,\"lifecycle\":{\"idleMs\":2000,\"stopAfterMs\":2000,\"maxJobMs\":4000,"
-    "\"maxRunning\":2,\"maxSandboxes\":3,\"maxPerOwner\":2}}";
+    "\"maxRunning\":2,\"maxSandboxes\":3,\"maxPerOwner\":2,\"spares\":1}}";
 
 struct closer {
   bool is_waiting, covers[CONVERSATIONS];
@@ -63,7 +63,8 @@ static void on_call_done(struct op *op, void *owner) {
   struct call_record *call = owner;
   call->op = NULL;
   REQUIRE(op->error.code || call->is_answered);
-  REQUIRE(op->error.code != FAIL_LIMIT || !call->runner);
+  REQUIRE(op->error.code != FAIL_LIMIT || !call->runner ||
+          strcmp(op->error.reason, "sandbox.preempted") == 0);
 }
 
 static void start_call(unsigned conversation, unsigned flags) {
@@ -72,13 +73,17 @@ static void start_call(unsigned conversation, unsigned flags) {
   struct call_options options = {.conversation = (char[]){(char)('0' + conversation), '\0'},
                                  .passive = flags & 1,
                                  .quota_owner = flags & 2 ? "user" : NULL,
-                                 .user = flags & 2 ? "user" : NULL,
-                                 .wait_ms = IDLE_MS,
+                                 .user = flags & 16  ? "approver"
+                                         : flags & 2 ? "user"
+                                                     : NULL,
+                                 .has_priority = flags & 16,
+                                 .wait_ms = 3 * IDLE_MS,
                                  .is_stream = flags & 4,
                                  .keeps_awake = flags & 8};
   *call = (struct call_record){.room = &world.rooms[conversation],
                                .keeps_awake =
                                    !options.passive && (!options.is_stream || options.keeps_awake)};
+  world.may_preempt |= options.has_priority;
   call->op =
       machine_call(run.machine, string_format("{\"call\":%zu}", world.call_count++), &options);
   machine_call_feed(call->op, NULL, 0);
@@ -160,10 +165,17 @@ static void heal(void) {
   }
   for (size_t i = 0; i < world.call_count; i++) REQUIRE(!world.calls[i].op);
   for (size_t i = 0; i < run.closer_count; i++) REQUIRE(!run.closers[i].is_waiting);
-  for (size_t i = 0; i < world.runner_count; i++) REQUIRE(world.runners[i].peer.is_closed);
+  for (size_t i = 0; i < world.runner_count; i++) {
+    REQUIRE(world.runners[i].peer.is_closed || world.runners[i].room->spare_key[0]);
+  }
 
-  loop_advance(RELISTING_MS);
-  serve_everything();
+  for (int listing = 0; listing < 2; listing++) {
+    loop_advance(RELISTING_MS);
+    serve_everything();
+  }
+  size_t spares = 0;
+  for (size_t i = CONVERSATIONS; i < ROOMS; i++) spares += world.rooms[i].id != 0;
+  REQUIRE(spares <= 1);
   for (const struct room *room = world.rooms; room < world.rooms + CONVERSATIONS; room++) {
     REQUIRE(!room->id || room->stored_id);
   }
