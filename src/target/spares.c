@@ -292,7 +292,10 @@ static enum step after_binding(struct taking *self) {
   const struct error *failure = &self->op.child_error;
   spare->spare = SPARE_UNWANTED;
   machine_reconsider(machine);
-  if (!failure->code && target_link(spare) && !self->target->own_hello) {
+  /* A detach reaches this op later than its target, which would never close the link. */
+  bool can_move =
+      target_link(spare) && !op_is_finished(&self->target->op) && !self->target->own_hello;
+  if (!failure->code && can_move) {
     if (machine->pool) machine->pool->retry_delay_ms = 0;
     target_move_sandbox(spare, self->target);
     target_move_link(spare, self->target);

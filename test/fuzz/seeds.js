@@ -123,6 +123,8 @@ module.exports = {
       moves([0, 6], [0, 1], [5, 0], [0, 50], [5, 0], [6, 2], [5, 0], [6, 0], [5, 0]),
     ],
     findings: {
+      'a reload as a spare is handed over':
+        atob('WwD/B///BQAAAAEAKgANAAAIBgAABQAHAAAAAAAAAwAABQAAAAEHAAAACgAAAAAHAA=='),
       'a reload during a close': moves([0, 0], [5, 0], [1, 0], [5, 0], [7, 3], [11, 0], [10, 0]),
       'a listing crosses a destruction': moves([0, 0], [5, 0], [7, 0], [11, 0], [7, 3], [11, 0], [0, 0]),
       'the reply to a create is lost': moves([5, 0], [0, 0], [11, 0], [3, 8], [5, 0]),

@@ -17,7 +17,7 @@ module.exports = (fixture) => {
     assert.equal(new Set(ids).size, 3)
     const machine = await bot.open('a')
     assert.equal((await machine.exec({ command: 'echo $GREETED; ls -A' })).stdout, 'yes\nmark\n')
-    assert.deepEqual(await machine.changeSets({ all: true }), [])
+    assert.deepEqual((await machine.changeSets({ all: true })).sets, [])
 
     await bot.environment.close(bot.name, 'a')
     assert.equal(await bot.stateOf(ids[0]), 'gone')
