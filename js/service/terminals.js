@@ -1,5 +1,6 @@
 // The operator's terminals: at most one on a shared machine, and one in each sandbox. Each is a job under the key
 // OPERATOR, so no conversation's requests can name it.
+const path = require('node:path')
 const { environmentError } = require('../errors')
 const { createSequence } = require('../sequence')
 const { OPERATOR, conversationIdOf, keyOf } = require('./conversation-key')
@@ -19,7 +20,7 @@ const LIFETIME_MS = 8 * 3_600_000
  * @param {TargetFacts} facts
  */
 function scriptFor({ os, shell }) {
-  const program = os === 'win32' ? /([^\\/]+?)(?:\.exe)?$/i.exec(shell)?.[1].toLowerCase() : undefined
+  const program = os === 'win32' ? path.win32.parse(shell).name.toLowerCase() : undefined
   if (program === 'cmd') return `"${shell}"`
   if (program === 'pwsh' || program === 'powershell') return `& '${shell.replaceAll('\'', '\'\'')}' -NoLogo`
   return `exec '${shell.replaceAll('\'', '\'\\\'\'')}'`

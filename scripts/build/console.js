@@ -19,7 +19,7 @@ function digestOfInputs() {
 
 /**
  * Writes `licenses.txt`, for the packages whose code is in the page.
- * @type {import('vite').Plugin}
+ * @type {import('rollup').Plugin}
  */
 const LICENSES = {
   name: 'licenses',
@@ -36,7 +36,7 @@ const LICENSES = {
 /**
  * Each `import()` becomes a file of its own. The console points `import … from 'vue'` at its own copy as it serves a
  * file, but not a bare `import 'vue'`, so there must be none.
- * @type {import('vite').Rollup.RollupOptions}
+ * @type {import('rollup').RollupOptions}
  */
 const CHUNKS = {
   preserveEntrySignatures: 'allow-extension',

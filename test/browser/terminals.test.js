@@ -59,7 +59,9 @@ inChromium('terminals', () => {
     await run(`clear; printf '${escapes}'; read -rsd c; echo answered$?`, 'answered0')
     const dialogs = []
     tab.on('dialog', (dialog) => dialogs.push(dialog.dismiss()))
-    const { x, y } = await page.drawer.locator('.xterm-rows').getByText('LINK').boundingBox()
+    const link = page.drawer.locator('.xterm-rows').getByText('LINK')
+    assert.doesNotMatch(await link.getAttribute('class') ?? '', /underline/)
+    const { x, y } = await link.boundingBox()
     await tab.mouse.move(x + 4, y + 4)
     await tab.mouse.click(x + 10, y + 6, { delay: 100 })
     await run('echo clicked$?', 'clicked0')
