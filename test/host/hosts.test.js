@@ -4,6 +4,7 @@ const assert = require('node:assert/strict')
 const { once } = require('node:events')
 const http = require('node:http')
 const net = require('node:net')
+const { text: streamText } = require('node:stream/consumers')
 const { after, before, test } = require('node:test')
 const { startDockerd } = require('../support/dockerd')
 const { startE2b } = require('../support/e2b')
@@ -120,16 +121,20 @@ test('"always" saves the host, which settles the same request of another and voi
   assert.match(await admin.call(...get('a')), HELLO)
 })
 
-test('an edit of the lists keeps a download that is still allowed, and ends one that is not at once', async () => {
+test('an edit of the lists keeps links and allowed downloads, and ends the other downloads at once', async () => {
   const { environment } = world.host
   await offer({ allowHosts: ['a.example.com', 'b.example.com'] })
   const machine = await environment.open('docker', 'downloads')
   const [kept, ended] = ['a', 'b'].map((name) => machine.exec({ command: `wget -qO- http://${name}.example.com/slow` }))
+  const { id } = await machine.startJob({ command: 'until [ -e go ]; do sleep 0.1; done; echo attached' })
+  const output = streamText(machine.attachJob(id))
   await until(() => held.length === 2, 'both requests')
   await offer({ allowHosts: ['a.example.com'] })
   assert.notEqual((await ended).exitCode, 0)
   for (const response of held.splice(0)) response.end('whole')
   assert.equal((await kept).stdout, 'whole')
+  await machine.exec({ command: 'touch go' })
+  assert.equal(await output, 'attached\n')
 })
 
 test('a job\'s refused host is named with its output, and to the model that its end wakes', async () => {
