@@ -77,8 +77,11 @@ class Traffic {
     refusals.delete(key)
     refusals.set(key, { conversationId, target, cause, address, entry, count, time: Date.now() })
     untold.add(key)
-    const [oldest] = refusals.keys()
-    if (refusals.size > MAX_REFUSALS) for (const kept of [refusals, untold]) kept.delete(oldest)
+    if (refusals.size <= MAX_REFUSALS) return
+    // The first refusals of a command are likely the cause of the rest, and the page wants the last.
+    const keys = [...refusals.keys()]
+    const dropped = keys.find((other) => !untold.has(other)) ?? keys[MAX_REFUSALS / 2]
+    for (const kept of [refusals, untold]) kept.delete(dropped)
   }
 
   /**

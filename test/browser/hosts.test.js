@@ -41,6 +41,7 @@ inChromium('hosts', () => {
       assert.match(await member.call(...get(name)), /hello/)
     }
     assert.deepEqual(await allowHosts(), ['a.example.com', 'c.example.com'])
+    assert.equal(await page.field('允许访问的主机').inputValue(), 'a.example.com\nc.example.com')
 
     await page.open('approvals')
     const waiting = member.call(...get('d', ['d.example.com']))

@@ -28,8 +28,9 @@ test('a flood of refusals is counted in one entry, and hides no reached host and
   assert.deepEqual(entries.slice(-2).map(({ detail }) => detail), ['+4987', 'reached.example:443 (192.0.2.1)'])
   assert.equal(recent().length, 11)
   assert.ok(recent().some(({ entry }) => entry === 'wanted.example'))
-  const take = (conversationId) => traffic.take({ machine: 'box', conversationId }).length
-  assert.deepEqual(['loud', 'loud', 'quiet'].map(take), [20, 0, 1])
+  const told = ['loud', 'loud', 'quiet'].map((conversationId) => traffic.take({ machine: 'box', conversationId }))
+  assert.deepEqual(told.map(({ length }) => length), [20, 0, 1])
+  assert.deepEqual([told[0][0].entry, told[0][18].entry], ['h1.example', 'h4999.example'])
 
   t.mock.timers.tick(600_000)
   emit('loud', 'later.example')

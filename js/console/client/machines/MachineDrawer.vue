@@ -29,7 +29,7 @@ const warnings = computed(() => {
   <MachineEditor
     v-if="machine"
     :key="machine.kind"
-    v-slot="{ revision }"
+    v-slot="{ revision, takeOwnEdit }"
     :kind="kindNamed(machine.kind)"
     :machine="machine"
     :is-gone="!live"
@@ -44,7 +44,7 @@ const warnings = computed(() => {
       </div>
       <TerminalList :name="name" />
       <MachineActivity :name="name" />
-      <MachineRefusals v-if="kindNamed(live.kind).isolated" :name="name" />
+      <MachineRefusals v-if="kindNamed(live.kind).isolated" :name="name" @saved="takeOwnEdit('allowHosts')" />
     </template>
     <NoteBox v-else tone="warning">{{ t('machines.gone') }}</NoteBox>
   </MachineEditor>

@@ -16,6 +16,7 @@ const POLL_INTERVAL_MS = 3000
 const SCOPES = ['conversation', 'always'] as const
 
 const props = defineProps<{ name: string }>()
+const emit = defineEmits<{ saved: [] }>()
 
 const { data, problem, refresh } = useLive([], () => call('refusals', { name: props.name }))
 /** A sandbox must not be able to move another row under the pointer. */
@@ -26,7 +27,8 @@ async function allow({ conversationId, entry = '' }: Refusal, scope: typeof SCOP
   // The second click of a double click may land on the row that has moved up into this one's place.
   if (click.detail > 1) return
   const sent = call('allowHost', { name: props.name, conversationId, host: entry, scope })
-  await announce(sent, t('audit.setting', { label: t(`approvals.answered.${scope}`), value: entry }))
+  const isAllowed = await announce(sent, t('audit.setting', { label: t(`approvals.answered.${scope}`), value: entry }))
+  if (isAllowed && scope === 'always') emit('saved')
   await refresh()
   if (!data.value?.length) isPointedAt.value = false
 }

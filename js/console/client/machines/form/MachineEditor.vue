@@ -1,7 +1,7 @@
 <script setup lang="ts">
 // The drawer that adds a machine or, given `machine`, edits it. Its input is copied once and then its own.
 import { message } from '@koishijs/client'
-import { computed, reactive, ref, shallowRef, useTemplateRef, watch, watchEffect } from 'vue'
+import { computed, nextTick, reactive, ref, shallowRef, useTemplateRef, watch, watchEffect } from 'vue'
 import type { TestResult } from '../../../../..'
 import type { KindRow, MachineRow, Problem } from '../../../api'
 import ConflictNote from '../../common/ConflictNote.vue'
@@ -115,6 +115,14 @@ function catchUp() {
   task.problem = undefined
 }
 
+/** What a button in this drawer has just saved is no conflict, unless the form has its own value there. */
+async function takeOwnEdit(name: string) {
+  await refreshOverview()
+  await nextTick()
+  const [first, ...others] = revision.differences
+  if (first?.field === name && !first.isContested && others.length === 0) catchUp()
+}
+
 function acceptHostKey(hostKey: string) {
   draft.hostKey = hostKey
   return test()
@@ -128,7 +136,7 @@ function acceptHostKey(hostKey: string) {
     @close="emit('close')"
   >
     <template #icon><KindIcon :kind="kind" /></template>
-    <slot :revision="revision.options.revision" />
+    <slot :revision="revision.options.revision" :take-own-edit="takeOwnEdit" />
     <ConflictNote
       v-if="revision.isStale && !task.isRunning"
       v-bind="{ revision, wasRefused, labelOf, spell: spellEntry }"
