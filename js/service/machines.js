@@ -289,7 +289,8 @@ async function createMachines(ctx) {
       const machine = machines.get(name)
       const record = machine?.sandboxes.get(keyOf(conversationId))
       if (!machine || !record) return undefined
-      return { origin: record.origin || record.id, lacksNetwork: lacksPrivilege(machine.config, record.stamp, 'network') }
+      const { origin, id, stamp } = record
+      return { origin: origin || id, lacksNetwork: lacksPrivilege(machine.config, stamp, 'network') }
     },
 
     list: ({ revisions } = {}) => [...machines.values()].map((machine) => structuredClone({

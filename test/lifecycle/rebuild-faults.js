@@ -9,6 +9,7 @@ const { until } = require('../support/service')
 const { rebuildAndAct } = require('./rebuild-steps')
 
 const SUM = 'cat $(ls) | md5sum'
+const JOURNAL = 'data/chatluna-environment/rebuilds'
 const TABLE = 'chatluna_environment_sandbox'
 
 /** A bot whose conversation `a` has been rebuilt once, with enough files that a copy can be cut in the middle. */
@@ -44,7 +45,7 @@ function killAt(bot, config, point, afterwards) {
   })
 }
 
-const eraseJournal = (bot) => fs.rmSync(path.join(bot.baseDir, 'data/chatluna-environment/rebuilds'), { recursive: true })
+const eraseJournal = (bot) => fs.rmSync(path.join(bot.baseDir, JOURNAL), { recursive: true })
 
 module.exports = (fixture) => {
   test('a cancel or a reload at any step', async (t) => {
@@ -65,12 +66,13 @@ module.exports = (fixture) => {
 
   test('kill -9 of the bot while it makes the sandbox, copies, or puts it in place', async (t) => {
     const { bot, steps, assertWhole, idOf } = await start(t, fixture)
-    const early = process.env.EVERY_STEP ? Array.from({ length: steps - 1 }, (_, index) => index + 1) : [2, 6, steps - 1]
-    const late = [{ step: steps, isBefore: true }, { step: steps }, { step: Infinity }]
+    const all = Array.from({ length: steps - 1 }, (_, index) => index + 1)
+    const early = process.env.EVERY_STEP ? all : [2, 6, steps - 1]
+    const late = [{ step: steps, isBefore: true }, { step: steps }, { step: steps + 1 }]
     for (const point of [...early.map((step) => ({ step, isBefore: step === steps - 1 })), ...late]) {
       const before = await idOf()
       ;(await bot.open('a')).takeRebuildNotice()
-      await killAt(bot, fixture.adapter.config, { ...point, step: Math.min(point.step, steps + 1) })
+      await killAt(bot, fixture.adapter.config, point)
       const machine = await assertWhole(`after a kill at ${JSON.stringify(point)}`)
       assert.equal(machine.id !== before, late.includes(point))
       assert.equal(machine.takeRebuildNotice(), late.includes(point))
@@ -139,7 +141,8 @@ module.exports = (fixture) => {
     await bot.save()
     assert.equal((await assertWhole('after an edit')).id, id)
 
-    const closed = await rebuildAndAct(bot.environment, bot.name, { step: 3 }, () => bot.environment.close(bot.name, 'a'))
+    const close = () => bot.environment.close(bot.name, 'a')
+    const closed = await rebuildAndAct(bot.environment, bot.name, { step: 3 }, close)
     assert.equal(closed.error?.reason, 'rebuild.cancelled')
     assert.deepEqual(await bot.sandboxes(), [])
   })

@@ -70,7 +70,7 @@ test('settings that make no sandbox leave the old one and its jobs running', asy
   assert.equal((await bot.sandboxes()).length, 1)
 })
 
-test('while the old sandbox cannot be destroyed no call reaches it, and the next call finishes the rebuild', async (t) => {
+test('while the old sandbox cannot be destroyed no call reaches it, and a later one finishes the job', async (t) => {
   const { bot, proxy } = await engine.startProxiedBot(t)
   const id = await bot.mark('a')
   proxy.intercept('remove', ({ reply }) => reply(500, { message: 'busy' }))

@@ -104,3 +104,15 @@ test('a first pause that fails loses the sandbox, and that is announced', async 
   const machine = await bot.open('a')
   assert.deepEqual([machine.takeLossNotice(), machine.takeRollbackNotice()], [true, false])
 })
+
+test('a rebuild keeps the old sandbox if the new one cannot be saved, and starts the count afresh', async (t) => {
+  const { e2b, bot } = await setUp(t)
+  const id = await bot.mark('a')
+  t.mock.method(e2b, 'snapshot', () => false, { times: 1 })
+  await assert.rejects(bot.environment.rebuild(bot.name, 'a'), { reason: 'rebuild.vanished' })
+  await bot.assertKept('a', id)
+  assert.equal((await bot.sandboxes()).length, 1)
+
+  await bot.environment.rebuild(bot.name, 'a')
+  await bot.assertKept('a', (await bot.sandboxes())[0].id)
+})

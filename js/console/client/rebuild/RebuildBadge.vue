@@ -8,7 +8,9 @@ defineProps<{ machine: MachineRow }>()
 </script>
 
 <template>
-  <StatusBadge v-if="machine.rebuilding" tone="primary">{{ t('rebuild.card-running', machine.rebuilding) }}</StatusBadge>
+  <StatusBadge v-if="machine.rebuilding" tone="primary">
+    {{ t('rebuild.card-running', machine.rebuilding) }}
+  </StatusBadge>
   <StatusBadge v-else-if="machine.outdated" tone="warning">
     {{ t('rebuild.card-outdated', { count: machine.outdated }) }}
   </StatusBadge>

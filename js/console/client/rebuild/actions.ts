@@ -37,5 +37,6 @@ export function offerRebuild(before: MachineRow | undefined, after: MachineRow |
 /** Whoever began the rebuild is told that it was cancelled. */
 export async function stopRebuild(name: string, conversationId?: string) {
   const work = call('cancelRebuild', { name, conversationId })
+  // Only a failure is announced.
   await work.catch(() => announce(work, ''))
 }
