@@ -1,5 +1,5 @@
 // Measures contenders side by side. They take turns, so a change in the machine's load falls on all alike.
-const { monitorEventLoopDelay } = require('node:perf_hooks')
+const { monitorEventLoopDelay, performance } = require('node:perf_hooks')
 
 const BUSY_BOT_HEAP_BYTES = 300e6
 

@@ -1,10 +1,11 @@
 // The commands of those who use machines.
 /** @import { JobInfo, MachineVerdict } from '../..' */
 /** @import { Place } from '../chatluna/choices' */
+/** @import { Ending } from '../store/audit-entries' */
 /** @import { Handler, Invocation } from '.' */
 const { messageOf } = require('../errors')
 const { MANAGER_AUTHORITY, whoAndWhere } = require('../policy/people')
-const { outcomeOfWarnings } = require('../store/audit')
+const { failureOf, shortfallOf } = require('../store/audit-entries')
 const { participantOf } = require('./identity')
 const { toMessages, translator, visible } = require('./text')
 
@@ -43,7 +44,7 @@ function objectionTo(invocation, machine) {
  * Makes a change to a conversation if this user may, and writes either result to the audit log.
  * @param {Invocation} invocation
  * @param {{ tool: string, machine: string | undefined, shared: boolean }} change
- * @param {() => Promise<{ reply: string, outcome?: string }>} perform `outcome` is why it did not wholly succeed.
+ * @param {() => Promise<{ reply: string, ending?: Ending }>} perform `ending` is why it did not wholly succeed.
  */
 async function manage(invocation, { tool, machine, shared }, perform) {
   const { explanation, policy, session, t } = invocation
@@ -56,11 +57,11 @@ async function manage(invocation, { tool, machine, shared }, perform) {
     policy.record({ ...entry, verdict: 'refused', rule: objection.rule })
     return [objection.text]
   }
-  const { reply, outcome } = await perform().catch((error) => {
-    policy.record({ ...entry, verdict: 'allowed', outcome: messageOf(error) })
+  const { reply, ending } = await perform().catch((error) => {
+    policy.record({ ...entry, verdict: 'allowed', ...failureOf(error) })
     throw error
   })
-  policy.record({ ...entry, verdict: 'allowed', outcome })
+  policy.record({ ...entry, verdict: 'allowed', ...ending })
   return [reply]
 }
 
@@ -104,7 +105,7 @@ async function reset(invocation, name) {
     // The messages are left out: they may name the machine's address.
     const explained = warnings.map(({ reason }) => explain(reason))
     const reply = [t(warnings.length ? 'reset-partly' : done, { machine, count }), ...explained].join('\n')
-    return { reply, outcome: outcomeOfWarnings(warnings) }
+    return { reply, ending: shortfallOf(warnings) }
   })
 }
 
@@ -127,7 +128,7 @@ async function rebuild(invocation, name) {
     // A message that names the conversation's own file is worth more than its reason. Others may name an address.
     const isAboutFile = !error.reason || error.reason.startsWith('file.')
     const cause = visible(isAboutFile ? messageOf(error) : translator(session, 'reasons')(error.reason))
-    return { reply: t('rebuild.failed', { machine, cause }), outcome: messageOf(error) }
+    return { reply: t('rebuild.failed', { machine, cause }), ending: failureOf(error) }
   })
 }
 

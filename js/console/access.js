@@ -59,7 +59,7 @@ async function signedInUser({ database }, { auth }) {
   ])
   const isSignedIn = user && signIn && signIn.expiredAt > Date.now()
   if (!isSignedIn || user.authority < CONSOLE_AUTHORITY) throw needsAuthority(CONSOLE_AUTHORITY)
-  return { actor: `console:${user.name || `#${id}`}`, authority: user.authority }
+  return { actor: `console:${user.name || `#${id}`}`, authority: user.authority, accountId: id }
 }
 
 /**

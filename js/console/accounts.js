@@ -1,11 +1,12 @@
 // Koishi's users, as far as the page needs them: to name an approver and to grant a machine.
 /** @import { Binding, Context, Query } from 'koishi' */
 /** @import { Account, AccountId } from './api' */
-/** @import { Powers } from './types' */
+/** @import { Directory } from './names' */
+/** @import { Call } from './types' */
 const { escapeRegExp } = require('koishi')
 const { environmentError } = require('../errors')
 const { cleanMatch } = require('../policy/scene-ids')
-const { describeEdits } = require('../store/edits')
+const { updateStanding } = require('./powers')
 
 const MAX_ACCOUNTS = 50
 
@@ -25,13 +26,16 @@ async function findAccounts({ database }, query) {
 
 /**
  * @param {Context} ctx
- * @param {string} search A part of a user id, perhaps after its platform. With none, the newest accounts are given.
+ * @param {Directory} directory
+ * @param {string} search A part of a name or a user id, perhaps after its platform. With none, the newest are given.
  */
-async function searchAccounts(ctx, search) {
+async function searchAccounts(ctx, directory, search) {
   if (!search) return findAccounts(ctx, {})
   const { platform, userId = search } = await cleanMatch(ctx, { userId: search })
   const containing = (/** @type {string} */ part) => ({ pid: { $regex: escapeRegExp(part) } })
-  return findAccounts(ctx, { $or: [containing(search), { ...containing(userId), ...platform && { platform } }] })
+  const byName = (await directory.offer('user', search)).map((known) => ({ platform: known.platform, pid: known.id }))
+  const byId = [containing(search), { ...containing(userId), ...platform && { platform } }]
+  return findAccounts(ctx, { $or: [...byId, ...byName] })
 }
 
 /**
@@ -47,29 +51,12 @@ async function leadingAccounts(ctx) {
 /**
  * @param {Context} ctx
  * @param {AccountId} id
+ * @returns {Promise<import('./people-api').HolderKey>}
  */
-async function getAccount(ctx, { platform, userId }) {
-  const [account] = await findAccounts(ctx, { platform, pid: userId })
-  if (account) return account
+async function keyOfAccount({ database }, { platform, userId }) {
+  const user = await database.getUser(platform, userId, ['id'])
+  if (user) return { kind: 'user', id: user.id }
   throw environmentError('NOT_FOUND', `there is no user ${platform}:${userId}`, { reason: 'console.unknown-account' })
-}
-
-/**
- * @param {Context} ctx
- * @param {AccountId} id
- * @param {(account: Account) => Partial<Pick<Account, 'authority' | 'permissions'>>} plan
- * @param {Powers} powers
- * @param {'account-edited' | 'approver-named'} [change]
- */
-async function updateAccount(ctx, id, plan, { record }, change = 'account-edited') {
-  const account = await getAccount(ctx, id)
-  const fields = plan(account)
-  const edits = describeEdits(account, { ...account, ...fields })
-  if (!edits) return
-  await ctx.database.setUser(id.platform, id.userId, fields)
-  record({ change, detail: `${id.platform}:${id.userId}\n${edits}` })
-  // Who can use a scene has changed.
-  ctx.emit('chatluna-environment/change', 'scenes')
 }
 
 /**
@@ -77,11 +64,12 @@ async function updateAccount(ctx, id, plan, { record }, change = 'account-edited
  * @param {Context} ctx
  * @param {AccountId} id
  * @param {number} needed
- * @param {Powers} powers
+ * @param {Call} call
  */
-function nameApprover(ctx, id, needed, powers) {
-  const raise = (/** @type {Account} */ { authority }) => ({ authority: Math.max(authority, needed) })
-  return updateAccount(ctx, id, raise, powers, 'approver-named')
+async function nameApprover(ctx, id, needed, call) {
+  /** @param {{ authority?: number }} user */
+  const raise = ({ authority = 0 }) => ({ authority: Math.max(authority, needed) })
+  await updateStanding(ctx, await keyOfAccount(ctx, id), raise, call, 'approver-named')
 }
 
-module.exports = { findAccounts, getAccount, leadingAccounts, nameApprover, searchAccounts, updateAccount }
+module.exports = { findAccounts, keyOfAccount, leadingAccounts, nameApprover, searchAccounts }

@@ -1,12 +1,12 @@
 // What the page and the server say to each other.
 import type {
-  Approval, AuditEntry, Choice, EnvironmentError, Explanation, Grant, JobInfo, MachineInfo, SandboxInfo, Scene,
-  Speaker, TerminalSize, TestResult, TestStep, Warning,
+  Approval, AuditEntry, AuditQuery, Choice, EnvironmentError, Explanation, Grant, JobInfo, MachineInfo, SandboxInfo,
+  Scene, Speaker, TerminalSize, TestResult, TestStep, Warning,
 } from '../..'
 import type { Refusal } from '../policy/types'
 import type { KindPage } from '../service/kinds/types'
 import type { FileEndpoints, FileMethods } from './files/api'
-import type { PeopleMethods } from './people-api'
+import type { Holder, HolderKey, PeopleMethods, PlaceReach } from './people-api'
 
 /** A failure as the browser sees it: never a stack. */
 export type Problem
@@ -82,6 +82,8 @@ export interface RecipeChoices {
   guardsStrangers?: boolean
   /** For a recipe that offers it: read-only commands run unasked. Left out, that setting stays as it is. */
   allowsReadOnly?: boolean
+  /** For a recipe for one group: takes away what its strangers could reach in a direct chat. */
+  closesDirect?: boolean
 }
 
 interface Edit { field: string, from?: unknown, to: unknown }
@@ -89,15 +91,24 @@ interface Edit { field: string, from?: unknown, to: unknown }
 export type Change =
   | Edit & { on: 'machine', name: string }
   | Edit & { on: 'scene', name: string, match?: Scene['match'] }
-  | Edit & { on: 'account', name: string, account: AccountId }
+  | Edit & { on: 'account', name: string, holder: HolderKey }
 
 export interface Plan {
   changes: Change[]
   /** Narrower scenes that keep a default or whitelist of their own. */
   exceptions: string[]
+  /** For one group: what its strangers can reach in a direct chat afterwards. */
+  direct?: PlaceReach[]
+  /** For a recipe that is only for those named: who else holds the machine afterwards. */
+  others: Pick<Holder, 'kind' | 'names'>[]
+  /** Where files land afterwards, on a machine that is no sandbox. */
+  workspace?: { root?: string, isPerConversation: boolean }
   /** Of the machine and the scene that it was made for. */
   revision: string
 }
+
+/** `deed` is what was done: a change, a tool, a chat command, or one such as `job.kill`. */
+export interface AuditRow extends AuditEntry { deed: string }
 
 /** Without a revision, a change is made to whatever is there. */
 interface Seen { revision?: string }
@@ -124,7 +135,9 @@ export interface Methods extends FileMethods, PeopleMethods {
   checkScene: [{ scene: Record<string, unknown>, create: boolean }, SceneWarning[]]
   saveScene: [{ scene: Record<string, unknown>, create: boolean }, void]
   removeScene: [{ id: string } & Seen, void]
-  explain: [Speaker, Explanation]
+  /** `choice` is the machine that the chat chose with `machine.use`. */
+  explain: [Speaker, Explanation & { choice?: string }]
+  clearChoice: [Speaker, void]
   planRecipe: [RecipeChoices, Plan]
   applyRecipe: [{ choices: RecipeChoices, shown: unknown[] } & Seen, void]
   accounts: [{ search: string }, Account[]]
@@ -135,7 +148,7 @@ export interface Methods extends FileMethods, PeopleMethods {
   refusals: [{ name: string }, Refusal[]]
   allowHost: [{ name: string, conversationId: string, host: string, scope: 'conversation' | 'always' }, void]
   revokeGrant: [{ id: string }, void]
-  audit: [{ before?: number, limit: number, machine?: string }, AuditEntry[]]
+  audit: [AuditQuery & { limit: number }, AuditRow[]]
 }
 
 export type Outcome = { result: unknown } | { problem: Problem }

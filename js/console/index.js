@@ -51,6 +51,7 @@ function apply(ctx, parts) {
   const actingAs = (by) => ({
     environment: changesBy(parts, by),
     record: (change) => policy.recordChange({ ...change, by }),
+    reviewPeople: policy.reviewPeople,
   })
   serveCalls(ctx, config, createMethods(ctx, config, parts), actingAs)
   serveStreams(ctx, createEndpoints(ctx, actingAs, parts))

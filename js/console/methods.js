@@ -3,23 +3,25 @@
 /** @import { Chat, Config } from '../..' */
 /** @import { MethodTable } from './types' */
 const { z } = require('zod')
-const { visible } = require('../chat/text')
 const { environmentError } = require('../errors')
 const { showChat } = require('../policy/people')
 const { ANSWERS } = require('../policy/questions')
-const { cleanMatch } = require('../policy/scene-ids')
 const { untilAborted } = require('../signals')
 const { requireRevision } = require('../store/revisions')
 const { typedPath } = require('../typed')
 const { requireApprover } = require('./access')
 const { leadingAccounts, nameApprover, searchAccounts } = require('./accounts')
+const { auditMethods } = require('./audit')
+const { choiceMethods } = require('./choices')
 const { hostMethods } = require('./hosts')
 const { fileMethods } = require('./files')
 const { Directory, nameMethods } = require('./names')
 const { hasUser } = require('./notices')
 const { readMachines, readOverview } = require('./overview')
+const { peopleMethods } = require('./people')
 const { rebuildMethods } = require('./rebuild')
 const { applyRecipe, planRecipe } = require('./recipes')
+const { revealed } = require('./revealed')
 const { warningsFor } = require('./scene-warnings')
 const { findGlobalScene } = require('./scenes')
 const { guardStrangers } = require('./strangers')
@@ -28,7 +30,6 @@ const { refuseBadId, typedMachine, typedScene } = require('./typed')
 
 const MAX_NAME_LENGTH = 255
 const MAX_MEMBERS = 100
-const MAX_AUDIT_PAGE = 200
 
 const name = z.string().min(1).max(MAX_NAME_LENGTH)
 const nothing = z.object({})
@@ -45,18 +46,8 @@ const choices = z.object({
   members: z.array(account).max(MAX_MEMBERS).optional(),
   guardsStrangers: z.boolean().optional(),
   allowsReadOnly: z.boolean().optional(),
+  closesDirect: z.boolean().optional(),
 })
-
-/**
- * A copy in which no text from a model or a user can hide or reorder a part of itself.
- * @template T
- * @param {T} data
- * @returns {T}
- */
-function revealed(data) {
-  const reveal = (/** @type {string} */ text) => text.split('\n').map(visible).join('\n')
-  return JSON.parse(JSON.stringify(data), (_key, value) => (typeof value === 'string' ? reveal(value) : value))
-}
 
 /**
  * @template {Chat} T
@@ -118,7 +109,7 @@ function machineMethods(ctx, config, parts) {
         if (!job) throw environmentError('NOT_FOUND', `there is no job ${id}`)
         const machine = await environment.open(name, conversationId, { signal })
         await machine.killJob(id)
-        record({ change: 'job-killed', machine: name, detail: `${conversationId}\n${id}: ${job.command}` })
+        record({ change: 'job-killed', machine: name, conversationId, detail: `${id}: ${job.command}` })
       },
     },
   })
@@ -161,20 +152,17 @@ function sceneMethods(ctx) {
       input: z.object({ id: name, revision }),
       run: ({ id, revision }, { environment }) => environment.removeScene(id, { revision }),
     },
-    explain: {
-      input: account.extend({ guildId: name.optional(), channelId: name.optional(), direct: z.boolean() }),
-      run: async (speaker) => environment.explain({ ...speaker, ...await cleanMatch(ctx, speaker) }),
-    },
   })
 }
 
 /**
  * @param {Context} ctx
  * @param {Required<Config>} config
+ * @param {Directory} directory
  */
-function setUpMethods(ctx, config) {
+function setUpMethods(ctx, config, directory) {
   return /** @satisfies {Partial<MethodTable>} */ ({
-    planRecipe: { input: choices, run: (choices) => planRecipe(ctx, config, choices) },
+    planRecipe: { input: choices, run: (choices, call) => planRecipe(ctx, config, choices, call) },
     applyRecipe: {
       input: z.object({ choices, shown: z.array(z.unknown()), revision }),
       run({ choices, ...seen }, call) {
@@ -184,7 +172,7 @@ function setUpMethods(ctx, config) {
     },
     accounts: {
       input: z.object({ search: z.string().trim().max(MAX_NAME_LENGTH) }),
-      run: ({ search }) => searchAccounts(ctx, search),
+      run: ({ search }) => searchAccounts(ctx, directory, search),
     },
     nameApprover: {
       input: account.extend({ guardsStrangers: z.boolean().optional() }),
@@ -220,14 +208,6 @@ function approvalMethods(ctx, config) {
       },
     },
     revokeGrant: { input: z.object({ id: name }), run: ({ id }, { environment }) => environment.revokeGrant(id) },
-    audit: {
-      input: z.object({
-        before: z.number().int().optional(),
-        limit: z.number().int().min(1).max(MAX_AUDIT_PAGE),
-        machine: name.optional(),
-      }),
-      run: async (query) => forPage(await environment.audit(query)),
-    },
   })
 }
 
@@ -245,10 +225,13 @@ function createMethods(ctx, config, parts) {
     ...rebuildMethods(ctx),
     ...hostMethods(config, parts),
     ...sceneMethods(ctx),
-    ...setUpMethods(ctx, config),
+    ...setUpMethods(ctx, config, directory),
     ...fileMethods(ctx, parts),
     ...approvalMethods(ctx, config),
     ...nameMethods(directory),
+    ...auditMethods(parts, directory),
+    ...choiceMethods(ctx, parts),
+    ...peopleMethods(ctx, config),
   }
 }
 

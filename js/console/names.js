@@ -62,7 +62,7 @@ class Directory {
   /**
    * @param {string} chat
    * @param {string} platform
-   * @param {(bot: import('koishi').Bot) => Promise<{ name?: string } | undefined>} get
+   * @param {(bot: Context['bots'][number]) => Promise<{ name?: string } | undefined>} get
    */
   #ask(chat, platform, get) {
     const earlier = this.#asked.get(chat)
@@ -124,10 +124,34 @@ class Directory {
   }
 
   /**
+   * Only what is in memory.
+   * @param {NameKind} kind
+   * @param {string} id
+   */
+  knownName(kind, id) {
+    if (kind === 'user') return this.#names.ofUser(id)
+    return (kind === 'chat' ? this.#ofChat(id) : this.#ofConversation(id))?.name
+  }
+
+  /**
+   * An id that starts with its colon is on any platform, as in a scene that names none.
    * @param {[NameKind, string][]} wanted
    * @returns {Promise<Named[]>} In the same order.
    */
   async resolve(wanted) {
+    const platforms = [...new Set(this.#ctx.bots.map(({ platform }) => platform))]
+    /** @type {[NameKind, string][][]} */
+    const meanings = wanted.map(([kind, id]) => (id.startsWith(':') ? platforms : ['']).map((on) => [kind, on + id]))
+    const named = await this.#resolveExact(meanings.flat())
+    return meanings.map(({ length }) => named.splice(0, length))
+      .map((all) => all.find(({ name }) => name) ?? all[0] ?? {})
+  }
+
+  /**
+   * @param {[NameKind, string][]} wanted
+   * @returns {Promise<Named[]>} In the same order.
+   */
+  async #resolveExact(wanted) {
     const idsOf = (/** @type {NameKind} */ kind) => wanted.filter(([each]) => each === kind).map(([, id]) => id)
     const chatOf = (/** @type {string} */ id) => this.#names.get('conversation', id)?.chat
     const conversations = idsOf('conversation')
@@ -199,4 +223,4 @@ function nameMethods(directory) {
   })
 }
 
-module.exports = { Directory, nameMethods, splitChat, splitId }
+module.exports = { Directory, nameMethods }

@@ -10,7 +10,7 @@ const ANYONE = { platform: 'console', userId: 'anyone', direct: true }
 
 const KIND_ROWS = Object.entries(kinds).map(([name, { isolated, page }]) => ({ name, isolated, ...page }))
 const RECIPE_ROWS = /** @type {RecipeRow[]} */ (
-  Object.entries(RECIPES).map(([name, { goal, ...row }]) => ({ name, ...row }))
+  Object.entries(RECIPES).map(([name, { goal, isExclusive, ...row }]) => ({ name, ...row }))
 )
 
 /**

@@ -21,6 +21,19 @@ function findSceneMatching(scenes, match) {
 }
 
 /**
+ * The scene whose conditions are exactly these, or else a new one with an id that no other has.
+ * @param {Scene[]} scenes
+ * @param {NonNullable<Scene['match']>} match
+ * @param {string} name
+ * @returns {Scene}
+ */
+function sceneFor(scenes, match, name) {
+  let id = name
+  for (let number = 2; scenes.some((scene) => scene.id === id); number++) id = `${name}-${number}`
+  return findSceneMatching(scenes, match) ?? { id, match }
+}
+
+/**
  * Whether the scene applies only in groups.
  * @param {Scene} scene
  */
@@ -48,4 +61,4 @@ function haveSameAudience(scene, other) {
   return platforms.size < 2 && audienceOf(scene) === audienceOf(other)
 }
 
-module.exports = { audienceOf, findGlobalScene, findSceneMatching, haveSameAudience, isForGroups }
+module.exports = { audienceOf, findGlobalScene, findSceneMatching, haveSameAudience, isForGroups, sceneFor }

@@ -4,10 +4,18 @@
 /** @import { Notice, SetUp } from './api' */
 const { GLOBAL_SCENE, explain } = require('../policy/decide')
 const { kindOf } = require('../service/kinds')
-const { findSceneMatching } = require('./scenes')
+const { sceneFor } = require('./scenes')
 
 /** What Koishi gives to anyone who writes to the bot. */
 const STRANGER_AUTHORITY = 1
+
+/**
+ * The same, as this Koishi is set up. A setting that depends on the chat counts as the default.
+ * @param {import('koishi').Context} ctx
+ */
+function newcomerAuthority({ root: { config: { autoAuthorize } } }) {
+  return typeof autoAuthorize === 'number' ? autoAuthorize : STRANGER_AUTHORITY
+}
 
 /** @param {Scene} scene */
 const placeOf = ({ match }) => match?.guildId ?? match?.channelId
@@ -58,11 +66,7 @@ function unaskedStrangers({ machines, scenes, approverAuthority }) {
  * @returns {Scene}
  */
 function guardedScene(scenes) {
-  const match = { maxAuthority: STRANGER_AUTHORITY }
-  let id = 'newcomers'
-  for (let number = 2; scenes.some((scene) => scene.id === id); number++) id = `newcomers-${number}`
-  /** @type {Scene} */
-  const scene = findSceneMatching(scenes, match) ?? { id, match }
+  const scene = sceneFor(scenes, { maxAuthority: STRANGER_AUTHORITY }, 'newcomers')
   return { ...scene, changeShared: scene.changeShared === 'deny' ? 'deny' : 'ask' }
 }
 
@@ -75,4 +79,4 @@ async function guardStrangers(ctx, { environment }) {
   await environment.saveScene(scene, { create: !scene.revision })
 }
 
-module.exports = { STRANGER_AUTHORITY, guardStrangers, guardedScene, unaskedStrangers }
+module.exports = { STRANGER_AUTHORITY, guardStrangers, guardedScene, newcomerAuthority, unaskedStrangers }

@@ -21,12 +21,15 @@ export interface Visitor {
   /** For the audit log: `console:<name>`, or `console` where nobody signs in. */
   actor: string
   authority: number
+  /** Koishi's id of the user, where someone has signed in. */
+  accountId?: number
 }
 
 /** The ways to change something, which the audit log puts down to one visitor. */
 export interface Powers {
   environment: Changes
   record(change: Omit<Change, 'by'>): void
+  reviewPeople(): Promise<void>
 }
 
 export type ActingAs = (actor: string) => Powers

@@ -3,8 +3,8 @@
 /** @import { Draft } from '../store/audit' */
 /** @import { Answer } from './questions' */
 /** @import { Admission, Allowance, Attempt, Need, Parts, Person } from './types' */
-const { isEnvironmentError, messageOf } = require('../errors')
 const { hasSameReach } = require('../service/reach')
+const { endingOf, failureOf } = require('../store/audit-entries')
 const { boundToolOf, coverageOf, isUnconfined } = require('./coverage')
 const { decide } = require('./decide')
 const { lowestOf, uidOf, whoAndWhere } = require('./people')
@@ -96,11 +96,10 @@ class ToolAction {
     try {
       if (this.signal.aborted) throw unapproved('cancelled')
       const result = await body(this.decide(need))
-      this.#entry.outcome ??= 'ok'
+      if (!this.#entry.outcome) Object.assign(this.#entry, endingOf('ok'))
       return result
     } catch (error) {
-      const outcome = `${isEnvironmentError(error) ? error.code : 'error'}: ${messageOf(error)}`
-      Object.assign(this.#entry, groundsOf(error) ?? { outcome })
+      Object.assign(this.#entry, groundsOf(error) ?? failureOf(error))
       throw error
     } finally {
       this.record({ note: this.#admission.note })
@@ -169,6 +168,7 @@ class ToolAction {
     const { inBackground: _, dropped, ...answer } = await questions.ask({
       content: { ...subject, ...who, grantable: false, offersTurn: false, tool, machine, action: this.name },
       scopes: [],
+      people,
       task,
       waiter,
       fromApprovers,
@@ -179,6 +179,7 @@ class ToolAction {
       signal: this.signal,
     }, announce)
     if (dropped) this.#entry.rule = 'dropped'
+    if (answer.rule) throw refusal('permission-removed')
     if (answer.verdict !== 'approved' && answer.verdict !== 'granted') throw unapproved(answer.verdict, answer)
     refund?.()
     Object.assign(this.#entry, answer)
@@ -204,7 +205,7 @@ class ToolAction {
     if (!isCurrent()) throw refusal('machine-changed')
     const scope = { action, changes, machine, tool: boundToolOf(this.#decided, tool) }
     /** @param {Person} person */
-    const scopeOf = (person) => ({ ...scope, ...whoAndWhere(person) })
+    const scopeOf = (person) => ({ ...scope, ...whoAndWhere(person), speaker: person.speaker })
     const offersTurn = coverage.grantable && Boolean(task) && !isUnconfined(action, settings)
     /** @param {Person} person Each needs a grant of their own. */
     const grantOf = (person) => (
@@ -226,6 +227,7 @@ class ToolAction {
     const { inBackground: _, dropped, ...answer } = await questions.ask({
       content: { ...subject, ...coverage, ...who, offersTurn, tool, machine, action },
       scopes: [...new Set([person, ...ungranted])].map(scopeOf),
+      people,
       task,
       waiter,
       fromApprovers: this.#isFromApprovers,
@@ -236,6 +238,7 @@ class ToolAction {
     }, announce)
     const { verdict, approver } = answer
     if (dropped) this.#entry.rule = 'dropped'
+    if (answer.rule) throw refusal('permission-removed')
     if (verdict !== 'approved' && verdict !== 'granted') throw unapproved(verdict, answer)
 
     // Minutes may have passed, and an approval does not bring back what was taken away meanwhile.

@@ -37,7 +37,7 @@ async function coverageOf(action, { paths, rearranged, people, signal, open }) {
   return [...paths, ...others].some((path) => all.includes(path)) ? { grantable: false } : { grantable: true, folders }
 }
 
-/** @param {MachineSummary} summary */
+/** @param {Pick<MachineSummary, 'config' | 'isolated'>} summary */
 const confinesCommands = ({ isolated, config }) => !isolated && !('confine' in config && config.confine === 'off')
 
 /**

@@ -15,6 +15,7 @@ const isStricter = (one, other) => STRICTNESS.indexOf(one) > STRICTNESS.indexOf(
 /** @type {Record<Action, { fields: ModeField[], alwaysAsks?: true }>} */
 const ACTIONS = {
   read: { fields: [] },
+  killJob: { fields: [] },
   readOutside: { fields: ['readOutside'] },
   write: { fields: ['write'] },
   writeOutside: { fields: ['write'] },

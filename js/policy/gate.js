@@ -2,6 +2,7 @@
 /** @import { MachineSummary } from '../service/types' */
 /** @import { Caller, Parts, Person, Policy, Rules } from './types' */
 const { messageOf } = require('../errors')
+const { failureOf } = require('../store/audit-entries')
 const { confinesCommands } = require('./coverage')
 const { decide, readOnlySpares, usableBy } = require('./decide')
 const { whoAndWhere } = require('./people')
@@ -48,12 +49,13 @@ function createGate(parts) {
         const decision = decide(rules(), { people, machine: named || caller.chosenMachine })
         if (decision.verdict === 'deny') {
           Object.assign(entry, whoAndWhere(decision.person), { machine: decision.machine ?? '' })
-          throw denialError(decision, usableBy(rules(), people))
+          const isChosen = !named && Boolean(caller.chosenMachine)
+          throw denialError({ ...decision, isChosen }, usableBy(rules(), people))
         }
         const { machine } = decision
         return createPermit(parts, { ...caller, conversationId, people, tool, machine }, summaryOf(machine))
       } catch (error) {
-        audit.begin()({ ...entry, ...groundsOf(error) ?? { verdict: 'cancelled', outcome: messageOf(error) } })
+        audit.begin()({ ...entry, ...groundsOf(error) ?? { verdict: 'cancelled', ...failureOf(error) } })
         throw error
       }
     },
@@ -73,7 +75,8 @@ function createGate(parts) {
           .filter((summary) => isReadOnlyWorthwhile(current, summary, people, conversationId))
           .map(({ config }) => config.name)
         const overview = { machines: usable, people, readOnlyUnasked }
-        if (decision.verdict === 'deny') return { ...overview, problem: describeDenial(decision) }
+        const isChosen = Boolean(caller.chosenMachine)
+        if (decision.verdict === 'deny') return { ...overview, problem: describeDenial({ ...decision, isChosen }) }
         return { ...overview, defaultMachine: decision.machine }
       } catch (error) {
         if (!groundsOf(error)) throw error

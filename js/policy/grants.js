@@ -4,14 +4,15 @@
 /** @import { Machines, MachineSummary } from '../service/types' */
 /** @import { Audit } from '../store/audit' */
 /** @import { Task } from './task' */
-/** @import { Need } from './types' */
+/** @import { Need, Parts, Participant } from './types' */
 const { randomUUID } = require('node:crypto')
 const { environmentError } = require('../errors')
 const { hasSameReach } = require('../service/reach')
 const { covers } = require('./coverage')
 const { authorityOfActor, showChat } = require('./people')
 
-/** @typedef {Pick<Grant, 'requester' | 'chat' | 'guildId' | 'machine'> & Need & { tool?: string }} Scope */
+/** @typedef {Pick<Grant, 'requester' | 'chat' | 'guildId' | 'machine'> & Need & Bound} Scope */
+/** @typedef {{ tool?: string, speaker: Participant['speaker'] }} Bound */
 /** @typedef {{ approves: boolean, authority: number }} Standing Of the approver, and of the requester. */
 
 /**
@@ -42,7 +43,7 @@ class Grants {
 
   /**
    * @param {Context} ctx
-   * @param {{ config: Required<Config>, machines: Machines, audit: Audit }} parts
+   * @param {{ config: Required<Config>, machines: Machines, audit: Audit, lookUp: Parts['lookUp'] }} parts
    */
   constructor(ctx, parts) {
     this.#ctx = ctx
@@ -63,15 +64,17 @@ class Grants {
    * @param {string} [rule]
    */
   #record(change, grant, by, rule) {
-    const { id, machine, action, requester, folders = [] } = grant
-    const detail = [`${action}: ${requester} (${showChat(grant)})`, ...folders].join('\n')
-    this.#parts.audit.recordChange({ change, by, machine, detail, grant: id, rule })
+    const { id, machine, action, requester, chat, guildId, folders } = grant
+    const detail = [`${action}: ${requester} (${showChat(grant)})`, ...folders ?? []].join('\n')
+    const subject = /** @type {const} */ ({ kind: 'user', id: requester })
+    const covered = { subject, chat, guildId, machine, action, folders }
+    this.#parts.audit.recordChange({ change, by, ...covered, detail, grant: id, rule })
   }
 
   /**
    * @param {Entry} entry
    * @param {'revoked' | 'hour-over' | 'machine-edited' | 'machine-removed' | 'approver-demoted' | 'requester-demoted'
-   *   | 'authority-unknown' | 'turn-over'} rule
+   *   | 'permission-removed' | 'authority-unknown' | 'turn-over'} rule
    */
   #end({ grant, stopTimer }, rule, by = '') {
     if (!this.#entries.delete(grant.id)) return
@@ -98,11 +101,14 @@ class Grants {
 
   /** @param {Entry} entry */
   async #checkStanding(entry) {
-    const [then, now] = await Promise.all([entry.standing, this.#standingOf(entry.grant)])
+    const { grant, standing, scope: { speaker } } = entry
+    const requester = this.#parts.lookUp({ speaker, name: '' })
+    const [then, now, { permitted }] = await Promise.all([standing, this.#standingOf(grant), requester])
     if (!then) this.#end(entry, 'authority-unknown')
     // Another plugin may answer in any name, so only an approver who was one has to stay one.
     else if (then.approves && !now.approves) this.#end(entry, 'approver-demoted')
     else if (now.authority < then.authority) this.#end(entry, 'requester-demoted')
+    else if (!permitted.includes(grant.machine)) this.#end(entry, 'permission-removed')
   }
 
   /** The clock decides, since timers stand still while the host sleeps. */
@@ -111,7 +117,7 @@ class Grants {
   }
 
   /**
-   * Ends the grants whose approver or requester has been demoted, of which Koishi gives no sign.
+   * Ends the grants whose approver or requester has lost authority or the machine, of which Koishi gives no sign.
    * @param {string[]} [requesters] By default, everyone's.
    */
   async review(requesters) {
@@ -127,7 +133,7 @@ class Grants {
    * @returns {string} Its id.
    */
   add(scope, folders, approver, task) {
-    const { changes, tool, ...asked } = scope
+    const { changes, tool, speaker, ...asked } = scope
     const id = randomUUID().slice(0, ID_LENGTH)
     /** @type {Grant} */
     const grant = { id, ...asked, folders, approver, ...task && { forTurn: true }, expiresAt: Date.now() + GRANT_MS }

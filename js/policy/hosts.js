@@ -87,8 +87,8 @@ class HostGrants {
    */
   #announce(change, { id, machine, conversationId, hosts }, cause) {
     this.#enforce(machine)
-    const detail = `reachHosts: ${hosts.join(', ')}`
-    this.#audit.recordChange({ change, ...cause, machine, conversationId, detail, grant: id })
+    const detail = hosts.join(', ')
+    this.#audit.recordChange({ change, ...cause, machine, conversationId, action: 'reachHosts', detail, grant: id })
     this.#ctx.emit('chatluna-environment/change', 'approvals')
   }
 

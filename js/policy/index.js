@@ -36,13 +36,13 @@ async function createPolicy(ctx, config, machines) {
   const whileLoaded = createWhileLoaded(ctx)
   const audit = await openAudit(ctx)
   const scenes = await createScenes(ctx, machines, audit)
-  const grants = new Grants(ctx, { config, machines, audit })
+  const lookUp = createLookUp(ctx, machines)
+  const grants = new Grants(ctx, { config, machines, audit, lookUp })
   const hosts = await HostGrants.open(ctx, { machines, audit })
   const traffic = new Traffic({ machines, audit })
   const questions = new Questions(ctx, config, grants)
   const lastSandboxes = await openLastSandboxes(ctx, machines)
   const quota = createQuota(config, machines, audit, lastSandboxes)
-  const lookUp = createLookUp(ctx, machines)
   const personOf = (/** @type {Speaker} */ speaker) => lookUp({ speaker: validate(speakerSchema, speaker), name: '' })
   const rules = () => ({
     scenes: scenes.current(),
@@ -75,6 +75,10 @@ async function createPolicy(ctx, config, machines) {
       !entry || hosts.missing({ machine, conversationId, hosts: [entry] }).length > 0
     )),
     takeRefusals: (sandbox) => traffic.take(sandbox),
+    async reviewPeople() {
+      await grants.review()
+      await questions.review(lookUp)
+    },
     audit: audit.read,
     record: (entry) => audit.begin()(entry),
     recordChange: audit.recordChange,

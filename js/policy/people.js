@@ -63,6 +63,31 @@ async function authorityOfActor({ database }, actor) {
 }
 
 /**
+ * @param {Context} ctx
+ * @param {Participant} participant
+ * @param {string[]} machines
+ * @param {import('koishi').Awaitable<{ authority: number, permissions: string[] } | undefined>} koishiUser
+ * @returns {Promise<Person>}
+ */
+async function personOf(ctx, participant, machines, koishiUser) {
+  const { platform, userId, channelId, guildId, direct } = participant.speaker
+  // Koishi has one row for the topics of that number in all groups, so a topic has its group's permissions.
+  const place = isTopic(participant.speaker) ? guildId : channelId
+  const [user, channel] = await Promise.all([
+    koishiUser,
+    place && !direct ? ctx.database.getChannel(platform, place, ['permissions']) : undefined,
+  ])
+  // Koishi grants every authority to a session without a user.
+  if (!user) return { ...participant, permitted: [] }
+  // Not the message's own session: its user is a snapshot, and its bot answers for platform roles.
+  /** @type {object} */
+  const subject = { platform, userId, channelId, guildId, user, channel }
+  const cache = new Map()
+  const held = await Promise.all(machines.map((name) => ctx.permissions.test(`machine:${name}`, subject, cache)))
+  return { ...participant, authority: user.authority, permitted: machines.filter((_, index) => held[index]) }
+}
+
+/**
  * Defines the permissions, and gives the function that looks a participant up.
  * @param {Context} ctx
  * @param {Machines} machines
@@ -80,22 +105,9 @@ function createLookUp(ctx, machines) {
   })
 
   return async (participant) => {
-    const { platform, userId, channelId, guildId, direct } = participant.speaker
-    // Koishi has one row for the topics of that number in all groups, so a topic has its group's permissions.
-    const place = isTopic(participant.speaker) ? guildId : channelId
-    const [user, channel] = await Promise.all([
-      userId ? ctx.database.getUser(platform, userId, ['id', 'authority', 'permissions']) : undefined,
-      place && !direct ? ctx.database.getChannel(platform, place, ['permissions']) : undefined,
-    ])
-    // Koishi grants every authority to a session without a user.
-    if (!user) return { ...participant, permitted: [] }
-    // Not the message's own session: its user is a snapshot, and its bot answers for platform roles.
-    /** @type {object} */
-    const subject = { platform, userId, channelId, guildId, user, channel }
-    const candidates = names()
-    const cache = new Map()
-    const held = await Promise.all(candidates.map((name) => ctx.permissions.test(`machine:${name}`, subject, cache)))
-    return { ...participant, authority: user.authority, permitted: candidates.filter((_, index) => held[index]) }
+    const { platform, userId } = participant.speaker
+    const user = userId ? ctx.database.getUser(platform, userId, ['id', 'authority', 'permissions']) : undefined
+    return personOf(ctx, participant, names(), user)
   }
 }
 
@@ -109,6 +121,6 @@ function quotaOwnerOf(people) {
 }
 
 module.exports = {
-  MANAGER_AUTHORITY, authorityOfActor, chatOf, createLookUp, isTopic, lowestOf, quotaOwnerOf, showChat, uidOf,
-  whoAndWhere,
+  MANAGER_AUTHORITY, authorityOfActor, chatOf, createLookUp, isTopic, lowestOf, personOf, quotaOwnerOf, showChat,
+  uidOf, whoAndWhere,
 }

@@ -2,9 +2,10 @@
 /** @import { EnvironmentError, ExecResult, JobInfo, Machine } from '../..' */
 /** @import { MachineSummary } from '../service/types' */
 /** @import { Admission, Attempt, Command, FileWork, Forecaster, Need, Origin, Parts, Permit } from './types' */
-/** @import { Reversal, Typing } from './types' */
+/** @import { Operation, Reversal, Typing } from './types' */
 const { isEnvironmentError } = require('../errors')
 const { refuseUnreachable } = require('../service/network')
+const { endingOf } = require('../store/audit-entries')
 const { clipLine } = require('../text/bounds')
 const { showKeys } = require('../text/keys')
 const { ToolAction } = require('./action')
@@ -26,6 +27,8 @@ const CTRL_C = '\x03'
 const READ = { action: 'read' }
 /** @type {Need} */
 const WRITE = { action: 'write' }
+/** @type {Need} */
+const KILL = { action: 'killJob' }
 /** @type {Need} */
 const EXEC_READ_ONLY = { action: 'execReadOnly' }
 
@@ -120,7 +123,7 @@ async function askForChange(action, previewed, paths, rearranges) {
 
 /**
  * The least that a command needs there.
- * @param {MachineSummary} summary
+ * @param {Pick<MachineSummary, 'isolated' | 'description'>} summary
  * @returns {Need}
  */
 function commandNeed({ isolated, description }) {
@@ -180,12 +183,25 @@ async function askForTyping(action, { jobId, origin, keys, unfinished, look, cha
   if (verdict === 'approved' && keys !== CTRL_C && now.at(-1) !== lines.at(-1)) throw refusal('terminal-changed')
 }
 
+/**
+ * @param {Operation} operation
+ * @param {string} [separator] Before its text.
+ * @returns {Attempt}
+ */
+function attemptOf(operation, separator = '\n') {
+  const { name, id, text } = operation
+  return { operation, detail: `${name}${id ? ` ${id}` : ''}${text ? separator + text : ''}` }
+}
+
+/** @type {(changeSet: Reversal['changeSet'], paths?: string[]) => Attempt} */
+const reversalOf = ({ action, id }, paths) => attemptOf({ name: action, id, text: paths?.join('\n') })
+
 /** @param {ExecResult | JobInfo} result */
-function outcomeOf(result) {
-  if ('id' in result) return `job ${result.id}`
-  if (result.promoted) return `job ${result.jobId}`
-  if (result.timedOut) return 'timed out'
-  return result.signal ? `signal ${result.signal}` : `exit ${result.exitCode}`
+function endingOfCommand(result) {
+  if ('id' in result) return endingOf('job', result.id)
+  if (result.promoted) return endingOf('job', result.jobId)
+  if (result.timedOut) return endingOf('timed-out')
+  return result.signal ? endingOf('signal', result.signal) : endingOf('exit', result.exitCode)
 }
 
 /**
@@ -244,7 +260,7 @@ function createPermit(parts, admission, summary) {
     }),
     change: (path, work, forecaster) => change([path], false, work, forecaster),
     rearrange: (paths, work, forecaster) => change(paths, true, work, forecaster),
-    reverse: ({ detail, changeSet, owner, places }, work) => run(WRITE, { detail }, async (action) => {
+    reverse: ({ changeSet, paths, owner, places }, work) => run(WRITE, reversalOf(changeSet, paths), async (action) => {
       action.changeSet = changeSet
       refuseUnlessOwn(owner)
       await action.ask(action.asks ? { paths: await places(await action.open(), action) } : {})
@@ -269,7 +285,7 @@ function createPermit(parts, admission, summary) {
         const options = { signal: action.signal, action: action.name }
         const request = { command, cwd, stdin, confine, accountHome: true, readOnly }
         const result = await work(await action.open(), request, options)
-        action.record({ outcome: outcomeOf(result) })
+        action.record(endingOfCommand(result))
         return result
       })
     },
@@ -290,7 +306,7 @@ function createPermit(parts, admission, summary) {
       const { jobId, origin, keys } = typing
       const need = typingNeed(parts.machines.summary(admission.machine) ?? summary, origin)
       const detail = `job ${jobId} (${clipLine(origin.command, AUDITED_COMMAND_CHARS)}): ${showKeys(keys)}`
-      return run(need, { detail }, async (action) => {
+      return run(need, { detail, operation: { name: 'write', id: jobId, text: showKeys(keys) } }, async (action) => {
         await askForTyping(action, typing)
         action.record()
         return work(await action.open(), { signal: action.signal })
@@ -298,14 +314,16 @@ function createPermit(parts, admission, summary) {
     },
     release(jobId, commandOf, work) {
       // A sandbox's jobs end with it all the same.
-      return run(summary.isolated ? READ : { action: 'releaseJob' }, { detail: `release ${jobId}` }, async (action) => {
+      /** @type {Need} */
+      const need = summary.isolated ? READ : { action: 'releaseJob' }
+      return run(need, attemptOf({ name: 'release', id: jobId }), async (action) => {
         const command = await commandOf(await action.open())
-        action.record({ detail: `release ${jobId}: ${clipLine(command, AUDITED_COMMAND_CHARS)}` })
+        action.record(attemptOf({ name: 'release', id: jobId, text: clipLine(command, AUDITED_COMMAND_CHARS) }, ': '))
         await action.ask({ command })
         return work(await action.open(), { signal: action.signal })
       })
     },
-    inspect: (detail, work) => run(READ, { detail }, async (action) => {
+    inspect: (operation, work) => run(operation.name === 'kill' ? KILL : READ, attemptOf(operation), async (action) => {
       await action.ask()
       return work(await action.open(), { signal: action.signal })
     }),
@@ -328,4 +346,4 @@ function createPermit(parts, admission, summary) {
   }
 }
 
-module.exports = { createPermit }
+module.exports = { commandNeed, createPermit }

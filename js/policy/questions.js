@@ -3,14 +3,14 @@
 /** @import { Approval, AuditEntry, Choice, Config } from '../..' */
 /** @import { Grants, Scope } from './grants' */
 /** @import { Task } from './task' */
-/** @import { Caller, Waiter } from './types' */
+/** @import { Caller, Parts, Person, Waiter } from './types' */
 const { environmentError } = require('../errors')
 const { randomCode } = require('../random-code')
 const { headOf } = require('../text/bounds')
 const { refusal } = require('./refusals')
 
 /** @typedef {'approved' | 'granted' | 'denied' | 'expired' | 'cancelled'} Verdict */
-/** @typedef {{ verdict: Verdict } & Pick<AuditEntry, 'approver' | 'answer' | 'grant' | 'reason'>} Answer */
+/** @typedef {{ verdict: Verdict } & Pick<AuditEntry, 'approver' | 'answer' | 'grant' | 'reason' | 'rule'>} Answer */
 /**
  * `inBackground`: the turn had stopped waiting. `dropped`: an unload cancelled it.
  * @typedef {Answer & { inBackground: boolean, dropped?: boolean }} Ending
@@ -20,6 +20,7 @@ const { refusal } = require('./refusals')
  * @typedef {object} Inquiry
  * @property {Omit<Approval, 'code' | 'expiresAt'>} content
  * @property {Scope[]} scopes One for each who needs approval. `turn` grants them all, and `hour` the first.
+ * @property {Person[]} people
  * @property {Task} [task]
  * @property {Waiter} [waiter]
  * @property {string} conversationId
@@ -221,6 +222,18 @@ class Questions {
       entry.settle({ verdict: 'approved', approver, answer, grant: await entry.allowHosts?.(answer, approver) })
     } finally {
       entry.isBeingAnswered = false
+    }
+  }
+
+  /**
+   * Cancels the questions of those who have lost the machine's permission, since no answer could let them run.
+   * @param {Parts['lookUp']} lookUp
+   */
+  async review(lookUp) {
+    for (const entry of [...this.#waiting.values()]) {
+      const { question: { code, machine }, people, settle } = entry
+      const hasLost = (await Promise.all(people.map(lookUp))).some(({ permitted }) => !permitted.includes(machine))
+      if (hasLost && this.#waiting.get(code) === entry) settle({ verdict: 'cancelled', rule: 'permission-removed' })
     }
   }
 

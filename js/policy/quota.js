@@ -24,7 +24,7 @@ function createQuota(config, machines, audit, lastSandboxes) {
    * @param {Admission} admission
    * @param {string} owner
    */
-  async function evict({ machine, people, tool, isLeftBehind }, owner) {
+  async function evict({ machine, people, isLeftBehind }, owner) {
     const owned = (await machines.sandboxes(machine)).filter(({ quotaOwner }) => quotaOwner === owner)
     for (const { conversationId, id } of owned.sort((a, b) => a.lastUsedAt - b.lastUsedAt)) {
       if (await machines.mayHaveJob(machine, conversationId)) continue
@@ -32,8 +32,8 @@ function createQuota(config, machines, audit, lastSandboxes) {
       const origin = machines.sandboxOf(machine, conversationId)?.origin ?? id
       await machines.close(machine, conversationId)
       await lastSandboxes.remember(machine, conversationId, origin)
-      const detail = `destroyed the sandbox of the earlier conversation ${conversationId}, to make room`
-      audit.begin()({ tool, machine, detail, verdict: 'allowed', outcome: 'ok', ...whoAndWhere(lowestOf(people)) })
+      const { requester: by, ...chat } = whoAndWhere(lowestOf(people))
+      audit.recordChange({ change: 'conversation-closed', by, ...chat, machine, conversationId, rule: 'made-room' })
       return true
     }
     return false

@@ -2,9 +2,10 @@
 /** @import { AuditEntry, EnvironmentError } from '../..' */
 /** @import { Denial, ModeField } from './types' */
 const { environmentError } = require('../errors')
+const { endingOf } = require('../store/audit-entries')
 const { MANAGER_AUTHORITY, uidOf } = require('./people')
 
-/** @typedef {Pick<AuditEntry, 'verdict' | 'rule' | 'approver' | 'reason' | 'outcome'>} Grounds */
+/** @typedef {Pick<AuditEntry, 'verdict' | 'rule' | 'approver' | 'reason' | 'outcome' | 'result'>} Grounds */
 
 /** @type {Record<ModeField, string>} */
 const FORBIDDEN = {
@@ -18,6 +19,8 @@ const FORBIDDEN = {
 }
 
 const REFUSALS = {
+  'permission-removed': 'Refused (machine): an operator took the permission for this machine away while the question '
+    + 'waited. Nothing was done.',
   'no-user': 'Refused (who): this call does not come from an identified chat user, so it cannot use any machine.',
   'filter': 'Refused (who): the plugin\'s filter leaves out this chat, or someone who spoke in this turn.',
   'no-conversation': 'Refused (who): this call belongs to no conversation, so it cannot use any machine.',
@@ -87,7 +90,7 @@ function unapproved(verdict, { approver, reason } = {}) {
  * @param {Denial} denial
  * @returns {string}
  */
-function describeDenial({ rule, person, machine, scene, neededAuthority }) {
+function describeRule({ rule, person, machine, scene, neededAuthority }) {
   const user = `the user ${uidOf(person.speaker)}`
   const name = JSON.stringify(machine)
   switch (rule) {
@@ -109,6 +112,12 @@ function describeDenial({ rule, person, machine, scene, neededAuthority }) {
   }
 }
 
+/** @param {Denial} denial */
+function describeDenial(denial) {
+  const remedy = ' This conversation chose it with machine.use. Tell the user: machine.use alone undoes that.'
+  return describeRule(denial) + (denial.isChosen ? remedy : '')
+}
+
 /**
  * @param {Denial} denial
  * @param {string[]} [usable] The machines to suggest instead.
@@ -116,8 +125,8 @@ function describeDenial({ rule, person, machine, scene, neededAuthority }) {
  */
 function denialError(denial, usable = []) {
   const suggestion = usable.length ? ` Machines that can be used here: ${usable.join(', ')}.` : ''
-  const outcome = denial.scene && `scene ${denial.scene}`
-  return refusalError(describeDenial(denial) + suggestion, { verdict: 'refused', rule: denial.rule, outcome })
+  const ending = denial.scene ? endingOf('scene', denial.scene) : {}
+  return refusalError(describeDenial(denial) + suggestion, { verdict: 'refused', rule: denial.rule, ...ending })
 }
 
 module.exports = { denialError, describeDenial, groundsOf, refusal, unapproved }

@@ -8,7 +8,7 @@ const { z } = require('zod')
 const { environmentError } = require('../errors')
 const { createSequence } = require('../sequence')
 const { PRESET } = require('../service/kinds')
-const { describeEdits } = require('../store/edits')
+const { findEdits } = require('../store/edits')
 const { openRecords } = require('../store/records')
 const { requireRevision, revisionOf } = require('../store/revisions')
 const { invalid, validate } = require('../validate')
@@ -134,10 +134,10 @@ async function createScenes(ctx, machines, audit) {
   async function put(id, after, cause) {
     const before = store.all.get(id)
     await (after ? store.set(id, after) : store.delete(id))
-    const edits = describeEdits(flatten(before), flatten(after))
-    if (before && after && !edits) return
+    const edits = findEdits(flatten(before), flatten(after))
+    if (before && after && edits.length === 0) return
     const change = before && after ? 'scene-edited' : after ? 'scene-added' : 'scene-removed'
-    audit.recordChange({ change, ...cause, detail: `${id}\n${edits}`.trimEnd() })
+    audit.recordChange({ change, ...cause, subject: { kind: 'scene', id }, edits })
   }
 
   /**

@@ -14,7 +14,8 @@ import type { createWhileLoaded } from './while-loaded'
 
 /** These are closures, so the service can copy them off the object. */
 export interface Policy
-  extends Pick<Environment, 'scenes' | 'approvals' | 'answer' | 'grants' | 'revokeGrant' | 'audit'> {
+  extends Pick<Environment, 'scenes' | 'approvals' | 'answer' | 'grants' | 'revokeGrant'> {
+  audit: Audit['read']
   saveScene: Attributed<Environment['saveScene']>
   removeScene: Attributed<Environment['removeScene']>
   setDefault(name: string, by: string): Promise<void>
@@ -40,6 +41,8 @@ export interface Policy
   recentRefusals(machine: string): Refusal[]
   /** Those that the sandbox's model has not been told of. They count as told from now on. */
   takeRefusals(sandbox: Sandbox): Refusal[]
+  /** Ends the grants and questions of those who have lost what they rested on. */
+  reviewPeople(): Promise<void>
   /** Adds to the audit log. */
   record(entry: Omit<AuditEntry, 'id' | 'time'>): void
   /** Adds an operator's change to the audit log. */
@@ -60,7 +63,9 @@ export interface Refusal {
 }
 
 /** What a call is about, for the audit log. */
-export type Attempt = Pick<AuditEntry, 'detail' | 'cwd'>
+export type Attempt = Pick<AuditEntry, 'detail' | 'cwd' | 'operation'>
+
+export type Operation = NonNullable<AuditEntry['operation']>
 
 export interface Parts {
   config: Required<Config>
@@ -171,9 +176,9 @@ interface Consent { acceptsLoss: boolean }
 
 /** The undoing or releasing of a change set. */
 export interface Reversal {
-  /** For the audit log. */
-  detail: string
-  changeSet: Approval['changeSet']
+  changeSet: NonNullable<Approval['changeSet']>
+  /** As they were given, for the audit log. */
+  paths?: string[]
   /** Who started the set's turn, as `session.uid`, if that is known. */
   owner?: string
   /** The real paths that a question shows. */
@@ -248,8 +253,8 @@ export interface Permit {
     commandOf: (machine: Machine) => Promise<string>,
     work: (machine: Machine, options: Cancellable) => Promise<T>,
   ): Promise<T>
-  /** Lists, reads, awaits or kills the conversation's jobs. `detail` is for the audit log. */
-  inspect<T>(detail: string, work: (machine: Machine, options: Cancellable) => Promise<T>): Promise<T>
+  /** Lists, reads, awaits or kills the conversation's jobs, or lists its change sets. */
+  inspect<T>(operation: Operation, work: (machine: Machine, options: Cancellable) => Promise<T>): Promise<T>
   /** Looks at what needs no question, to prepare an action. Only a failure, which ends the call, is audited. */
   peek<T>(detail: string, work: (machine: Machine, options: FileOptions & Cancellable) => Promise<T>): Promise<T>
   /** Marks the audit entry of the work that is running. */
@@ -308,6 +313,8 @@ export interface Denial {
   machine?: string
   scene?: string
   neededAuthority?: number
+  /** The machine is the one that `machine.use` chose. */
+  isChosen?: boolean
 }
 
 export interface Allowance {

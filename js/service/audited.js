@@ -2,9 +2,9 @@
 /** @import { Services } from '../chat' */
 /** @import { StoredMachine } from '../store/machines' */
 /** @import { Changes, MachineEdit } from './types' */
-const { isEnvironmentError, messageOf } = require('../errors')
-const { outcomeOfWarnings } = require('../store/audit')
-const { describeEdits } = require('../store/edits')
+const { isEnvironmentError } = require('../errors')
+const { failureOf, shortfallOf } = require('../store/audit-entries')
+const { findEdits } = require('../store/edits')
 
 /** People put tokens in `env`, although they are told not to. */
 const CONCEALED = ['secrets', 'env']
@@ -21,9 +21,9 @@ function settingsOf(stored) {
  * @param {MachineEdit} edit
  */
 function recordMachineEdit(policy, { by, before, after }) {
-  const detail = describeEdits(settingsOf(before), settingsOf(after), CONCEALED)
+  const edits = findEdits(settingsOf(before), settingsOf(after), CONCEALED)
   const change = before && after ? 'machine-edited' : after ? 'machine-added' : 'machine-removed'
-  if (detail) policy.recordChange({ change, by, machine: (after ?? before)?.config.name, detail })
+  if (edits.length > 0) policy.recordChange({ change, by, machine: (after ?? before)?.config.name, edits })
 }
 
 /**
@@ -42,28 +42,28 @@ function changesBy({ machines, policy, conversations, undo }, by) {
     async close(name, conversationId) {
       const machine = String(name).normalize()
       const change = conversationId === undefined ? 'machine-closed' : 'conversation-closed'
-      const entry = /** @type {const} */ ({ change, by, machine, detail: conversationId })
+      const entry = /** @type {const} */ ({ change, by, machine, conversationId })
       try {
         const result = await machines.close(name, conversationId)
-        policy.recordChange({ ...entry, outcome: outcomeOfWarnings(result.warnings) })
+        policy.recordChange({ ...entry, ...shortfallOf(result.warnings) })
         return result
       } catch (error) {
         // Some sandboxes may be gone all the same.
         const hasBegun = machines.summary(machine) && !isEnvironmentError(error, 'INVALID')
-        if (hasBegun) policy.recordChange({ ...entry, outcome: messageOf(error) })
+        if (hasBegun) policy.recordChange({ ...entry, ...failureOf(error) })
         throw error
       }
     },
 
     rebuild: (name, only) => machines.rebuild(name, only, (conversationId, error) => {
-      const outcome = error === undefined ? undefined : messageOf(error)
-      policy.recordChange({ change: 'sandbox-rebuilt', by, machine: name.normalize(), conversationId, outcome })
+      const ending = error === undefined ? {} : failureOf(error)
+      policy.recordChange({ change: 'sandbox-rebuilt', by, machine: name.normalize(), conversationId, ...ending })
     }),
 
     async remove(name, options) {
       const result = await machines.remove(name, options, by)
-      const outcome = outcomeOfWarnings(result.warnings)
-      if (outcome) policy.recordChange({ change: 'machine-closed', by, machine: name.normalize(), outcome })
+      const ending = shortfallOf(result.warnings)
+      if (ending.outcome) policy.recordChange({ change: 'machine-closed', by, machine: name.normalize(), ...ending })
       await policy.forgetMachine(name.normalize(), by)
       await conversations.forgetMachine(name.normalize())
       undo.forgetMachine(name.normalize())

@@ -33,11 +33,12 @@ function changesByCaller(parts) {
 function createService(parts) {
   const { machines, policy } = parts
   const { test, open, sandboxes, jobs, cancelRebuild } = machines
-  const { scenes, approvals, answer, grants, audit } = policy
+  const { scenes, approvals, answer, grants } = policy
   machines.onEdit((edit) => recordMachineEdit(policy, edit))
   return {
     ...changesByCaller(parts),
-    test, open, sandboxes, jobs, cancelRebuild, scenes, approvals, answer, grants, audit,
+    test, open, sandboxes, jobs, cancelRebuild, scenes, approvals, answer, grants,
+    audit: (query) => policy.audit(query),
     usable: async (session) => policy.usable(speakerOf(session)),
     explain: async (who) => policy.explain(speakerOf(who)),
 

@@ -1,27 +1,24 @@
 // The audit log. Entries are written in batches behind the calls that made them, so a call never
 // waits for the database.
 /** @import { Context } from 'koishi' */
-/** @import { AuditEntry, AuditedChange, Environment, Warning } from '../..' */
+/** @import { AuditEntry, AuditedChange, AuditQuery } from '../..' */
+const { setImmediate: nextTurn } = require('node:timers/promises')
 const { $ } = require('koishi')
 const { z } = require('zod')
 const { loggerOf } = require('../logger')
 const { createSequence } = require('../sequence')
 const { validate } = require('../validate')
+const { completeEntry, matcherOf } = require('./audit-entries')
 const { FORMAT, rowKey } = require('./columns')
+const { boundEdit, spellEdits } = require('./edits')
 
 /** @typedef {Awaited<ReturnType<typeof openAudit>>} Audit */
 /** @typedef {Omit<AuditEntry, 'id' | 'time'>} Draft */
 
 /**
- * @typedef {object} Change
- * @property {AuditedChange} change
- * @property {string} by A `session.uid`, `console:<name>`, `console`, `service:<plugin>`, `service`, or '' for nobody.
- * @property {string} [machine]
- * @property {string} [conversationId]
- * @property {string} [detail] What changed. Never a secret.
- * @property {string} [grant]
- * @property {string} [rule]
- * @property {string} [outcome] Why it did not wholly succeed.
+ * `by` is a `session.uid`, `console:<name>`, `console`, `service:<plugin>`, `service`, or '' for nobody. `detail` is
+ * never a secret, and by default spells `subject` and `edits`. `outcome` is why it did not wholly succeed.
+ * @typedef {{ change: AuditedChange, by: string } & Partial<Omit<Draft, 'requester' | 'tool' | 'verdict'>>} Change
  */
 
 const TABLE = 'chatluna_environment_audit'
@@ -29,18 +26,26 @@ const MAX_AGE_MS = 90 * 24 * 60 * 60_000
 const MAX_ENTRIES = 10_000
 const MAX_DETAIL_LENGTH = 2000
 const MAX_FIELD_LENGTH = 200
-const LONG_FIELDS = ['detail', 'reason']
+const LONG_FIELDS = ['detail', 'reason', 'text', 'from', 'to']
 const PERMITTED = ['allowed', 'granted']
 const BATCH_DELAY_MS = 200
 const PRUNE_INTERVAL_MS = 60 * 60_000
 const PRUNE_EVERY_ENTRIES = 200
-const MIGRATED_AT_ONCE = 500
+const SCANNED_AT_ONCE = 100
 
 const querySchema = z.object({
-  before: z.number().int().optional(),
+  before: z.number().int().default(Number.MAX_SAFE_INTEGER),
+  after: z.number().int().optional(),
   limit: z.number().int().min(1).max(1000).default(50),
   machine: z.string().optional(),
-}).default({})
+  text: z.string().max(MAX_FIELD_LENGTH).optional(),
+  user: z.string().optional(),
+  chat: z.string().optional(),
+  action: z.string().optional(),
+  verdict: z.enum(['allowed', 'approved', 'granted', 'refused', 'denied', 'expired', 'cancelled']).optional(),
+  since: z.number().int().optional(),
+  until: z.number().int().optional(),
+})
 
 /**
  * @param {string} text
@@ -74,26 +79,21 @@ function fairShare(sizes) {
   return Infinity
 }
 
-/**
- * The outcome of something that was done only in part, or else nothing.
- * @param {Warning[]} warnings
- */
-const outcomeOfWarnings = (warnings) => warnings.map(({ message }) => `could not ${message}`).join('; ') || undefined
-
 /** @param {AuditEntry} entry */
 function toRow({ id, time, ...draft }) {
   const entry = JSON.stringify(draft, (key, value) => (
     typeof value === 'string' ? cut(value, LONG_FIELDS.includes(key) ? MAX_DETAIL_LENGTH : MAX_FIELD_LENGTH) : value
   ))
-  return { id, format: FORMAT, time, machine: rowKey(draft.machine), share: shareOf(draft), entry }
+  return { id, format: FORMAT, time, share: shareOf(draft), entry }
 }
+
+/** @param {{ id: number, time: number, entry: string }} row */
+const fromRow = ({ id, time, entry }) => /** @type {AuditEntry} */ ({ ...JSON.parse(entry), id, time })
 
 /** @param {Context} ctx */
 async function openAudit(ctx) {
   const number64 = /** @type {const} */ ({ type: 'unsigned', length: 8 })
-  ctx.model.extend(TABLE, {
-    id: number64, format: 'unsigned', time: number64, machine: 'string', share: 'string', entry: 'text',
-  })
+  ctx.model.extend(TABLE, { id: number64, format: 'unsigned', time: number64, share: 'string', entry: 'text' })
   const { database } = ctx
   const logger = loggerOf(ctx)
   /** @type {Map<number, ReturnType<typeof toRow>>} */
@@ -101,6 +101,9 @@ async function openAudit(ctx) {
   /** @type {NodeJS.Timeout | undefined} */
   let timer
   const inTurn = createSequence()
+  const oneScan = createSequence()
+  /** @type {<T>(scan: () => Promise<T>) => Promise<T>} Queries at the same time take turns too. */
+  const inNextTurn = (scan) => oneScan(() => nextTurn().then(scan))
   let sincePrune = 0
   let unloaded = false
 
@@ -143,18 +146,7 @@ async function openAudit(ctx) {
     return enqueue(writeBatch)
   }
 
-  /** Format 1 had the machine's name itself in that column. */
-  async function migrate() {
-    for (let rows; (rows = await database.get(TABLE, { format: 1 }, { limit: MIGRATED_AT_ONCE })).length;) {
-      for (const name of new Set(rows.map(({ machine }) => machine))) {
-        const id = rows.filter(({ machine }) => machine === name).map((row) => row.id)
-        await database.set(TABLE, { id }, { format: FORMAT, machine: rowKey(name) })
-      }
-    }
-  }
-
   await prune()
-  await migrate()
   let lastId = await idAt({}, 0)
   ctx.setInterval(() => enqueue(prune), PRUNE_INTERVAL_MS)
   ctx.on('dispose', () => {
@@ -184,19 +176,36 @@ async function openAudit(ctx) {
     begin,
 
     /** @param {Change} change */
-    recordChange({ by, machine = '', detail = '', ...rest }) {
-      begin()({ ...rest, requester: by, chat: '', tool: '', machine, detail, verdict: 'allowed' })
+    recordChange({ by, machine = '', chat = '', subject, edits, detail, ...rest }) {
+      detail ??= [...subject ? [subject.id] : [], ...spellEdits(edits ?? [])].join('\n')
+      const parts = { subject, edits: edits?.map(boundEdit), detail }
+      begin()({ ...rest, ...parts, requester: by, chat, tool: '', machine, verdict: 'allowed' })
     },
 
-    /** @type {Environment['audit']} */
-    async read(query) {
-      const { before = Number.MAX_SAFE_INTEGER, limit, machine } = validate(querySchema, query)
+    /**
+     * SQLite runs on the bot's own thread, and only the id has an index. So the log is read by id, a few rows in each
+     * turn of the event loop, and filtered here, which also makes every database match alike.
+     * @param {AuditQuery} [input]
+     * @param {Parameters<typeof matcherOf>[1]} [namesIn]
+     * @returns {Promise<AuditEntry[]>}
+     */
+    async read(input, namesIn = () => []) {
+      const { before, limit, ...query } = validate(querySchema.default({}), input)
+      const isWanted = matcherOf(query, namesIn)
+      // No id is less than its entry's time.
+      const lowest = Math.max((query.after ?? -1) + 1, query.since ?? 0)
       await flush()
-      const filter = { id: { $lt: before }, ...machine === undefined ? {} : { machine: rowKey(machine) } }
-      const rows = await database.get(TABLE, filter, { sort: { id: 'desc' }, limit })
-      return rows.map(({ id, time, entry }) => ({ ...JSON.parse(entry), id, time }))
+      const found = []
+      for (let below = before; found.length < limit;) {
+        const cursor = { sort: /** @type {const} */ ({ id: 'desc' }), limit: SCANNED_AT_ONCE }
+        const rows = await inNextTurn(() => database.get(TABLE, { id: { $gte: lowest, $lt: below } }, cursor))
+        found.push(...rows.map(fromRow).filter((entry) => isWanted(completeEntry(entry))))
+        if (rows.length < SCANNED_AT_ONCE) break
+        below = rows[rows.length - 1].id
+      }
+      return found.slice(0, limit)
     },
   }
 }
 
-module.exports = { openAudit, outcomeOfWarnings }
+module.exports = { openAudit, querySchema }

@@ -1,9 +1,13 @@
-// How the audit log spells a change of settings.
+// A change of settings, as the audit log keeps it and as it spells it.
+/** @import { AuditEdit } from '../..' */
 const { isDeepStrictEqual } = require('node:util')
 
 /** What an audit entry's detail holds, less room for a heading. Each field has its share, so none can hide another. */
 const MAX_LENGTH = 1750
+/** Of one list in a stored edit, as JSON. */
+const MAX_LIST_LENGTH = 1000
 const UNSET = '∅'
+const SIGNS = /** @type {const} */ ({ added: '+', replaced: '~', removed: '-' })
 
 /** @param {unknown} value */
 const spell = (value) => JSON.stringify(value) ?? UNSET
@@ -14,18 +18,7 @@ const spell = (value) => JSON.stringify(value) ?? UNSET
  */
 function missingFrom(items, others) {
   const spelled = new Set(others.map(spell))
-  return items.map(spell).filter((item) => !spelled.has(item))
-}
-
-/**
- * @param {unknown} from
- * @param {unknown} to
- */
-function spellEdit(from, to) {
-  const items = Array.isArray(from) && Array.isArray(to)
-    ? [...missingFrom(to, from).map((item) => `+${item}`), ...missingFrom(from, to).map((item) => `-${item}`)]
-    : []
-  return items.join(' ') || `${spell(from)} → ${spell(to)}`
+  return items.filter((item) => !spelled.has(spell(item)))
 }
 
 /**
@@ -38,28 +31,50 @@ function changedKeys(before, after) {
   return [...keys].filter((key) => !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key)))
 }
 
-/** @type {(from?: object, to?: object) => string[]} */
-function spellNames(from = {}, to = {}) {
-  return changedKeys(from, to).map((key) => {
-    if (!Object.hasOwn(to, key)) return `-${spell(key)}`
-    return `${Object.hasOwn(from, key) ? '~' : '+'}${spell(key)}`
+/** @type {(from?: object, to?: object) => Record<string, unknown[]>} */
+function changedNames(from = {}, to = {}) {
+  const keys = changedKeys(from, to)
+  return {
+    added: keys.filter((key) => !Object.hasOwn(from, key)),
+    replaced: keys.filter((key) => Object.hasOwn(from, key) && Object.hasOwn(to, key)),
+    removed: keys.filter((key) => !Object.hasOwn(to, key)),
+  }
+}
+
+/**
+ * One edit for each field that differs.
+ * @param {object} before
+ * @param {object} after
+ * @param {string[]} [concealed] Fields of which only the keys are given.
+ * @returns {AuditEdit[]}
+ */
+function findEdits(before, after, concealed = []) {
+  return changedKeys(before, after).flatMap((field) => {
+    const [from, to] = [Reflect.get(before, field), Reflect.get(after, field)]
+    const isConcealed = concealed.includes(field)
+    const areLists = Array.isArray(from) && Array.isArray(to)
+    const ofLists = areLists ? { added: missingFrom(to, from), removed: missingFrom(from, to) } : {}
+    const lists = Object.entries(isConcealed ? changedNames(from, to) : ofLists).filter(([, items]) => items.length > 0)
+    if (lists.length > 0) return { field, ...Object.fromEntries(lists) }
+    return isConcealed ? [] : { field, from, to }
   })
 }
 
 /**
- * One line for each field that differs. It is empty if none does.
- * @param {object} before
- * @param {object} after
- * @param {string[]} [concealed] Fields of which only names are given: `+` added, `-` removed, `~` changed.
+ * The edit with its long lists cut, so that an entry fits its column.
+ * @param {AuditEdit} edit
+ * @returns {AuditEdit}
  */
-function describeEdits(before, after, concealed = []) {
-  const lines = changedKeys(before, after).flatMap((field) => {
-    const [from, to] = [Reflect.get(before, field), Reflect.get(after, field)]
-    if (!concealed.includes(field)) return `${field}: ${spellEdit(from, to)}`
-    const names = spellNames(from, to)
-    return names.length > 0 ? `${field}: ${names.join(' ')}` : []
-  })
-  return fit(lines).join('\n')
+function boundEdit(edit) {
+  const bounded = { ...edit }
+  for (const [key, items] of Object.entries(edit)) {
+    if (!Array.isArray(items)) continue
+    let room = MAX_LIST_LENGTH
+    const kept = items.filter((item, index) => (room -= spell(item).length) >= 0 || index === 0)
+    const omitted = (bounded.omitted ?? 0) + items.length - kept.length
+    if (omitted) Object.assign(bounded, { [key]: kept, omitted })
+  }
+  return bounded
 }
 
 /**
@@ -77,4 +92,15 @@ function fit(lines) {
   return lines.map((line) => (line.length > share ? `${line.slice(0, share - 1)}…` : line))
 }
 
-module.exports = { describeEdits }
+/**
+ * One line for each edit.
+ * @param {AuditEdit[]} edits
+ */
+const spellEdits = (edits) => fit(edits.map((edit) => {
+  const items = Object.entries(SIGNS).flatMap(([key, sign]) => (
+    /** @type {unknown[]} */ (Reflect.get(edit, key) ?? []).map((item) => sign + spell(item))
+  ))
+  return `${edit.field}: ${items.join(' ') || `${spell(edit.from)} → ${spell(edit.to)}`}`
+}))
+
+module.exports = { boundEdit, findEdits, spellEdits }

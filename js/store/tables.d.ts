@@ -19,7 +19,6 @@ declare module 'koishi' {
       id: number
       format: number
       time: number
-      machine: string
       share: string
       entry: string
     }

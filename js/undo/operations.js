@@ -53,17 +53,23 @@ class Operations {
    * @returns {Promise<Held[]>} Newest first.
    */
   async list({ all } = {}) {
-    const { ledger } = this.#parts
-    const { conversationId, summary: { isolated } } = this.#permit
     if (!await this.#hasTarget()) return []
-    return this.#permit.inspect(all ? 'list all' : 'list', async (machine, { signal }) => {
-      const { sets } = await machine.changeSets({ all, signal })
-      return sets.map((set) => {
-        const entry = ledger.get(set.id)
-        // A sandbox speaks only for its own conversation.
-        const from = isolated ? conversationId : set.conversationId
-        return { set, entry: entry?.machine === machine.name && entry.conversationId === from ? entry : undefined }
-      })
+    return this.#permit.inspect({ name: 'list' }, (machine, { signal }) => this.#heldOn(machine, { all, signal }))
+  }
+
+  /**
+   * @param {Machine} machine
+   * @param {{ all?: boolean, signal: AbortSignal }} options
+   * @returns {Promise<Held[]>}
+   */
+  async #heldOn(machine, options) {
+    const { conversationId, summary: { isolated } } = this.#permit
+    const { sets } = await machine.changeSets(options)
+    return sets.map((set) => {
+      const entry = this.#parts.ledger.get(set.id)
+      // A sandbox speaks only for its own conversation.
+      const from = isolated ? conversationId : set.conversationId
+      return { set, entry: entry?.machine === machine.name && entry.conversationId === from ? entry : undefined }
     })
   }
 
@@ -75,7 +81,7 @@ class Operations {
   async show(id, paths) {
     if (!await this.#hasTarget()) return { miss: 'unknown', id }
     try {
-      return await this.#permit.inspect(`list ${id}`, async (machine, { signal }) => {
+      return await this.#permit.inspect({ name: 'list', id }, async (machine, { signal }) => {
         const { all, ...found } = await readChanges(machine, id, paths, signal)
         const changes = paths && !found.changes.length ? searchChanges(all, paths) : found.changes
         return { ...found, changes: LISTING_ORDER.flatMap((kind) => changes.filter(({ change }) => change === kind)) }
@@ -92,12 +98,17 @@ class Operations {
     const { conversationId, people: [starter], summary } = this.#permit
     // The turns since it was turned off left no set, so the latest one is not what anybody means.
     if (!wanted.id && !undoOf(summary.config).enabled) return /** @type {Miss} */ ({ miss: 'off' })
-    const held = await this.list()
+    const held = await this.#hasTarget()
+      ? await this.#permit.peek(wanted.id ?? '', (machine, { signal }) => this.#heldOn(machine, { signal }))
+      : []
     const machine = this.#machineName
     const entries = ledger.of(conversationId)
       .filter((entry) => wanted.id || !wanted.isMachineNamed || entry.machine === machine)
     const turn = ledger.nameOf(this.#turn)
-    return choose(wanted, { entries, held, machine, turn, speaker: uidOf(starter.speaker), now: Date.now() })
+    const found = choose(wanted, { entries, held, machine, turn, speaker: uidOf(starter.speaker), now: Date.now() })
+    // The call ends here, having only looked, and leaves its one entry in the audit log.
+    if ('miss' in found && await this.#hasTarget()) await this.#permit.inspect({ name: 'list' }, async () => {})
+    return found
   }
 
   /**
@@ -106,8 +117,8 @@ class Operations {
    */
   #reversalOf({ action, paths }, { set: { id }, entry }) {
     return /** @satisfies {import('../policy/types').Reversal} */ ({
-      detail: [`${action} ${id}`, ...paths ?? []].join('\n'),
       changeSet: { id, action },
+      paths,
       owner: entry?.owner.uid,
       places: async (machine, { signal }) => placesOf(machine, await readChanges(machine, id, paths, signal)),
     })

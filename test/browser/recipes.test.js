@@ -80,7 +80,7 @@ inChromium('recipes', () => {
   })
 
   test('Public group lets a stranger run commands in a sandbox without mounts', async (t) => {
-    const { environment, page, stranger } = await startRecipe(t, '公开群')
+    const { host, environment, page, stranger } = await startRecipe(t, '公开群')
     await addDocker(page)
     await page.unfold()
     await page.press('添加挂载')
@@ -89,7 +89,18 @@ inChromium('recipes', () => {
     await page.sees('都能修改或删除')
     await page.submit()
     await page.fill({ 群号: '42' })
-    await apply(page, `${dockerd.folder}:/shared (可写) → 无`, '3 → 1', '群 42', '→ 2048', '→ 43200', '写入沙箱的其他位置')
+    await page.press('预览改动')
+    const changes = page.drawer.getByRole('region', { name: '将要做的改动' })
+    const previewed = [`${dockerd.folder}:/shared (可写) → 无`, '3 → 1', '群 42', '→ 2048', '→ 43200', '写入沙箱的其他位置']
+    for (const text of previewed) await page.sees(text, changes)
+    const direct = page.drawer.getByRole('region', { name: '陌生人私聊时仍能用到什么' })
+    await page.sees('local', direct)
+    await page.sees('写入工作区无需审批', direct)
+    await direct.getByText('禁止陌生人在私聊中使用这些机器').click()
+    await page.sees('任何机器都用不了', direct)
+    await page.submit('测试并应用')
+    assert.deepEqual(await environment.usable(stranger.session()), [])
+    assert.deepEqual(await environment.usable((await host.user('friend', 2)).session()), ['local'])
 
     const member = stranger.in('42')
     assert.doesNotMatch(await member.call('machine_write', { path: '/tmp/a', content: 'x' }), /^(Refused|Waiting)/)

@@ -25,7 +25,9 @@ async function logged(by, work) {
   await work()
   const entries = (await host.environment.audit()).filter(({ id, change }) => id > last && change).reverse()
   for (const { requester } of entries) assert.equal(requester, by)
-  return entries.map(({ change, machine, detail }) => [change, machine, ...detail.split('\n')].filter(Boolean))
+  return entries.map(({ change, machine, conversationId, detail }) => (
+    [change, machine, conversationId, ...detail.split('\n')].filter(Boolean)
+  ))
 }
 
 function onPage(method, input) {
@@ -56,6 +58,8 @@ test('a long value hides no other field\'s change', async () => {
   const [entry] = await save({ kind: 'local', name: 'long', protectedPaths, note: 'n'.repeat(500), undoDays: 1 })
   assert.deepEqual(entry.slice(2).map((line) => line.split(':')[0]), ['kind', 'note', 'undoDays', 'protectedPaths'])
   assert.match(entry.at(-1), /…$/)
+  const { to, omitted } = (await host.environment.audit())[0].edits.at(-1)
+  assert.deepEqual([to.length + omitted, to], [200, protectedPaths.slice(0, 26)])
 })
 
 test('a scene\'s changes are logged, also those that follow from a deleted machine', async () => {
@@ -114,6 +118,36 @@ test('a grant is logged under the name of who gave it and who revoked it', async
   assert.equal((await onPage('revokeGrant', (await host.environment.grants())[0]))[0][0], 'grant-ended')
 })
 
+test('giving and taking a machine, and clearing a chat\'s choice, are logged', async () => {
+  const to = { platform: 'mock', userId: 'alice' }
+  assert.deepEqual(await onPage('giveMachine', { machine: 'shared', to }), [
+    ['account-edited', 'mock:alice', 'permissions: +"machine:shared"'],
+  ])
+  await (await host.user('alice')).say('machine.use shared')
+  assert.deepEqual(await onPage('clearChoice', { ...to, direct: true }), [
+    ['choice-cleared', 'shared', 'mock:private:alice'],
+  ])
+  const holder = { kind: 'user', id: (await host.app.database.getUser('mock', 'alice')).id }
+  assert.deepEqual(await onPage('removeHolder', { holder, machine: 'shared', authority: 1, accepted: [] }), [
+    ['account-edited', 'mock:alice', 'permissions: -"machine:shared"'],
+  ])
+})
+
+test('an undo leaves one entry, found or not, and killing a job is no read', async () => {
+  const owner = await host.user('owner', 4)
+  async function entriesOf(tool, args) {
+    const [{ id: after }] = await host.environment.audit()
+    await owner.call(tool, { machine: 'local', ...args })
+    return (await client.call('audit', { after, limit: 50 })).map(({ deed, action }) => [deed, action])
+  }
+  assert.deepEqual(await entriesOf('machine_undo'), [['machine.changes', 'read']])
+  await entriesOf('machine_write', { path: 'a', content: '' })
+  assert.deepEqual(await entriesOf('machine_undo'), [['machine.undo', 'write']])
+  const machine = await host.environment.open('local', await owner.conversationId())
+  const { id } = await machine.startJob({ command: 'sleep 600' })
+  assert.deepEqual(await entriesOf('machine_job', { action: 'kill', id }), [['job.kill', 'killJob']])
+})
+
 test('making strangers ask is logged as the change of a scene', async () => {
   const [[change, id, ...edits], ...others] = await onPage('guardStrangers', {})
   assert.deepEqual([change, id, edits, others], ['scene-edited', 'newcomers', ['changeShared: ∅ → "ask"'], []])
@@ -122,7 +156,7 @@ test('making strangers ask is logged as the change of a scene', async () => {
 test('every method of the page is either logged above or changes nothing', () => {
   assert.deepEqual(Object.keys(createMethods({}, {})).filter((method) => !called.has(method)).sort(), [
     'accounts', 'activity', 'approvals', 'audit', 'checkScene', 'explain', 'knownIds', 'names', 'overview',
-    'planRecipe', 'test',
+    'people', 'planRecipe', 'planRemoval', 'strangers', 'test',
   ])
 })
 

@@ -115,7 +115,7 @@ test('at a member\'s quota, one sandbox that chatluna.clear left behind gives wa
   const results = await Promise.all([1, 2, 3].map(() => write(agentOf(member.session(), current))))
   assert.deepEqual(results.sort(), ['Wrote 0 bytes to f.', REPLACED, REPLACED])
   assert.deepEqual(new Set(await sandboxIds()), new Set([...ids.filter((id) => id !== oldest), current]))
-  assert.equal((await environment.audit()).filter(({ detail }) => detail.includes(oldest)).length, 1)
+  assert.equal((await environment.audit()).filter(({ conversationId }) => conversationId === oldest).length, 1)
 
   await world.host.reload()
   await chatluna.switchTo(member, oldest)

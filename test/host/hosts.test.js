@@ -73,7 +73,8 @@ test('a refused host is named, and a yes opens it to that conversation alone unt
     ['egress-host', 'a.example.com:80'], ['allowed', 'a.example.com:80 (127.0.0.1)'],
   ])
   const [{ id }] = await environment.grants()
-  const { answer, approver, grant } = (await environment.audit()).find(({ action }) => action === 'reachHosts')
+  const { answer, approver, grant } = (await environment.audit())
+    .find(({ action, change }) => action === 'reachHosts' && !change)
   assert.deepEqual([answer, approver, grant], ['conversation', admin.uid, id])
 
   assert.match(await admin.say('machine.grants'), /may reach a\.example\.com/)

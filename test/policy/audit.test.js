@@ -73,7 +73,7 @@ test('entries made just before and just after an unload are kept', async (t) => 
 test('the log keeps 90 days and 10,000 entries', async (t) => {
   const { app, audit, open } = await start(t)
   audit.unload()
-  const row = (id, days) => ({ id, format: 1, time: Date.now() - days * 86_400_000, machine: '', entry: '{}' })
+  const row = (id, days) => ({ id, format: 1, time: Date.now() - days * 86_400_000, entry: '{}' })
   await app.database.upsert(TABLE, [row(1, 91), row(2, 89)])
   const reopened = await open()
   assert.deepEqual((await reopened.read()).map(({ id }) => id), [2])
@@ -97,4 +97,53 @@ test('a flood pushes out only its own entries, and not what its author changed o
     counts[detail] = (counts[detail] ?? 0) + 1
   }
   assert.deepEqual(counts, { operator: 1, written: 1, approved: 1, other: 997, flood: 9000 })
+})
+
+test('each filter finds its entries, also far back in the log, and filters combine', async (t) => {
+  const { audit } = await start(t)
+  t.mock.timers.enable({ apis: ['Date'], now: Date.now() })
+  const since = Date.now() + 1000
+  for (const entry of [
+    { detail: 'cat 报表.CSV 100%', requester: 'qq:7' },
+    { detail: 'topic', chat: 'tg:1', guildId: '-9', verdict: 'approved', approver: 'qq:7', action: 'execUnconfined' },
+    { detail: 'kill 3', tool: 'machine_job', action: 'read' },
+  ]) {
+    audit.begin()({ ...DRAFT, ...entry })
+    t.mock.timers.tick(1000)
+  }
+  audit.recordChange({ change: 'account-edited', by: 'console', subject: { kind: 'user', id: 'qq:7' } })
+  for (let count = 0; count < 250; count++) audit.begin()({ ...DRAFT, requester: 'qq:77', verdict: 'refused' })
+  for (const [query, expected] of [
+    [{ text: '.csv  报表' }, ['cat 报表.CSV 100%']],
+    [{ text: '%' }, ['cat 报表.CSV 100%']],
+    [{ text: 'verdict' }, []],
+    [{ user: '7' }, ['qq:7', 'topic', 'cat 报表.CSV 100%']],
+    [{ user: 'qq:7', verdict: 'allowed' }, ['cat 报表.CSV 100%']],
+    [{ chat: 'tg:-9' }, ['topic']],
+    [{ chat: 'tg:1@-9' }, ['topic']],
+    [{ chat: 'tg:1@-8' }, []],
+    [{ action: 'execUnconfined' }, ['topic']],
+    [{ action: 'account-edited' }, ['qq:7']],
+    [{ action: 'job.kill' }, ['kill 3']],
+    [{ since, until: since + 1000 }, ['topic']],
+  ]) assert.deepEqual(detailsOf(await audit.read(query)), expected, JSON.stringify(query))
+  assert.equal(new Set((await audit.read({ user: '77', limit: 1000 })).map(({ id }) => id)).size, 250)
+  await assert.rejects(audit.read({ verdict: 'fine' }), { code: 'INVALID', field: 'verdict' })
+})
+
+test('a query that reads the whole log lets other work run in between', async (t) => {
+  const { app, audit } = await start(t)
+  for (let count = 0; count < 350; count++) audit.begin()(DRAFT)
+  await audit.read()
+  const [driver] = app.model.drivers
+  const get = driver.get.bind(driver)
+  const steps = []
+  t.mock.method(driver, 'get', async (...args) => {
+    setImmediate(() => steps.push('other'))
+    const rows = await get(...args)
+    steps.push(rows.length)
+    return rows
+  })
+  await audit.read({ text: 'absent' })
+  assert.deepEqual(steps, [100, 'other', 100, 'other', 100, 'other', 50])
 })

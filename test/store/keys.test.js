@@ -39,7 +39,7 @@ test('no two things that the plugin keeps apart have keys that MySQL would take 
   }
   const stored = async (topic) => (await database.get('chatluna_environment_record', { topic })).length
   assert.deepEqual([await stored('scene'), await stored('choice'), await stored('watch')], [IDS.length + 2, 7, 7])
-  const audited = await database.get('chatluna_environment_audit', {})
-  // A scene's entries have no machine.
-  assert.equal(new Set(audited.map(({ machine }) => collate(machine))).size, [...NAMES, ''].length)
+  for (const machine of NAMES) {
+    assert.deepEqual(new Set((await environment.audit({ machine })).map((entry) => entry.machine)), new Set([machine]))
+  }
 })

@@ -2,20 +2,21 @@
 import { computed, provide } from 'vue'
 import { useRoute, useRouter } from 'vue-router'
 import ApprovalsTab from './approvals/ApprovalsTab.vue'
-import AuditTab from './approvals/AuditTab.vue'
+import AuditTab from './audit/AuditTab.vue'
 import ChangesTab from './changes/ChangesTab.vue'
 import ProblemNote from './common/ProblemNote.vue'
 import StatusBadge from './common/StatusBadge.vue'
 import FilesTab from './files/FilesTab.vue'
 import MachinesTab from './machines/MachinesTab.vue'
 import NoticeList from './notices/NoticeList.vue'
+import PeopleTab from './people/PeopleTab.vue'
 import ScenesTab from './scenes/ScenesTab.vue'
 import { call } from './server/call'
 import { useLive } from './server/live'
 import { OVERVIEW } from './server/overview'
 import { t } from './text'
 
-const TABS = ['machines', 'scenes', 'approvals', 'files', 'changes', 'audit']
+const TABS = ['machines', 'scenes', 'people', 'approvals', 'files', 'changes', 'audit']
 
 const route = useRoute()
 const router = useRouter()
@@ -54,6 +55,7 @@ provide(OVERVIEW, { overview, refresh })
                 <FilesTab v-else-if="name === 'files'" />
                 <ChangesTab v-else-if="name === 'changes'" />
                 <ScenesTab v-else-if="name === 'scenes'" />
+                <PeopleTab v-else-if="name === 'people'" />
                 <AuditTab v-else-if="name === 'audit'" />
                 <ApprovalsTab v-else-if="pending" v-bind="pending" />
               </div>
@@ -74,7 +76,11 @@ provide(OVERVIEW, { overview, refresh })
 .pane { gap: 1.25rem; padding-top: 0.25rem; }
 .count { margin-left: 0.4rem; }
 
-@media (max-width: 480px) {
-  .env-page :deep(.el-tabs__item) { padding: 0 0.6rem; }
+/* The tabs wrap, so that none is out of sight, and each draws its own line. */
+@media (max-width: 860px) {
+  .env-page :deep(.el-tabs__nav) { float: none; flex-wrap: wrap; }
+  .env-page :deep(.el-tabs__nav .el-tabs__item.el-tabs__item) { padding: 0 0.6rem; }
+  .env-page :deep(.el-tabs__item.is-active) { border-bottom: 2px solid var(--k-color-primary); }
+  .env-page :deep(.el-tabs__active-bar) { display: none; }
 }
 </style>

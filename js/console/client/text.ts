@@ -28,6 +28,12 @@ export function lookUp(key: string) {
   return dictionary.value.get(`${ROOT}.${key}`)
 }
 
+/** The keys of the page's messages below one, such as `audit.tools`. */
+export function keysUnder(key: string) {
+  const prefix = `${ROOT}.page.${key}.`
+  return [...dictionary.value.keys()].filter((each) => each.startsWith(prefix)).map((each) => each.slice(prefix.length))
+}
+
 function fill(template: string, parameters: Parameters) {
   return template.replace(/\{(\w+)\}/g, (placeholder, name) => String(parameters[name] ?? placeholder))
 }

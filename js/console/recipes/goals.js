@@ -14,6 +14,7 @@
  * @property {RecipeRow['kinds']} kinds
  * @property {RecipeRow['asks']} asks
  * @property {boolean} [offersReadOnly]
+ * @property {boolean} [isExclusive] Whether it takes the machine from everyone who is not named.
  * @property {(situation: Situation) => { machine: Record<string, unknown>, scene: Partial<Scene> }} goal
  */
 const { environmentError } = require('../../errors')
@@ -57,7 +58,11 @@ const RECIPES = {
       if (!root) throw environmentError('INVALID', 'root is required', { field: 'root', reason: 'console.no-folder' })
       return {
         // Writes are not asked about, so strangers must not reach the operator's own files.
-        machine: { root, authority: Math.max(machine.neededAuthority, TRUSTED_AUTHORITY) },
+        machine: {
+          root,
+          authority: Math.max(machine.neededAuthority, TRUSTED_AUTHORITY),
+          ...Reflect.get(machine.config, 'workspacePerConversation') && { workspacePerConversation: false },
+        },
         scene: { allowedMachines: [machine.name], write: 'allow', execShared: 'ask' },
       }
     },
@@ -66,8 +71,9 @@ const RECIPES = {
     kinds: kindsThat(({ isolated, isBotHost }) => !isolated && !isBotHost),
     asks: ['owner', 'members'],
     offersReadOnly: true,
+    isExclusive: true,
     goal: ({ machine, allowed }) => ({
-      machine: {},
+      machine: { authority: Math.max(machine.neededAuthority, TRUSTED_AUTHORITY) },
       scene: { allowedMachines: namesOf([...allowed.filter((other) => !kindOf(other).isBotHost), machine]) },
     }),
   },

@@ -1,18 +1,20 @@
 // A recipe is planned as a list of changes, which the operator reads before they are made.
 /** @import { Context } from 'koishi' */
 /** @import { Config, Scene } from '../../..' */
-/** @import { AccountId, Change, MachineRow, Overview, Plan, RecipeChoices, SetUp } from '../api' */
-/** @import { Call } from '../types' */
+/** @import { Change, MachineRow, Overview, Plan, RecipeChoices, SetUp } from '../api' */
+/** @import { Call, Visitor } from '../types' */
 const { environmentError } = require('../../errors')
 const { bySpecificity } = require('../../policy/decide')
 const { cleanMatch } = require('../../policy/scene-ids')
 const { kindOf } = require('../../service/kinds')
 const { requireRevision, revisionOf } = require('../../store/revisions')
-const { getAccount, updateAccount } = require('../accounts')
 const { readOverview } = require('../overview')
-const { findGlobalScene, haveSameAudience } = require('../scenes')
-const { guardStrangers, guardedScene, unaskedStrangers } = require('../strangers')
+const { requireHolder, updateStanding } = require('../powers')
+const { reachByPlatform } = require('../reach')
+const { findGlobalScene, haveSameAudience, sceneFor } = require('../scenes')
+const { guardedScene, newcomerAuthority, unaskedStrangers } = require('../strangers')
 const { refuseBadId } = require('../typed')
+const { planAccounts } = require('./accounts')
 const { RECIPES } = require('./goals')
 
 /**
@@ -61,27 +63,6 @@ async function chosenScene(ctx, scenes, { guildId }) {
 }
 
 /**
- * Makes the owner an approver, and grants the machine to everyone named whose authority falls short of it.
- * @param {Context} ctx
- * @param {RecipeChoices} choices
- * @param {{ approver: number, machine: number }} needed
- * @returns {Promise<Change[]>}
- */
-async function accountChanges(ctx, { machine, owner, members = [] }, needed) {
-  /** @param {AccountId} account */
-  async function changesFor(account) {
-    const current = await getAccount(ctx, account)
-    const authority = account === owner ? Math.max(current.authority, needed.approver) : current.authority
-    const permissions = new Set(current.permissions)
-    if (authority < needed.machine) permissions.add(`machine:${machine}`)
-    const place = /** @type {const} */ ({ on: 'account', name: `${account.platform}:${account.userId}`, account })
-    return edits(current, { authority, permissions: [...permissions] }).map((edit) => ({ ...place, ...edit }))
-  }
-  const people = owner ? [owner, ...members.filter((member) => !isSame(member, owner))] : members
-  return (await Promise.all(people.map(changesFor))).flat()
-}
-
-/**
  * A box that is not ticked takes back only what a tick gives.
  * @param {Scene} scene
  * @param {RecipeChoices} choices
@@ -94,66 +75,111 @@ function readOnlyGoal({ execReadOnly }, { recipe, allowsReadOnly }) {
 }
 
 /**
- * The change that makes strangers ask, if they could otherwise change a workspace that others use too.
+ * The scene that makes strangers ask, if they could otherwise change a workspace that others use too.
  * @param {SetUp} setUp As the recipe would leave it.
- * @returns {Change[]}
  */
-function strangerChanges({ machines, scenes, approverAuthority }) {
+function guardingScene({ machines, scenes, approverAuthority }) {
   const common = machines.filter(({ config }) => !Reflect.get(config, 'workspacePerConversation'))
-  if (!unaskedStrangers({ machines: common, scenes, approverAuthority })) return []
-  const { id, match, changeShared } = guardedScene(scenes)
-  return edits(scenes.find((scene) => scene.id === id) ?? {}, { changeShared })
-    .map((edit) => ({ on: 'scene', name: id, match, ...edit }))
+  return unaskedStrangers({ machines: common, scenes, approverAuthority }) && guardedScene(scenes)
+}
+
+/**
+ * The scene that takes from strangers' direct chats what they can use there. It leaves the other machines allowed, for
+ * those of a stranger's authority who were given one.
+ * @param {Context} ctx
+ * @param {SetUp} setUp As the recipe would leave it.
+ * @returns {Promise<Scene | undefined>}
+ */
+async function closingScene(ctx, setUp) {
+  const places = await reachByPlatform(ctx, setUp, { direct: true })
+  const open = places.flatMap(({ machines }) => machines.map(({ name }) => name))
+  if (open.length === 0) return undefined
+  const { allowedMachines = [] } = setUp.scenes.find(({ id }) => id === places[0].scene) ?? {}
+  const scene = sceneFor(setUp.scenes, { direct: true, maxAuthority: newcomerAuthority(ctx) }, 'strangers-direct')
+  const left = allowedMachines.filter((name) => !open.includes(name))
+  const { defaultMachine = '' } = { ...findGlobalScene(setUp.scenes), ...scene }
+  const losesDefault = left.length > 0 && !left.includes(defaultMachine)
+  return { ...scene, allowedMachines: left, ...losesDefault && { defaultMachine: left[0] } }
+}
+
+/**
+ * @param {Context} ctx
+ * @param {SetUp} setUp With the machine as the recipe would leave it.
+ * @param {Scene} chosen The same.
+ * @param {RecipeChoices} choices
+ * @returns {Promise<Scene[]>} All of them afterwards. Those that the recipe sets come last.
+ */
+async function planScenes(ctx, setUp, chosen, { guardsStrangers, closesDirect, guildId }) {
+  let { scenes } = setUp
+  /** @param {Scene | undefined} scene */
+  function put(scene) {
+    if (scene) scenes = [...scenes.filter(({ id }) => id !== scene.id), scene]
+  }
+  put(chosen)
+  if (guardsStrangers) put(guardingScene({ ...setUp, scenes }))
+  if (closesDirect && guildId) put(await closingScene(ctx, { ...setUp, scenes }))
+  return scenes
 }
 
 /**
  * @param {Context} ctx
  * @param {Overview} overview
  * @param {RecipeChoices} choices
+ * @param {Visitor} visitor
  * @returns {Promise<Plan>}
  */
-async function plan(ctx, { machines, scenes, notices, approverAuthority }, choices) {
+async function plan(ctx, { machines, scenes, notices, approverAuthority }, choices, visitor) {
   const machine = chosenMachine(machines, choices)
+  const { isolated } = kindOf(machine)
   // A shared machine asks before every command, so it is of no use until someone can answer.
-  if (!kindOf(machine).isolated && !choices.owner && notices.some(({ kind }) => kind === 'no-approver')) {
+  if (!isolated && !choices.owner && notices.some(({ kind }) => kind === 'no-approver')) {
     throw environmentError('INVALID', 'nobody can approve yet', { field: 'owner', reason: 'console.no-owner' })
   }
   const scene = await chosenScene(ctx, scenes, choices)
   const { allowedMachines = [] } = findGlobalScene(scenes)
   const allowed = allowedMachines.flatMap((name) => machines.filter((other) => other.name === name))
   const goal = RECIPES[choices.recipe].goal({ choices, machine, allowed, scenes: [scene, findGlobalScene(scenes)] })
-  const needed = { approver: approverAuthority, machine: Number(goal.machine.authority ?? machine.neededAuthority) }
+  const least = { ...machine, neededAuthority: Number(goal.machine.authority ?? machine.neededAuthority) }
+  const { changes: ofAccounts, authority, others } = await planAccounts(ctx, choices, least, approverAuthority)
+  const givesMachine = authority < machine.neededAuthority || choices.owner || choices.members?.length
+  if (givesMachine) await requireHolder(ctx, visitor, machine)
+
+  const settings = { ...goal.machine, authority }
+  const planned = { ...machine, config: { ...machine.config, ...settings }, neededAuthority: authority }
+  const setUp = { machines: machines.map((other) => (other === machine ? planned : other)), scenes, approverAuthority }
+  const chosen = { ...scene, ...{ defaultMachine: machine.name, ...goal.scene }, ...readOnlyGoal(scene, choices) }
+  const after = await planScenes(ctx, setUp, chosen, choices)
   /** @type {Change[]} */
   const changes = []
-  for (const edit of edits({ ...machine.config, authority: machine.neededAuthority }, goal.machine)) {
+  for (const edit of edits({ ...machine.config, authority: machine.neededAuthority }, settings)) {
     changes.push({ on: 'machine', name: machine.name, ...edit })
   }
-  for (const edit of edits(scene, { defaultMachine: machine.name, ...goal.scene, ...readOnlyGoal(scene, choices) })) {
-    changes.push({ on: 'scene', name: scene.id, match: scene.match, ...edit })
+  for (const { id, match, ...fields } of after.filter((each) => !scenes.includes(each))) {
+    const before = scenes.find((each) => each.id === id) ?? {}
+    for (const edit of edits(before, fields)) changes.push({ on: 'scene', name: id, match, ...edit })
   }
-  if (choices.guardsStrangers) {
-    const planned = { ...machine, config: { ...machine.config, ...goal.machine }, neededAuthority: needed.machine }
-    changes.push(...strangerChanges({
-      machines: machines.map((other) => (other === machine ? planned : other)),
-      scenes: [...scenes.filter((other) => other !== scene), { ...scene, ...goal.scene }],
-      approverAuthority,
-    }))
-  }
-  changes.push(...await accountChanges(ctx, choices, needed))
   const group = scene.match?.guildId ?? scene.match?.channelId
   const exceptions = scenes.filter((other) => other !== scene && (other.defaultMachine || other.allowedMachines))
     .filter(({ match }) => !group || [match?.guildId, match?.channelId].includes(group))
-  const revision = revisionOf([machine.revision, scene.revision])
-  return { changes, exceptions: exceptions.map(({ id }) => id), revision }
+  const isPerConversation = Boolean(Reflect.get(planned.config, 'workspacePerConversation'))
+  return {
+    changes: [...changes, ...ofAccounts],
+    exceptions: exceptions.map(({ id }) => id),
+    others,
+    ...group && { direct: await reachByPlatform(ctx, { ...setUp, scenes: after }, { direct: true }) },
+    ...!isolated && { workspace: { root: planned.config.root ?? machine.lastSeen?.root, isPerConversation } },
+    revision: revisionOf([machine.revision, scene.revision]),
+  }
 }
 
 /**
  * @param {Context} ctx
  * @param {Required<Config>} config
  * @param {RecipeChoices} choices
+ * @param {Visitor} visitor
  */
-async function planRecipe(ctx, config, choices) {
-  return plan(ctx, await readOverview(ctx, config), choices)
+async function planRecipe(ctx, config, choices, visitor) {
+  return plan(ctx, await readOverview(ctx, config), choices, visitor)
 }
 
 /**
@@ -161,10 +187,10 @@ async function planRecipe(ctx, config, choices) {
  * @param {Change & { on: 'account' }} change
  * @param {Call} call
  */
-function changeAccount(ctx, { account, name, field, from, to }, call) {
+function changeAccount(ctx, { holder, name, field, from, to }, call) {
   // A recipe raises no authority but its owner's.
-  const change = field === 'authority' ? 'approver-named' : 'account-edited'
-  return updateAccount(ctx, account, (current) => {
+  const change = field === 'authority' ? 'approver-named' : undefined
+  return updateStanding(ctx, holder, (current) => {
     requireRevision(`the user ${name}`, revisionOf(from), revisionOf(Reflect.get(current, field)))
     return { [field]: to }
   }, call, change)
@@ -187,30 +213,35 @@ async function applyRecipe(ctx, config, choices, { shown, revision }, call) {
    */
   async function confirmedPlan(revision) {
     const overview = await readOverview(ctx, config)
-    const now = await plan(ctx, overview, choices)
+    const now = await plan(ctx, overview, choices, call)
     if (isSame(now.changes, shown) && (revision ?? now.revision) === now.revision) return [overview, now.changes]
     throw environmentError('INVALID', 'the set-up has changed meanwhile', { reason: 'console.plan-changed' })
   }
 
   const [before, changes] = await confirmedPlan(revision)
-  const own = changes.filter(({ field }) => field !== 'changeShared')
-  const fieldsOn = (/** @type {Change['on']} */ on) =>
-    Object.fromEntries(own.filter((change) => change.on === on).map(({ field, to }) => [field, to]))
+  /** @type {(on: Change['on'], name?: string) => object} */
+  const fieldsOn = (on, name = choices.machine) => Object.fromEntries(
+    changes.filter((change) => change.on === on && change.name === name).map(({ field, to }) => [field, to]),
+  )
   const tested = chosenMachine(before.machines, choices)
   await ctx.chatluna_environment.test({ ...tested.config, ...fieldsOn('machine') }, { signal, onStep })
 
   // A test can take minutes, and what others saved in that time must not be written over.
   await call.confirmAccess()
   const [{ machines, scenes }] = await confirmedPlan()
-  const [machine, scene] = [chosenMachine(machines, choices), await chosenScene(ctx, scenes, choices)]
+  const machine = chosenMachine(machines, choices)
   if (changes.some(({ on }) => on === 'machine')) {
     await environment.save({ ...machine.config, ...fieldsOn('machine') }, { revision: machine.revision, signal })
   }
-  await environment.saveScene({ ...scene, ...fieldsOn('scene') }, { create: !scene.revision })
-  if (own.length < changes.length) await guardStrangers(ctx, call)
+  const matches = new Map(changes.flatMap((each) => (each.on === 'scene' ? [[each.name, each.match]] : [])))
+  for (const [id, match] of matches) {
+    const scene = scenes.find((each) => each.id === id) ?? { id, match }
+    await environment.saveScene({ ...scene, ...fieldsOn('scene', id) }, { create: !scene.revision })
+  }
   for (const change of changes) {
     if (change.on === 'account') await changeAccount(ctx, change, call)
   }
+  await call.reviewPeople()
 }
 
 module.exports = { applyRecipe, planRecipe }

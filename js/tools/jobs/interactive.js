@@ -227,7 +227,7 @@ function type(id, keys, state, call) {
 async function writeToTerminal(id, input, call) {
   const keys = parseKeys(input)
   const typed = keys && await inTerminalTurn(id, call, async (state) => state && type(id, keys, state, call))
-  return typed || call.permit.inspect(`write ${id}`, async (machine, { signal }) => {
+  return typed || call.permit.inspect({ name: 'output', id }, async (machine, { signal }) => {
     const job = await findJob(machine, id)
     if (!job.tty) throw notTyped(id, 'has no terminal: machine_exec starts one with tty: true')
     if (keys && job.state === 'running') throw notTyped(id, NOT_OURS)

@@ -55,7 +55,7 @@ const ACTIONS = {
 
 /** @param {Call} call */
 function list({ permit, watcher, recorder }) {
-  return permit.inspect('list', async (machine) => {
+  return permit.inspect({ name: 'list' }, async (machine) => {
     const lines = []
     for (const job of await machine.jobs()) {
       lines.push(showListed(job), ...job.changes ? showChanges(await recorder.changesOf(machine, job)) : [])
@@ -72,7 +72,7 @@ function list({ permit, watcher, recorder }) {
  */
 function inspect(action, id, call) {
   const { permit, watcher } = call
-  return permit.inspect(`${action} ${id}`, async (machine, { signal }) => {
+  return permit.inspect({ name: action, id }, async (machine, { signal }) => {
     const found = await findJob(machine, id)
     if (call.followUp && found.state === 'running') {
       return `Job ${id} is still running. ${await watcher.setFollowUp(call, id)}`

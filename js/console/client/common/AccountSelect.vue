@@ -3,6 +3,7 @@
 import { ref, watch } from 'vue'
 import { call } from '../server/call'
 import { useLive } from '../server/live'
+import { nameAndId, nameOf } from '../server/names'
 import { t } from '../text'
 
 const search = ref('')
@@ -19,16 +20,23 @@ watch(search, refresh)
     :reserve-keyword="false"
     :remote-method="(text: string) => search = text"
     :placeholder="t('accounts.search')"
+    :no-data-text="t('accounts.empty')"
     @visible-change="refresh"
   >
     <el-option
       v-for="{ platform, userId, name, authority } in accounts"
       :key="`${platform}:${userId}`"
       :value="{ key: `${platform}:${userId}`, platform, userId }"
-      :label="`${userId} (${platform})`"
+      :label="nameOf('user', `${platform}:${userId}`)"
     >
-      {{ userId }} <span class="env-muted">{{ name }} {{ platform }} · {{ t('authority', { authority }) }}</span>
+      <bdi>{{ nameAndId('user', `${platform}:${userId}`).name || name }}</bdi>
+      <span class="env-muted">{{ platform }}:{{ userId }} · {{ t('authority', { authority }) }}</span>
     </el-option>
     <el-option v-if="!accounts?.length" value="" disabled :label="t('accounts.empty')" />
   </el-select>
 </template>
+
+<style scoped>
+/* However long a name is, the id stays in view. */
+bdi:not(:empty) { float: left; max-width: 9rem; margin-right: 0.5rem; overflow: hidden; text-overflow: ellipsis; }
+</style>

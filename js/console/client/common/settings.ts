@@ -7,6 +7,7 @@ import { formatList, lookUp, t } from '../text'
 
 /** `kinds` are those that the machine may be of, likeliest first. A scene or a user has none. */
 export function labelSetting(field: string, kinds: KindRow[] = []) {
+  if (field === 'match') return t('scenes.audience')
   const ofMachine = kinds.map(({ name }) => wordingOf(name, field, 'label')).find(Boolean)
   const key = field.startsWith('match.') ? field.replace('match', 'scenes.conditions') : `settings.${field}`
   return ofMachine ?? lookUp(`page.${key}`) ?? field

@@ -1,19 +1,31 @@
 <script setup lang="ts">
+import { computed } from 'vue'
 import type { Change, Plan } from '../../api'
 import NoteBox from '../common/NoteBox.vue'
+import OfferBox from '../common/OfferBox.vue'
 import PageSection from '../common/PageSection.vue'
 import { labelSetting, spellSetting } from '../common/settings'
+import PlaceReach from '../people/PlaceReach.vue'
 import { describeMatch, nameScene } from '../scenes/audience'
+import { nameOf } from '../server/names'
 import { useOverview } from '../server/overview'
 import { formatList, t } from '../text'
 
-defineProps<{ plan: Plan }>()
+const props = defineProps<{ plan: Plan, isLocked: boolean }>()
+const closesDirect = defineModel<boolean | undefined>('closesDirect', { required: true })
 
 const { overview, scenes } = useOverview()
 
 function subjectOf(change: Change) {
-  return t(`recipes.on.${change.on}`, { name: change.on === 'scene' ? describeMatch(change.match) : change.name })
+  if (change.on !== 'account') {
+    return t(`recipes.on.${change.on}`, { name: change.on === 'scene' ? describeMatch(change.match) : change.name })
+  }
+  const { holder: { kind }, name } = change
+  return t(`audit.subjects.${kind}`, { name: nameOf(kind, name) })
 }
+
+const isDirectOpen = computed(() => props.plan.direct?.some(({ machines }) => machines.length > 0))
+const others = computed(() => formatList(props.plan.others.map(({ kind, names: [id] }) => nameOf(kind, id))))
 
 const kindsOf = ({ on }: Change) => on === 'machine' ? overview.value.kinds : []
 const labelOf = (change: Change) => labelSetting(change.field, kindsOf(change))
@@ -29,9 +41,26 @@ const spell = (change: Change, value: unknown) => spellSetting(change.field, val
         <del>{{ spell(change, change.from) }}</del> → <ins>{{ spell(change, change.to) }}</ins>
       </li>
     </ul>
+    <NoteBox v-if="plan.workspace?.root" tone="info">
+      {{ t(`recipes.lands-${plan.workspace.isPerConversation ? 'below' : 'in'}`, { root: plan.workspace.root }) }}
+    </NoteBox>
+    <NoteBox v-if="plan.others.length > 0" tone="info">{{ t('recipes.others', { others }) }}</NoteBox>
     <NoteBox v-if="plan.exceptions.length > 0" tone="warning">
       {{ t('recipes.exceptions', { scenes: formatList(plan.exceptions.map((id) => nameScene(scenes, id))) }) }}
     </NoteBox>
+  </PageSection>
+  <PageSection v-if="plan.direct" :title="t('recipes.direct')" :hint="t('recipes.direct-hint')">
+    <div v-for="place in plan.direct" :key="place.platform" class="env-panel env-stack">
+      <strong v-if="place.platform">{{ t('scenes.when.platform', { value: place.platform }) }}</strong>
+      <PlaceReach :place="place" />
+    </div>
+    <OfferBox
+      v-if="isDirectOpen || closesDirect"
+      :model-value="closesDirect"
+      :label="t('recipes.close-direct')"
+      :hint="t('recipes.close-direct-hint')"
+      @update:model-value="isLocked || (closesDirect = $event)"
+    />
   </PageSection>
 </template>
 

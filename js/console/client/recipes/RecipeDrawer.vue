@@ -31,7 +31,9 @@ const plan = shallowRef<Plan>()
 const task = useTask()
 
 const fieldProblem = computed(() => asks.some((field) => field === task.problem?.field) ? task.problem : undefined)
-watch(choices, () => plan.value = undefined, { deep: true })
+/** The plan itself offers `closesDirect`, so it stays in view while the next one is made. */
+watch(() => JSON.stringify({ ...choices.value, closesDirect: undefined }), () => plan.value = undefined)
+watch(() => choices.value.closesDirect, async () => await preview() || (plan.value = undefined))
 
 function preview() {
   return task.run(async () => plan.value = await call('planRecipe', choices.value))
@@ -62,7 +64,7 @@ async function apply({ changes, revision }: Plan, click: MouseEvent) {
       :inert="task.isRunning"
     />
     <GuardStrangers v-if="namesFirstApprover" v-model="choices.guardsStrangers" :inert="task.isRunning" />
-    <PlanView v-if="plan" :plan="plan" />
+    <PlanView v-if="plan" v-model:closes-direct="choices.closesDirect" :plan="plan" :is-locked="task.isRunning" />
     <div v-if="!fieldProblem" class="env-stack"><StepList :task="task" /></div>
     <template #footer>
       <el-button v-if="plan && task.isRunning" @click="task.cancel">{{ t('cancel') }}</el-button>

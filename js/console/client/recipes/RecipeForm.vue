@@ -3,6 +3,7 @@ import { ref } from 'vue'
 import type { Problem, RecipeChoices, RecipeRow } from '../../api'
 import AccountSelect from '../common/AccountSelect.vue'
 import FormItem from '../common/FormItem.vue'
+import KnownIdInput from '../common/KnownIdInput.vue'
 import MachineSelect from '../common/MachineSelect.vue'
 import AddMachine from '../machines/AddMachine.vue'
 import { useOverview } from '../server/overview'
@@ -39,7 +40,8 @@ const isAdding = ref(false)
       :is-required="field === 'root'"
       :problem="problem?.field === field ? problem : undefined"
     >
-      <el-input v-if="field === 'root' || field === 'guildId'" v-model="choices[field]" v-bind="control" />
+      <el-input v-if="field === 'root'" v-model="choices.root" v-bind="control" />
+      <KnownIdInput v-else-if="field === 'guildId'" v-model="choices.guildId" v-bind="control" kind="group" />
       <AccountSelect v-else :id="control.id" v-model="choices[field]" :multiple="field === 'members'" clearable />
     </FormItem>
   </el-form>

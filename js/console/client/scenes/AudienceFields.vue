@@ -4,10 +4,12 @@ import type { Scene } from '../../../..'
 import type { Problem } from '../../api'
 import ChoiceBar from '../common/ChoiceBar.vue'
 import FormItem from '../common/FormItem.vue'
+import KnownIdInput from '../common/KnownIdInput.vue'
 import { t } from '../text'
 import { type Audience, audienceOf, AUDIENCES, type Condition, CONDITIONS } from './audience'
 
 const CHAT_TYPES = { any: undefined, groups: false, directs: true }
+const ID_KINDS = { guildId: 'group', channelId: 'channel', userId: 'user' } as const
 
 const props = defineProps<{ initial?: Scene['match'], problem?: Problem }>()
 const emit = defineEmits<{ edit: [match: Record<string, unknown>] }>()
@@ -58,9 +60,17 @@ watch([audience, chatType, texts], () => emit('edit', {
     :problem="name === faulty ? problem : undefined"
   >
     <el-input
+      v-if="name === 'platform' || name === 'maxAuthority'"
       v-model="texts[name]"
       v-bind="control"
-      :placeholder="preset.needs.includes(name) ? '' : t('scenes.any')"
+      :placeholder="t('scenes.any')"
+    />
+    <KnownIdInput
+      v-else
+      v-model="texts[name]"
+      v-bind="control"
+      :kind="ID_KINDS[name]"
+      :placeholder="t(preset.needs.includes(name) ? 'accounts.search' : 'scenes.any')"
     />
   </FormItem>
 </template>

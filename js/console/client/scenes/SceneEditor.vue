@@ -10,13 +10,14 @@ import FormItem from '../common/FormItem.vue'
 import MachineSelect from '../common/MachineSelect.vue'
 import NoteBox from '../common/NoteBox.vue'
 import ProblemNote from '../common/ProblemNote.vue'
+import { labelSetting, spellSetting } from '../common/settings'
 import SideDrawer from '../common/SideDrawer.vue'
 import { call } from '../server/call'
 import { useLive } from '../server/live'
 import { useOverview } from '../server/overview'
 import { useRevision } from '../server/revision'
 import { useTask } from '../server/task'
-import { formatList, t } from '../text'
+import { t } from '../text'
 import { describeMatch, describeWarning, MODE_FIELDS } from './audience'
 import AudienceFields from './AudienceFields.vue'
 import SceneWarnings from './SceneWarnings.vue'
@@ -91,12 +92,9 @@ const isProblemShown = computed(() => (
   wasRefused.value || ['id', 'match', 'defaultMachine', 'allowedMachines'].some(problemAt)
 ))
 
-const labelOf = (field: string) => t(field === 'match' ? 'scenes.audience' : `settings.${field}`)
-
 function spell(field: string, value: unknown) {
   if (field === 'match') return describeMatch(value as Scene['match'])
-  if (Array.isArray(value)) return formatList(value)
-  return field === 'defaultMachine' && value ? String(value) : t(`modes.${value ?? 'inherit'}`)
+  return value ? spellSetting(field, value) : t('modes.inherit')
 }
 
 /** The conditions' fields hold their own text, so they are made anew. */
@@ -141,7 +139,7 @@ async function remove() {
     <NoteBox v-if="revision.isGone && !task.isRunning" tone="warning">{{ t('scenes.gone') }}</NoteBox>
     <ConflictNote
       v-if="revision.isStale && !task.isRunning"
-      v-bind="{ revision, wasRefused, labelOf, spell }"
+      v-bind="{ revision, wasRefused, labelOf: labelSetting, spell }"
       @catch-up="catchUp"
     />
     <div v-if="!isGlobal" class="env-stack">
@@ -156,7 +154,7 @@ async function remove() {
       />
     </div>
     <div class="env-stack">
-      <FormItem v-slot="{ id }" :label="t('settings.defaultMachine')" :problem="problemAt('defaultMachine')">
+      <FormItem v-slot="{ id }" :label="labelSetting('defaultMachine')" :problem="problemAt('defaultMachine')">
         <MachineSelect
           :id="id"
           v-model="draft.defaultMachine"
@@ -166,7 +164,7 @@ async function remove() {
       </FormItem>
       <FormItem
         v-slot="{ id }"
-        :label="t('settings.allowedMachines')"
+        :label="labelSetting('allowedMachines')"
         :hint="t('scenes.whitelist-hint')"
         :problem="problemAt('allowedMachines')"
       >
@@ -182,10 +180,10 @@ async function remove() {
     </div>
     <div class="env-stack">
       <div v-for="field in MODE_FIELDS" :key="field" class="env-row mode">
-        {{ t(`settings.${field}`) }}
+        {{ labelSetting(field) }}
         <ChoiceBar
           v-model="draft[field]"
-          :label="t(`settings.${field}`)"
+          :label="labelSetting(field)"
           :values="choicesFor(field)"
           messages="modes"
         />

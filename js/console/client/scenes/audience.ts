@@ -1,6 +1,7 @@
 // Whom a scene is for, in an operator's terms.
 import type { Scene } from '../../../..'
 import type { SceneWarning } from '../../api'
+import { nameAndId } from '../server/names'
 import { formatList, t } from '../text'
 
 type Match = NonNullable<Scene['match']>
@@ -35,10 +36,20 @@ export function audienceOf({ direct, guildId, userId, channelId, maxAuthority }:
   return userId ? 'user' : 'custom'
 }
 
+/** The name behind one of the conditions, if it is an id and the bot knows one. */
+function nameIn({ platform = '', guildId, ...match }: Match, condition: Condition) {
+  if (condition === 'userId') return nameAndId('user', `${platform}:${match.userId}`).name
+  if (condition === 'guildId') return nameAndId('chat', `${platform}:${guildId}`).name
+  const group = guildId && guildId !== match.channelId ? `@${guildId}` : ''
+  return condition === 'channelId' ? nameAndId('chat', `${platform}:${match.channelId}${group}`).name : ''
+}
+
 export function describeMatch(match: Match = {}) {
   const parts = CONDITIONS.flatMap((name) => {
     const value = match[name]
-    return value === undefined ? [] : [t(`scenes.when.${name}`, { value })]
+    if (value === undefined) return []
+    const [text, known] = [t(`scenes.when.${name}`, { value }), nameIn(match, name)]
+    return known ? t('names.with-id', { name: text, id: known }) : text
   })
   if (match.direct !== undefined) parts.unshift(t(`scenes.audiences.${match.direct ? 'directs' : 'groups'}`))
   return parts.join(' · ') || t('scenes.everyone')

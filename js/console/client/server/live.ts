@@ -8,6 +8,10 @@ receive<Part[]>('chatluna-environment/change', (parts) => {
   for (const part of parts) revisions[part]++
 })
 
+export function onChange(parts: Part[], listener: () => unknown) {
+  watch(parts.map((part) => () => revisions[part]), listener)
+}
+
 /** Fetches now, and again whenever one of the parts changes on the server. Fetches never overlap. */
 export function useLive<T>(parts: Part[], fetch: () => Promise<T>) {
   const data = shallowRef<T>()
@@ -34,7 +38,8 @@ export function useLive<T>(parts: Part[], fetch: () => Promise<T>) {
     return fetching ??= fetchWhileStale()
   }
 
-  watch(parts.map((part) => () => revisions[part]), refresh, { immediate: true })
+  onChange(parts, refresh)
+  void refresh()
   onScopeDispose(() => isStale = false)
   return { data, problem, refresh }
 }

@@ -13,6 +13,7 @@ const ACTOR = /^(console|service)(?::(.+))?$/s
 const known = shallowReactive(new Map<string, Named>())
 const askedAt = new Map<string, number>()
 const wanted: [NameKind, string][] = []
+let fetching = Promise.resolve()
 
 async function fetchWanted() {
   while (wanted.length > 0) {
@@ -27,10 +28,13 @@ function lookUpName(kind: NameKind, id: string): Named {
   const key = `${kind}:${id}`
   if (Date.now() - (askedAt.get(key) ?? 0) > FRESH_MS) {
     askedAt.set(key, Date.now())
-    if (wanted.push([kind, id]) === 1) queueMicrotask(fetchWanted)
+    if (wanted.push([kind, id]) === 1) fetching = fetching.then(fetchWanted)
   }
   return known.get(key) ?? {}
 }
+
+/** Resolves once all the names that have been asked for are here. */
+export const namesFetched = () => fetching
 
 const plain = (text: string) => text.split(EMOJI).map((part, index) => index % 2 ? part : visible(part)).join('')
 
@@ -40,12 +44,12 @@ export function spellName({ name, isDirect, speaker }: Named) {
   return [own, speaker && plain(speaker)].filter(Boolean).join(' · ')
 }
 
-/** Both are empty where there is none. Someone on the console and a plugin have only a name. */
+/** Either may be empty: someone on the console has only a name. An id that starts with `:` is on any platform. */
 export function nameAndId(kind: NameKind, id: string) {
   const [, place, name] = (kind === 'user' ? ACTOR.exec(id) : null) ?? []
   if (place) return { name: t(`audit.actors.${place}${name ? '-named' : ''}`, { name }), id: '' }
   const named = id ? lookUpName(kind, id) : {}
-  return { name: spellName(named), id: visible([named.chat, id].filter(Boolean).join(' · ')) }
+  return { name: spellName(named), id: visible([named.chat, id.replace(/^:/, '')].filter(Boolean).join(' · ')) }
 }
 
 /** The name and the id as one text. It is reactive. */
