@@ -50,7 +50,8 @@ inChromium('changes', () => {
     await tab.getByRole('button', { name: /^2 changed, 1 removed/ }).waitFor({ state: 'detached' })
     assert.equal(await tab.locator('.set').filter({ hasText: 'undoes' }).count(), 2)
     await page.goTo('Audit')
-    for (const title of ['Changes released', 'Changes undone', 'Diff viewed']) await page.sees(title, tab)
+    const entries = tab.locator('.env-list')
+    for (const text of ['Changes released', 'were not put back', 'Diff viewed']) await page.sees(text, entries)
   })
 
   test('a question about an edit shows the same kind of diff', async (t) => {

@@ -7,6 +7,7 @@
 const { z } = require('zod')
 const { MAX_SIDE_BYTES } = require('../../service/machine/changes')
 const { setId } = require('../../service/machine/recording')
+const { shortfallOf } = require('../../store/audit-entries')
 const { decodeFile } = require('../../text/encoding')
 const { binaryType } = require('../../text/file-type')
 const { asBuffer } = require('../../tools/files/common')
@@ -89,7 +90,9 @@ function changeMethods(services) {
         const work = sets.record(at.target, call.actor, (record) => (
           at.machine.undo(id, { ...at.options, paths, record })
         ), ({ changes }) => changes)
-        const result = await at.logged('set-undone', lines, work, ({ left }) => (left ? `left ${left}` : undefined))
+        const result = await at.logged('set-undone', lines, work, ({ left }) => (
+          shortfallOf(left ? [{ reason: 'undo.paths-left', message: `put back ${left} of the paths` }] : [])
+        ))
         sets.close(at.target, id)
         return result
       },

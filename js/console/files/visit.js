@@ -1,11 +1,13 @@
 // An operator's way to a machine's files. It never makes a sandbox, and it writes the audit log.
 /** @import { AuditedChange, Changes, FileOptions, Machine, Recording } from '../../..' */
 /** @import { Services } from '../../chat' */
+/** @import { Ending } from '../../store/audit-entries' */
 /** @import { Call } from '../types' */
 /** @import { Consent, Site } from './api' */
 const { z } = require('zod')
-const { environmentError, isEnvironmentError, messageOf } = require('../../errors')
+const { environmentError, isEnvironmentError } = require('../../errors')
 const { isAbsolute } = require('../../policy/paths')
+const { failureOf } = require('../../store/audit-entries')
 const { childPath } = require('../../text/names')
 const { invalid, text } = require('../../validate')
 
@@ -71,9 +73,9 @@ class Visit {
   /**
    * @param {AuditedChange} change
    * @param {string[]} lines
-   * @param {string} [outcome]
+   * @param {Ending} [ending]
    */
-  log(change, lines, outcome) {
+  log(change, lines, ending) {
     const { conversationId, approved = [], acceptsLoss } = this.#request
     this.#services.policy.recordChange({
       change,
@@ -82,7 +84,7 @@ class Visit {
       conversationId: conversationId === PAGE_CONVERSATION ? undefined : conversationId,
       detail: [...new Set([...lines, ...approved])].map((line) => line.replaceAll('\n', '⟨U+000A⟩')).join('\n'),
       rule: acceptsLoss ? 'confirmed-loss' : approved.length ? 'confirmed-path' : undefined,
-      outcome,
+      ...ending,
     })
   }
 
@@ -92,15 +94,14 @@ class Visit {
    * @param {AuditedChange} change
    * @param {string[]} lines
    * @param {Promise<T>} work
-   * @param {(result: T) => string | undefined} [outcomeOf]
+   * @param {(result: T) => Ending} [endingOf]
    */
-  async logged(change, lines, work, outcomeOf) {
+  async logged(change, lines, work, endingOf) {
     const result = await work.catch((error) => {
-      const code = isEnvironmentError(error) ? error.code : 'BACKEND'
-      if (!isQuestion(error)) this.log(change, lines, `${code}: ${messageOf(error)}`)
+      if (!isQuestion(error)) this.log(change, lines, failureOf(error))
       throw error
     })
-    this.log(change, lines, outcomeOf?.(result))
+    this.log(change, lines, endingOf?.(result))
     return result
   }
 

@@ -29,7 +29,9 @@ static bool has_same_contents(const struct file_state *a, const struct file_stat
          (!a->digest || !b->digest || a->digest == b->digest);
 }
 
-static bool is_missing(const struct side *side) { return side->is_wanted && !side->is_found; }
+static bool is_missing(const struct side *side) {
+  return side->is_wanted && !side->is_found;
+}
 
 static bool is_over(const struct search *search) {
   return (!is_missing(&search->sides[0]) && !is_missing(&search->sides[1])) ||

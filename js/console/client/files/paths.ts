@@ -16,7 +16,6 @@ export function stepsTo(path: string) {
 }
 
 export const nameOfPath = (path: string) => stepsTo(path).at(-1)?.name ?? path
-export const parentOf = (path: string) => stepsTo(path).at(-2)?.path ?? path
 export const isWithin = (path: string, folder: string) => childOf(path, '').startsWith(childOf(folder, ''))
 
 /** With every character in sight. The runner spells a byte that is not UTF-8 as U+EF00 plus the byte. */
