@@ -80,14 +80,40 @@ static void a_wide_range_opens_no_metadata_service(void **state) {
 static void a_host_has_one_spelling(void **state) {
   (void)state;
   static const char *const same[][2] = {
-      {"A_b-1.Test.", "a_b-1.test"}, {"10.0.0.1.:80", "10.0.0.1"}, {"[FD00:0::1]:1", "fd00::1"},
+      {"A_b-1.Test.", "a_b-1.test"},  {"10.0.0.1.:80", "10.0.0.1"}, {"[FD00:0::1]:1", "fd00::1"},
       {"[::ffff:a00:1]", "10.0.0.1"}, {"1.a1:65535", "1.a1"},
   };
   static const char *const bad[] = {
-      "", ".", "a..b", "a.b..", ".a", "a:", "a:0", "a:65536", "a:4294967376", "a:8x", ":80", "a b",
-      "u@a", "a%2eb", "a/b", "*.a", "\xc3\xa9.test", "127.1", "2130706433", "0x7f000001",
-      "1.0x1", "010.0.0.1", "1.2.3.4.5", "[::1", "[::1]x", "::1", "[fe80::1%lo]", "[a.b]",
-      "[1.2.3.4]", "[]",
+      "",
+      ".",
+      "a..b",
+      "a.b..",
+      ".a",
+      "a:",
+      "a:0",
+      "a:65536",
+      "a:4294967376",
+      "a:8x",
+      ":80",
+      "a b",
+      "u@a",
+      "a%2eb",
+      "a/b",
+      "*.a",
+      "\xc3\xa9.test",
+      "127.1",
+      "2130706433",
+      "0x7f000001",
+      "1.0x1",
+      "010.0.0.1",
+      "1.2.3.4.5",
+      "[::1",
+      "[::1]x",
+      "::1",
+      "[fe80::1%lo]",
+      "[a.b]",
+      "[1.2.3.4]",
+      "[]",
   };
   struct destination to;
   for (size_t i = 0; i < COUNT_OF(same); i++) {
@@ -192,7 +218,8 @@ static void a_chunked_body_ends_after_its_trailers_however_it_is_cut(void **stat
     assert_string_equal(text + used, "rest");
     assert_int_equal(body.state, BODY_ENDED);
   }
-  static const char *const bad[] = {"\r\n", "1\nx", "g", "1\r\nxy", "1;\n", "10000000000000001\r\n"};
+  static const char *const bad[] = {"\r\n",    "1\nx", "g",
+                                    "1\r\nxy", "1;\n", "10000000000000001\r\n"};
   for (size_t i = 0; i < COUNT_OF(bad); i++) {
     struct body body = {.state = BODY_CHUNK_START};
     body_feed(&body, bad[i], strlen(bad[i]));
