@@ -26,7 +26,10 @@ static void on_link_done(struct op *op, void *owner) {
   (void)op;
   struct connection *connection = owner;
   struct target *target = connection->target;
-  if (target->link == connection->link) forget_link(target);
+  if (target->link == connection->link) {
+    target->network.lost_ms = wall_clock_ms();
+    forget_link(target);
+  }
   list_remove(&connection->in_target);
   free(connection);
   op_release(&target->op);

@@ -76,6 +76,7 @@ OP_STATES(transition, TRANSITION_NONE, TRANSITION_OPEN, TRANSITION_DISCARD, TRAN
 struct target_network {
   struct egress_meter *meter;      /* made on first use */
   uint64_t uses, called_ms;        /* the target's `uses` at the last traffic, and their time */
+  uint64_t lost_ms;                /* when its link last broke */
   uint64_t reconnect_ms, delay_ms; /* not before then, and how long that wait was */
 };
 
@@ -197,8 +198,8 @@ void target_disconnect(struct target *, const struct error *cause);
 /* network.c */
 /* As link_accept_streams() asks. */
 struct call *target_accept_stream(struct target *);
-/* Whether a job in it may be cut off from its allowed hosts for want of a link. */
-bool target_lacks_network(struct target *);
+/* When a link is due because a job may be cut off from its allowed hosts, or else UINT64_MAX. */
+uint64_t target_reconnect_time(const struct target *);
 /* The transition that mends this, if the sandbox is still running. */
 struct op *target_reconnect(struct target *);
 

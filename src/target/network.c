@@ -4,7 +4,11 @@
 
 #include "target/internal.h"
 
-enum { MIN_RECONNECT_MS = 500, MAX_RECONNECT_MS = 60 * 1000 };
+enum {
+  SETTLE_MS = 3000, /* a sandbox that is stopped loses its link before it is listed as stopped */
+  MIN_RECONNECT_MS = 500,
+  MAX_RECONNECT_MS = 60 * 1000,
+};
 
 static void on_event(struct op *op, cJSON *event) {
   struct target *target = container_of(op, struct target, op);
@@ -45,12 +49,18 @@ void machine_set_egress(struct machine *machine, const cJSON *rules) {
   }
 }
 
-bool target_lacks_network(struct target *target) {
+static bool lacks_network(const struct target *target) {
   const struct sandbox *sandbox = &target->sandbox;
-  return sandbox->state == SANDBOX_RUNNING && !target_link(target) &&
+  return sandbox->state == SANDBOX_RUNNING && !target->link &&
          egress_has_hosts(target->machine->egress, sandbox->conversation) &&
          !target_is_replacement(target) && target->spare == SPARE_NOT &&
          stamp_is_within(sandbox->stamp, target->machine->lifecycle.stamp);
+}
+
+uint64_t target_reconnect_time(const struct target *target) {
+  if (!lacks_network(target)) return UINT64_MAX;
+  uint64_t settled_ms = target->network.lost_ms + SETTLE_MS;
+  return settled_ms > target->network.reconnect_ms ? settled_ms : target->network.reconnect_ms;
 }
 
 /* The state names the step just finished. */

@@ -202,7 +202,7 @@ static void consider(struct timer *next, enum transition transition, uint64_t at
   if (at_ms < next->at_ms) *next = (struct timer){transition, at_ms};
 }
 
-static struct timer next_timer(struct target *target) {
+static struct timer next_timer(const struct target *target) {
   const struct lifecycle *times = &target->machine->lifecycle;
   const struct backend *backend = target->machine->provider->backend;
   enum sandbox_state state = target->sandbox.state;
@@ -222,9 +222,7 @@ static struct timer next_timer(struct target *target) {
   if (state == SANDBOX_RUNNING && backend->renew && times->renew_ms) {
     consider(&next, TRANSITION_RENEW, target->renewed_ms + times->renew_ms);
   }
-  if (target_lacks_network(target)) {
-    consider(&next, TRANSITION_RECONNECT, target->network.reconnect_ms);
-  }
+  consider(&next, TRANSITION_RECONNECT, target_reconnect_time(target));
   return next;
 }
 

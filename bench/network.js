@@ -1,0 +1,109 @@
+// A download in a sandbox through its link, beside the same download over Docker's bridge network.
+// Each has its own copy of one server: on the bot's loopback, and on the bridge inside the private engine's network.
+const assert = require('node:assert/strict')
+const { spawn } = require('node:child_process')
+const { once } = require('node:events')
+const fs = require('node:fs')
+const path = require('node:path')
+const { startDockerd } = require('../test/support/dockerd')
+const { startService } = require('../test/support/service')
+const { figure, measure, report, speedup, typicalLongestStall } = require('./measure')
+
+/** @import { Environment, Machine } from '..' */
+
+const MIB = 1024 * 1024
+const ROUNDS = { rounds: 9, warmUps: 1 }
+const SERVER = `
+const chunk = Buffer.alloc(${MIB}, 'x')
+const server = require('node:http').createServer(({ url }, reply) => {
+  const count = Number(url.slice(1))
+  reply.setHeader('content-length', count * chunk.length)
+  require('node:stream').Readable.from(Array(count).fill(chunk)).pipe(reply)
+}).listen(0, process.argv[1], () => console.log(server.address().port))
+process.stdin.resume().on('end', () => process.exit())`
+
+/**
+ * It serves as many MiB as the path says.
+ * @param {string} address
+ * @param {string[]} prefix
+ */
+async function startServer(address, prefix = []) {
+  const [program, ...words] = [...prefix, process.execPath, '-e', SERVER, address]
+  const child = spawn(program, words, { stdio: ['pipe', 'pipe', 'inherit'] })
+  const [port] = await once(child.stdout, 'data')
+  return { host: `${address}:${Number(port)}`, stop: () => child.stdin.end() }
+}
+
+/**
+ * @param {Machine} machine
+ * @param {string} host
+ */
+const downloader = (machine, host) => async (/** @type {number} */ mib, /** @type {string} */ file) => {
+  const { exitCode, stderr } = await machine.exec({ command: `wget -qO ${file} http://${host}/${mib}` })
+  assert.equal(exitCode, 0, stderr)
+}
+
+/**
+ * @param {Machine} machine
+ * @param {ReturnType<typeof downloader>} download
+ */
+async function strainRows(machine, download) {
+  const before = process.memoryUsage.rss()
+  let peak = before
+  const sampler = setInterval(() => (peak = Math.max(peak, process.memoryUsage.rss())), 5)
+  const stallMs = await typicalLongestStall(() => download(512, '/dev/null')).finally(() => clearInterval(sampler))
+
+  const command = { ours: () => machine.exec({ command: 'true' }) }
+  const idle = await measure(command, { rounds: 51 })
+  let isMeasuring = true
+  async function keepDownloading() {
+    while (isMeasuring) await download(512, '/dev/null')
+  }
+  const [busy] = await Promise.all([
+    measure(command, { rounds: 51, warmUps: 10 }).finally(() => (isMeasuring = false)), keepDownloading(),
+  ])
+  return [
+    figure("Downloading 1.5 GiB: growth of the bot's memory", (peak - before) / 1e6, 'MB', { atMost: 16 }),
+    figure('Downloading 512 MiB: longest loop stall', stallMs, 'ms', { atMost: 10 }),
+    figure('A command during a download', busy.ours - idle.ours, 'ms more', { atMost: 5 }),
+  ]
+}
+
+async function run() {
+  const engine = await startDockerd()
+  const service = await startService()
+  const enginePid = fs.readFileSync(path.join(engine.folder, 'namespaces'), 'utf8').trim()
+  const servers = []
+  try {
+    const environment = /** @type {Environment} */ (service.environment)
+    // The sandbox's no_proxy has 127.0.0.1, and the bot's keeps this run away from a real proxy.
+    process.env.no_proxy = '*'
+    const near = await startServer('127.0.0.2')
+    servers.push(near)
+    const config = /** @type {const} */ ({ ...engine.config, kind: 'docker', undo: false })
+    await environment.save({ ...config, name: 'link', allowHosts: [near.host], allowAddresses: ['127.0.0.2'] })
+    await environment.save({ ...config, name: 'bridge', network: true })
+    const [linked, bridged] = [await environment.open('link', 'bench'), await environment.open('bridge', 'bench')]
+    const { Gateway } = (await engine.docker.getContainer(bridged.id).inspect()).NetworkSettings.Networks.bridge
+    const far = await startServer(Gateway, ['nsenter', `--net=/proc/${enginePid}/ns/net`])
+    servers.push(far)
+
+    const [ours, bridge] = [downloader(linked, near.host), downloader(bridged, far.host)]
+    const compare = (/** @type {string} */ file) => (
+      measure({ ours: () => ours(64, file), bridge: () => bridge(64, file) }, ROUNDS)
+    )
+    return [
+      speedup('64 MiB download to a file', await compare('file'), 'bridge', 0.5),
+      speedup('64 MiB download, discarded', await compare('/dev/null'), 'bridge'),
+      ...await strainRows(linked, ours),
+    ]
+  } finally {
+    for (const server of servers) server.stop()
+    await service.stop()
+    await engine.stop()
+  }
+}
+
+if (require.main === module) void report(run)
+
+module.exports = { run }
