@@ -92,9 +92,12 @@ async function run() {
     const compare = (/** @type {string} */ file) => (
       measure({ ours: () => ours(64, file), bridge: () => bridge(64, file) }, ROUNDS)
     )
+    const bytes = Buffer.alloc(64 * MIB)
+    const onLink = await measure({ ours: () => ours(64, 'file'), write: () => linked.write('file', bytes) }, ROUNDS)
     return [
       speedup('64 MiB download to a file', await compare('file'), 'bridge', 0.5),
       speedup('64 MiB download, discarded', await compare('/dev/null'), 'bridge'),
+      speedup('64 MiB download, beside a write on the same link', onLink, 'write'),
       ...await strainRows(linked, ours),
     ]
   } finally {

@@ -2,7 +2,7 @@
 #include "egress/internal.h"
 #include "wire/frame.h"
 
-enum { READ_BYTES = WIRE_STREAM_WINDOW, FIRST_FINAL_STATUS = 200 };
+enum { READ_BYTES = WIRE_DOWNLOAD_WINDOW / 4, FIRST_FINAL_STATUS = 200 };
 
 static void take_from_client(struct relay *self) {
   struct buffer *output = &self->call->output;

@@ -64,17 +64,14 @@ static void end(struct link *link, struct exchange *exchange) {
   free(exchange);
 }
 
-static size_t window_of(const struct link *link, const struct exchange *exchange) {
-  return is_stream(exchange->id) ? WIRE_STREAM_WINDOW : heartbeat_window(link);
-}
-
 static size_t chunk_length(const struct link *link, const struct exchange *exchange,
                            size_t pending) {
-  size_t window = window_of(link, exchange);
+  size_t window =
+      is_stream(exchange->id) ? stream_input_window(exchange->id) : heartbeat_window(link);
   if (exchange->input_in_flight >= window || !link_has_room(link)) return 0;
   size_t credit = window - exchange->input_in_flight;
   if (!is_stream(exchange->id)) return size_min(pending, size_min(credit, WIRE_MAX_CHUNK));
-  return stream_chunk_length(pending, credit, WIRE_SHARED_WINDOW - link->shared_in_flight);
+  return stream_chunk_length(pending, credit, WIRE_SHARED_INPUT_WINDOW - link->shared_in_flight);
 }
 
 /* Returns whether any went. */
@@ -99,7 +96,7 @@ static bool send_input(struct link *link, struct exchange *exchange) {
 }
 
 static void grant_output(struct link *link, struct exchange *exchange) {
-  size_t window = window_of(link, exchange);
+  size_t window = is_stream(exchange->id) ? WIRE_STREAM_WINDOW : heartbeat_window(link);
   size_t in_use = exchange->output_credit + exchange->call->unconsumed;
   if (in_use + window / 4 > window) return; /* not yet worth a frame */
   frame_encode_credit(&link->outgoing, exchange->id, (uint32_t)(window - in_use));

@@ -39,6 +39,10 @@ void frame_encode_credit(struct buffer *out, uint32_t id, uint32_t bytes) {
   frame_encode(out, &(struct frame){FRAME_CREDIT, id, count, sizeof count});
 }
 
+size_t stream_input_window(uint32_t id) {
+  return id & WIRE_RUNNER_BIT ? WIRE_DOWNLOAD_WINDOW : WIRE_STREAM_WINDOW;
+}
+
 size_t stream_chunk_length(size_t pending, size_t credit, size_t shared_credit) {
   if (pending > SMALL_WRITE_BYTES) {
     shared_credit -= size_min(shared_credit, SMALL_WRITE_RESERVE_BYTES);

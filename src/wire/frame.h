@@ -25,6 +25,9 @@ enum {
   WIRE_MAX_RUNNER_OPENS = 1000,    /* in a second */
   WIRE_STREAM_WINDOW = 128 * 1024, /* sent on one stream, and not yet read */
   WIRE_SHARED_WINDOW = 256 * 1024, /* sent on all streams, and not yet arrived */
+  /* Downloads are the input of the runner's streams, and need more of both. */
+  WIRE_DOWNLOAD_WINDOW = 512 * 1024,
+  WIRE_SHARED_INPUT_WINDOW = 640 * 1024,
 };
 
 /* An id's top two bits say what it names, and the rest count from 1. */
@@ -60,6 +63,8 @@ void frame_encode_credit(struct buffer *out, uint32_t id, uint32_t bytes);
 /* Whether these bytes, which begin at a frame, are whole pings and nothing else. */
 bool frames_are_pings(const char *bytes, size_t length);
 
+/* The window of this stream's input. That of its output is always WIRE_STREAM_WINDOW. */
+size_t stream_input_window(uint32_t id);
 /* How many of a stream's `pending` bytes its next frame may carry. The last of the shared credit is
  * kept for small writes, so that a key's echo does not wait for a flood's credit. */
 size_t stream_chunk_length(size_t pending, size_t credit, size_t shared_credit);

@@ -12,7 +12,7 @@ struct stream {
   struct buffer input; /* what the method takes out of it, the addon may send again */
   bool input_ended;
   struct buffer output; /* append only while it is empty, which is what bounds it */
-  bool output_ended;    /* only for one that the runner opened: the addon is told after the rest */
+  bool output_ended;    /* on a stream that the runner opened: no more will follow */
 };
 
 struct stream_type {

@@ -178,7 +178,7 @@ static bool on_frame(void *context, const struct frame *frame) {
   struct streams *streams = context;
   if (frame->type == FRAME_DATA) {
     owe_credit(streams, WIRE_ALL_STREAMS, &streams->owed_shared_credit, frame->length,
-               WIRE_SHARED_WINDOW);
+               WIRE_SHARED_INPUT_WINDOW);
   }
   if (frame->type == FRAME_OPEN) {
     start(streams, frame);
@@ -215,7 +215,7 @@ static void step(struct streams *streams, struct served_stream *self) {
   self->due_ms = NEVER;
   self->is_over = !self->type->step(&self->stream);
   owe_credit(streams, self->id, &self->owed_credit, unread - self->stream.input.length,
-             WIRE_STREAM_WINDOW);
+             stream_input_window(self->id));
 }
 
 /* Sends at most one chunk, so that streams take turns. Returns whether it did. */

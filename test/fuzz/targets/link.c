@@ -80,7 +80,7 @@ static bool check_addon_frame(void *context, const struct frame *frame) {
                                   : record->received <= record->fed);
   REQUIRE(record->received <= record->credited + window_of(record));
   if (record->is_stream) run.shared_received += frame->length;
-  REQUIRE(run.shared_received <= run.shared_credited + WIRE_SHARED_WINDOW);
+  REQUIRE(run.shared_received <= run.shared_credited + WIRE_SHARED_INPUT_WINDOW);
   return true;
 }
 
