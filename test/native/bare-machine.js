@@ -20,6 +20,7 @@ async function bareMachine(folder, script, session) {
   const handle = new AddonHandle({
     settings: async () => JSON.stringify({ kind: 'local', backend, hello: JSON.stringify(hello) }),
     sandboxes: () => [],
+    egress: () => 'null',
     onEvent: (event) => events.push(event),
   })
   const client = {
