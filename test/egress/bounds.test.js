@@ -78,9 +78,12 @@ test('more connections at once than the link carries are all served, on the same
 
 test("past the hour's bytes a download is cut, and the next is refused", async (t) => {
   const proxy = await startProxy(t, rulesWith({ bytesPerHour: MIB }))
-  await listenRaw(t, 443, pour)
+  await listenRaw(t, 443, (socket) => {
+    socket.write('HTTP/1.0 200 OK\r\n\r\n')
+    pour(socket)
+  })
   // Not Node's client, which takes a reset that comes with data for the end.
-  const command = 'curl -sSp --http0.9 -o /dev/null -w "%{size_download}" http://a.test:443/'
+  const command = 'curl -sSp -o /dev/null -w "%{size_download}" http://a.test:443/'
   const { stdout, stderr } = await proxy.exec({ command })
   assert.match(stderr, /reset by peer/)
   assert.ok(Number(stdout) > 0 && Number(stdout) <= MIB, stdout)
