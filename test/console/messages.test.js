@@ -19,7 +19,7 @@ const source = listFiles('js/console').filter((file) => !file.includes('/dist/')
 test('the audit log has words for every change, tool and chat command that it records', () => {
   const textOf = (files) => files.map((file) => fs.readFileSync(path.join(ROOT, file), 'utf8')).join('\n')
   const found = (text, pattern) => Array.from(text.matchAll(pattern), ([, name]) => name)
-  const [changes] = /type AuditedChange =.*?\n\n/s.exec(textOf(['index.d.ts']))
+  const [changes] = /type AuditedChange =.*?\n\n/s.exec(textOf(['js/api/audit.d.ts']))
   const named = [
     ...found(changes, /'([\w-]+)'/g).map((change) => `changes.${change}`),
     ...found(textOf(listFiles('js/tools')), /\bname: '(machine_\w+)'/g).map((tool) => `tools.${tool}`),

@@ -1,0 +1,109 @@
+// The settings of each kind of machine.
+
+interface CommonConfig {
+  /** Letters of any script, digits, `-` and `_`. */
+  name: string
+  /** The workspace. Defaults: data/chatluna/workspace (local), /work (docker), ~/work (e2b). */
+  root?: string
+  /** The authority that `machine:<name>` needs. */
+  authority?: number
+  /** Shown to the model. */
+  note?: string
+  shell?: string
+  env?: Record<string, string>
+  /** For text files that are not UTF-8 and have no BOM. */
+  legacyEncoding?: string // gb18030; on Windows, the system's code page
+  /** Whether calls can record their changes. The model's tools then always do. */
+  undo?: boolean // true
+  /** For all that is held on one target. The oldest change sets go first. */
+  undoMaxMb?: number // 2048
+  undoDays?: number // 7
+}
+
+interface SharedConfig extends CommonConfig {
+  /** Each conversation gets its own folder under `root`. */
+  workspacePerConversation?: boolean
+  confine?: 'auto' | 'off'
+  /** Paths, and patterns such as `*.pem`. A relative path starts at the workspace. */
+  protectedPaths?: string[]
+}
+
+interface IsolatedConfig extends CommonConfig {
+  idleMs?: number // 600 000
+  maxJobMs?: number // 3 600 000
+  expireAfterMs?: number // 0: never
+  maxRunning?: number // 20
+  maxSandboxes?: number // 500
+  /** Whether a sandbox can reach the internet. Default: false for docker, true for e2b. */
+  network?: boolean
+  /** The zone of commands, such as `Asia/Shanghai`. Default: the bot's. */
+  timeZone?: string
+}
+
+/** A sandbox that is a container. */
+export interface ContainerConfig extends IsolatedConfig {
+  /** With `network` off: `host` or `*.host`, perhaps with `:port`; otherwise ports 80 and 443. */
+  allowHosts?: string[]
+  /** Private ranges that those names may resolve to, as CIDR. */
+  allowAddresses?: string[]
+}
+
+export interface LocalConfig extends SharedConfig { kind: 'local' }
+
+export interface SshConfig extends SharedConfig {
+  kind: 'ssh'
+  host: string
+  port?: number
+  username: string
+  root: string
+  privateKeyPath?: string
+  privateKey?: string // secret
+  passphrase?: string // secret
+  password?: string // secret
+  /** `SHA256:…`, as ssh-keygen prints it. */
+  hostKey?: string
+  runnerDir?: string
+}
+
+export interface DockerConfig extends ContainerConfig {
+  kind: 'docker'
+  image: string
+  /** As DOCKER_HOST: unix://, tcp:// or npipe://. */
+  host?: string
+  /** The folder with ca.pem, cert.pem and key.pem. */
+  certPath?: string
+  /** `source` is a path on the daemon's host, or a volume's name. All conversations share it. */
+  mounts?: { source: string, target: string, writable?: boolean }[]
+  user?: string
+  memoryMb?: number // 1024
+  cpus?: number // 1
+  pids?: number // 256
+  /** A soft limit on what each sandbox stores. An edit applies to existing sandboxes too. */
+  diskMb?: number
+  /** One of the engine's runtimes, such as `runsc`. */
+  runtime?: string
+  /** For pulling `image`. */
+  registryUsername?: string
+  registryPassword?: string // secret
+  stopAfterMs?: number // 3 600 000
+  /** Sandboxes that are started ahead for new conversations. They count in `maxRunning`. */
+  spares?: number // 0
+}
+
+export interface E2bConfig extends IsolatedConfig {
+  kind: 'e2b'
+  apiKey?: string // secret; needed on the first save
+  template: string
+  /** For a self-hosted service. */
+  domain?: string
+  apiUrl?: string
+  sandboxUrl?: string
+  /** An http://, https://, socks5:// or socks5h:// address. */
+  proxy?: string
+  proxyPassword?: string // secret
+}
+
+export type MachineConfig = LocalConfig | SshConfig | DockerConfig | E2bConfig
+
+// Without this, a declaration file exports every name.
+export {}
