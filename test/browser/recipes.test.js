@@ -84,7 +84,7 @@ inChromium('recipes', () => {
     await addDocker(page)
     await page.unfold()
     await page.press('添加挂载')
-    await page.fill({ 主机路径或卷名: dockerd.folder, 容器内路径: '/shared' })
+    await page.fill({ '主机路径或卷名': dockerd.folder, '容器内路径': '/shared', '磁盘软限额（MB）': '' })
     await page.drawer.getByText('可写', { exact: true }).click()
     await page.sees('都能修改或删除')
     await page.submit()
