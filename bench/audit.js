@@ -22,10 +22,13 @@ async function startFullLog(detail) {
   app.plugin(Object(require('@koishijs/plugin-mock').default))
   await app.start()
   defineRecords(app)
+  // Only reading is measured, and this fills the log sooner.
+  Object(app.model.drivers[0]).db.run('PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY')
   const [audit, names] = [await openAudit(app), await openNames(app)]
   for (let count = 0; count < ENTRIES; count++) {
     const who = { requester: `mock:${count % 50}`, chat: `mock:${count % 7}` }
     audit.begin()({ ...who, machine: 'box', tool: 'machine_exec', detail, verdict: 'allowed', outcome: 'exit 0' })
+    if (count % 500 === 0) await audit.read()
   }
   await audit.read()
   const parts = /** @type {any} */ ({ policy: { audit: audit.read }, conversations: { names } })
@@ -64,6 +67,7 @@ async function measureLog(title, { ask }) {
 async function measureNames({ app, names }) {
   const where = { channel: { id: 'group', type: 0 }, guild: { id: 'group', name: 'Family' } }
   const session = app.bots[0].session({ type: 'message', user: { id: 'alice', name: 'Alice' }, ...where })
+  session.content = 'hello'
   app.emit('message', session)
   const { ours } = await measure({
     ours() {
