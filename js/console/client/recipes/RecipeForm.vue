@@ -42,7 +42,8 @@ const isAdding = ref(false)
     >
       <el-input v-if="field === 'root'" v-model="choices.root" v-bind="control" />
       <KnownIdInput v-else-if="field === 'guildId'" v-model="choices.guildId" v-bind="control" kind="group" />
-      <AccountSelect v-else :id="control.id" v-model="choices[field]" :multiple="field === 'members'" clearable />
+      <AccountSelect v-else-if="field === 'owner'" :id="control.id" v-model="choices.owner" clearable />
+      <AccountSelect v-else :id="control.id" v-model="choices.members" multiple clearable />
     </FormItem>
   </el-form>
   <AddMachine v-if="isAdding" :kinds="addable" @saved="choices.machine = $event" @close="isAdding = false" />
