@@ -1,4 +1,5 @@
 // The audit log.
+import type { ErrorCode } from '../..'
 import type { Action, Approval, Chat, Choice } from './approvals'
 
 export type AuditedChange =
@@ -27,7 +28,7 @@ export interface AuditResult {
   /** `job`: the command became that job. `scene`: that scene refused it. */
   kind: 'ok' | 'exit' | 'signal' | 'timed-out' | 'job' | 'scene' | 'failed' | 'incomplete'
   value?: string
-  code?: string
+  code?: ErrorCode
   reason?: string
 }
 
