@@ -80,6 +80,7 @@ class LiveMachine {
       onEvent: (event) => this.rebuilds.takeEvent(event) || this.#onEvent(event),
     })
     this.disk = openDiskQuota(this, this.#handle, this.#detaching.signal, {
+      isConnected: (conversation) => this.#connected.has(conversation),
       putRecord: (record) => this.#putRecord(record),
       onChange: () => hooks.onChange?.(),
     })

@@ -37,6 +37,7 @@ const CHANGING = new Set([...REFUSED.keys(), 'exec', 'remove', 'move', 'changes.
  * @property {(id: string) => Promise<number>} measure
  * @property {(conversation: string) => Promise<void>} halt
  * @property {(conversation: string) => RunnerClient} client
+ * @property {(conversation: string) => boolean} isConnected
  * @property {(reason: string, warning: Warning | undefined) => void} setWarning
  */
 
@@ -248,7 +249,7 @@ class DiskQuota {
     if (bytes <= quota) {
       meter.ceiling = undefined
       meter.breaches = 0
-      void this.#applyQuota(meter)
+      if (this.#owner.isConnected(meter.conversation)) void this.#applyQuota(meter)
       return
     }
     if (meter.ceiling !== undefined && bytes <= meter.ceiling) {

@@ -111,7 +111,10 @@ static enum step after_action(struct change *self) {
   }
   if (self->action != ACTION_PAUSE) {
     struct error failure = {0};
-    engine_reply_explain(&self->reply, ACTIONS[self->action].reason, &failure);
+    /* Newer engines look for a shim only when they start it. */
+    bool lacks_shim = strstr(engine_reply_message(&self->reply), "resolve runtime path") != NULL;
+    engine_reply_explain(
+        &self->reply, lacks_shim ? "docker.bad-runtime" : ACTIONS[self->action].reason, &failure);
     return retry_after(self, &failure);
   }
   if (++self->failed_actions < MAX_FAILED_ACTIONS) return look_again_soon(self);
