@@ -164,3 +164,19 @@ test('calls neither wait for a measurement nor cause one each, and a failed one 
   await until(async () => await reasons() === 'sandbox.unmeasured', 'the warning')
   await until(async () => await reasons() === '', 'the warning to go')
 })
+
+test('a sandbox near its limit or over it can be rebuilt, and is then measured anew', async (t) => {
+  const { bot, machine } = await start(t)
+  await sh(machine, `${fill(15, 'one', 'two')}; echo text > note`)
+  await uses(machine, (size) => size > 30)
+  const ids = [machine.id]
+  for (const [memoryMb, diskMb, state] of [[512, 32, 'within'], [256, 24, 'over']]) {
+    await bot.save({ memoryMb, diskMb })
+    await bot.environment.rebuild(bot.name)
+    const rebuilt = await bot.open('a')
+    await uses(rebuilt, (size) => size > 30)
+    assert.deepEqual([await sh(rebuilt, 'cat note; ls'), rebuilt.disk.state], ['text\nnote\none\ntwo', state])
+    ids.push(rebuilt.id)
+  }
+  assert.equal(new Set(ids).size, 3)
+})
