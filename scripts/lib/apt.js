@@ -47,4 +47,4 @@ function openSuites(folder, type, suites, settings = []) {
   return options
 }
 
-module.exports = { openSuites }
+module.exports = { KEYRING, findMirror, openSuites }

@@ -25,7 +25,7 @@ const MAX_TARBALL_BYTES = 20_000_000
 const PACKAGE = path.join(ROOT, 'build/release/package')
 
 /** `files` in package.json then picks among these. */
-const COPIED = /^(js|index\.d\.ts|package\.json|LICENSE|README.*)$/
+const COPIED = /^(js|image|index\.d\.ts|package\.json|LICENSE|README.*)$/
 
 /**
  * @param {Target} target

@@ -66,6 +66,7 @@ const RELEASE = {
 
 const PLATFORM_TESTS = {
   'cargo': '/usr/bin/cargo',
+  'debootstrap': 'debootstrap',
   'default-jdk-headless': '/usr/bin/javac',
   'ffmpeg': 'ffmpeg',
   'fontconfig': 'fc-list',

@@ -46,14 +46,14 @@ function assertLoads() {
 
 test('the tarball holds the plugin, its page, its types, its binaries and its licence', () => {
   const wanted = [
-    manifest.main, manifest.types, 'LICENSE', 'js/console/dist/index.js',
+    manifest.main, manifest.types, 'LICENSE', 'js/console/dist/index.js', 'image/Dockerfile',
     `prebuilds/linux-${process.arch}-glibc/addon.node`, `prebuilds/runner/linux-${process.arch}`,
   ]
   assert.deepEqual(wanted.filter((file) => !packed.files.includes(file)), [])
 })
 
 test('the tarball holds no source of C or of the page, no test and no binding.gyp', () => {
-  const shipped = /^(js\/(?!console\/client\/)|prebuilds\/|(README.*|LICENSE|index\.d\.ts|package\.json)$)/
+  const shipped = /^(js\/(?!console\/client\/)|image\/|prebuilds\/|(README.*|LICENSE|index\.d\.ts|package\.json)$)/
   assert.deepEqual(packed.files.filter((file) => !shipped.test(file)), [])
 })
 

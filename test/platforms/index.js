@@ -74,7 +74,7 @@ const PARTS = {
     return runFiles([...oldestKernel(), ...NODE], [JOURNEY, LOCAL_CONTRACT], prebuilds)
   },
   'docker-newest'() {
-    const files = ['contract', 'lifecycle'].map((suite) => `test/backends/docker/${suite}.test.js`)
+    const files = ['contract', 'lifecycle', 'disk', 'registry'].map((suite) => `test/backends/docker/${suite}.test.js`)
     return runFiles(NODE, files, prebuildsWith(...X64_BINARIES), { TEST_DOCKER_PATH: newDockerPath() })
   },
   'openssh-newest'() {
@@ -86,6 +86,11 @@ const PARTS = {
     const env = { TEST_OLD_GIT: `${condaPackage('git=2.30')}/bin/git` }
     // ChatLuna's timers make the file end its own process, so another has to report.
     return runFiles([...NODE, '--test'], ['test/platforms/suites/programs.js'], prebuildsWith(...X64_BINARIES), env)
+  },
+  'image'() {
+    // Ahead of the suite, whose time is limited.
+    require('./image/build').imageArchive()
+    return runFiles([...NODE, '--test'], ['test/platforms/image/suite.js'], prebuildsWith(...X64_BINARIES))
   },
   'podman': () => runFiles(NODE, ['test/platforms/suites/podman.js'], prebuildsWith(...X64_BINARIES)),
   'windows': () => require('./windows').run(),

@@ -102,7 +102,7 @@ class Bot {
   #groups = 7000
   #child
 
-  async install({ hasPublicAddress, config, settings, machines, scenes, morePlatforms = [] }) {
+  async install({ hasPublicAddress, config, settings, chatluna, machines, scenes, morePlatforms = [] }) {
     this.standIns = [...this.platforms, ...morePlatforms]
     const folder = this.folder = temporaryFolder()
     this.workspace = path.join(folder, 'data/chatluna/workspace')
@@ -121,7 +121,7 @@ class Bot {
       [require.resolve('@minatojs/driver-sqlite')]: { path: path.join(folder, 'koishi.db') },
       chatluna: {
         defaultModel: model, defaultPreset: 'empty', defaultChatMode: 'plugin',
-        botNames: [BOT_NAME], sendThinkingMessage: false,
+        botNames: [BOT_NAME], sendThinkingMessage: false, ...chatluna,
       },
       [require.resolve('../openai-adapter')]: this.openAi.config,
       [installPackedPlugin(folder)]: config ?? {},
@@ -198,8 +198,8 @@ class Bot {
 }
 
 /**
- * Options: `hasPublicAddress`, `config` (this plugin's), `settings` (Koishi's), `machines` and `scenes` to save, and
- * `morePlatforms`.
+ * Options: `hasPublicAddress`, `config` (this plugin's), `settings` (Koishi's), `chatluna` (its settings), `machines`
+ * and `scenes` to save, and `morePlatforms`.
  */
 function useKoishi(options = {}) {
   const bot = new Bot()
