@@ -7,6 +7,8 @@ const { showSize } = require('./amounts')
 const EXIT_FILE_TOO_LARGE = 128 + 25
 /** From a shell, and from a program that ignores the signal, as Python and Node do. */
 const FILE_TOO_LARGE = /file size limit exceeded|file too large|\bEFBIG\b|文件过大/i
+/** It leaves out most of the image, which does not count, and stays short enough for `sort` to need no file. */
+const FIND_LARGE = 'du -akd2 . ~ /tmp /usr/local | sort -n | tail -20'
 const RESET = 'The user can also send machine.reset, which erases everything.'
 
 /** @param {QuotaUse} use Of a sandbox that is not within its quota. */
@@ -19,8 +21,8 @@ function describeOverQuota({ usedBytes, quotaBytes, state }) {
   const over = `the sandbox stores ${showSize(usedBytes)}, over its limit of ${showSize(quotaBytes)}, so its jobs were `
     + 'ended and it cannot write.'
   if (state === 'locked') return `${over} It kept growing even so. ${removal}`
-  return `${over} Find what is large (du -xak / | sort -n | tail -20), and remove it with rm or machine_remove. `
-    + 'Commands can do no more than that until it is under the limit.'
+  return `${over} Find what is large (${FIND_LARGE}), and remove it with rm or machine_remove. Until it is under the `
+    + 'limit, commands can do no more than that, and one that rewrites a file would leave it empty.'
 }
 
 /**

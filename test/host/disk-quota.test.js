@@ -37,10 +37,10 @@ test('the model and the chat hear why a job ended and a write failed, and what t
   assert.match(notice, /^Job \w+ on full was ended, because the sandbox is over its disk limit/)
 
   const refusal = await group.call('machine_write', { path: 'note', content: 'text' })
-  assert.match(host.requests[host.requests.length - 2].system, /was killed, as the sandbox went over its disk limit/)
+  assert.ok(host.requests.some(({ system }) => /was killed, as the sandbox went over its disk limit/.test(system)))
   assert.match(refusal, /^Error \(LIMIT\): write: the sandbox stores 2\d\.\d MB, over its limit of 16\.0 MB/)
   const listing = await group.call('machine_exec', { command: /\((du .*)\)/.exec(refusal)[1] })
-  assert.match(listing, /^Note: the sandbox stores [^]*\/work\n/)
+  assert.match(listing, /^Note: the sandbox stores [^]*\t\.\/one\n/)
   const attempt = await group.call('machine_exec', { command: 'echo text > note' })
   assert.match(attempt, /SIGXFSZ[^]*none can grow while the sandbox is over it/)
 

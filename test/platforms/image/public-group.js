@@ -28,7 +28,7 @@ plt.savefig('图表.png')
 print(totals.to_dict(), palette.COLOR)`)
 
 const SPIN = 'while :; do :; done'
-const FILL = 'n=0; while :; do n=$((n + 1)); head -c 16M /dev/zero > junk$n; sleep 0.2; done'
+const FILL = 'while :; do head -c 16M /dev/zero > $(mktemp junkXXXXXX); sleep 0.2; done'
 
 async function startIndex(t) {
   const wheel = await makeWheel()
@@ -65,7 +65,8 @@ function testPublicGroup(engine, { setNames }) {
 
     test('a member gets a chart while another fills their disk and starts endless jobs', async (t) => {
       await startIndex(t)
-      const file = await makeSheet(t, engine)
+      let file
+      await t.test('the workbook is made elsewhere', async (t) => file = await makeSheet(t, engine))
       const page = await connect(bot.url)
       t.after(page.close)
       const choices = { recipe: 'public', machine: 'docker', guildId: GROUP }
@@ -99,6 +100,8 @@ function testPublicGroup(engine, { setNames }) {
       const [refusal, attempt] = await hog.run(startJob(FILL), ['machine_exec', { command: FILL, timeout_s: 2 }])
       assert.match(refusal, /^Error \(LIMIT\): start a job: the sandbox stores .* over its limit of 256\.0 MB/)
       assert.match(attempt, /^Note: the sandbox stores/)
+      const advice = await hog.call('machine_exec', { command: /\((du .*)\)/.exec(refusal)[1] })
+      assert.match(advice, /exited with code 0[^]*^16384\t\.\/junk/m)
       const { sandboxes, jobs } = await page.call('activity', { name: 'docker' })
       const [full, ...within] = sandboxes.toSorted((a, b) => b.diskBytes - a.diskBytes)
       assert.ok(full.isOverQuota && full.diskBytes < 2 * DISK_MB * 2 ** 20, JSON.stringify(full))
