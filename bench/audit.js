@@ -2,6 +2,7 @@
 const assert = require('node:assert/strict')
 const path = require('node:path')
 const { Context } = require('koishi')
+const { participantOf } = require('../js/chat/identity')
 const { openNames } = require('../js/chat/names')
 const { auditMethods } = require('../js/console/audit')
 const { Directory } = require('../js/console/names')
@@ -12,14 +13,14 @@ const { figure, measure, report, typicalLongestStall } = require('./measure')
 
 const ENTRIES = 10_000
 const PAGE = 200
-const CALLS = 10_000
+const CALLS = 2000
 const STALL = { atMost: 50 }
 
 /** @param {string} detail */
 async function startFullLog(detail) {
   const app = new Context()
   app.plugin(Object(require('@minatojs/driver-sqlite').default), { path: path.join(temporaryFolder(), 'koishi.db') })
-  app.plugin(Object(require('@koishijs/plugin-mock').default))
+  const mock = app.plugin(Object(require('@koishijs/plugin-mock').default))
   await app.start()
   defineRecords(app)
   // Only reading is measured, and this fills the log sooner.
@@ -35,7 +36,7 @@ async function startFullLog(detail) {
   const { run } = auditMethods(parts, new Directory(app, parts)).audit
   /** @type {(query: Parameters<typeof run>[0]) => ReturnType<typeof run>} As it is sent to a browser. */
   const ask = async (query) => JSON.parse(JSON.stringify(await run(query)))
-  return { app, names, ask }
+  return { app, mock, names, ask }
 }
 
 /**
@@ -55,7 +56,7 @@ async function measureLog(title, { ask }) {
   }
   const rows = []
   for (const [name, work] of Object.entries(works)) {
-    const { ours } = await measure({ ours: work }, { rounds: 3, warmUps: 1 })
+    const { ours } = await measure({ ours: work }, { rounds: 1, warmUps: 1 })
     const stallMs = await typicalLongestStall(work)
     rows.push(figure(`${title}, ${name}`, ours, 'ms'))
     rows.push(figure(`${title}, ${name}: longest loop stall`, stallMs, 'ms', STALL))
@@ -69,9 +70,10 @@ async function measureNames({ app, names }) {
   const session = app.bots[0].session({ type: 'message', user: { id: 'alice', name: 'Alice' }, ...where })
   session.content = 'hello'
   app.emit('message', session)
+  const turn = { conversationId: 'talk', participants: [participantOf(session)] }
   const { ours } = await measure({
     ours() {
-      for (let count = 0; count < CALLS; count++) names.note(session, { conversationId: 'talk' })
+      for (let count = 0; count < CALLS; count++) names.note(session, turn)
     },
   }, { rounds: 5 })
   assert.equal(names.get('user', 'mock:alice')?.name, 'Alice')
@@ -83,7 +85,10 @@ async function run() {
   const rows = [await measureNames(usual), ...await measureLog('10,000 usual entries', usual)]
   const longest = await startFullLog('报'.repeat(2000))
   rows.push(...await measureLog('10,000 entries of the greatest length', longest))
-  await Promise.all([usual, longest].map(({ app }) => app.stop()))
+  for (const { app, mock } of [usual, longest]) {
+    mock.dispose()
+    await app.stop()
+  }
   return rows
 }
 

@@ -1,9 +1,9 @@
 // Learns from messages what people and groups are called, and whose each conversation is.
 /** @import { Context, Session } from 'koishi' */
 /** @import { Participant } from '../policy/types' */
-const { uidOf } = require('../policy/people')
+const { chatOf, showChat, uidOf } = require('../policy/people')
 const { openNameStore } = require('../store/names')
-const { chatIdOf } = require('./identity')
+const { participantOf } = require('./identity')
 
 /** @typedef {Awaited<ReturnType<typeof openNames>>} Names */
 
@@ -40,11 +40,12 @@ async function openNames(ctx) {
 
   /**
    * @param {Session} session
+   * @param {Participant['speaker']} speaker
    * @param {string} chat
    */
-  function noteChat({ event: { channel, guild }, isDirect, platform, uid }, chat) {
-    if (isDirect) return store.set('chat', chat, { user: uid })
-    const group = `${platform}:${guild?.id ?? channel?.id}`
+  function noteChat({ event: { channel, guild } }, speaker, chat) {
+    if (speaker.direct) return store.set('chat', chat, { user: uidOf(speaker) })
+    const group = `${speaker.platform}:${guild?.id ?? channel?.id}`
     if (group !== chat) rename('chat', chat, channel?.name)
     rename('chat', group, guild?.name ?? (group === chat ? channel?.name : undefined))
   }
@@ -62,17 +63,18 @@ async function openNames(ctx) {
     /**
      * Keeps the names in a message that uses this plugin. It writes only what is new, and waits for nothing.
      * @param {Session} session
-     * @param {{ conversationId?: string, participants?: Participant[] }} [turn]
+     * @param {{ conversationId?: string, participants?: Participant[] }} [turn] The session's own user is first.
      */
-    note(session, { conversationId, participants = [] } = {}) {
-      const chat = chatIdOf(session)
-      const uids = new Set([session.uid, ...participants.map(({ speaker }) => uidOf(speaker))])
+    note(session, { conversationId, participants = [participantOf(session)] } = {}) {
+      const [{ speaker }] = participants
+      const [chat, user] = [showChat(chatOf(speaker)), uidOf(speaker)]
+      const uids = new Set(participants.map((each) => uidOf(each.speaker)))
       for (const uid of uids) rename('user', uid, heard.get(uid))
-      noteChat(session, chat)
+      noteChat(session, speaker, chat)
       if (!conversationId) return
       const before = store.get('conversation', conversationId)
-      const isOwn = uids.size === 1 && (!before || before.user === session.uid)
-      store.set('conversation', conversationId, isOwn ? { chat, user: session.uid } : { chat })
+      const isOwn = uids.size === 1 && (!before || before.user === user)
+      store.set('conversation', conversationId, isOwn ? { chat, user } : { chat })
     },
   }
 }
