@@ -59,6 +59,9 @@ export interface MachineReach {
   name: string
   isolated: boolean
   writesShared: boolean
+  network: 'host' | 'internet' | 'none'
+  /** What a sandbox with no network still reaches. */
+  hosts: string[]
   verdicts: Record<'read' | 'write' | 'command', Mode> & Partial<Record<'readOutside' | 'execReadOnly', Mode>>
 }
 

@@ -11,6 +11,7 @@ const { personOf } = require('../policy/people')
 const { commandNeed } = require('../policy/permit')
 const { DIRECT_CHANNEL } = require('../policy/scene-ids')
 const { kindOf } = require('../service/kinds')
+const { networkOf } = require('../service/network')
 const { findStandings } = require('./holders')
 const { newcomerAuthority } = require('./strangers')
 
@@ -34,7 +35,8 @@ function reachOn(rules, person, machine) {
     execReadOnly: lastSeen?.canReadOnly === false ? command : judge('execReadOnly'),
   }
   const verdicts = { read: judge('read'), write: judge('write'), command, ...!isolated && ofShared }
-  return { name, isolated, writesShared: description.writesShared, verdicts }
+  const { writesShared, network } = description
+  return { name, isolated, writesShared, network, hosts: networkOf(config).allowHosts ?? [], verdicts }
 }
 
 /**

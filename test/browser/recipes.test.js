@@ -93,6 +93,7 @@ inChromium('recipes', () => {
     const changes = page.drawer.getByRole('region', { name: '将要做的改动' })
     const previewed = [`${dockerd.folder}:/shared (可写) → 无`, '3 → 1', '群 42', '→ 2048', '→ 43200', '写入沙箱的其他位置']
     for (const text of previewed) await page.sees(text, changes)
+    await page.sees('30 天没人使用的沙箱会连同文件一起销毁', changes)
     const direct = page.drawer.getByRole('region', { name: '陌生人私聊时仍能用到什么' })
     await page.sees('local', direct)
     await page.sees('写入工作区无需审批', direct)
@@ -107,6 +108,12 @@ inChromium('recipes', () => {
     assert.match(await member.call('machine_exec', { command: 'test -e /shared; echo status=$?' }), /status=1/)
     assert.deepEqual(await environment.usable(member.session()), ['box'])
     assert.deepEqual(await environment.usable(stranger.in('43').session()), ['local'])
+
+    await page.open('people')
+    await page.sees('没有网络，除非审批人放行某个主机')
+    const { config } = (await environment.list()).find(({ name }) => name === 'box')
+    await environment.save({ ...config, allowHosts: ['a.test'] })
+    await page.sees('只能访问 a.test')
   })
 
   test('Parallel conversations gives each conversation its own sandbox', async (t) => {

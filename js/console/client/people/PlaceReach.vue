@@ -2,7 +2,7 @@
 // What a stranger may do on each machine, in one chat or in one kind of chat.
 import type { MachineReach, PlaceReach } from '../../people-api'
 import StatusBadge from '../common/StatusBadge.vue'
-import { t } from '../text'
+import { formatList, t } from '../text'
 
 defineProps<{ place: PlaceReach }>()
 
@@ -16,6 +16,11 @@ function kindOf({ isolated, writesShared }: MachineReach) {
   if (!isolated) return t('strangers.shared')
   return t(writesShared ? 'strangers.mounted' : 'strangers.sandbox')
 }
+
+function networkOf({ network, hosts }: MachineReach) {
+  if (network !== 'none') return t('strangers.network.open')
+  return hosts.length > 0 ? t('strangers.network.hosts', { hosts: formatList(hosts) }) : t('strangers.network.none')
+}
 </script>
 
 <template>
@@ -28,11 +33,13 @@ function kindOf({ isolated, writesShared }: MachineReach) {
         <dd><StatusBadge :tone="toneOf(machine, action, mode)">{{ t(`strangers.modes.${mode}`) }}</StatusBadge></dd>
       </template>
     </dl>
+    <p v-if="machine.isolated" class="env-muted network">{{ networkOf(machine) }}</p>
   </div>
 </template>
 
 <style scoped>
 .nothing { margin: 0; }
+.network { margin: 0.3rem 0 0; overflow-wrap: anywhere; }
 dl { display: grid; grid-template-columns: 1fr auto; align-items: baseline; gap: 0.3rem 1rem; margin: 0.3rem 0 0; }
 dd { margin: 0; text-align: right; }
 </style>

@@ -11,6 +11,8 @@ import { nameOf } from '../server/names'
 import { useOverview } from '../server/overview'
 import { formatList, t } from '../text'
 
+const DAY_MS = 86_400_000
+
 const props = defineProps<{ plan: Plan, isLocked: boolean }>()
 const closesDirect = defineModel<boolean | undefined>('closesDirect', { required: true })
 
@@ -26,6 +28,11 @@ function subjectOf(change: Change) {
 
 const isDirectOpen = computed(() => props.plan.direct?.some(({ machines }) => machines.length > 0))
 const others = computed(() => formatList(props.plan.others.map(({ kind, names: [id] }) => nameOf(kind, id))))
+
+const expiryDays = computed(() => {
+  const expiry = props.plan.changes.find(({ field }) => field === 'expireAfterMs')
+  return expiry && Number(expiry.to) / DAY_MS
+})
 
 const kindsOf = ({ on }: Change) => on === 'machine' ? overview.value.kinds : []
 const labelOf = (change: Change) => labelSetting(change.field, kindsOf(change))
@@ -44,6 +51,7 @@ const spell = (change: Change, value: unknown) => spellSetting(change.field, val
     <NoteBox v-if="plan.workspace?.root" tone="info">
       {{ t(`recipes.lands-${plan.workspace.isPerConversation ? 'below' : 'in'}`, { root: plan.workspace.root }) }}
     </NoteBox>
+    <NoteBox v-if="expiryDays" tone="warning">{{ t('recipes.expires', { days: expiryDays }) }}</NoteBox>
     <NoteBox v-if="plan.others.length > 0" tone="info">{{ t('recipes.others', { others }) }}</NoteBox>
     <NoteBox v-if="plan.exceptions.length > 0" tone="warning">
       {{ t('recipes.exceptions', { scenes: formatList(plan.exceptions.map((id) => nameScene(scenes, id))) }) }}

@@ -55,6 +55,7 @@ async function apply({ changes, revision }: Plan, click: MouseEvent) {
 <template>
   <SideDrawer :title="t(`recipes.${name}.name`)" @close="emit('close')">
     <p class="env-muted">{{ t(`recipes.${name}.about`) }}</p>
+    <p v-if="asks.includes('guildId')" class="env-muted">{{ t('recipes.group-shares') }}</p>
     <RecipeForm v-model="choices" :recipe="recipe" :problem="fieldProblem" :is-locked="task.isRunning" />
     <OfferBox
       v-if="offersReadOnly"
