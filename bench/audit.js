@@ -12,7 +12,7 @@ const { temporaryFolder } = require('../test/support/service')
 const { figure, measure, report, typicalLongestStall } = require('./measure')
 
 const ENTRIES = 10_000
-const PAGE = 200
+const PAGE = 50
 const CALLS = 2000
 const STALL = { atMost: 50 }
 

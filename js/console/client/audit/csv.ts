@@ -6,7 +6,8 @@ import { nameAndId, namesFetched } from '../server/names'
 import { t } from '../text'
 import { describeEntry, listNotes, nameDeed, spellResult, spellVerdict } from './wording'
 
-const PAGE_SIZE = 200
+/** A page of the longest entries must not stall the bot. */
+const PAGE_SIZE = 50
 /** Without it, Excel reads the file in the system's code page. */
 const BOM = '\uFEFF'
 /** Where a list's separator is `;` or a tab, a spreadsheet ignores our quotes, and a cell can start after those too. */
