@@ -153,10 +153,24 @@ test('making strangers ask is logged as the change of a scene', async () => {
   assert.deepEqual([change, id, edits, others], ['scene-edited', 'newcomers', ['changeShared: ∅ → "ask"'], []])
 })
 
-test('every method of the page is either logged above or changes nothing', () => {
-  assert.deepEqual(Object.keys(createMethods({}, {})).filter((method) => !called.has(method)).sort(), [
-    'accounts', 'activity', 'approvals', 'audit', 'checkScene', 'explain', 'knownIds', 'names', 'overview',
-    'people', 'planRecipe', 'planRemoval', 'strangers', 'test',
+test('the operator\'s changes to files are logged, and so are undoing and releasing them', async () => {
+  const name = 'local'
+  const changeOf = async (method, input) => (await onPage(method, { name, ...input })).map(([change]) => change)
+  const latest = async () => (await client.call('changeSets', { name, offset: 0, limit: 1 })).sets[0].id
+  assert.deepEqual(await changeOf('saveFile', { path: 'logged', text: 'a' }), ['file-created'])
+  assert.deepEqual(await changeOf('moveFile', { path: 'logged', to: 'moved' }), ['file-moved'])
+  assert.deepEqual(await changeOf('removeFile', { path: 'moved' }), ['file-removed'])
+  assert.deepEqual(await changeOf('undoSet', { id: await latest() }), ['set-undone'])
+  assert.deepEqual(await changeOf('releaseSet', { id: await latest() }), ['set-released'])
+})
+
+test('every method of the page is logged above, or in the tests of its feature, or changes nothing', () => {
+  const loggedElsewhere = ['allowHost', 'cancelRebuild', 'closeTerminal', 'rebuild', 'wakeSandbox']
+  const unlogged = (method) => !called.has(method) && !loggedElsewhere.includes(method)
+  assert.deepEqual(Object.keys(createMethods({ inject() {} }, {}, {})).filter(unlogged).sort(), [
+    'accounts', 'activity', 'approvals', 'audit', 'changeSets', 'changesIn', 'checkScene', 'compareChange',
+    'conversationsOn', 'downloadFile', 'explain', 'findPath', 'knownIds', 'listFolder', 'names', 'openFile', 'overview',
+    'people', 'planRecipe', 'planRemoval', 'refusals', 'resizeTerminal', 'strangers', 'terminals', 'test',
   ])
 })
 

@@ -26,7 +26,7 @@ async function silentServer(t) {
 }
 
 test('every method refuses input of the wrong shape', async () => {
-  for (const method of Object.keys(createMethods({}, {}))) {
+  for (const method of Object.keys(createMethods({ inject() {} }, {}, {}))) {
     for (const input of [null, 7, 'text', []]) await assert.rejects(client.call(method, input), { code: 'INVALID' })
   }
   await assert.rejects(client.call('remove', { name: { $ne: '' } }), { code: 'INVALID', field: 'name' })
