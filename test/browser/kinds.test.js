@@ -150,7 +150,10 @@ inChromium('kinds', () => {
     await page.tab.getByLabel('搜索机器').fill('docker')
     assert.deepEqual(await page.names(), ['box'])
     await useAndEdit(installation, 'box')
-    await environment.open('box', 'second')
+    // The form proposed 2048 MB.
+    const second = await environment.open('box', 'second')
+    await second.startJob({ command: 'truncate -s 1100M one two' })
+    await page.sees(/磁盘 22\d\d MB\s*超出磁盘限额/, page.drawer.getByRole('listitem').filter({ hasText: 'second' }))
     await page.press('销毁', page.drawer.getByRole('listitem').filter({ hasText: 'second' }))
     await page.confirm('second', '销毁')
     await page.drawer.getByText('second').waitFor({ state: 'detached' })

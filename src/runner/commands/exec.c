@@ -156,7 +156,8 @@ static bool build_spec(struct request *request, struct message *spec) {
     if (!is_read_only(request) && !only_removes(request)) add_job(request, script, spec->fields);
     if (json_bool(session->settings, "isolated", false))
       cJSON_AddTrueToObject(spec->fields, "maySudo");
-    if (json_member(session->settings, "maxFileBytes")) cJSON_AddTrueToObject(spec->fields, "hasQuota");
+    if (json_member(session->settings, "maxFileBytes"))
+      cJSON_AddTrueToObject(spec->fields, "hasQuota");
   }
   boundary_fini(&boundary);
   free(script);
