@@ -75,10 +75,12 @@ async function openLedger(ctx, machines) {
     get: entries.get,
 
     /**
-     * Newest first.
+     * Those that are not private, newest first.
      * @param {string} [conversationId] Without one, of all conversations.
      */
-    of: (conversationId) => entries.where((entry) => !conversationId || entry.conversationId === conversationId),
+    of: (conversationId) => entries.where((entry) => (
+      !entry.isPrivate && (!conversationId || entry.conversationId === conversationId)
+    )),
 
     /**
      * @param {Permit} permit

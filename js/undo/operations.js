@@ -70,7 +70,7 @@ class Operations {
       // A sandbox speaks only for its own conversation.
       const from = isolated ? conversationId : set.conversationId
       return { set, entry: entry?.machine === machine.name && entry.conversationId === from ? entry : undefined }
-    })
+    }).filter(({ entry }) => !entry?.isPrivate)
   }
 
   /**
@@ -79,7 +79,7 @@ class Operations {
    * @returns {Promise<Miss | Omit<Awaited<ReturnType<typeof readChanges>>, 'all'>>}
    */
   async show(id, paths) {
-    if (!await this.#hasTarget()) return { miss: 'unknown', id }
+    if (this.#parts.ledger.get(id)?.isPrivate || !await this.#hasTarget()) return { miss: 'unknown', id }
     try {
       return await this.#permit.inspect({ name: 'list', id }, async (machine, { signal }) => {
         const { all, ...found } = await readChanges(machine, id, paths, signal)

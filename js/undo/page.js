@@ -25,16 +25,16 @@ function pageSets(ledger) {
     entryOf,
 
     /**
-     * Gives one change a set of its own.
+     * Gives one change a set of its own. Chats see it only if it undoes a set that they can see.
      * @template T
-     * @param {Target} target
+     * @param {Target & { undoes?: string }} target
      * @param {string} actor
      * @param {(record: Recording) => Promise<T>} change
      * @param {(result: T) => Changes | undefined} changesOf
      */
-    async record(target, actor, change, changesOf) {
+    async record({ undoes, ...target }, actor, change, changesOf) {
       const entry = ledger.draftFor({ ...target, owner: { uid: actor, name: SHOWN_AS } }, {})
-      ledger.save(entry, { isFromPage: true })
+      ledger.save(entry, { isFromPage: true, isPrivate: !undoes || entryOf(target, undoes)?.isPrivate })
       const result = await change({ id: entry.id, by: { name: SHOWN_AS } }).catch((error) => {
         if (isEnvironmentError(error, 'NEEDS_APPROVAL')) ledger.remove(entry.id)
         throw error

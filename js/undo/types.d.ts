@@ -26,6 +26,8 @@ export interface Entry {
   undoes?: string
   /** An operator made it on the page, so it is never what "put it back" means. */
   isFromPage?: true
+  /** It may name any path that the operator can reach, so it is the page's alone. */
+  isPrivate?: boolean
   /** It was undone or released, so the rest of its turn goes into a new set. */
   isClosed?: boolean
   /** Sums of what its calls reported, until the chat has been told. */

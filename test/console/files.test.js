@@ -6,7 +6,7 @@ const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 const { startDockerd } = require('../support/dockerd')
 const { temporaryFolder, until } = require('../support/service')
-const { ADMIN, connect, startConsole } = require('./support')
+const { ADMIN, connect, offerDownload, startConsole, upload } = require('./support')
 
 const MIB = 1024 * 1024
 const PAGE = { offset: 0, limit: 100 }
@@ -46,20 +46,6 @@ async function machineWith(files, settings) {
   }
 }
 
-async function upload(input, bytes) {
-  const stream = await client.openStream('upload', { size: bytes.length, ...input })
-  await stream.post({ data: Buffer.from(bytes).toString('base64') })
-  return { ...stream, end: () => stream.post({ end: true }).then(stream.closed) }
-}
-
-/** Gives the link, and the call's problem once it is over. */
-async function offerDownload(input, from = client) {
-  const id = `download${++count}`
-  const outcome = from.call('downloadFile', input, id).then(() => undefined, (problem) => problem)
-  const { step } = await from.next('chatluna-environment/report', (report) => report.id === id && report.step)
-  return { id, link: host.url + step.detail, outcome }
-}
-
 describe('for a browser on the bot\'s host', () => {
   useConsole({ config: { allowAnonymousConsole: true } })
 
@@ -89,7 +75,7 @@ describe('for a browser on the bot\'s host', () => {
       await assert.rejects(call('moveFile', { ...input, to: 'c' }), refusal)
       await assert.rejects(call('moveFile', { ...input, path: 'b', to: 'key' }), refusal)
       await assert.rejects(client.openStream('picture', input), refusal)
-      assert.deepEqual((await (await upload(input, 'x')).closed()).paths, approved)
+      assert.deepEqual((await (await upload(client, input, 'x')).closed()).paths, approved)
     }
     assert.deepEqual([names(), read('key'), await log()], [['b', 'key'], 'old', []])
 
@@ -120,14 +106,14 @@ describe('for a browser on the bot\'s host', () => {
   test('an upload that is cut, short or long leaves the old file and nothing else', async () => {
     const { name, call, names, read, log } = await machineWith({ a: 'old' })
     const input = { name, path: 'a', overwrite: true }
-    assert.equal((await (await upload({ name, path: 'a' }, 'new')).end()).reason, 'file.exists')
+    assert.equal((await (await upload(client, { name, path: 'a' }, 'new')).end()).reason, 'file.exists')
     for (const size of [2, 4]) {
-      assert.equal((await (await upload({ ...input, size }, 'new')).end()).reason, 'console.size-changed')
+      assert.equal((await (await upload(client, { ...input, size }, 'new')).end()).reason, 'console.size-changed')
     }
-    await (await upload({ ...input, size: MIB }, 'new')).post({ close: true })
+    await (await upload(client, { ...input, size: MIB }, 'new')).post({ close: true })
     await until(async () => (await log()).length === 3 && names().length === 1, 'the cut upload to end')
     assert.deepEqual([read('a'), (await call('changeSets', PAGE)).sets], ['old', []])
-    assert.equal(await (await upload(input, 'new')).end(), undefined)
+    assert.equal(await (await upload(client, input, 'new')).end(), undefined)
     assert.equal(read('a'), 'new')
     assert.deepEqual(await log(), [' IO', ' IO', ' CANCELLED', ''].map((outcome) => `file-uploaded /a${outcome}`))
   })
@@ -135,15 +121,16 @@ describe('for a browser on the bot\'s host', () => {
   test('a download is an inert attachment, and its link works once', async () => {
     const content = randomBytes(3 * MIB)
     const { name, log } = await machineWith({ '报表.html': content, 'empty': '' })
-    const { link, outcome } = await offerDownload({ name, path: '报表.html' })
-    const response = await fetch(link)
+    const { link, outcome } = await offerDownload(client, { name, path: '报表.html' })
+    const response = await fetch(host.url + link)
     assert.equal(response.headers.get('content-type'), 'application/octet-stream')
     assert.match(response.headers.get('content-disposition'), /^attachment;.*%E6%8A%A5%E8%A1%A8\.html/)
     assert.match(response.headers.get('content-security-policy'), /^sandbox/)
     assert.ok(content.equals(Buffer.from(await response.arrayBuffer())))
     assert.equal(await outcome, undefined)
-    assert.equal((await fetch(link)).status, 404)
-    assert.equal(await (await fetch((await offerDownload({ name, path: 'empty' })).link)).text(), '')
+    assert.equal((await fetch(host.url + link)).status, 404)
+    const empty = await offerDownload(client, { name, path: 'empty' })
+    assert.equal(await (await fetch(host.url + empty.link)).text(), '')
     assert.deepEqual(await log(), ['file-downloaded /报表.html', 'file-downloaded /empty'])
   })
 
@@ -155,8 +142,8 @@ describe('for a browser on the bot\'s host', () => {
     }
     for (const [code, end] of Object.entries(endings)) {
       fs.truncateSync(`${root}/large`, 1024 * MIB)
-      const { id, link, outcome } = await offerDownload({ name, path: 'large' })
-      const response = await fetch(link)
+      const { id, link, outcome } = await offerDownload(client, { name, path: 'large' })
+      const response = await fetch(host.url + link)
       await end(id)
       await assert.rejects(response.arrayBuffer())
       assert.equal((await outcome).code, code)
@@ -201,6 +188,48 @@ describe('for a browser on the bot\'s host', () => {
     assert.deepEqual([fs.readdirSync(root), read(`${path.basename(root)}/by-operator`)], [['by-operator'], 'kept'])
   })
 
+  test('an operator\'s edits and their undos are hidden from chats, but an undo of a turn is not', async () => {
+    const { name, call, names } = await machineWith({}, { workspacePerConversation: true })
+    await host.environment.saveScene({ id: 'global', defaultMachine: name, allowedMachines: [name] })
+    const bob = await host.user('bob', 4)
+    await bob.call('machine_write', { path: 'by-model', content: '' })
+    const [conversationId] = await call('conversationsOn')
+    const newest = async () => (await call('changeSets', PAGE)).sets[0].id
+    const undo = (id, approved) => call('undoSet', { conversationId, id, approved }).then(newest)
+    await undo(await undo(await newest()))
+    const approved = [`${temporaryFolder()}/payroll`]
+    await call('saveFile', { conversationId, path: approved[0], text: '', approved })
+    const edit = await newest()
+    const hidden = [edit, await undo(edit, approved)]
+
+    const listing = await bob.call('machine_undo', { action: 'list' })
+    assert.equal(listing.match(/by-model/g).length, 3)
+    assert.doesNotMatch(listing, /payroll/)
+    for (const id of hidden) {
+      for (const action of ['list', 'undo', 'release']) {
+        assert.match(await bob.call('machine_undo', { action, id }), /has no change set/)
+      }
+    }
+    assert.match(await bob.call('machine_undo', {}), /1 file or folder put back/)
+    assert.equal(names().length, 1)
+  })
+
+  test('the log has a folder that is listed again a day later, and the real place of ~', async (t) => {
+    const { call, log, name } = await machineWith({})
+    const list = () => call('listFolder', { path: '.', ...PAGE })
+    const now = t.mock.method(Date, 'now', ((start) => () => start)(Date.now()))
+    await list().then(list)
+    now.mock.mockImplementation(((later) => () => later)(Date.now() + 86_400_000))
+    await list()
+    now.mock.restore()
+    assert.deepEqual(await log(), ['folder-listed', 'folder-listed'])
+
+    const { home } = await host.environment.open(name, 'c')
+    const missing = `missing-${randomBytes(8).toString('hex')}`
+    await assert.rejects(call('removeFile', { path: `~/${missing}`, approved: [`${home}/${missing}`] }))
+    assert.equal((await log()).at(-1), `file-removed ${home}/${missing} confirmed-path NOT_FOUND`)
+  })
+
   test('looking makes no sandbox and wakes none', async (t) => {
     const engine = await startDockerd()
     t.after(async () => {
@@ -231,12 +260,13 @@ describe('with plugin-auth', () => {
     await client.send('login/password', ADMIN.username, ADMIN.password)
     const { name, root } = await machineWith({ large: '' })
     fs.truncateSync(`${root}/large`, 1024 * MIB)
-    const [begun, unused] = [await offerDownload({ name, path: 'large' }), await offerDownload({ name, path: 'large' })]
-    const response = await fetch(begun.link)
+    const offer = () => offerDownload(client, { name, path: 'large' })
+    const [begun, unused] = [await offer(), await offer()]
+    const response = await fetch(host.url + begun.link)
     await host.app.database.set('user', { name: ADMIN.username }, { authority: 1 })
     for (const { outcome } of [begun, unused]) assert.equal((await outcome).reason, 'console.authority')
     await assert.rejects(response.arrayBuffer())
-    assert.equal((await fetch(unused.link)).status, 404)
+    assert.equal((await fetch(host.url + unused.link)).status, 404)
     assert.equal((await host.environment.audit({ machine: name }))[0].requester, 'console:admin')
   })
 })

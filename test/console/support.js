@@ -7,6 +7,7 @@ const { startHost } = require('../support/host')
 const { until } = require('../support/service')
 
 const STREAM = 'chatluna-environment/stream'
+const SIZE = { columns: 91, rows: 17 }
 const ADMIN = { username: 'admin', password: 'admin-password' }
 
 /** As `startHost`, with `url` added. `auth` turns plugin-auth on. */
@@ -78,4 +79,45 @@ async function connect(url, headers = {}) {
   return { call, send, next, openStream, socket, messages, close: () => socket.terminate() }
 }
 
-module.exports = { ADMIN, connect, startConsole }
+async function openTerminal(client, place, options) {
+  const stream = await client.openStream('terminal', { ...place, size: SIZE, mayStart: true, ...options })
+  const bytes = () => Buffer.concat(stream.chunks())
+  let credited = 0
+  async function sees(pattern) {
+    await until(async () => {
+      const { length } = stream.chunks()
+      if (length > credited) await stream.post({ credit: length - credited })
+      credited = length
+      return pattern.test(bytes().subarray(4))
+    }, `${pattern} in the terminal`)
+  }
+  return {
+    ...stream,
+    sees,
+    backlog: () => String(bytes().subarray(4, 4 + bytes().readUInt32BE())),
+    async run(line, pattern) {
+      await stream.post({ data: Buffer.from(`${line}\r`).toString('base64') })
+      if (pattern) await sees(pattern)
+    },
+  }
+}
+
+/** Sends up to a window of bytes. `end` resolves to the problem, if there is one. */
+async function upload(client, input, content) {
+  const bytes = Buffer.from(content)
+  const stream = await client.openStream('upload', { size: bytes.length, ...input })
+  for (let at = 0; at < bytes.length; at += stream.chunkBytes) {
+    await stream.post({ data: bytes.toString('base64', at, at + stream.chunkBytes) })
+  }
+  return { ...stream, end: () => stream.post({ end: true }).then(stream.closed) }
+}
+
+/** Gives the link's path, and the call's problem once it is over. */
+async function offerDownload(client, input) {
+  const id = randomUUID()
+  const outcome = client.call('downloadFile', input, id).then(() => undefined, (problem) => problem)
+  const { step } = await client.next('chatluna-environment/report', (report) => report.id === id && report.step)
+  return { id, link: step.detail, outcome }
+}
+
+module.exports = { ADMIN, SIZE, connect, offerDownload, openTerminal, startConsole, upload }

@@ -4,33 +4,9 @@ const { after, before, describe, test } = require('node:test')
 const { startDockerd } = require('../support/dockerd')
 const { temporaryFolder, until } = require('../support/service')
 const { startSshd } = require('../support/sshd')
-const { ADMIN, connect, startConsole } = require('./support')
+const { ADMIN, SIZE, connect, openTerminal, startConsole } = require('./support')
 
-const SIZE = { columns: 91, rows: 17 }
 const LOCAL = { name: 'local' }
-
-async function openTerminal(client, place, options) {
-  const stream = await client.openStream('terminal', { ...place, size: SIZE, mayStart: true, ...options })
-  const bytes = () => Buffer.concat(stream.chunks())
-  let credited = 0
-  async function sees(pattern) {
-    await until(async () => {
-      const { length } = stream.chunks()
-      if (length > credited) await stream.post({ credit: length - credited })
-      credited = length
-      return pattern.test(bytes().subarray(4))
-    }, `${pattern} in the terminal`)
-  }
-  return {
-    ...stream,
-    sees,
-    backlog: () => String(bytes().subarray(4, 4 + bytes().readUInt32BE())),
-    async run(line, pattern) {
-      await stream.post({ data: Buffer.from(`${line}\r`).toString('base64') })
-      if (pattern) await sees(pattern)
-    },
-  }
-}
 
 /** Tries all that the tools offer on the terminal that was opened last. */
 async function assertOutOfReach({ environment }, user, terminal) {

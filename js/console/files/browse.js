@@ -15,6 +15,7 @@ const { cleanPath } = require('../../typed')
 const { MAX_PICTURE_BYTES } = require('./transfers')
 const { isPerConversation, requireSandbox, shapes, statFile, visit } = require('./visit')
 
+const HOUR_MS = 3_600_000
 const MAX_EDITED_BYTES = 1024 * 1024
 /** What is shown of a larger file. */
 const PREVIEW_BYTES = 128 * 1024
@@ -36,7 +37,7 @@ async function openFile(at, { path, encoding }) {
   if (type?.imageMime && size <= MAX_PICTURE_BYTES) return { ...facts, kind: 'picture', mime: type.imageMime }
   if (type) return { ...facts, kind: 'binary' }
   const { text, name } = decodeFile(bytes, { legacyEncoding: at.machine.legacyEncoding, encoding })
-  at.log('file-viewed', [realPath ?? at.absolute(path)])
+  at.log('file-viewed', [realPath ?? at.spelled(path)])
   const isCut = Math.max(size, bytes.length) > MAX_EDITED_BYTES
   return { ...facts, kind: 'text', text, isCut, encoding: name, encodings: ENCODING_NAMES }
 }
@@ -60,7 +61,7 @@ async function readVersion({ machine, options }, path, version) {
 /** @param {Services} services */
 function findingMethods(services) {
   const { machines } = services
-  /** @type {Map<string, string>} The folder that each operator listed last. Its pages and refreshes are one entry. */
+  /** @type {Map<string, string>} The folder that each operator listed last. Its refreshes are one entry an hour. */
   const lastListed = new Map()
 
   return /** @satisfies {Partial<MethodTable>} */ ({
@@ -100,7 +101,7 @@ function findingMethods(services) {
         const at = await visit(services, request, call)
         const { path } = await at.machine.resolve(request.path)
         const { entries, total } = await at.machine.listPage(path, { ...at.options, offset, limit, foldersFirst: true })
-        const key = JSON.stringify([at.target, path, new Date().getHours()])
+        const key = JSON.stringify([at.target, path, Math.floor(Date.now() / HOUR_MS)])
         if (lastListed.get(call.actor) !== key) at.log('folder-listed', [path])
         lastListed.set(call.actor, key)
         return { path, root: at.machine.root, entries, total }
@@ -125,7 +126,7 @@ function changingMethods(services) {
         const old = version ? await readVersion(at, path, version) : Buffer.alloc(0)
         const made = rewrite(old, text, { legacyEncoding: machine.legacyEncoding, encoding })
         if ('line' in made) return { unencodable: made }
-        await at.logged(version ? 'file-edited' : 'file-created', [at.absolute(path)], at.recorded((options) => (
+        await at.logged(version ? 'file-edited' : 'file-created', [at.spelled(path)], at.recorded((options) => (
           machine.write(path, made.bytes, { ...options, ifVersion: version, exclusive: !version })
         )))
         return {}
@@ -137,7 +138,7 @@ function changingMethods(services) {
         const at = await visit(services, request, call, { keepsAwake: true })
         const { path, to, overwrite } = request
         const work = at.recorded((options) => at.machine.move(path, to, { ...options, overwrite }))
-        await at.logged('file-moved', [at.absolute(path), at.absolute(to)], work)
+        await at.logged('file-moved', [at.spelled(path), at.spelled(to)], work)
       },
     },
     removeFile: {
@@ -145,7 +146,7 @@ function changingMethods(services) {
       async run(request, call) {
         const at = await visit(services, request, call, { keepsAwake: true })
         const work = at.recorded((options) => at.machine.remove(request.path, { ...options, recursive: true }))
-        await at.logged('file-removed', [at.absolute(request.path)], work)
+        await at.logged('file-removed', [at.spelled(request.path)], work)
       },
     },
   })

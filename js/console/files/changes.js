@@ -87,7 +87,7 @@ function changeMethods(services) {
         const at = await visit(services, request, call, { keepsAwake: true })
         const paths = path === undefined ? undefined : [at.absolute(path)]
         const lines = paths ? [id, ...paths] : await describeSet(at, id)
-        const work = sets.record(at.target, call.actor, (record) => (
+        const work = sets.record({ ...at.target, undoes: id }, call.actor, (record) => (
           at.machine.undo(id, { ...at.options, paths, record })
         ), ({ changes }) => changes)
         const result = await at.logged('set-undone', lines, work, ({ left }) => (

@@ -70,6 +70,11 @@ class Visit {
     return isAbsolute(path) ? path : childPath(this.machine.root, path)
   }
 
+  /** @param {string} path As a request has it, where `~` is the home folder. */
+  spelled(path) {
+    return /^~(?:\/|$)/.test(path) ? this.machine.home + path.slice(1) : this.absolute(path)
+  }
+
   /**
    * @param {AuditedChange} change
    * @param {string[]} lines
