@@ -112,8 +112,13 @@ async function createMachines(ctx) {
   /** @type {Parameters<Machines['onEgress']>[0][]} */
   const egressListeners = []
   const edited = (/** @type {MachineEdit} */ edit) => editListeners.forEach((listener) => listener(edit))
-  /** @param {unknown} error */
-  const warn = (error) => isEnvironmentError(error, 'CANCELLED') || logger.warn('%s', messageOf(error))
+  /**
+   * Koishi closes its database without waiting for the writes that are queued. The next start finds sandboxes by label.
+   * @param {unknown} error
+   */
+  function warn(error) {
+    if (ctx.get('database') && !isEnvironmentError(error, 'CANCELLED')) logger.warn('%s', messageOf(error))
+  }
   /** @type {(...change: Parameters<typeof sandboxStore.put>) => void} */
   const putSandbox = (...change) => void sandboxStore.put(...change).catch(warn)
   const storedSandboxes = await sandboxStore.load()

@@ -3,6 +3,7 @@ const { spawn } = require('node:child_process')
 const { once } = require('node:events')
 const { after, before, test } = require('node:test')
 const { Worker } = require('node:worker_threads')
+const { Logger } = require('koishi')
 const { addon } = require('../../../js/native')
 const { problem, startE2b } = require('../../support/e2b')
 const { startService, temporaryFolder, until } = require('../../support/service')
@@ -101,3 +102,25 @@ for (const name of ['connect', 'get', 'pause']) {
     assert.equal(e2b.sandboxes.size, 1)
   })
 }
+
+test('records that are queued when the database closes log nothing, and their sandbox is found again', async (t) => {
+  const e2b = await standIn(t)
+  const bot = await startService()
+  await bot.environment.save(e2b.config)
+  const { prototype } = require('@minatojs/driver-sqlite').default
+  const held = []
+  const upsert = t.mock.method(prototype, 'upsert', () => new Promise((resolve) => held.push(resolve)))
+  const { id } = await bot.environment.open(e2b.config.name, 'a')
+  await bot.environment.open(e2b.config.name, 'b')
+  const warnings = []
+  Logger.targets.push({ record: ({ type, content }) => type === 'warn' && warnings.push(content) })
+  t.after(() => Logger.targets.pop())
+  await bot.stop()
+  upsert.mock.restore()
+  for (const release of held) release({})
+
+  const again = await startService({ baseDir: bot.baseDir })
+  t.after(() => again.stop())
+  assert.equal((await again.environment.open(e2b.config.name, 'a')).id, id)
+  assert.deepEqual(warnings, [])
+})
