@@ -1,5 +1,5 @@
-// Carries streams of bytes between the server and a browser, over the console's socket. Each side may have WINDOW
-// chunks under way, and is given credit for each one that the other has used. `StreamFrame` has the messages.
+// Carries streams of bytes between the server and a browser, over the console's socket. Each side may have a window
+// of chunks under way, and is given credit for each one that the other has used. `StreamFrame` has the messages.
 /** @import { Readable } from 'node:stream' */
 /** @import { Client } from '@koishijs/plugin-console' */
 /** @import { Context } from 'koishi' */
@@ -8,22 +8,25 @@
 const { Duplex } = require('node:stream')
 const { z } = require('zod')
 const { environmentError } = require('../errors')
-const { validate } = require('../validate')
+const { invalid, validate } = require('../validate')
 const { ACCESS_CHECK_MS, admitToStream, createGuard } = require('./access')
 const { listen, toProblem } = require('./calls')
 
 const MESSAGE = 'chatluna-environment/stream'
-const WINDOW = 16
-/** A multiple of 3, so that its length in base64 is exact. */
-const CHUNK_BYTES = 24 * 1024
+/** A chunk is a multiple of 3, so its length in base64 is exact. With little under way, a key soon ends a flood. */
+const LIMITS = { window: 16, chunkBytes: 24 * 1024 }
+/** Each frame may cost a check of access, so a file goes in few. */
+const BULK_LIMITS = { window: 6, chunkBytes: 720 * 1024 }
+/** How long frames may still arrive after an unload has closed their streams. */
+const LATE_FRAMES_MS = 60_000
 const MAX_STREAMS_PER_BROWSER = 16
 
 const id = z.string().max(64)
 const REQUEST = z.object({ id, endpoint: z.string(), input: z.unknown() })
 const FRAME = z.object({
   id,
-  data: z.string().max(CHUNK_BYTES / 3 * 4).optional(),
-  credit: z.number().int().min(1).max(WINDOW).optional(),
+  data: z.string().optional(),
+  credit: z.number().int().min(1).optional(),
   end: z.literal(true).optional(),
   close: z.literal(true).optional(),
 })
@@ -33,7 +36,8 @@ class Relay {
   #controller = new AbortController()
   /** @type {Readable | Duplex | undefined} */
   #stream
-  #credit = WINDOW
+  #limits = LIMITS
+  #credit = 0
   #unwritten = 0
   #ctx
   #id
@@ -63,7 +67,9 @@ class Relay {
     stream.on('error', (error) => this.close(error))
     if (signal.aborted) return void stream.destroy()
     this.#stream = stream
-    this.#send({ opened: { window: WINDOW, chunkBytes: CHUNK_BYTES } })
+    if (endpoint.isBulk) this.#limits = BULK_LIMITS
+    this.#credit = this.#limits.window
+    this.#send({ opened: this.#limits })
     stream.on('readable', () => this.guard(() => this.#forward())).on('end', () => this.close())
     stream.on('close', () => this.close(environmentError('CANCELLED', 'the stream was closed before its end')))
   }
@@ -74,13 +80,13 @@ class Relay {
   }
 
   #forward() {
-    const stream = this.#stream
+    const [stream, { chunkBytes }] = [this.#stream, this.#limits]
     while (stream && this.#credit > 0 && !this.signal.aborted) {
-      const chunk = stream.read(Math.min(stream.readableLength, CHUNK_BYTES) || undefined)
+      const chunk = stream.read(Math.min(stream.readableLength, chunkBytes) || undefined)
       if (!chunk) return
-      if (chunk.length > CHUNK_BYTES) stream.unshift(chunk.subarray(CHUNK_BYTES))
+      if (chunk.length > chunkBytes) stream.unshift(chunk.subarray(chunkBytes))
       this.#credit--
-      this.#send({ data: chunk.toString('base64', 0, CHUNK_BYTES) })
+      this.#send({ data: chunk.toString('base64', 0, chunkBytes) })
     }
   }
 
@@ -88,9 +94,11 @@ class Relay {
   receive(frame) {
     const { data, credit = 0, end, close } = validate(FRAME, frame)
     if (close) return this.close()
+    const { window, chunkBytes } = this.#limits
+    if (data && data.length > chunkBytes / 3 * 4) throw invalid('data', 'is longer than a chunk')
     this.#credit += credit
     if (data !== undefined) this.#unwritten++
-    if (!this.#stream || this.#credit > WINDOW || this.#unwritten > WINDOW) {
+    if (!this.#stream || this.#credit > window || this.#unwritten > window) {
       throw environmentError('INVALID', 'the browser sent more than it had credit for')
     }
     void this.guard(() => {
@@ -118,6 +126,15 @@ class Relay {
     const problem = error ? toProblem(this.#ctx, error) : undefined
     this.client.send({ type: MESSAGE, body: { id: this.#id, close: true, problem } })
   }
+}
+
+/**
+ * The console logs the whole of a message that has no listener, and a frame holds keys or a file's contents.
+ * @param {Context['console']['listeners']} listeners
+ */
+function dropLateFrames(listeners) {
+  const dropper = listeners[MESSAGE] = { callback: () => ({}) }
+  setTimeout(() => listeners[MESSAGE] === dropper && delete listeners[MESSAGE], LATE_FRAMES_MS).unref()
 }
 
 /**
@@ -178,7 +195,9 @@ function serveStreams(ctx, table) {
   // It comes when a browser leaves, signs in or signs out.
   ctx.on('console/connection', ({ id }) => relays.forEach((relay) => relay.client.id === id && checkAccess(relay)))
   ctx.setInterval(() => relays.forEach(checkAccess), ACCESS_CHECK_MS)
+  const { listeners } = ctx.console
   ctx.on('dispose', () => {
+    if (relays.size > 0) dropLateFrames(listeners)
     const error = environmentError('CANCELLED', 'the plugin was unloaded', { reason: 'console.unloaded' })
     relays.forEach((relay) => relay.close(error))
   })

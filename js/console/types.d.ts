@@ -54,6 +54,8 @@ export type MethodTable = { [Name in keyof Methods]: Method<Methods[Name][0], Me
 /** What a browser can open a stream to. The stream is destroyed when `signal` fires, and is over when its output is. */
 export interface Endpoint<Input = unknown> {
   input: ZodType<Input>
+  /** It carries files, in larger chunks. */
+  isBulk?: boolean
   open(input: Input, call: Pick<Call, 'actor' | 'signal'>): Promise<Readable | Duplex>
 }
 

@@ -21,6 +21,7 @@ function serve() {
   const endpoint = (create) => ({ input: z.object({}), open: async () => (latest = create()) })
   const table = {
     echo: endpoint(() => new PassThrough()),
+    bulk: { ...endpoint(() => new PassThrough()), isBulk: true },
     flood: endpoint(() => new Readable({ read() { this.push(Buffer.alloc(100_000)) } })),
     stalled: endpoint(() => new Duplex({ read() {}, write() {} })),
   }
@@ -44,7 +45,7 @@ async function browser(t, headers) {
 
 /** The page's end of the transport, compiled for Node, on this client's socket. */
 function loadPageCode(client) {
-  const socket = vue.ref({})
+  const socket = vue.shallowRef(client.socket)
   const koishiClient = {
     socket,
     send: async (...request) => (await client.send(...request)).value,
@@ -69,10 +70,16 @@ describe('without plugin-auth', () => {
   useConsole({ config: { allowAnonymousConsole: true } })
 
   test('the page\'s own code carries bytes both ways unchanged, for many windows, to their end', async (t) => {
-    const { readable, writable } = loadPageCode(await browser(t)).openStream('echo', {})
-    const sent = randomBytes(2_000_000)
-    const [echoed] = await Promise.all([buffer(readable), new Blob([sent]).stream().pipeTo(writable)])
-    assert.ok(echoed.equals(sent))
+    const client = await browser(t)
+    const page = loadPageCode(client)
+    const logged = t.mock.method(client, 'send')
+    for (const [endpoint, size] of [['echo', 2_000_000], ['bulk', 8_000_000]]) {
+      const { readable, writable } = page.openStream(endpoint, {})
+      const sent = randomBytes(size)
+      const [echoed] = await Promise.all([buffer(readable), new Blob([sent]).stream().pipeTo(writable)])
+      assert.ok(echoed.equals(sent))
+    }
+    assert.equal(logged.mock.callCount(), 2, 'no frame goes through the console\'s `send`, which logs it')
   })
 
   test('the page\'s own code closes what it cancels, and fails both halves when the socket is lost', async (t) => {
@@ -109,6 +116,7 @@ describe('without plugin-auth', () => {
       ['stalled', ({ window }) => Array(window + 1).fill(data('a')), /more than it had credit for/],
       ['stalled', () => [{ credit: 1 }], /more than it had credit for/],
       ['stalled', ({ chunkBytes }) => [data(Buffer.alloc(chunkBytes + 1))], /^data: /],
+      ['bulk', ({ chunkBytes }) => [data(Buffer.alloc(chunkBytes + 1))], /^data: /],
       ['stalled', () => [{ end: true }, data('a')], /takes no input/],
       ['flood', () => [data('a')], /takes no input/],
     ]) {
@@ -152,6 +160,8 @@ describe('without plugin-auth', () => {
     served.dispose()
     assert.equal((await stream.closed()).reason, 'console.unloaded')
     assert.ok(latest.destroyed)
+    // With no listener, the console would answer with an error and log the frame.
+    assert.deepEqual((await stream.post(data('a password'))).value, {})
   })
 })
 

@@ -17,7 +17,7 @@ export const icons: { register(name: string, component: Component): void }
 export const message: typeof ElMessage
 export const messageBox: typeof ElMessageBox
 /** Null while the console is disconnected. */
-export const socket: Ref<object | null>
+export const socket: Ref<{ send(text: string): void } | null>
 
 /** Gives nothing while the console is disconnected. */
 export function send<T>(type: string, ...args: unknown[]): Promise<T> | undefined

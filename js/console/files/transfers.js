@@ -96,7 +96,7 @@ function downloadMethods(ctx, services) {
           // A browser may have taken its time.
           const at = await visit(services, request, call, { keepsAwake: true })
           const { size, realPath } = await statFile(at, path)
-          at.log('file-downloaded', [realPath ?? at.absolute(path)])
+          at.log('file-downloaded', [realPath ?? at.spelled(path)])
           let reportedAt = 0
           const onProgress = (/** @type {number} */ done) => {
             if (Date.now() - reportedAt < PROGRESS_EVERY_MS) return
@@ -123,16 +123,18 @@ function fileEndpoints(services) {
   return /** @satisfies {Partial<EndpointTable>} */ ({
     picture: {
       input: shapes.atPath,
+      isBulk: true,
       async open(request, caller) {
         const at = await visit(services, request, caller)
         const { size, realPath } = await statFile(at, request.path)
         if (size > MAX_PICTURE_BYTES) throw environmentError('LIMIT', `${request.path}: is too large to show`)
-        at.log('file-viewed', [realPath ?? at.absolute(request.path)])
+        at.log('file-viewed', [realPath ?? at.spelled(request.path)])
         return Readable.from(exactly(at.machine.readStream(request.path, at.options), size), { objectMode: false })
       },
     },
     upload: {
       input: shapes.atPath.extend({ size: z.number().int().min(0) }),
+      isBulk: true,
       async open({ size, ...request }, caller) {
         const at = await visit(services, request, caller, { keepsAwake: true })
         // Its reader gets its error, but may not have begun.
@@ -148,7 +150,7 @@ function fileEndpoints(services) {
           },
         })
         const { path, overwrite } = request
-        at.logged('file-uploaded', [at.absolute(path)], at.recorded((options) => (
+        at.logged('file-uploaded', [at.spelled(path)], at.recorded((options) => (
           at.machine.write(path, exactly(body, size, { isWhole: true }), { ...options, exclusive: !overwrite })
         ))).then(() => stream.push(null), (error) => stream.destroy(error))
         return stream

@@ -5,6 +5,7 @@ import type { Endpoints, Problem, StreamFrame, StreamLimits } from '../../api'
 import { DISCONNECTED, newId, submit } from './call'
 
 const MESSAGE = 'chatluna-environment/stream'
+const MAX_ARGUMENTS = 8192
 const CLOSED: Problem = { code: 'CANCELLED', message: 'the stream is closed' }
 
 const receivers = new Map<string, (frame: StreamFrame) => void>()
@@ -12,8 +13,22 @@ const receivers = new Map<string, (frame: StreamFrame) => void>()
 receive<StreamFrame>(MESSAGE, (frame) => receivers.get(frame.id)?.(frame))
 watch(socket, () => receivers.forEach((receiver, id) => receiver({ id, close: true, problem: DISCONNECTED })))
 
-const encode = (bytes: Uint8Array) => btoa(String.fromCharCode(...bytes))
-const decode = (text: string) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0))
+// Neither of these iterates over the bytes, which is many times as slow.
+function encode(bytes: Uint8Array & { toBase64?(): string }) {
+  if (bytes.toBase64) return bytes.toBase64()
+  let text = ''
+  for (let at = 0; at < bytes.length; at += MAX_ARGUMENTS) {
+    text += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + MAX_ARGUMENTS))
+  }
+  return btoa(text)
+}
+
+function decode(base64: string) {
+  const text = atob(base64)
+  const bytes = new Uint8Array(text.length)
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at)
+  return bytes
+}
 
 /**
  * Opens a stream on the server, which sends no faster than `readable` is read. Both halves fail with a Problem.
@@ -37,13 +52,13 @@ export function openStream<Name extends keyof Endpoints>(endpoint: Name, input: 
     changed = new Promise((resolve) => wake = resolve)
   }
 
-  async function post(type: string, body: object) {
-    const problem = ending ? undefined : await submit(type, { id, ...body })
-    if (problem) onFrame({ close: true, problem })
+  /** The console's `send` would put each frame in the browser's log. The server closes a stream that it refuses. */
+  function post(frame: Omit<StreamFrame, 'id'>) {
+    if (!ending) socket.value?.send(JSON.stringify({ type: MESSAGE, args: [{ id, ...frame }] }))
   }
 
   function close() {
-    void post(MESSAGE, { close: true })
+    post({ close: true })
     onFrame({ close: true })
   }
 
@@ -53,7 +68,8 @@ export function openStream<Name extends keyof Endpoints>(endpoint: Name, input: 
   }
 
   receivers.set(id, onFrame)
-  void post('chatluna-environment/open-stream', { endpoint, input })
+  void submit('chatluna-environment/open-stream', { id, endpoint, input })
+    .then((problem) => problem && onFrame({ close: true, problem }))
 
   const readable = new ReadableStream<Uint8Array>({
     async pull(controller) {
@@ -61,7 +77,7 @@ export function openStream<Name extends keyof Endpoints>(endpoint: Name, input: 
       const chunk = arrived.shift()
       if (chunk) {
         controller.enqueue(chunk)
-        void post(MESSAGE, { credit: 1 })
+        post({ credit: 1 })
       } else if (ending?.problem) {
         controller.error(ending.problem)
       } else {
@@ -76,10 +92,10 @@ export function openStream<Name extends keyof Endpoints>(endpoint: Name, input: 
       for (let at = 0; at < bytes.length; at += limits.chunkBytes) {
         await awaitCredit()
         credit--
-        void post(MESSAGE, { data: encode(bytes.subarray(at, at + limits.chunkBytes)) })
+        post({ data: encode(bytes.subarray(at, at + limits.chunkBytes)) })
       }
     },
-    close: () => awaitCredit().then(() => post(MESSAGE, { end: true })),
+    close: () => awaitCredit().then(() => post({ end: true })),
     abort: close,
   })
 
