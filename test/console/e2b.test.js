@@ -55,6 +55,7 @@ test('looking leaves a paused sandbox paused, until the operator wakes it', asyn
   await assert.rejects(list(), { reason: 'console.asleep' })
   assert.deepEqual([await call('terminals'), states()], [[], ['paused']])
   await call('wakeSandbox')
+  assert.equal((await host.environment.audit({ action: 'sandbox-woken' }))[0].conversationId, 'talk')
   assert.ok((await list()).entries.some(({ name }) => name === 'note'))
 })
 

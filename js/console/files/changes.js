@@ -47,7 +47,7 @@ async function describeSet(at, id) {
 
 /** @param {Services} services */
 function changeMethods(services) {
-  const sets = services.undo.page
+  const { undo } = services
   return /** @satisfies {Partial<MethodTable>} */ ({
     changeSets: {
       input: shapes.site.extend(shapes.page),
@@ -58,7 +58,7 @@ function changeMethods(services) {
         const rows = listed.sets.map(({ by, ...set }) => {
           // A sandbox speaks only for its own conversation.
           const { conversationId } = machine.isolated ? target : set
-          const owner = sets.entryOf({ ...target, conversationId }, set.id)?.owner.uid
+          const owner = undo.page.entryOf({ ...target, conversationId }, set.id)?.owner.uid
           return { ...set, owner, conversationId: conversationId === PAGE_CONVERSATION ? undefined : conversationId }
         })
         return { ...listed, sets: rows }
@@ -87,13 +87,13 @@ function changeMethods(services) {
         const at = await visit(services, request, call, { keepsAwake: true })
         const paths = path === undefined ? undefined : [at.absolute(path)]
         const lines = paths ? [id, ...paths] : await describeSet(at, id)
-        const work = sets.record({ ...at.target, undoes: id }, call.actor, (record) => (
+        const work = undo.page.record({ ...at.target, undoes: id }, call.actor, (record) => (
           at.machine.undo(id, { ...at.options, paths, record })
         ), ({ changes }) => changes)
         const result = await at.logged('set-undone', lines, work, ({ left }) => (
           shortfallOf(left ? [{ reason: 'undo.paths-left', message: `put back ${left} of the paths` }] : [])
         ))
-        sets.close(at.target, id)
+        undo.page.close(at.target, id)
         return result
       },
     },
@@ -102,7 +102,7 @@ function changeMethods(services) {
       async run({ id, ...request }, call) {
         const at = await visit(services, request, call, { keepsAwake: true, needsNoFolder: true })
         const freed = await at.logged('set-released', await describeSet(at, id), at.machine.release(id))
-        sets.close(at.target, id)
+        undo.page.close(at.target, id)
         return freed
       },
     },
