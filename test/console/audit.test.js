@@ -169,8 +169,8 @@ test('every method of the page is logged above, or in the tests of its feature, 
   const unlogged = (method) => !called.has(method) && !loggedElsewhere.includes(method)
   assert.deepEqual(Object.keys(createMethods({ inject() {} }, {}, {})).filter(unlogged).sort(), [
     'accounts', 'activity', 'approvals', 'audit', 'changeSets', 'changesIn', 'checkScene', 'compareChange',
-    'conversationsOn', 'downloadFile', 'explain', 'findPath', 'knownIds', 'listFolder', 'names', 'openFile', 'overview',
-    'people', 'planRecipe', 'planRemoval', 'refusals', 'resizeTerminal', 'strangers', 'terminals', 'test',
+    'conversationsOn', 'downloadFile', 'explain', 'findPath', 'hasUser', 'knownIds', 'listFolder', 'names', 'openFile',
+    'overview', 'people', 'planRecipe', 'planRemoval', 'refusals', 'resizeTerminal', 'strangers', 'terminals', 'test',
   ])
 })
 
