@@ -8,7 +8,7 @@ export type AuditedChange =
   | 'approver-removed' | 'chat-edited' | 'choice-cleared'
   | 'grant-given' | 'grant-ended' | 'job-killed' | 'job-watched' | 'terminal-opened'
   | 'terminal-resumed' | 'terminal-closed'
-  | 'sandbox-rebuilt'
+  | 'sandbox-rebuilt' | 'sandbox-preempted' | 'quota-ended-jobs' | 'quota-stopped-sandbox'
   | 'folder-listed' | 'file-viewed' | 'file-downloaded' | 'file-uploaded' | 'file-created' | 'file-edited'
   | 'file-moved' | 'file-removed' | 'sandbox-woken' | 'diff-viewed' | 'set-undone' | 'set-released'
 

@@ -18,6 +18,7 @@ const isOverQuota = (error) => isEnvironmentError(error) && error.reason === 'sa
  */
 function createQuota(config, machines, audit, lastSandboxes) {
   const inTurn = createSequence()
+  machines.onIntervention((sandbox, what) => audit.recordChange({ ...sandbox, ...what }))
 
   /**
    * Destroys the owner's longest unused sandbox that has no running job, of a conversation that every chat has left.

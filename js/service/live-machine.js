@@ -35,6 +35,7 @@ const NO_CONVERSATION = '-'
  * @property {(conversation: string, record: SandboxRecord | undefined) => void} [onSandbox]
  * @property {(warning: Warning) => void} [onRollback]
  * @property {(event: EgressEvent) => void} [onEgress]
+ * @property {(conversation: string, what: import('./types').Intervention) => void} [onIntervention]
  */
 
 /** A machine while the bot runs: its targets, as the addon reports them, and the way to call them. */
@@ -83,6 +84,7 @@ class LiveMachine {
       isConnected: (conversation) => this.#connected.has(conversation),
       putRecord: (record) => this.#putRecord(record),
       onChange: () => hooks.onChange?.(),
+      onRestrain: (conversation, change) => hooks.onIntervention?.(conversation, { change, by: '' }),
     })
     const site = siteOf(this, this.#handle, () => hooks.onChange?.())
     /** @type {Rebuilds} */
@@ -127,8 +129,7 @@ class LiveMachine {
         this.#lossNotices.add(event.conversation)
         return
       case 'preempted':
-        this.#preemptionNotices.add(event.conversation)
-        this.#setWarning({ reason: 'sandbox.preempted' }, `conversation ${conversationIdOf(event.conversation)}`)
+        this.#notePreemption(event)
         break
       case 'spares':
         this.readySpares = event.ready
@@ -150,6 +151,15 @@ class LiveMachine {
         this.disk?.watch(event.conversation)
     }
     this.#hooks.onChange?.()
+  }
+
+  /** @param {MachineEvent & { type: 'preempted' }} event */
+  #notePreemption({ conversation, users }) {
+    const [by, id] = [users.taker, users.holder].map((user) => (user === OPERATOR ? '' : user))
+    this.#preemptionNotices.add(conversation)
+    this.#setWarning({ reason: 'sandbox.preempted' }, `conversation ${conversationIdOf(conversation)}`)
+    const subject = id ? /** @type {const} */ ({ kind: 'user', id }) : undefined
+    this.#hooks.onIntervention?.(conversation, { change: 'sandbox-preempted', by, subject })
   }
 
   /**

@@ -111,6 +111,8 @@ async function createMachines(ctx) {
   const editListeners = []
   /** @type {Parameters<Machines['onEgress']>[0][]} */
   const egressListeners = []
+  /** @type {Parameters<Machines['onIntervention']>[0][]} */
+  const interventionListeners = []
   const edited = (/** @type {MachineEdit} */ edit) => editListeners.forEach((listener) => listener(edit))
   /**
    * Koishi closes its database without waiting for the writes that are queued. The next start finds sandboxes by label.
@@ -149,6 +151,10 @@ async function createMachines(ctx) {
       onEgress(event) {
         const sandbox = { machine: machine.config.name, conversationId: conversationIdOf(event.conversation) }
         for (const listener of egressListeners) listener(sandbox, event)
+      },
+      onIntervention(conversation, what) {
+        const sandbox = { machine: machine.config.name, conversationId: conversationIdOf(conversation) }
+        for (const listener of interventionListeners) listener(sandbox, what)
       },
       onRollback: ({ message }) => warn(`${machine.config.name}: ${message}`),
       onConnect(facts, hostKey) {
@@ -277,6 +283,7 @@ async function createMachines(ctx) {
   return {
     onEdit: (listener) => void editListeners.push(listener),
     onEgress: (listener) => void egressListeners.push(listener),
+    onIntervention: (listener) => void interventionListeners.push(listener),
     setConversationHosts: (name, hosts) => machines.get(name)?.setConversationHosts(hosts),
     summaries: () => [...machines.values()].map(summarize),
 

@@ -44,6 +44,8 @@ export interface Machines extends Pick<Environment, 'test' | 'close' | 'sandboxe
   onEdit(listener: (edit: MachineEdit) => void): void
   /** The listener hears of each sandbox's first connection to a host, and of those that were refused or failed. */
   onEgress(listener: (sandbox: { machine: string, conversationId: string }, event: EgressEvent) => void): void
+  /** The listener hears when the plugin ends a sandbox's work to protect others. */
+  onIntervention(listener: (sandbox: { machine: string, conversationId: string }, what: Intervention) => void): void
   /** Adds to the machine's `allowHosts`. */
   allowHosts(name: string, hosts: string[], by: string): Promise<void>
   /** Replaces the hosts that single conversations may reach besides those. It is not stored. */
@@ -70,6 +72,13 @@ export interface Machines extends Pick<Environment, 'test' | 'close' | 'sandboxe
 
 /** On whose behalf calls are made. */
 export type Caller = Pick<OpenOptions, 'quotaOwner' | 'user' | 'priority' | 'waitMs'>
+
+/** In the audit log's terms. `by` is the user for whose sake it happened, or ''. */
+export interface Intervention {
+  change: 'sandbox-preempted' | 'quota-ended-jobs' | 'quota-stopped-sandbox'
+  by: string
+  subject?: { kind: 'user', id: string }
+}
 
 /** One conversation's way to its target. */
 export interface RunnerClient {
@@ -99,7 +108,7 @@ export type MachineEvent =
   | { type: 'sandbox', conversation: string, record?: SandboxRecord }
   | { type: 'upkeep', conversation: string, failure?: string }
   | { type: 'lost', conversation: string }
-  | { type: 'preempted', conversation: string }
+  | { type: 'preempted', conversation: string, users: { holder: string, taker: string } }
   | { type: 'spares', ready: number, failure?: string }
   | ({ type: 'step' } & TestStep)
   | ({ type: 'warning' } & Warning)

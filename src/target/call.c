@@ -18,6 +18,8 @@ struct target_call {
   char *quota_owner;
   struct share *share;
   unsigned opens;
+  bool has_counted_jobs;
+  cJSON *jobs;
   bool is_active; /* it counts among the sandbox's active callers */
   bool owes_drain;
 };
@@ -78,7 +80,16 @@ static enum step send_when_open(struct target_call *self) {
   }
   struct link *link = target_link(target);
   if (!link) return ask_for_link(self);
-  if (!self->options.passive && self->share->user[0]) target_set_holder(target, self->share);
+  /* A slot with a job stays its holder's, or endless jobs could be shifted onto the next speaker.
+   */
+  if (!self->options.passive && self->share->user[0] && self->share != target->holder) {
+    if (machine_is_isolated(target->machine) && target->holder->user[0] &&
+        !self->has_counted_jobs) {
+      self->has_counted_jobs = true;
+      return op_try(&self->op, link_count_jobs(link, &self->jobs));
+    }
+    if (json_uint(self->jobs, "running", 0) == 0) target_set_holder(target, self->share);
+  }
   if (!self->call.request) return STEP_DONE;
   link_send(link, &self->call);
   set_active(self, !self->call.is_stream || self->options.keeps_awake);
@@ -120,6 +131,7 @@ static void target_call_abort(struct op *op) {
 static void target_call_release(struct op *op) {
   struct target_call *self = target_call_of(op);
   call_fini(&self->call);
+  cJSON_Delete(self->jobs);
   free(self->quota_owner);
   share_release(self->share);
   op_release(&self->target->op);

@@ -116,10 +116,12 @@ struct target {
 
   struct op *admission; /* while it is in the queue */
   uint64_t last_round;
-  struct share *holder;  /* who woke it or, after that, called it last */
+  struct share *holder;  /* who woke it or, after that, last called it while it had no job */
+  char *preempted_for;   /* the user who was waiting when it was last preempted */
   bool has_refused_room; /* since it last slept: it had a job, or failed to stop */
   bool is_preempted;     /* the request for room overrides its calls and jobs */
   bool is_stopping;      /* to make room, and past the point of refusing */
+  bool is_paused_empty;  /* it said that it had no job, so a stop would end nothing */
   /* On the loop's clock. It is not asked for room before the first, nor preempted before the
    * second. */
   uint64_t kept_until_ms, failed_until_ms;
@@ -209,6 +211,10 @@ struct share *share_of(struct machine *, const char *user);
 void share_release(struct share *);
 void target_set_holder(struct target *, struct share *);
 
+/* suspend.c */
+/* Asks the runner. The reply has the number as `running`. */
+struct op *link_count_jobs(struct link *, cJSON **reply);
+
 /* queue.c */
 void queue_start(struct machine *);
 
@@ -218,6 +224,8 @@ struct op *pool_op(struct pool *);
 /* Removes the spares. Without `refills`, none is made until a conversation needs a slot. */
 void pool_empty(struct machine *, bool refills);
 void pool_note_demand(struct machine *);
+/* The longest unused of the paused sandboxes whose slot is of more use to a spare, or NULL. */
+struct target *find_dormant(struct machine *);
 bool spare_is_ready(struct target *);
 void spare_remove(struct target *);
 /* A rename that seemed to fail may have worked, and a conversation adopted the sandbox since. */

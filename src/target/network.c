@@ -32,8 +32,14 @@ static void on_flow(struct op *op) {
   }
 }
 
+/* A sandbox that is locked out has a link while it is rebuilt or held to its disk limit. */
+static bool may_reach_hosts(const struct target *target) {
+  return target->spare == SPARE_NOT &&
+         stamp_is_within(target->sandbox.stamp, target->machine->lifecycle.stamp);
+}
+
 struct call *target_accept_stream(struct target *target) {
-  if (target->spare != SPARE_NOT) return NULL;
+  if (!may_reach_hosts(target)) return NULL;
   if (!target->network.meter) {
     const struct egress_owner owner = {&target->op, target->sandbox.conversation, on_event,
                                        on_flow};
@@ -53,8 +59,7 @@ static bool lacks_network(const struct target *target) {
   const struct sandbox *sandbox = &target->sandbox;
   return sandbox->state == SANDBOX_RUNNING && !target->link &&
          egress_has_hosts(target->machine->egress, sandbox->conversation) &&
-         !target_is_replacement(target) && target->spare == SPARE_NOT &&
-         stamp_is_within(sandbox->stamp, target->machine->lifecycle.stamp);
+         !target_is_replacement(target) && may_reach_hosts(target);
 }
 
 uint64_t target_reconnect_time(const struct target *target) {

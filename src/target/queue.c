@@ -2,11 +2,15 @@
  * order, and does the first of these that it can for each:
  *
  *   1. gives it a spare, or a free slot;
- *   2. lets it wait for a slot that is being vacated, or removes a spare;
+ *   2. lets it wait for a slot that is being vacated, or removes a spare, or in its place
+ *      stops a dormant sandbox, whose slot the next spare would take anyway;
  *   3. preempts a sandbox, once it is clear that none is idle;
  *   4. asks the longest idle sandbox to stop, which that refuses if it has a job.
  *
  * Nothing is promised from one round to the next, so a freed slot goes to whoever is first then. */
+#include <stdlib.h>
+
+#include "core/memory.h"
 #include "target/internal.h"
 
 enum {
@@ -42,6 +46,7 @@ static bool is_asked(const struct target *target) {
 /* A spare that is being started will be taken or removed. */
 static bool is_vacating(const struct target *target) {
   return target->spare == SPARE_STARTING || target->is_preempted || target->is_stopping ||
+         (is_asked(target) && target->is_paused_empty && target->sandbox.active_callers == 0) ||
          !list_is_empty(&target->requests[REQUEST_CLOSE]);
 }
 
@@ -197,12 +202,14 @@ static bool make_room(struct round *round, const struct claim *claim) {
   }
   struct target *spare = find_ready_spare(round);
   if (spare) {
-    spare_remove(spare);
+    if (!ask_for_room(find_dormant(round->machine))) spare_remove(spare);
     return true;
   }
   struct target *victim = find_victim(round, claim);
   if (victim) {
     victim->is_preempted = true;
+    free(victim->preempted_for);
+    victim->preempted_for = string_copy(claim->share->user);
     victim->holder->held--;
     return ask_for_room(victim);
   }

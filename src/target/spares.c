@@ -27,7 +27,8 @@ static const struct error unwanted = {FAIL_CANCELLED, "", "the spare is no longe
 struct pool {
   struct op op;
   struct machine *machine;
-  bool is_drained, is_listing, has_news;
+  bool is_drained, has_news;
+  bool has_asked; /* for a listing or for room */
   uint64_t refill_at_ms, retry_at_ms, retry_delay_ms;
   uint64_t started_ms, relist_after_ms;
   size_t reported_ready;
@@ -159,6 +160,20 @@ static void start_spare(struct pool *self) {
   op_await(&starting->op, target_request(spare, REQUEST_LINK));
 }
 
+struct target *find_dormant(struct machine *machine) {
+  uint64_t now_ms = uv_now(machine->op.driver->loop);
+  struct target *idlest = NULL;
+  list_for_each (node, &machine->targets) {
+    struct target *target = container_of(node, struct target, in_machine);
+    bool is_dormant = target->is_paused_empty && target_is_occupying(target) &&
+                      target_takes_place(target) && target->transition == TRANSITION_NONE &&
+                      target->sandbox.active_callers == 0 && now_ms >= target->failed_until_ms &&
+                      list_is_empty(&target->requests[REQUEST_ROOM]);
+    if (is_dormant && (!idlest || target->last_used_ms < idlest->last_used_ms)) idlest = target;
+  }
+  return idlest;
+}
+
 struct stock {
   size_t spares, ready, starting, existing, occupying, queued;
 };
@@ -205,7 +220,7 @@ static enum step list_sandboxes(struct pool *self) {
   while (self->relist_after_ms <= now_of(self) - self->started_ms) {
     self->relist_after_ms *= RELISTING_GROWTH;
   }
-  self->is_listing = true;
+  self->has_asked = true;
   return op_try(&self->op, machine_discover(self->machine));
 }
 
@@ -213,8 +228,8 @@ static enum step pool_step(struct op *op) {
   struct pool *self = container_of(op, struct pool, op);
   struct machine *machine = self->machine;
   const struct lifecycle *limits = &machine->lifecycle;
-  if (self->is_listing && op->child_error.code) back_off(machine, &op->child_error);
-  self->is_listing = false;
+  if (self->has_asked && op->child_error.code) back_off(machine, &op->child_error);
+  self->has_asked = false;
   size_t wanted = self->is_drained ? 0 : limits->spares;
   struct stock stock = take_stock(self);
   report(self, &stock, wanted);
@@ -227,11 +242,17 @@ static enum step pool_step(struct op *op) {
   if (machine->discovery == DISCOVERY_FAILED || (relists && now_ms >= relist_at_ms)) {
     return list_sandboxes(self);
   }
-  /* One at a time, and only into room that nobody uses or waits for. */
+  /* One at a time, and only into room that nobody waits for or would miss. */
   if (stock.spares < wanted && !stock.starting && !stock.queued &&
-      stock.occupying < limits->max_running && stock.existing < limits->max_sandboxes) {
+      stock.existing < limits->max_sandboxes) {
     if (now_ms < self->refill_at_ms) return wait_until(self, self->refill_at_ms);
-    start_spare(self);
+    struct target *dormant = NULL;
+    if (stock.occupying < limits->max_running) {
+      start_spare(self);
+    } else if ((dormant = find_dormant(machine))) {
+      self->has_asked = true;
+      return op_try(op, target_request(dormant, REQUEST_ROOM));
+    }
   }
   return relists ? wait_until(self, relist_at_ms) : STEP_WAIT;
 }

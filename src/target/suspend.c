@@ -43,13 +43,17 @@ static enum step put_to_sleep(struct suspension *self) {
                                : provider->backend->pause(provider, &target->sandbox));
 }
 
+struct op *link_count_jobs(struct link *link, cJSON **reply) {
+  static const char request[] = "{\"method\":\"job.count\",\"conversation\":\"-\"}";
+  return link_query(link, request, COUNT_TIMEOUT_MS, reply);
+}
+
 /* A sandbox that cannot be asked is taken to have no jobs. */
 static enum step count_jobs(struct suspension *self) {
-  static const char request[] = "{\"method\":\"job.count\",\"conversation\":\"-\"}";
   struct link *link = target_link(self->target);
   if (!link) return put_to_sleep(self);
   self->state = SUSPEND_COUNT;
-  return op_try(&self->op, link_query(link, request, COUNT_TIMEOUT_MS, &self->jobs));
+  return op_try(&self->op, link_count_jobs(link, &self->jobs));
 }
 
 static enum step begin(struct suspension *self) {
@@ -71,6 +75,7 @@ static enum step record_sleep(struct suspension *self) {
   }
   /* One that is gone keeps its record, so that the next call finds out and tells the model. */
   self->target->sandbox.state = outcome->code ? SANDBOX_STOPPED : self->goal;
+  self->target->is_paused_empty = json_uint(self->jobs, "running", 1) == 0;
   target_report(self->target);
   return STEP_DONE;
 }

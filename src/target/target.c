@@ -98,11 +98,18 @@ static void settle_destruction(struct target *target, const struct error *outcom
   }
 }
 
+static void report_preemption(struct target *target) {
+  cJSON *users = cJSON_CreateObject();
+  cJSON_AddStringToObject(users, "holder", target->holder->user);
+  cJSON_AddStringToObject(users, "taker", target->preempted_for);
+  target_emit(target, "preempted", "users", users);
+}
+
 static void settle_eviction(struct target *target, const struct error *outcome) {
   uint64_t now_ms = uv_now(target->op.driver->loop);
   target->has_refused_room = target_is_occupying(target);
   if (target->is_preempted && target->is_stopping && !target->has_refused_room) {
-    target_emit(target, "preempted", NULL, NULL);
+    report_preemption(target);
   }
   target->is_preempted = target->is_stopping = false;
   target->kept_until_ms = now_ms + (outcome->code ? KEPT_AFTER_FAILURE_MS : KEPT_AFTER_REFUSAL_MS);
@@ -154,6 +161,7 @@ static void settle(struct target *target) {
   case TRANSITION_NONE: break;
   }
   if (target->sandbox.state != SANDBOX_RUNNING) target->has_refused_room = false;
+  if (target->sandbox.state != SANDBOX_PAUSED) target->is_paused_empty = false;
   machine_reconsider(target->machine);
 }
 
@@ -262,6 +270,7 @@ static void target_release(struct op *op) {
   cJSON_Delete(target->greeting);
   free(target->quota_owner);
   free(target->own_hello);
+  free(target->preempted_for);
   share_release(target->holder);
   op_release(&target->machine->op);
 }

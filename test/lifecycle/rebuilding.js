@@ -91,6 +91,20 @@ module.exports = (fixture) => {
     assert.equal(await sh(await bot.open('used'), 'cat mark earlier-workspace/mark'), 'newerused')
   })
 
+  test('a sandbox that expires while it waits its turn is not said to be rebuilt', async (t) => {
+    const bot = await fixture.startBot(t)
+    const [slow] = await Promise.all([bot.open('slow'), bot.mark('waiting')])
+    const command = new AbortController()
+    const inFlight = assert.rejects(slow.exec({ command: 'sleep 300' }, command.signal))
+    const [first, second] = ['slow', 'waiting'].map((conversation) => bot.environment.rebuild(bot.name, conversation))
+    const endings = Promise.all([first.catch(() => {}), assert.rejects(second, { reason: 'rebuild.vanished' })])
+    await bot.save({ idleMs: 100, expireAfterMs: 100 })
+    await until(async () => (await bot.records()).length === 1, 'the waiting one to expire')
+    await bot.environment.cancelRebuild(bot.name, 'slow')
+    command.abort()
+    await Promise.all([inFlight, endings])
+  })
+
   test('a rebuild makes no sandbox for a conversation that has none', async (t) => {
     const bot = await fixture.startBot(t)
     await bot.environment.rebuild(bot.name, 'a')

@@ -68,6 +68,19 @@ module.exports = (fixture) => {
     assert.deepEqual(await running(bot), ['b', 'c', 'other'])
   })
 
+  test('a slot with a job stays its holder\'s whoever speaks next, and passes on once the job has ended', async (t) => {
+    const bot = await fixture.startBot(t, { maxRunning: 3 })
+    const [greedy, speaker] = ['greedy', 'speaker'].map((user) => ({ user, waitMs: 300 }))
+    const { release } = await occupy(bot, 'group', greedy)
+    await bot.mark('group', speaker)
+    await assert.rejects(bot.open('greedy-2', greedy), { reason: 'sandbox.share-used' })
+    await bot.mark('private', speaker)
+
+    await release()
+    await occupy(bot, 'group', speaker)
+    await bot.mark('greedy-2', greedy)
+  })
+
   test('a user who took over every slot loses one to a user who has none, but not to a plugin', async (t) => {
     const bot = await fixture.startBot(t, { maxRunning: 2 })
     const id = await bot.mark('a')
@@ -94,6 +107,9 @@ module.exports = (fixture) => {
     assert.deepEqual([member.takePreemptionNotice(), plugin.machine.takePreemptionNotice()], [true, false])
     assert.deepEqual((await bot.info()).warnings.map(({ reason }) => reason).filter((it) => /preempted/.test(it)),
       ['sandbox.preempted'])
+    const [entry, ...more] = await bot.environment.audit({ action: 'sandbox-preempted' })
+    const named = [entry.requester, entry.subject.id, entry.conversationId]
+    assert.deepEqual([named, more], [[APPROVER.user, 'mock:1', 'member'], []])
 
     await occupy(bot, 'second', APPROVER)
     assert.deepEqual(await running(bot), ['first', 'second'])

@@ -1,6 +1,7 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
+const { until } = require('../support/service')
 
 /** Longer than the pool waits before it refills. */
 const SETTLE_MS = 800
@@ -71,6 +72,25 @@ module.exports = (fixture) => {
     const [spare] = await bot.readySpares(1)
     await bot.assertKept('sleeper', sleeper)
     assert.deepEqual([await bot.stateOf(spare), await bot.stateOf(idle)], ['gone', 'running'])
+  })
+
+  test('a paused sandbox gives its slot to a spare, unless a job is frozen in it', async (t) => {
+    const settings = { maxRunning: 3, idleMs: 300, maxJobMs: 300 }
+    const bot = await fixture.startBot(t, settings)
+    const frozen = await bot.open('frozen')
+    await frozen.startJob({ command: 'sleep 300' })
+    const [older, newer] = [await bot.mark('older'), await bot.mark('newer')]
+    const states = () => Promise.all([frozen.id, older, newer].map(bot.stateOf))
+    await until(async () => (await bot.records()).every(({ state }) => state === 'paused'), 'all to be paused')
+    await bot.save({ spares: 1, idleMs: 60_000 })
+    const spares = await bot.readySpares(1)
+    assert.deepEqual(await states(), ['paused', 'stopped', 'paused'])
+
+    await bot.assertKept('older', older)
+    assert.deepEqual([await states(), await bot.readySpares(1)], [['paused', 'running', 'stopped'], spares])
+    await bot.mark('last')
+    await sleep(SETTLE_MS)
+    assert.deepEqual([await bot.stateOf(frozen.id), await fixture.adapter.spares()], ['paused', []])
   })
 
   test('spares count in maxSandboxes, and keep no conversation out', async (t) => {

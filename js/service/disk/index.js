@@ -9,16 +9,18 @@ const { diskQuotaOf } = require('../machine-config')
  * @param {import('../live-machine').LiveMachine} live
  * @param {import('../addon-handle').AddonHandle} handle
  * @param {AbortSignal} detaching
- * @param {Pick<Owner, 'isConnected' | 'putRecord'> & { onChange(): void }} parts
+ * @param {Pick<Owner, 'isConnected' | 'putRecord' | 'onRestrain'> & { onChange(): void }} parts
  * @returns {DiskQuota | undefined} Nothing for a kind whose service cannot measure.
  */
-function openDiskQuota(live, handle, detaching, { isConnected, putRecord, onChange }) {
+function openDiskQuota(live, handle, detaching, { isConnected, putRecord, onRestrain, onChange }) {
   if (!live.kind.measuresDisk) return undefined
   const quota = new DiskQuota({
     quotaBytes: () => diskQuotaOf(live.config),
     records: live.sandboxes,
+    onRestrain,
     client: (conversation) => live.client(conversation),
     isConnected,
+    awaitRebuild: (conversation, signal) => live.rebuilds.awaitEnd(conversation, signal),
     halt: (conversation) => handle.with((id) => runOp((listener) => addon().halt(id, conversation, listener))),
 
     putRecord(record) {

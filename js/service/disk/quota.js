@@ -36,10 +36,15 @@ const CHANGING = new Set([...REFUSED.keys(), 'exec', 'remove', 'move', 'changes.
  * @property {(record: SandboxRecord) => void} putRecord
  * @property {(id: string) => Promise<number>} measure
  * @property {(conversation: string) => Promise<void>} halt
+ * @property {(conversation: string, change: 'quota-ended-jobs' | 'quota-stopped-sandbox') => void} onRestrain
  * @property {(conversation: string) => RunnerClient} client
  * @property {(conversation: string) => boolean} isConnected
+ * @property {(conversation: string, signal?: AbortSignal) => Promise<void>} awaitRebuild
  * @property {(reason: string, warning: Warning | undefined) => void} setWarning
  */
+
+/** Counted across sandboxes, since a call that was meant for a lost one reaches the one that replaces it. */
+let lastSerial = 1
 
 /** One sandbox, from when it is first seen until it is destroyed. */
 class Meter {
@@ -66,7 +71,7 @@ class Meter {
     /** What calls are judged by. */
     this.bytes = diskBytes ?? 0
     /** What the runner is told, also before its undo store has given way. The serial tells it what is new. */
-    this.latest = { serial: 1, usedBytes: this.bytes }
+    this.latest = { serial: ++lastSerial, usedBytes: this.bytes }
   }
 }
 
@@ -205,7 +210,7 @@ class DiskQuota {
         const startedAt = Date.now()
         try {
           const usedBytes = await this.#owner.measure(meter.id)
-          meter.latest = { serial: meter.latest.serial + 1, usedBytes }
+          meter.latest = { serial: ++lastSerial, usedBytes }
           return usedBytes
         } finally {
           meter.measuredAt = Date.now()
@@ -274,7 +279,10 @@ class DiskQuota {
     const timeoutMs = halts ? BUSY_PAUSE_MS : RUNNER_TIMEOUT_MS
     const haveEnded = await this.#ask(meter, 'job.killAll', { all: true, released: true }, timeoutMs)
     const isRunning = this.#owner.records.get(meter.conversation)?.state !== 'stopped'
-    if ((halts || !haveEnded) && isRunning && this.#isCurrent(meter)) await this.#owner.halt(meter.conversation)
+    if (!isRunning || !this.#isCurrent(meter)) return
+    const stops = halts || !haveEnded
+    if (stops) await this.#owner.halt(meter.conversation)
+    this.#owner.onRestrain(meter.conversation, stops ? 'quota-stopped-sandbox' : 'quota-ended-jobs')
   }
 
   /**
@@ -285,7 +293,8 @@ class DiskQuota {
    */
   async #ask(meter, method, params, timeoutMs = RUNNER_TIMEOUT_MS) {
     if (!this.#isCurrent(meter)) return undefined
-    const options = { passive: true, signal: AbortSignal.timeout(timeoutMs) }
+    // One that is locked out is asked too, or it would be stopped beneath its rebuild.
+    const options = { passive: true, isRebuild: true, signal: AbortSignal.timeout(timeoutMs) }
     try {
       return parseReply(replies.hostDisk, await this.#owner.client(meter.conversation).call(method, params, options))
     } catch {
@@ -350,6 +359,8 @@ class DiskQuota {
    * @param {[string, object, CallOptions]} call
    */
   async #change(conversation, client, [method, params, options]) {
+    // It is judged by the sandbox that it will reach.
+    await this.#owner.awaitRebuild(conversation, options.signal)
     const meter = this.#meterOf(conversation)
     if (meter && this.#stateOf(meter) !== 'within') await this.#check(meter)
     const state = this.#stateOf(meter)

@@ -20,7 +20,7 @@ const MAX_UNREAD_CHUNKS = 16_384
  * @property {boolean} [isStream] It takes no place among the calls, an edit of the machine ends it, and it keeps a
  *   sandbox awake only while bytes flow.
  * @property {boolean} [keepsAwake] A stream that keeps a sandbox awake for as long as it lasts.
- * @property {boolean} [isRebuild] It may use a sandbox that has more privileges than the machine gives.
+ * @property {boolean} [isRebuild] It may use a sandbox that is locked out, as a rebuild and the disk limit have to.
  * @property {number} [timeoutMs] The addon's own deadline.
  * @property {boolean} [isTransfer] The deadline is for each chunk, not for the whole.
  * @property {Iterable<Uint8Array | string> | AsyncIterable<Uint8Array | string>} [input]

@@ -26,6 +26,9 @@ const COPY_TIMEOUT_MS = 1_800_000
 const UPKEEP = new Set([null, 'job.list', 'job.killAll', 'quota.apply'])
 
 const cancelled = () => environmentError('CANCELLED', 'the rebuild was cancelled', { reason: 'rebuild.cancelled' })
+const vanished = () => (
+  environmentError('NOT_FOUND', 'a sandbox vanished during the rebuild', { reason: 'rebuild.vanished' })
+)
 
 /**
  * @param {RunnerClient} client
@@ -92,11 +95,25 @@ class Rebuilds {
    */
   async admit(conversation, method, { passive, isStream, signal }, call) {
     if (passive && (isStream || UPKEEP.has(method))) return call()
-    while (this.#gate.isClosed(conversation) || this.#nextUnfinished(conversation)) {
-      await (this.#gate.isClosed(conversation) ? this.#gate.opened(conversation, signal) : this.#finish(conversation))
-    }
+    while (this.#holdsCalls(conversation)) await this.awaitEnd(conversation, signal)
     // A stream may last for days. It belongs to a job, and ends with it.
     return isStream ? call() : this.#gate.track(conversation, call)
+  }
+
+  /** @param {string} conversation */
+  #holdsCalls(conversation) {
+    return this.#gate.isClosed(conversation) || Boolean(this.#nextUnfinished(conversation))
+  }
+
+  /**
+   * Waits for a rebuild that holds the conversation's calls back.
+   * @param {string} conversation
+   * @param {AbortSignal} [signal]
+   */
+  async awaitEnd(conversation, signal) {
+    while (this.#holdsCalls(conversation)) {
+      await (this.#gate.isClosed(conversation) ? this.#gate.opened(conversation, signal) : this.#finish(conversation))
+    }
   }
 
   /**
@@ -223,7 +240,7 @@ class Rebuilds {
   async #run(conversation, signal) {
     // One that was only left unfinished needs no second copy.
     if (this.#nextUnfinished(conversation)) return this.#finish(conversation)
-    if (!this.#site.recordOf(conversation)) return
+    if (!this.#site.recordOf(conversation)) throw vanished()
     const key = newReplacementKey(conversation)
     await this.#journal.put({ key })
     try {
@@ -274,7 +291,7 @@ class Rebuilds {
     const requireSame = () => {
       const isSame = site.recordOf(conversation)?.id === old?.id && this.#replacements.get(key)?.id === made?.id
       if (old && made && isSame) return { old, made }
-      throw environmentError('NOT_FOUND', 'a sandbox vanished during the rebuild', { reason: 'rebuild.vanished' })
+      throw vanished()
     }
     const layout = layoutOf(requireSame().old, config)
     // Where a stop ends its frozen jobs, they are not resumed.

@@ -11,6 +11,7 @@ const engine = useEngine()
 
 const fill = (sizeMb, ...names) => `truncate -s ${sizeMb}M ${names.join(' ')}`
 const uses = (machine, test) => until(() => test(machine.disk.usedBytes / MB), `a use of ${test}`)
+const audited = (bot, action) => until(async () => (await bot.environment.audit({ action }))[0], action)
 const stateOfJob = async (machine, { id }) => (await machine.jobs()).find((job) => job.id === id).state
 
 /** A measurement may come before the command's end, or after it. */
@@ -43,6 +44,7 @@ test('over the limit jobs end and writes are refused, until a command has made r
   for (const { id } of [job, released]) assert.equal((await machine.waitJob(id)).state, 'killed')
   assert.equal(await stateOfJob(other, bystander), 'running')
   assert.deepEqual((await bot.records()).map(({ isOverQuota }) => isOverQuota), [true, undefined])
+  assert.equal((await audited(bot, 'quota-ended-jobs')).conversationId, 'a')
 
   await assert.rejects(machine.write('note', 'text'), OVER)
   await assert.rejects(machine.startJob({ command: 'true' }), OVER)
@@ -122,6 +124,7 @@ test('far over the limit the sandbox is stopped, and keeps its files', async (t)
   const { bot, machine } = await start(t)
   await assert.rejects(machine.exec({ command: `${fill(30, 'a', 'b', 'c', 'd')}; sleep 300` }), OVER)
   await bot.reaches(machine.id, 'stopped')
+  assert.equal((await audited(bot, 'quota-stopped-sandbox')).conversationId, 'a')
   assert.equal(await sh(machine, 'rm b c d; ls'), 'a')
   assert.deepEqual([machine.disk.state, await bot.stateOf(machine.id)], ['within', 'running'])
 })
@@ -137,6 +140,31 @@ test('a sandbox that keeps growing is stopped, and the second time it runs no mo
   await assert.rejects(machine.exec({ command: 'true' }), { ...OVER, message: /kept growing/ })
   for (const name of ['one', 'two']) await machine.remove(name)
   await sh(machine, 'echo text > note')
+})
+
+test('a command that waited for a rebuild is held to the limit in the new sandbox', async (t) => {
+  const { bot, machine } = await start(t)
+  const { id } = machine
+  const first = sh(machine, 'while [ ! -e /tmp/go ]; do sleep 0.05; done')
+  const rebuilt = bot.environment.rebuild(bot.name, 'a')
+  // Once calls are held back, this one no longer answers.
+  await until(() => machine.stat('.', { signal: AbortSignal.timeout(1000) }).then(() => false, () => true), 'the hold')
+  const command = `${fill(20, 'one', 'two')}; sleep 300`
+  const held = assert.rejects(machine.exec({ command, timeoutMs: 30_000 }), OVER)
+  await runBehindRunner({ id }, 'touch /tmp/go')
+  await Promise.all([first, rebuilt, held])
+  assert.notEqual(machine.id, id)
+})
+
+test('a sandbox that is locked out and over the limit is not stopped, and can be rebuilt', async (t) => {
+  const { bot, machine } = await start(t, { network: true })
+  await bot.save({ network: false })
+  await runBehindRunner(machine, `cd /work; ${fill(20, 'one', 'two')}`)
+  await audited(bot, 'quota-ended-jobs')
+  assert.equal(await bot.stateOf(machine.id), 'running')
+  await bot.environment.rebuild(bot.name)
+  await until(() => machine.disk.state === 'over', 'the new sandbox to be measured')
+  assert.equal(await sh(machine, 'rm one; ls'), 'two')
 })
 
 test('folders that are too deep for the engine to measure hide nothing, and can be removed', async (t) => {

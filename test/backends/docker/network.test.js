@@ -77,6 +77,19 @@ test('a job keeps its network over a restart, an edit and a killed runner, witho
   await isReachedAgain(server)
 })
 
+test('a sandbox that is locked out reaches no host, even while the disk limit has a link to it', async (t) => {
+  const server = await serve(t)
+  const bot = await engine.startBot(t, { ...HOSTS, diskMb: 32, mounts: [{ source: 'volume', target: '/data' }] })
+  const container = engine.docker.getContainer((await bot.open('a')).id)
+  await bot.save({ mounts: [] })
+  await bot.disconnected()
+  const script = `truncate -s 20M /one /two; export http_proxy=http://127.0.0.1:29128; ${POLLING}`
+  await (await container.exec({ Cmd: ['sh', '-c', script] })).start({ Detach: true })
+  await until(async () => (await bot.info()).connected, 'the link')
+  await sleep(2000)
+  assert.deepEqual(server.reached, [])
+})
+
 test('a container that someone has stopped is not started for the sake of its network', async (t) => {
   const { proxy, bot } = await engine.startProxiedBot(t, HOSTS)
   const { id } = await bot.open('a')

@@ -28,7 +28,8 @@ static bool on_frame(void *context, const struct frame *frame) {
   uint64_t number = json_uint(request, "call", MAX_CALLS);
   cJSON_Delete(request);
   if (number == MAX_CALLS) { /* `hello` or `job.count` */
-    say(runner, FRAME_REPLY, frame->id, runner->room->has_job ? "{\"running\":1}" : "{}");
+    say(runner, FRAME_REPLY, frame->id,
+        runner->room->has_job ? "{\"running\":1}" : "{\"running\":0}");
     return true;
   }
   struct call_record *call = &world.calls[number];
