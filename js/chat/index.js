@@ -9,6 +9,7 @@
 const { isEnvironmentError } = require('../errors')
 const { whoAndWhere } = require('../policy/people')
 const approving = require('./approving')
+const { Cooldowns } = require('./cooldowns')
 const { participantOf } = require('./identity')
 const { guessSubcommand, hintAtMistakes } = require('./mistyped')
 const { patchAdapters } = require('./platforms')
@@ -27,7 +28,8 @@ const using = require('./using')
 /**
  * `recordRefusal` writes the command as it was typed to the audit log.
  * @typedef {ChatServices & {
- *   session: Session, explanation: Explanation, t: ReturnType<typeof translator>, recordRefusal(rule: string): void
+ *   session: Session, explanation: Explanation, t: ReturnType<typeof translator>, recordRefusal(rule: string): void,
+ *   rebuilders: Cooldowns
  * }} Invocation
  */
 /**
@@ -73,6 +75,7 @@ const NAMES = Object.keys(SUBCOMMANDS).map((declaration) => declaration.split(/[
  */
 function apply(ctx, services) {
   const { conversations, policy } = services
+  const rebuilders = new Cooldowns()
 
   /**
    * @param {Handler} handler
@@ -92,7 +95,8 @@ function apply(ctx, services) {
     }
     try {
       const explanation = await policy.explain(participant.speaker)
-      const lines = await handler({ ...services, session, explanation, t, recordRefusal }, ...args.map(String))
+      const invocation = { ...services, session, explanation, t, recordRefusal, rebuilders }
+      const lines = await handler(invocation, ...args.map(String))
       return lines.length ? toMessages(session.bot, lines.join('\n')) : undefined
     } catch (error) {
       if (!isEnvironmentError(error)) throw error

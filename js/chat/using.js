@@ -4,7 +4,7 @@
 /** @import { Ending } from '../store/audit-entries' */
 /** @import { Handler, Invocation } from '.' */
 const { messageOf } = require('../errors')
-const { MANAGER_AUTHORITY, whoAndWhere } = require('../policy/people')
+const { MANAGER_AUTHORITY, UNMETERED_AUTHORITY, whoAndWhere } = require('../policy/people')
 const { failureOf, shortfallOf } = require('../store/audit-entries')
 const { participantOf } = require('./identity')
 const { toMessages, translator, visible } = require('./text')
@@ -44,7 +44,8 @@ function objectionTo(invocation, machine) {
  * Makes a change to a conversation if this user may, and writes either result to the audit log.
  * @param {Invocation} invocation
  * @param {{ tool: string, machine: string | undefined, shared: boolean }} change
- * @param {() => Promise<{ reply: string, ending?: Ending }>} perform `ending` is why it did not wholly succeed.
+ * @param {() => Promise<{ reply: string, ending?: Ending, rule?: string }>} perform `ending` is why it did not wholly
+ *   succeed, and `rule` why it was not tried.
  */
 async function manage(invocation, { tool, machine, shared }, perform) {
   const { explanation, policy, session, t } = invocation
@@ -57,11 +58,11 @@ async function manage(invocation, { tool, machine, shared }, perform) {
     policy.record({ ...entry, verdict: 'refused', rule: objection.rule })
     return [objection.text]
   }
-  const { reply, ending } = await perform().catch((error) => {
+  const { reply, ending, rule } = await perform().catch((error) => {
     policy.record({ ...entry, verdict: 'allowed', ...failureOf(error) })
     throw error
   })
-  policy.record({ ...entry, verdict: 'allowed', ...ending })
+  policy.record({ ...entry, verdict: rule ? 'refused' : 'allowed', rule, ...ending })
   return [reply]
 }
 
@@ -111,7 +112,7 @@ async function reset(invocation, name) {
 
 /** @type {Handler} */
 async function rebuild(invocation, name) {
-  const { conversations, machines, session, t } = invocation
+  const { conversations, explanation, machines, rebuilders, session, t } = invocation
   const place = await conversations.locate(session)
   const machine = name ?? currentMachine(invocation, place)
   if (machine === undefined) return [t('no-default')]
@@ -121,7 +122,10 @@ async function rebuild(invocation, name) {
     const sandbox = (await machines.sandboxes(machine)).find((each) => each.conversationId === conversationId)
     if (!sandbox) return { reply: t('rebuild.no-sandbox', { machine }) }
     if (sandbox.rebuilding) return { reply: t('rebuild.already', { machine }) }
+    const isTooSoon = explanation.authority < UNMETERED_AUTHORITY && rebuilders.isWaiting(session.uid)
+    if (isTooSoon) return { reply: t('rebuild.too-soon'), rule: 'rebuild-too-soon' }
     const outcome = machines.rebuild(machine, sandbox.conversationId).then(() => undefined, (error) => error)
+      .finally(rebuilders.begin(session.uid))
     await session.send(toMessages(session.bot, t('rebuild.begun', { machine })))
     const error = await outcome
     if (!error) return { reply: t('rebuild.done', { machine }) }

@@ -121,6 +121,6 @@ function quotaOwnerOf(people) {
 }
 
 module.exports = {
-  MANAGER_AUTHORITY, authorityOfActor, chatOf, createLookUp, isTopic, lowestOf, personOf, quotaOwnerOf, showChat,
-  uidOf, whoAndWhere,
+  MANAGER_AUTHORITY, UNMETERED_AUTHORITY, authorityOfActor, chatOf, createLookUp, isTopic, lowestOf, personOf,
+  quotaOwnerOf, showChat, uidOf, whoAndWhere,
 }

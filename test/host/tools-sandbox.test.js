@@ -159,3 +159,16 @@ test('a member cannot hold every slot, an approver gets one, and the chat that l
   await host.environment.close('full')
   await untilNoWatch()
 })
+
+test('a stranger has to pause between two rebuilds', async () => {
+  await host.environment.save({ ...engine.config, name: 'queued', authority: 1 })
+  const scene = { id: 'queued', match: { userId: 'carol' }, defaultMachine: 'queued', allowedMachines: ['queued'] }
+  await host.environment.saveScene(scene)
+  const stranger = await host.user('carol', 1)
+  await stranger.call('machine_read', { path: '.' })
+  assert.match(await stranger.say('machine.rebuild'), /was rebuilt/)
+  const { id } = await sandboxOf('queued')
+  assert.match(await stranger.say('machine.rebuild'), /Try again in a few minutes/)
+  const [{ verdict, rule }] = await host.environment.audit({ action: 'machine.rebuild' })
+  assert.deepEqual([verdict, rule, (await sandboxOf('queued')).id], ['refused', 'rebuild-too-soon', id])
+})
