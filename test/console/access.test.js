@@ -3,9 +3,8 @@ const { createHash } = require('node:crypto')
 const { once } = require('node:events')
 const net = require('node:net')
 const { after, before, describe, test } = require('node:test')
-const { createMethods } = require('../../js/console/methods')
 const { until } = require('../support/service')
-const { ADMIN, connect, startConsole } = require('./support')
+const { ADMIN, METHODS, connect, startConsole } = require('./support')
 
 const NOT_LOCAL = { code: 'DENIED', reason: 'console.not-local' }
 const NO_AUTHORITY = { code: 'DENIED', reason: 'console.authority' }
@@ -47,7 +46,7 @@ describe('without plugin-auth', () => {
 
   test('a refused browser can call no method and hears of no change', async (t) => {
     const [stranger, operator] = [await open(t, host, STRANGERS['another origin']), await open(t, host)]
-    for (const method of Object.keys(createMethods({}, {}))) await assert.rejects(stranger.call(method), NOT_LOCAL)
+    for (const method of METHODS) await assert.rejects(stranger.call(method), NOT_LOCAL)
     await operator.call('saveScene', { scene: { id: 'groups', match: { direct: false } }, create: true })
     await operator.next('chatluna-environment/change', (parts) => parts.includes('scenes'))
     await stranger.send('ping')
@@ -115,7 +114,7 @@ describe('with plugin-auth', () => {
       await client.call('overview')
       await lose(name, await signInOf(client), t)
       const heard = client.messages.length
-      for (const method of Object.keys(createMethods({}, {}))) await assert.rejects(client.call(method), NO_AUTHORITY)
+      for (const method of METHODS) await assert.rejects(client.call(method), NO_AUTHORITY)
       await witness.call('saveScene', { scene: { id: name, match: { userId: 'a' } }, create: true })
       await witness.next('chatluna-environment/change', (parts) => parts.includes('scenes'))
       await assert.rejects(client.call('overview'), NO_AUTHORITY)

@@ -1,8 +1,7 @@
 // What the audit log says of changes that are made on the page and through the service.
 const assert = require('node:assert/strict')
 const { after, before, test } = require('node:test')
-const { createMethods } = require('../../js/console/methods')
-const { ADMIN, connect, startConsole } = require('./support')
+const { ADMIN, METHODS, connect, startConsole } = require('./support')
 
 /** Never connected to: saving an SSH machine opens nothing. */
 const NAS = { kind: 'ssh', name: 'nas', host: 'nas.invalid', username: 'bot', root: '/work' }
@@ -167,7 +166,7 @@ test('the operator\'s changes to files are logged, and so are undoing and releas
 test('every method of the page is logged above, or in the tests of its feature, or changes nothing', () => {
   const loggedElsewhere = ['allowHost', 'cancelRebuild', 'closeTerminal', 'rebuild', 'wakeSandbox']
   const unlogged = (method) => !called.has(method) && !loggedElsewhere.includes(method)
-  assert.deepEqual(Object.keys(createMethods({ inject() {} }, {}, {})).filter(unlogged).sort(), [
+  assert.deepEqual(METHODS.filter(unlogged).sort(), [
     'accounts', 'activity', 'approvals', 'audit', 'changeSets', 'changesIn', 'checkScene', 'compareChange',
     'conversationsOn', 'downloadFile', 'explain', 'findPath', 'hasUser', 'knownIds', 'listFolder', 'names', 'openFile',
     'overview', 'people', 'planRecipe', 'planRemoval', 'refusals', 'resizeTerminal', 'strangers', 'terminals', 'test',

@@ -2,8 +2,7 @@ const assert = require('node:assert/strict')
 const { once } = require('node:events')
 const net = require('node:net')
 const { after, before, test } = require('node:test')
-const { createMethods } = require('../../js/console/methods')
-const { connect, startConsole } = require('./support')
+const { METHODS, connect, startConsole } = require('./support')
 
 let host, client
 before(async () => {
@@ -26,7 +25,7 @@ async function silentServer(t) {
 }
 
 test('every method refuses input of the wrong shape', async () => {
-  for (const method of Object.keys(createMethods({ inject() {} }, {}, {}))) {
+  for (const method of METHODS) {
     for (const input of [null, 7, 'text', []]) await assert.rejects(client.call(method, input), { code: 'INVALID' })
   }
   await assert.rejects(client.call('remove', { name: { $ne: '' } }), { code: 'INVALID', field: 'name' })

@@ -2,12 +2,14 @@
 const { randomUUID } = require('node:crypto')
 const { once } = require('node:events')
 const WebSocket = require('ws')
+const { createMethods } = require('../../js/console/methods')
 const { addConsole, addPlugin } = require('../../scripts/demo/scratch')
 const { startHost } = require('../support/host')
 const { until } = require('../support/service')
 
 const STREAM = 'chatluna-environment/stream'
 const SIZE = { columns: 91, rows: 17 }
+const METHODS = Object.keys(createMethods({ inject() {} }, {}, {}))
 const ADMIN = { username: 'admin', password: 'admin-password' }
 
 /** As `startHost`, with `url` added. `auth` turns plugin-auth on. */
@@ -120,4 +122,4 @@ async function offerDownload(client, input) {
   return { id, link: step.detail, outcome }
 }
 
-module.exports = { ADMIN, SIZE, connect, offerDownload, openTerminal, startConsole, upload }
+module.exports = { ADMIN, METHODS, SIZE, connect, offerDownload, openTerminal, startConsole, upload }

@@ -107,8 +107,9 @@ static bool find_change(struct search *search, const struct change_set *set) {
         strcmp(change_kind_name(change_kind(&search->net)), kind) == 0)
       return true;
   }
-  return problem_say(&search->access->subject, FAIL_NOT_FOUND, "undo.no-such-path",
-                     "the change set has no such change there");
+  problem_say(&search->access->subject, FAIL_NOT_FOUND, "undo.no-such-path",
+              "the change set has no such change there");
+  return false;
 }
 
 /* The old contents of a moved file are judged by where they were. */
