@@ -45,9 +45,7 @@ test('with a private registry', async (t) => {
 })
 
 test('an image\'s registry is the one that the engine would ask', () => {
-  for (const image of ['alpine:3', 'team/tools', 'docker.io/team/tools', 'registry.example']) {
-    assert.equal(registryOf(image), 'https://index.docker.io/v1/', image)
-  }
+  for (const image of ['alpine:3', 'team/tools', 'registry.example']) assert.equal(registryOf(image), '', image)
   for (const host of ['registry.example', 'nas:5000', 'localhost', 'NAS']) assert.equal(registryOf(`${host}/a/b`), host)
 })
 

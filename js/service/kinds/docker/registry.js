@@ -2,16 +2,15 @@
 /** @import { DockerConfig } from '../../../..' */
 const { environmentError } = require('../../../errors')
 
-const DOCKER_HUB = 'https://index.docker.io/v1/'
-
 /**
- * By the engine's rule: the first of several parts is a host if it could not be an account's name.
+ * By the engine's rule: the first of several parts is a host if it could not be an account's name. Empty stands for
+ * the engine's default.
  * @param {string} image
  */
 function registryOf(image) {
   const [first, second] = image.split('/')
   const isHost = second !== undefined && /[.:A-Z]|^localhost$/.test(first)
-  return isHost && !/^(?:index\.)?docker\.io$/.test(first) ? first : DOCKER_HUB
+  return isHost ? first : ''
 }
 
 /** @param {DockerConfig} config */
