@@ -30,6 +30,8 @@ inChromium('rebuild', () => {
     await page.card('docker').click()
     await page.sees('其中 2 个带有已被取消的挂载')
     await page.sees('已停用，需重建', row('plain'))
+    await tab.setViewportSize({ width: 360, height: 740 })
+    assert.ok((await row('plain').locator('div').first().boundingBox()).width > 280, 'the buttons crowd the name out')
     await page.press('重建', row('plain'))
     await page.confirm('重建会保留工作区', '重建')
     await page.press('停止重建', row('plain'))

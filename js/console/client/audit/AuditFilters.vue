@@ -69,6 +69,7 @@ const actions = computed(listActions)
 
 <style scoped>
 .filters { display: grid; grid-template-columns: repeat(4, minmax(0, 1fr)); gap: 0.5rem 0.75rem; }
+html.dark .filters { color-scheme: dark; }
 
 @media (max-width: 860px) {
   .filters { grid-template-columns: repeat(2, minmax(0, 1fr)); }

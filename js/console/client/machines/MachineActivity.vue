@@ -56,7 +56,7 @@ async function kill(conversationId: string, id: string) {
         :key="conversationId"
         class="env-row"
       >
-        <div class="env-grow">
+        <div class="whole">
           <KnownName :id="conversationId" kind="conversation" />
           <div class="env-row env-muted">
             <StatusBadge :tone="state === 'running' ? 'success' : 'info'">{{ t(`activity.${state}`) }}</StatusBadge>
@@ -75,14 +75,14 @@ async function kill(conversationId: string, id: string) {
   <PageSection v-if="data?.jobs.length" :title="t('activity.jobs')">
     <ul class="env-list" :class="{ tall: watched }">
       <li v-for="job in data.jobs" :key="keyOf(job)" class="env-row">
-        <div class="env-grow">
+        <div class="whole">
           <div class="env-code">{{ job.command }}</div>
           <div class="env-row env-muted">
             <StatusBadge :tone="job.state === 'running' ? 'success' : 'info'">
               {{ t(`activity.${job.state}`, { status: job.exitCode ?? job.signal ?? '' }) }}
             </StatusBadge>
             <StatusBadge v-if="job.released" tone="warning">{{ t('activity.released') }}</StatusBadge>
-            {{ formatTime(job.startedAt) }} · <KnownName :id="job.conversationId" kind="conversation" />
+            {{ formatTime(job.startedAt) }} <KnownName :id="job.conversationId" kind="conversation" />
           </div>
         </div>
         <el-button size="small" @click="watched = watched === keyOf(job) ? undefined : keyOf(job)">
@@ -101,6 +101,7 @@ async function kill(conversationId: string, id: string) {
 </template>
 
 <style scoped>
-.env-list { max-height: 16rem; overflow-y: auto; }
+.whole { flex: 0 0 100%; min-width: 0; }
+.env-list { max-height: 20rem; overflow-y: auto; }
 .env-list.tall { max-height: 32rem; }
 </style>
