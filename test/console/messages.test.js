@@ -37,3 +37,11 @@ test('every message that the console names exists', () => {
   assert.ok(named.length > 100)
   assert.deepEqual(named.filter((key) => !english.has(key)), [])
 })
+
+test('the audit log\'s filter offers no two deeds by one name', () => {
+  for (const locale of Object.values(messages)) {
+    const { changes, tools } = locale['chatluna-environment'].page.audit
+    const names = Object.values({ ...changes, ...tools, machine_undo: undefined })
+    assert.deepEqual(names.filter((name, index) => names.indexOf(name) < index), [])
+  }
+})

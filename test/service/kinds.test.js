@@ -8,11 +8,12 @@ const { fieldsOf, parseConfig } = require('../../js/service/machine-config')
 const { readSources, tokensOf } = require('../support/source-tokens')
 
 const REGISTRIES = ['src/backends/registry.c', 'js/service/kinds/index.js']
+const PUBLIC_TYPE = 'js/api/config.d.ts'
 
 /** The files that name the kind in a string, a reason, a path, a key or a style, and are not its own. */
 function strayMentions(name, sources) {
   const mention = new RegExp(`['"\`]${name}['"\`.]|(backends|kinds)/${name}\\b|[{,]\\s*${name}\\s*:|\\.${name}\\s*\\{`)
-  const places = [...REGISTRIES, `src/backends/${name}/`, `js/service/kinds/${name}/`]
+  const places = [...REGISTRIES, PUBLIC_TYPE, `src/backends/${name}/`, `js/service/kinds/${name}/`]
   const isOwn = (file) => places.some((place) => file.startsWith(place))
   return Object.entries(sources)
     .filter(([file, text]) => !isOwn(file) && text.includes(name))
