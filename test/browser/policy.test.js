@@ -86,7 +86,8 @@ inChromium('policy', () => {
 
     const denied = alice.call('machine_exec', { command: `echo '${MARKUP}'`, reason: MARKUP })
     await page.sees(`echo '${MARKUP}'`, question)
-    assert.equal(await question.getByText(MARKUP).count(), 3)
+    await question.getByText(MARKUP).nth(3).waitFor()
+    assert.equal(await question.getByText(MARKUP).count(), 4, 'the requester, their chat, the command and the reason')
     // What the second half of a double click on an earlier question would do.
     await question.getByRole('button', { name: '允许一次' }).dispatchEvent('click', { detail: 2 })
     await question.getByLabel('拒绝理由').fill('先备份')

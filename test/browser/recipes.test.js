@@ -110,10 +110,10 @@ inChromium('recipes', () => {
     assert.deepEqual(await environment.usable(stranger.in('43').session()), ['local'])
 
     await page.open('people')
-    await page.sees('没有网络，除非审批人放行某个主机')
+    await page.sees('没有网络，除非审批人放行某个主机', page.tab)
     const { config } = (await environment.list()).find(({ name }) => name === 'box')
     await environment.save({ ...config, allowHosts: ['a.test'] })
-    await page.sees('只能访问 a.test')
+    await page.sees('只能访问 a.test', page.tab)
   })
 
   test('Parallel conversations gives each conversation its own sandbox', async (t) => {

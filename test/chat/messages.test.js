@@ -68,7 +68,7 @@ for (const platform of [napCat, telegram, discord]) {
       assert.equal(reply, `There is no such command. Did you mean ${prefix}machine.approve?`)
     }
     for (const text of ['machine frobnicate', 'machine.frobnicate']) {
-      assert.match((await member.ask(prefix + text)).text, /^There is no such command.* use, jobs, reset, changes, undo, release, approve/)
+      assert.match((await member.ask(prefix + text)).text, /^There is no such command.* use, jobs, reset, rebuild, changes, undo, release, approve/)
     }
     assert.equal(member.received.length, 4)
   })

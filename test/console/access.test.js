@@ -46,7 +46,10 @@ describe('without plugin-auth', () => {
 
   test('a refused browser can call no method and hears of no change', async (t) => {
     const [stranger, operator] = [await open(t, host, STRANGERS['another origin']), await open(t, host)]
-    for (const method of METHODS) await assert.rejects(stranger.call(method), NOT_LOCAL)
+    for (const [method, { refusesAnonymous }] of Object.entries(METHODS)) {
+      const reason = refusesAnonymous ? 'console.stream-not-local' : 'console.not-local'
+      await assert.rejects(stranger.call(method), { code: 'DENIED', reason })
+    }
     await operator.call('saveScene', { scene: { id: 'groups', match: { direct: false } }, create: true })
     await operator.next('chatluna-environment/change', (parts) => parts.includes('scenes'))
     await stranger.send('ping')
@@ -114,7 +117,7 @@ describe('with plugin-auth', () => {
       await client.call('overview')
       await lose(name, await signInOf(client), t)
       const heard = client.messages.length
-      for (const method of METHODS) await assert.rejects(client.call(method), NO_AUTHORITY)
+      for (const method of Object.keys(METHODS)) await assert.rejects(client.call(method), NO_AUTHORITY)
       await witness.call('saveScene', { scene: { id: name, match: { userId: 'a' } }, create: true })
       await witness.next('chatluna-environment/change', (parts) => parts.includes('scenes'))
       await assert.rejects(client.call('overview'), NO_AUTHORITY)

@@ -166,7 +166,7 @@ test('the operator\'s changes to files are logged, and so are undoing and releas
 test('every method of the page is logged above, or in the tests of its feature, or changes nothing', () => {
   const loggedElsewhere = ['allowHost', 'cancelRebuild', 'closeTerminal', 'rebuild', 'wakeSandbox']
   const unlogged = (method) => !called.has(method) && !loggedElsewhere.includes(method)
-  assert.deepEqual(METHODS.filter(unlogged).sort(), [
+  assert.deepEqual(Object.keys(METHODS).filter(unlogged).sort(), [
     'accounts', 'activity', 'approvals', 'audit', 'changeSets', 'changesIn', 'checkScene', 'compareChange',
     'conversationsOn', 'downloadFile', 'explain', 'findPath', 'hasUser', 'knownIds', 'listFolder', 'names', 'openFile',
     'overview', 'people', 'planRecipe', 'planRemoval', 'refusals', 'resizeTerminal', 'strangers', 'terminals', 'test',

@@ -25,7 +25,7 @@ async function silentServer(t) {
 }
 
 test('every method refuses input of the wrong shape', async () => {
-  for (const method of METHODS) {
+  for (const method of Object.keys(METHODS)) {
     for (const input of [null, 7, 'text', []]) await assert.rejects(client.call(method, input), { code: 'INVALID' })
   }
   await assert.rejects(client.call('remove', { name: { $ne: '' } }), { code: 'INVALID', field: 'name' })

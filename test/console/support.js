@@ -9,7 +9,7 @@ const { until } = require('../support/service')
 
 const STREAM = 'chatluna-environment/stream'
 const SIZE = { columns: 91, rows: 17 }
-const METHODS = Object.keys(createMethods({ inject() {} }, {}, {}))
+const METHODS = createMethods({ inject() {} }, {}, {})
 const ADMIN = { username: 'admin', password: 'admin-password' }
 
 /** As `startHost`, with `url` added. `auth` turns plugin-auth on. */
