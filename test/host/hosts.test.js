@@ -145,8 +145,9 @@ test('a job\'s refused host is named with its output, and to the model that its 
   const command = 'until [ -e go ]; do sleep 0.1; done; rm go; wget -qO- http://b.example.com/'
   const machine = async () => host.environment.open('docker', await member.conversationId())
   await member.call('machine_exec', { command, background: true })
+  const [{ id }] = await (await machine()).jobs()
   await (await machine()).exec({ command: 'touch go' })
-  assert.match(await member.call('machine_job', { action: 'wait', id: '1' }), REFUSED)
+  assert.match(await member.call('machine_job', { action: 'wait', id }), REFUSED)
   assert.doesNotMatch(await member.call('machine_exec', { command: 'true' }), /Network/)
 
   await member.call('machine_exec', { command, background: true, follow_up: 'report' })
