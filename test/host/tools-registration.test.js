@@ -87,8 +87,8 @@ test('unloading takes away the tools, the prompt and the listeners, and loading 
   const listeners = () => ['message', 'login-updated'].map((event) => host.app.lifecycle._hooks[event]?.length ?? 0)
   const loaded = listeners()
   await host.unload()
-  // Attachments and one-word answers listen for messages, and job watches for bots.
-  assert.deepEqual(listeners(), [loaded[0] - 2, loaded[1] - 1])
+  // Attachments, names and one-word answers listen for messages, and job watches for bots.
+  assert.deepEqual(listeners(), [loaded[0] - 3, loaded[1] - 1])
   const without = await requestFrom(alice)
   assert.deepEqual(without.tools, [])
   assert.doesNotMatch(without.system, /machine_/)
