@@ -21,7 +21,7 @@ function openSandboxStore(ctx) {
     diskBytes: 'double',
     hasRebuildNotice: 'boolean',
     origin: 'string(128)',
-    layout: 'json',
+    layout: 'text',
   }, { primary: ['machine', 'conversation'] })
   const { database } = ctx
   // Writes land in the order of the changes, whatever the driver's pool does.
@@ -29,7 +29,8 @@ function openSandboxStore(ctx) {
 
   return {
     /** @returns {Promise<(SandboxRecord & { machine: string })[]>} */
-    load: () => database.get(TABLE, {}),
+    load: async () => (await database.get(TABLE, {}))
+      .map((row) => ({ ...row, layout: JSON.parse(row.layout || '{}') })),
 
     /**
      * @param {string} machine
@@ -37,7 +38,7 @@ function openSandboxStore(ctx) {
      * @param {SandboxRecord | undefined} record Nothing removes it.
      */
     put: (machine, conversation, record) => inOrder(() => (record
-      ? database.upsert(TABLE, [{ ...record, machine, format: FORMAT }])
+      ? database.upsert(TABLE, [{ ...record, layout: JSON.stringify(record.layout ?? {}), machine, format: FORMAT }])
       : database.remove(TABLE, { machine, conversation }))),
 
     /** @param {string} machine */

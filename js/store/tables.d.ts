@@ -12,7 +12,7 @@ declare module 'koishi' {
       wasReached: boolean
       createdAt: number
     }
-    chatluna_environment_sandbox: SandboxRecord & { machine: string, format: number }
+    chatluna_environment_sandbox: Omit<SandboxRecord, 'layout'> & { machine: string, format: number, layout: string }
     chatluna_environment_record: { id: string, format: number, topic: string, entry: string }
     chatluna_environment_question: { id: string, format: number, entry: string }
     chatluna_environment_audit: {
