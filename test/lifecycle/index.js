@@ -3,9 +3,8 @@ const assert = require('node:assert/strict')
 const { after, before, describe } = require('node:test')
 const { startService, until } = require('../support/service')
 
-const PARTS = [
-  'suspending', 'quotas', 'sharing', 'restarts', 'closing', 'rebuilding', 'rebuild-faults', 'interleaving',
-]
+const PARTS = ['suspending', 'quotas', 'sharing', 'restarts', 'closing', 'interleaving']
+const REBUILD_PARTS = ['rebuilding', 'rebuild-faults']
 
 /**
  * The sandbox service, seen and changed behind the plugin's back.
@@ -91,20 +90,29 @@ async function startBot(t, adapter, settings = {}) {
   return bot
 }
 
-/**
- * @param {string} title
- * @param {() => Promise<Adapter>} start
- * @param {{ hasSpares?: boolean }} [kind]
- */
-function lifecycleSuite(title, start, { hasSpares = false } = {}) {
+function runParts(parts, title, start, hasSpares) {
   describe(title, () => {
     const fixture = { hasSpares, readText, startBot: (t, settings) => startBot(t, fixture.adapter, settings) }
     before(async () => {
       fixture.adapter = await start()
     })
     after(() => fixture.adapter?.stop())
-    for (const part of [...PARTS, ...hasSpares ? ['spares'] : []]) describe(part, () => require(`./${part}`)(fixture))
+    for (const part of parts) describe(part, () => require(`./${part}`)(fixture))
   })
 }
 
-module.exports = { lifecycleSuite, readText, startBot }
+/**
+ * @param {string} title
+ * @param {() => Promise<Adapter>} start
+ * @param {{ hasSpares?: boolean }} [kind]
+ */
+function lifecycleSuite(title, start, { hasSpares = false } = {}) {
+  runParts([...PARTS, ...hasSpares ? ['spares'] : []], title, start, hasSpares)
+}
+
+/** The same for rebuilds. Together, the two would come near the time limit for a file. */
+function rebuildSuite(title, start, { hasSpares = false } = {}) {
+  runParts(REBUILD_PARTS, title, start, hasSpares)
+}
+
+module.exports = { lifecycleSuite, readText, rebuildSuite, startBot }

@@ -45,7 +45,10 @@ const tricks = {
   'one stream twice': () => open(1, (id) => [frame('OPEN', id, '{}')]),
   'too many streams': () => open(129),
   'stream flood': () => open(5000, (id) => [frame('FAILURE', id, '{}')]),
-  'data flood on its own stream': () => open(1, (id) => Array(3).fill(frame('DATA', id, Buffer.alloc(65_536)))),
+  'data flood on its own stream': () => {
+    open(1)
+    flood(process.stdout, frame('DATA', OWN_STREAM, Buffer.alloc(65_536)))
+  },
   'data after its end': () => open(1, (id) => [frame('END', id), frame('DATA', id, 'x')]),
   'two ends': () => open(1, (id) => [frame('END', id), frame('END', id)]),
   'the end of a call': (id) => send('END', id),

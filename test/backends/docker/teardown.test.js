@@ -5,7 +5,7 @@ const { describe, test } = require('node:test')
 const { Worker } = require('node:worker_threads')
 const { addon } = require('../../../js/native')
 const { startDockerProxy } = require('../../support/docker-proxy')
-const { startService, until } = require('../../support/service')
+const { startService, temporaryFolder, until } = require('../../support/service')
 const { useEngine } = require('./setup')
 
 const PREPARING = ['version', 'image', 'pull']
@@ -51,7 +51,8 @@ describe('a worker ends cleanly when it is terminated', { concurrency: 2 }, () =
   for (const step of [...PREPARING, ...OPENING, ...LATER]) {
     test(`during ${step}`, async (t) => {
       const { proxy, stalled, config } = await stallAt(t, step)
-      const worker = new Worker(require.resolve('./whole-life'), { workerData: { config, installation: step } })
+      const workerData = { config, installation: step, dataDir: temporaryFolder() }
+      const worker = new Worker(require.resolve('./whole-life'), { workerData })
       const held = await Promise.race([stalled, once(worker, 'exit').then(() => undefined)])
       assert.ok(held, 'the step never came')
       ignore(held)

@@ -4,10 +4,10 @@ const { workerData } = require('node:worker_threads')
 const { parseConfig } = require('../../../js/service/machine-config')
 const { LiveMachine } = require('../../../js/service/live-machine')
 
-async function main({ config, installation }) {
+async function main({ config, installation, dataDir }) {
   const restless = parseConfig({ ...config, idleMs: 1, stopAfterMs: 1 })
   const stored = { id: 'm', config: restless, secrets: {}, lostSecrets: [] }
-  const machine = new LiveMachine(stored, { installation, discover: true, host: {} }, {})
+  const machine = new LiveMachine(stored, { installation, discover: true, host: { dataDir } }, {})
   await machine.prepare()
   await machine.client('a').call('check', {}, {})
   while (machine.sandboxes.get('a').state !== 'stopped') await sleep(5)

@@ -1,6 +1,6 @@
 // Runs the contract and lifecycle suites against the real service, which bills for it. Never part of CI.
 const { contractSuite } = require('../../contract')
-const { lifecycleSuite } = require('../../lifecycle')
+const { lifecycleSuite, rebuildSuite } = require('../../lifecycle')
 const { adapterFor } = require('./adapter')
 
 const {
@@ -21,3 +21,4 @@ const isOurs = ({ metadata }) => metadata?.['chatluna-installation'] !== undefin
 
 contractSuite(`an E2B machine at ${apiUrl}`, () => ({ config }))
 lifecycleSuite(`E2B sandboxes at ${apiUrl}`, () => adapterFor({ config }, isOurs))
+rebuildSuite(`Rebuilding E2B sandboxes at ${apiUrl}`, () => adapterFor({ config }, isOurs))
