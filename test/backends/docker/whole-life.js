@@ -7,7 +7,8 @@ const { LiveMachine } = require('../../../js/service/live-machine')
 async function main({ config, installation, dataDir }) {
   const restless = parseConfig({ ...config, idleMs: 1, stopAfterMs: 1 })
   const stored = { id: 'm', config: restless, secrets: {}, lostSecrets: [] }
-  const machine = new LiveMachine(stored, { installation, discover: true, host: { dataDir } }, {})
+  const host = { dataDir, upstream: () => undefined }
+  const machine = new LiveMachine(stored, { installation, discover: true, host }, {})
   await machine.prepare()
   await machine.client('a').call('check', {}, {})
   while (machine.sandboxes.get('a').state !== 'stopped') await sleep(5)
