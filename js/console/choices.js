@@ -7,8 +7,8 @@ const { Universal } = require('koishi')
 const { z } = require('zod')
 const { chatOf, showChat, uidOf } = require('../policy/people')
 const { cleanMatch } = require('../policy/scene-ids')
+const { name } = require('./shapes')
 
-const name = z.string().min(1).max(255)
 const speakerSchema = z.object({
   platform: name, userId: name, guildId: name.optional(), channelId: name.optional(), direct: z.boolean(),
 })

@@ -6,11 +6,10 @@ const { Readable } = require('node:stream')
 const { z } = require('zod')
 const { decodeOutput, incompleteTail } = require('../text/output')
 const { fileEndpoints } = require('./files')
+const { name } = require('./shapes')
 const { terminalEndpoint } = require('./terminal')
 
 const GAP = '\n⋯\n'
-
-const name = z.string().min(1).max(255)
 
 /**
  * A job's output as text, which a browser could not decode by itself.

@@ -24,14 +24,13 @@ const { applyRecipe, planRecipe } = require('./recipes')
 const { revealed } = require('./revealed')
 const { warningsFor } = require('./scene-warnings')
 const { findGlobalScene } = require('./scenes')
+const { MAX_NAME_LENGTH, name, site } = require('./shapes')
 const { guardStrangers } = require('./strangers')
 const { terminalMethods } = require('./terminal')
 const { refuseBadId, typedMachine, typedScene } = require('./typed')
 
-const MAX_NAME_LENGTH = 255
 const MAX_MEMBERS = 100
 
-const name = z.string().min(1).max(MAX_NAME_LENGTH)
 const nothing = z.object({})
 const account = z.object({ platform: name, userId: name })
 const revision = name.optional()
@@ -87,7 +86,7 @@ function machineMethods(ctx, config, parts) {
       },
     },
     close: {
-      input: z.object({ name, conversationId: name.optional() }),
+      input: site,
       run: ({ name, conversationId }, { environment }) => environment.close(name, conversationId),
     },
     remove: {

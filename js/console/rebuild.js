@@ -1,10 +1,5 @@
 // The page's calls that rebuild sandboxes. A rebuild goes on when the browser leaves.
-const { z } = require('zod')
-
-const MAX_NAME_LENGTH = 255
-
-const name = z.string().min(1).max(MAX_NAME_LENGTH)
-const input = z.object({ name, conversationId: name.optional() })
+const { site: input } = require('./shapes')
 
 /**
  * @param {import('koishi').Context} ctx

@@ -4,9 +4,7 @@
 const { Duplex } = require('node:stream')
 const { z } = require('zod')
 const { terminalSize } = require('../service/machine/replies')
-
-const name = z.string().min(1).max(255)
-const place = z.object({ name, conversationId: name.optional() })
+const { name, site } = require('./shapes')
 
 /** Keys that cross the shell's exit are no fault. */
 const hasEnded = (/** @type {Error} */ error) => Reflect.get(error, 'reason') === 'job.ended'
@@ -45,7 +43,7 @@ function withBacklog(backlog, job) {
  */
 function terminalEndpoint(parts, actingAs) {
   return {
-    input: place.extend({ size: terminalSize, mayStart: z.boolean() }),
+    input: site.extend({ size: terminalSize, mayStart: z.boolean() }),
     async open({ size, mayStart, ...place }, { actor, signal }) {
       /** @type {(change: 'terminal-opened' | 'terminal-resumed', id: string) => void} */
       const record = (change, id) => {
@@ -64,14 +62,14 @@ function terminalMethods(parts) {
   return /** @satisfies {Partial<MethodTable>} */ ({
     terminals: { input: z.object({ name }), run: ({ name }) => parts.machines.terminals.list(name) },
     resizeTerminal: {
-      input: place.extend({ size: terminalSize }),
+      input: site.extend({ size: terminalSize }),
       refusesAnonymous: true,
       async run({ size, ...place }) {
         await parts.machines.terminals.resize(place, size)
       },
     },
     closeTerminal: {
-      input: place,
+      input: site,
       refusesAnonymous: true,
       async run({ name, conversationId }, { record }) {
         const id = await parts.machines.terminals.close({ name, conversationId })

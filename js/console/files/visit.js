@@ -10,14 +10,13 @@ const { isAbsolute } = require('../../policy/paths')
 const { failureOf } = require('../../store/audit-entries')
 const { childPath } = require('../../text/names')
 const { invalid, text } = require('../../validate')
+const { name, site } = require('../shapes')
 
 /** Owns what the page changes in a workspace that all conversations share, so that no chat can list it. */
 const PAGE_CONVERSATION = 'console-page'
 
-const name = z.string().min(1).max(255)
 const path = text(32_768).min(1)
 const flag = z.boolean().optional()
-const site = z.object({ name, conversationId: name.optional() })
 const consented = site.extend({ approved: z.array(path).max(64).optional(), acceptsLoss: flag, overwrite: flag })
 const page = { offset: z.number().int().min(0), limit: z.number().int().min(1).max(500) }
 const shapes = { name, path, site, consented, page, atPath: consented.extend({ path }) }
