@@ -72,7 +72,8 @@ function rebuildOutdated(machine, onEach) {
     /** @type {string[]} */
     const failures = []
     for (const { conversation } of due) {
-      if (findOutdated(machine).some((record) => record.conversation === conversation)) {
+      const record = machine.sandboxes.get(conversation)
+      if (record && record.stamp !== stampOf(machine.config)) {
         await rebuildOne(machine, conversation, onEach).catch((error) => {
           if (error.reason === 'rebuild.cancelled') return
           failures.push(`${conversationIdOf(conversation)}: ${messageOf(error)}`)

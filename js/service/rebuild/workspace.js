@@ -3,7 +3,7 @@ const path = require('node:path').posix
 const { environmentError, isEnvironmentError } = require('../../errors')
 const { stampOf } = require('../addon-settings')
 const { kindOf } = require('../kinds')
-const { rootOf } = require('../machine-config')
+const { diskQuotaOf, rootOf } = require('../machine-config')
 const { GRACE_MS } = require('../machine/commands')
 const { fileMethods } = require('../machine/files')
 const { copyTree } = require('../machine/tree')
@@ -87,7 +87,7 @@ async function copyWorkspace(old, client, config, onProgress) {
       reason: 'rebuild.root-on-mount',
     })
   }
-  const maxBytes = MAX_TIMES_QUOTA * (Reflect.get(config, 'diskMb') || Infinity) * 1024 * 1024
+  const maxBytes = MAX_TIMES_QUOTA * (diskQuotaOf(config) ?? Infinity)
   let copied = 0
   for (const [index, source] of sources.entries()) {
     const before = copied
