@@ -135,6 +135,9 @@ class LiveMachine {
         this.readySpares = event.ready
         this.#setWarning({ reason: 'sandbox.spares-failed' }, event.failure)
         break
+      case 'verified':
+        this.#setWarning({ reason: 'sandbox.unverified' }, event.failure)
+        break
       case 'upkeep':
         if (!event.failure && !this.#upkeepFailures.has(event.conversation)) return
         this.#noteUpkeep(event.conversation, event.failure)

@@ -109,6 +109,7 @@ export type MachineEvent =
   | { type: 'upkeep', conversation: string, failure?: string }
   | { type: 'lost', conversation: string }
   | { type: 'preempted', conversation: string, users: { holder: string, taker: string } }
+  | { type: 'verified', failure?: string }
   | { type: 'spares', ready: number, failure?: string }
   | ({ type: 'step' } & TestStep)
   | ({ type: 'warning' } & Warning)

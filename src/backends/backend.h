@@ -85,6 +85,10 @@ struct backend {
 
   /* Optional. Gets what `create` will need, such as an image. */
   struct op *(*prepare)(struct provider *);
+  /* Optional. Shows that the service isolates sandboxes as the settings say. No sandbox is used
+   * without a recent pass, and an edit or a detach cancels it. A failure with `*is_refuted` found
+   * that it does not, and voids an earlier pass; any other could not tell. */
+  struct op *(*verify)(struct provider *, bool *is_refuted);
   /* Finds every sandbox with this installation's and machine's labels. */
   struct op *(*list)(struct provider *, struct sandbox_list *);
   /* Sets `id` the moment that the sandbox exists, or adopts one that has the same labels, with its

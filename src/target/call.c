@@ -78,6 +78,11 @@ static enum step send_when_open(struct target_call *self) {
                    "this conversation's sandbox has a mount or network that the machine no longer "
                    "gives; the chat command machine.rebuild replaces it, and keeps its workspace");
   }
+  /* A passive call only looks or tidies up, and one that never creates may find no sandbox. */
+  bool needs_verification = !self->options.passive &&
+                            (target->sandbox.state != SANDBOX_NONE || !self->options.never_creates);
+  struct op *verification = needs_verification ? machine_verify(target->machine) : NULL;
+  if (verification) return op_await(&self->op, verification);
   struct link *link = target_link(target);
   if (!link) return ask_for_link(self);
   /* A slot with a job stays its holder's, or endless jobs could be shifted onto the next speaker.

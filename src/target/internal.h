@@ -6,13 +6,21 @@
 
 /* Times count from a sandbox's last use. */
 struct lifecycle {
-  uint64_t idle_ms, stop_after_ms, max_job_ms, renew_ms;
+  uint64_t idle_ms, stop_after_ms, max_job_ms, renew_ms, verify_ms;
   uint64_t expire_after_ms; /* 0 for never */
   size_t max_running, max_sandboxes, max_per_owner, spares;
   char stamp[SANDBOX_STAMP_BYTES];
 };
 
 OP_STATES(discovery_state, DISCOVERY_DUE, DISCOVERY_RUNNING, DISCOVERY_DONE, DISCOVERY_FAILED);
+
+/* What the backend's `verify` has said of the present settings. Times are on the loop's clock. */
+struct verification {
+  struct op *running; /* or NULL */
+  struct list waiters;
+  uint64_t valid_until_ms, due_ms, delay_ms;
+  struct error failure; /* of the last run */
+};
 
 struct machine {
   struct op op; /* held by each target and event */
@@ -32,6 +40,8 @@ struct machine {
   bool doubts_listing; /* the one that is running may miss a sandbox */
   uint64_t retry_discovery_ms;
   struct list discovery_waiters;
+
+  struct verification verification;
 
   void (*on_event)(void *, const cJSON *);
   void *owner;
@@ -167,6 +177,12 @@ void target_restore(struct machine *, const cJSON *record);
 struct op *discovery_new(struct machine *);
 /* Waits for a listing that is running, or for a new one. */
 struct op *machine_discover(struct machine *);
+
+/* verify.c */
+/* NULL if sandboxes may be used now. Otherwise await the op, and ask again if it succeeds. */
+struct op *machine_verify(struct machine *);
+/* For an edit, after which the waiters ask again, and for the machine's end. */
+void machine_forget_verification(struct machine *);
 
 /* target.c */
 extern const struct error machine_closed;

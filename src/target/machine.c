@@ -6,6 +6,7 @@
 
 /* A service that is down at the start is asked again, so that its sandboxes get their timers. */
 enum { DISCOVERY_RETRY_MS = 60 * 1000 };
+enum { VERIFY_MS = 10 * 60 * 1000 };
 
 static void on_provider_event(void *listener, cJSON *event) {
   machine_emit(listener, event);
@@ -25,6 +26,7 @@ static void read_lifecycle(struct lifecycle *lifecycle, const cJSON *settings) {
       .stop_after_ms = json_uint(values, "stopAfterMs", 0),
       .max_job_ms = json_uint(values, "maxJobMs", 0),
       .renew_ms = json_uint(json_member(settings, "backend"), "renewMs", 0),
+      .verify_ms = json_uint(json_member(settings, "backend"), "verifyMs", VERIFY_MS),
       .expire_after_ms = json_uint(values, "expireAfterMs", 0),
       .max_running = json_uint(values, "maxRunning", 0),
       .max_sandboxes = json_uint(values, "maxSandboxes", 0),
@@ -85,6 +87,7 @@ static enum step machine_step(struct op *op) {
 static void machine_abort(struct op *op) {
   struct machine *machine = machine_of(op);
   waiters_settle(&machine->discovery_waiters, &op->error);
+  machine_forget_verification(machine);
   egress_configure(machine->egress, NULL);
   if (machine->queue) op_cancel(machine->queue, &op->error);
   if (machine->pool) op_cancel(pool_op(machine->pool), &op->error);
@@ -115,6 +118,7 @@ struct machine *machine_new(struct driver *driver, const struct runner_images *r
   list_init(&machine->targets);
   list_init(&machine->shares);
   list_init(&machine->discovery_waiters);
+  list_init(&machine->verification.waiters);
   take_settings(machine, backend, runners, settings);
   bool discovers = backend->isolated && json_bool(settings, "discover", false);
   machine->discovery = discovers ? DISCOVERY_DUE : DISCOVERY_DONE;
@@ -135,6 +139,7 @@ struct machine *machine_of(struct op *op) {
 
 void machine_configure(struct machine *machine, const cJSON *settings) {
   take_settings(machine, machine->provider->backend, machine->provider->runners, settings);
+  machine_forget_verification(machine);
   list_for_each (node, &machine->targets) {
     struct target *target = container_of(node, struct target, in_machine);
     target->not_before_ms = 0;

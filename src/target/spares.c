@@ -246,6 +246,11 @@ static enum step pool_step(struct op *op) {
   if (stock.spares < wanted && !stock.starting && !stock.queued &&
       stock.existing < limits->max_sandboxes) {
     if (now_ms < self->refill_at_ms) return wait_until(self, self->refill_at_ms);
+    struct op *verification = machine_verify(machine);
+    if (verification) {
+      self->has_asked = true;
+      return op_try(op, verification);
+    }
     struct target *dormant = NULL;
     if (stock.occupying < limits->max_running) {
       start_spare(self);
