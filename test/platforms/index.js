@@ -13,6 +13,7 @@ const { WITH_PLAIN_INIT, useDarwinProcesses } = require('./darwin')
 const { muslHostCommand } = require('./musl')
 const { newDockerPath } = require('./new-docker')
 const { QEMU, emulateRunner, prebuildsWith, use32BitRunner } = require('./prebuilds')
+const { buildRelease } = require('./upgrade/build')
 
 const JOURNEY = 'test/platforms/suites/journey.js'
 const LOCAL_CONTRACT = 'test/backends/local/contract.test.js'
@@ -93,6 +94,10 @@ const PARTS = {
     return runFiles([...NODE, '--test'], ['test/platforms/image/suite.js'], prebuildsWith(...X64_BINARIES))
   },
   'podman': () => runFiles(NODE, ['test/platforms/suites/podman.js'], prebuildsWith(...X64_BINARIES)),
+  'upgrade'() {
+    const env = { TEST_RELEASE: buildRelease('8597c22') }
+    return runFiles(NODE, ['test/platforms/upgrade/suite.js'], prebuildsWith(...X64_BINARIES), env)
+  },
   'windows': () => require('./windows').run(),
   'tarball': () => runTestFile(NODE, 'test/platforms/suites/tarball.js', { TEST_TARBALL: release() }),
 }

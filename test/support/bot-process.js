@@ -2,10 +2,14 @@
 const { fork } = require('node:child_process')
 const { once } = require('node:events')
 
-/** `ask(method, ...args)` calls one of the methods that `serve` has. */
+/**
+ * `ask(method, ...args)` calls one of the methods that `serve` has. The options are those of `startHost`, and
+ * `pluginFolder` for another build of the plugin.
+ */
 async function startBotProcess(options) {
   const stdio = ['ignore', 'ignore', 'inherit', 'ipc']
-  const child = fork(__filename, [JSON.stringify(options)], { execArgv: [], stdio })
+  const env = { ...process.env, ...options.pluginFolder && { CHATLUNA_ENVIRONMENT_PREBUILDS: '' } }
+  const child = fork(__filename, [JSON.stringify(options)], { execArgv: [], stdio, env })
   const exited = once(child, 'exit')
   async function reply() {
     const [message] = await Promise.race([once(child, 'message'), exited])
@@ -31,7 +35,7 @@ async function useBotProcess(t, options) {
   const servers = []
   t.after(async () => {
     try {
-      for (const { config } of servers) await bot.ask('close', config.name)
+      for (const { config } of servers) await bot.ask('service', 'close', config.name)
     } finally {
       await bot.kill()
       await Promise.all(servers.map((server) => server.stop?.()))
@@ -57,15 +61,18 @@ async function serve(options) {
   const { startHost } = require('./host')
   const { offerInGroup } = require('./machine-kinds')
   const platform = new ChatPlatform()
-  const host = await startHost({ ...options, plugins: platform.install })
-  const group = (await host.user('alice', 4)).in('group')
+  const plugin = options.pluginFolder && require(options.pluginFolder)
+  const host = await startHost({ ...options, plugin, plugins: platform.install })
+  const alice = await host.user('alice', 4)
+  const group = (id = 'group') => alice.in(id)
   const methods = {
-    offer: (config) => offerInGroup(host.environment, config, group.channelId),
-    call: (tool, args) => group.call(tool, args),
-    say: (content) => group.say(content),
-    notices: () => platform.noticesIn(group),
+    offer: (config, id) => offerInGroup(host.environment, config, group(id).channelId),
+    call: (tool, args, id) => group(id).call(tool, args),
+    say: (content, id) => group(id).say(content),
+    notices: (id) => platform.noticesIn(group(id)),
     watches: () => host.watches(),
-    close: (name) => host.environment.close(name),
+    service: (method, ...args) => host.environment[method](...args),
+    machine: async (name, id, method, ...args) => (await host.environment.open(name, id))[method](...args),
   }
   process.on('disconnect', () => process.exit())
   process.on('message', async ({ method, args }) => {
@@ -80,4 +87,4 @@ async function serve(options) {
 
 if (require.main === module) serve(JSON.parse(process.argv[2]))
 
-module.exports = { useBotProcess }
+module.exports = { startBotProcess, useBotProcess }
