@@ -24,4 +24,9 @@ function nodeBinary(major) {
   return process.env[`TEST_NODE_${major}`] ?? path.join(condaPackage(`nodejs=${major}`), 'bin/node')
 }
 
-module.exports = { condaPackage, nodeBinary }
+/** The prefix that has the programs of the tests' Kubernetes cluster, installed on first use. */
+function kubernetesPrefix() {
+  return condaPackage('kubernetes-server=1.34.3', ['kubernetes-client=1.34.3', 'etcd=3.4.16', 'cni-plugins=1.3.0'])
+}
+
+module.exports = { condaPackage, kubernetesPrefix, nodeBinary }

@@ -3,7 +3,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { ROOT } = require('../lib/paths')
 const { ScriptError, log, run } = require('../lib/run')
-const { nodeBinary } = require('./conda')
+const { kubernetesPrefix, nodeBinary } = require('./conda')
 const { installPackages } = require('./debian')
 const packages = require('./packages')
 
@@ -60,12 +60,14 @@ function setUpBench() {
 function setUpAll() {
   installPackages({ ...packages.BUILD, ...packages.LINT, ...packages.UNIT_TESTS, ...packages.TESTS })
   setUpBuild()
+  kubernetesPrefix()
   process.env.TEST_NODE_22 = nodeBinary(22)
 }
 
 module.exports = {
   installNodeModules,
   installPackages,
+  kubernetesPrefix,
   nodeBinary,
   setUpAll,
   setUpBench,

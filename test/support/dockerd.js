@@ -236,4 +236,4 @@ async function startEngineWith(commandFor, { parent = os.tmpdir() } = {}) {
 const startDockerd = (options) => startEngineWith(dockerCommand, options)
 const startPodman = () => startEngineWith(podmanCommand)
 
-module.exports = { follow, startDockerd, startPodman }
+module.exports = { follow, packRootFolder, startDockerd, startPodman }
