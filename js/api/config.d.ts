@@ -3,7 +3,7 @@
 interface CommonConfig {
   /** Letters of any script, digits, `-` and `_`. */
   name: string
-  /** The workspace. Defaults: data/chatluna/workspace (local), /work (docker), ~/work (e2b). */
+  /** The workspace: data/chatluna/workspace (local), /work (docker), /sandbox/work (kubernetes), ~/work (e2b). */
   root?: string
   /** The authority that `machine:<name>` needs. */
   authority?: number
@@ -34,7 +34,7 @@ interface IsolatedConfig extends CommonConfig {
   expireAfterMs?: number // 0: never
   maxRunning?: number // 20
   maxSandboxes?: number // 500
-  /** Whether a sandbox can reach the internet. Default: false for docker, true for e2b. */
+  /** Whether a sandbox can reach the internet. Default: false for containers, true for e2b. */
   network?: boolean
   /** The zone of commands, such as `Asia/Shanghai`. Default: the bot's. */
   timeZone?: string
@@ -90,6 +90,35 @@ export interface DockerConfig extends ContainerConfig {
   spares?: number // 0
 }
 
+export interface KubernetesConfig extends ContainerConfig {
+  kind: 'kubernetes'
+  image: string
+  /** Its text, which may name no file. With neither this nor the path, the service account of the bot's own pod. */
+  kubeconfig?: string // secret
+  kubeconfigPath?: string
+  /** Default: the kubeconfig's current context, or its only one. */
+  context?: string
+  /** Default: the context's, or else chatluna-sandboxes. */
+  namespace?: string
+  /** Of the nodes that run the sandboxes: x64, arm64 or arm. */
+  arch?: string // x64
+  storageClass?: string
+  /** `uid` or `uid:gid`, as numbers. */
+  user?: string // 1000
+  memoryMb?: number // 1024
+  cpus?: number // 1
+  /** The size of each sandbox's volume, and a soft limit on what it stores there. */
+  diskMb?: number // 2048
+  /** A RuntimeClass. */
+  runtime?: string
+  /** The name of a Secret in the namespace, for pulling `image`. */
+  pullSecret?: string
+  /** Sandboxes that are started ahead for new conversations. They count in `maxRunning`. */
+  spares?: number // 0
+  /** Where the credentials led at the last save, which sets it. A given value is ignored. */
+  readonly cluster?: { server: string, namespace: string }
+}
+
 export interface E2bConfig extends IsolatedConfig {
   kind: 'e2b'
   apiKey?: string // secret; needed on the first save
@@ -103,7 +132,7 @@ export interface E2bConfig extends IsolatedConfig {
   proxyPassword?: string // secret
 }
 
-export type MachineConfig = LocalConfig | SshConfig | DockerConfig | E2bConfig
+export type MachineConfig = LocalConfig | SshConfig | DockerConfig | KubernetesConfig | E2bConfig
 
 // Without this, a declaration file exports every name.
 export {}

@@ -209,7 +209,8 @@ async function createMachines(ctx) {
     if (machine && create) {
       throw environmentError('INVALID', `name: ${given.name} is taken`, { field: 'name', reason: 'machine.name-taken' })
     }
-    return completeConfig(given, machine?.stored, clearSecrets, machine && testedKeys.get(machine.config))
+    const config = completeConfig(given, machine?.stored, clearSecrets, machine && testedKeys.get(machine.config))
+    return kindOf(config).resolve?.(config, host) ?? config
   }
 
   /** @param {MachineConfig} config */

@@ -10,7 +10,7 @@ const IRRELEVANT = new Set([
   'allowHosts', 'allowAddresses',
   'note', 'authority', 'undoMaxMb', 'undoDays', 'idleMs', 'stopAfterMs', 'maxJobMs', 'expireAfterMs', 'maxRunning',
   'maxSandboxes', 'memoryMb', 'cpus', 'pids', 'privateKeyPath', 'certPath', 'proxy', 'hostKey', 'legacyEncoding',
-  'spares',
+  'spares', 'kubeconfigPath', 'context', 'pullSecret',
 ])
 
 /** Of the settings that are not blank when they are left out. */

@@ -28,6 +28,12 @@ const SAMPLES = {
     allowHosts: ['example.com', '*.example.org:8443'], allowAddresses: ['192.168.1.0/24'],
     runtime: 'runsc', registryUsername: 'bot', registryPassword: 'secret', diskMb: 2048,
   },
+  kubernetes: {
+    ...COMMON, image: 'python:3.12-slim', kubeconfigPath: '~/.kube/config', context: 'admin@prod', namespace: 'bots',
+    arch: 'arm64', user: '1000:1000', storageClass: 'local-path', runtime: 'gvisor', pullSecret: 'registry',
+    root: '/sandbox/my work',
+    allowHosts: ['example.com'], allowAddresses: ['192.168.1.0/24'], timeZone: 'Asia/Shanghai',
+  },
   e2b: {
     ...COMMON, apiKey: 'e2b_0123', template: 'base', domain: 'e2b.example', apiUrl: 'https://api.example',
     sandboxUrl: 'https://box.example', proxy: 'socks5h://127.0.0.1:1080', proxyPassword: 'secret',
@@ -35,7 +41,7 @@ const SAMPLES = {
   },
 }
 /** Any character may be meant in these. A pasted key has tests of its own. */
-const EXACT = ['kind', 'note', 'password', 'passphrase', 'proxyPassword', 'registryPassword', 'privateKey']
+const EXACT = ['kind', 'note', 'password', 'passphrase', 'proxyPassword', 'registryPassword', 'privateKey', 'kubeconfig']
 const NOT_TEXT = ['number', 'minutes', 'switch', 'confine']
 
 const widen = (text) => text.replace(/[!-~]/g, (character) => String.fromCharCode(character.charCodeAt(0) + 0xFEE0))

@@ -5,6 +5,7 @@ const kinds = {
   local: require('./local'),
   ssh: require('./ssh'),
   docker: require('./docker'),
+  kubernetes: require('./kubernetes'),
   e2b: require('./e2b'),
 }
 

@@ -31,6 +31,8 @@ export interface Description {
   network: 'host' | 'internet' | 'none'
   /** Whether its commands can write, outside their workspace, to something that other conversations use too. */
   writesShared: boolean
+  /** Where a sleep ends a sandbox's processes and loses its files: the folder that is kept, with the workspace in it. */
+  keepsOnly?: string
   /** Where it is known without connecting. */
   os?: string
 }
@@ -93,6 +95,8 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   secretRecipient?(config: C): string
   /** Checks what needs the secrets too, once the kept ones are filled in. */
   validate?(config: C): void
+  /** Runs last in a save or test. Adds what only a secret or a file tells, so that `location` can do without them. */
+  resolve?(config: C, host: Host): C
   credentialPaths?(config: C, host: Host): string[]
   /** Runs on first use after a start or an edit, and for each test. May read files. */
   settings(config: C, host: Host): Promise<Settings>

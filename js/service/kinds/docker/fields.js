@@ -2,6 +2,7 @@ const path = require('node:path')
 const { z } = require('zod')
 const { lacks, typedPath, visible } = require('../../../typed')
 const { because, duration, text } = require('../../../validate')
+const { containerFields, isImage } = require('../container')
 const { pathOnHost } = require('../input')
 const { parseHost } = require('./address')
 
@@ -9,14 +10,11 @@ const { parseHost } = require('./address')
 const RUNNER_FOLDER = '/.chatluna-environment'
 const DEFAULT_ROOT = '/work'
 const MAX_MOUNTS = 16
-const MAX_SPARES = 100
 const MAX_PATH_LENGTH = 1024
 const MAX_NAME_LENGTH = 400
 /** A cloud's token can take several KiB. */
 const MAX_PASSWORD_LENGTH = 8192
 
-/** No part of it can mean anything in a URL. */
-const IMAGE = /^[a-z0-9][\w.-]*(:\d+)?(\/[a-z0-9][\w.-]*)*(:\w[\w.-]*)?(@sha256:[a-f0-9]{64})?$/i
 const USER = /^\w[\w.-]*(:\w[\w.-]*)?$/
 const ACCOUNT = /^[\p{L}\p{N}_$<](?:[\p{L}\p{N}_$@+|/.=-]*[\p{L}\p{N}_=>])?$/u
 const RUNTIME = /^[a-z0-9][\w.-]*$/i
@@ -46,10 +44,8 @@ const mount = z.object({
 }).strict()
 
 const fields = {
-  image: z.string().refine(
-    (value) => value.length <= MAX_NAME_LENGTH && IMAGE.test(value),
-    because('is not an image\'s name, such as python:3.12-slim', 'docker.bad-image'),
-  ),
+  ...containerFields,
+  image: z.string().refine(isImage, because('is not an image\'s name, such as python:3.12-slim', 'docker.bad-image')),
   host: visible(z.string()).refine(
     (value) => parseHost(value) !== undefined,
     because('must be unix:///path, tcp://host:port or npipe:////./pipe/name', 'docker.bad-host'),
@@ -61,11 +57,7 @@ const fields = {
     because('two mounts have the same target', 'docker.bad-mount'),
   ).optional(),
   user: z.string().max(MAX_NAME_LENGTH).regex(USER, 'must be a name or a number, perhaps with :group').optional(),
-  network: z.boolean().default(false),
-  memoryMb: z.number().int().min(32).max(4 * 1024 * 1024).default(1024),
-  cpus: z.number().min(0.05).max(1024).default(1),
   pids: z.number().int().min(32).max(1024 * 1024).default(256),
-  diskMb: z.number().int().min(16).max(100 * 1024 * 1024).optional(),
   runtime: z.string().refine(
     (value) => value.length <= MAX_NAME_LENGTH && RUNTIME.test(value),
     because('is not a runtime\'s name, such as runsc', 'docker.bad-runtime'),
@@ -73,7 +65,6 @@ const fields = {
   registryUsername: z.string().max(MAX_NAME_LENGTH).regex(ACCOUNT, 'is not a user name on a registry').optional(),
   registryPassword: visible(text(MAX_PASSWORD_LENGTH)).optional(),
   stopAfterMs: duration.optional(),
-  spares: z.number().int().min(0).max(MAX_SPARES).optional(),
 }
 
 /** @param {string} source */

@@ -2,6 +2,7 @@
 /** @import { Host, Kind } from '../types' */
 const os = require('node:os')
 const { environmentError } = require('../../../errors')
+const { withoutPullCommand } = require('../container')
 const { cleanWords, hostPath } = require('../input')
 const { discoverEngine, normalizeHost, parseHost } = require('./address')
 const { readCertificates } = require('./certificates')
@@ -75,7 +76,7 @@ module.exports = {
     return {
       ...input,
       ...typeof host === 'string' && { host: normalizeHost(withScheme(host)) },
-      ...typeof image === 'string' && { image: image.replace(/^docker pull\s+/, '') },
+      ...typeof image === 'string' && { image: withoutPullCommand(image) },
     }
   },
 
