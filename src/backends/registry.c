@@ -3,7 +3,7 @@
 #include "backends/backend.h"
 
 /* Each kind defines `<kind>_backend`. */
-#define KINDS(X) X(local) X(ssh) X(docker) X(e2b)
+#define KINDS(X) X(local) X(ssh) X(docker) X(e2b) X(kubernetes)
 
 #define DECLARE(kind) extern const struct backend kind##_backend;
 #define ADDRESS(kind) &kind##_backend,

@@ -127,6 +127,12 @@ struct http_client *http_client_new(struct driver *driver, const struct http_rou
       .certificate = string_copy(route->certificate),
       .key = string_copy(route->key),
   };
+  if (route->connect_to) {
+    char *rule = string_format("::%s", route->connect_to);
+    client->connect_to = curl_slist_append(NULL, rule);
+    if (!client->connect_to) abort(); /* out of memory */
+    free(rule);
+  }
   if (route->authorities) client->trust = trust_new(driver, route->authorities);
   bridges_init(&client->bridges, driver);
   list_init(&client->watches);
@@ -153,6 +159,7 @@ static void on_client_closed(uv_handle_t *timer) {
   const char *strings[] = {route->unix_socket,    route->named_pipe,  route->proxy,
                            route->proxy_password, route->certificate, route->key};
   for (size_t i = 0; i < COUNT_OF(strings); i++) free((void *)strings[i]);
+  curl_slist_free_all(client->connect_to);
   free(client);
   driver_release(driver);
 }

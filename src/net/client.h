@@ -9,6 +9,7 @@
 struct http_route {
   const char *unix_socket; /* a path to connect to, whatever host a URL names */
   const char *named_pipe;  /* the same for Windows; elsewhere it too is a unix socket */
+  const char *connect_to;  /* "host" or "host:port"; the certificate must still fit the URL */
   const char *proxy;       /* a URL, perhaps with a user name */
   const char *proxy_password;
   const char *authorities; /* PEM; there are no built-in ones */

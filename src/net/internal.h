@@ -14,8 +14,9 @@
 
 struct http_client {
   struct driver *driver;
-  struct http_route route; /* owns its strings */
-  struct trust *trust;     /* NULL without authorities */
+  struct http_route route;       /* owns its strings */
+  struct trust *trust;           /* NULL without authorities */
+  struct curl_slist *connect_to; /* in place of the route's */
   struct bridges bridges;
   CURLM *multi;
   uv_timer_t timer;

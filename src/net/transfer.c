@@ -62,6 +62,7 @@ static void apply_route(CURL *easy, struct http_client *client) {
   curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
   if (route->proxy && route->proxy_password) use_proxy_login(easy, route);
   if (route->unix_socket) curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, route->unix_socket);
+  if (client->connect_to) curl_easy_setopt(easy, CURLOPT_CONNECT_TO, client->connect_to);
   if (route->named_pipe) use_named_pipe(easy, client);
   if (client->trust) {
     curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, on_ssl_context);

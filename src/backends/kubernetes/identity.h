@@ -1,0 +1,38 @@
+/* The names, labels and annotations by which a claim is known as one conversation's sandbox.
+ *
+ * The claim is the sandbox, and its pod has the same name. That name is a hash of the key that it
+ * was made with, so a spare's says nothing of the conversation that has it now. A ConfigMap that is
+ * named for the conversation does: it is the conversation's lock, and the claim owns it. */
+#pragma once
+
+#include "backends/backend.h"
+
+#define LABEL_INSTALLATION "chatluna-environment/installation"
+#define LABEL_MACHINE "chatluna-environment/machine"
+/* The namespace's deny-all policy spares the pods that have this label with the value "open". */
+#define LABEL_NETWORK "chatluna-environment/network"
+/* These are too long for labels. */
+#define ANNOTATION_CONVERSATION "chatluna-environment/conversation"
+#define ANNOTATION_STAMP "chatluna-environment/stamp"
+
+/* Returned by value, so it needs no owner. */
+struct object_name {
+  char text[64];
+};
+
+struct object_name identity_name(const struct provider *, const char *conversation);
+/* A sandbox's id is "<name>_<uid>" of its claim. This is the name of the claim and of the pod. */
+struct object_name identity_name_of(const char *id);
+const char *identity_uid_of(const char *id);
+
+/* An object of the core API with this name and the machine's labels. Any `owner` is a claim, whose
+ * deletion then takes the object with it. */
+cJSON *identity_object_new(const struct provider *, const char *kind, const char *name,
+                           const cJSON *owner);
+/* Adds an annotation to an object, or to a patch. */
+void identity_annotate(cJSON *object, const char *key, const char *value);
+/* Appends "labelSelector=...", which lists the machine's objects. */
+void identity_append_selector(const struct provider *, struct buffer *query);
+
+/* Sets `id`, `conversation` and `stamp` if the claim is this machine's, or changes nothing. */
+bool identity_read(const struct provider *, const cJSON *claim, struct sandbox *);

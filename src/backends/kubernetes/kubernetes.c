@@ -1,0 +1,10 @@
+#include "backends/kubernetes/kubernetes.h"
+
+#include "backends/kubernetes/api.h"
+
+const struct backend kubernetes_backend = {
+    .name = "kubernetes",
+    .isolated = true,
+    .release = api_release,
+    .list = kubernetes_list,
+};
