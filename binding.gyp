@@ -10,7 +10,9 @@
     "addon_excluded": [],
     "runner_folders": ["src/core", "src/wire", "src/workspace", "src/runner"],
     # The runner has no libuv.
-    "runner_excluded": ["src/core/async"]
+    "runner_excluded": ["src/core/async"],
+    "loader_folders": ["src/loader"],
+    "loader_excluded": []
   },
   "targets": [
     {

@@ -1,4 +1,4 @@
-// The steps that make one addon or one runner.
+// The steps that make one addon, runner or loader.
 const path = require('node:path')
 const { installBinary } = require('../lib/files')
 const { log } = require('../lib/run')
@@ -22,7 +22,7 @@ const { listSources } = require('./sources')
  */
 function objectSteps(part, { folder, toolchain, flags, extraSources = [] }) {
   const { cc, platform } = toolchain
-  const files = [...listSources(part, platform), cjsonSource(), ...extraSources]
+  const files = [...listSources(part, platform), ...part === 'loader' ? [] : [cjsonSource()], ...extraSources]
   return compileSteps(path.join(folder, part), [cc, ...flags, ...sourceFlags([part], platform, toolchain)], files)
 }
 

@@ -1,5 +1,5 @@
-/* Part of the sanitized runner only. At exit, LeakSanitizer starts a child and spins until that is
- * done, so it would spin for ever if the kill of a process tree took the child. */
+/* Part of the sanitized runner and loader only. At exit, LeakSanitizer starts a child and spins
+ * until that is done, so it would spin for ever if the kill of a process tree took the child. */
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <time.h>

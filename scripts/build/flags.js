@@ -19,6 +19,7 @@ const LANGUAGE = ['-std=c11', '-fPIC', '-fvisibility=hidden', '-DCJSON_HIDE_SYMB
 const PART_DEFINES = {
   addon: ['-DNAPI_VERSION=8', '-DCURL_STATICLIB', '-DBUILDING_NODE_EXTENSION', '-DUSING_UV_SHARED'],
   runner: ['-DPCRE2_STATIC', '-DPCRE2_CODE_UNIT_WIDTH=8'],
+  loader: [],
 }
 
 const PLATFORM_DEFINES = {
@@ -29,7 +30,7 @@ const PLATFORM_DEFINES = {
 
 const LINUX_LINK = ['-pthread', '-lm', '-Wl,--gc-sections', '-Wl,-z,relro,-z,now,-z,noexecstack']
 
-/** @type {Record<Part, Record<Platform, string[]>>} */
+/** @type {Record<Part, Record<string, string[]>>} */
 const LINK = {
   addon: {
     // OpenSSL leaves thread destructors behind, so the addon must stay mapped after a worker exits.
@@ -42,6 +43,7 @@ const LINK = {
     darwin: ['-Wl,-dead_strip'],
     win32: ['-Wl,--gc-sections', '-lntdll', '-ladvapi32'],
   },
+  loader: { linux: ['-Wl,--gc-sections', '-Wl,-z,noexecstack'] },
 }
 
 /** cJSON is one file, so it is compiled with our own, and the sanitizers cover it. */

@@ -10,7 +10,9 @@ const { GCC, MUSL_GCC, kernelHeaders } = require('./toolchains')
 /** @typedef {import('./sources').Part} Part */
 
 const ADDON = prebuildPath({ part: 'addon', name: `linux-${process.arch}-glibc` })
-const RUNNER = prebuildPath({ part: 'runner', name: `linux-${process.arch}` })
+
+/** @param {Part} part */
+const staticPath = (part) => prebuildPath({ part, name: `linux-${process.arch}` })
 
 const SANITIZED_PREBUILDS = 'build/sanitize/prebuilds'
 const SANITIZER_REPORTS = path.join(ROOT, 'build/sanitize/reports')
@@ -29,7 +31,8 @@ function buildHost(part) {
     buildBinary(part, { ...common, toolchain: GCC, linkFlags: ['-s'] }, `prebuilds/${ADDON}`)
   } else {
     const flags = [...common.flags, `-idirafter${kernelHeaders()}`]
-    buildBinary(part, { ...common, toolchain: MUSL_GCC, flags, linkFlags: ['-s', '-static'] }, `prebuilds/${RUNNER}`)
+    const variant = { ...common, toolchain: MUSL_GCC, flags, linkFlags: ['-s', '-static'] }
+    buildBinary(part, variant, `prebuilds/${staticPath(part)}`)
   }
 }
 
@@ -53,7 +56,7 @@ function writeRunnerOptions() {
 }
 
 /**
- * A sanitized runner needs this machine's shared libraries, so other machines get the static one.
+ * A sanitized runner or loader needs this machine's shared libraries, so other machines get the static one.
  * @param {Part} part
  */
 function buildSanitized(part) {
@@ -61,9 +64,9 @@ function buildSanitized(part) {
     buildBinary(part, SANITIZED_VARIANT, `${SANITIZED_PREBUILDS}/${ADDON}`)
   } else {
     const variant = { ...SANITIZED_VARIANT, extraSources: [writeRunnerOptions(), 'scripts/build/bounded_exit.c'] }
-    buildBinary(part, variant, `${SANITIZED_PREBUILDS}/runner/local`)
+    buildBinary(part, variant, `${SANITIZED_PREBUILDS}/${part}/local`)
     buildHost(part)
-    installBinary(`prebuilds/${RUNNER}`, `${SANITIZED_PREBUILDS}/${RUNNER}`)
+    installBinary(`prebuilds/${staticPath(part)}`, `${SANITIZED_PREBUILDS}/${staticPath(part)}`)
   }
 }
 

@@ -14,7 +14,10 @@ function build(parts = [], { sanitize = false } = {}) {
   const buildNative = sanitize ? buildSanitized : buildHost
   /** @type {Record<string, () => void>} */
   const builders = {
-    runner: () => buildNative('runner'),
+    runner() {
+      buildNative('runner')
+      buildNative('loader')
+    },
     addon: () => buildNative('addon'),
     licenses: installHostLicenses,
     console: () => run([process.execPath, require.resolve('./console')]),

@@ -5,7 +5,7 @@ const { listFiles, updateFile } = require('../lib/files')
 const { ROOT } = require('../lib/paths')
 
 /**
- * @typedef {'addon' | 'runner'} Part
+ * @typedef {'addon' | 'runner' | 'loader'} Part
  * @typedef {import('./toolchains').Platform} Platform
  */
 

@@ -17,6 +17,9 @@ const TARGETS = [
   { part: 'runner', name: 'linux-x64', platform: 'linux', arch: 'x64', triple: 'x86_64-linux-musl' },
   { part: 'runner', name: 'linux-arm64', platform: 'linux', arch: 'arm64', triple: 'aarch64-linux-musl' },
   { part: 'runner', name: 'linux-arm', platform: 'linux', arch: 'arm', triple: 'arm-linux-musleabihf' },
+  { part: 'loader', name: 'linux-x64', platform: 'linux', arch: 'x64', triple: 'x86_64-linux-musl' },
+  { part: 'loader', name: 'linux-arm64', platform: 'linux', arch: 'arm64', triple: 'aarch64-linux-musl' },
+  { part: 'loader', name: 'linux-arm', platform: 'linux', arch: 'arm', triple: 'arm-linux-musleabihf' },
   { part: 'addon', name: 'linux-x64-musl', platform: 'linux', arch: 'x64', triple: 'x86_64-linux-musl' },
   { part: 'addon', name: 'linux-arm64-glibc', platform: 'linux', arch: 'arm64', triple: 'aarch64-linux-gnu.2.17' },
   { part: 'addon', name: 'linux-x64-glibc', platform: 'linux', arch: 'x64', triple: 'x86_64-linux-gnu.2.17' },
@@ -33,7 +36,7 @@ const TARGETS = [
  */
 function prebuildPath({ part, name }) {
   if (part === 'addon') return `${name}/addon.node`
-  return name.startsWith('win32') ? `runner/${name}.exe` : `runner/${name}`
+  return name.startsWith('win32') ? `${part}/${name}.exe` : `${part}/${name}`
 }
 
 module.exports = { TARGETS, prebuildPath }

@@ -82,8 +82,10 @@ function runnerLibraries(toolchain) {
 /**
  * @param {import('../build/sources').Part} part
  * @param {Toolchain} toolchain
+ * @returns {Libraries}
  */
 function librariesFor(part, toolchain) {
+  if (part === 'loader') return { includes: [], archives: [] }
   return part === 'addon' ? addonLibraries(toolchain) : runnerLibraries(toolchain)
 }
 

@@ -38,14 +38,14 @@ function buildTarget(target, prebuilds) {
     folder: `build/release/${name}`,
     toolchain: zigToolchain(target),
     flags: OPTIMIZED,
-    linkFlags: part === 'runner' && platform === 'linux' ? ['-s', '-static'] : ['-s'],
+    linkFlags: part !== 'addon' && platform === 'linux' ? ['-s', '-static'] : ['-s'],
     extraSources: part === 'addon' && platform === 'win32' ? [writeWindowsImports()] : [],
   }, file)
   inspect(target, file)
 }
 
 /**
- * A name selects the addon and the runner that bear it. `addon/NAME` or `runner/NAME` selects one.
+ * A name selects each part that bears it. `addon/NAME`, `runner/NAME` or `loader/NAME` selects one.
  * @param {string} wanted
  */
 function findTargets(wanted) {

@@ -1,9 +1,12 @@
 // Reads what a binary will ask of the system that loads it. For targets that cannot be run here, this
 // is the only check: an addon links even if it calls a function that no host has.
+const fs = require('node:fs')
 const { ScriptError, capture } = require('../lib/run')
 
 /** @typedef {import('../build/targets').Target} Target */
 
+/** It travels in a ConfigMap, which each node that runs a sandbox holds in memory. */
+const MAX_LOADER_BYTES = 32 * 1024
 const NEWEST_GLIBC_MINOR = 17
 const HOST_FUNCTION = /^_?(napi|node_api|uv)_/
 const ENTRY_POINT = /^_?(napi_register_module_v1|node_api_module_get_api_version_v1)$/
@@ -32,7 +35,7 @@ const find = (command, pattern) => [...capture(command).matchAll(pattern)].map((
 function commonFaults({ part, platform, arch }, file) {
   const [processor] = find(['llvm-readobj', '--file-headers', file], /^Arch: (\S+)$/gm)
   const needed = find(['llvm-readobj', '--needed-libs', file], /^ {2}(\S+)$/gm)
-  const isStatic = part === 'runner' && platform === 'linux'
+  const isStatic = part !== 'addon' && platform === 'linux'
   return [
     ...processor === PROCESSORS[arch] ? [] : [`is for ${processor}`],
     ...needed.filter((name) => isStatic || !SYSTEM_LIBRARIES[platform].test(name)).map((name) => `needs ${name}`),
@@ -44,7 +47,9 @@ function commonFaults({ part, platform, arch }, file) {
  * @param {string} file
  */
 function linuxFaults({ part, name }, file) {
-  if (part === 'runner') return []
+  const { size } = fs.statSync(file)
+  if (part === 'loader' && size > MAX_LOADER_BYTES) return [`has ${size} bytes, and the limit is ${MAX_LOADER_BYTES}`]
+  if (part !== 'addon') return []
   const exported = find(['llvm-nm', '--dynamic', '--defined-only', file], / (\S+)$/gm)
   const imported = find(['llvm-nm', '--dynamic', '--undefined-only', file], / U (\S+)$/gm)
   // musl has no symbol versions, so only its own loader can judge the imports. test/platforms asks it.

@@ -4,7 +4,7 @@
 #include "core/buffer.h"
 
 struct runner_image {
-  char platform[32]; /* "linux-x64", as Node spells both parts */
+  char platform[32]; /* "linux-x64", as Node spells both parts; a loader has "loader/" first */
   char hash[33];     /* hexadecimal; names the cached file */
   struct buffer bytes;
   struct runner_image *next;

@@ -33,8 +33,9 @@ test('a file in an os folder is compiled only for the systems that the folder na
 })
 
 test('binding.gyp gives every C file to a part, and keeps libuv out of the runner', () => {
-  const [isAddons, isRunners] = [partFilter('addon'), partFilter('runner')]
-  assert.deepEqual(listFiles('src').filter((file) => file.endsWith('.c') && !isAddons(file) && !isRunners(file)), [])
+  const [isAddons, isRunners, isLoaders] = ['addon', 'runner', 'loader'].map(partFilter)
+  const hasPart = (file) => isAddons(file) || isRunners(file) || isLoaders(file)
+  assert.deepEqual(listFiles('src').filter((file) => file.endsWith('.c') && !hasPart(file)), [])
   assert.equal(isRunners('src/core/error.c'), true)
   assert.equal(isRunners('src/core/async/op.c'), false)
 })

@@ -48,6 +48,7 @@ test('the tarball holds the plugin, its page, its types, its binaries and its li
   const wanted = [
     manifest.main, manifest.types, 'LICENSE', 'js/console/dist/index.js', 'image/Dockerfile',
     `prebuilds/linux-${process.arch}-glibc/addon.node`, `prebuilds/runner/linux-${process.arch}`,
+    `prebuilds/loader/linux-${process.arch}`,
   ]
   assert.deepEqual(wanted.filter((file) => !packed.files.includes(file)), [])
 })
