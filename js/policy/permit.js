@@ -342,6 +342,7 @@ function createPermit(parts, admission, summary) {
     diskUse: () => admission.opened?.disk,
     takePreemptionNotice: () => admission.opened?.takePreemptionNotice() ?? false,
     takeRebuildNotice: () => admission.opened?.takeRebuildNotice() ?? false,
+    takeSleepNotice: () => admission.opened?.takeSleepNotice() ?? false,
     takeRollbackNotice: () => admission.opened?.takeRollbackNotice() ?? false,
   }
 }

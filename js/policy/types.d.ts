@@ -264,6 +264,7 @@ export interface Permit {
   takeRollbackNotice(): boolean
   diskUse(): Machine['disk']
   takePreemptionNotice(): boolean
+  takeSleepNotice(): boolean
   takeRebuildNotice(): boolean
 }
 

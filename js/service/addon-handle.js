@@ -1,3 +1,4 @@
+const { isDeepStrictEqual } = require('node:util')
 const { environmentError, warningOf } = require('../errors')
 const { addon } = require('../native')
 const { handOverRunners } = require('./runner-binaries')
@@ -10,6 +11,8 @@ class AddonHandle {
   #id
   /** @type {string | undefined} */
   #appliedHello
+  /** @type {unknown} */
+  #appliedBackend
   /** @type {Promise<void> | undefined} */
   #applying
   #appliedEgress = 'null'
@@ -65,6 +68,12 @@ class AddonHandle {
     this.#appliedEgress = rules
   }
 
+  /** Whether the backend would now get other settings than it has. */
+  async isStale() {
+    const { backend } = JSON.parse(await this.#source.settings())
+    return this.#appliedHello !== undefined && !isDeepStrictEqual(backend, this.#appliedBackend)
+  }
+
   #refuseIfDetached() {
     if (this.#isDetached) throw environmentError('CANCELLED', 'the machine was removed, or the plugin was unloaded')
   }
@@ -77,7 +86,8 @@ class AddonHandle {
     this.#refuseIfDetached()
     if (version !== this.#version) return
     // Only the session depends on other machines. A host key that was pinned meanwhile is no cause to reconnect.
-    const { hello } = JSON.parse(settings)
+    const { hello, backend } = JSON.parse(settings)
+    if (hello !== this.#appliedHello) this.#appliedBackend = backend
     if (this.#id === undefined) this.#id = this.#attach(settings)
     else if (hello !== this.#appliedHello) native.configure(this.#id, settings)
     this.applyEgress()

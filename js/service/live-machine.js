@@ -22,6 +22,8 @@ const { advanceGeneration, keepOwnFields } = require('./rollback')
 /** @import { StoredMachine } from '../store/machines' */
 /** @import { Caller, EgressEvent, RunnerClient, MachineEvent, SandboxRecord } from './types' */
 
+/** The key of a warning whose reason varies. */
+const FILES = 'files'
 const CLEAN_UP_TIMEOUT_MS = 15_000
 const WAIT_FOR_SLOT_MS = 30_000
 /** Stands in where a request is about the whole target. */
@@ -53,6 +55,8 @@ class LiveMachine {
   #lossNotices = new Set()
   /** @type {Set<string>} */
   #preemptionNotices = new Set()
+  /** @type {Set<string>} */
+  #sleepNotices = new Set()
   /** @type {Map<string, string>} Why each sandbox could not be paused, renewed or removed when it was due. */
   #upkeepFailures = new Map()
   /** @type {string | undefined} */
@@ -187,7 +191,10 @@ class LiveMachine {
 
   /** @param {SandboxRecord} record As the addon has it. */
   #takeRecord(record) {
-    this.#putRecord(this.rebuilds.inherit(keepOwnFields(record, this.sandboxes.get(record.conversation))))
+    const previous = this.sandboxes.get(record.conversation)
+    const hasWoken = previous?.id === record.id && previous.state !== 'running' && record.state === 'running'
+    if (hasWoken && this.kind.describe(this.config).keepsOnly) this.#sleepNotices.add(record.conversation)
+    this.#putRecord(this.rebuilds.inherit(keepOwnFields(record, previous)))
   }
 
   /** Before an edit, since a rebuild has to know where the sandboxes had their files. */
@@ -209,6 +216,7 @@ class LiveMachine {
     this.sandboxes.delete(conversation)
     this.#facts.delete(conversation)
     this.#preemptionNotices.delete(conversation)
+    this.#sleepNotices.delete(conversation)
     this.#noteUpkeep(conversation, undefined)
     this.#hooks.onSandbox?.(conversation, undefined)
   }
@@ -256,6 +264,11 @@ class LiveMachine {
   /** @param {string} conversation */
   takeLossNotice(conversation) {
     return this.#lossNotices.delete(conversation)
+  }
+
+  /** @param {string} conversation */
+  takeSleepNotice(conversation) {
+    return this.#sleepNotices.delete(conversation)
   }
 
   /** @param {string} conversation */
@@ -358,6 +371,23 @@ class LiveMachine {
   async measureDisk() {
     const options = { passive: true, timeoutMs: CLEAN_UP_TIMEOUT_MS }
     if (this.#connected.has('')) await this.health.measureDisk(() => this.client(OPERATOR).call('disk', {}, options))
+  }
+
+  /** Whether its settings' files have changed. While they are unusable, it warns and the old settings stay. */
+  async haveFilesChanged() {
+    if (!this.kind.followsFiles?.(this.config)) return false
+    const before = this.warnings.get(FILES)?.message
+    try {
+      const isStale = await this.#handle.isStale()
+      this.warnings.delete(FILES)
+      return isStale
+    } catch (error) {
+      if (!isEnvironmentError(error) || !error.reason) throw error
+      this.warnings.set(FILES, { reason: error.reason, message: error.message })
+      return false
+    } finally {
+      if (this.warnings.get(FILES)?.message !== before) this.#hooks.onChange?.()
+    }
   }
 
   sweep() {

@@ -22,11 +22,15 @@ const LOSS_NOTICE = 'Note: this conversation\'s sandbox was lost or reset, and a
 const ROLLBACK_NOTICE = 'Note: the service failed to save this conversation\'s sandbox, which went back to an earlier '
   + 'state before this call. Recent changes to files and jobs may be lost: check them, and tell the user.\n'
 const PREEMPTION_NOTICE = 'Note: the machine was full, and this conversation\'s sandbox was suspended to make room for '
-  + 'another user. Its files are kept. Commands that were running were cut short, and jobs were ended or held up: '
+  + 'another user. Its workspace is kept. Commands that were running were cut short, and jobs were ended or held up: '
   + 'check them, and tell the user.\n'
 const REBUILD_NOTICE = 'Note: this conversation\'s sandbox was rebuilt with the machine\'s current settings. Only the '
   + 'workspace was kept: its jobs have ended, packages and files elsewhere are gone, and earlier changes cannot be '
   + 'undone.\n'
+
+/** @param {string | undefined} kept */
+const sleepNotice = (kept) => `Note: this conversation's sandbox slept before this call. Only ${kept} was kept: jobs `
+  + 'that were running have ended, and files and packages elsewhere, such as in /tmp, are gone.\n'
 
 /** @type {Partial<Record<ErrorCode, string>>} */
 const ADVICE = {
@@ -102,6 +106,7 @@ function createEntry(tool, shared) {
       permit.takeRollbackNotice() && ROLLBACK_NOTICE,
       permit.takeRebuildNotice() && !isLost && REBUILD_NOTICE,
       permit.takePreemptionNotice() && PREEMPTION_NOTICE,
+      permit.takeSleepNotice() && !isLost && sleepNotice(permit.summary.description.keepsOnly),
       overQuotaNotice(permit.diskUse(), text),
     ]
     const sandbox = { machine: permit.summary.config.name, conversationId: permit.conversationId }

@@ -48,6 +48,8 @@ function showMachine(machine, seen, isDefault) {
     showConfinement(machine, seen),
     showNetwork(machine),
     'diskMb' in config && `disk limit ${config.diskMb} MB`,
+    description.keepsOnly && `it sleeps when idle, which ends its jobs and keeps only ${description.keepsOnly}, so `
+    + 'install packages there',
     machine.isGone && 'it was reset or lost, so its earlier files and jobs are gone',
   ]
   const note = config.note ? ` Note: ${config.note}` : ''

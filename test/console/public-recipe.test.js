@@ -12,6 +12,7 @@ test('it sets the limits that the kind has, and keeps lower ones', () => {
     [{ kind: 'docker' }, { diskMb: 2048, expireAfterMs: MONTH_MS, spares: 2 }],
     [{ kind: 'docker', diskMb: 9000, maxRunning: 2 }, { diskMb: 2048, expireAfterMs: MONTH_MS, spares: 1 }],
     [{ kind: 'docker', diskMb: 500, expireAfterMs: 1000, spares: 0 }, { diskMb: 500, expireAfterMs: 1000, spares: 0 }],
+    [{ kind: 'kubernetes', diskMb: 9000 }, { diskMb: 2048, expireAfterMs: MONTH_MS, spares: 2 }],
     [{ kind: 'e2b', expireAfterMs: 0 }, { expireAfterMs: MONTH_MS }],
   ]) assert.deepEqual(goalFor(config).machine, { authority: 1, ...limits })
 })

@@ -56,6 +56,8 @@ export interface KindPage {
   icon: { path: string, color: string }
   /** How the form shows the message `risk`. */
   riskTone: 'info' | 'warning'
+  /** What to run before a first machine is added. The messages `setup.title` and `setup.text` explain it. */
+  setupScript?: string
   /** The form: `basic` is shown at once, and `advanced` is folded away. */
   basic: Field[]
   advanced: Field[]
@@ -98,6 +100,8 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   /** Runs last in a save or test. Adds what only a secret or a file tells, so that `location` can do without them. */
   resolve?(config: C, host: Host): C
   credentialPaths?(config: C, host: Host): string[]
+  /** Whether `settings` reads files that others renew. It then runs now and then, and a change counts as an edit. */
+  followsFiles?(config: C): boolean
   /** Runs on first use after a start or an edit, and for each test. May read files. */
   settings(config: C, host: Host): Promise<Settings>
 

@@ -228,7 +228,7 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   readonly name: string
   readonly kind: MachineConfig['kind']
   readonly isolated: boolean
-  /** The container's or E2B sandbox's id. */
+  /** The sandbox's id, as its service knows it. */
   readonly id?: string
   /** The setting, or its default there. */
   readonly legacyEncoding: string
@@ -285,6 +285,8 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   takeRollbackNotice(): boolean
   /** True, once, after the sandbox was suspended beneath its calls or jobs, to give another user its slot. */
   takePreemptionNotice(): boolean
+  /** True, once, after the sandbox woke from a sleep that ended its processes and kept only its volume. */
+  takeSleepNotice(): boolean
   /** True, once, after the sandbox was rebuilt, which keeps only its workspace. */
   takeRebuildNotice(): boolean
 }

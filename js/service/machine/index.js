@@ -68,6 +68,7 @@ async function openMachine(live, conversation, options) {
     ...changeSetMethods(client),
     takeLossNotice: () => live.takeLossNotice(conversation),
     takePreemptionNotice: () => live.takePreemptionNotice(conversation),
+    takeSleepNotice: () => live.takeSleepNotice(conversation),
     takeRollbackNotice: () => live.takeNotice(conversation, 'hasRollbackNotice'),
     takeRebuildNotice: () => live.takeNotice(conversation, 'hasRebuildNotice'),
   }

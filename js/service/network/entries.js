@@ -49,7 +49,7 @@ function parseName(typed) {
   if (typed.startsWith('[')) return isIpv6(typed.slice(1, -1)) ? shortIpv6(typed.slice(1, -1)) : NOT_A_HOST
   const [, wildcard, rest] = /^(\*?\.)?(.*?)\.?$/s.exec(typed) ?? []
   if (rest.includes('*')) return TOO_WIDE
-  const name = rest.includes('%') ? '' : domainToASCII(rest)
+  const name = /[%“”‘’]/.test(rest) ? '' : domainToASCII(rest)
   // 010.1 is an address too, and not the one that it seems to be.
   if (!NAME.test(name) || (isIP(name) && (wildcard || name !== rest))) return NOT_A_HOST
   if (/(?:^|\.)localhost$/.test(name)) return LOCALHOST

@@ -45,6 +45,8 @@ class Follower {
   #controller = new AbortController()
   #failures = 0
   #wasPreempted = false
+  /** In a sandbox whose processes do not outlast that. */
+  #hasSlept = false
   /** @type {Machine | undefined} Kept over a suspend: opening it again would wake a sandbox that is still pausing. */
   #machine
   /** @type {'machines' | 'bots' | undefined} What ends a sleep early. */
@@ -69,6 +71,11 @@ class Follower {
 
   get isStopped() {
     return this.#controller.signal.aborted
+  }
+
+  get #causeOfStop() {
+    if (this.#wasPreempted) return { wasPreempted: true }
+    return this.#hasSlept ? { hasSlept: true } : undefined
   }
 
   stop() {
@@ -150,7 +157,7 @@ class Follower {
       try {
         const place = await this.#findPlace()
         if (place === 'gone') return undefined
-        if (place === 'preempted') return { output: '', wasPreempted: true }
+        if (place === 'ended') return { output: '', ...this.#causeOfStop }
         if (place === 'ready') return await this.#watchOnce()
       } catch (error) {
         const reason = isEnvironmentError(error) ? error.reason : undefined
@@ -177,8 +184,10 @@ class Follower {
     try {
       const sandbox = (await machines.sandboxes(machine)).find((it) => it.conversationId === conversationId)
       if (!sandbox) return 'gone'
-      // In a paused sandbox the job is only frozen.
-      if (this.#wasPreempted && sandbox.state === 'stopped') return 'preempted'
+      this.#hasSlept ||= Boolean(summary.description.keepsOnly) && (suspended || sandbox.state !== 'running')
+      if (this.#hasSlept && sandbox.state !== 'running') return 'ended'
+      // In any other paused sandbox the job is only frozen.
+      if (this.#wasPreempted && sandbox.state === 'stopped') return 'ended'
       if (!suspended || sandbox.state === 'running') return 'ready'
       await changed
       return 'look again'
@@ -202,7 +211,7 @@ class Follower {
       }
       const output = wasKilledOnRequest({ job }) ? '' : (await machine.jobOutput(jobId)).output
       const mayBeRefused = this.watch.followUp && job.confined && job.exitCode
-      if (this.#wasPreempted && job.state === 'lost') return { job, output, wasPreempted: true }
+      if (this.#causeOfStop && job.state === 'lost') return { job, output, ...this.#causeOfStop }
       const hints = mayBeRefused ? await confinementHint(machine, finalText(output)) : []
       return { job, output, hints: [...hints, ...fileSizeHint(machine.disk, job, output)] }
     } catch (error) {

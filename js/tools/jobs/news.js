@@ -12,6 +12,7 @@ const { showState } = require('./status')
 const MAX_COMMAND_CHARS = 160
 const LOST = 'is no longer known there, and its result is unknown'
 const PREEMPTED = 'was ended, since the machine was full and its sandbox had to make room for another user'
+const SLEPT = 'was ended, since its sandbox went to sleep; jobs keep it awake only for a limited time'
 
 const WILL_WAKE = 'You will be woken once when it ends, so finish this turn now rather than wait.'
 const WILL_NOT_WAKE = 'You are not woken: to do more then, call machine_job wait, with follow_up if it is slow.'
@@ -40,11 +41,12 @@ const newsKeyOf = ({ machine, jobId }) => `job ${machine} ${jobId}`
  * @param {WatchKey} key
  * @param {Ending} ending
  */
-function showEnding({ machine, jobId }, { job, isOverQuota, wasPreempted }) {
+function showEnding({ machine, jobId }, { job, isOverQuota, wasPreempted, hasSlept }) {
   const command = job ? `: ${quote(job.command, MAX_COMMAND_CHARS)}` : ''
   const cause = isOverQuota ? ', as the sandbox went over its disk limit' : ''
   const state = job ? visible(showState(job)) : LOST
-  return `Job ${visible(jobId)} on ${machine} ${wasPreempted ? PREEMPTED : state}${cause}${command}.`
+  const stop = wasPreempted ? PREEMPTED : hasSlept && SLEPT
+  return `Job ${visible(jobId)} on ${machine} ${stop || state}${cause}${command}.`
 }
 
 /**
@@ -69,7 +71,7 @@ function wakeOf(key, ending, followUp) {
   const { job, output, hints = [] } = ending
   const data = finalText(output)
   const changes = showChanges(job?.changes, job?.exitCode)
-  const silence = data || ending.isOverQuota ? [] : ['No output.']
+  const silence = data || ending.isOverQuota || ending.hasSlept ? [] : ['No output.']
   return {
     key: newsKeyOf(key),
     text: [showEnding(key, ending), ...changes, ...hints, ...silence].join(' '),

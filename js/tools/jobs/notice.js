@@ -18,6 +18,7 @@ const { finalText } = require('../../text/terminal')
  * @property {string[]} [hints] For the model, where confinement or a refused host may have stopped it.
  * @property {boolean} [isOverQuota] It was killed for that, and its output was not read.
  * @property {boolean} [wasPreempted] Its sandbox was stopped to make room for another user.
+ * @property {boolean} [hasSlept] Its sandbox went to sleep, and that ended it.
  * @property {boolean} [wakeFailed]
  */
 
@@ -25,9 +26,10 @@ const LAST_LINES = 10
 const LINE_CHARS = 200
 
 /** @param {Ending} ending */
-function outcomeOf({ job, isOverQuota, wasPreempted }) {
+function outcomeOf({ job, isOverQuota, wasPreempted, hasSlept }) {
   if (isOverQuota) return 'over-quota'
   if (wasPreempted) return 'preempted'
+  if (hasSlept) return 'slept'
   if (!job || job.state === 'lost') return 'lost'
   if (job.timedOut) return 'timed-out'
   if (job.exitCode === null) return 'signalled'

@@ -30,6 +30,7 @@ module.exports = {
   page: require('./page'),
   sandboxSpec,
   credentialPaths,
+  followsFiles: ({ kubeconfigPath }) => Boolean(kubeconfigPath),
 
   describe: ({ image, network, cluster }) => ({
     address: cluster ? `${image} · ${cluster.namespace} · ${new URL(cluster.server).host}` : image,

@@ -2,6 +2,7 @@
 const yaml = require('js-yaml')
 const { z } = require('zod')
 const { environmentError } = require('../../../errors')
+const { cleanWord } = require('../../../typed')
 
 const MAX_LISTED_CONTEXTS = 10
 const MAX_SHOWN_CHARS = 100
@@ -38,11 +39,12 @@ const document = z.object({ 'clusters': entries, 'users': entries, 'contexts': e
 
 /** Every scalar stays text, so that a name such as 0123 or a token of digits is not taken for a number. */
 const SCHEMA = yaml.FAILSAFE_SCHEMA.extend({
-  implicit: [new yaml.Type('tag:yaml.org,2002:null', {
-    kind: 'scalar',
-    resolve: (text) => text === null || /^(?:~|null)$/.test(text),
-    construct: () => null,
-  })],
+  implicit: [
+    new yaml.Type('tag:yaml.org,2002:null', {
+      kind: 'scalar', resolve: (text) => /^(?:~|null)$/.test(text), construct: () => null,
+    }),
+    new yaml.Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' }),
+  ],
 })
 
 /**
@@ -88,12 +90,24 @@ function check(shape, value, subject) {
 }
 
 /**
+ * The setting `context` has been cleaned, as all typed words are.
+ * @param {z.output<entries>} list
+ * @param {string | undefined} name
+ */
+function findEntry(list, name) {
+  const exact = list.filter((entry) => entry.name === name)
+  const [found, second] = exact.length > 0 ? exact : list.filter((entry) => cleanWord(entry.name ?? '') === name)
+  if (second) throw unusable('kubernetes.bad-kubeconfig', `two entries are named ${show(name)}`)
+  return found
+}
+
+/**
  * @param {z.output<document>} config
  * @param {string | undefined} chosen
  */
 function findContext({ contexts, 'current-context': current }, chosen) {
   const name = chosen ?? current
-  const found = name === undefined && contexts.length === 1 ? contexts[0] : contexts.find((each) => each.name === name)
+  const found = name === undefined && contexts.length === 1 ? contexts[0] : findEntry(contexts, name)
   if (found) return found
   const names = contexts.slice(0, MAX_LISTED_CONTEXTS).map((each) => show(each.name)).join(', ')
   const problem = name === undefined ? 'has no current context' : `has no context ${show(name)}`
@@ -111,15 +125,15 @@ function findContext({ contexts, 'current-context': current }, chosen) {
  */
 function selectContext(text, chosen) {
   const documents = load(text)
-  if (documents.length !== 1) throw unusable('kubernetes.bad-kubeconfig', `it has ${documents.length} YAML documents`)
-  const config = check(document, documents[0], 'the text')
+  if (documents.length > 1) throw unusable('kubernetes.bad-kubeconfig', `it has ${documents.length} YAML documents`)
+  const config = check(document, documents[0] ?? {}, 'the text')
   if (config.contexts.length === 0) throw unusable('kubernetes.bad-kubeconfig', 'it has no contexts')
   const entry = findContext(config, chosen)
   const names = check(context, entry.context, 'the context')
 
   /** @param {'cluster' | 'user'} part */
   function find(part) {
-    const found = config[`${part}s`].find(({ name }) => name === names[part])
+    const found = findEntry(config[`${part}s`], names[part])
     if (found) return found[part] ?? {}
     throw unusable('kubernetes.bad-kubeconfig', `it lacks the ${part} of the context ${show(entry.name)}`)
   }

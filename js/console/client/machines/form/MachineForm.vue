@@ -7,6 +7,7 @@ import { t } from '../../text'
 import type { Draft, Entry } from './draft'
 import MachineField from './MachineField.vue'
 import type { SecretState } from './SecretInput.vue'
+import SetupScript from './SetupScript.vue'
 
 const props = defineProps<{
   kind: KindRow
@@ -54,6 +55,7 @@ function bind(field: Field) {
 <template>
   <el-form class="env-stack fields" @submit.prevent>
     <NoteBox :tone="kind.riskTone">{{ t(`kinds.${kind.name}.risk`) }}</NoteBox>
+    <SetupScript v-if="kind.setupScript" :kind="kind.name" :script="kind.setupScript" />
     <MachineField v-for="field in basic" :key="field.name" v-bind="bind(field)" />
     <details :open="isUnfolded" @toggle="isUnfolded = ($event.target as HTMLDetailsElement).open">
       <summary>{{ t('machines.advanced') }}</summary>
