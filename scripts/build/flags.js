@@ -43,7 +43,7 @@ const LINK = {
     darwin: ['-Wl,-dead_strip'],
     win32: ['-Wl,--gc-sections', '-lntdll', '-ladvapi32'],
   },
-  loader: { linux: ['-Wl,--gc-sections', '-Wl,-z,noexecstack'] },
+  loader: { linux: ['-Wl,--gc-sections', '-Wl,-z,noexecstack,-z,norelro'] },
 }
 
 /** cJSON is one file, so it is compiled with our own, and the sanitizers cover it. */

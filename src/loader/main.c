@@ -235,7 +235,6 @@ static int run_start(char **arguments) {
     return EXIT_FAILURE;
   }
   for (; places < runner.arguments; places++) say("skipped ", start_in(&runner, *places));
-  say("failed", "");
   return EXIT_FAILURE;
 }
 

@@ -4,12 +4,9 @@
 #include "backends/backend.h"
 #include "backends/kubernetes/exec_stream.h"
 
-/* The pod is missing, has no node yet, or its container does not run. */
-#define EXEC_NOT_RUNNING "kubernetes.not-running"
-
 /* Copies its arguments; `argv` ends with NULL, and `what` begins each error message. On success
- * alone it sets `*transport`, which may still end at once with EXEC_FAILED. Its deadline covers
- * only that. */
+ * alone it sets `*transport`, which may still end at once with a reason of exec_stream.h. Its
+ * deadline covers only that. */
 struct op *kubernetes_exec(struct provider *, const char *what, const char *pod,
                            const char *const *argv, struct transport **transport);
 

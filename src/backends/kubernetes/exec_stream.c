@@ -91,6 +91,23 @@ static void reject(struct stream *self, const char *what) {
   end(self, &error);
 }
 
+bool exec_says_not_running(const char *message) {
+  static const char *const PHRASES[] = {
+      "does not have a host assigned",
+      "in a completed pod", /* the API server */
+      "pod does not exist",
+      "container not found", /* the kubelet */
+      "is not created or running",
+      "is in CONTAINER_",
+      "no running task", /* runtimes */
+      "in a stopped",
+      "in a deleted",
+  };
+  for (size_t i = 0; i < COUNT_OF(PHRASES); i++)
+    if (strstr(message, PHRASES[i])) return true;
+  return false;
+}
+
 /* -1 unless the Status says that the program ran to its end. */
 static int exit_code_of(const cJSON *status) {
   if (strcmp(json_string(status, "status", ""), "Success") == 0) return 0;
@@ -107,13 +124,15 @@ static int exit_code_of(const cJSON *status) {
 static void end_with_status(struct stream *self, const struct error *otherwise) {
   cJSON *status = cJSON_ParseWithLength(buffer_string(&self->report), self->report.length);
   struct error error = {0};
+  const char *message = json_string(status, "message", NULL);
   self->exit_code = exit_code_of(status);
   if (self->exit_code >= 0) {
     error_set_reason(&error, FAIL_UNREACHABLE, EXEC_ENDED, "the program exited with code %d",
                      self->exit_code);
-  } else if (json_string(status, "message", NULL)) {
-    error_set_reason(&error, FAIL_UNREACHABLE, EXEC_FAILED, "%.*s", MAX_QUOTED_BYTES,
-                     json_string(status, "message", ""));
+  } else if (message) {
+    error_set_reason(&error, FAIL_UNREACHABLE,
+                     exec_says_not_running(message) ? EXEC_NOT_RUNNING : EXEC_FAILED, "%.*s",
+                     MAX_QUOTED_BYTES, message);
   }
   cJSON_Delete(status);
   end(self, error.code ? &error : otherwise);

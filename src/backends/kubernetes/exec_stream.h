@@ -6,10 +6,13 @@
 #include "core/async/transport.h"
 #include "net/http.h"
 
-/* The reasons that the transport ends with, if the server says that the exec is over. The program
- * has run, or else it could not be started or followed. */
-#define EXEC_ENDED "kubernetes.program-ended"
+/* The reasons that the transport ends with, if the server says that the exec is over. */
+#define EXEC_ENDED "kubernetes.program-ended"     /* the program ran, and has an exit code */
+#define EXEC_NOT_RUNNING "kubernetes.not-running" /* the pod or its container */
 #define EXEC_FAILED "kubernetes.exec-failed"
+
+/* Whether these words of the cluster mean EXEC_NOT_RUNNING. It has no code for that. */
+bool exec_says_not_running(const char *message);
 
 /* Takes the connection, which has nothing on it yet, and `request`, a head that is completed with
  * the offer. It succeeds in two ways: the server upgrades, which sets `*transport` but does not

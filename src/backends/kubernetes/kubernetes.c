@@ -6,5 +6,6 @@ const struct backend kubernetes_backend = {
     .name = "kubernetes",
     .isolated = true,
     .release = api_release,
+    .attach = kubernetes_attach,
     .list = kubernetes_list,
 };
