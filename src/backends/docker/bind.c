@@ -26,7 +26,7 @@ struct binding {
 static enum step rename_container(struct binding *self) {
   struct engine_request request = {
       .what = "rename the container", .method = "POST", .timeout_ms = RENAME_TIMEOUT_MS};
-  char *name = identity_name(self->provider, self->conversation);
+  char *name = docker_identity_name(self->provider, self->conversation);
   struct op *child = engine_send(self->provider, &self->reply, request,
                                  "/containers/%s/rename?name=%s", self->sandbox->id, name);
   free(name);
@@ -53,7 +53,7 @@ static enum step binding_step(struct op *op) {
   case BIND_INSPECT: break;
   }
   struct sandbox found = {0};
-  bool is_bound = identity_read(self->provider, self->reply.json, &found) &&
+  bool is_bound = docker_identity_read(self->provider, self->reply.json, &found) &&
                   strcmp(found.conversation, self->conversation) == 0;
   if (!is_bound) op_cancel(op, &self->failure);
   return STEP_DONE;

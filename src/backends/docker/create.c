@@ -94,7 +94,7 @@ static enum step after_finding(struct creation *self) {
     }
   } else if (!engine_reply_is_success(&self->reply)) {
     return engine_fail(&self->op, &self->reply, "docker.engine-error");
-  } else if (identity_read(self->provider, container, self->sandbox)) {
+  } else if (docker_identity_read(self->provider, container, self->sandbox)) {
     *self->adopted = strcmp(status, "created") != 0; /* one that never ran has no files to keep */
     return STEP_DONE;
   }
@@ -139,6 +139,6 @@ struct op *docker_create(struct provider *provider, struct sandbox *sandbox, boo
   self->provider = provider;
   self->sandbox = sandbox;
   self->adopted = adopted;
-  self->name = identity_name(provider, sandbox->conversation);
+  self->name = docker_identity_name(provider, sandbox->conversation);
   return &self->op;
 }

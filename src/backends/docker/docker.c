@@ -39,7 +39,7 @@ static enum step listing_step(struct op *op) {
   const cJSON *container = NULL;
   cJSON_ArrayForEach (container, self->reply.json) {
     struct sandbox sandbox = {.state = state_of(container)};
-    if (!identity_read(self->provider, container, &sandbox)) continue;
+    if (!docker_identity_read(self->provider, container, &sandbox)) continue;
     struct sandbox *item = sandbox_list_add(self->found);
     if (!item) {
       return op_fail(op, FAIL_LIMIT, "docker.engine-error", "%s: too many", self->reply.what);

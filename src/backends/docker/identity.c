@@ -11,7 +11,7 @@
 #define LABEL_CONVERSATION "chatluna-environment.conversation"
 #define LABEL_STAMP "chatluna-environment.stamp"
 
-char *identity_name(const struct provider *provider, const char *conversation) {
+char *docker_identity_name(const struct provider *provider, const char *conversation) {
   return string_format("chatluna-%s-%s-%s", provider->installation, provider->machine,
                        conversation);
 }
@@ -68,7 +68,7 @@ static bool read_key(const char *name, const char *prefix, const char *label,
 /* An inspection has `Name`, and an item of a list has `Names`. */
 static bool read_any_key(const struct provider *provider, const cJSON *container, const char *label,
                          struct sandbox *sandbox) {
-  char *prefix = identity_name(provider, "");
+  char *prefix = docker_identity_name(provider, "");
   bool found = read_key(json_string(container, "Name", NULL), prefix, label, sandbox);
   const cJSON *name = NULL;
   cJSON_ArrayForEach (name, json_member(container, "Names")) {
@@ -78,8 +78,8 @@ static bool read_any_key(const struct provider *provider, const cJSON *container
   return found;
 }
 
-bool identity_read(const struct provider *provider, const cJSON *container,
-                   struct sandbox *sandbox) {
+bool docker_identity_read(const struct provider *provider, const cJSON *container,
+                          struct sandbox *sandbox) {
   const cJSON *config = json_member(container, "Config");
   const cJSON *labels = json_member(config ? config : container, "Labels");
   struct sandbox found = *sandbox;
