@@ -61,7 +61,8 @@ class EnvironmentPage {
 
   async unfold() {
     await this.drawer.waitFor()
-    if (await this.drawer.locator('details:not([open])').count() > 0) await this.drawer.locator('summary').click()
+    const more = this.drawer.locator('summary').last()
+    if (await more.and(this.drawer.locator(':not([open]) > *')).count() > 0) await more.click()
   }
 
   /** Chooses from a select. */
