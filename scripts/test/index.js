@@ -18,7 +18,7 @@ const { runUnitTests } = require('./unit')
 const SANITIZED_FOLDERS = ['test/backends', 'test/egress', 'test/native']
 
 /** These start the same servers and runners with either addon, so a full run has them only under the sanitizers. */
-const ONLY_SANITIZED = /^test\/backends\/(docker|e2b|ssh)\/(?!contract\.)/
+const ONLY_SANITIZED = /^test\/backends\/(docker|e2b|kubernetes|ssh)\/(?!contract\.)/
 
 /**
  * @param {Tally} tally

@@ -11,7 +11,7 @@ module.exports = (fixture) => {
     const machine = await fixture.fresh()
     assert.equal(machine.name, fixture.config.name)
     assert.equal(machine.kind, fixture.config.kind)
-    assert.equal(machine.isolated, ['docker', 'e2b'].includes(machine.kind))
+    assert.equal(machine.isolated, ['docker', 'e2b', 'kubernetes'].includes(machine.kind))
     assert.equal(machine.id !== undefined, machine.isolated)
     assert.equal((await machine.exec({ command: 'pwd -P' })).stdout, `${machine.root}\n`)
     const info = (await fixture.environment.list()).find(({ name }) => name === machine.name)

@@ -19,9 +19,9 @@ module.exports = (fixture) => {
 
   test('closing a machine destroys suspended sandboxes too, and nobody else\'s', async (t) => {
     const bot = await fixture.startBot(t, { idleMs: 300 })
-    await bot.environment.save({ ...fixture.adapter.config, name: 'sibling' })
+    await bot.environment.save({ ...bot.adapter.config, name: 'sibling' })
     const stranger = await startService()
-    await stranger.environment.save(fixture.adapter.config)
+    await stranger.environment.save(bot.adapter.config)
     try {
       const spared = await Promise.all([bot.environment.open('sibling', 'a'), stranger.environment.open(bot.name, 'a')])
       await bot.reaches(await bot.mark('a'), 'paused')
@@ -75,7 +75,7 @@ module.exports = (fixture) => {
     const bot = await fixture.startBot(t)
     const id = await bot.mark('a')
     const steps = new Set()
-    const result = await bot.environment.test(fixture.adapter.config, { onStep: ({ step }) => steps.add(step) })
+    const result = await bot.environment.test(bot.adapter.config, { onStep: ({ step }) => steps.add(step) })
     assert.deepEqual([result.os, result.root.endsWith('/work')], ['linux', true])
     for (const step of ['sandbox', 'workspace', 'cleanup']) assert.ok(steps.has(step), step)
     assert.deepEqual(await bot.sandboxes(), [{ id, state: 'running' }])
@@ -87,7 +87,7 @@ module.exports = (fixture) => {
     for (const cancelAt of ['sandbox', 'workspace']) {
       const controller = new AbortController()
       const options = { signal: controller.signal, onStep: ({ step }) => step === cancelAt && controller.abort() }
-      await assert.rejects(bot.environment.test(fixture.adapter.config, options), { code: 'CANCELLED' })
+      await assert.rejects(bot.environment.test(bot.adapter.config, options), { code: 'CANCELLED' })
       assert.deepEqual(await bot.sandboxes(), [])
     }
   })

@@ -16,6 +16,9 @@ const REBUILD_PARTS = ['rebuilding', 'rebuild-faults']
  * @property {(id: string) => Promise<unknown>} remove
  * @property {() => Promise<string[]>} [spares] For a kind with spares: the ids of those that have no conversation.
  * @property {(id: string) => Promise<unknown>} [kill] For the same: ends a sandbox's processes.
+ * @property {boolean} [pauseEndsJobs] Whether a pause ends a sandbox's processes, rather than freeze them.
+ * @property {string} [otherRoot] A second place for the workspace, where /var/tmp/other will not do.
+ * @property {() => Promise<Adapter>} [forTest] For tests that run at once: an adapter that sees no other's sandboxes.
  * @property {() => Promise<unknown>} stop
  */
 
@@ -32,6 +35,7 @@ async function startBot(t, adapter, settings = {}) {
   let service = await startService()
   const bot = {
     name,
+    adapter,
     baseDir: service.baseDir,
     get environment() {
       return service.environment
@@ -90,29 +94,38 @@ async function startBot(t, adapter, settings = {}) {
   return bot
 }
 
-function runParts(parts, title, start, hasSpares) {
-  describe(title, () => {
-    const fixture = { hasSpares, readText, startBot: (t, settings) => startBot(t, fixture.adapter, settings) }
+/**
+ * With `concurrency`, all parts run at once, and each runs that many of its tests at once.
+ * @typedef {{ hasSpares?: boolean, concurrency?: number }} Options
+ */
+
+function runParts(parts, title, start, { hasSpares = false, concurrency }) {
+  describe(title, { concurrency: concurrency ? parts.length : 1 }, () => {
+    const fixture = {
+      hasSpares,
+      readText,
+      startBot: async (t, settings) => startBot(t, await fixture.adapter.forTest?.() ?? fixture.adapter, settings),
+    }
     before(async () => {
       fixture.adapter = await start()
     })
     after(() => fixture.adapter?.stop())
-    for (const part of parts) describe(part, () => require(`./${part}`)(fixture))
+    for (const part of parts) describe(part, { concurrency }, () => require(`./${part}`)(fixture))
   })
 }
 
 /**
  * @param {string} title
  * @param {() => Promise<Adapter>} start
- * @param {{ hasSpares?: boolean }} [kind]
+ * @param {Options} [options]
  */
-function lifecycleSuite(title, start, { hasSpares = false } = {}) {
-  runParts([...PARTS, ...hasSpares ? ['spares'] : []], title, start, hasSpares)
+function lifecycleSuite(title, start, options = {}) {
+  runParts([...PARTS, ...options.hasSpares ? ['spares'] : []], title, start, options)
 }
 
 /** The same for rebuilds. Together, the two would come near the time limit for a file. */
-function rebuildSuite(title, start, { hasSpares = false } = {}) {
-  runParts(REBUILD_PARTS, title, start, hasSpares)
+function rebuildSuite(title, start, options = {}) {
+  runParts(REBUILD_PARTS, title, start, options)
 }
 
 module.exports = { lifecycleSuite, readText, rebuildSuite, startBot }

@@ -10,7 +10,7 @@ module.exports = (fixture) => {
     await bot.assertKept('first', first)
     await bot.mark('third')
     assert.equal(await bot.stateOf(first), 'running')
-    assert.equal(await bot.stateOf(second), fixture.adapter.canStop ? 'stopped' : 'paused')
+    assert.equal(await bot.stateOf(second), bot.adapter.canStop ? 'stopped' : 'paused')
 
     await bot.assertKept('second', second)
     assert.equal((await bot.sandboxes()).filter(({ state }) => state === 'running').length, 2)

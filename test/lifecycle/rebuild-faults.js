@@ -72,7 +72,7 @@ module.exports = (fixture) => {
     for (const point of [...early.map((step) => ({ step, isBefore: step === steps - 1 })), ...late]) {
       const before = await idOf()
       ;(await bot.open('a')).takeRebuildNotice()
-      await killAt(bot, fixture.adapter.config, point)
+      await killAt(bot, bot.adapter.config, point)
       const machine = await assertWhole(`after a kill at ${JSON.stringify(point)}`)
       assert.equal(machine.id !== before, late.includes(point))
       assert.equal(machine.takeRebuildNotice(), late.includes(point))
@@ -82,7 +82,7 @@ module.exports = (fixture) => {
   test('without its records, the bot takes the oldest sandbox that the labels find', async (t) => {
     const { bot, assertWhole, idOf } = await start(t, fixture)
     const id = await idOf()
-    await killAt(bot, fixture.adapter.config, { step: 2 }, async () => {
+    await killAt(bot, bot.adapter.config, { step: 2 }, async () => {
       assert.equal((await bot.sandboxes()).length, 2)
       eraseJournal(bot)
     })
@@ -115,7 +115,7 @@ module.exports = (fixture) => {
   test('a new sandbox that vanishes, an edit and a close each end a rebuild truthfully', async (t) => {
     const { bot, assertWhole, idOf } = await start(t, fixture)
     const id = await idOf()
-    const removeNew = async () => fixture.adapter.remove((await bot.sandboxes()).find((each) => each.id !== id).id)
+    const removeNew = async () => bot.adapter.remove((await bot.sandboxes()).find((each) => each.id !== id).id)
     const machine = await bot.open('a')
     // A command in flight keeps the rebuild waiting, with both sandboxes made.
     async function disturb(act) {
@@ -135,7 +135,7 @@ module.exports = (fixture) => {
     assert.equal((await assertWhole('after the new one vanished')).id, id)
     assert.ok((await bot.records())[0].rebuildFailure)
 
-    const edit = () => bot.save({ root: '/tmp/elsewhere' })
+    const edit = () => bot.save({ root: bot.adapter.otherRoot ?? '/tmp/elsewhere' })
     const edited = await rebuildAndAct(bot.environment, bot.name, { step: 1 }, edit)
     assert.equal(edited.error?.reason, 'rebuild.edited')
     await bot.save()

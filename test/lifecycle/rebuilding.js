@@ -83,11 +83,12 @@ module.exports = (fixture) => {
   test('after a change of root, the files move to the new workspace, or into a folder if it has its own', async (t) => {
     const bot = await fixture.startBot(t)
     for (const conversation of ['unused', 'used']) await bot.mark(conversation)
-    await bot.save({ root: '/var/tmp/other' })
+    const { otherRoot: root = '/var/tmp/other' } = bot.adapter
+    await bot.save({ root })
     await (await bot.open('used')).write('mark', 'newer')
     await bot.restart()
     for (const conversation of ['unused', 'used']) await bot.environment.rebuild(bot.name, conversation)
-    assert.equal(await sh(await bot.open('unused'), 'pwd; ls; cat mark'), '/var/tmp/other\nmark\nunused')
+    assert.equal(await sh(await bot.open('unused'), 'pwd; ls; cat mark'), `${root}\nmark\nunused`)
     assert.equal(await sh(await bot.open('used'), 'cat mark earlier-workspace/mark'), 'newerused')
   })
 

@@ -29,7 +29,7 @@ module.exports = (fixture) => {
   test('after kill -9 of the bot, the conversation has the same sandbox, files and job', async (t) => {
     const bot = await fixture.startBot(t)
     let report
-    await bot.restart(async () => report = await runAndKill(bot, 'work', fixture.adapter.config))
+    await bot.restart(async () => report = await runAndKill(bot, 'work', bot.adapter.config))
     await bot.assertKept('a', report.id)
     assert.equal((await bot.sandboxes()).length, 1)
 
@@ -42,7 +42,7 @@ module.exports = (fixture) => {
     const bot = await fixture.startBot(t)
     let report
     await bot.restart(async () => {
-      report = await runAndKill(bot, 'test', fixture.adapter.config)
+      report = await runAndKill(bot, 'test', bot.adapter.config)
       assert.notEqual(await bot.stateOf(report.id), 'gone')
     })
     await bot.reaches(report.id, 'gone')
@@ -62,7 +62,7 @@ module.exports = (fixture) => {
   test('a sandbox that vanished while the bot was down is announced as lost', async (t) => {
     const bot = await fixture.startBot(t)
     const id = await bot.mark('a')
-    await bot.restart(() => fixture.adapter.remove(id))
+    await bot.restart(() => bot.adapter.remove(id))
     const machine = await bot.open('a')
     assert.equal(await machine.stat('mark'), undefined)
     assert.equal(machine.takeLossNotice(), true)

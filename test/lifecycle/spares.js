@@ -35,10 +35,10 @@ module.exports = (fixture) => {
     const [first] = await bot.readySpares(1)
     await sleep(SETTLE_MS)
     assert.deepEqual(await bot.sandboxes(), [{ id: first, state: 'running' }])
-    await fixture.adapter.kill(first)
+    await bot.adapter.kill(first)
     await bot.reaches(first, 'gone')
     const [second] = await bot.readySpares(1)
-    await fixture.adapter.remove(second)
+    await bot.adapter.remove(second)
     assert.notDeepEqual(await bot.readySpares(1), [second])
   })
 
@@ -84,13 +84,16 @@ module.exports = (fixture) => {
     await until(async () => (await bot.records()).every(({ state }) => state === 'paused'), 'all to be paused')
     await bot.save({ spares: 1, idleMs: 60_000 })
     const spares = await bot.readySpares(1)
-    assert.deepEqual(await states(), ['paused', 'stopped', 'paused'])
+    // Where a pause frees the memory, a paused sandbox has no slot to give.
+    const gaveWay = bot.adapter.canStop ? 'stopped' : 'paused'
+    assert.deepEqual(await states(), ['paused', gaveWay, 'paused'])
 
     await bot.assertKept('older', older)
-    assert.deepEqual([await states(), await bot.readySpares(1)], [['paused', 'running', 'stopped'], spares])
+    assert.deepEqual([await states(), await bot.readySpares(1)], [['paused', 'running', gaveWay], spares])
     await bot.mark('last')
     await sleep(SETTLE_MS)
-    assert.deepEqual([await bot.stateOf(frozen.id), await fixture.adapter.spares()], ['paused', []])
+    const left = await (bot.adapter.canStop ? bot.adapter.spares() : bot.readySpares(1))
+    assert.deepEqual([await bot.stateOf(frozen.id), left.length], ['paused', bot.adapter.canStop ? 0 : 1])
   })
 
   test('spares count in maxSandboxes, and keep no conversation out', async (t) => {
@@ -104,8 +107,8 @@ module.exports = (fixture) => {
   test('a connection test makes no spare', async (t) => {
     const bot = await fixture.startBot(t)
     let seen
-    const onStep = ({ step }) => step === 'cleanup' && (seen = fixture.adapter.spares())
-    await bot.environment.test({ ...fixture.adapter.config, spares: 2 }, { onStep })
+    const onStep = ({ step }) => step === 'cleanup' && (seen = bot.adapter.spares())
+    await bot.environment.test({ ...bot.adapter.config, spares: 2 }, { onStep })
     assert.deepEqual([await seen, await bot.sandboxes()], [[], []])
   })
 }

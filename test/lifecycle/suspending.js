@@ -27,7 +27,7 @@ module.exports = (fixture) => {
     await until(async () => (await bot.records())[0].state === 'paused', 'the record to say paused')
     assert.equal((await bot.info()).connected, false)
     await bot.assertKept('a', id)
-    if (!fixture.adapter.canStop) return
+    if (!bot.adapter.canStop) return
 
     await bot.save({ stopAfterMs: IDLE_MS })
     await bot.reaches(id, 'stopped')
@@ -69,6 +69,9 @@ module.exports = (fixture) => {
     await bot.reaches(machine.id, 'paused')
     assert.deepEqual(await bot.environment.jobs(bot.name), [])
     assert.equal(await bot.stateOf(machine.id), 'paused')
+
+    await machine.write('done', '')
+    assert.equal((await machine.waitJob(job.id)).state, bot.adapter.pauseEndsJobs ? 'lost' : 'exited')
   })
 
   test('a stream keeps its sandbox awake only while bytes flow, and waitJob until the job ends', async (t) => {
@@ -96,7 +99,7 @@ module.exports = (fixture) => {
   test('a sandbox that someone else paused is resumed', async (t) => {
     const bot = await fixture.startBot(t)
     const id = await bot.mark('a')
-    await fixture.adapter.pause(id)
+    await bot.adapter.pause(id)
     await bot.assertKept('a', id)
   })
 
@@ -104,7 +107,7 @@ module.exports = (fixture) => {
     const bot = await fixture.startBot(t)
     const id = await bot.mark('a')
     const machine = await bot.open('a')
-    await fixture.adapter.remove(id)
+    await bot.adapter.remove(id)
     await bot.disconnected()
 
     assert.equal(await machine.stat('mark'), undefined)
