@@ -80,9 +80,18 @@ static bool consists_of(const char *text, const char *characters, size_t size) {
   return text[length] == '\0' && length < size;
 }
 
+bool identity_is_spare(const char *key) {
+  return strncmp(key, SPARE_KEY_PREFIX, strlen(SPARE_KEY_PREFIX)) == 0;
+}
+
+bool identity_is_bound_elsewhere(const cJSON *claim, const struct sandbox *sandbox) {
+  const char *binding = object_annotation(claim, ANNOTATION_BINDING);
+  return identity_is_spare(sandbox->conversation) && *binding &&
+         strcmp(binding, json_string(sandbox->access, ANNOTATION_BINDING, "")) != 0;
+}
+
 static bool is_key(const char *key) {
-  size_t prefix = strlen(SPARE_KEY_PREFIX);
-  if (strncmp(key, SPARE_KEY_PREFIX, prefix) != 0) prefix = 0;
+  size_t prefix = identity_is_spare(key) ? strlen(SPARE_KEY_PREFIX) : 0;
   return *key && consists_of(key + prefix, ALPHANUMERIC "-_", CONVERSATION_KEY_BYTES - prefix);
 }
 

@@ -14,6 +14,9 @@
 /* These are too long for labels. */
 #define ANNOTATION_CONVERSATION "chatluna-environment/conversation"
 #define ANNOTATION_STAMP "chatluna-environment/stamp"
+/* On a claim that was a spare: names the attempt that gave it away. The sandbox's `access` has the
+ * same under this key if that attempt was ours. */
+#define ANNOTATION_BINDING "chatluna-environment/binding"
 
 /* Returned by value, so it needs no owner. */
 struct object_name {
@@ -34,5 +37,8 @@ void identity_annotate(cJSON *object, const char *key, const char *value);
 /* Appends "labelSelector=...", which lists the machine's objects. */
 void identity_append_selector(const struct provider *, struct buffer *query);
 
+bool identity_is_spare(const char *key);
+/* Whether somebody else, or an earlier process, has given this spare to a conversation. */
+bool identity_is_bound_elsewhere(const cJSON *claim, const struct sandbox *);
 /* Sets `id`, `conversation` and `stamp` if the claim is this machine's, or changes nothing. */
 bool identity_read(const struct provider *, const cJSON *claim, struct sandbox *);

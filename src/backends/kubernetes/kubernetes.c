@@ -8,4 +8,9 @@ const struct backend kubernetes_backend = {
     .release = api_release,
     .attach = kubernetes_attach,
     .list = kubernetes_list,
+    .create = kubernetes_create,
+    .bind = kubernetes_bind,
+    .resume = kubernetes_resume,
+    .pause = kubernetes_pause,
+    .destroy = kubernetes_destroy,
 };

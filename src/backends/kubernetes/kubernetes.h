@@ -12,5 +12,6 @@ struct op *kubernetes_list(struct provider *, struct sandbox_list *);
 struct op *kubernetes_create(struct provider *, struct sandbox *, bool *adopted);
 struct op *kubernetes_bind(struct provider *, struct sandbox *, const char *conversation);
 struct op *kubernetes_resume(struct provider *, struct sandbox *);
+struct op *kubernetes_pause(struct provider *, struct sandbox *);
 struct op *kubernetes_destroy(struct provider *, struct sandbox *);
 struct op *kubernetes_attach(struct provider *, struct sandbox *, struct transport **);

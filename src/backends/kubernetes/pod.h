@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/backend.h"
+#include "backends/kubernetes/pod_status.h"
 
 /* Waits until the pod runs, and then sets any `*pod` to its description, for the caller to free. It
  * fails with why the pod does not start, at once where that is final, and with the reason POD_LOST
@@ -16,5 +17,3 @@ struct op *pod_remove(struct provider *, const char *name, const char *owner_uid
 
 /* How long to wait before looking again at what has been awaited for this long. */
 uint64_t poll_delay_ms(uint64_t waited_ms);
-
-#define POD_LOST "kubernetes.pod-lost"

@@ -12,5 +12,5 @@ cJSON *claim_spec_new(struct provider *, const struct sandbox *);
 /* A claim's pod is made from the settings that the claim records, so an edit changes a sandbox only
  * through a rebuild. Without a claim it is made from today's, has no owner and keeps no files. */
 cJSON *pod_spec_new(struct provider *, const char *name, const cJSON *claim);
-/* Whether this release can work with a pod that an earlier or later one made. */
-bool pod_spec_is_compatible(const cJSON *pod);
+/* Otherwise its ConfigMap may be gone, which matters only until the pod has started. */
+bool pod_has_current_loader(const struct provider *, const cJSON *pod);
