@@ -22,8 +22,6 @@ const { advanceGeneration, keepOwnFields } = require('./rollback')
 /** @import { StoredMachine } from '../store/machines' */
 /** @import { Caller, EgressEvent, RunnerClient, MachineEvent, SandboxRecord } from './types' */
 
-/** The key of a warning whose reason varies. */
-const FILES = 'files'
 const CLEAN_UP_TIMEOUT_MS = 15_000
 const WAIT_FOR_SLOT_MS = 30_000
 /** Stands in where a request is about the whole target. */
@@ -51,12 +49,8 @@ class LiveMachine {
   #connected = new Set()
   /** @type {Map<string, TargetFacts>} */
   #facts = new Map()
-  /** @type {Set<string>} */
-  #lossNotices = new Set()
-  /** @type {Set<string>} */
-  #preemptionNotices = new Set()
-  /** @type {Set<string>} */
-  #sleepNotices = new Set()
+  /** @type {Record<'loss' | 'preemption' | 'sleep', Set<string>>} The conversations that have yet to be told. */
+  notices = { loss: new Set(), preemption: new Set(), sleep: new Set() }
   /** @type {Map<string, string>} Why each sandbox could not be paused, renewed or removed when it was due. */
   #upkeepFailures = new Map()
   /** @type {string | undefined} */
@@ -130,7 +124,7 @@ class LiveMachine {
         this.#hostKey = event.fingerprint
         return
       case 'lost':
-        this.#lossNotices.add(event.conversation)
+        this.notices.loss.add(event.conversation)
         return
       case 'preempted':
         this.#notePreemption(event)
@@ -163,7 +157,7 @@ class LiveMachine {
   /** @param {MachineEvent & { type: 'preempted' }} event */
   #notePreemption({ conversation, users }) {
     const [by, id] = [users.taker, users.holder].map((user) => (user === OPERATOR ? '' : user))
-    this.#preemptionNotices.add(conversation)
+    this.notices.preemption.add(conversation)
     this.#setWarning({ reason: 'sandbox.preempted' }, `conversation ${conversationIdOf(conversation)}`)
     const subject = id ? /** @type {const} */ ({ kind: 'user', id }) : undefined
     this.#hooks.onIntervention?.(conversation, { change: 'sandbox-preempted', by, subject })
@@ -193,7 +187,7 @@ class LiveMachine {
   #takeRecord(record) {
     const previous = this.sandboxes.get(record.conversation)
     const hasWoken = previous?.id === record.id && previous.state !== 'running' && record.state === 'running'
-    if (hasWoken && this.kind.describe(this.config).keepsOnly) this.#sleepNotices.add(record.conversation)
+    if (hasWoken && this.kind.describe(this.config).keepsOnly) this.notices.sleep.add(record.conversation)
     this.#putRecord(this.rebuilds.inherit(keepOwnFields(record, previous)))
   }
 
@@ -215,8 +209,8 @@ class LiveMachine {
   #forgetSandbox(conversation) {
     this.sandboxes.delete(conversation)
     this.#facts.delete(conversation)
-    this.#preemptionNotices.delete(conversation)
-    this.#sleepNotices.delete(conversation)
+    this.notices.preemption.delete(conversation)
+    this.notices.sleep.delete(conversation)
     this.#noteUpkeep(conversation, undefined)
     this.#hooks.onSandbox?.(conversation, undefined)
   }
@@ -259,21 +253,6 @@ class LiveMachine {
    */
   factsOf(conversation) {
     return this.#facts.get(this.#targetOf(conversation))
-  }
-
-  /** @param {string} conversation */
-  takeLossNotice(conversation) {
-    return this.#lossNotices.delete(conversation)
-  }
-
-  /** @param {string} conversation */
-  takeSleepNotice(conversation) {
-    return this.#sleepNotices.delete(conversation)
-  }
-
-  /** @param {string} conversation */
-  takePreemptionNotice(conversation) {
-    return this.#preemptionNotices.delete(conversation)
   }
 
   /**
@@ -373,21 +352,8 @@ class LiveMachine {
     if (this.#connected.has('')) await this.health.measureDisk(() => this.client(OPERATOR).call('disk', {}, options))
   }
 
-  /** Whether its settings' files have changed. While they are unusable, it warns and the old settings stay. */
-  async haveFilesChanged() {
-    if (!this.kind.followsFiles?.(this.config)) return false
-    const before = this.warnings.get(FILES)?.message
-    try {
-      const isStale = await this.#handle.isStale()
-      this.warnings.delete(FILES)
-      return isStale
-    } catch (error) {
-      if (!isEnvironmentError(error) || !error.reason) throw error
-      this.warnings.set(FILES, { reason: error.reason, message: error.message })
-      return false
-    } finally {
-      if (this.warnings.get(FILES)?.message !== before) this.#hooks.onChange?.()
-    }
+  isStale() {
+    return this.#handle.isStale()
   }
 
   sweep() {
@@ -444,8 +410,8 @@ class LiveMachine {
     const sharesLink = !this.kind.isolated && conversation
     if (!sharesLink) warnings.push(...await this.disconnect(conversation))
     this.#activity.forget(conversation)
-    if (conversation) this.#lossNotices.delete(conversation)
-    else this.#lossNotices.clear()
+    if (conversation) this.notices.loss.delete(conversation)
+    else this.notices.loss.clear()
     return warnings
   }
 

@@ -16,6 +16,7 @@ const { isLockedOut, lacksPrivilege, stampOf } = require('./addon-settings')
 const { commonFacts } = require('./common-facts')
 const { createConnectionTests } = require('./connection-test')
 const { conversationIdOf, keyOf } = require('./conversation-key')
+const { followFiles } = require('./follow-files')
 const { PRESET, kindOf } = require('./kinds')
 const { LiveMachine } = require('./live-machine')
 const { openMachine } = require('./machine')
@@ -259,14 +260,6 @@ async function createMachines(ctx) {
     return countOutdated(machine)
   }
 
-  /** @param {LiveMachine} machine */
-  async function followFiles(machine) {
-    if (!await machine.haveFilesChanged()) return
-    // They may name other files now, which become protected paths.
-    for (const each of machines.values()) each.invalidate({ reconnect: each === machine })
-    changed()
-  }
-
   for (const stored of await store.load()) {
     // An earlier version stored a sandbox's greeting whole.
     const lastSeen = stored.lastSeen && commonFacts(stored.config, stored.lastSeen)
@@ -284,7 +277,9 @@ async function createMachines(ctx) {
     await Promise.all([tests.stop(), ...[...machines.values()].map((machine) => machine.detach())])
   })
   ctx.setInterval(() => machines.forEach((machine) => machine.sweep()), SWEEP_EVERY_MS)
-  ctx.setInterval(() => machines.forEach((machine) => followFiles(machine).catch(warn)), SWEEP_EVERY_MS)
+  ctx.setInterval(() => machines.forEach((machine) => {
+    followFiles(machine, machines).then((hasChanged) => hasChanged && changed(), warn)
+  }), SWEEP_EVERY_MS)
   ctx.setInterval(tests.sweep, SWEEP_EVERY_MS)
   onConsoleChange(ctx, changed)
   machines.forEach(watchSandboxes)

@@ -44,8 +44,8 @@ function saved(fields) {
 const backendOf = async (fields) => JSON.parse(JSON.stringify((await kind.settings(saved(fields), host)).backend))
 
 const USUAL = {
-  server: SERVER, authorities: CA, token: TOKEN, namespace: 'chatluna-sandboxes', image: 'alpine', root: '/sandbox/work',
-  arch: 'x64', uid: 1000, gid: 1000, network: false, memoryMb: 1024, cpus: 1, volumeMb: 2048,
+  server: SERVER, authorities: CA, token: TOKEN, namespace: 'chatluna-sandboxes', image: 'alpine',
+  root: '/sandbox/work', arch: 'x64', uid: 1000, gid: 1000, network: false, memoryMb: 1024, cpus: 1, volumeMb: 2048,
 }
 
 test('a kubeconfig means the same however it was pasted or saved', async () => {
@@ -117,7 +117,7 @@ test('a kubeconfig that cannot be used says why, and quotes no secret', () => {
     [textOf(pair(undefined)), 'bad-certificate', /both be there/],
   ]) {
     assert.throws(() => saved({ kubeconfig }), { code: 'INVALID', reason: `kubernetes.${reason}`, message, field })
-    assert.throws(() => saved({ kubeconfig }), (error) => !error.stack.includes(TOKEN) && !/[\w+]{60}/.test(error.message))
+    assert.throws(() => saved({ kubeconfig }), ({ stack }) => !stack.includes(TOKEN) && !/[\w+]{60}/.test(stack))
   }
   const both = { kubeconfig: textOf(), kubeconfigPath: 'config' }
   assert.throws(() => saved(both), { reason: 'kubernetes.two-kubeconfigs' })

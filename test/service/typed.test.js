@@ -41,7 +41,9 @@ const SAMPLES = {
   },
 }
 /** Any character may be meant in these. A pasted key has tests of its own. */
-const EXACT = ['kind', 'note', 'password', 'passphrase', 'proxyPassword', 'registryPassword', 'privateKey', 'kubeconfig']
+const EXACT = [
+  'kind', 'note', 'password', 'passphrase', 'proxyPassword', 'registryPassword', 'privateKey', 'kubeconfig',
+]
 const NOT_TEXT = ['number', 'minutes', 'switch', 'confine']
 
 const widen = (text) => text.replace(/[!-~]/g, (character) => String.fromCharCode(character.charCodeAt(0) + 0xFEE0))

@@ -61,6 +61,8 @@ class Meter {
   /** How often it has passed that. */
   breaches = 0
   isUnmeasurable = false
+  /** Its service measures only a running sandbox, so `bytes` is from before it went to sleep. */
+  isAsleep = false
   /** @type {Set<{ end(): void, onlyRemoves: boolean }>} The calls in flight that may write. */
   writers = new Set()
 
@@ -205,6 +207,7 @@ class DiskQuota {
    * @returns {Promise<number>} Infinity if its own files prevent that, twice running.
    */
   async #measure(meter, mayRetry = true) {
+    meter.isAsleep = false
     try {
       return await this.#inSlot(async () => {
         const startedAt = Date.now()
@@ -220,6 +223,8 @@ class DiskQuota {
     } catch (error) {
       const reason = isEnvironmentError(error) && error.reason
       if (reason === 'sandbox.gone') return 0
+      meter.isAsleep = reason === 'sandbox.suspended'
+      if (meter.isAsleep) return meter.isUnmeasurable ? Infinity : meter.bytes
       if (reason !== 'sandbox.unmeasurable') throw error
       return mayRetry ? this.#measure(meter, false) : Infinity
     }
@@ -257,6 +262,7 @@ class DiskQuota {
       if (this.#owner.isConnected(meter.conversation)) void this.#applyQuota(meter)
       return
     }
+    if (meter.isAsleep) return
     if (meter.ceiling !== undefined && bytes <= meter.ceiling) {
       meter.ceiling = Math.min(meter.ceiling, bytes + slack)
       return
@@ -264,7 +270,7 @@ class DiskQuota {
     if (meter.ceiling !== undefined) meter.breaches++
     await this.#restrain(meter, isRunaway || meter.breaches > 0)
     this.#publish(meter, await this.#measure(meter))
-    meter.ceiling = meter.isUnmeasurable ? Infinity : meter.bytes + slack
+    meter.ceiling = meter.isUnmeasurable || meter.isAsleep ? Infinity : meter.bytes + slack
     // Its undo store has yet to give way.
     if (isRunaway) meter.judgedUnder = undefined
   }

@@ -31,7 +31,7 @@ export interface Description {
   network: 'host' | 'internet' | 'none'
   /** Whether its commands can write, outside their workspace, to something that other conversations use too. */
   writesShared: boolean
-  /** Where a sleep ends a sandbox's processes and loses its files: the folder that is kept, with the workspace in it. */
+  /** Where a sleep ends a sandbox's processes and loses its files: the folder that is kept. It has the workspace. */
   keepsOnly?: string
   /** Where it is known without connecting. */
   os?: string

@@ -66,9 +66,9 @@ async function openMachine(live, conversation, options) {
     ...jobMethods(client, codePage),
     ...fileMethods(client, legacyEncoding),
     ...changeSetMethods(client),
-    takeLossNotice: () => live.takeLossNotice(conversation),
-    takePreemptionNotice: () => live.takePreemptionNotice(conversation),
-    takeSleepNotice: () => live.takeSleepNotice(conversation),
+    takeLossNotice: () => live.notices.loss.delete(conversation),
+    takePreemptionNotice: () => live.notices.preemption.delete(conversation),
+    takeSleepNotice: () => live.notices.sleep.delete(conversation),
     takeRollbackNotice: () => live.takeNotice(conversation, 'hasRollbackNotice'),
     takeRebuildNotice: () => live.takeNotice(conversation, 'hasRebuildNotice'),
   }

@@ -69,7 +69,7 @@ function proxyOf({ cluster: { 'proxy-url': address } }) {
 /** @param {Context} context */
 function refuseUnsupported({ cluster, user }) {
   if (/^(?:true|yes|on|y)$/i.test(cluster['insecure-skip-tls-verify'] ?? '')) {
-    throw unusable('kubernetes.insecure', 'insecure-skip-tls-verify is refused; give certificate-authority-data instead')
+    throw unusable('kubernetes.insecure', 'insecure-skip-tls-verify is refused; give certificate-authority-data')
   }
   const way = /** @type {const} */ (['exec', 'auth-provider', 'as']).find((key) => user[key])
   if (!way) return

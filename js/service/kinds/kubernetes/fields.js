@@ -29,12 +29,13 @@ const root = posixPath.pipe(text(MAX_PATH_LENGTH))
   .transform((value) => path.posix.normalize(value).replace(/\/$/, ''))
   .refine(
     (value) => value.startsWith(`${VOLUME_FOLDER}/`) && !value.startsWith(`${VOLUME_FOLDER}/.`),
-    because(`must be a folder below ${VOLUME_FOLDER} that is not hidden, such as ${DEFAULT_ROOT}`, 'kubernetes.bad-root'),
+    because(`must be a visible folder below ${VOLUME_FOLDER}, such as ${DEFAULT_ROOT}`, 'kubernetes.bad-root'),
   )
 
 const fields = {
   ...containerFields,
-  image: z.string().refine(isImage, because('is not an image\'s name, such as python:3.12-slim', 'kubernetes.bad-image')),
+  image: z.string()
+    .refine(isImage, because('is not an image\'s name, such as python:3.12-slim', 'kubernetes.bad-image')),
   kubeconfig: z.string().optional(),
   kubeconfigPath: pathOnHost.pipe(text(MAX_PATH_LENGTH)).optional(),
   context: z.string().max(MAX_NAME_LENGTH).regex(/^[^\p{Cc}"“”,]+$/u, 'is not the name of one context').optional(),
