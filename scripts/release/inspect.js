@@ -88,4 +88,4 @@ function inspect(target, file) {
   if (faults.length > 0) throw new ScriptError(`${file} does not fit ${target.name}: it ${faults.join(', ')}`)
 }
 
-module.exports = { inspect }
+module.exports = { MAX_LOADER_BYTES, inspect }

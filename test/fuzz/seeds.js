@@ -26,6 +26,12 @@ const PULL = lines(
   { status: 'Download complete', id: 'a' },
 )
 const EXEC = `HTTP/1.1 101 UPGRADED\r\nUpgrade: tcp\r\n\r\n${dockerFrame(1, MARKER)}${dockerFrame(2, 'x')}`
+/** The answer to the key of RFC 6455's example. */
+const UPGRADED = 'HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n'
+  + 'Sec-WebSocket-Accept: s3pPLMBiTxaQ9kYGzzhZRbK+xOo=\r\nSec-WebSocket-Protocol: v4\r\n\r\n'
+const socketFrame = (first, payload) => (
+  moves(first, payload.length < 126 ? payload.length : [126, payload.length >> 8, payload.length & 255]) + payload
+)
 
 function dockerScripts() {
   const version = reply(200, { ApiVersion: '1.41', MinAPIVersion: '1.12', Os: 'linux', Arch: 'amd64' })
@@ -134,6 +140,30 @@ module.exports = {
     maxBytes: 6000,
     inputs: [EXEC, 'HTTP/1.1 409 Conflict\r\n\r\nnot running'],
     findings: { 'a refusal that quotes the greeting': `HTTP/1.1 500 Oops\r\n\r\n${MARKER}` },
+  },
+  kubernetes_stream: {
+    maxBytes: 1500,
+    inputs: [
+      UPGRADED + socketFrame(0x82, '\x01') + socketFrame(0x82, `\x01${MARKER}`) + socketFrame(0x82, '\x02x')
+      + socketFrame(0x82, `\x03${json({ status: 'Success' })}`) + socketFrame(0x88, '\x03\xe8'),
+      UPGRADED + socketFrame(0x02, '') + socketFrame(0, '\x01a') + socketFrame(0x89, 'ping') + socketFrame(0x8a, '')
+      + socketFrame(0x80, 'b'.repeat(130)) + moves(0x82, 127) + u32(0) + u32(2) + moves(1, 99),
+      UPGRADED + socketFrame(0x82, `\x03${json({ details: { causes: [{ reason: 'ExitCode', message: '137' }] } })}`),
+      UPGRADED + socketFrame(0x82, `\x03${json({ message: 'container not found ("sandbox")' })}`),
+      'HTTP/1.1 404 Not Found\r\nContent-Length: 18\r\n\r\npod does not exist',
+      'HTTP/1.1 500 Oops\r\nTransfer-Encoding: chunked\r\n\r\n4\r\noops\r\n0\r\n\r\n',
+    ],
+  },
+  kubernetes_launch: {
+    maxBytes: 500,
+    inputs: [
+      `${MARKER}frames`,
+      `loader: upload linux-x64\nloader: skipped full\nloader: upload linux-x64\n${MARKER}`,
+      'loader: upload linux-x64\nloader: upload linux-x64\nloader: upload linux-x64\n',
+      'loader: skipped noexec\nloader: skipped unwritable\nloader: skipped unrunnable\n',
+      'loader: unsupported linux-arm\n',
+      'loader: upload linux-x64\nloader: incomplete\n',
+    ],
   },
   reply_head: { maxBytes: 1024, inputs: ['HTTP/1.1 429 Slow\r\nRetry-After: 1\r\nDate:\tnow \r\n\r\nbody'] },
   docker_formats: {
