@@ -113,7 +113,7 @@ struct backend {
   struct op *(*renew)(struct provider *, struct sandbox *);
   /* Optional. What the sandbox with this id stores, by the service's count and not by its own. It
    * changes nothing, and may run beside any other op. The reason SANDBOX_UNMEASURABLE says that the
-   * sandbox's own files prevent it. */
+   * sandbox's own files prevent it, and sandbox.suspended that it would have to run. */
   struct op *(*measure)(struct provider *, const char *id, uint64_t *bytes);
 };
 

@@ -19,6 +19,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "loader/entry.h"
+#include "loader/measure.h"
 #include "loader/sha256.h"
 
 #if defined(__x86_64__)
@@ -43,14 +45,6 @@ struct runner {
   const char *hash;
   size_t size;
   char **arguments; /* the first is set to its path */
-};
-
-/* What getdents64 gives. */
-struct folder_entry {
-  uint64_t inode, offset;
-  uint16_t length;
-  uint8_t type;
-  char name[];
 };
 
 static int run_init(void) {
@@ -242,6 +236,7 @@ int main(int argc, char **argv) {
   const char *role = argc > 1 ? argv[1] : "";
   if (strcmp(role, "init") == 0) return run_init();
   if (strcmp(role, "start") == 0) return run_start(argv + 2);
+  if (strcmp(role, "measure") == 0) return measure_main(argv + 2);
   static const char USAGE[] = "This program is started by koishi-plugin-chatluna-environment.\n";
   (void)write_all(STDERR_FILENO, USAGE, sizeof USAGE - 1);
   return EXIT_FAILURE;

@@ -22,6 +22,8 @@ struct verification {
   struct error failure; /* of the last run */
 };
 
+enum { TARGET_BUCKETS = 251 };
+
 struct machine {
   struct op op; /* held by each target and event */
   struct provider *provider;
@@ -29,6 +31,7 @@ struct machine {
   struct lifecycle lifecycle;
   struct egress *egress;
   struct list targets;
+  struct list buckets[TARGET_BUCKETS]; /* the same, by a hash of their keys */
 
   struct op *queue;  /* NULL on a shared machine, and once it is detached */
   struct pool *pool; /* the same, and if the kind has no spares */
@@ -95,7 +98,7 @@ struct target_network {
 struct target {
   struct op op; /* held by each call, request and link */
   struct machine *machine;
-  struct list in_machine;
+  struct list in_machine, in_bucket;
   struct list requests[REQUEST_COUNT];
   unsigned callers;
 

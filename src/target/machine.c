@@ -116,6 +116,7 @@ struct machine *machine_new(struct driver *driver, const struct runner_images *r
   machine->owner = owner;
   machine->egress = egress_new(driver);
   list_init(&machine->targets);
+  for (size_t i = 0; i < TARGET_BUCKETS; i++) list_init(&machine->buckets[i]);
   list_init(&machine->shares);
   list_init(&machine->discovery_waiters);
   list_init(&machine->verification.waiters);

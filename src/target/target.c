@@ -255,6 +255,7 @@ static enum step target_step(struct op *op) {
 static void target_abort(struct op *op) {
   struct target *target = container_of(op, struct target, op);
   list_remove(&target->in_machine);
+  list_remove(&target->in_bucket);
   if (!op->error.code) return;
   if (target->sandbox.state != SANDBOX_NONE) target_report(target);
   target_disconnect(target, &op->error);
@@ -275,9 +276,16 @@ static void target_release(struct op *op) {
   op_release(&target->machine->op);
 }
 
+static struct list *bucket_of(struct machine *machine, const char *key) {
+  size_t hash = 0;
+  for (; *key; key++) hash = (hash * 31 + (unsigned char)*key) % TARGET_BUCKETS;
+  return &machine->buckets[hash];
+}
+
 struct target *target_find_or_add(struct machine *machine, const char *conversation) {
-  list_for_each (node, &machine->targets) {
-    struct target *target = container_of(node, struct target, in_machine);
+  struct list *bucket = bucket_of(machine, conversation);
+  list_for_each (node, bucket) {
+    struct target *target = container_of(node, struct target, in_bucket);
     if (strcmp(target->sandbox.conversation, conversation) == 0) return target;
   }
   static const struct op_type type = {.name = "target",
@@ -296,6 +304,7 @@ struct target *target_find_or_add(struct machine *machine, const char *conversat
   for (int request = 0; request < REQUEST_COUNT; request++) list_init(&target->requests[request]);
   list_init(&target->connections);
   list_append(&machine->targets, &target->in_machine);
+  list_append(bucket, &target->in_bucket);
   op_hold(&machine->op);
   op_start(&target->op, NULL, NULL);
   return target;

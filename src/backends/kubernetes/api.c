@@ -9,6 +9,9 @@
 enum {
   MAX_REPLY_BYTES = 8 * 1024 * 1024, /* a page of a list, or a few ConfigMaps */
   TOKEN_FRESH_MS = 60 * 1000,
+  /* Each takes a connection, and thousands of sandboxes may expire or be closed at once. */
+  MAX_IN_FLIGHT = 16,
+  QUEUE_TIMEOUT_MS = 2 * API_TIMEOUT_MS,
   MAX_RETRIES = 6,
   MAX_RETRY_AFTER_SECONDS = 10,
 };
@@ -51,6 +54,7 @@ struct api *api_of(struct provider *provider) {
   };
   api->client = http_client_new(provider->driver, &route);
   free(connect_to);
+  list_init(&api->queue);
   api->namespace_name = json_string(settings, "namespace", "");
   const char *token = json_string(settings, "token", NULL);
   if (token) set_token(api, token);
@@ -114,7 +118,8 @@ struct op *api_authorize(struct provider *provider, bool was_refused) {
 }
 
 /* The state names the child that has just ended. */
-OP_STATES(request_state, REQUEST_NEW, REQUEST_AUTHORIZE, REQUEST_SEND, REQUEST_REAUTHORIZE);
+OP_STATES(request_state, REQUEST_NEW, REQUEST_QUEUE, REQUEST_AUTHORIZE, REQUEST_SEND,
+          REQUEST_REAUTHORIZE);
 
 struct request {
   struct op op;
@@ -125,6 +130,8 @@ struct request {
   char *url, *body;
   char *authorization; /* of the last attempt */
   unsigned retries;
+  struct list in_queue;
+  bool has_turn; /* it keeps that while it waits to ask again, which eases a busy server */
 };
 
 static enum step enter(struct request *self, enum request_state state, struct op *child) {
@@ -183,13 +190,47 @@ static enum step after_sending(struct request *self) {
     return enter(self, REQUEST_REAUTHORIZE, api_authorize(self->provider, true));
   }
   uint64_t delay_ms = retry_delay_ms(self->reply);
-  return delay_ms ? enter(self, REQUEST_NEW, op_sleep(self->op.driver, delay_ms)) : finish(self);
+  return delay_ms ? enter(self, REQUEST_QUEUE, op_sleep(self->op.driver, delay_ms)) : finish(self);
+}
+
+static enum step take_turn(struct request *self) {
+  struct api *api = api_of(self->provider);
+  self->state = REQUEST_QUEUE;
+  if (api->in_flight < MAX_IN_FLIGHT) {
+    api->in_flight++;
+    self->has_turn = true;
+    op_wake(&self->op);
+  } else {
+    list_append(&api->queue, &self->in_queue);
+    op_set_deadline(&self->op, QUEUE_TIMEOUT_MS, FAIL_UNREACHABLE, "net.timeout",
+                    self->request.what);
+  }
+  return STEP_WAIT;
+}
+
+static void request_abort(struct op *op) {
+  struct request *self = container_of(op, struct request, op);
+  list_remove(&self->in_queue);
+  if (!self->has_turn) return;
+  struct api *api = api_of(self->provider);
+  struct list *node = list_shift(&api->queue);
+  if (!node) {
+    api->in_flight--;
+    return;
+  }
+  struct request *next = container_of(node, struct request, in_queue);
+  next->has_turn = true;
+  op_set_deadline(&next->op, 0, FAIL_NONE, "", "");
+  op_wake(&next->op);
 }
 
 static enum step request_step(struct op *op) {
   struct request *self = container_of(op, struct request, op);
   switch (self->state) {
-  case REQUEST_NEW: return enter(self, REQUEST_AUTHORIZE, api_authorize(self->provider, false));
+  case REQUEST_NEW: return take_turn(self);
+  case REQUEST_QUEUE:
+    if (!self->has_turn) return STEP_WAIT;
+    return enter(self, REQUEST_AUTHORIZE, api_authorize(self->provider, false));
   case REQUEST_AUTHORIZE: return send_request(self);
   case REQUEST_SEND: return after_sending(self);
   case REQUEST_REAUTHORIZE: break;
@@ -209,12 +250,14 @@ struct op *api_send(struct provider *provider, struct api_reply *reply, struct a
                     const char *path_format, ...) {
   static const struct op_type type = {.name = "kubernetes.request",
                                       .step = request_step,
+                                      .abort = request_abort,
                                       .release = request_release,
                                       OP_STATE(struct request, state, request_state)};
   struct request *self = OP_NEW(provider->driver, &type, struct request);
   self->provider = provider;
   self->request = request;
   self->reply = reply;
+  list_init(&self->in_queue);
   if (request.json) self->body = json_print(request.json);
   cJSON_Delete(request.json);
 

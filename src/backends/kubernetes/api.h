@@ -33,6 +33,8 @@ struct api {
   const char *base_path; /* of `url` */
   char *authorization;   /* the whole header, or NULL */
   uint64_t token_due_ms; /* on the loop's clock */
+  unsigned in_flight;
+  struct list queue; /* of the requests that wait for their turn */
 };
 
 struct api *api_of(struct provider *);

@@ -13,4 +13,5 @@ const struct backend kubernetes_backend = {
     .resume = kubernetes_resume,
     .pause = kubernetes_pause,
     .destroy = kubernetes_destroy,
+    .measure = kubernetes_measure,
 };

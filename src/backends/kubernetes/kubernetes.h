@@ -14,4 +14,5 @@ struct op *kubernetes_bind(struct provider *, struct sandbox *, const char *conv
 struct op *kubernetes_resume(struct provider *, struct sandbox *);
 struct op *kubernetes_pause(struct provider *, struct sandbox *);
 struct op *kubernetes_destroy(struct provider *, struct sandbox *);
+struct op *kubernetes_measure(struct provider *, const char *id, uint64_t *bytes);
 struct op *kubernetes_attach(struct provider *, struct sandbox *, struct transport **);
