@@ -23,6 +23,7 @@ function sandboxSpec(config) {
 module.exports = {
   isolated: true,
   isStoppedWhenIdle: true,
+  measuresDisk: true,
   canRelayHosts: true,
   defaultRoot: DEFAULT_ROOT,
   fields,
