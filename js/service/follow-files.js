@@ -13,16 +13,20 @@ const WARNING = 'files'
 async function followFiles(machine, machines) {
   const { kind, config, warnings } = machine
   if (!kind.followsFiles?.(config)) return false
+  let isStale
   try {
-    if (!await machine.isStale()) return warnings.delete(WARNING)
+    isStale = await machine.isStale()
   } catch (error) {
     if (!isEnvironmentError(error) || !error.reason) throw error
     const isNews = warnings.get(WARNING)?.message !== error.message
     warnings.set(WARNING, { reason: error.reason, message: error.message })
     return isNews
   }
+  const wereUnusable = warnings.delete(WARNING)
+  if (!isStale && !wereUnusable) return false
   // They may name other files now, which become protected paths.
-  for (const each of machines.values()) each.invalidate({ reconnect: each === machine })
+  for (const each of machines.values()) each.invalidate({ reconnect: isStale && each === machine })
+  await machine.attach()
   return true
 }
 

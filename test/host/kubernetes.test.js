@@ -1,0 +1,95 @@
+// A bot on a real cluster: what the model is told of a sleep, and the three sources of credentials.
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const path = require('node:path')
+const { after, before, describe, test } = require('node:test')
+const { ownPod } = require('../../js/service/kinds/kubernetes/source')
+const { ChatPlatform } = require('../support/chat-platform')
+const { startKubernetes } = require('../support/cluster')
+const { startHost } = require('../support/host')
+const { jobIdIn, offerInGroup } = require('../support/machine-kinds')
+const { temporaryFolder, until } = require('../support/service')
+
+const platform = new ChatPlatform()
+let host, cluster
+
+/** With the network on, there is no isolation to prove first. */
+const configOf = (name, settings) => ({ ...cluster.config, name, network: true, cpus: 0.2, ...settings })
+const infoOf = async (wanted) => (await host.environment.list()).find(({ name }) => name === wanted)
+
+async function groupWith(name, settings) {
+  await offerInGroup(host.environment, configOf(name, settings), name)
+  return (await host.user('alice', 4)).in(name)
+}
+
+describe('a Kubernetes machine', () => {
+  before(async () => {
+    cluster = await startKubernetes()
+    host = await startHost({ plugins: platform.install })
+  })
+  after(async () => {
+    await host?.stop()
+    await cluster?.stop()
+  })
+
+  test('the model and the chat are told what a sleep ended, and new credentials keep the sandbox', async () => {
+    const group = await groupWith('sleepy')
+    const first = await group.call('machine_exec', { command: 'echo a | tee kept ~/kept /tmp/lost' })
+    assert.doesNotMatch(first, /slept/)
+    assert.match(host.requests.at(-1).system, /- sleepy .* ends its jobs and keeps only \/sandbox/)
+    const id = jobIdIn(await group.call('machine_exec', { command: 'sleep 300', background: true }))
+    assert.match(await group.call('machine_job', { action: 'release', id }), /ends when this sandbox sleeps/)
+    await group.call('machine_exec', { command: 'sleep 301', background: true })
+
+    await assert.rejects(host.environment.save(configOf('sleepy', { namespace: 'other' })), {
+      reason: 'machine.has-sandboxes',
+    })
+    const kubeconfig = cluster.kubeconfig({ user: { token: await cluster.newToken() } })
+    await host.environment.save(configOf('sleepy', { kubeconfig, idleMs: 500, maxJobMs: 500 }))
+    await until(async () => !(await host.watches()).length, 'the watches to end')
+    assert.match(platform.noticesIn(group).at(-1), /^Job \w+ on sleepy was ended, because its sandbox went to sleep/)
+    const [{ state, outdated }] = await host.environment.sandboxes('sleepy')
+    assert.deepEqual([state, outdated], ['paused', false])
+
+    await host.environment.save(configOf('sleepy', { kubeconfig: undefined }))
+    await host.reload()
+    const woken = await group.call('machine_exec', { command: 'cat kept ~/kept /tmp/lost' })
+    assert.match(woken, /^Note: [^\n]* slept before this call\. Only \/sandbox was kept.*a\na\n.*\/tmp\/lost/s)
+    assert.match(host.requests.at(-1).system, /was ended, since its sandbox went to sleep/)
+    assert.doesNotMatch(await group.call('machine_exec', { command: 'true' }), /slept/)
+  })
+
+  test('a kubeconfig on disk is followed, protected, and cannot move its machine', async () => {
+    const { environment } = host
+    const root = temporaryFolder()
+    const [kubeconfigPath, tokenFile] = ['config', 'token'].map((name) => path.join(root, name))
+    const write = (user, namespace = cluster.name) => {
+      fs.writeFileSync(kubeconfigPath, cluster.kubeconfig({ user, namespace }))
+    }
+    fs.writeFileSync(tokenFile, cluster.token)
+    write({ token: cluster.token })
+    await environment.save({ kind: 'local', name: 'local', root })
+    await environment.save(configOf('file', { kubeconfig: undefined, namespace: undefined, kubeconfigPath }))
+    const local = await environment.open('local', 'chat')
+    await assert.rejects(local.read('config'), { zone: 'protected' })
+    await local.read('token')
+
+    write({ token: cluster.token }, 'other')
+    await until(async () => (await infoOf('file')).warnings.some(({ reason }) => reason === 'kubernetes.moved'))
+    write({ tokenFile: 'token' })
+    await until(async () => (await infoOf('file')).warnings.length === 0)
+    await assert.rejects(local.read('token'), { zone: 'protected' })
+    assert.equal((await environment.open('file', 'chat')).root, '/sandbox/work')
+  })
+
+  test('a bot in a pod uses that pod\'s account', async (t) => {
+    const outside = { ...ownPod }
+    t.after(() => Object.assign(ownPod, outside))
+    ownPod.env = { KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: String(cluster.port) }
+    ownPod.accountFolder = temporaryFolder()
+    fs.writeFileSync(path.join(ownPod.accountFolder, 'ca.crt'), cluster.ca)
+    fs.writeFileSync(path.join(ownPod.accountFolder, 'token'), cluster.token)
+    const group = await groupWith('inside', { kubeconfig: undefined, namespace: undefined })
+    assert.match(await group.call('machine_exec', { command: 'id -u' }), /^1000$/m)
+  })
+})
