@@ -32,7 +32,7 @@ function showEnd({ exitCode, signal, timedOut }) {
 /** @param {JobInfo} job */
 function showState(job) {
   if (job.state === 'running') return 'is still running'
-  if (job.state === 'lost') return 'was lost, and its result is unknown (the machine may have restarted)'
+  if (job.state === 'lost') return 'was lost, and its result is unknown (the machine may have restarted or slept)'
   return job.state === 'killed' && !job.timedOut ? 'was killed' : showEnd(job)
 }
 
