@@ -28,23 +28,29 @@ function median(values) {
  * Times each contender once in every round. Each round starts with a different one.
  * @template {string} Name
  * @param {Record<Name, () => unknown>} contenders
- * @param {{ rounds?: number, warmUps?: number }} [options]
+ * @param {{ rounds?: number, warmUps?: number, clock?: () => number }} [options]
  * @returns {Promise<Record<Name, number>>} Median milliseconds.
  */
-async function measure(contenders, { rounds = 21, warmUps = 2 } = {}) {
+async function measure(contenders, { rounds = 21, warmUps = 2, clock = () => performance.now() } = {}) {
   const names = /** @type {Name[]} */ (Object.keys(contenders))
   const entries = names.map((name) => ({ name, times: /** @type {number[]} */ ([]) }))
   for (let round = 0; round < warmUps + rounds; round++) {
     const first = round % entries.length
     for (const { name, times } of [...entries.slice(first), ...entries.slice(0, first)]) {
-      const start = performance.now()
+      const start = clock()
       await contenders[name]()
-      if (round >= warmUps) times.push(performance.now() - start)
+      if (round >= warmUps) times.push(clock() - start)
     }
   }
   return /** @type {Record<Name, number>} */ (
     Object.fromEntries(entries.map(({ name, times }) => [name, median(times)]))
   )
+}
+
+/** A clock for `measure`: the processor time of this process, on all its threads. */
+function processorMs() {
+  const { user, system } = process.cpuUsage()
+  return (user + system) / 1000
 }
 
 /** @type {number[][]} */
@@ -154,5 +160,5 @@ async function report(run) {
 }
 
 module.exports = {
-  figure, fillHeap, longestStall, measure, median, report, speedup, timeOnLoop, typicalLongestStall,
+  figure, fillHeap, longestStall, measure, median, processorMs, report, speedup, timeOnLoop, typicalLongestStall,
 }

@@ -1,67 +1,14 @@
-// The model's tools at their limits, as a stranger would call them. A stand-in plays the chat platform.
-const assert = require('node:assert/strict')
+// The model's tools at their limits, as a stranger would call them.
 const { spawnSync } = require('node:child_process')
 const { randomBytes } = require('node:crypto')
-const fs = require('node:fs')
-const path = require('node:path')
-const { setTimeout: sleep } = require('node:timers/promises')
-const { Context } = require('koishi')
-const { Config } = require('..')
-const { participantOf } = require('../js/chat/identity')
-const { createConversations } = require('../js/chatluna/conversations')
-const { createPolicy } = require('../js/policy')
-const { createMachines } = require('../js/service/machines')
-const { createToolbox } = require('../js/tools')
-const { createUndo } = require('../js/undo')
 const { JPEG } = require('../test/support/pictures')
-const { temporaryFolder } = require('../test/support/service')
 const { figure, longestStall, report } = require('./measure')
+const { startTools } = require('./toolbox')
 
 /** @import { Row } from './measure' */
 /** @typedef {Awaited<ReturnType<typeof startTools>>} Bot */
 
 const MIB = 1024 * 1024
-const UPLOAD_MS = 200
-
-async function startTools() {
-  const app = new Context()
-  app.baseDir = temporaryFolder()
-  app.plugin(Object(require('@minatojs/driver-sqlite').default), { path: path.join(app.baseDir, 'koishi.db') })
-  app.plugin(Object(require('@koishijs/plugin-mock').default))
-  await app.start()
-  const config = /** @type {any} */ (Config)({})
-  const machines = await createMachines(app)
-  const policy = await createPolicy(app, config, machines)
-  const undo = await createUndo(app, { config, machines, policy })
-  const announcer = { announce() {}, repeatAfter() {} }
-  const { waker } = await createConversations(app, { config, machines, policy, announcer })
-  const { tools } = createToolbox(app, { config, machines, policy, undo, waker })
-  const root = temporaryFolder()
-  await machines.save({ name: 'local', kind: 'local', root }, {}, 'bench')
-  await policy.saveScene({ id: 'bench', match: { platform: 'mock' }, execShared: 'allow' }, {}, 'bench')
-  await app.database.createUser('mock', 'stranger', { authority: 1 })
-
-  const [bot] = app.bots
-  bot.sendMessage = async (_channel, elements) => {
-    // As an adapter does, it holds the encoded request until the platform answers.
-    const request = Buffer.from(JSON.stringify(elements))
-    await sleep(UPLOAD_MS)
-    return [String(request.length)]
-  }
-  const session = bot.session({ type: 'message', user: { id: 'stranger' }, channel: { id: 'group', type: 0 } })
-  const turn = /** @type {any} */ ({
-    session, takesImages: true, conversationId: 'bench', participants: [participantOf(session)],
-  })
-  return {
-    /** @type {(name: string, content: string | Buffer) => void} */
-    write: (name, content) => fs.writeFileSync(path.join(root, name), content),
-    /** @type {(tool: string, input: object, expected: RegExp) => Promise<void>} */
-    async call(tool, input, expected) {
-      const result = await tools.find(({ name }) => name === tool)?.call(input, async () => turn)
-      assert.match(String(result?.text), expected)
-    },
-  }
-}
 
 /**
  * @param {number} count
