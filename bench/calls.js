@@ -1,18 +1,31 @@
 // What a whole tool call costs the bot, from its arguments to its audit entry, with one machine and with 200.
-const { figure, measure, processorMs, report } = require('./measure')
+const { recordRows } = require('../js/store/records')
+const { figure, measure, orFloor, processorMs, report } = require('./measure')
 const { startTools } = require('./toolbox')
 
 /** @typedef {Awaited<ReturnType<typeof startTools>>} Bot */
 
 /** A round is many calls, so that it has its share of garbage collection. */
-const CALLS_IN_ROUND = 25
-const ROUNDS = { rounds: 41, warmUps: 20, clock: () => processorMs() / CALLS_IN_ROUND }
+const CALLS_IN_ROUND = 40
+const ROUNDS = { rounds: 21, warmUps: 10, clock: () => processorMs() / CALLS_IN_ROUND }
 const MANY_MACHINES = 200
 const FLAT = { atMost: 1.2 }
 
 /** @param {() => Promise<unknown>} call */
 const round = (call) => async () => {
   for (let index = 0; index < CALLS_IN_ROUND; index++) await call()
+}
+
+/**
+ * A round that lasts until the audit log has its entries.
+ * @param {Bot} bot
+ * @param {() => Promise<unknown>} call
+ */
+const audited = ({ app }, call) => async () => {
+  await round(call)()
+  await new Promise((resolve) => {
+    const stop = app.on('chatluna-environment/change', (topic) => void (topic === 'audit' && resolve(stop())))
+  })
 }
 
 /** @param {number} count */
@@ -25,40 +38,73 @@ async function botWith(count) {
   return bot
 }
 
-/** @type {Record<string, { tool(bot: Bot): Promise<unknown>, bare(machine: import('..').Machine): Promise<unknown> }>} */
+/**
+ * @typedef {object} Call
+ * @property {(bot: Bot) => Promise<unknown>} tool
+ * @property {(machine: import('..').Machine) => Promise<unknown>} bare
+ * @property {boolean} [isRecorded] Its change set's owner is stored first, and removed if it changed nothing.
+ */
+
+/** @type {Record<string, Call>} */
 const CALLS = {
-  machine_exec: {
-    tool: (bot) => bot.call('machine_exec', { command: 'true' }, /No output/),
-    bare: (machine) => machine.exec({ command: 'true', confine: true }),
-  },
   machine_read: {
     tool: (bot) => bot.call('machine_read', { path: 'file' }, /a line of text/),
     bare: (machine) => machine.read('file'),
   },
+  machine_exec: {
+    tool: (bot) => bot.call('machine_exec', { command: 'true' }, /No output/),
+    bare: (machine) => machine.exec({ command: 'true', confine: true }),
+    isRecorded: true,
+  },
+}
+
+/**
+ * The floor adds to the bare call the rows that any tool call has to store, and none of our other work.
+ * @param {string} name
+ * @param {Bot} one
+ * @param {Bot} many
+ */
+async function callRows(name, one, many) {
+  const { tool, bare, isRecorded } = CALLS[name]
+  const machine = await one.machines.open('local', 'bench')
+  const { database } = one.app
+  const rows = recordRows(one.app, 'change-set')
+  const [entry] = await tool(one).then(() => one.policy.audit({ limit: 1 }))
+  async function callBare() {
+    await database.getUser('mock', 'stranger', ['id', 'authority', 'permissions'])
+    await bare(machine)
+  }
+  async function callAndStore() {
+    if (isRecorded) await rows.put('floor', entry)
+    await callBare()
+    if (isRecorded) await rows.remove('floor')
+    one.policy.record(entry)
+  }
+  const { crowded, ...medians } = await measure({
+    tool: audited(one, () => tool(one)),
+    bare: round(callBare),
+    floor: audited(one, callAndStore),
+    crowded: audited(many, () => tool(many)),
+  }, ROUNDS)
+  const floor = medians.floor / medians.bare
+  // Above a floor that is over the target, our own work gets the same half of a bare call.
+  const target = orFloor({ atMost: 1.5 }, floor, (floor + 0.5) / floor)
+  const unit = '× the bare call and one read of the user'
+  return [
+    { ...figure(`${name}: the bot's processor time`, medians.tool / medians.bare, unit, target), medians },
+    figure(`${name} with ${MANY_MACHINES} machines`, crowded / medians.tool, '× its time with one', FLAT),
+  ]
 }
 
 async function run() {
   const [one, few, many] = [await botWith(1), await botWith(MANY_MACHINES / 10), await botWith(MANY_MACHINES)]
-  const machine = await one.machines.open('local', 'bench')
-  const readUser = () => one.app.database.getUser('mock', 'stranger', ['id', 'authority', 'permissions'])
   const rows = []
-  for (const [name, { tool, bare }] of Object.entries(CALLS)) {
-    const { crowded, ...medians } = await measure({
-      tool: round(() => tool(one)),
-      bare: round(() => readUser().then(() => bare(machine))),
-      crowded: round(() => tool(many)),
-    }, ROUNDS)
-    const unit = '× the bare call and one read of the user'
-    rows.push(
-      { ...figure(`${name}: the bot's processor time`, medians.tool / medians.bare, unit, { atMost: 1.5 }), medians },
-      figure(`${name} with ${MANY_MACHINES} machines`, crowded / medians.tool, '× its time with one', FLAT),
-    )
-  }
+  for (const name of Object.keys(CALLS)) rows.push(...await callRows(name, one, many))
   // It has a line for each machine, so its time for each is what must not grow.
   const medians = await measure({ few: few.prompt, many: many.prompt }, { clock: processorMs, warmUps: 20 })
   const work = `The prompt with ${MANY_MACHINES} machines, for each`
   rows.push({ ...figure(work, medians.many / 10 / medians.few, '× its time with a tenth as many', FLAT), medians })
-  await Promise.all([one, few, many].map(({ app }) => app.stop()))
+  for (const bot of [one, few, many]) await bot.stop()
   return rows
 }
 

@@ -4,7 +4,7 @@ const { monitorEventLoopDelay, performance } = require('node:perf_hooks')
 const BUSY_BOT_HEAP_BYTES = 300e6
 
 /** @typedef {{ totalMs: number, busyMs: number }} Timing `busyMs` is how long the event loop was not idle. */
-/** @typedef {{ atLeast: number } | { atMost: number }} Target */
+/** @typedef {({ atLeast: number } | { atMost: number }) & { floor?: number }} Target */
 
 /**
  * One line of the report.
@@ -96,6 +96,9 @@ async function typicalLongestStall(work) {
   return median([await longestStall(work), await longestStall(work), await longestStall(work)])
 }
 
+/** @type {(value: number, target: Target) => boolean} */
+const meets = (value, target) => ('atLeast' in target ? value >= target.atLeast : value <= target.atMost)
+
 /**
  * A row for any figure.
  * @param {string} work
@@ -106,7 +109,20 @@ async function typicalLongestStall(work) {
  */
 function figure(work, value, unit, target) {
   if (!target) return { work, value, unit }
-  return { work, value, unit, target, holds: 'atLeast' in target ? value >= target.atLeast : value <= target.atMost }
+  return { work, value, unit, target, holds: meets(value, target) }
+}
+
+/**
+ * The target, unless the floor misses it too. The floor is what the same run measured for the part of the work that is
+ * not ours. Then nothing could meet the target here, so it becomes `allowance` times as bad as the floor.
+ * @param {Target} target
+ * @param {number} floor In the target's unit.
+ * @param {number} allowance
+ * @returns {Target}
+ */
+function orFloor(target, floor, allowance) {
+  if (meets(floor, target)) return { ...target, floor }
+  return 'atLeast' in target ? { atLeast: floor / allowance, floor } : { atMost: floor * allowance, floor }
 }
 
 /**
@@ -129,8 +145,9 @@ const rounded = (value) => String(Number(value.toPrecision(3)))
 /** @param {Row} row */
 function verdict({ target, holds }) {
   if (!target) return ''
-  const bound = 'atLeast' in target ? `at least ${target.atLeast}` : `at most ${rounded(target.atMost)}`
-  return `${bound}: ${holds ? 'holds' : 'MISSED'}`
+  const bound = 'atLeast' in target ? `at least ${rounded(target.atLeast)}` : `at most ${rounded(target.atMost)}`
+  const floor = target.floor === undefined ? '' : ` (the floor is ${rounded(target.floor)})`
+  return `${bound}${floor}: ${holds ? 'holds' : 'MISSED'}`
 }
 
 /**
@@ -160,5 +177,5 @@ async function report(run) {
 }
 
 module.exports = {
-  figure, fillHeap, longestStall, measure, median, processorMs, report, speedup, timeOnLoop, typicalLongestStall,
+  figure, fillHeap, longestStall, measure, median, orFloor, processorMs, report, speedup, timeOnLoop, typicalLongestStall,
 }

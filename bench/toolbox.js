@@ -20,7 +20,7 @@ async function startTools({ isDirect = false } = {}) {
   const app = new Context()
   app.baseDir = temporaryFolder()
   app.plugin(Object(require('@minatojs/driver-sqlite').default), { path: path.join(app.baseDir, 'koishi.db') })
-  app.plugin(Object(require('@koishijs/plugin-mock').default))
+  const platform = app.plugin(Object(require('@koishijs/plugin-mock').default))
   await app.start()
   const config = /** @type {any} */ (Config)({})
   const machines = await createMachines(app)
@@ -50,6 +50,11 @@ async function startTools({ isDirect = false } = {}) {
     app,
     machines,
     policy,
+    async stop() {
+      // Its bot fails to leave an app that is already stopping.
+      platform.dispose()
+      await app.stop()
+    },
     prompt: () => describe(turn, tools.map(({ name }) => name)),
     /** @type {(name: string, content: string | Buffer) => void} */
     write: (name, content) => fs.writeFileSync(path.join(root, name), content),

@@ -1,6 +1,9 @@
 // Abort signals that follow another one.
 const { environmentError } = require('./errors')
 
+/** The reason for aborting a signal whose work is over. A new one would cost each call a stack trace. */
+const WORK_IS_OVER = new DOMException('This operation was aborted', 'AbortError')
+
 /**
  * A controller that also aborts when `parent` does. Abort it when the work is over, which lets go of the parent.
  * @param {AbortSignal | undefined} parent
@@ -53,4 +56,4 @@ function untilAborted(work, signal) {
   })
 }
 
-module.exports = { childController, untilAborted, withDeadline }
+module.exports = { WORK_IS_OVER, childController, untilAborted, withDeadline }

@@ -125,7 +125,7 @@ class ToolAction {
    */
   decide(need) {
     const { people, machine } = this.#admission
-    const decision = decide(this.#parts.rules(), { people, machine, need })
+    const decision = decide(this.#parts.rules([machine]), { people, machine, need })
     this.#entry.action = need.action
     if (decision.verdict === 'deny') {
       Object.assign(this.#entry, whoAndWhere(decision.person))

@@ -43,7 +43,7 @@ class Grants {
 
   /**
    * @param {Context} ctx
-   * @param {{ config: Required<Config>, machines: Machines, audit: Audit, lookUp: Parts['lookUp'] }} parts
+   * @param {{ config: Required<Config>, machines: Machines, audit: Audit, lookUpFor: Parts['lookUpFor'] }} parts
    */
   constructor(ctx, parts) {
     this.#ctx = ctx
@@ -102,7 +102,7 @@ class Grants {
   /** @param {Entry} entry */
   async #checkStanding(entry) {
     const { grant, standing, scope: { speaker } } = entry
-    const requester = this.#parts.lookUp({ speaker, name: '' })
+    const requester = this.#parts.lookUpFor({ speaker, name: '' }, [grant.machine])
     const [then, now, { permitted }] = await Promise.all([standing, this.#standingOf(grant), requester])
     if (!then) this.#end(entry, 'authority-unknown')
     // Another plugin may answer in any name, so only an approver who was one has to stay one.

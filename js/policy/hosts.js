@@ -31,6 +31,8 @@ class HostGrants {
   #inTurn = createSequence()
   /** @type {Set<{ requester: string, time: number }>} */
   #requests = new Set()
+  /** @type {Map<string, Map<string, string[]>>} The hosts in force, by machine and then by conversation. */
+  #inForce = new Map()
 
   /**
    * @param {Context} ctx
@@ -66,8 +68,7 @@ class HostGrants {
 
   /** @param {Sandbox} sandbox */
   #grantedTo({ machine, conversationId }) {
-    return this.#all.filter((grant) => grant.machine === machine && grant.conversationId === conversationId)
-      .flatMap(({ hosts }) => hosts)
+    return this.#inForce.get(machine)?.get(conversationId) ?? []
   }
 
   /** @param {string} machine */
@@ -77,6 +78,8 @@ class HostGrants {
     for (const { conversationId, hosts } of this.#all.filter((grant) => grant.machine === machine)) {
       byConversation.set(conversationId, [...byConversation.get(conversationId) ?? [], ...hosts])
     }
+    if (byConversation.size) this.#inForce.set(machine, byConversation)
+    else this.#inForce.delete(machine)
     this.#machines.setConversationHosts(machine, byConversation)
   }
 

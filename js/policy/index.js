@@ -2,7 +2,7 @@
 /** @import { Context } from 'koishi' */
 /** @import { Config, Speaker } from '../..' */
 /** @import { Machines } from '../service/types' */
-/** @import { Policy } from './types' */
+/** @import { Parts, Policy } from './types' */
 const { z } = require('zod')
 const { openAudit } = require('../store/audit')
 const { validate } = require('../validate')
@@ -36,22 +36,24 @@ async function createPolicy(ctx, config, machines) {
   const whileLoaded = createWhileLoaded(ctx)
   const audit = await openAudit(ctx)
   const scenes = await createScenes(ctx, machines, audit)
-  const lookUp = createLookUp(ctx, machines)
-  const grants = new Grants(ctx, { config, machines, audit, lookUp })
+  const { lookUp, lookUpFor } = createLookUp(ctx, machines)
+  const grants = new Grants(ctx, { config, machines, audit, lookUpFor })
   const hosts = await HostGrants.open(ctx, { machines, audit })
   const traffic = new Traffic({ machines, audit })
   const questions = new Questions(ctx, config, grants)
   const lastSandboxes = await openLastSandboxes(ctx, machines)
   const quota = createQuota(config, machines, audit, lastSandboxes)
   const personOf = (/** @type {Speaker} */ speaker) => lookUp({ speaker: validate(speakerSchema, speaker), name: '' })
-  const rules = () => ({
+  /** @type {Parts['rules']} */
+  const rules = (names) => ({
     scenes: scenes.current(),
-    machines: machines.summaries().map(({ config: { name }, authority, isolated }) => ({ name, authority, isolated })),
+    machines: (names?.flatMap((name) => machines.summary(name) ?? []) ?? machines.summaries())
+      .map(({ config: { name }, authority, isolated }) => ({ name, authority, isolated })),
   })
 
   return {
     ...createGate({
-      config, machines, audit, grants, hosts, questions, quota, lastSandboxes, rules, lookUp, whileLoaded,
+      config, machines, audit, grants, hosts, questions, quota, lastSandboxes, rules, lookUp, lookUpFor, whileLoaded,
     }),
     scenes: scenes.list,
     saveScene: scenes.save,

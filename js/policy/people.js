@@ -2,7 +2,7 @@
 /** @import { Context } from 'koishi' */
 /** @import { Chat, Speaker } from '../..' */
 /** @import { Machines } from '../service/types' */
-/** @import { Participant, Person } from './types' */
+/** @import { Participant, Parts, Person } from './types' */
 
 /** Needed to change what a conversation has in common, or what another person did in it. */
 const MANAGER_AUTHORITY = 3
@@ -63,19 +63,19 @@ async function authorityOfActor({ database }, actor) {
 }
 
 /**
- * @param {Context} ctx
+ * @param {Pick<Context, 'database' | 'permissions'>} services
  * @param {Participant} participant
- * @param {string[]} machines
+ * @param {string[] | ((person: Person) => string[])} machines Those whose permission is tested.
  * @param {import('koishi').Awaitable<{ authority: number, permissions: string[] } | undefined>} koishiUser
  * @returns {Promise<Person>}
  */
-async function personOf(ctx, participant, machines, koishiUser) {
+async function personOf({ database, permissions }, participant, machines, koishiUser) {
   const { platform, userId, channelId, guildId, direct } = participant.speaker
   // Koishi has one row for the topics of that number in all groups, so a topic has its group's permissions.
   const place = isTopic(participant.speaker) ? guildId : channelId
   const [user, channel] = await Promise.all([
     koishiUser,
-    place && !direct ? ctx.database.getChannel(platform, place, ['permissions']) : undefined,
+    place && !direct ? database.getChannel(platform, place, ['permissions']) : undefined,
   ])
   // Koishi grants every authority to a session without a user.
   if (!user) return { ...participant, permitted: [] }
@@ -83,17 +83,21 @@ async function personOf(ctx, participant, machines, koishiUser) {
   /** @type {object} */
   const subject = { platform, userId, channelId, guildId, user, channel }
   const cache = new Map()
-  const held = await Promise.all(machines.map((name) => ctx.permissions.test(`machine:${name}`, subject, cache)))
-  return { ...participant, authority: user.authority, permitted: machines.filter((_, index) => held[index]) }
+  const person = { ...participant, authority: user.authority, permitted: [] }
+  const names = Array.isArray(machines) ? machines : machines(person)
+  const held = await Promise.all(names.map((name) => permissions.test(`machine:${name}`, subject, cache)))
+  return { ...person, permitted: names.filter((_, index) => held[index]) }
 }
 
 /**
- * Defines the permissions, and gives the function that looks a participant up.
+ * Defines the permissions, and gives the functions that look a participant up.
  * @param {Context} ctx
  * @param {Machines} machines
- * @returns {(participant: Participant) => Promise<Person>}
+ * @returns {Pick<Parts, 'lookUp' | 'lookUpFor'>}
  */
 function createLookUp(ctx, machines) {
+  // Koishi takes a stack trace each time that a service is asked for.
+  const services = { database: ctx.database, permissions: ctx.permissions }
   const names = () => machines.summaries().map(({ config }) => config.name)
 
   ctx.permissions.define('machine:(name)', {
@@ -104,11 +108,14 @@ function createLookUp(ctx, machines) {
     },
   })
 
-  return async (participant) => {
+  /** @type {Parts['lookUpFor']} */
+  async function lookUpFor(participant, tested) {
     const { platform, userId } = participant.speaker
-    const user = userId ? ctx.database.getUser(platform, userId, ['id', 'authority', 'permissions']) : undefined
-    return personOf(ctx, participant, names(), user)
+    const user = userId ? services.database.getUser(platform, userId, ['id', 'authority', 'permissions']) : undefined
+    return personOf(services, participant, tested, user)
   }
+
+  return { lookUp: (participant) => lookUpFor(participant, names()), lookUpFor }
 }
 
 /**

@@ -76,8 +76,11 @@ export interface Parts {
   questions: Questions
   quota: ReturnType<typeof createQuota>
   lastSandboxes: Awaited<ReturnType<typeof openLastSandboxes>>
-  rules(): Rules
+  /** With only the machines that are named, which is enough to judge a call on one of them. By default, with all. */
+  rules(machines?: string[]): Rules
   lookUp(participant: Participant): Promise<Person>
+  /** Tests the permissions of only these machines. They may depend on the person's authority. */
+  lookUpFor(participant: Participant, machines: string[] | ((person: Person) => string[])): Promise<Person>
   whileLoaded: ReturnType<typeof createWhileLoaded>
 }
 
@@ -275,7 +278,7 @@ export interface Participant { speaker: Speaker, name: string }
 export interface Person extends Participant {
   /** Missing when Koishi has no such user. */
   authority?: number
-  /** The machines whose permission `machine:<name>` they hold. */
+  /** The machines whose permission `machine:<name>` they hold, among those that were tested. */
   permitted: string[]
 }
 

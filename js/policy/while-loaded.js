@@ -1,4 +1,4 @@
-const { childController } = require('../signals')
+const { WORK_IS_OVER, childController } = require('../signals')
 
 /**
  * ChatLuna aborts nothing when a plugin unloads. Gives the function that runs a body with a signal
@@ -27,7 +27,7 @@ function createWhileLoaded(ctx) {
       return await body(controller.signal)
     } finally {
       running.delete(controller)
-      controller.abort()
+      controller.abort(WORK_IS_OVER)
     }
   }
 }

@@ -23,7 +23,7 @@ const { openMachine } = require('./machine')
 const { listWorkspaces } = require('./machine/workspaces')
 const { authorityOf, completeConfig, isSameRecipient, parseConfig, rootOf } = require('./machine-config')
 const { changesOnlyHosts, networkWarnings, withHosts } = require('./network')
-const { upstreamOf } = require('./network/upstream')
+const { watchUpstream } = require('./network/upstream')
 const { unprotectedEntries } = require('./protected-paths')
 const { cancelRebuilds, countOutdated, describeOutdated, rebuild } = require('./rebuild/outdated')
 const { selfCheck } = require('./self-check')
@@ -84,7 +84,7 @@ async function createMachines(ctx) {
       return kind.credentialPaths?.(config, host) ?? []
     }),
     openConsolePort: () => openConsolePort(ctx),
-    upstream: () => upstreamOf(ctx),
+    upstream: watchUpstream(ctx),
   }
   const store = await openMachineStore(ctx, host.dataDir)
   const sandboxStore = openSandboxStore(ctx)

@@ -137,8 +137,17 @@ async function openAudit(ctx) {
     if (!unloaded) ctx.emit('chatluna-environment/change', 'audit')
   }
 
+  /**
+   * Koishi closes its database without waiting for the writes that are queued, and they fail deep in the driver.
+   * @param {unknown} error
+   */
+  function warn(error) {
+    if (ctx.get('database')) logger.warn('cannot write the audit log:', error)
+    else if (unsaved.size) logger.warn('cannot write the audit log: the database has closed (%d unsaved)', unsaved.size)
+  }
+
   /** @param {() => Promise<void>} job */
-  const enqueue = (job) => inTurn(job).catch((error) => logger.warn('cannot write the audit log:', error))
+  const enqueue = (job) => inTurn(job).catch(warn)
 
   function flush() {
     clearTimeout(timer)

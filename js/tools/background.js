@@ -5,7 +5,7 @@ const { isDeepStrictEqual } = require('node:util')
 const { post } = require('../chat/platforms/elements')
 const { toMessages, translator } = require('../chat/text')
 const { loggerOf } = require('../logger')
-const { childController } = require('../signals')
+const { WORK_IS_OVER, childController } = require('../signals')
 const { Locks } = require('./locks')
 const { quote } = require('./quote')
 
@@ -106,7 +106,7 @@ class PendingCall {
 
   /** Cancels it, or lets go of the turn's signal once it is over. */
   abort() {
-    this.#controller.abort()
+    this.#controller.abort(WORK_IS_OVER)
   }
 
   drop() {

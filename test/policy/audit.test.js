@@ -1,7 +1,7 @@
 const assert = require('node:assert/strict')
 const path = require('node:path')
 const { test } = require('node:test')
-const { Context } = require('koishi')
+const { Context, Logger } = require('koishi')
 const { openAudit } = require('../../js/store/audit')
 const { temporaryFolder, until } = require('../support/service')
 
@@ -68,6 +68,17 @@ test('entries made just before and just after an unload are kept', async (t) => 
   running({ ...DRAFT, outcome: 'stopped' })
   const reopened = await open()
   await until(async () => (await reopened.read())[0]?.outcome === 'stopped', 'the last write')
+})
+
+test('an entry that comes after the database has closed gets a plain warning', async (t) => {
+  const { app, audit } = await start(t)
+  await app.stop()
+  const lines = []
+  Logger.targets.push({ colors: 0, print: (line) => lines.push(line) })
+  t.after(() => Logger.targets.pop())
+  audit.begin()(DRAFT)
+  await until(() => lines.length, 'the warning')
+  assert.match(lines.join('\n'), /^[^\n]*audit log: the database has closed \(1 unsaved\)$/)
 })
 
 test('the log keeps 90 days and 10,000 entries', async (t) => {

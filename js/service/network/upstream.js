@@ -6,10 +6,10 @@ const VARIABLES = ['https_proxy', 'HTTPS_PROXY', 'all_proxy', 'ALL_PROXY', 'http
 /**
  * That of the HTTP service, or else of the plugin proxy-agent, without which Koishi uses neither.
  * @param {import('koishi').Context} ctx
+ * @param {import('koishi').ForkScope | undefined} agent
  * @returns {string | undefined}
  */
-function koishiProxy(ctx) {
-  const [agent] = [...ctx.registry.values()].find(({ name }) => name === 'proxy-agent')?.children ?? []
+function koishiProxy(ctx, agent) {
   return agent && (Reflect.get(Object(ctx.get('http')?.config), 'proxyAgent') ?? agent.config?.proxyAgent)
 }
 
@@ -22,14 +22,21 @@ function withScheme(address) {
 }
 
 /**
+ * Gives the function that reads the settings as they are now. Each call to a sandbox asks it, so Koishi's plugins are
+ * searched only when one comes or goes.
  * @param {import('koishi').Context} ctx
- * @param {NodeJS.ProcessEnv} env
- * @returns {Upstream | undefined}
+ * @returns {(env?: NodeJS.ProcessEnv) => Upstream | undefined}
  */
-function upstreamOf(ctx, env = process.env) {
-  const address = koishiProxy(ctx) || VARIABLES.map((name) => env[name]).find(Boolean)
-  const bypass = (env.no_proxy || env.NO_PROXY || '').toLowerCase().split(/[\s,]+/).filter(Boolean)
-  return address ? { url: withScheme(address), bypass: bypass.map((name) => name.replace(/^\*\./, '.')) } : undefined
+function watchUpstream(ctx) {
+  const findPlugin = () => [...ctx.registry.values()].find(({ name }) => name === 'proxy-agent')
+  let plugin = findPlugin()
+  ctx.on('internal/fork', () => void (plugin = findPlugin()))
+  return (env = process.env) => {
+    const address = koishiProxy(ctx, plugin?.children[0]) || VARIABLES.map((name) => env[name]).find(Boolean)
+    if (!address) return undefined
+    const bypass = (env.no_proxy || env.NO_PROXY || '').toLowerCase().split(/[\s,]+/).filter(Boolean)
+    return { url: withScheme(address), bypass: bypass.map((name) => name.replace(/^\*\./, '.')) }
+  }
 }
 
-module.exports = { upstreamOf }
+module.exports = { watchUpstream }
