@@ -126,6 +126,9 @@ class LiveMachine {
       case 'lost':
         this.notices.loss.add(event.conversation)
         return
+      case 'restarted':
+        this.notices.sleep.add(event.conversation)
+        return
       case 'preempted':
         this.#notePreemption(event)
         break
@@ -185,10 +188,7 @@ class LiveMachine {
 
   /** @param {SandboxRecord} record As the addon has it. */
   #takeRecord(record) {
-    const previous = this.sandboxes.get(record.conversation)
-    const hasWoken = previous?.id === record.id && previous.state !== 'running' && record.state === 'running'
-    if (hasWoken && this.kind.describe(this.config).keepsOnly) this.notices.sleep.add(record.conversation)
-    this.#putRecord(this.rebuilds.inherit(keepOwnFields(record, previous)))
+    this.#putRecord(this.rebuilds.inherit(keepOwnFields(record, this.sandboxes.get(record.conversation))))
   }
 
   /** Before an edit, since a rebuild has to know where the sandboxes had their files. */

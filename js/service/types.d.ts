@@ -107,7 +107,7 @@ export type MachineEvent =
   | { type: 'link', conversation: string, facts?: unknown }
   | { type: 'sandbox', conversation: string, record?: SandboxRecord }
   | { type: 'upkeep', conversation: string, failure?: string }
-  | { type: 'lost', conversation: string }
+  | { type: 'lost' | 'restarted', conversation: string }
   | { type: 'preempted', conversation: string, users: { holder: string, taker: string } }
   | { type: 'verified', failure?: string }
   | { type: 'spares', ready: number, failure?: string }

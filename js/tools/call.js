@@ -29,8 +29,8 @@ const REBUILD_NOTICE = 'Note: this conversation\'s sandbox was rebuilt with the 
   + 'undone.\n'
 
 /** @param {string | undefined} kept */
-const sleepNotice = (kept) => `Note: this conversation's sandbox slept before this call. Only ${kept} was kept: jobs `
-  + 'that were running have ended, and files and packages elsewhere, such as in /tmp, are gone.\n'
+const sleepNotice = (kept) => 'Note: this conversation\'s sandbox slept or was restarted before this call. Only '
+  + `${kept} was kept: jobs that were running have ended, and files and packages elsewhere, as in /tmp, are gone.\n`
 
 /** @type {Partial<Record<ErrorCode, string>>} */
 const ADVICE = {

@@ -55,6 +55,8 @@ struct sandbox {
   enum sandbox_state state;                  /* as last known; the service may disagree */
   cJSON *access; /* the backend's notes, such as a token; not stored, and freed by the owner */
   unsigned active_callers; /* calls in progress that count as use; a backend only reads it */
+  bool has_restarted; /* set by a `resume` that kept only the sandbox's volume; the owner clears it
+                       */
 };
 
 struct sandbox_list {

@@ -54,9 +54,14 @@ describe('a Kubernetes machine', () => {
     await host.environment.save(configOf('sleepy', { kubeconfig: undefined }))
     await host.reload()
     const woken = await group.call('machine_exec', { command: 'cat kept ~/kept /tmp/lost' })
-    assert.match(woken, /^Note: [^\n]* slept before this call\. Only \/sandbox was kept.*a\na\n.*\/tmp\/lost/s)
+    assert.match(woken, /^Note: [^\n]* slept or was restarted before this call\. Only \/sandbox was kept.*a\na\n.*\/tmp\/lost/s)
     assert.match(host.requests.at(-1).system, /was ended, since its sandbox went to sleep/)
     assert.doesNotMatch(await group.call('machine_exec', { command: 'true' }), /slept/)
+
+    const [{ metadata: { name } }] = await cluster.list('pods')
+    await cluster.api('DELETE', `${cluster.base}/pods/${name}`)
+    await until(async () => !(await infoOf('sleepy')).connected, 'the link to end')
+    assert.match(await group.call('machine_read', { path: 'kept' }), /^Note: [^\n]* was restarted before this call/)
   })
 
   test('a kubeconfig on disk is followed, protected, and cannot move its machine', async () => {

@@ -285,7 +285,7 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   takeRollbackNotice(): boolean
   /** True, once, after the sandbox was suspended beneath its calls or jobs, to give another user its slot. */
   takePreemptionNotice(): boolean
-  /** True, once, after the sandbox woke from a sleep that ended its processes and kept only its volume. */
+  /** True, once, after the sandbox was started with only its volume, as after a sleep or an eviction on Kubernetes. */
   takeSleepNotice(): boolean
   /** True, once, after the sandbox was rebuilt, which keeps only its workspace. */
   takeRebuildNotice(): boolean

@@ -71,6 +71,7 @@ static enum step after_claim(struct resumption *self) {
 static enum step run(struct resumption *self) {
   /* Until the pod is known to be gone, so that it gets an idle timer whatever fails now. */
   self->sandbox->state = SANDBOX_RUNNING;
+  self->sandbox->has_restarted = true;
   cJSON *spec = pod_spec_new(self->provider, self->name.text, self->claim.json);
   self->state = RESUME_RUN;
   return op_try(&self->op, pod_run(self->provider, spec, NULL));
