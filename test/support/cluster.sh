@@ -93,6 +93,8 @@ join_cgroups() {
     for file in cpuset.cpus cpuset.mems; do
       [ ! -e "$cgroup/$file" ] || cat "$cgroup/../$file" > "$cgroup/$file"
     done
+    # On a busy host, all of its servers and pods together would otherwise get as much time as one process.
+    [ ! -e "$cgroup/cpu.shares" ] || echo 8192 > "$cgroup/cpu.shares"
     echo $$ > "$cgroup/cgroup.procs"
   done
 }
