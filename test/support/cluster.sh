@@ -10,6 +10,7 @@
 set -euo pipefail
 self=$(realpath "$0")
 export PATH=$K8S_TOOLS/bin:/usr/sbin:/usr/bin:/sbin:/bin
+export GOGC=400 # trades memory for time
 
 # Those that pods, claims and accounts need. The others would only cost time.
 CONTROLLERS=(

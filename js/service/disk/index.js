@@ -17,6 +17,7 @@ function openDiskQuota(live, handle, detaching, { isConnected, putRecord, onRest
   const quota = new DiskQuota({
     quotaBytes: () => diskQuotaOf(live.config),
     records: live.sandboxes,
+    pauseFactor: live.kind.measurePauseFactor,
     onRestrain,
     client: (conversation) => live.client(conversation),
     isConnected,

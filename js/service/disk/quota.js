@@ -35,6 +35,7 @@ const CHANGING = new Set([...REFUSED.keys(), 'exec', 'remove', 'move', 'changes.
  * @property {Map<string, SandboxRecord>} records
  * @property {(record: SandboxRecord) => void} putRecord
  * @property {(id: string) => Promise<number>} measure
+ * @property {number} [pauseFactor]
  * @property {(conversation: string) => Promise<void>} halt
  * @property {(conversation: string, change: 'quota-ended-jobs' | 'quota-stopped-sandbox') => void} onRestrain
  * @property {(conversation: string) => RunnerClient} client
@@ -168,8 +169,9 @@ class DiskQuota {
   #schedule(meter) {
     const now = Date.now()
     const quietness = Math.min((now - meter.changedAt) / QUIET_AFTER_MS, 1)
+    const leastMs = Math.max(BUSY_PAUSE_MS, quietness * QUIET_PAUSE_MS) * (this.#owner.pauseFactor ?? 1)
     const pauseMs = Math.max(
-      this.#quota < Infinity ? Math.max(BUSY_PAUSE_MS, quietness * QUIET_PAUSE_MS) : PAUSE_WITHOUT_QUOTA_MS,
+      this.#quota < Infinity ? leastMs : PAUSE_WITHOUT_QUOTA_MS,
       meter.tookMs * (quietness < 1 ? BUSY_FACTOR : QUIET_FACTOR),
     )
     const dueAt = (meter.measuredAt || now) + pauseMs

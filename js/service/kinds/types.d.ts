@@ -72,6 +72,8 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   isStoppedWhenIdle?: boolean
   /** Its backend has `measure`, so it can have a `diskMb`. */
   measuresDisk?: boolean
+  /** Where a measurement costs its service much, the pauses between them are this many times as long. */
+  measurePauseFactor?: number
   /** Its service may fail to save a sandbox that it pauses, so a rebuild pauses the new one before it relies on it. */
   mayRollBack?: boolean
   /** With `network` off, its sandboxes reach `allowHosts` through their link. Its form then has `HOSTS`. */

@@ -24,6 +24,7 @@ module.exports = {
   isolated: true,
   isStoppedWhenIdle: true,
   measuresDisk: true,
+  measurePauseFactor: 5, // each is an exec, which passes through the API server and starts runc on the node
   canRelayHosts: true,
   defaultRoot: DEFAULT_ROOT,
   fields,
