@@ -1,6 +1,7 @@
 #include "runner/jobs/store.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,21 +51,17 @@ static bool is_job_name(const char *name, const char *conversation) {
   return !conversation || (strlen(conversation) == length && !memcmp(name, conversation, length));
 }
 
-/* Takes the record, and keeps the array in order of a time. */
-static void insert_by_time(cJSON *records, cJSON *record, uint64_t (*time_of)(const cJSON *)) {
-  uint64_t time = time_of(record);
-  int index = 0;
-  for (const cJSON *other = records->child; other && time_of(other) <= time; other = other->next)
-    index++;
-  cJSON_InsertItemInArray(records, index, record);
-}
-
 static uint64_t start_time(const cJSON *record) {
   return json_uint(record, "startedAt", 0);
 }
 
-static uint64_t end_time(const cJSON *record) {
-  return json_uint(record, "endedAt", start_time(record));
+/* Takes the record. */
+static void insert_by_start(cJSON *records, cJSON *record) {
+  uint64_t time = start_time(record);
+  int index = 0;
+  for (const cJSON *other = records->child; other && start_time(other) <= time; other = other->next)
+    index++;
+  cJSON_InsertItemInArray(records, index, record);
 }
 
 cJSON *job_store_list(const char *store, const char *conversation) {
@@ -77,7 +74,7 @@ cJSON *job_store_list(const char *store, const char *conversation) {
     if (record) {
       cJSON_DeleteItemFromObjectCaseSensitive(record, "folder");
       cJSON_AddStringToObject(record, "folder", folder);
-      insert_by_time(records, record, start_time);
+      insert_by_start(records, record);
     }
     free(folder);
   }
@@ -85,49 +82,127 @@ cJSON *job_store_list(const char *store, const char *conversation) {
   return records;
 }
 
-static bool belongs_to(const cJSON *record, const char *conversation) {
-  return strcmp(json_string(record, "conversation", ""), conversation) == 0;
+static int list_store(const char *store, struct listing *listing) {
+  struct place place;
+  handle folder;
+  place_find(&place, store, KEEP_LAST_LINK, NULL);
+  int problem = place_open_folder(&place, &folder);
+  if (!problem) problem = listing_read(listing, folder);
+  handle_close(&folder);
+  place_fini(&place);
+  return problem;
 }
 
-static int count_of(const cJSON *records, const char *conversation) {
-  int count = 0;
-  const cJSON *record;
-  cJSON_ArrayForEach (record, records) count += belongs_to(record, conversation);
-  return count;
+struct ended_job {
+  const char *name; /* NULL once it is removed */
+  uint64_t ended_ms;
+  bool is_own;
+  bool is_lost; /* it recorded no ending, so it is judged again each time */
+};
+
+/* Their names point into a buffer or a listing. */
+struct ended_jobs {
+  struct ended_job *items;
+  size_t count;
+};
+
+static int compare_name(const void *name, const void *job) {
+  return strcmp(name, ((const struct ended_job *)job)->name);
 }
 
-/* Moves the jobs that have ended to a new array, in the order that they ended. */
-static cJSON *take_ended(cJSON *records) {
-  cJSON *ended = cJSON_CreateArray();
-  for (cJSON *record = records->child, *next; record; record = next) {
-    next = record->next;
-    if (!job_is_running(record))
-      insert_by_time(ended, cJSON_DetachItemViaPointer(records, record), end_time);
+/* An ending never changes, so the index spares a new job from reading every record. It has a line
+ * `<time> <name>` for each, in the order of the names. A job that it lacks is simply read. */
+static struct ended_jobs read_index(const char *path, struct buffer *text) {
+  struct buffer jobs = {0};
+  disk_read(path, text);
+  for (char *line = text->data, *end, *name; line && (end = strchr(line, '\n')); line = end + 1) {
+    *end = '\0';
+    uint64_t ended_ms = strtoull(line, &name, 10);
+    struct ended_job job = {.name = name + 1, .ended_ms = ended_ms};
+    if (ended_ms > 0 && *name == ' ') buffer_append(&jobs, &job, sizeof job);
   }
-  return ended;
+  return (struct ended_jobs){(void *)jobs.data, jobs.length / sizeof(struct ended_job)};
 }
 
-static void remove_old(const cJSON *ended, const char *conversation) {
-  int total = cJSON_GetArraySize(ended), own = count_of(ended, conversation);
+/* Not by a replacing rename, for which ext4 would wait on the disk. */
+static void write_index(const char *path, const struct ended_jobs *ended) {
+  struct buffer text = {0};
+  for (const struct ended_job *job = ended->items; job < ended->items + ended->count; job++)
+    if (job->name && !job->is_lost)
+      buffer_printf(&text, "%" PRIu64 " %s\n", job->ended_ms, job->name);
+  disk_remove(path);
+  if (text.length > 0) disk_create(path, text.data);
+  buffer_fini(&text);
+}
+
+/* Adds the job to `ended` if it has ended, and returns whether it runs. */
+static bool sort_job(const char *store, struct ended_job job, const struct ended_jobs *index,
+                     struct ended_jobs *ended) {
+  const struct ended_job *known =
+      index->count ? bsearch(job.name, index->items, index->count, sizeof job, compare_name) : NULL;
+  if (known) {
+    job.ended_ms = known->ended_ms;
+    ended->items[ended->count++] = job;
+    return false;
+  }
+  char *folder = path_join(store, job.name);
+  cJSON *record = job_record_read(folder, &(struct error){0});
+  bool runs = job_is_running(record);
+  job.ended_ms = json_uint(record, "endedAt", start_time(record));
+  job.is_lost = !json_member(record, "endedAt");
+  if (record && !runs) ended->items[ended->count++] = job;
+  cJSON_Delete(record);
+  free(folder);
+  return runs;
+}
+
+/* The oldest job that is too old or one too many, or NULL. */
+static struct ended_job *find_surplus(const struct ended_jobs *ended, uint64_t now) {
+  struct ended_job *oldest = NULL, *oldest_own = NULL;
+  int total = 0, own = 0;
+  for (struct ended_job *job = ended->items; job < ended->items + ended->count; job++) {
+    if (!job->name) continue;
+    total++;
+    own += job->is_own;
+    if (!oldest || job->ended_ms < oldest->ended_ms) oldest = job;
+    if (job->is_own && (!oldest_own || job->ended_ms < oldest_own->ended_ms)) oldest_own = job;
+  }
+  if (oldest && oldest->ended_ms + KEEP_ENDED_MS <= now) return oldest;
+  if (own > MAX_ENDED_EACH) return oldest_own;
+  return total > MAX_ENDED ? oldest : NULL;
+}
+
+static void remove_old(const char *store, const struct ended_jobs *ended) {
   uint64_t now = clock_wall_ms();
-  const cJSON *record;
-  cJSON_ArrayForEach (record, ended) {
-    bool is_own = belongs_to(record, conversation);
-    bool is_surplus = total > MAX_ENDED || (is_own && own > MAX_ENDED_EACH);
-    if (!is_surplus && end_time(record) + KEEP_ENDED_MS > now) continue;
-    disk_remove(json_string(record, "folder", ""));
-    total--;
-    own -= is_own;
+  for (struct ended_job *job; (job = find_surplus(ended, now)); job->name = NULL) {
+    char *folder = path_join(store, job->name);
+    disk_remove(folder);
+    free(folder);
   }
 }
 
 bool job_store_make_room(const char *store, const char *conversation, struct error *error) {
-  cJSON *running = job_store_list(store, NULL);
-  cJSON *ended = take_ended(running);
-  remove_old(ended, conversation);
-  int total = cJSON_GetArraySize(running), own = count_of(running, conversation);
-  cJSON_Delete(running);
-  cJSON_Delete(ended);
+  char *index_path = path_join(store, "ended");
+  struct buffer index_text = {0};
+  struct listing listing = {0};
+  (void)list_store(store, &listing); /* if it cannot be listed, adding the job says why */
+  struct ended_jobs index = read_index(index_path, &index_text);
+  struct ended_jobs ended = {.items = memory_alloc(listing.count * sizeof *ended.items)};
+  int total = 0, own = 0;
+  for (size_t i = 0; i < listing.count; i++) {
+    const char *name = listing.names[i];
+    struct ended_job job = {.name = name, .is_own = is_job_name(name, conversation)};
+    if (!is_job_name(name, NULL) || !sort_job(store, job, &index, &ended)) continue;
+    total++;
+    own += job.is_own;
+  }
+  remove_old(store, &ended);
+  write_index(index_path, &ended);
+  free(ended.items);
+  free(index.items);
+  listing_fini(&listing);
+  buffer_fini(&index_text);
+  free(index_path);
 
   if (own < MAX_RUNNING_EACH && total < MAX_RUNNING) return true;
   bool is_own = own >= MAX_RUNNING_EACH;
@@ -183,12 +258,8 @@ static bool runs_unlisted(const char *store, const char *name) {
 }
 
 bool job_store_expect_all_listed(const char *store, const char *conversation, struct error *error) {
-  struct place place;
   struct listing listing = {0};
-  handle folder;
-  place_find(&place, store, KEEP_LAST_LINK, NULL);
-  int problem = place_open_folder(&place, &folder);
-  if (!problem) problem = listing_read(&listing, folder);
+  int problem = list_store(store, &listing);
   bool listed = !problem || problem == ENOENT ||
                 problem_report(&(struct subject){"list the jobs in", store, error}, problem);
   for (size_t i = 0; listed && i < listing.count; i++) {
@@ -200,7 +271,5 @@ bool job_store_expect_all_listed(const char *store, const char *conversation, st
                     strchr(name, '.') + 1);
   }
   listing_fini(&listing);
-  handle_close(&folder);
-  place_fini(&place);
   return listed;
 }

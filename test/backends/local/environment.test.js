@@ -247,3 +247,24 @@ test('job files of format 1 are read, newer ones are left alone, and old ones ar
   await ask('job.kill', jobId)
   assert.deepEqual(fs.readdirSync(jobs).sort(), ['first.0000000c', `first.${jobId}`, 'lock'])
 })
+
+test('a job is removed by the ending that the index keeps, and a damaged index is made again', async (t) => {
+  const { exec, call, jobs } = await startAccount(t)
+  async function runJob() {
+    const { jobId } = await exec({ command: 'sleep 300 &' })
+    await call({ method: 'job.kill', conversation: 'first', id: jobId })
+    return `first.${jobId}`
+  }
+  const index = path.join(jobs, 'ended')
+  const indexed = () => fs.readFileSync(index, 'utf8').match(/first\.\w+/g)
+  const [first, second] = [await runJob(), await runJob()]
+  assert.deepEqual(indexed(), [first])
+
+  fs.writeFileSync(index, `no time\n5\n\n5 first.00000000\n5 ../jobs\n5 ${first}`)
+  const third = await runJob()
+  assert.deepEqual(indexed(), [first, second].sort())
+
+  fs.writeFileSync(index, `5 ${first}\n`)
+  const fourth = await runJob()
+  assert.deepEqual(fs.readdirSync(jobs).sort(), ['ended', second, third, fourth, 'lock'].sort())
+})
