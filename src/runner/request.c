@@ -61,16 +61,6 @@ bool request_read(struct request *request, struct buffer *input, bool *ended) {
   return request_check(request);
 }
 
-bool request_read_all(struct request *request, struct buffer *input, size_t max_bytes) {
-  for (bool ended = false; !ended;) {
-    if (!request_read(request, input, &ended)) return false;
-    if (input->length > max_bytes) {
-      return error_set(&request->error, FAIL_LIMIT, "the input is over %zu bytes", max_bytes);
-    }
-  }
-  return true;
-}
-
 /* Waits for credit, then moves the gathered output, at most one chunk, into a frame. */
 static bool frame_output(struct served_call *call) {
   struct buffer *output = &call->output;

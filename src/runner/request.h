@@ -22,8 +22,6 @@ typedef bool method(struct request *);
 /* Appends the next piece of input, waiting for it. `*ended` is set, and nothing appended, once all
  * has been read. Fails on a cancel. */
 bool request_read(struct request *, struct buffer *input, bool *ended);
-/* Appends all of the input. Fails with LIMIT past `max_bytes`. */
-bool request_read_all(struct request *, struct buffer *input, size_t max_bytes);
 
 /* Sends output, waiting for credit. Small writes are gathered. Fails on a cancel. */
 bool request_write(struct request *, const void *bytes, size_t length);

@@ -45,18 +45,25 @@ function resultTests(fixture) {
   })
 }
 
+const md5Line = (bytes) => `${createHash('md5').update(bytes).digest('hex')}  -\n`
+
 function inputTests(fixture) {
-  test('a script of nearly 1 MiB arrives byte for byte', async () => {
-    const machine = await fixture.fresh()
-    const text = '!! "双" \'单\' \\n $HOME `x` \u0001\u007f\t\r\n'.repeat(27_000)
-    const { stdout } = await machine.exec({ command: `md5sum <<'END'\n${text}END` })
-    assert.equal(stdout.slice(0, 32), createHash('md5').update(text).digest('hex'))
-  })
+  for (const size of [500 * 1024, 4 * MIB]) {
+    test(`a script of ${size / 1024} KiB arrives byte for byte, apart from stdin`, async () => {
+      const machine = await fixture.fresh()
+      const line = '!! "双" \'单\' \\n $HOME `x` \u0001\u007f\t\r\n'
+      const text = line.repeat(size / Buffer.byteLength(line) - 5)
+      const start = `md5sum <<'END'\n${text}END\ncat; (true <&3) 2>/dev/null && echo leaked; exit 7 #`
+      const command = start + 'x'.repeat(size - Buffer.byteLength(start))
+      const { stdout, exitCode } = await machine.exec({ command, stdin: 'typed' })
+      assert.deepEqual([stdout, exitCode], [`${md5Line(text)}typed`, 7])
+    })
+  }
 
   test('a script or stdin past its limit, or a NUL in a script, is refused', async () => {
     const machine = await fixture.fresh()
-    await assert.rejects(machine.exec({ command: `touch ran #${'x'.repeat(MIB)}` }), { code: 'LIMIT' })
-    await assert.rejects(machine.exec({ command: 'touch ran', stdin: Buffer.alloc(16 * MIB + 1) }), { code: 'LIMIT' })
+    await assert.rejects(machine.exec({ command: `touch ran #${'x'.repeat(4 * MIB - 10)}` }), { code: 'LIMIT' })
+    await assert.rejects(machine.exec({ command: 'touch ran', stdin: Buffer.alloc(64 * MIB + 1) }), { code: 'LIMIT' })
     await assert.rejects(machine.exec({ command: 'touch ran', maxOutputBytes: 8 * MIB + 1 }), { code: 'INVALID' })
     await assert.rejects(machine.exec({ command: 'touch ran\0' }), { code: 'INVALID' })
     assert.equal(await machine.stat('ran'), undefined)
@@ -66,8 +73,45 @@ function inputTests(fixture) {
     const machine = await fixture.fresh()
     const stdin = randomBytes(MIB)
     const { stdout } = await machine.exec({ command: 'md5sum\necho after', stdin })
-    assert.equal(stdout, `${createHash('md5').update(stdin).digest('hex')}  -\nafter\n`)
+    assert.equal(stdout, `${md5Line(stdin)}after\n`)
     assert.equal((await machine.exec({ command: 'echo unread', stdin })).stdout, 'unread\n')
+  })
+
+  test('a stream of 64 MiB reaches a command that has become a job before it reads', async () => {
+    const machine = await fixture.fresh()
+    const [block, hash] = [randomBytes(MIB), createHash('md5')]
+    async function* stdin() {
+      for (let index = 0; index < 64; index++) {
+        hash.update(block.fill(index, 0, 1000))
+        yield block
+      }
+    }
+    const command = 'until [ -e go ]; do sleep 0.05; done; md5sum'
+    const { jobId } = await machine.exec({ command, stdin: stdin(), promoteAfterMs: 1 })
+    await machine.write('go', '')
+    await machine.waitJob(jobId)
+    assert.equal((await machine.jobOutput(jobId)).output, `${hash.digest('hex')}  -\n`)
+  })
+
+  test('a command whose stdin fails or is cancelled on its way never starts', async () => {
+    const machine = await fixture.fresh()
+    const controller = new AbortController()
+    async function* stdin(interrupt) {
+      yield Buffer.alloc(MIB)
+      yield interrupt()
+    }
+    const run = (interrupt) => machine.exec({ command: 'touch ran', stdin: stdin(interrupt) }, controller.signal)
+    await assert.rejects(run(() => Promise.reject(new Error('the source broke'))), /the source broke/)
+    await assert.rejects(run(() => Buffer.alloc(63 * MIB + 1)), { code: 'LIMIT', field: 'stdin' })
+    await assert.rejects(run(() => 'text'), { code: 'INVALID', field: 'stdin' })
+    await assert.rejects(run(() => new Promise(() => controller.abort())), { code: 'CANCELLED' })
+    assert.equal((await machine.exec({ command: 'ls' })).stdout, '')
+  })
+
+  test('a long text on stdin keeps the characters that its pieces meet in', async () => {
+    const machine = await fixture.fresh()
+    const stdin = `a${'😀'.repeat(100_000)}`
+    assert.equal((await machine.exec({ command: 'md5sum', stdin })).stdout, md5Line(stdin))
   })
 
   test('nothing waits for a person: stdin is at its end, and there is no terminal', async () => {

@@ -9,7 +9,8 @@ export interface ExecRequest {
   command: string
   cwd?: string
   env?: Record<string, string>
-  stdin?: string | Uint8Array
+  /** Up to 64 MiB. The command starts once all of it has arrived, so a stream that fails runs nothing. */
+  stdin?: string | Uint8Array | AsyncIterable<Uint8Array>
   timeoutMs?: number
   /** For each stream; head and tail are kept. */
   maxOutputBytes?: number // 65 536

@@ -12,8 +12,10 @@ const { misbehaved, parseReply, replies, terminalSize } = require('./replies')
 
 const DEFAULT_TIMEOUT_MS = 600_000
 const DEFAULT_OUTPUT_BYTES = 65_536
-const MAX_SCRIPT_BYTES = 1024 * 1024
-const MAX_STDIN_BYTES = 16 * 1024 * 1024
+const MAX_SCRIPT_BYTES = 4 * 1024 * 1024
+const MAX_STDIN_BYTES = 64 * 1024 * 1024
+/** A longer text is encoded piece by piece, so that the bot never holds a second copy. */
+const PIECE_LENGTH = 64 * 1024
 const MAX_OUTPUT_BYTES = 8 * 1024 * 1024
 /** How long the runner may take beyond a command's own time, and for any other job request. */
 const GRACE_MS = 30_000
@@ -21,11 +23,14 @@ const GRACE_MS = 30_000
 const RECORDING_MS = 1_800_000
 const DEFAULT_TERMINAL = { columns: 80, rows: 24 }
 
+/** @type {z.ZodType<AsyncIterable<Uint8Array>>} */
+const byteStream = z.custom((value) => typeof value?.[Symbol.asyncIterator] === 'function')
+
 const execRequest = z.object({
   command: text(Infinity),
   cwd: text().optional(),
   env: variables.optional(),
-  stdin: z.union([z.string(), z.instanceof(Uint8Array)]).optional(),
+  stdin: z.union([z.string(), z.instanceof(Uint8Array), byteStream]).optional(),
   timeoutMs: duration.optional(),
   maxOutputBytes: z.number().int().min(0).max(MAX_OUTPUT_BYTES).default(DEFAULT_OUTPUT_BYTES),
   confine: z.boolean().optional(),
@@ -37,6 +42,9 @@ const execRequest = z.object({
   tty: z.preprocess((tty) => (tty === true ? DEFAULT_TERMINAL : tty || undefined), terminalSize.optional()).optional(),
 })
 
+/** @type {(field: string, maxBytes: number) => Error} */
+const tooLong = (field, maxBytes) => environmentError('LIMIT', `${field}: it is longer than ${maxBytes} bytes`, { field })
+
 /**
  * The runner would refuse it too, but only after it had crossed the network.
  * @param {string} field
@@ -44,8 +52,44 @@ const execRequest = z.object({
  * @param {number} maxBytes
  */
 function refuseOver(field, input, maxBytes) {
-  if (input.length <= maxBytes && Buffer.byteLength(input) <= maxBytes) return
-  throw environmentError('LIMIT', `${field}: it is longer than ${maxBytes} bytes`, { field })
+  if (input.length > maxBytes || Buffer.byteLength(input) > maxBytes) throw tooLong(field, maxBytes)
+}
+
+/**
+ * No piece ends between the halves of a surrogate pair.
+ * @param {string} whole
+ */
+function* piecesOf(whole) {
+  for (let start = 0, end; start < whole.length; start = end) {
+    end = start + PIECE_LENGTH
+    if (Number(whole.codePointAt(end - 1)) > 0xffff) end++
+    yield Buffer.from(whole.slice(start, end))
+  }
+}
+
+/**
+ * @param {Buffer} script
+ * @param {Iterable<Uint8Array> | AsyncIterable<Uint8Array>} stdin
+ */
+async function* streamInput(script, stdin) {
+  yield script
+  let length = 0
+  for await (const chunk of stdin) {
+    if (!(chunk instanceof Uint8Array)) throw invalid('stdin', 'each chunk must be a Uint8Array')
+    if ((length += chunk.length) > MAX_STDIN_BYTES) throw tooLong('stdin', MAX_STDIN_BYTES)
+    yield chunk
+  }
+}
+
+/**
+ * @param {Buffer} script
+ * @param {NonNullable<ExecRequest['stdin']>} stdin
+ */
+function inputOf(script, stdin) {
+  if (typeof stdin !== 'string' && !(stdin instanceof Uint8Array)) return streamInput(script, stdin)
+  refuseOver('stdin', stdin, MAX_STDIN_BYTES)
+  if (stdin.length > PIECE_LENGTH) return streamInput(script, typeof stdin === 'string' ? piecesOf(stdin) : [stdin])
+  return stdin.length ? [script, stdin] : [script]
 }
 
 /**
@@ -55,11 +99,14 @@ function refuseOver(field, input, maxBytes) {
 function prepareCommand(request, defaultTimeoutMs) {
   const { command, stdin, timeoutMs = defaultTimeoutMs, ...rest } = validate(execRequest, request)
   refuseOver('command', command, MAX_SCRIPT_BYTES)
-  refuseOver('stdin', stdin ?? '', MAX_STDIN_BYTES)
-  if (rest.tty && stdin?.length) throw invalid('stdin', 'a terminal takes its input from attachJob')
-  if (rest.readOnly) rest.promoteAfterMs = undefined
   const script = Buffer.from(command)
-  return { params: { timeoutMs, scriptBytes: script.length, ...rest }, input: stdin ? [script, stdin] : [script] }
+  const input = inputOf(script, stdin ?? '')
+  const isStreamed = !Array.isArray(input)
+  if (rest.tty && (isStreamed || input.length > 1)) throw invalid('stdin', 'a terminal takes its input from attachJob')
+  if (rest.readOnly) rest.promoteAfterMs = undefined
+  // A command's time starts once its input has arrived.
+  const isTransfer = isStreamed || script.length > PIECE_LENGTH
+  return { params: { timeoutMs, scriptBytes: script.length, ...rest }, input, isTransfer }
 }
 
 /**
@@ -92,12 +139,13 @@ const programsRequest = z.object({ names: z.array(text(64).min(1)).max(64) })
 function commandMethods(client, codePage) {
   return {
     async exec(request, signal) {
-      const { params, input } = prepareCommand(request, DEFAULT_TIMEOUT_MS)
+      const { params, input, isTransfer } = prepareCommand(request, DEFAULT_TIMEOUT_MS)
       if (params.tty) throw invalid('tty', 'a terminal is a job, so use startJob')
       const longestMs = Math.min(params.timeoutMs || Infinity, params.promoteAfterMs || Infinity)
       const timeoutMs = longestMs === Infinity ? 0 : longestMs + GRACE_MS + (params.record ? RECORDING_MS : 0)
       const maxBytes = 2 * params.maxOutputBytes
-      const { reply, take } = await callForParts(client, 'exec', params, { input, signal, timeoutMs, maxBytes })
+      const options = { input, isTransfer, signal, timeoutMs, maxBytes }
+      const { reply, take } = await callForParts(client, 'exec', params, options)
       const { stdout, stderr, ...result } = parseReply(replies.exec, reply)
       if (result.jobId) client.noteJob()
       const [out, err] = [stdout, stderr].map((lengths) => decodeOutput(take(lengths), codePage))

@@ -6,6 +6,7 @@
 #include "runner/baseline/baselines.h"
 #include "runner/commands/ceiling.h"
 #include "runner/commands/commands.h"
+#include "runner/commands/input.h"
 #include "runner/commands/os/cgroup.h"
 #include "runner/commands/process_limit.h"
 #include "runner/confine/confinement.h"
@@ -18,8 +19,6 @@
 #include "workspace/workspace.h"
 
 enum {
-  MAX_SCRIPT_BYTES = 1024 * 1024,
-  MAX_STDIN_BYTES = 16 * 1024 * 1024,
   DEFAULT_OUTPUT_BYTES = 64 * 1024,
   MAX_OUTPUT_BYTES = 8 * 1024 * 1024,
   ONLY_REMOVES_TIMEOUT_MS = 30 * 1000,
@@ -80,25 +79,6 @@ static bool add_terminal(struct request *request, cJSON *spec) {
   return true;
 }
 
-/* Returns the script, and leaves stdin in `input`. */
-static char *read_script(struct request *request, struct buffer *input) {
-  struct error *error = &request->error;
-  uint64_t length = json_uint(request->params, "scriptBytes", 0);
-  if (length > MAX_SCRIPT_BYTES) {
-    error_set(error, FAIL_LIMIT, "run the command: it is longer than %d bytes", MAX_SCRIPT_BYTES);
-    return NULL;
-  }
-  if (!request_read_all(request, input, (size_t)length + MAX_STDIN_BYTES)) return NULL;
-  if (input->length < length || memchr(buffer_string(input), '\0', (size_t)length)) {
-    error_set(error, FAIL_INVALID, "run the command: it %s",
-              input->length < length ? "is incomplete" : "holds a NUL character");
-    return NULL;
-  }
-  char *script = string_copy_n(buffer_string(input), (size_t)length);
-  buffer_consume(input, (size_t)length);
-  return script;
-}
-
 /* Adds what depends on the workspace: the folder, the environment and the confinement. */
 static bool add_place(struct request *request, const struct boundary *boundary,
                       struct message *spec) {
@@ -143,7 +123,7 @@ static void add_job(const struct request *request, const char *script, cJSON *sp
 
 static bool build_spec(struct request *request, struct message *spec) {
   if (!add_limits(request, spec->fields) || !add_terminal(request, spec->fields)) return false;
-  char *script = read_script(request, &spec->body);
+  char *script = input_receive(request, spec);
   if (!script) return false;
 
   const struct session *session = request->session;
@@ -253,6 +233,7 @@ static bool run(struct request *request, bool background) {
   bool ran = build_spec(request, &spec) &&
              (is_read_only(request) ? dispatch(request, &spec, &request->error)
                                     : dispatch_recorded(request, &spec));
+  input_clean_up(&spec);
   read_only_clean_up(&spec);
   message_fini(&spec);
   return ran;

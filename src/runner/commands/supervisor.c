@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "runner/commands/commands.h"
+#include "runner/commands/input.h"
 #include "runner/confine/os/preallocation.h"
 #include "runner/confine/os/ruleset.h"
 #include "runner/confine/read_only.h"
@@ -29,6 +30,7 @@ struct run {
   const cJSON *spec;
   struct tree *tree;
   const struct tree_state *state;
+  struct input_reader input;
   struct capture streams[OUTPUT_STREAMS];
   struct capture log;
   struct job_writer *job;
@@ -47,6 +49,11 @@ static uint64_t earlier(uint64_t a, uint64_t b) {
 static uint64_t spec_deadline(const struct run *run, const char *key) {
   uint64_t delay_ms = json_uint(run->spec, key, 0);
   return delay_ms > 0 ? run->started_ms + delay_ms : NEVER;
+}
+
+static const struct buffer *next_input(void *context) {
+  struct run *run = context;
+  return input_reader_next(&run->input);
 }
 
 static void on_output(void *context, enum output_stream stream, const char *bytes, size_t length) {
@@ -164,6 +171,9 @@ static void watch(struct run *run) {
     uint64_t now = clock_now_ms();
     if (run->state->told_to_stop) {
       kill_tree(run);
+    } else if (run->input.has_failed) {
+      kill_tree(run);
+      add_note(run, "command killed", "the file that held its stdin could not be read");
     } else if (run->state->empty) {
       tree_drain(run->tree);
     } else if (now >= run->timeout_at && run->job && job_writer_is_released(run->job)) {
@@ -226,7 +236,7 @@ static struct ipc *run_spec(struct ipc *runner, const struct message *spec) {
       .script_file = json_member(run.spec, "scriptFile"),
       .env = json_member(run.spec, "env"),
       .cwd = json_string(run.spec, "cwd", "/"),
-      .input = &spec->body,
+      .next_input = next_input,
       .terminal = terminal_size_read(json_member(run.spec, "tty")),
       .rulesets = spec->descriptors,
       .enforce = run.scratch ? read_only_enforce : ruleset_enforce,
@@ -239,13 +249,15 @@ static struct ipc *run_spec(struct ipc *runner, const struct message *spec) {
   /* A supervisor serves one session, so all its commands agree in this. */
   if (json_bool(run.spec, "hasQuota", false)) preallocation_forbid();
   struct error error = {0};
-  if (start(&run, &launch, &error)) {
+  if (input_reader_init(&run.input, spec, &error) && start(&run, &launch, &error)) {
+    input_clean_up(spec); /* the runner may be killed before it can */
     watch(&run);
     finish(&run);
     tree_free(run.tree);
   } else {
     answer_failure(&run, &error);
   }
+  input_reader_fini(&run.input);
   job_control_free(run.control);
   capture_fini(&run.streams[OUTPUT_STDOUT]);
   capture_fini(&run.streams[OUTPUT_STDERR]);

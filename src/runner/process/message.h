@@ -3,8 +3,9 @@
  * A spec's fields are `arguments`, `scriptFile`, `env`, `cwd`, `timeoutMs`, `promoteAfterMs`,
  * `maxOutputBytes`, `background`, `tty` and `job`, which has the `store`, the `conversation` and
  * the `info` of the job that it may become. Without `job`, processes left running are killed. Its
- * body is stdin, and its descriptors are the rulesets that confine it. `killedJob` names a job that
- * had to make room for it. `readOnly` makes it a read-only command, and is its scratch folder.
+ * stdin is the first `inputFileBytes` of `inputFile`, and then its body. Its descriptors are the
+ * rulesets that confine it. `killedJob` names a job that had to make room for it. `readOnly` makes
+ * it a read-only command, and is its scratch folder.
  *
  * An outcome's fields are `last` (the supervisor takes no more commands), `keepsJob` (it lives on),
  * and either `failure` or the call's `reply`. Its body is the call's output. */

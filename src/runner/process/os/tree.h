@@ -24,10 +24,11 @@ struct terminal_size {
 /* All of it must outlive the tree. */
 struct launch {
   const cJSON *arguments;   /* the first is the program's path */
-  const cJSON *script_file; /* its `path` and `text`, on a system whose shells need one */
+  const cJSON *script_file; /* its `text`, if the shell reads it; on Windows, at its `path` */
   const cJSON *env;
   const char *cwd;
-  const struct buffer *input;
+  /* The next piece of stdin, which lasts until the next call. An empty one is the end. */
+  const struct buffer *(*next_input)(void *context);
   struct terminal_size terminal; /* it takes the place of the input and of both outputs */
   struct descriptors rulesets;
   bool (*enforce)(const struct descriptors *, int terminal); /* in the child, after vfork() */

@@ -36,7 +36,7 @@ function eitherShell(config, { printFolder, printValue, comment }) {
     const machine = await bot.open(t, config)
     await machine.write('p.js', 'console.log(require("fs").readFileSync(0).length)')
     const command = `${NODE} p.js`
-    assert.equal((await machine.exec({ command, stdin: Buffer.alloc(300_000, 0xff) })).stdout.trim(), '300000')
+    assert.equal((await machine.exec({ command, stdin: Buffer.alloc(3e6, 0xff) })).stdout.trim(), '3000000')
     assert.equal((await sh(machine, command)).trim(), '0')
   })
 

@@ -26,12 +26,13 @@ static int spawn_in_new_group(pid_t *pid, char **arguments, char **variables,
 }
 
 /* Returns 0 or an errno value. */
-static int spawn(pid_t *pid, char **arguments, char **variables, const int standard[3]) {
+static int spawn(pid_t *pid, char **arguments, char **variables,
+                 const int standard[SHELL_DESCRIPTORS]) {
   posix_spawn_file_actions_t actions;
   int cause = posix_spawn_file_actions_init(&actions);
   if (cause != 0) return cause;
-  for (int target = STDIN_FILENO; target <= STDERR_FILENO && cause == 0; target++)
-    if (standard[target] != target)
+  for (int target = STDIN_FILENO; target < SHELL_DESCRIPTORS && cause == 0; target++)
+    if (standard[target] >= 0 && standard[target] != target)
       cause = posix_spawn_file_actions_adddup2(&actions, standard[target], target);
   if (cause == 0) cause = spawn_in_new_group(pid, arguments, variables, &actions);
   posix_spawn_file_actions_destroy(&actions);
@@ -41,7 +42,7 @@ static int spawn(pid_t *pid, char **arguments, char **variables, const int stand
 /* We lead the session, so we take the terminal, and then put the shell's group in the foreground.
  * The shell is stopped if it reads before that. */
 static int spawn_in_terminal(pid_t *pid, char **arguments, char **variables,
-                             const int standard[3]) {
+                             const int standard[SHELL_DESCRIPTORS]) {
   if (ioctl(standard[STDIN_FILENO], TIOCSCTTY, 0) != 0) return errno;
   int cause = spawn(pid, arguments, variables, standard);
   if (cause != 0) return cause;
@@ -50,7 +51,8 @@ static int spawn_in_terminal(pid_t *pid, char **arguments, char **variables,
   return 0;
 }
 
-pid_t spawn_shell(const struct launch *launch, const int standard[3], struct error *error) {
+pid_t spawn_shell(const struct launch *launch, const int standard[SHELL_DESCRIPTORS],
+                  struct error *error) {
   /* Entering the folder ourselves tells a missing folder from a missing shell. */
   if (chdir(launch->cwd) != 0) {
     process_fail(error, "enter", launch->cwd, errno);

@@ -50,6 +50,8 @@ static _Noreturn void become_shell(struct child *child) {
   if (chdir(launch->cwd) != 0) give_up(child, "enter", launch->cwd);
   if (launch->rulesets.count > 0 && !launch->enforce(&launch->rulesets, terminal))
     give_up(child, "confine", shell);
+  int script = child->standard[SCRIPT_DESCRIPTOR]; /* only now, since it may replace a ruleset */
+  if (script >= 0 && dup2(script, SCRIPT_DESCRIPTOR) < 0) give_up(child, "start", shell);
   if (launch->only_removes && !process_limit_file_size(0)) give_up(child, "limit", shell);
   process_signal_when_orphaned(SIGKILL);
 
@@ -67,7 +69,8 @@ static pid_t start_child(struct child *child) {
   return pid;
 }
 
-pid_t spawn_shell(const struct launch *launch, const int standard[3], struct error *error) {
+pid_t spawn_shell(const struct launch *launch, const int standard[SHELL_DESCRIPTORS],
+                  struct error *error) {
   struct child child = {.launch = launch,
                         .standard = standard,
                         .arguments = vector_new(launch->arguments),

@@ -11,10 +11,16 @@
 #include "core/memory.h"
 #include "runner/process/environment.h"
 #include "runner/process/os/posix/process.h"
+#include "runner/process/os/posix/spawn.h"
 
 #define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-enum { PART_BYTES = 120 * 1024 }; /* Linux allows 128 KiB for each variable */
+#define SCRIPT_END "-chatluna-environment-end"
+
+enum {
+  PART_BYTES = 120 * 1024,      /* Linux allows 128 KiB for each variable */
+  MAX_PARTS_BYTES = 512 * 1024, /* and 2 MiB for all of them, where macOS allows 1 MiB */
+};
 
 static const char *const bourne_shells[] = {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"};
 
@@ -124,6 +130,18 @@ static char *add_script_variables(cJSON *env, const char *script) {
   return loader;
 }
 
+/* A longer script comes through a pipe, which is closed before it starts. The mark at its end keeps
+ * its last newlines, and a script that was cut short does not run. */
+static char *add_script_file(cJSON *spec, const char *script) {
+  char *text = string_format("%s" SCRIPT_END, script);
+  cJSON_AddStringToObject(cJSON_AddObjectToObject(spec, "scriptFile"), "text", text);
+  free(text);
+  return string_format("__script=$(command -p cat <&%d); exec %d<&-; "
+                       "case $__script in *" SCRIPT_END ") ;; *) exit 126;; esac; "
+                       "eval \" ${__script%%" SCRIPT_END "}\"",
+                       SCRIPT_DESCRIPTOR, SCRIPT_DESCRIPTOR);
+}
+
 void shell_add_script(cJSON *spec, const char *shell, const char *script) {
   const char *name = strrchr(shell, '/') + 1;
   cJSON *arguments = cJSON_AddArrayToObject(spec, "arguments");
@@ -135,7 +153,9 @@ void shell_add_script(cJSON *spec, const char *shell, const char *script) {
     json_append_string(arguments, script);
     return;
   }
-  char *loader = add_script_variables(cJSON_GetObjectItemCaseSensitive(spec, "env"), script);
+  char *loader = strlen(script) > MAX_PARTS_BYTES
+                     ? add_script_file(spec, script)
+                     : add_script_variables(cJSON_GetObjectItemCaseSensitive(spec, "env"), script);
   /* Without job control, dash and ash end on a Ctrl-C that their program has handled. */
   bool controls_jobs = json_member(spec, "tty") && strcmp(name, "bash") != 0;
   char *line = string_format("%s%s", controls_jobs ? "set -m; " : "", loader);

@@ -27,6 +27,13 @@ enum {
   ORPHAN_POLL_MS = 250,
 };
 
+/* Bytes on their way to the shell. */
+struct feed {
+  int end;
+  const char *bytes;
+  size_t left;
+};
+
 struct tree {
   const struct launch *launch;
   struct tree_state state;
@@ -34,8 +41,7 @@ struct tree {
   int output[OUTPUT_STREAMS]; /* each descriptor is -1 if there is none */
   /* The shell's ends stay open here too. Their hang-up would only wake us once more. */
   int shell_output[OUTPUT_STREAMS];
-  int input;
-  size_t input_written;
+  struct feed input, script;
   bool awaits_input_room;
   struct buffer polled;      /* the array of tree_wait() */
   bool only_distant_orphans; /* no signal will tell when they end */
@@ -61,10 +67,24 @@ static bool connect_pipe(int *ours, int *theirs, int our_end) {
   return true;
 }
 
+static void take_next_input(struct tree *tree) {
+  const struct buffer *piece = tree->launch->next_input(tree->launch->context);
+  tree->input.bytes = piece->data;
+  tree->input.left = piece->length;
+}
+
+static bool connect_script(struct tree *tree, int standard[SHELL_DESCRIPTORS]) {
+  struct feed *script = &tree->script;
+  script->bytes = json_string(tree->launch->script_file, "text", "");
+  script->left = strlen(script->bytes);
+  return script->left == 0 || connect_pipe(&script->end, &standard[SCRIPT_DESCRIPTOR], 1);
+}
+
 /* Without input, the shell shares our own stdin, which is /dev/null. */
-static bool connect_pipes(struct tree *tree, int standard[3]) {
-  tree->awaits_input_room = tree->launch->input->length > 0;
-  if (tree->awaits_input_room && !connect_pipe(&tree->input, &standard[0], 1)) return false;
+static bool connect_pipes(struct tree *tree, int standard[SHELL_DESCRIPTORS]) {
+  take_next_input(tree);
+  tree->awaits_input_room = tree->input.left > 0;
+  if (tree->awaits_input_room && !connect_pipe(&tree->input.end, &standard[0], 1)) return false;
   int last = tree->launch->merge_output ? OUTPUT_STDOUT : OUTPUT_STDERR;
   for (int stream = 0; stream <= last; stream++)
     if (!connect_pipe(&tree->output[stream], &tree->shell_output[stream], 0)) return false;
@@ -78,7 +98,7 @@ static bool set_size(int terminal, struct terminal_size size) {
   return ioctl(terminal, TIOCSWINSZ, &window) == 0;
 }
 
-static bool connect_terminal(struct tree *tree, int standard[3]) {
+static bool connect_terminal(struct tree *tree, int standard[SHELL_DESCRIPTORS]) {
   int ours = tree->output[OUTPUT_STDOUT] = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
   const char *path = ours >= 0 && grantpt(ours) == 0 && unlockpt(ours) == 0 ? ptsname(ours) : NULL;
   int theirs = path ? open(path, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
@@ -87,12 +107,14 @@ static bool connect_terminal(struct tree *tree, int standard[3]) {
   if (theirs < 0 || tcgetattr(theirs, &modes) != 0) return false;
   modes.c_iflag |= IUTF8; /* so that a backspace erases a whole character */
   for (int i = STDIN_FILENO; i <= STDERR_FILENO; i++) standard[i] = theirs;
-  tree->input = fcntl(ours, F_DUPFD_CLOEXEC, 0);
-  return tree->input >= 0 && fcntl(ours, F_SETFL, O_NONBLOCK) == 0 &&
+  tree->input.end = fcntl(ours, F_DUPFD_CLOEXEC, 0);
+  return tree->input.end >= 0 && fcntl(ours, F_SETFL, O_NONBLOCK) == 0 &&
          tcsetattr(theirs, TCSANOW, &modes) == 0 && set_size(theirs, tree->launch->terminal);
 }
 
-static bool connect_shell(struct tree *tree, int standard[3], struct error *error) {
+static bool connect_shell(struct tree *tree, int standard[SHELL_DESCRIPTORS], struct error *error) {
+  if (!connect_script(tree, standard))
+    return process_fail(error, "connect", "the script's pipe", errno);
   if (!tree->launch->terminal.columns)
     return connect_pipes(tree, standard) ||
            process_fail(error, "connect", "the command's pipes", errno);
@@ -103,14 +125,19 @@ static bool connect_shell(struct tree *tree, int standard[3], struct error *erro
 
 struct tree *tree_start(const struct launch *launch, struct error *error) {
   struct tree *tree = memory_alloc(sizeof *tree);
-  *tree = (struct tree){
-      .launch = launch, .shell = -1, .output = {-1, -1}, .shell_output = {-1, -1}, .input = -1};
+  *tree = (struct tree){.launch = launch,
+                        .shell = -1,
+                        .output = {-1, -1},
+                        .shell_output = {-1, -1},
+                        .input.end = -1,
+                        .script.end = -1};
   signals_set_busy(true);
 
-  int standard[3] = {STDIN_FILENO, -1, -1};
+  int standard[SHELL_DESCRIPTORS] = {STDIN_FILENO, -1, -1, -1};
   if (connect_shell(tree, standard, error)) tree->shell = spawn_shell(launch, standard, error);
   if (!launch->terminal.columns && standard[STDIN_FILENO] != STDIN_FILENO)
     close(standard[STDIN_FILENO]);
+  close_end(&standard[SCRIPT_DESCRIPTOR]);
 
   if (tree->shell > 0) return tree;
   tree_free(tree);
@@ -133,24 +160,34 @@ static size_t read_output(struct tree *tree, enum output_stream stream) {
   return (size_t)count;
 }
 
+/* Returns whether the shell still reads. */
+static bool write_some(struct feed *feed) {
+  ssize_t count = write(feed->end, feed->bytes, feed->left);
+  if (count < 0) return errno == EAGAIN;
+  feed->bytes += count;
+  feed->left -= (size_t)count;
+  return true;
+}
+
 static void write_input(struct tree *tree) {
-  const struct buffer *input = tree->launch->input;
-  size_t done = tree->input_written;
-  ssize_t count = write(tree->input, input->data + done, input->length - done);
-  if (count > 0) tree->input_written += (size_t)count;
-  if (tree->input_written == input->length || (count < 0 && errno != EAGAIN))
-    close_end(&tree->input);
+  bool is_read = write_some(&tree->input);
+  if (tree->input.left == 0) take_next_input(tree);
+  if (!is_read || tree->input.left == 0) close_end(&tree->input.end);
+}
+
+static void write_script(struct tree *tree) {
+  if (!write_some(&tree->script) || tree->script.left == 0) close_end(&tree->script.end);
 }
 
 size_t tree_type(struct tree *tree, const char *bytes, size_t length) {
   if (tree->awaits_input_room || tree->output[OUTPUT_STDOUT] < 0) return 0;
-  ssize_t count = write(tree->input, bytes, length);
+  ssize_t count = write(tree->input.end, bytes, length);
   tree->awaits_input_room = count < (ssize_t)length;
   return count > 0 ? (size_t)count : 0;
 }
 
 bool tree_resize(struct tree *tree, struct terminal_size size, struct error *error) {
-  return set_size(tree->input, size) || process_fail(error, "resize", "the terminal", errno);
+  return set_size(tree->input.end, size) || process_fail(error, "resize", "the terminal", errno);
 }
 
 static void reap(struct tree *tree) {
@@ -169,13 +206,14 @@ static void reap(struct tree *tree) {
 
 void tree_wait(struct tree *tree, struct ipc *runner, struct waited *others, size_t count,
                uint64_t timeout_ms) {
-  enum { INPUT = OUTPUT_STREAMS, SIGNALS, RUNNER, OTHERS };
+  enum { INPUT = OUTPUT_STREAMS, SCRIPT, SIGNALS, RUNNER, OTHERS };
   struct pollfd *watched =
       (void *)buffer_reserve(&tree->polled, (OTHERS + count) * sizeof *watched);
   for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
     watched[stream] = (struct pollfd){.fd = tree->output[stream], .events = POLLIN};
   watched[INPUT] =
-      (struct pollfd){.fd = tree->awaits_input_room ? tree->input : -1, .events = POLLOUT};
+      (struct pollfd){.fd = tree->awaits_input_room ? tree->input.end : -1, .events = POLLOUT};
+  watched[SCRIPT] = (struct pollfd){.fd = tree->script.end, .events = POLLOUT};
   watched[SIGNALS] = (struct pollfd){.fd = signals_descriptor(), .events = POLLIN};
   watched[RUNNER] = (struct pollfd){.fd = runner ? runner->socket : -1, .events = POLLIN};
   for (size_t i = 0; i < count; i++)
@@ -191,6 +229,7 @@ void tree_wait(struct tree *tree, struct ipc *runner, struct waited *others, siz
     tree->awaits_input_room = false;
   else if (watched[INPUT].revents)
     write_input(tree);
+  if (watched[SCRIPT].revents) write_script(tree);
   if (ready < 0 || watched[SIGNALS].revents || (ready == 0 && tree->only_distant_orphans)) {
     signals_acknowledge();
     reap(tree);
@@ -222,7 +261,8 @@ void tree_free(struct tree *tree) {
     close_end(&tree->output[stream]);
     close_end(&tree->shell_output[stream]);
   }
-  close_end(&tree->input);
+  close_end(&tree->input.end);
+  close_end(&tree->script.end);
   buffer_fini(&tree->polled);
   free(tree);
   signals_set_busy(false);

@@ -141,6 +141,11 @@ static bool start_shell(struct tree *tree, HANDLE ends[STANDARD_HANDLES], struct
   return runs;
 }
 
+static void write_next_input(struct tree *tree) {
+  const struct buffer *piece = tree->launch->next_input(tree->launch->context);
+  if (piece->length == 0 || !pipe_begin_write(&tree->input, piece)) pipe_close(&tree->input);
+}
+
 struct tree *tree_start(const struct launch *launch, struct error *error) {
   struct tree *tree = memory_alloc(sizeof *tree);
   tree->launch = launch;
@@ -157,9 +162,7 @@ struct tree *tree_start(const struct launch *launch, struct error *error) {
     tree_free(tree);
     return NULL;
   }
-  if (!tree->console &&
-      (launch->input->length == 0 || !pipe_begin_write(&tree->input, launch->input)))
-    pipe_close(&tree->input);
+  if (!tree->console) write_next_input(tree);
   return tree;
 }
 
@@ -217,9 +220,12 @@ void tree_wait(struct tree *tree, struct ipc *runner, struct waited *others, siz
 
   for (enum output_stream stream = 0; stream < OUTPUT_STREAMS; stream++)
     read_output(tree, stream, 0, &(size_t){0});
-  if (tree->input.is_writing && is_set(tree->input.writing.hEvent) &&
-      !(pipe_finish_write(&tree->input) && tree->console))
-    pipe_close(&tree->input);
+  if (tree->input.is_writing && is_set(tree->input.writing.hEvent)) {
+    if (!pipe_finish_write(&tree->input))
+      pipe_close(&tree->input);
+    else if (!tree->console)
+      write_next_input(tree);
+  }
   for (size_t i = 0; i < other_count; i++) others[i].is_ready = is_set((HANDLE)others[i].handle);
   note_endings(tree);
   if (is_set(stop) || (runner_gone && is_set(runner_gone))) tree->state.told_to_stop = true;
