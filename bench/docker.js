@@ -1,12 +1,14 @@
 // Docker machines beside dockerode, in the same container of a private engine.
 const { randomBytes } = require('node:crypto')
+const { once } = require('node:events')
+const fs = require('node:fs')
 const { PassThrough } = require('node:stream')
 const { buffer } = require('node:stream/consumers')
 const v8 = require('node:v8')
 const vm = require('node:vm')
 const { startDockerd } = require('../test/support/dockerd')
-const { startService, until } = require('../test/support/service')
-const { figure, measure, median, report, speedup, typicalLongestStall } = require('./measure')
+const { startService, temporaryFolder, until } = require('../test/support/service')
+const { figure, measure, median, readStallTarget, report, speedup, typicalLongestStall } = require('./measure')
 
 /** @import { Environment, Machine } from '..' */
 /** @import { Row } from './measure' */
@@ -34,6 +36,12 @@ function dockerodeMachine(container) {
       container.modem.demuxStream(stream, output, output)
       await new Promise((resolve) => stream.on('end', resolve))
       return (await exec.inspect()).ExitCode
+    },
+    /** Gives a round trip through the engine to a program that already runs, which any link has to make. */
+    async openEcho() {
+      const exec = await container.exec({ Cmd: ['cat'], AttachStdin: true, AttachStdout: true })
+      const stream = await exec.start({ hijack: true, stdin: true })
+      return { send: () => (stream.write('\n'), once(stream, 'data')), close: () => stream.destroy() }
     },
     // Packing and unpacking the archive are left out of its time.
     read: async (/** @type {string} */ path) => buffer(await container.getArchive({ path })),
@@ -67,11 +75,18 @@ async function fileRows(machine, peer, { label, size, atLeast, options }) {
   await machine.write('file', bytes)
   const archive = await peer.read('/work/file')
   const reads = await measure({ ours: () => machine.read('file'), dockerode: () => peer.read('/work/file') }, options)
-  const writers = { ours: () => machine.write('file', bytes), dockerode: () => peer.write(archive) }
-  const writes = await measure(writers, options)
+  const [echo, file] = [await peer.openEcho(), `${temporaryFolder()}/file`]
+  // The engine's round trip, and a replacing rename on the same disk.
+  async function floor() {
+    await echo.send()
+    fs.writeFileSync(`${file}.new`, bytes)
+    fs.renameSync(`${file}.new`, file)
+  }
+  const writers = { ours: () => machine.write('file', bytes), dockerode: () => peer.write(archive), floor }
+  const writes = await measure(writers, options).finally(echo.close)
   return [
     speedup(`Docker ${label} read`, reads, 'dockerode', atLeast),
-    speedup(`Docker ${label} write`, writes, 'dockerode', atLeast),
+    speedup(`Docker ${label} write`, writes, 'dockerode', atLeast, writes.floor),
   ]
 }
 
@@ -88,7 +103,7 @@ async function transferRows(machine) {
   const idle = await measure(command)
   const [busy] = await Promise.all([measure(command), drain()])
   return [
-    figure('Docker, longest loop stall in a 1 GiB read', stallMs, 'ms', { atMost: 10 }),
+    figure('Docker, longest loop stall in a 1 GiB read', stallMs, 'ms', await readStallTarget(temporaryFolder())),
     figure('Docker command during a large read', busy.ours - idle.ours, 'ms more', { atMost: 20 }),
   ]
 }

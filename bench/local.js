@@ -4,7 +4,7 @@ const { once } = require('node:events')
 const path = require('node:path')
 const { addConsole } = require('../scripts/demo/scratch')
 const { startService, temporaryFolder, until } = require('../test/support/service')
-const { figure, fillHeap, measure, median, report, speedup, timeOnLoop } = require('./measure')
+const { figure, fillHeap, measure, median, orFloor, report, speedup, timeOnLoop } = require('./measure')
 
 /** @import { Machine } from '..' */
 /** @import { Timing } from './measure' */
@@ -60,13 +60,13 @@ async function commandRows(machine) {
   const peer = await startPeer(machine.shell, options)
   fillHeap()
 
-  /** @type {Record<'ours' | 'child_process', Timing[]>} */
-  const timings = { ours: [], child_process: [] }
+  /** @type {Record<'ours' | 'child_process' | 'floor', Timing[]>} */
+  const timings = { ours: [], child_process: [], floor: [] }
   const medians = await measure({
     ours: async () => timings.ours.push(await timeOnLoop(() => machine.exec({ command: 'true' }))),
     confined: () => timeOnLoop(() => machine.exec({ command: 'true', confine: true })),
     child_process: async () => timings.child_process.push(await peer.run()),
-    floor: floor.run,
+    floor: async () => timings.floor.push(await timeOnLoop(floor.run)),
   }, ROUNDS)
   const floorMs = floor.finish()
   peer.stop()
@@ -74,14 +74,16 @@ async function commandRows(machine) {
   /** @param {keyof Timing} key */
   function mediansOf(key) {
     const of = (/** @type {Timing[]} */ list) => median(list.slice(ROUNDS.warmUps).map((timing) => timing[key]))
-    return { ours: of(timings.ours), child_process: of(timings.child_process) }
+    return { ours: of(timings.ours), child_process: of(timings.child_process), floor: of(timings.floor) }
   }
   const work = `Local ${path.basename(machine.shell)} command`
   const [total, busy] = [mediansOf('totalMs'), mediansOf('busyMs')]
+  // On the loop, the floor is a byte written to a pipe and a line read from another.
+  const lessBusy = orFloor({ atLeast: 20 }, busy.child_process / busy.floor)
   return [
-    speedup(work, total, 'child_process', 2.5),
+    speedup(work, { ...total, floor: floorMs }, 'child_process', 2.5, floorMs),
     {
-      ...figure(`${work}, beside the floor`, total.ours / floorMs, '× a bare posix_spawn', { atMost: 1.6 }),
+      ...figure(`${work}, beside the floor`, total.ours / floorMs, '× a bare posix_spawn', { atMost: 1.4 }),
       medians: { ours: total.ours, posix_spawn: floorMs },
     },
     {
@@ -89,7 +91,7 @@ async function commandRows(machine) {
       medians: { confined: medians.confined, unconfined: medians.ours },
     },
     {
-      ...figure(`${work}, event-loop time`, busy.child_process / busy.ours, '× less', { atLeast: 20 }),
+      ...figure(`${work}, event-loop time`, busy.child_process / busy.ours, '× less', lessBusy),
       medians: busy,
     },
   ]

@@ -1,7 +1,12 @@
 // Measures contenders side by side. They take turns, so a change in the machine's load falls on all alike.
+const fs = require('node:fs')
+const path = require('node:path')
 const { monitorEventLoopDelay, performance } = require('node:perf_hooks')
+const { finished } = require('node:stream/promises')
+const { setTimeout: sleep } = require('node:timers/promises')
 
 const BUSY_BOT_HEAP_BYTES = 300e6
+const MAX_STALL = { atMost: 10 }
 
 /** @typedef {{ totalMs: number, busyMs: number }} Timing `busyMs` is how long the event loop was not idle. */
 /** @typedef {({ atLeast: number } | { atMost: number }) & { floor?: number }} Target */
@@ -96,6 +101,24 @@ async function typicalLongestStall(work) {
   return median([await longestStall(work), await longestStall(work), await longestStall(work)])
 }
 
+/** The target for a stall, above that of a loop that has nothing to do. */
+async function stallTarget() {
+  return orFloor(MAX_STALL, await typicalLongestStall(() => sleep(2000)))
+}
+
+/**
+ * The same for reading 1 GiB, in which V8 collects garbage for every few dozen megabytes of buffers that it is given.
+ * @param {string} folder For a sparse file.
+ */
+async function readStallTarget(folder) {
+  const file = path.join(folder, 'floor')
+  fs.writeFileSync(file, '')
+  fs.truncateSync(file, 2 ** 30)
+  const floor = await typicalLongestStall(() => finished(fs.createReadStream(file).resume()))
+  fs.rmSync(file)
+  return orFloor(MAX_STALL, floor)
+}
+
 /** @type {(value: number, target: Target) => boolean} */
 const meets = (value, target) => ('atLeast' in target ? value >= target.atLeast : value <= target.atMost)
 
@@ -117,10 +140,10 @@ function figure(work, value, unit, target) {
  * not ours. Then nothing could meet the target here, so it becomes `allowance` times as bad as the floor.
  * @param {Target} target
  * @param {number} floor In the target's unit.
- * @param {number} allowance
+ * @param {number} [allowance] By default, as much as a ratio moves from run to run.
  * @returns {Target}
  */
-function orFloor(target, floor, allowance) {
+function orFloor(target, floor, allowance = 1.25) {
   if (meets(floor, target)) return { ...target, floor }
   return 'atLeast' in target ? { atLeast: floor / allowance, floor } : { atMost: floor * allowance, floor }
 }
@@ -132,10 +155,12 @@ function orFloor(target, floor, allowance) {
  * @param {Record<Name | 'ours', number>} medians
  * @param {Name} peer
  * @param {number} [atLeast]
+ * @param {number} [floorMs] The time of the part of the work that is not ours.
  * @returns {Row}
  */
-function speedup(work, medians, peer, atLeast) {
-  const target = atLeast === undefined ? undefined : { atLeast }
+function speedup(work, medians, peer, atLeast, floorMs) {
+  const plain = atLeast === undefined ? undefined : { atLeast }
+  const target = plain && floorMs ? orFloor(plain, medians[peer] / floorMs) : plain
   return { ...figure(work, medians[peer] / medians.ours, `× as fast as ${peer}`, target), medians }
 }
 
@@ -177,5 +202,6 @@ async function report(run) {
 }
 
 module.exports = {
-  figure, fillHeap, longestStall, measure, median, orFloor, processorMs, report, speedup, timeOnLoop, typicalLongestStall,
+  figure, fillHeap, longestStall, measure, median, orFloor, processorMs, readStallTarget, report, speedup, stallTarget,
+  timeOnLoop, typicalLongestStall,
 }

@@ -7,7 +7,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { startDockerd } = require('../test/support/dockerd')
 const { startService } = require('../test/support/service')
-const { figure, measure, report, speedup, typicalLongestStall } = require('./measure')
+const { figure, measure, report, speedup, stallTarget, typicalLongestStall } = require('./measure')
 
 /** @import { Environment, Machine } from '..' */
 
@@ -64,7 +64,7 @@ async function strainRows(machine, download) {
   ])
   return [
     figure("Downloading 1.5 GiB: growth of the bot's memory", (peak - before) / 1e6, 'MB', { atMost: 16 }),
-    figure('Downloading 512 MiB: longest loop stall', stallMs, 'ms', { atMost: 10 }),
+    figure('Downloading 512 MiB: longest loop stall', stallMs, 'ms', await stallTarget()),
     figure('A command during a download', busy.ours - idle.ours, 'ms more', { atMost: 5 }),
   ]
 }

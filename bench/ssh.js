@@ -11,7 +11,7 @@ const { Client } = require('ssh2')
 const { startService, until } = require('../test/support/service')
 const { generateKey, startSshd } = require('../test/support/sshd')
 const { startDelayProxy } = require('./delay-proxy')
-const { figure, longestStall, measure, report, speedup, typicalLongestStall } = require('./measure')
+const { figure, longestStall, measure, report, speedup, stallTarget, typicalLongestStall } = require('./measure')
 
 /** @import { Environment, Machine, SshConfig } from '..' */
 /** @import { Row } from './measure' */
@@ -21,7 +21,6 @@ const { figure, longestStall, measure, report, speedup, typicalLongestStall } = 
 const SMALL = randomBytes(4096)
 const LARGE_BYTES = 64 * 1024 * 1024
 const FEW_ROUNDS = { rounds: 5, warmUps: 1 }
-const MAX_STALL = { atMost: 10 }
 
 /**
  * What each contender does. `remote` is a name in the workspace, and `local` a path on this side.
@@ -189,7 +188,7 @@ async function transferRows(machine, name, transfer) {
   const busy = await timeCommand().finally(() => done.abort())
   await transfers
   return [
-    figure(`Longest loop stall in an SSH ${name}`, stall, 'ms', MAX_STALL),
+    figure(`Longest loop stall in an SSH ${name}`, stall, 'ms', await stallTarget()),
     { ...figure(`A command during an SSH ${name}`, busy - idle, 'ms more', { atMost: 20 }), medians: { idle, busy } },
   ]
 }
@@ -209,7 +208,7 @@ async function loopRows(environment, sshd) {
   const machine = await environment.open(config.name, 'bench')
   const source = path.join(sshd.workspace, 'large')
   return [
-    figure('Longest loop stall in an SSH login with an encrypted key', loginStall, 'ms', MAX_STALL),
+    figure('Longest loop stall in an SSH login with an encrypted key', loginStall, 'ms', await stallTarget()),
     ...await transferRows(machine, 'download', () => (
       pipeline(machine.readStream('large'), fs.createWriteStream('/dev/null'))
     )),
