@@ -40,7 +40,7 @@ bool kubernetes_loader_explain(const char *message, struct error *error) {
 }
 
 /* The state names the request just answered. */
-OP_STATES(publish_state, PUBLISH_NEW, PUBLISH_LIST, PUBLISH_CREATE, PUBLISH_DELETE);
+OP_STATES(publish_state, PUBLISH_NEW, PUBLISH_READ, PUBLISH_CREATE, PUBLISH_LIST, PUBLISH_DELETE);
 
 struct publishing {
   struct op op;
@@ -56,18 +56,24 @@ static enum step enter(struct publishing *self, enum publish_state state, struct
   return op_await(&self->op, child);
 }
 
-static enum step list_own(struct publishing *self) {
+static enum step read_current(struct publishing *self) {
   if (!loader_for(self->provider, self->arch)) {
     return op_fail(&self->op, FAIL_UNSUPPORTED, "kubernetes.no-runner",
                    "publish the loader: this package has none for linux-%s", self->arch);
   }
+  return enter(
+      self, PUBLISH_READ,
+      api_get(self->provider, &self->reply, "look for the loader", API_CONFIG_MAPS, self->name));
+}
+
+/* Only after a new one was made, because the server goes through all ConfigMaps for this. */
+static enum step list_own(struct publishing *self) {
   char *selector = string_format(LABEL_INSTALLATION "=%s," LABEL_LOADER "=%s",
                                  self->provider->installation, self->arch);
   struct buffer query = {0};
   buffer_append_string(&query, "labelSelector=");
   url_append_escaped(&query, selector);
-  struct api_request request = {
-      .what = "look for the loader", .method = "GET", .metadata_only = true};
+  struct api_request request = {.what = "list old loaders", .method = "GET", .metadata_only = true};
   struct op *child =
       api_send_to(self->provider, &self->listing, request, API_CONFIG_MAPS, NULL, query.data);
   buffer_fini(&query);
@@ -90,16 +96,13 @@ static cJSON *config_map_new(const struct publishing *self) {
   return map;
 }
 
-static bool is_current(const struct publishing *self, const cJSON *map) {
-  return strcmp(object_metadata(map, "name"), self->name) == 0;
-}
-
 static enum step remove_next_old(struct publishing *self) {
   while (self->next) {
     const cJSON *map = self->next;
     self->next = map->next;
-    bool is_loader = strncmp(object_metadata(map, "name"), NAME_PREFIX, strlen(NAME_PREFIX)) == 0;
-    if (!is_loader || is_current(self, map)) continue;
+    const char *name = object_metadata(map, "name");
+    if (strncmp(name, NAME_PREFIX, strlen(NAME_PREFIX)) != 0 || strcmp(name, self->name) == 0)
+      continue;
     return enter(
         self, PUBLISH_DELETE,
         api_delete(self->provider, &self->reply, "remove an old loader", API_CONFIG_MAPS, map));
@@ -107,35 +110,37 @@ static enum step remove_next_old(struct publishing *self) {
   return STEP_DONE;
 }
 
-static enum step after_listing(struct publishing *self) {
-  if (!api_reply_is_success(&self->listing)) return api_fail(&self->op, &self->listing);
-  const cJSON *items = json_member(self->listing.json, "items");
-  self->next = cJSON_IsArray(items) ? items->child : NULL;
-  for (const cJSON *map = self->next; map; map = map->next)
-    if (is_current(self, map)) return remove_next_old(self);
-  return enter(self, PUBLISH_CREATE,
-               api_create(self->provider, &self->reply, "publish the loader", API_CONFIG_MAPS,
-                          config_map_new(self)));
+/* An old loader that stays is no reason to refuse a sandbox. */
+static enum step warn(struct publishing *self, const struct api_reply *reply) {
+  struct error error = {0};
+  api_reply_explain(reply, &error);
+  provider_report_warning(self->provider, error.reason, error.message);
+  return STEP_DONE;
 }
 
 static enum step publishing_step(struct op *op) {
   struct publishing *self = container_of(op, struct publishing, op);
-  const struct api_reply *reply = &self->reply;
+  struct api_reply *reply = &self->reply;
   switch (self->state) {
-  case PUBLISH_NEW: return list_own(self);
-  case PUBLISH_LIST: return after_listing(self);
+  case PUBLISH_NEW: return read_current(self);
+  case PUBLISH_READ:
+    if (api_reply_is_object(reply)) return STEP_DONE;
+    if (api_reply_status(reply) != API_NOT_FOUND) return api_fail(op, reply);
+    return enter(self, PUBLISH_CREATE,
+                 api_create(self->provider, reply, "publish the loader", API_CONFIG_MAPS,
+                            config_map_new(self)));
   case PUBLISH_CREATE:
-    if (api_reply_is_success(reply) || api_reply_status(reply) == API_CONFLICT) break;
-    return api_fail(op, reply);
-  case PUBLISH_DELETE: {
-    if (api_reply_says_deleted(reply, API_CONFIG_MAPS)) break;
-    struct error error = {0};
-    api_reply_explain(reply, &error);
-    provider_report_warning(self->provider, error.reason, error.message);
-    return STEP_DONE;
+    if (api_reply_status(reply) == API_CONFLICT) return STEP_DONE;
+    return api_reply_is_success(reply) ? list_own(self) : api_fail(op, reply);
+  case PUBLISH_LIST: {
+    if (!api_reply_is_success(&self->listing)) return warn(self, &self->listing);
+    const cJSON *items = json_member(self->listing.json, "items");
+    self->next = cJSON_IsArray(items) ? items->child : NULL;
+    return remove_next_old(self);
   }
+  case PUBLISH_DELETE: break;
   }
-  return remove_next_old(self);
+  return api_reply_says_deleted(reply, API_CONFIG_MAPS) ? remove_next_old(self) : warn(self, reply);
 }
 
 static void publishing_release(struct op *op) {
