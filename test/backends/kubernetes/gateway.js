@@ -1,6 +1,7 @@
 // A proxy that ends TLS before the API server, as Rancher or an ingress does, and can change each exec on its way.
 const { once } = require('node:events')
 const https = require('node:https')
+const { text } = require('node:stream/consumers')
 const tls = require('node:tls')
 const { makeCertificate } = require('../../support/certificate')
 
@@ -14,11 +15,12 @@ async function startGateway(t, cluster, { name, token }) {
   const upstream = { host: '127.0.0.1', port, ca }
   const sockets = new Set()
 
-  const server = https.createServer(certificate, (request, response) => {
+  const server = https.createServer(certificate, async (request, response) => {
     const { method, url, headers } = request
-    request.pipe(https.request({ ...upstream, method, path: url, headers }, (reply) => {
+    const body = gateway.editBody(await text(request).catch(() => ''))
+    https.request({ ...upstream, method, path: url, headers }, (reply) => {
       reply.pipe(response.writeHead(reply.statusCode, reply.headers))
-    }).on('error', () => response.destroy()))
+    }).on('error', () => response.destroy()).end(body)
   })
   server.on('secureConnection', (socket) => sockets.add(socket))
   server.on('upgrade', ({ url, headers }, client) => {
@@ -52,6 +54,8 @@ async function startGateway(t, cluster, { name, token }) {
     kubeconfig: cluster.kubeconfig({ user: { token }, namespace: name, cluster: route }),
     execs: [],
     onExec() {},
+    /** For other requests. It must keep the length. */
+    editBody: (body) => body,
   }
   return gateway
 }

@@ -174,6 +174,12 @@ describe('the loader', { concurrency: true }, () => {
     await assert.rejects(bot.reopen(), { code: 'UNSUPPORTED', reason: 'kubernetes.wrong-processor' })
   })
 
+  test('that may not be executed is explained', async (t) => {
+    const bot = await startBot(t)
+    bot.gateway.editBody = (body) => body.replace(`"defaultMode":${0o555}`, `"defaultMode":${0o444}`)
+    await assert.rejects(bot.open(), { code: 'UNSUPPORTED', reason: 'kubernetes.noexec' })
+  })
+
   test('is reached over v4, or else v5, and both carry bytes unchanged', async (t) => {
     const bot = await startBot(t)
     const bytes = randomBytes(3 * 1024 * 1024)
@@ -255,7 +261,7 @@ describe('the loader', { concurrency: true }, () => {
 })
 
 // It comes last, since it changes the node.
-test('a node whose kubelet has its folder mounted noexec is explained', async (t) => {
+test('volumes that are mounted noexec are explained', async (t) => {
   const isKubelet = (pid) => {
     try {
       return fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').startsWith(`kubelet\0--config\0${cluster.folder}/`)
@@ -266,5 +272,10 @@ test('a node whose kubelet has its folder mounted noexec is explained', async (t
   const kubelet = fs.readdirSync('/proc').find(isKubelet)
   await run('nsenter', [`--target=${kubelet}`, '--mount', '--pid', 'mount', '-o', 'remount,bind,noexec', '/var/lib'])
   const bot = await startBot(t)
-  await assert.rejects(bot.open(), { code: 'UNSUPPORTED', reason: 'kubernetes.noexec' })
+  // This runc drops the flag from a mount that it makes read-only, so the loader still runs.
+  await changePod(bot, await bot.open(), ({ volumes }) => {
+    Object.assign(volumes.find((it) => it.persistentVolumeClaim), { persistentVolumeClaim: undefined, emptyDir: {} })
+  })
+  const message = /volume does not allow execution; .*environment does not allow execution$/
+  await assert.rejects(bot.reopen(), { code: 'UNSUPPORTED', reason: 'kubernetes.noexec', message })
 })
