@@ -13,8 +13,7 @@ const PARTS = ['addon', 'runner']
 /** All that a target reaches. Leaving out the rest halves the build. */
 const REACHED = new RegExp(`(^|/)src/(${[
   'core/', 'wire/', 'link/', 'egress/', 'target/',
-  'backends/(docker/|e2b/|backend|bootstrap|runner_image|start-runner)',
-  'backends/kubernetes/(exec_stream|formats/websocket|launch)',
+  'backends/(docker/|e2b/|kubernetes/|backend|bootstrap|runner_image|start-runner)',
   'net/(address|head|http)',
   'workspace/(boundary|path|pattern|escape|utf8|os/posix/syntax)',
   'runner/(confine/redact|jobs/(log|record)|process/capture)',

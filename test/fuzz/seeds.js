@@ -180,6 +180,7 @@ module.exports = {
     inputs: [STARTED + envelope(output('hi')) + ENDED, envelope({ error: { message: 'm' } }, 2), json(output('a'))],
   },
   docker_replies: { maxBytes: 4096, inputs: dockerScripts() },
+  kubernetes_replies: { maxBytes: 4096, inputs: kubernetesScripts(reply).map((words) => script(...words)) },
   e2b_replies: { maxBytes: 2048, inputs: e2bScripts() },
   path_rules: {
     maxBytes: 128,

@@ -48,7 +48,8 @@ bool api_reply_is_success(const struct api_reply *reply) {
 }
 
 bool api_reply_is_object(const struct api_reply *reply) {
-  return api_reply_is_success(reply) && *object_metadata(reply->json, "name") &&
+  const char *name = object_metadata(reply->json, "name");
+  return api_reply_is_success(reply) && *name && *name != '.' && /* which a URL would resolve */
          *object_metadata(reply->json, "uid");
 }
 

@@ -5,7 +5,7 @@
 #include "fuzz/support/loop.h"
 #include "fuzz/support/peer.h"
 
-enum { STATUS_NOT_FOUND = 404, MAX_REQUESTS = 1000, MAX_CONNECTIONS = 8 };
+enum { STATUS_NOT_FOUND = 404, MAX_REQUESTS = 1000, MAX_CONNECTIONS = 64 };
 enum { WIND_DOWN_MS = 60 * 1000 };
 
 static const char REPLY_END = '\x1e';
@@ -68,7 +68,8 @@ static enum step answering_step(struct op *op) {
   reply->sent = is_answered || failure > 0;
   if (!is_answered) return op_fail(op, FAIL_UNREACHABLE, failures[failure], "no reply");
 
-  run.has_said_not_found |= reply->head.status == STATUS_NOT_FOUND;
+  run.has_said_not_found |= reply->head.status == STATUS_NOT_FOUND ||
+ (run.service->has_namesakes && http_reply_is_success(reply));
   if (self->request.on_body && http_reply_is_success(reply)) {
     input_deliver(answer, DELIVER_IN_PIECES, pass_body, self);
   } else {
@@ -129,12 +130,16 @@ struct results {
   struct sandbox sandbox;
   struct sandbox_list listed;
   struct transport *transport;
+  uint64_t bytes;
   bool adopted;
 };
 
 static struct op *build_op(char letter, struct provider *provider, struct results *results) {
   const struct backend *backend = provider->backend;
   struct sandbox *sandbox = &results->sandbox;
+  if (letter == 'b' && backend->bind) return backend->bind(provider, sandbox, "d");
+  if (letter == 'm' && backend->measure)
+    return backend->measure(provider, sandbox->id, &results->bytes);
   switch (letter) {
   case 'a': return backend->attach(provider, sandbox, &results->transport);
   case 'c': sandbox->id[0] = '\0'; return backend->create(provider, sandbox, &results->adopted);
@@ -150,7 +155,9 @@ static struct op *build_op(char letter, struct provider *provider, struct result
 
 static void check_sandbox(const struct sandbox *sandbox) {
   REQUIRE(*sandbox->id && is_made_of(sandbox->id, KEY_ALPHABET));
-  REQUIRE(*sandbox->conversation && is_made_of(sandbox->conversation, KEY_ALPHABET));
+  const char *key = sandbox->conversation;
+  if (text_starts_with(key, SPARE_KEY_PREFIX)) key += strlen(SPARE_KEY_PREFIX);
+  REQUIRE(*sandbox->conversation && is_made_of(key, KEY_ALPHABET));
   REQUIRE(is_made_of(sandbox->stamp, KEY_ALPHABET));
 }
 
@@ -175,9 +182,11 @@ void service_fuzz(const struct fuzzed_service *service, struct input input) {
   run.driver = loop_open();
   struct runner_images runners = {0};
   runner_images_add(&runners, "linux-x64", "0123", "runner", strlen("runner"));
+  runner_images_add(&runners, "loader/linux-x64", "4567", "loader", strlen("loader"));
   struct provider *provider = provider_new(service->backend, run.driver, &runners,
                                            cJSON_Parse(service->settings), "i", "m");
   struct results results = {.sandbox = {"c", "0", "id1", .access = cJSON_Parse(service->access)}};
+  if (service->id) memcpy(results.sandbox.id, service->id, strlen(service->id) + 1);
 
   struct error error = loop_await(build_op(letter, provider, &results));
   check_outcome(letter, &error, &results);
