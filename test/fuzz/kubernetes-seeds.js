@@ -20,8 +20,8 @@ module.exports = (reply) => {
   const [claim, running, creating] = [reply(200, claimOf('c')), container({ running: {} }), container({ waiting: {} })]
   const [noClaim, noPod, conflict] = [missing('persistentvolumeclaims'), missing('pods'), refusal(409, 'exists')]
   const lock = (sandbox) => reply(200, { metadata: { name: 'l', uid: 'l' }, data: { sandbox } })
-  /** One reply that suits each step of publishing the loader. */
-  const loader = reply(200, { metadata: { name: 'l', uid: 'l' }, items: [] })
+  const metadata = { name: 'chatluna-loader-i-4567', uid: 'l' }
+  const loader = reply(200, { metadata, items: [{ metadata }] })
   const untilCreate = [claim, noPod, loader]
   /** Events are read once a start has taken three seconds. */
   const late = [reply('429 retry-after: 4')]

@@ -1,4 +1,6 @@
 // For each target: the longest input worth trying, valid inputs to start from, and inputs that once found a bug.
+const kubernetesScripts = require('./kubernetes-seeds')
+
 const MARKER = '\x01chatluna-environment runner\n'
 
 const u32 = (number) => String.fromCharCode(number >>> 24, (number >>> 16) & 255, (number >>> 8) & 255, number & 255)

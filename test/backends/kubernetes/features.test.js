@@ -101,10 +101,15 @@ function podTests() {
   })
 
   test('a new pod has the settings that its sandbox was made from, until a rebuild', async (t) => {
-    const { bot, adapter, podOf } = await start(t, { memoryMb: 128 })
+    const { bot, adapter, namespace, podOf } = await start(t, { memoryMb: 128 })
     const id = await bot.mark('a')
     await bot.save({ memoryMb: 200, user: '2000' })
+    const earlier = await podOf(id)
     await adapter.pause(id)
+    // As an earlier release may leave it: waiting for a loader that has been removed.
+    earlier.spec.volumes.find(({ configMap }) => configMap).configMap.name = 'chatluna-loader-earlier'
+    delete earlier.metadata.resourceVersion
+    await cluster.api('POST', `${namespace.base}/pods`, earlier)
     await bot.assertKept('a', id)
     const { metadata, spec } = await podOf(id)
     assert.deepEqual([spec.securityContext.runAsUser, spec.containers[0].resources.limits.memory], [1000, '128Mi'])

@@ -69,7 +69,7 @@ static enum step answering_step(struct op *op) {
   if (!is_answered) return op_fail(op, FAIL_UNREACHABLE, failures[failure], "no reply");
 
   run.has_said_not_found |= reply->head.status == STATUS_NOT_FOUND ||
- (run.service->has_namesakes && http_reply_is_success(reply));
+                            (run.service->has_namesakes && http_reply_is_success(reply));
   if (self->request.on_body && http_reply_is_success(reply)) {
     input_deliver(answer, DELIVER_IN_PIECES, pass_body, self);
   } else {
