@@ -102,7 +102,8 @@ struct backend {
    * on. Its transports stay open. Fails if the conversation has a sandbox; after any failure the
    * caller destroys this one. */
   struct op *(*bind)(struct provider *, struct sandbox *, const char *conversation);
-  /* Makes it run, from whatever state it is in. Follows `create` too. */
+  /* Makes it run, from whatever state it is in. Follows `create` too. A failure may leave it in
+   * another state, and then sets `state`. */
   struct op *(*resume)(struct provider *, struct sandbox *);
   /* These succeed if it is so already, or in a deeper sleep. Files survive. */
   struct op *(*pause)(struct provider *, struct sandbox *);

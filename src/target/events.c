@@ -66,6 +66,7 @@ void target_report(struct target *target) {
     cJSON_AddNumberToObject(record, "lastUsedAt", (double)target->last_used_ms);
   }
   target->reported_used_ms = target->last_used_ms;
+  target->reported_state = sandbox->state;
   target_emit(target, "sandbox", "record", record);
 }
 
@@ -80,6 +81,7 @@ void target_restore(struct machine *machine, const cJSON *record) {
       sandbox->state = (enum sandbox_state)state;
     }
   }
+  target->reported_state = sandbox->state;
   const char *owner = json_string(record, "owner", "");
   if (*owner && !target->quota_owner) {
     target->quota_owner = string_copy(owner);

@@ -116,6 +116,7 @@ struct target {
 
   struct sandbox sandbox;
   char *quota_owner;
+  enum sandbox_state reported_state;
   bool is_admitted; /* it is opening, and counts against the quotas */
   bool is_unproven; /* it was just made and has never worked, so it holds nobody's files */
   bool is_stalled;

@@ -160,6 +160,7 @@ static void settle(struct target *target) {
   case TRANSITION_RECONNECT:
   case TRANSITION_NONE: break;
   }
+  if (target->sandbox.state != target->reported_state) target_report(target);
   if (target->sandbox.state != SANDBOX_RUNNING) target->has_refused_room = false;
   if (target->sandbox.state != SANDBOX_PAUSED) target->is_paused_empty = false;
   machine_reconsider(target->machine);

@@ -152,6 +152,18 @@ function podTests() {
     assert.deepEqual((await bot.info()).warnings.map(({ reason }) => reason), [])
   })
 
+  test('a wake that is refused leaves no pod, and the sandbox on record as asleep', async (t) => {
+    const { bot, front, adapter } = await start(t)
+    const id = await bot.mark('a')
+    await adapter.pause(id)
+    await bot.disconnected()
+    front.intercept(/^POST .*pods$/, async ({ perform, reply }) => await perform() && reply(500, status(500)))
+    await assert.rejects(bot.open('a'), { reason: 'kubernetes.api-error' })
+    assert.equal(await bot.stateOf(id), 'paused')
+    await until(async () => (await bot.records())[0].state === 'paused', 'the record to say paused')
+    await bot.assertKept('a', id)
+  })
+
   test('a claim that is being deleted counts as lost, and its pod does not hold up the next', async (t) => {
     const { bot, namespace } = await start(t)
     const id = await bot.mark('a')
