@@ -138,14 +138,14 @@ static struct op *build_op(char letter, struct provider *provider, struct result
   const struct backend *backend = provider->backend;
   struct sandbox *sandbox = &results->sandbox;
   if (letter == 'b' && backend->bind) return backend->bind(provider, sandbox, "d");
+  if (letter == 'i' && backend->prepare) return backend->prepare(provider);
+  if (letter == 'i' && backend->renew) return backend->renew(provider, sandbox);
   if (letter == 'm' && backend->measure)
     return backend->measure(provider, sandbox->id, &results->bytes);
   switch (letter) {
   case 'a': return backend->attach(provider, sandbox, &results->transport);
   case 'c': sandbox->id[0] = '\0'; return backend->create(provider, sandbox, &results->adopted);
   case 'd': return backend->destroy(provider, sandbox);
-  case 'i':
-    return backend->prepare ? backend->prepare(provider) : backend->renew(provider, sandbox);
   case 'l': return backend->list(provider, &results->listed);
   case 'p': return backend->pause(provider, sandbox);
   case 's': return (backend->stop ? backend->stop : backend->pause)(provider, sandbox);
