@@ -136,7 +136,8 @@ test('a file may name others, which are protected with it; a pasted kubeconfig m
   const file = write('kube/config', textOf(parts))
   const backend = await backendOf({ kubeconfigPath: 'kube/config' })
   assert.deepEqual({ token: TOKEN, ...backend }, { ...USUAL, certificate: CERT, key: KEY, tokenFile })
-  assert.deepEqual(kind.credentialPaths(saved({ kubeconfigPath: 'kube/config' }), host), [file, ca, cert, key, tokenFile])
+  const paths = kind.credentialPaths(saved({ kubeconfigPath: 'kube/config' }), host)
+  assert.deepEqual(paths, [file, ca, cert, key, tokenFile])
   for (const pasted of [
     { cluster: { 'certificate-authority-data': '', 'certificate-authority': ca } },
     { user: { tokenFile } },

@@ -39,7 +39,8 @@ function expressionAt(group, start) {
 
 /** What a file gives to each name, whom it calls with what, and its functions' parameters. */
 function flowsOf(file, text) {
-  const flows = { file, values: [], calls: [], parameters: [] }
+  const statics = [...text.matchAll(/^static [^(=;]*\b(\w+)\(/gm)].map(([, name]) => name)
+  const flows = { file, values: [], calls: [], parameters: [], statics: file.endsWith('.c') ? statics : [] }
   const groups = groupsOf(tokensOf(file, text))
   const nested = (group) => [group, ...group.filter(Array.isArray).flatMap(nested)]
   const returnedBy = (body) => nested(body).flatMap((group) => (
@@ -107,7 +108,7 @@ function findReasons(sources) {
       for (const { value } of each.values.filter((given) => given.name === name)) read(each, value)
     }
     for (const { of, index } of flows.parameters.filter((parameter) => parameter.name === name)) {
-      for (const caller of all) {
+      for (const caller of flows.statics.includes(of) ? [flows] : all) {
         for (const { items } of caller.calls.filter((call) => call.name === of)) read(caller, items[index] ?? [])
       }
     }
