@@ -21,6 +21,10 @@ const { figure, longestStall, measure, report, speedup, stallTarget, typicalLong
 const SMALL = randomBytes(4096)
 const LARGE_BYTES = 64 * 1024 * 1024
 const FEW_ROUNDS = { rounds: 5, warmUps: 1 }
+const OPTIONS = ['BatchMode=yes', 'IdentityAgent=none', 'StrictHostKeyChecking=no', 'UserKnownHostsFile=/dev/null']
+
+/** @param {string} file */
+const assertWhole = async (file) => assert.equal((await fs.promises.stat(file)).size, LARGE_BYTES)
 
 /**
  * What each contender does. `remote` is a name in the workspace, and `local` a path on this side.
@@ -75,13 +79,13 @@ async function connectSsh2({ host, port, username, privateKey, root }) {
 /**
  * @param {SshConfig} config
  * @param {Sshd} sshd
+ * @param {string[]} [route] Options that lead through a jump host.
  * @returns {Promise<Contender>}
  */
-async function connectControlMaster({ host, port, username, root }, sshd) {
-  const socket = path.join(sshd.folder, `control-${port}`)
-  const options = ['BatchMode=yes', 'IdentityAgent=none', 'StrictHostKeyChecking=no', 'UserKnownHostsFile=/dev/null']
+async function connectControlMaster({ host, port, username, root }, sshd, route = ['-F', 'none']) {
+  const socket = path.join(sshd.folder, `control-${randomBytes(4).toString('hex')}`)
   const target = [
-    '-F', 'none', '-i', sshd.key.file, '-S', socket, '-p', String(port), ...options.map((option) => `-o${option}`),
+    ...route, '-i', sshd.key.file, '-S', socket, '-p', String(port), ...OPTIONS.map((option) => `-o${option}`),
     `${username}@${host}`,
   ]
   const master = spawn('ssh', ['-M', '-N', ...target], { stdio: 'ignore' })
@@ -125,8 +129,6 @@ async function compare(environment, sshd, port) {
     measure({ ours: () => work(ours), ssh2: () => work(ssh2), ControlMaster: () => work(master) }, options)
   )
   const [source, copy] = [path.join(sshd.workspace, 'large'), path.join(sshd.folder, 'copy')]
-  /** @param {string} file */
-  const assertWhole = async (file) => assert.equal((await fs.promises.stat(file)).size, LARGE_BYTES)
   try {
     return {
       command: await race((each) => each.command()),
@@ -170,6 +172,56 @@ async function speedRows(environment, sshd) {
     besideFasterPeer('SSH 64 MiB download on loopback', near.download),
     besideFasterPeer('SSH 64 MiB upload on loopback', near.upload),
   ]
+}
+
+/**
+ * @param {Environment} environment
+ * @param {Sshd} sshd
+ * @param {Sshd} jump
+ * @param {number} port The jump host's.
+ */
+async function compareJumps(environment, sshd, jump, port) {
+  // The ssh that `-J` starts gets no option but this file.
+  const settings = path.join(jump.folder, 'ssh_config')
+  fs.writeFileSync(settings, [...OPTIONS, `IdentityFile=${jump.key.file}`].join('\n'))
+  await environment.save(/** @type {SshConfig} */ ({ ...jump.config, name: 'jump', port }))
+  const config = /** @type {SshConfig} */ ({ ...sshd.config, name: 'behind', via: 'jump' })
+  const route = ['-F', settings, '-J', `${jump.config.username}@127.0.0.1:${port}`]
+  const [ours, master] = [await connectOurs(environment, config), await connectControlMaster(config, sshd, route)]
+  const [source, copy] = [path.join(sshd.workspace, 'large'), path.join(sshd.folder, 'copy')]
+  /** @type {(title: string, work: (each: Contender) => Promise<unknown>, options?: object) => Promise<Row>} */
+  const race = async (title, work, options) => speedup(
+    `SSH ${title} through a jump host at 40 ms`,
+    await measure({ 'ours': () => work(ours), 'ssh -J': () => work(master) }, options),
+    'ssh -J',
+    0.8,
+  )
+  try {
+    return [
+      await race('command', (each) => each.command()),
+      await race('64 MiB download', (each) => each.download('large', copy).then(() => assertWhole(copy)), FEW_ROUNDS),
+      await race('64 MiB upload', (each) => (
+        each.upload(source, 'uploaded').then(() => assertWhole(path.join(sshd.workspace, 'uploaded')))
+      ), FEW_ROUNDS),
+    ]
+  } finally {
+    await Promise.all([ours.close(), master.close()])
+  }
+}
+
+/**
+ * @param {Environment} environment
+ * @param {Sshd} sshd
+ */
+async function jumpRows(environment, sshd) {
+  const jump = await startSshd({ settings: { ForceCommand: '/bin/false' } })
+  const proxy = await startDelayProxy(jump.port)
+  try {
+    return await compareJumps(environment, sshd, jump, proxy.port)
+  } finally {
+    await proxy.stop()
+    await jump.stop()
+  }
 }
 
 /**
@@ -224,7 +276,7 @@ async function run() {
   try {
     fs.writeFileSync(path.join(sshd.workspace, 'large'), randomBytes(LARGE_BYTES))
     const loop = await loopRows(environment, sshd)
-    return [...await speedRows(environment, sshd), ...loop]
+    return [...await speedRows(environment, sshd), ...await jumpRows(environment, sshd), ...loop]
   } finally {
     await service.stop()
     await sshd.stop()

@@ -3,7 +3,7 @@
 /**
  * @param {ErrorCode} code
  * @param {string} message English. It names the cause and never holds a secret.
- * @param {Partial<Pick<EnvironmentError, 'field' | 'bound' | 'paths' | 'zone' | 'reason' | 'step'>>} [details]
+ * @param {Omit<EnvironmentError, keyof Error | 'code'>} [details]
  * @returns {EnvironmentError}
  */
 function environmentError(code, message, details) {

@@ -63,6 +63,8 @@ export interface SshConfig extends SharedConfig {
   /** `SHA256:…`, as ssh-keygen prints it. */
   hostKey?: string
   runnerDir?: string
+  /** The name of a saved SSH machine to jump through. */
+  via?: string
 }
 
 export interface DockerConfig extends ContainerConfig {

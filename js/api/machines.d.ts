@@ -2,7 +2,7 @@
 import type { EnvironmentError, MachineConfig } from '../..'
 
 /** A failure to reach or start a machine. With `conversationId`, its words may be that sandbox's own. */
-export interface LastError extends Pick<EnvironmentError, 'code' | 'message' | 'reason'> {
+export interface LastError extends Pick<EnvironmentError, 'code' | 'message' | 'reason' | 'hop'> {
   time: number
   conversationId?: string
   /** When the machine next worked. */
@@ -33,6 +33,8 @@ export interface MachineInfo {
   isDefault: boolean
   /** Without secrets. */
   config: MachineConfig
+  /** The machines whose `via` names it. While there are any, it cannot be removed. */
+  dependents?: string[]
   /** Only from `list({ revisions: true })`. It differs once the settings or secrets have changed. */
   revision?: string
   /** The names of the secret fields that have a stored value. */
@@ -72,8 +74,8 @@ export interface TargetFacts {
   undoProblem?: Warning
 }
 
-/** `reason` is as in EnvironmentError; `message` is the English detail. */
-export interface Warning { reason: string, message: string }
+/** `reason` and `hop` are as in EnvironmentError; `message` is the English detail. */
+export interface Warning { reason: string, message: string, hop?: string }
 
 export interface SandboxInfo {
   conversationId: string

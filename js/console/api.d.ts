@@ -4,13 +4,12 @@ import type {
   Scene, Speaker, TerminalSize, TestResult, TestStep, Warning,
 } from '../..'
 import type { Refusal } from '../policy/types'
-import type { KindPage } from '../service/kinds/types'
+import type { KindPage, Pasted } from '../service/kinds/types'
 import type { FileEndpoints, FileMethods } from './files/api'
 import type { Holder, HolderKey, PeopleMethods, PlaceReach } from './people-api'
 
 /** A failure as the browser sees it: never a stack. */
-export type Problem
-  = Pick<EnvironmentError, 'code' | 'message' | 'field' | 'bound' | 'step' | 'reason' | 'paths' | 'zone'>
+export type Problem = Omit<EnvironmentError, 'name' | 'stack' | 'cause'>
 
 export interface AccountId { platform: string, userId: string }
 
@@ -120,6 +119,7 @@ export interface Methods extends FileMethods, PeopleMethods {
   overview: [object, Overview]
   test: [MachineDraft, TestResult]
   save: [MachineDraft, { name: string }]
+  paste: [{ kind: string, text: string }, Pasted]
   /** Whether anyone whom the bot knows may use the machine. */
   hasUser: [{ name: string }, boolean]
   setDefault: [{ name: string, allow: boolean } & Seen, void]

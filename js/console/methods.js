@@ -27,9 +27,10 @@ const { findGlobalScene } = require('./scenes')
 const { MAX_NAME_LENGTH, name, site } = require('./shapes')
 const { guardStrangers } = require('./strangers')
 const { terminalMethods } = require('./terminal')
-const { refuseBadId, typedMachine, typedScene } = require('./typed')
+const { pastedMachine, refuseBadId, typedMachine, typedScene } = require('./typed')
 
 const MAX_MEMBERS = 100
+const MAX_PASTED_LENGTH = 8192
 
 const nothing = z.object({})
 const account = z.object({ platform: name, userId: name })
@@ -84,6 +85,10 @@ function machineMethods(ctx, config, parts) {
         await environment.save(config, { ...draft, signal, onStep })
         return { name: config.name }
       },
+    },
+    paste: {
+      input: z.object({ kind: name, text: z.string().max(MAX_PASTED_LENGTH) }),
+      run: (pasted) => pastedMachine(ctx, pasted),
     },
     close: {
       input: site,

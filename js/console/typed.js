@@ -5,6 +5,7 @@
 const { environmentError } = require('../errors')
 const { cleanMatch, findBadId } = require('../policy/scene-ids')
 const { parseScene } = require('../policy/scenes')
+const { kinds } = require('../service/kinds')
 const { cleanWord, quotedIn, trim } = require('../typed')
 
 /**
@@ -36,6 +37,17 @@ async function typedMachine({ chatluna_environment: environment }, { config, cre
 
 /**
  * @param {Context} ctx
+ * @param {{ kind: string, text: string }} pasted
+ */
+async function pastedMachine({ chatluna_environment: environment }, { kind, text }) {
+  const saved = (await environment.list()).filter((machine) => machine.kind === kind).map(({ config }) => config)
+  const pasted = kinds[kind]?.readPasted?.(text, saved)
+  if (!pasted) throw environmentError('INVALID', 'kind: it takes no pasted text', { field: 'kind' })
+  return pasted
+}
+
+/**
+ * @param {Context} ctx
  * @param {{ scene: Record<string, unknown>, create: boolean }} draft
  * @returns {Promise<Scene>}
  */
@@ -57,4 +69,4 @@ async function refuseBadId(ctx, match, prefix) {
   throw environmentError('INVALID', message, { field, reason: 'console.bad-id' })
 }
 
-module.exports = { refuseBadId, typedMachine, typedScene }
+module.exports = { pastedMachine, refuseBadId, typedMachine, typedScene }

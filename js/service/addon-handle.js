@@ -11,6 +11,8 @@ class AddonHandle {
   #id
   /** @type {string | undefined} */
   #appliedHello
+  /** @type {string | undefined} */
+  #appliedRenewable
   /** @type {unknown} */
   #appliedBackend
   /** @type {Promise<void> | undefined} */
@@ -36,6 +38,11 @@ class AddonHandle {
 
   get isAttached() {
     return this.#id !== undefined
+  }
+
+  /** Whether its settings came in part from files that get renewed. */
+  get isRenewable() {
+    return this.#appliedRenewable !== undefined
   }
 
   /** As the addon has it, during `with`. */
@@ -86,12 +93,14 @@ class AddonHandle {
     this.#refuseIfDetached()
     if (version !== this.#version) return
     // Only the session depends on other machines. A host key that was pinned meanwhile is no cause to reconnect.
-    const { hello, backend } = JSON.parse(settings)
-    if (hello !== this.#appliedHello) this.#appliedBackend = backend
+    const { hello, backend, renewable } = JSON.parse(settings)
+    const differs = hello !== this.#appliedHello || renewable !== this.#appliedRenewable
+    if (differs) this.#appliedBackend = backend
     if (this.#id === undefined) this.#id = this.#attach(settings)
-    else if (hello !== this.#appliedHello) native.configure(this.#id, settings)
+    else if (differs) native.configure(this.#id, settings)
     this.applyEgress()
     this.#appliedHello = hello
+    this.#appliedRenewable = renewable
     this.#appliedVersion = version
   }
 

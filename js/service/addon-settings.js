@@ -76,7 +76,7 @@ const readBootId = () => fs.readFile('/proc/sys/kernel/random/boot_id', 'utf8').
  */
 async function addonSettingsOf(config, labels, host) {
   const kind = kindOf(config)
-  const { backend, session } = await kind.settings(config, host)
+  const { backend, renewable, session } = await kind.settings(config, host)
   const { workspacePerConversation } = /** @type {Partial<LocalConfig>} */ (config)
   const { paths, patterns } = protectionOf(config)
   const hello = {
@@ -101,6 +101,7 @@ async function addonSettingsOf(config, labels, host) {
     ...labels,
     kind: config.kind,
     backend,
+    renewable,
     hello: JSON.stringify(hello),
     lifecycle: { ...lifecycleOf(config), stamp: stampOf(config) },
   })

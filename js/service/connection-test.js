@@ -8,6 +8,7 @@ const { misbehaved } = require('./machine/replies')
 const { checkRestart } = require('./restart-check')
 
 /** @import { MachineConfig, SaveOptions, TestResult, TestStep } from '../..' */
+/** @import { MachineHooks } from './live-machine' */
 /** @import { SandboxRecord } from './types' */
 
 /** @typedef {{ config: MachineConfig, record?: SandboxRecord, attempts: number, dueAt: number }} Leftover */
@@ -27,9 +28,9 @@ const recordNameOf = (config) => `test-${shortHash([config.kind, kindOf(config).
  * @param {object} records
  * @param {(SandboxRecord & { machine: string })[]} records.atStart
  * @param {(machine: string, conversation: string, record: SandboxRecord | undefined) => void} records.put
- * @param {{ refuseIfUnloaded(): void, warn(error: unknown): void, changed(): void }} service
+ * @param {{ refuseIfUnloaded(): void, warn(error: unknown): void, changed(): void } & MachineHooks} service
  */
-function createConnectionTests(place, records, { refuseIfUnloaded, warn, changed }) {
+function createConnectionTests(place, records, { refuseIfUnloaded, warn, changed, onHopKey }) {
   let earlier = records.atStart
   /** @type {Set<LiveMachine>} */
   const running = new Set()
@@ -54,13 +55,16 @@ function createConnectionTests(place, records, { refuseIfUnloaded, warn, changed
    * @param {MachineConfig} config With its secrets.
    * @param {SaveOptions} options
    * @param {(machine: LiveMachine, report: (step: TestStep) => void) => Promise<T>} work
-   * @param {import('./live-machine').MachineHooks} [hooks]
+   * @param {MachineHooks} [hooks]
    */
   async function withUnsaved(config, { onStep }, work, hooks) {
     refuseIfUnloaded()
     let current = 'settings'
+    /** @type {string | undefined} */
+    let hostKey
     /** @param {TestStep} step */
     function report(step) {
+      if (step.step === 'host-key') hostKey = step.detail
       // A restart goes through earlier steps again.
       if (current === 'restart' && step.step !== 'cleanup') return
       if (step.step !== 'cleanup') current = step.step
@@ -70,6 +74,7 @@ function createConnectionTests(place, records, { refuseIfUnloaded, warn, changed
     const stored = { id: 'test', config, secrets: {}, lostSecrets: [], wasReached: false }
     const machine = new LiveMachine(stored, { ...place, discover: false }, {
       ...hooks,
+      onHopKey,
       onStep: report,
       onSandbox(conversation, record) {
         records.put(recordNameOf(config), conversation, record)
@@ -82,6 +87,8 @@ function createConnectionTests(place, records, { refuseIfUnloaded, warn, changed
       return await work(machine, report)
     } catch (error) {
       if (isEnvironmentError(error)) error.step ??= current
+      // The server has accepted the login, which is all that a jump host needs.
+      if (isEnvironmentError(error) && hostKey && current === 'runner') error.hostKey = hostKey
       throw error
     } finally {
       await machine.detach()

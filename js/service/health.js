@@ -43,13 +43,14 @@ class Health {
    * @param {string} target
    * @param {EnvironmentError} error
    */
-  noteFailure(target, { code, reason, message }) {
+  noteFailure(target, { code, reason, message, hop }) {
     this.#failedTarget = target
     this.lastError = {
       code,
       message: message.slice(0, MAX_MESSAGE_LENGTH),
       time: Date.now(),
       ...reason && { reason },
+      ...hop && { hop },
       ...target && { conversationId: conversationIdOf(target) },
     }
     this.#onChange()

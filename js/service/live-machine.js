@@ -1,4 +1,4 @@
-const { environmentError, isEnvironmentError, warningOf } = require('../errors')
+const { isEnvironmentError, warningOf } = require('../errors')
 const { addon, runOp } = require('../native')
 const { Activity } = require('./activity')
 const { AddonHandle } = require('./addon-handle')
@@ -10,6 +10,7 @@ const { kindOf } = require('./kinds')
 const { callRunner } = require('./machine/call')
 const { listJobs } = require('./machine/jobs')
 const { replies } = require('./machine/replies')
+const { withSecrets } = require('./machine-config')
 const { EgressRules } = require('./network')
 const { Rebuilds } = require('./rebuild')
 const { openJournal } = require('./rebuild/journal')
@@ -32,6 +33,7 @@ const NO_CONVERSATION = '-'
  * @property {() => void} [onChange]
  * @property {(step: TestStep) => void} [onStep]
  * @property {(facts: TargetFacts, hostKey: string | undefined) => void} [onConnect]
+ * @property {(event: MachineEvent & { type: 'hopKey' }) => void} [onHopKey]
  * @property {(conversation: string, record: SandboxRecord | undefined) => void} [onSandbox]
  * @property {(warning: Warning) => void} [onRollback]
  * @property {(event: EgressEvent) => void} [onEgress]
@@ -73,7 +75,7 @@ class LiveMachine {
     this.#hooks = hooks
     this.#host = host
     this.#handle = new AddonHandle({
-      settings: () => addonSettingsOf(this.#configWithSecrets(), { ...labels, machine: this.stored.id }, host),
+      settings: () => addonSettingsOf(withSecrets(this.stored), { ...labels, machine: this.stored.id }, host),
       sandboxes: () => [...this.sandboxes.values()],
       egress: () => this.#egress.textFor(this.config, host.upstream),
       onEvent: (event) => this.rebuilds.takeEvent(event) || this.#onEvent(event),
@@ -97,13 +99,10 @@ class LiveMachine {
   get connectedTargets() { return [...this.#connected].filter((target) => !target || this.sandboxes.has(target)) }
   get conversationCount() { return this.#activity.count(lifecycleOf(this.config).idleMs) }
 
-  #configWithSecrets() {
-    const [field] = this.stored.lostSecrets
-    if (!field) return { ...this.config, ...this.stored.secrets }
-    throw environmentError('AUTH', `${field}: the key that encrypted it is lost, so an operator must enter it again`, {
-      field,
-      reason: 'secret.lost',
-    })
+  /** @type {<T extends { message: string }>(fault: T) => T} */
+  #namingHop(fault) {
+    const hop = this.kind.hopAtFault?.(fault.message)
+    return hop ? Object.assign(fault, { hop }) : fault
   }
 
   /** @param {string} conversation */
@@ -123,6 +122,8 @@ class LiveMachine {
       case 'hostKey':
         this.#hostKey = event.fingerprint
         return
+      case 'hopKey':
+        return this.#hooks.onHopKey?.(event)
       case 'lost':
         this.notices.loss.add(event.conversation)
         return
@@ -144,7 +145,7 @@ class LiveMachine {
         this.#noteUpkeep(event.conversation, event.failure)
         break
       case 'warning':
-        this.warnings.set(event.reason, { reason: event.reason, message: event.message })
+        this.warnings.set(event.reason, this.#namingHop({ reason: event.reason, message: event.message }))
         break
       case 'link':
         this.#onLink(event.conversation, event.facts)
@@ -266,9 +267,9 @@ class LiveMachine {
     return true
   }
 
-  /** This host's runner may have been removed since it last started. Reading the settings again installs it. */
-  #doubtOwnRunner() {
-    if (this.kind.isBotHost) this.#handle.invalidate({ reconnect: false })
+  /** Reading the settings again installs this host's runner if it was removed, and finds a renewed certificate. */
+  #doubtFiles() {
+    if (this.kind.isBotHost || this.#handle.isRenewable) this.#handle.invalidate({ reconnect: false })
   }
 
   /**
@@ -292,7 +293,7 @@ class LiveMachine {
         const target = this.#targetOf(conversation)
         const endCall = options.passive || options.isOperator ? undefined : this.#activity.beginCall(conversation)
         let hasArrived = true
-        if (!this.isConnected) this.#doubtOwnRunner()
+        if (!this.isConnected) this.#doubtFiles()
         try {
           const reply = await this.rebuilds.admit(conversation, method, options, () => this.#handle.with((machine) => {
             return callRunner({ machine, ...address }, method, this.#withConsolePort(params), options)
@@ -300,11 +301,12 @@ class LiveMachine {
           if (method) this.health.noteAnswer(target)
           return reply
         } catch (error) {
+          if (isEnvironmentError(error)) this.#namingHop(error)
           const isConnected = this.#connected.has(target)
           hasArrived = isConnected || isEnvironmentError(error, 'OUTCOME_UNKNOWN')
           if (isMachineFault(error, { onlyOpens: !method, isConnected })) this.health.noteFailure(target, error)
           // The link's end is reported after its calls have failed.
-          if (isEnvironmentError(error, 'OUTCOME_UNKNOWN')) this.#doubtOwnRunner()
+          if (isEnvironmentError(error, 'OUTCOME_UNKNOWN')) this.#doubtFiles()
           throw error
         } finally {
           endCall?.(hasArrived)

@@ -137,6 +137,27 @@ function parseConfig(input, stored) {
 const isSameRecipient = (a, b) => a.kind === b.kind && kindOf(a).secretRecipient?.(a) === kindOf(b).secretRecipient?.(b)
 
 /**
+ * Whether an edit still leads to the same server: it keeps the pinned key or, if there was none, the address.
+ * @param {MachineConfig} before
+ * @param {MachineConfig} after
+ */
+function isSameServer(before, after) {
+  return isSameRecipient(before, { ...after, ...!('hostKey' in before) && { hostKey: undefined } })
+}
+
+/**
+ * @param {StoredMachine} stored
+ * @returns {MachineConfig}
+ */
+function withSecrets({ config, secrets, lostSecrets: [field] }) {
+  if (!field) return { ...config, ...secrets }
+  throw environmentError('AUTH', `${field}: the key that encrypted it is lost, so an operator must enter it again`, {
+    field,
+    reason: 'secret.lost',
+  })
+}
+
+/**
  * Adds what a blank field keeps from the stored machine, and checks the whole.
  * @param {MachineConfig} given
  * @param {StoredMachine | undefined} stored
@@ -183,4 +204,7 @@ function undoOf({ undo = true, undoMaxMb = 2048, undoDays = 7 }) {
 /** @param {MachineConfig} config */
 const diskQuotaOf = (config) => ('diskMb' in config && config.diskMb ? config.diskMb * 1024 * 1024 : undefined)
 
-module.exports = { authorityOf, completeConfig, diskQuotaOf, fieldsOf, isSameRecipient, parseConfig, rootOf, undoOf }
+module.exports = {
+  authorityOf, completeConfig, diskQuotaOf, fieldsOf, isSameRecipient, isSameServer, parseConfig, rootOf, undoOf,
+  withSecrets,
+}

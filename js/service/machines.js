@@ -24,8 +24,10 @@ const { listWorkspaces } = require('./machine/workspaces')
 const { authorityOf, completeConfig, isSameRecipient, parseConfig, rootOf } = require('./machine-config')
 const { changesOnlyHosts, networkWarnings, withHosts } = require('./network')
 const { watchUpstream } = require('./network/upstream')
+const { createPins } = require('./pins')
 const { unprotectedEntries } = require('./protected-paths')
 const { cancelRebuilds, countOutdated, describeOutdated, rebuild } = require('./rebuild/outdated')
+const { Routes, namesOf } = require('./routes')
 const { selfCheck } = require('./self-check')
 const { createTerminals } = require('./terminals')
 
@@ -43,11 +45,13 @@ const optionalKeyOf = (conversationId) => (conversationId === undefined ? undefi
 
 /**
  * @param {LiveMachine} machine
+ * @param {Routes} routes
  * @returns {MachineSummary}
  */
-function summarize({ config, kind: { isolated, describe } }) {
+function summarize({ config, kind: { isolated, describe } }, routes) {
   const description = describe(config)
-  return { config, isolated, description, root: rootOf(config), authority: authorityOf(config) }
+  const route = routes.hopsOf(config).map((hop) => hop.config)
+  return { config, isolated, description, root: rootOf(config), authority: authorityOf(config), route }
 }
 
 /**
@@ -76,6 +80,7 @@ async function createMachines(ctx) {
   const logger = loggerOf(ctx)
   /** @type {Map<string, LiveMachine>} */
   const machines = new Map()
+  const routes = new Routes(machines)
   /** @type {import('./kinds/types').Host} */
   const host = {
     baseDir: ctx.baseDir,
@@ -85,6 +90,7 @@ async function createMachines(ctx) {
     }),
     openConsolePort: () => openConsolePort(ctx),
     upstream: watchUpstream(ctx),
+    routeTo: (config) => routes.resolve(config),
   }
   const store = await openMachineStore(ctx, host.dataDir)
   const sandboxStore = openSandboxStore(ctx)
@@ -125,8 +131,19 @@ async function createMachines(ctx) {
   /** @type {(...change: Parameters<typeof sandboxStore.put>) => void} */
   const putSandbox = (...change) => void sandboxStore.put(...change).catch(warn)
   const storedSandboxes = await sandboxStore.load()
+  const pins = createPins(machines, routes, {
+    store(machine) {
+      serially(() => machines.get(machine.config.name) === machine && store.note(machine.stored)).catch(warn)
+    },
+    onPin(edit) {
+      edited(edit)
+      queueMicrotask(changed)
+    },
+  })
   const testRecords = { atStart: storedSandboxes, put: putSandbox }
-  const tests = createConnectionTests({ installation, host }, testRecords, { refuseIfUnloaded, warn, changed })
+  const tests = createConnectionTests({ installation, host }, testRecords, {
+    refuseIfUnloaded, warn, changed, onHopKey: pins.noteHop,
+  })
 
   /**
    * @param {MachineConfig} config With its secrets.
@@ -158,15 +175,8 @@ async function createMachines(ctx) {
         for (const listener of interventionListeners) listener(sandbox, what)
       },
       onRollback: ({ message }) => warn(`${machine.config.name}: ${message}`),
-      onConnect(facts, hostKey) {
-        const lastSeen = commonFacts(machine.config, facts)
-        const pin = hostKey && !('hostKey' in machine.config) && { hostKey }
-        if (!pin && isDeepStrictEqual(lastSeen, machine.stored.lastSeen)) return
-        const before = machine.stored
-        machine.stored = { ...before, config: { ...machine.config, ...pin }, lastSeen, wasReached: true }
-        if (pin) edited({ by: '', before, after: machine.stored })
-        serially(() => machines.get(machine.config.name) === machine && store.note(machine.stored)).catch(warn)
-      },
+      onHopKey: (event) => pins.noteHop(event, machine),
+      onConnect: (facts, hostKey) => pins.noteConnection(machine, facts, hostKey),
     })
     machines.set(stored.config.name, machine)
     return machine
@@ -210,6 +220,7 @@ async function createMachines(ctx) {
     if (machine && create) {
       throw environmentError('INVALID', `name: ${given.name} is taken`, { field: 'name', reason: 'machine.name-taken' })
     }
+    routes.refuseBroken(given)
     const config = completeConfig(given, machine?.stored, clearSecrets, machine && testedKeys.get(machine.config))
     return kindOf(config).resolve?.(config, host) ?? config
   }
@@ -225,6 +236,21 @@ async function createMachines(ctx) {
         reason: 'machine.has-sandboxes',
       })
     }
+  }
+
+  /**
+   * @param {LiveMachine} machine
+   * @param {string} by
+   * @returns {Promise<import('../..').Warning[]>}
+   */
+  async function dropSecrets(machine, by) {
+    const before = machine.stored
+    const after = { ...before, secrets: {}, lostSecrets: [] }
+    await store.save(after)
+    machine.stored = after
+    edited({ by, before, after })
+    const message = `erased the secrets of ${before.config.name}, since a jump host on its way is now another server`
+    return [{ reason: 'via.moved', message }, ...await store.eraseDroppedSecrets(before, after)]
   }
 
   /**
@@ -246,16 +272,22 @@ async function createMachines(ctx) {
     old?.recordLayouts()
     const keepsLinks = before && changesOnlyHosts(before, stored)
     if (keepsLinks) stored.lastSeen = before.lastSeen
+    /** @type {Map<LiveMachine, import('../..').Warning[]>} */
+    const warnings = new Map()
+    for (const each of old ? routes.exposedBy(old.config, config) : []) warnings.set(each, await dropSecrets(each, by))
     await store.save(stored)
     edited({ by, before, after: stored })
     await replaced?.detach()
     refuseIfUnloaded()
     const machine = old && !replaced ? Object.assign(old, { stored }) : add(stored)
+    const affected = new Set(keepsLinks ? [] : [machine, ...routes.behind(config.name)])
     // Another machine's key file may have become a protected path here.
-    for (const each of machines.values()) each.invalidate({ reconnect: each === machine && !keepsLinks })
+    for (const each of machines.values()) each.invalidate({ reconnect: affected.has(each) })
     watchSandboxes(machine)
     if (before) leftBehind.push(...await store.eraseDroppedSecrets(before, stored))
-    for (const warning of leftBehind) machine.warnings.set(warning.reason, warning)
+    for (const [each, list] of warnings.set(machine, leftBehind)) {
+      for (const warning of list) each.warnings.set(warning.reason, warning)
+    }
     changed()
     return countOutdated(machine)
   }
@@ -290,11 +322,11 @@ async function createMachines(ctx) {
     onEgress: (listener) => void egressListeners.push(listener),
     onIntervention: (listener) => void interventionListeners.push(listener),
     setConversationHosts: (name, hosts) => machines.get(name)?.setConversationHosts(hosts),
-    summaries: () => [...machines.values()].map(summarize),
+    summaries: () => [...machines.values()].map((machine) => summarize(machine, routes)),
 
     summary(name) {
       const machine = machines.get(name)
-      return machine && summarize(machine)
+      return machine && summarize(machine, routes)
     },
 
     factsOf(name, conversationId) {
@@ -310,7 +342,7 @@ async function createMachines(ctx) {
       return { origin: origin || id, lacksNetwork: lacksPrivilege(machine.config, stamp, 'network') }
     },
 
-    list: ({ revisions } = {}) => [...machines.values()].map((machine) => structuredClone({
+    list: ({ revisions } = {}) => routes.withDependents().map(({ machine, dependents }) => structuredClone({
       name: machine.config.name,
       kind: machine.config.kind,
       connected: machine.isConnected,
@@ -319,6 +351,7 @@ async function createMachines(ctx) {
       ...machine.disk?.sum(),
       ...machine.keepsSpares && { readySpares: machine.readySpares },
       config: machine.config,
+      ...dependents && { dependents: namesOf(dependents) },
       ...revisions && { revision: machineRevision(machine.stored) },
       storedSecrets: Object.keys(machine.stored.secrets),
       lostSecrets: machine.stored.lostSecrets,
@@ -332,9 +365,13 @@ async function createMachines(ctx) {
     async test(input, options = {}) {
       const config = complete(parse(input), options)
       const stored = machines.get(config.name)?.config
-      const result = await tests.test(config, options)
-      if (stored && result.hostKey && isSameRecipient(config, stored)) testedKeys.set(stored, result.hostKey)
-      return result
+      /** @param {{ hostKey?: string }} outcome */
+      function noteKey({ hostKey }) {
+        if (stored && hostKey && isSameRecipient(config, stored)) testedKeys.set(stored, hostKey)
+      }
+      const testing = tests.test(config, options)
+      await testing.then(noteKey, noteKey)
+      return testing
     },
 
     testLeftovers: tests.leftovers,
@@ -369,11 +406,13 @@ async function createMachines(ctx) {
     async remove(name, { force, revision } = {}, by) {
       const machine = find(name)
       refuseIfStale(machine.config.name, revision)
+      routes.refuseIfNeeded(machine.config.name)
       const warnings = await machine.close().catch((error) => (force ? leftSandboxes(error) : Promise.reject(error)))
       await serially(async () => {
         refuseIfUnloaded()
         if (machines.get(machine.config.name) !== machine) return
         refuseIfStale(machine.config.name, revision)
+        routes.refuseIfNeeded(machine.config.name)
         await store.remove(machine.stored.id)
         machines.delete(machine.config.name)
         edited({ by, before: machine.stored })

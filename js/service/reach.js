@@ -1,6 +1,7 @@
 // Whether an edit of a machine changes what a call there can reach, and so what an approval means.
 /** @import { MachineSummary } from './types' */
 const { isDeepStrictEqual } = require('node:util')
+const { isSameServer } = require('./machine-config')
 
 /**
  * Words, limits, ways to log in, and the lists of hosts, which answers themselves add to. Any other setting counts, so
@@ -44,6 +45,8 @@ const hostKeyOf = ({ config }) => ('hostKey' in config ? config.hostKey : undefi
  */
 function hasSameReach(before, after) {
   if (!before || !after) return false
+  // Behind another jump host, the same address is another place.
+  if (!before.route.every((hop, index) => after.route[index] && isSameServer(hop, after.route[index]))) return false
   if (before.config === after.config) return true
   // The first connection pins a key. Any later change of it lets another server in.
   if (hostKeyOf(before) && hostKeyOf(before) !== hostKeyOf(after)) return false

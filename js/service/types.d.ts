@@ -15,6 +15,8 @@ export interface MachineSummary {
   root: string
   /** The authority that `machine:<name>` needs. */
   authority: number
+  /** The machines that it is reached through. */
+  route: MachineConfig[]
 }
 
 /** The service's methods that change something. */
@@ -115,6 +117,7 @@ export type MachineEvent =
   | ({ type: 'warning' } & Warning)
   | EgressEvent
   | { type: 'hostKey', fingerprint: string }
+  | { type: 'hopKey', name: string, place: string, fingerprint: string }
 
 export interface SandboxRecord {
   conversation: string

@@ -80,6 +80,14 @@ void provider_report_host_key(struct provider *provider, const char *fingerprint
   report(provider, event_new("hostKey", "fingerprint", fingerprint));
 }
 
+void provider_report_hop_key(struct provider *provider, const char *name, const char *place,
+                             const char *fingerprint) {
+  cJSON *event = event_new("hopKey", "name", name);
+  cJSON_AddStringToObject(event, "place", place);
+  cJSON_AddStringToObject(event, "fingerprint", fingerprint);
+  report(provider, event);
+}
+
 struct sandbox *sandbox_list_add(struct sandbox_list *list) {
   if (list->count == MAX_LISTED_SANDBOXES) return NULL;
   bool is_full = (list->count & (list->count - 1)) == 0; /* the capacity is a power of two */

@@ -40,6 +40,10 @@ void provider_report_progress(struct provider *, const char *step, uint64_t done
 void provider_report_warning(struct provider *, const char *reason, const char *message);
 /* The key that a server showed, before it is compared with the pinned one. */
 void provider_report_host_key(struct provider *, const char *fingerprint);
+/* The key of a machine on the way to this one, which has accepted the login. `place` comes from the
+ * settings, and tells where that machine was when they were made. */
+void provider_report_hop_key(struct provider *, const char *name, const char *place,
+                             const char *fingerprint);
 
 enum sandbox_state { SANDBOX_NONE, SANDBOX_RUNNING, SANDBOX_PAUSED, SANDBOX_STOPPED };
 

@@ -4,8 +4,8 @@ const fs = require('node:fs')
 const { after, before, describe } = require('node:test')
 const { startService } = require('../support/service')
 
-const parts = process.env.CONTRACT_PART?.split(',')
-  ?? fs.readdirSync(__dirname).filter((file) => file !== 'index.js').map((file) => file.slice(0, -'.js'.length))
+const ALL_PARTS = fs.readdirSync(__dirname).filter((file) => file !== 'index.js')
+  .map((file) => file.slice(0, -'.js'.length))
 
 /** Empties the workspace and the folder `out` beside it, and ends every job. */
 async function reset(machine) {
@@ -18,8 +18,12 @@ async function reset(machine) {
   return machine
 }
 
-/** `start` sets up a server and gives `{ config, stop? }`. CONTRACT_PART=files runs only that file. */
-function contractSuite(title, start) {
+/**
+ * `start` sets up a server and gives `{ config, jumpHosts?, stop? }`, where `jumpHosts` are machines to save first.
+ * CONTRACT_PART=files runs only that file.
+ */
+function contractSuite(title, start, ownParts = ALL_PARTS) {
+  const parts = process.env.CONTRACT_PART?.split(',') ?? ownParts
   describe(title, () => {
     let service, server
     const open = (conversation) => service.environment.open(server.config.name, conversation)
@@ -37,7 +41,7 @@ function contractSuite(title, start) {
     before(async () => {
       server = await start()
       service = await startService()
-      await service.environment.save(server.config)
+      for (const config of [...server.jumpHosts ?? [], server.config]) await service.environment.save(config)
     })
 
     after(async () => {

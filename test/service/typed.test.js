@@ -20,6 +20,7 @@ const SAMPLES = {
   local: SHARED,
   ssh: {
     ...SHARED, host: 'nas.example', port: 2222, username: 'bot', privateKeyPath: '~/.ssh/id_rsa', runnerDir: '/opt/run',
+    via: 'gateway',
     hostKey: `SHA256:${'A'.repeat(43)}`, password: 'secret', passphrase: 'secret',
   },
   docker: {

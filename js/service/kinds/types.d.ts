@@ -2,6 +2,25 @@ import type { ZodRawShape } from 'zod'
 import type { MachineConfig } from '../../..'
 import type { Upstream } from '../network/upstream'
 
+/** A saved machine on the way to another. */
+export interface Hop {
+  name: string
+  /** The backend gives it back with the host key that it met there. */
+  place: string
+  /** With its secrets. It throws if they are lost. */
+  config(): MachineConfig
+}
+
+/** What pasted text means for a form. */
+export interface Pasted {
+  /** By field, as they would be typed. */
+  values: Record<string, string>
+  /** What to paste for each machine that has to be added first, in that order. */
+  missing: string[]
+  /** The parts that have no effect. */
+  ignored: string[]
+}
+
 /** This installation, as a kind needs to know it. */
 export interface Host {
   /** Koishi's folder, which relative paths on this host start from. */
@@ -14,11 +33,15 @@ export interface Host {
   openConsolePort(): number | undefined
   /** The proxy that the bot itself uses now. */
   upstream(): Upstream | undefined
+  /** The machines that this one is `reachedThrough`, nearest to it first. */
+  routeTo(config: MachineConfig): Hop[]
 }
 
 export interface Settings {
   /** Reaches the C backend as `provider->settings`. */
   backend: Record<string, unknown>
+  /** The part of that which came from files that get renewed. With one, `settings` runs before each connection. */
+  renewable?: string
   /** Parameters of `hello` (docs/protocol.md) beyond those that all kinds derive alike. */
   session: { root: string, createRoot: boolean, loginPath?: boolean, mayRollBack?: boolean, protectedPaths?: string[] }
 }
@@ -39,8 +62,9 @@ export interface Description {
 
 export interface Field {
   name: string
-  /** `minutes` is stored as milliseconds; `lines` as an array; `confine` as `auto` or `off`. */
+  /** `minutes` is stored as milliseconds; `lines` as an array; `confine` as `auto` or `off`. A `machine` is a name. */
   type: 'text' | 'number' | 'minutes' | 'lines' | 'switch' | 'confine' | 'secret' | 'secretText' | 'env' | 'mounts'
+    | 'machine'
   isRequired?: boolean
   /** An example, or the value that a blank field has. */
   placeholder?: string
@@ -58,6 +82,8 @@ export interface KindPage {
   riskTone: 'info' | 'warning'
   /** What to run before a first machine is added. The messages `setup.title` and `setup.text` explain it. */
   setupScript?: string
+  /** With `readPasted`: an example for the box above the form, whose label is that of a field named `paste`. */
+  pasteExample?: string
   /** The form: `basic` is shown at once, and `advanced` is folded away. */
   basic: Field[]
   advanced: Field[]
@@ -93,6 +119,12 @@ export interface Kind<C extends MachineConfig = MachineConfig> {
   selfCheck?(): Promise<unknown>
   /** Runs before `fields`: understands values as people paste them, such as `user@host:22`. */
   normalize?(input: Record<string, unknown>): Record<string, unknown>
+  /** Understands a command line or a piece of configuration. `saved` are the machines of this kind. */
+  readPasted?(text: string, saved: C[]): Pasted
+  /** The saved machine of this kind that it depends on, from its field `via`. js/service/routes.js keeps that sound. */
+  reachedThrough?(config: C): string | undefined
+  /** The machine on the way that a message of its backend is about. */
+  hopAtFault?(message: string): string | undefined
   /** Fills in what a save or test leaves out but keeps from the stored machine, such as a pinned host key. */
   inherit?(config: C, stored: C): C
   /** Whom the secrets go to. A stored secret is kept only while this stays the same. */

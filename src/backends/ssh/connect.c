@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/ssh/dial.h"
+#include "backends/ssh/open.h"
 #include "core/memory.h"
 
 enum { HANDSHAKE_TIMEOUT_MS = 20000 };
@@ -12,17 +13,18 @@ enum { HANDSHAKE_TIMEOUT_MS = 20000 };
 
 /* The state names the child that has just completed. A fingerprint does not tell its key's type,
  * and a handshake shows one key only. So after a mismatch, HANDSHAKE leads back to DIAL without
- * that type, until the key is found or the server has no other. */
-OP_STATES(connect_state, CONNECT_NEW, CONNECT_RESOLVE, CONNECT_DIAL, CONNECT_HANDSHAKE);
+ * that type, until the key is found or the server has no other. Behind a jump host, TUNNEL takes
+ * the place of RESOLVE and DIAL. */
+OP_STATES(connect_state, CONNECT_NEW, CONNECT_RESOLVE, CONNECT_DIAL, CONNECT_TUNNEL,
+          CONNECT_HANDSHAKE);
 
 struct connect {
   struct op op;
   enum connect_state state;
-  struct provider *provider;
-  struct ssh_known_key *known;
-  char *server; /* "nas.local port 22" */
+  struct ssh_server *server;
+  char *address; /* "nas.local port 22" */
   struct ssh_addresses addresses;
-  struct ssh_socket *socket; /* until the session takes it */
+  struct transport *transport; /* until the session takes it */
   struct ssh_session **session;
   struct ssh_handshake handshake;
   unsigned seen_types;
@@ -30,31 +32,37 @@ struct connect {
 };
 
 static const char *expected_key(const struct connect *self) {
-  return json_string(self->provider->settings, "hostKey", self->known->fingerprint);
-}
-
-static enum step resolve(struct connect *self) {
-  const char *host = json_string(self->provider->settings, "host", "");
-  unsigned port = (unsigned)json_uint(self->provider->settings, "port", 0);
-  self->server = string_format("%s port %u", host, port);
-  self->state = CONNECT_RESOLVE;
-  provider_report_step(self->provider, "resolve", host);
-  return op_await(&self->op, ssh_resolve(self->op.driver, host, port, &self->addresses));
+  return json_string(self->server->settings, "hostKey", self->server->fingerprint);
 }
 
 static enum step dial(struct connect *self) {
   struct op *op = &self->op;
-  self->state = CONNECT_DIAL;
   op_set_deadline(op, 0, FAIL_NONE, "", "");
-  return op_await(op, ssh_dial(op->driver, self->server, &self->addresses, &self->socket));
+  self->state = self->server->via ? CONNECT_TUNNEL : CONNECT_DIAL;
+  if (self->server->via) return op_try(op, ssh_open_tunnel(self->server, &self->transport));
+  return op_await(op, ssh_dial(op->driver, self->address, &self->addresses, &self->transport));
+}
+
+static enum step start(struct connect *self) {
+  const struct ssh_server *server = self->server;
+  const char *host = json_string(server->settings, "host", "");
+  unsigned port = (unsigned)json_uint(server->settings, "port", 0);
+  self->address = string_format("%s port %u", host, port);
+  if (server->via) {
+    ssh_server_report_step(server, "jump", json_string(server->settings, "route", NULL));
+    return dial(self);
+  }
+  self->state = CONNECT_RESOLVE;
+  ssh_server_report_step(server, "resolve", host);
+  return op_await(&self->op, ssh_resolve(self->op.driver, host, port, &self->addresses));
 }
 
 static enum step shake_hands(struct connect *self) {
-  *self->session = ssh_session_new(self->socket);
-  self->socket = NULL;
+  *self->session = ssh_session_new(self->op.driver, self->transport);
+  self->transport = NULL;
   self->handshake = (struct ssh_handshake){
       .offered_types = SSH_ALL_KEY_TYPES & ~self->seen_types,
-      .preferred_type = self->known->type,
+      .preferred_type = self->server->key_type,
   };
   self->state = CONNECT_HANDSHAKE;
   op_set_deadline(&self->op, HANDSHAKE_TIMEOUT_MS, FAIL_UNREACHABLE, "ssh.no-handshake", HANDSHAKE);
@@ -62,15 +70,23 @@ static enum step shake_hands(struct connect *self) {
                                              "ssh.no-handshake", HANDSHAKE));
 }
 
+static enum step after_tunnel(struct connect *self) {
+  if (self->op.child_error.code) return ssh_server_fail(self->server->via, &self->op);
+  if (!self->seen_types) ssh_server_report_step(self->server, "connect", self->address);
+  return shake_hands(self);
+}
+
+/* A jump host's key must never be taken for the target's. */
 static void report_key(struct connect *self, const char *fingerprint) {
-  provider_report_step(self->provider, "host-key", fingerprint);
-  provider_report_host_key(self->provider, fingerprint);
+  ssh_server_report_step(self->server, "host-key", fingerprint);
+  if (!self->server->name) provider_report_host_key(self->server->provider, fingerprint);
 }
 
 static enum step refuse_key(struct connect *self) {
   report_key(self, self->first_seen);
-  return op_fail(&self->op, FAIL_HOST_KEY, "ssh.host-key-changed",
-                 "verify %s: its host key is now %s, which is not the pinned one", self->server,
+  return op_fail(&self->op, FAIL_HOST_KEY,
+                 self->server->name ? "ssh.jump-key-changed" : "ssh.host-key-changed",
+                 "verify %s: its host key is now %s, which is not the pinned one", self->address,
                  self->first_seen);
 }
 
@@ -93,8 +109,8 @@ static enum step check_key(struct connect *self) {
   const char *expected = expected_key(self);
   if (!*expected || strcmp(expected, shown->fingerprint) == 0) {
     report_key(self, shown->fingerprint);
-    memcpy(self->known->fingerprint, shown->fingerprint, SSH_FINGERPRINT_BYTES);
-    self->known->type = shown->type;
+    memcpy(self->server->fingerprint, shown->fingerprint, SSH_FINGERPRINT_BYTES);
+    self->server->key_type = shown->type;
     return STEP_DONE;
   }
   if (!self->seen_types) memcpy(self->first_seen, shown->fingerprint, SSH_FINGERPRINT_BYTES);
@@ -111,7 +127,7 @@ static enum step after_handshake(struct connect *self) {
   const char *banner = libssh2_session_banner_get(session->library);
   if (banner && strstr(banner, "for_Windows")) {
     return op_fail(&self->op, FAIL_UNSUPPORTED, "ssh.windows",
-                   "use %s: Windows servers are not supported (%s)", self->server, banner);
+                   "use %s: Windows servers are not supported (%s)", self->address, banner);
   }
   return check_key(self);
 }
@@ -119,11 +135,12 @@ static enum step after_handshake(struct connect *self) {
 static enum step connect_step(struct op *op) {
   struct connect *self = container_of(op, struct connect, op);
   switch (self->state) {
-  case CONNECT_NEW: return resolve(self);
+  case CONNECT_NEW: return start(self);
   case CONNECT_RESOLVE:
-    provider_report_step(self->provider, "connect", self->server);
+    ssh_server_report_step(self->server, "connect", self->address);
     return dial(self);
   case CONNECT_DIAL: return shake_hands(self);
+  case CONNECT_TUNNEL: return after_tunnel(self);
   case CONNECT_HANDSHAKE: break;
   }
   return after_handshake(self);
@@ -131,20 +148,18 @@ static enum step connect_step(struct op *op) {
 
 static void connect_release(struct op *op) {
   struct connect *self = container_of(op, struct connect, op);
-  ssh_socket_close(self->socket);
+  transport_close(self->transport);
   uv_freeaddrinfo(self->addresses.all);
-  free(self->server);
+  free(self->address);
 }
 
-struct op *ssh_connect(struct provider *provider, struct ssh_known_key *known,
-                       struct ssh_session **session) {
+struct op *ssh_connect(struct ssh_server *server, struct ssh_session **session) {
   static const struct op_type type = {.name = "ssh.connect",
                                       .step = connect_step,
                                       .release = connect_release,
                                       OP_STATE(struct connect, state, connect_state)};
-  struct connect *self = OP_NEW(provider->driver, &type, struct connect);
-  self->provider = provider;
-  self->known = known;
+  struct connect *self = OP_NEW(server->provider->driver, &type, struct connect);
+  self->server = server;
   self->session = session;
   return &self->op;
 }

@@ -1,15 +1,8 @@
 /* From the settings to a session with a server whose host key is the expected one. */
 #pragma once
 
-#include "backends/backend.h"
-#include "backends/ssh/handshake.h"
+#include "backends/ssh/server.h"
 
-/* The key that the last connection accepted. All zeroes before the first. */
-struct ssh_known_key {
-  char fingerprint[SSH_FINGERPRINT_BYTES];
-  unsigned type;
-};
-
-/* Expects the settings' `hostKey`, else the known key, else any; and updates the known key. The
- * caller closes `*session`, also after a failure. */
-struct op *ssh_connect(struct provider *, struct ssh_known_key *, struct ssh_session **session);
+/* Expects the settings' `hostKey`, else the key that the server last showed, else any. The caller
+ * closes `*session`, also after a failure. */
+struct op *ssh_connect(struct ssh_server *, struct ssh_session **session);

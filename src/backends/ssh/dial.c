@@ -93,7 +93,7 @@ struct dial {
   struct op op;
   char *what;
   struct ssh_addresses *addresses;
-  struct ssh_socket **result;
+  struct transport **result;
   bool started;
 };
 
@@ -101,36 +101,39 @@ struct dial {
 struct attempt {
   struct op op;
   struct dial *dial;
-  struct ssh_socket *socket;
+  struct transport *transport;
+  bool has_outcome;
+  int status;
 };
 
-static void on_socket_change(void *op) {
-  op_wake(op);
+static void on_connect(void *owner, int status) {
+  struct attempt *self = owner;
+  self->has_outcome = true;
+  self->status = status;
+  op_wake(&self->op);
 }
 
 static enum step attempt_step(struct op *op) {
   struct attempt *self = container_of(op, struct attempt, op);
-  if (!self->socket) {
+  if (!self->transport) {
     const struct addrinfo *address = self->dial->addresses->current;
     op_set_deadline(op, address->ai_next ? EARLIER_ADDRESS_TIMEOUT_MS : LAST_ADDRESS_TIMEOUT_MS,
                     FAIL_UNREACHABLE, "ssh.unreachable", self->dial->what);
-    self->socket = ssh_socket_open(op->driver, address->ai_addr);
-    ssh_socket_listen(self->socket, on_socket_change, op);
+    self->transport = ssh_tcp_open(op->driver, address->ai_addr, on_connect, self);
   }
-  int status = self->socket->end;
+  if (!self->has_outcome) return STEP_WAIT;
+  int status = self->status;
   if (status) {
     const char *reason = status == UV_ECONNREFUSED ? "ssh.port-closed" : "ssh.unreachable";
     return op_fail(op, FAIL_UNREACHABLE, reason, "%s: %s", self->dial->what, uv_strerror(status));
   }
-  if (!self->socket->connected) return STEP_WAIT;
-  ssh_socket_ignore(self->socket);
-  *self->dial->result = self->socket;
-  self->socket = NULL;
+  *self->dial->result = self->transport;
+  self->transport = NULL;
   return STEP_DONE;
 }
 
 static void attempt_abort(struct op *op) {
-  ssh_socket_close(container_of(op, struct attempt, op)->socket);
+  transport_close(container_of(op, struct attempt, op)->transport);
 }
 
 static enum step dial_step(struct op *op) {
@@ -155,12 +158,12 @@ static void dial_release(struct op *op) {
 }
 
 struct op *ssh_dial(struct driver *driver, const char *server, struct ssh_addresses *addresses,
-                    struct ssh_socket **socket) {
+                    struct transport **transport) {
   static const struct op_type type = {
       .name = "ssh.dial", .step = dial_step, .release = dial_release};
   struct dial *self = OP_NEW(driver, &type, struct dial);
   self->what = string_format("connect to %s", server);
   self->addresses = addresses;
-  self->result = socket;
+  self->result = transport;
   return &self->op;
 }

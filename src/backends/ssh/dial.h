@@ -1,7 +1,7 @@
-/* From a host's name to a connected socket. */
+/* From a host's name to a TCP connection. */
 #pragma once
 
-#include "backends/ssh/socket.h"
+#include "backends/ssh/tcp.h"
 
 struct ssh_addresses {
   struct addrinfo *all;           /* release it with uv_freeaddrinfo() */
@@ -12,4 +12,4 @@ struct op *ssh_resolve(struct driver *, const char *host, unsigned port, struct 
 
 /* Tries each address from the current one on. `server` names them all in an error. */
 struct op *ssh_dial(struct driver *, const char *server, struct ssh_addresses *,
-                    struct ssh_socket **socket);
+                    struct transport **transport);

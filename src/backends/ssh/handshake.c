@@ -1,10 +1,13 @@
 #include "backends/ssh/handshake.h"
 
+#include <limits.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <string.h>
 
 #define FINGERPRINT_PREFIX "SHA256:"
+/* libssh2 refuses -1, and only asks a descriptor whether it blocks. No process has this one. */
+#define NO_DESCRIPTOR INT_MAX
 
 static const struct {
   int id;
@@ -74,6 +77,6 @@ int ssh_handshake(struct ssh_session *session, void *handshake) {
   bool resumed = session->status == LIBSSH2_ERROR_EAGAIN;
   int status = resumed ? 0 : choose_algorithms(session->library, handshake);
   if (status) return status;
-  status = libssh2_session_handshake(session->library, ssh_socket_descriptor(session->socket));
+  status = libssh2_session_handshake(session->library, NO_DESCRIPTOR);
   return status ? status : read_host_key(session->library, handshake);
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "core/memory.h"
 
@@ -11,16 +12,17 @@ enum { LOGIN_TIMEOUT_MS = 45000 };
 
 /* The state names the call that has just returned. A server that wants both credentials may name
  * the password only once it has the key, so KEY can lead to LIST again. */
-OP_STATES(login_state, LOGIN_NEW, LOGIN_LIST, LOGIN_KEY, LOGIN_PASSWORD);
+OP_STATES(login_state, LOGIN_NEW, LOGIN_LIST, LOGIN_CERTIFICATE, LOGIN_KEY, LOGIN_PASSWORD);
 
 struct login {
   struct op op;
   enum login_state state;
-  struct provider *provider;
+  const struct ssh_server *server;
   struct ssh_session *session;
   const char *username, *key, *passphrase, *password; /* the credentials may be NULL */
   char methods[128];                                  /* "publickey,password" */
-  struct error key_failure;
+  const char *certificate;
+  struct error certificate_failure, key_failure;
   bool key_unusable; /* it could not be read; a refusal may only mean that the server wants both */
   bool password_typed; /* at a keyboard-interactive prompt */
   bool asked_more;     /* there was a prompt that the password does not answer */
@@ -37,9 +39,10 @@ static int list_methods(struct ssh_session *session, void *context) {
 
 static int send_key(struct ssh_session *session, void *context) {
   const struct login *self = context;
-  return libssh2_userauth_publickey_frommemory(session->library, self->username,
-                                               strlen(self->username), NULL, 0, self->key,
-                                               strlen(self->key), self->passphrase);
+  const char *certificate = self->state == LOGIN_CERTIFICATE ? self->certificate : "";
+  return libssh2_userauth_publickey_frommemory(
+      session->library, self->username, strlen(self->username), certificate, strlen(certificate),
+      self->key, strlen(self->key), self->passphrase);
 }
 
 static int send_password(struct ssh_session *session, void *context) {
@@ -101,7 +104,7 @@ static enum step after_list(struct login *self) {
                    ssh_session_failure(self->session));
   }
   if (self->key && !self->key_failure.code && offers(self, "publickey")) {
-    return run(self, LOGIN_KEY, send_key);
+    return run(self, self->certificate ? LOGIN_CERTIFICATE : LOGIN_KEY, send_key);
   }
   ssh_work *method = self->password ? password_method(self) : NULL;
   return method ? run(self, LOGIN_PASSWORD, method) : refuse_methods(self);
@@ -112,6 +115,11 @@ static void note_key_failure(struct login *self) {
   int status = self->session->status;
   self->key_unusable = status == LIBSSH2_ERROR_FILE || status == LIBSSH2_ERROR_KEYFILE_AUTH_FAILED;
   if (!self->key_unusable) {
+    const struct error *earlier = &self->certificate_failure;
+    if (earlier->code) {
+      error_set_reason(failure, FAIL_AUTH, earlier->reason, "%s, and the key alone is refused",
+                       earlier->message);
+    }
     error_set_reason(failure, FAIL_AUTH, "ssh.key-refused", "the server refused the key");
   } else if (*self->passphrase) {
     error_set_reason(failure, FAIL_AUTH, "ssh.wrong-passphrase",
@@ -119,6 +127,17 @@ static void note_key_failure(struct login *self) {
   } else {
     error_set_reason(failure, FAIL_AUTH, "ssh.key-format", "the key is damaged");
   }
+}
+
+static enum step after_certificate(struct login *self) {
+  const cJSON *certificate = json_member(self->server->settings, "certificate");
+  struct error *failure = &self->certificate_failure;
+  error_set_reason(failure, FAIL_AUTH, "ssh.certificate-refused",
+                   "the server refused the certificate (%s)",
+                   json_string(certificate, "summary", ""));
+  if (!ssh_session_was_disconnected(self->session)) return run(self, LOGIN_KEY, send_key);
+  self->key_failure = *failure;
+  return refuse(self, failure->reason, ssh_session_failure(self->session));
 }
 
 static enum step after_key(struct login *self) {
@@ -142,10 +161,26 @@ static enum step after_password(struct login *self) {
 }
 
 static enum step succeed(struct login *self) {
-  const struct error *failure = &self->key_failure;
-  if (self->key_unusable)
-    provider_report_warning(self->provider, failure->reason, failure->message);
+  struct error *failure = self->key_unusable ? &self->key_failure : &self->certificate_failure;
+  if (!failure->code) return STEP_DONE;
+  ssh_name_hop(failure, self->server->name);
+  provider_report_warning(self->server->provider, failure->reason, failure->message);
   return STEP_DONE;
+}
+
+/* One that cannot work is not offered, since the server would count the attempt. */
+static void choose_certificate(struct login *self) {
+  const cJSON *certificate = json_member(self->server->settings, "certificate");
+  const char *problem = json_string(certificate, "problem", NULL);
+  if (problem) {
+    error_set_reason(&self->certificate_failure, FAIL_AUTH, "ssh.certificate-unusable", "%s",
+                     problem);
+  } else if ((uint64_t)time(NULL) >= json_uint(certificate, "expiresAt", UINT64_MAX)) {
+    error_set_reason(&self->certificate_failure, FAIL_AUTH, "ssh.certificate-expired",
+                     "the certificate has expired (%s)", json_string(certificate, "summary", ""));
+  } else {
+    self->certificate = json_string(certificate, "text", NULL);
+  }
 }
 
 static enum step login_step(struct op *op) {
@@ -153,25 +188,27 @@ static enum step login_step(struct op *op) {
   if (libssh2_userauth_authenticated(self->session->library)) return succeed(self);
   switch (self->state) {
   case LOGIN_NEW:
-    provider_report_step(self->provider, "login", self->username);
+    ssh_server_report_step(self->server, "login", self->username);
+    choose_certificate(self);
     op_set_deadline(op, LOGIN_TIMEOUT_MS, FAIL_UNREACHABLE, "ssh.connection-lost", LOGIN);
     return run(self, LOGIN_LIST, list_methods);
   case LOGIN_LIST: return after_list(self);
+  case LOGIN_CERTIFICATE: return after_certificate(self);
   case LOGIN_KEY: return after_key(self);
   case LOGIN_PASSWORD: break;
   }
   return after_password(self);
 }
 
-struct op *ssh_login(struct provider *provider, struct ssh_session *session) {
+struct op *ssh_login(const struct ssh_server *server, struct ssh_session *session) {
   static const struct op_type type = {
       .name = "ssh.login", .step = login_step, OP_STATE(struct login, state, login_state)};
-  struct login *self = OP_NEW(provider->driver, &type, struct login);
-  self->provider = provider;
+  struct login *self = OP_NEW(server->provider->driver, &type, struct login);
+  self->server = server;
   self->session = session;
-  self->username = json_string(provider->settings, "username", "");
-  self->key = json_string(provider->settings, "privateKey", NULL);
-  self->passphrase = json_string(provider->settings, "passphrase", "");
-  self->password = json_string(provider->settings, "password", NULL);
+  self->username = json_string(server->settings, "username", "");
+  self->key = json_string(server->settings, "privateKey", NULL);
+  self->passphrase = json_string(server->settings, "passphrase", "");
+  self->password = json_string(server->settings, "password", NULL);
   return &self->op;
 }

@@ -72,9 +72,9 @@ static void start_library(struct ssh_session *session) {
   session->library = library;
 }
 
-struct ssh_session *ssh_session_new(struct ssh_socket *socket) {
+struct ssh_session *ssh_session_new(struct driver *driver, struct transport *transport) {
   struct ssh_session *session = memory_alloc(sizeof *session);
-  session->socket = socket;
+  session->socket = ssh_socket_new(driver, transport);
   return session;
 }
 
@@ -103,7 +103,7 @@ bool ssh_session_was_disconnected(const struct ssh_session *session) {
 
 const char *ssh_session_failure(const struct ssh_session *session) {
   if (*session->disconnect_message) return session->disconnect_message;
-  if (ssh_session_is_flooded(session)) return "the server sent too much that was not asked for";
+  if (ssh_session_is_flooded(session)) return SSH_FLOODED_TEXT;
   char *message = NULL;
   (void)libssh2_session_last_error(session->library, &message, NULL, 0);
   return message;
@@ -149,10 +149,14 @@ static enum step after_work(struct work *self) {
   if (status == 0 || status == LIBSSH2_ERROR_EAGAIN) ssh_socket_flush(socket);
   if (status != LIBSSH2_ERROR_EAGAIN) return STEP_DONE;
   self->state = WORK_WAITING;
-  ssh_socket_listen(socket, on_socket_change, self);
-  if (!socket->end && !ssh_session_is_flooded(self->session)) return STEP_WAIT;
-  return op_fail(&self->op, FAIL_UNREACHABLE, self->reason, "%s: %s", self->what,
-                 socket->end ? ssh_socket_end_text(socket) : ssh_session_failure(self->session));
+  bool has_news = ssh_socket_listen(socket, on_socket_change, self);
+  bool is_flooded = ssh_session_is_flooded(self->session);
+  if (is_flooded || (socket->end.code && !has_news)) {
+    return op_fail(&self->op, FAIL_UNREACHABLE, self->reason, "%s: %s", self->what,
+                   is_flooded ? ssh_session_failure(self->session) : socket->end.message);
+  }
+  if (has_news) on_socket_change(self);
+  return STEP_WAIT;
 }
 
 static enum step work_step(struct op *op) {

@@ -1,4 +1,4 @@
-/* A libssh2 session over a socket, and the way to run its costly calls off the loop. */
+/* A libssh2 session over a transport, and the way to run its costly calls off the loop. */
 #pragma once
 
 #include "backends/ssh/socket.h"
@@ -17,8 +17,8 @@ struct ssh_session {
   char disconnect_message[128];
 };
 
-/* Takes the socket. */
-struct ssh_session *ssh_session_new(struct ssh_socket *);
+/* Takes the transport. */
+struct ssh_session *ssh_session_new(struct driver *, struct transport *);
 /* Frees it and its channels without waiting for the server. No call may run. NULL is ignored. */
 void ssh_session_close(struct ssh_session *);
 

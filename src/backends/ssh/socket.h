@@ -1,41 +1,44 @@
-/* A TCP connection as two buffers. libssh2 touches only those, so its sends never block halfway
- * through a packet, and its calls can run on any thread. */
+/* What libssh2 has for a socket: two buffers over any transport, be it TCP or a jump host's
+ * channel. So its sends never block halfway through a packet, and its calls can run on any thread.
+ */
 #pragma once
 
 #include "core/async/op.h"
-#include "core/buffer.h"
+#include "core/async/transport.h"
+
+#define SSH_FLOODED_TEXT "the server sent too much that was not asked for"
 
 struct ssh_socket {
   struct driver *driver;
   struct buffer outbound; /* leaves with the next ssh_socket_flush() */
-  bool connected;
-  int end; /* a libuv error, once the connection has failed or ended */
+  struct error end;       /* set once the connection has failed or ended; its message is a phrase */
 
   /* Private. */
-  uv_tcp_t tcp;
-  uv_connect_t connect;
+  struct transport *transport;
+  struct transport_reader reader;
   struct buffer inbound;
   size_t inbound_taken;
+  const char *lent; /* the transport's own bytes, which follow `inbound` during a callback */
+  size_t lent_length;
+  struct buffer held; /* what came while there was no listener */
   void (*on_change)(void *listener);
   void *listener;
 };
 
-/* Starts to connect. */
-struct ssh_socket *ssh_socket_open(struct driver *, const struct sockaddr *);
-/* Drops what has not left yet. NULL is ignored. */
+/* Takes the transport. */
+struct ssh_socket *ssh_socket_new(struct driver *, struct transport *);
+/* Drops what has not left yet. */
 void ssh_socket_close(struct ssh_socket *);
 
-/* Calls back when the socket has connected, received, sent or ended. While there is no listener,
- * the loop leaves both buffers alone, so another thread may use them. */
-void ssh_socket_listen(struct ssh_socket *, void (*on_change)(void *listener), void *listener);
+/* Calls back when the socket has received, sent or ended. Bytes that are taken inside the callback
+ * are spared a copy. Returns whether any came while there was no listener. During that time the
+ * loop leaves both buffers alone, so another thread may use them. */
+bool ssh_socket_listen(struct ssh_socket *, void (*on_change)(void *listener), void *listener);
 void ssh_socket_ignore(struct ssh_socket *);
 
 /* Takes up to `capacity` received bytes, and returns how many. */
 size_t ssh_socket_take(struct ssh_socket *, void *bytes, size_t capacity);
+/* `outbound` may keep its storage. There is no callback for bytes that leave at once. */
 void ssh_socket_flush(struct ssh_socket *);
-/* How many bytes have not left yet, flushed or not. */
+/* How many bytes have not left this host yet, flushed or not. */
 size_t ssh_socket_backlog(const struct ssh_socket *);
-
-uv_os_sock_t ssh_socket_descriptor(const struct ssh_socket *);
-/* Why it ended, as a phrase. */
-const char *ssh_socket_end_text(const struct ssh_socket *);

@@ -48,6 +48,16 @@ void transport_end(struct transport *transport, const struct error *cause) {
   if (transport->reader) transport->reader->on_end(transport->reader, &transport->end);
 }
 
+void transport_drained(struct transport *transport) {
+  if (is_over(transport) || !transport->reader || !transport->on_drain) return;
+  transport->on_drain(transport->reader);
+}
+
+void transport_watch_backlog(struct transport *transport,
+                             void (*on_drain)(struct transport_reader *)) {
+  transport->on_drain = on_drain;
+}
+
 void transport_read(struct transport *transport, struct transport_reader *reader) {
   transport->reader = reader;
   if (!reader) return;

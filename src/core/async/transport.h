@@ -1,5 +1,5 @@
-/* The byte stream to a runner: a backend embeds and feeds it, and the link reads it. It owns all
- * that it needs (process, socket, session), so two transports to one target are independent. */
+/* A byte stream, mostly to a runner: a backend embeds and feeds it, and the link reads it. It owns
+ * all that it needs (process, socket, session), so two transports to one target are independent. */
 #pragma once
 
 #include "core/buffer.h"
@@ -29,6 +29,7 @@ struct transport {
 
   /* Private. */
   struct transport_reader *reader;
+  void (*on_drain)(struct transport_reader *);
   struct buffer early; /* what came before there was a reader */
   struct buffer stderr_tail;
   size_t stderr_bytes;
@@ -42,9 +43,14 @@ void transport_deliver(struct transport *, const char *bytes, size_t length);
 void transport_deliver_stderr(struct transport *, const char *bytes, size_t length);
 /* No more will come. The backend keeps the transport allocated until its `close`. */
 void transport_end(struct transport *, const struct error *cause);
+/* The backlog may have shrunk. Only a backend whose transports carry SSH has to say so, and never
+ * from inside `write`. */
+void transport_drained(struct transport *);
 
 /* For the owner. What has already come is delivered at once. With NULL, also from inside `on_data`,
  * what comes next is kept for the next reader. */
 void transport_read(struct transport *, struct transport_reader *);
+/* The reader also hears of each transport_drained(). */
+void transport_watch_backlog(struct transport *, void (*on_drain)(struct transport_reader *));
 /* Exactly once, also after the end. NULL is ignored. */
 void transport_close(struct transport *);

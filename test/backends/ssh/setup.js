@@ -7,6 +7,7 @@ const { startSshd } = require('../../support/sshd')
 const { startProxy } = require('../../support/tcp-proxy')
 
 let machines = 0
+const saved = new WeakMap()
 
 /** Starts a bot before the file's tests. The result is filled in by then. */
 function useBot() {
@@ -18,7 +19,9 @@ function useBot() {
     async save(t, config) {
       const name = `ssh-${++machines}`
       await bot.environment.save({ ...config, name })
-      t.after(() => bot.environment.remove(name))
+      saved.set(t, [name, ...saved.get(t) ?? []])
+      // The last one first, since it may be behind an earlier one.
+      t.after(() => bot.environment.remove(saved.get(t).shift()))
       return name
     },
     open: async (t, config) => bot.environment.open(await bot.save(t, config), 'chat'),
@@ -36,6 +39,11 @@ async function sshdFor(t, options) {
   t.after(() => sshd.stop())
   return sshd
 }
+
+/** A server that only forwards. */
+const jumpHostFor = (t, { settings, ...options } = {}) => (
+  sshdFor(t, { ...options, settings: { ForceCommand: '/bin/false', ...settings } })
+)
 
 /** A proxy in front of the server, with the config that goes through it. */
 async function proxyFor(t, sshd, options) {
@@ -59,4 +67,4 @@ function cachedRunners(folder) {
   return fs.readdirSync(folder).filter((name) => /^runner-\w+$/.test(name)).map((name) => path.join(folder, name))
 }
 
-module.exports = { useBot, sshdFor, proxyFor, loginWith, countInLog, runnerFolder, cachedRunners }
+module.exports = { useBot, sshdFor, jumpHostFor, proxyFor, loginWith, countInLog, runnerFolder, cachedRunners }

@@ -3,10 +3,12 @@ import { computed } from 'vue'
 import { useOverview } from '../server/overview'
 import { t } from '../text'
 
-const props = defineProps<{ kinds?: string[] }>()
+const props = defineProps<{ kinds?: string[], except?: string }>()
 
 const { machines } = useOverview()
-const offered = computed(() => machines.value.filter(({ kind }) => props.kinds?.includes(kind) ?? true))
+const offered = computed(() => machines.value.filter(({ name, kind }) => (
+  name !== props.except && (props.kinds?.includes(kind) ?? true)
+)))
 </script>
 
 <template>

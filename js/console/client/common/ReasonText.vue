@@ -14,6 +14,7 @@ const detail = computed(() => props.cause.message.split('\n').map(visible).join(
 
 <template>
   <div>
+    <strong v-if="cause.hop">{{ t('via.at', { name: cause.hop }) }}</strong>
     {{ explanation ?? explain(cause) }}
     <button v-if="detail" type="button" :aria-expanded="isUnfolded" @click="isUnfolded = !isUnfolded">
       {{ t('technical-detail') }}

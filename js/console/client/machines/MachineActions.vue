@@ -1,4 +1,5 @@
 <script setup lang="ts">
+import { message } from '@koishijs/client'
 import { computed, ref } from 'vue'
 import type { MachineRow, Problem } from '../../api'
 import { announce, ask, confirm } from '../common/dialogs'
@@ -57,7 +58,8 @@ async function close() {
 }
 
 async function remove() {
-  const { name } = props.machine
+  const { name, dependents } = props.machine
+  if (dependents) return void message.error(t('via.in-use', { name, names: formatList(dependents) }))
   if (!await confirmLoss('remove')) return
   let problem = await perform('remove')
   const mayForce = problem && isolated.value && problem.field !== 'revision'
@@ -80,7 +82,10 @@ async function remove() {
     <el-button :loading="busyWith === 'close'" @click="close">{{ t('machines.close') }}</el-button>
     <el-button class="remove" :loading="busyWith === 'remove'" @click="remove">{{ t('delete') }}</el-button>
   </div>
-  <NoteBox v-if="!isAllowedAnywhere" tone="info">{{ t('machines.not-allowed-hint') }}</NoteBox>
+  <NoteBox v-if="machine.dependents" tone="info">
+    {{ t('via.dependents', { names: formatList(machine.dependents) }) }}
+  </NoteBox>
+  <NoteBox v-else-if="!isAllowedAnywhere" tone="info">{{ t('machines.not-allowed-hint') }}</NoteBox>
 </template>
 
 <style scoped>

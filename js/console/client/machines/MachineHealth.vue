@@ -9,6 +9,7 @@ const LOW_SHARE = 0.1
 
 const props = defineProps<{ machine: MachineRow }>()
 
+const hop = computed(() => props.machine.lastError?.hop && t('via.at', { name: props.machine.lastError.hop }))
 const disk = computed(() => {
   const { disk, diskBytes } = props.machine
   if (!disk) return diskBytes ? { text: t('health.sandboxes-disk', { size: formatSize(diskBytes) }) } : undefined
@@ -31,7 +32,7 @@ const disk = computed(() => {
     </span>
     <span v-else-if="machine.lastError" class="line failing">
       <LineIcon name="danger" />
-      <span class="words">{{ formatTime(machine.lastError.time) }} · {{ explain(machine.lastError) }}</span>
+      <span class="words">{{ formatTime(machine.lastError.time) }} · {{ hop }} {{ explain(machine.lastError) }}</span>
     </span>
   </span>
 </template>

@@ -64,4 +64,4 @@ function splitHost(input) {
   return { ...input, host, ...username === undefined ? {} : { username }, ...port === undefined ? {} : { port } }
 }
 
-module.exports = { DEFAULT_PORT, splitHost }
+module.exports = { DEFAULT_PORT, parseAddress, splitHost }

@@ -37,7 +37,7 @@ function wireReader(bytes) {
     if (length > bytes.length - offset) throw new RangeError('truncated')
     return bytes.subarray(offset, offset += length)
   }
-  return { number, string }
+  return { number, string, isAtEnd: () => offset === bytes.length }
 }
 
 /**
@@ -110,17 +110,18 @@ function preparePrivateKey(text, field, passphrase) {
 }
 
 /** @param {string} file */
-async function readKeyFile(file) {
-  try {
-    const stat = await fs.stat(file)
-    if (!stat.isFile()) throw new Error('it is not a regular file')
-    if (stat.size > MAX_KEY_BYTES) throw new Error(`it is larger than ${MAX_KEY_BYTES} bytes`)
-    const bytes = await fs.readFile(file)
-    // Windows PowerShell's `>` writes UTF-16.
-    return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8')
-  } catch (error) {
-    throw badKey('privateKeyPath', 'ssh.key-file', `read ${file}: ${messageOf(error)}`)
-  }
+async function readSmallFile(file) {
+  const stat = await fs.stat(file)
+  if (!stat.isFile()) throw new Error('it is not a regular file')
+  if (stat.size > MAX_KEY_BYTES) throw new Error(`it is larger than ${MAX_KEY_BYTES} bytes`)
+  const bytes = await fs.readFile(file)
+  // Windows PowerShell's `>` writes UTF-16.
+  return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8')
 }
 
-module.exports = { MAX_KEY_BYTES, preparePrivateKey, readKeyFile }
+/** @param {string} file */
+const readKeyFile = (file) => readSmallFile(file).catch((error) => {
+  throw badKey('privateKeyPath', 'ssh.key-file', `read ${file}: ${messageOf(error)}`)
+})
+
+module.exports = { MAX_KEY_BYTES, preparePrivateKey, readKeyFile, readSmallFile, wireReader }

@@ -1,5 +1,6 @@
 <script setup lang="ts">
 // A host key other than the pinned one. That is alarming at the old address, and expected at a new one.
+// A jump host's key is accepted in that machine's own form.
 import { computed } from 'vue'
 import type { Problem } from '../../../api'
 import { confirm } from '../../common/dialogs'
@@ -10,7 +11,7 @@ const props = defineProps<{ problem?: Problem, pinned: string, isNewAddress?: bo
 const emit = defineEmits<{ accept: [hostKey: string] }>()
 
 const offered = computed(() => {
-  if (props.problem?.code !== 'HOST_KEY') return undefined
+  if (props.problem?.code !== 'HOST_KEY' || props.problem.hop) return undefined
   return props.problem.message.match(/SHA256:[A-Za-z0-9+/]{43}/g)?.find((key) => !props.pinned.includes(key))
 })
 

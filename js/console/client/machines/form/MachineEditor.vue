@@ -6,6 +6,7 @@ import type { TestResult } from '../../../../..'
 import type { KindRow, MachineRow, Problem } from '../../../api'
 import ConflictNote from '../../common/ConflictNote.vue'
 import KindIcon from '../../common/KindIcon.vue'
+import NoteBox from '../../common/NoteBox.vue'
 import SideDrawer from '../../common/SideDrawer.vue'
 import StepList from '../../common/StepList.vue'
 import { offerRebuild } from '../../rebuild/actions'
@@ -22,6 +23,10 @@ import { spellEntry, wordingOf } from './wording'
 
 const props = defineProps<{ kind: KindRow, machine?: MachineRow, isGone?: boolean }>()
 const emit = defineEmits<{ close: [], saved: [name: string] }>()
+
+/** The fields that say where a server is. */
+const ADDRESS = ['host', 'port', 'via']
+const isOwnHostKey = (problem?: Problem) => problem?.code === 'HOST_KEY' && !problem.hop
 
 const { machines, refreshOverview } = useOverview()
 const draft = reactive(toDraft(props.kind, props.machine?.config))
@@ -41,10 +46,10 @@ watchEffect(() => hasShownPin.value ||= Boolean(draft.hostKey))
 const saved = computed(() => toDraft(props.kind, props.machine?.config))
 /** The address has been edited, and the old server's key has not. */
 const hasOldPin = computed(() => {
-  const { host, port, hostKey } = saved.value
-  return Boolean(hostKey) && draft.hostKey === hostKey && (draft.host !== host || draft.port !== port)
+  const { hostKey } = saved.value
+  return Boolean(hostKey) && draft.hostKey === hostKey && ADDRESS.some((name) => draft[name] !== saved.value[name])
 })
-const metOtherServer = computed(() => hasOldPin.value && task.problem?.code === 'HOST_KEY')
+const metOtherServer = computed(() => hasOldPin.value && isOwnHostKey(task.problem))
 
 const request = computed(() => ({
   config: toConfig(props.kind, draft),
@@ -66,7 +71,7 @@ const hasOutcome = computed(() => {
 
 /** A key that a test filled in belongs to the address that was tested. */
 let learnedHostKey: string | undefined
-watch(() => [draft.host, draft.port], () => {
+watch(() => ADDRESS.map((name) => draft[name]), () => {
   if (learnedHostKey && draft.hostKey === learnedHostKey) draft.hostKey = ''
 })
 
@@ -75,13 +80,18 @@ watch(() => [task.steps.length, task.isRunning], () => {
   if (!faultyField.value) outcome.value?.scrollIntoView({ block: 'nearest' })
 }, { flush: 'post' })
 
+function learnHostKey({ hostKey }: { hostKey?: string }) {
+  if (hostKey && !draft.hostKey) draft.hostKey = learnedHostKey = hostKey
+}
+
 async function test() {
   await task.run(async (options) => {
     result.value = undefined
     const found = await call('test', request.value, options)
-    if (found.hostKey && !draft.hostKey) draft.hostKey = learnedHostKey = found.hostKey
+    learnHostKey(found)
     result.value = found
   })
+  if (task.problem) learnHostKey(task.problem)
 }
 
 async function save() {
@@ -90,7 +100,7 @@ async function save() {
     // Saved with the old key, another server would look like an impostor. One that is down can be saved all the same.
     if (hasOldPin.value) {
       await call('test', request.value, options).catch((problem: Problem) => {
-        if (problem.code === 'HOST_KEY' || problem.code === 'CANCELLED') throw problem
+        if (isOwnHostKey(problem) || problem.code === 'CANCELLED') throw problem
       })
     }
     const before = props.machine
@@ -105,7 +115,7 @@ async function save() {
 const labelOf = (name: string) => wordingOf(props.kind.name, name, 'label') ?? name
 
 function edit(name: string, entry: Entry) {
-  const isMended = name === faultyField.value || (task.problem?.code === 'HOST_KEY' && ['host', 'port'].includes(name))
+  const isMended = name === faultyField.value || (task.problem?.code === 'HOST_KEY' && ADDRESS.includes(name))
   if (isMended) Object.assign(task, { problem: undefined, steps: [] })
   draft[name] = entry
 }
@@ -162,6 +172,10 @@ function acceptHostKey(hostKey: string) {
       <StepList v-else :task="task">
         <AcceptHostKey :problem="task.problem" :pinned="String(draft.hostKey)" @accept="acceptHostKey" />
       </StepList>
+      <NoteBox v-if="task.problem?.hostKey" tone="info">
+        {{ t('via.logged-in') }}
+        <div class="env-code">{{ task.problem.hostKey }}</div>
+      </NoteBox>
       <TestSuccess v-if="result" :result="result" />
     </div>
     <template #footer>

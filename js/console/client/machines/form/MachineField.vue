@@ -3,6 +3,7 @@ import { computed } from 'vue'
 import type { Field } from '../../../../service/kinds/types'
 import type { Problem } from '../../../api'
 import FormItem from '../../common/FormItem.vue'
+import MachineSelect from '../../common/MachineSelect.vue'
 import { t } from '../../text'
 import { type Entry, MINUTE_MS, type Mount, type Variable } from './draft'
 import MountsInput from './MountsInput.vue'
@@ -10,7 +11,14 @@ import SecretInput, { type SecretState } from './SecretInput.vue'
 import VariablesInput from './VariablesInput.vue'
 import { wordingOf } from './wording'
 
-const props = defineProps<{ kind: string, field: Field, entry: Entry, secretState: SecretState, problem?: Problem }>()
+const props = defineProps<{
+  kind: string
+  machineName?: string
+  field: Field
+  entry: Entry
+  secretState: SecretState
+  problem?: Problem
+}>()
 const emit = defineEmits<{ edit: [entry: Entry], toggleClear: [] }>()
 
 const wording = (part: 'label' | 'hint') => wordingOf(props.kind, props.field.name, part)
@@ -45,6 +53,16 @@ const mounts = modelOf<Mount[]>()
     <el-switch v-if="field.type === 'switch' || field.type === 'confine'" :id="control.id" v-model="isOn" />
     <VariablesInput v-else-if="field.type === 'env'" v-model="variables" />
     <MountsInput v-else-if="field.type === 'mounts'" v-model="mounts" />
+    <MachineSelect
+      v-else-if="field.type === 'machine'"
+      :id="control.id"
+      :model-value="text"
+      :kinds="[kind]"
+      :except="machineName"
+      :placeholder="t('via.none')"
+      clearable
+      @update:model-value="text = $event ?? ''"
+    />
     <SecretInput
       v-else-if="field.type === 'secret' || field.type === 'secretText'"
       v-model="text"

@@ -6,6 +6,7 @@ import NoteBox from '../../common/NoteBox.vue'
 import { t } from '../../text'
 import type { Draft, Entry } from './draft'
 import MachineField from './MachineField.vue'
+import PasteBox from './PasteBox.vue'
 import type { SecretState } from './SecretInput.vue'
 import SetupScript from './SetupScript.vue'
 
@@ -43,6 +44,7 @@ function bind(field: Field) {
   return {
     field,
     kind: props.kind.name,
+    machineName: props.machine?.name,
     entry: props.draft[name],
     secretState: secretState(name),
     problem: props.fault?.name === name ? props.fault.problem : undefined,
@@ -56,6 +58,14 @@ function bind(field: Field) {
   <el-form class="env-stack fields" @submit.prevent>
     <NoteBox :tone="kind.riskTone">{{ t(`kinds.${kind.name}.risk`) }}</NoteBox>
     <SetupScript v-if="kind.setupScript" :kind="kind.name" :script="kind.setupScript" />
+    <PasteBox
+      v-if="kind.pasteExample"
+      :kind="kind.name"
+      :example="kind.pasteExample"
+      :draft="draft"
+      :has-name="Boolean(machine)"
+      @edit="(name, entry) => emit('edit', name, entry)"
+    />
     <MachineField v-for="field in basic" :key="field.name" v-bind="bind(field)" />
     <details :open="isUnfolded" @toggle="isUnfolded = ($event.target as HTMLDetailsElement).open">
       <summary>{{ t('machines.advanced') }}</summary>
