@@ -12,7 +12,7 @@ const MANY_JOBS = 9
 /** A command's parent is its supervisor, which was started from the runner's file. */
 async function locate(machine) {
   const words = (await sh(machine, 'cat /proc/$PPID/cmdline')).split('\0')
-  const program = words.find((word) => /chatluna-environment[^/]*\/runner/.test(word))
+  const program = words.find((word) => /chatluna-environment.*\/runner[^/]*$/.test(word))
   return { program, folder: posix.dirname(program), state: posix.join(program, '../state') }
 }
 
@@ -28,7 +28,8 @@ module.exports = (fixture) => {
       await sh(machine, `rm -rf '${paths[part]}' || rm -rf '${paths[part]}'`)
 
       for (let count = 0; count < MANY_JOBS; count++) await machine.startJob({ command: 'true' })
-      assert.match(await sh(machine, `test -x '${paths.program}' && ls -ld '${paths.state}'`), /^drwx------/)
+      // In a pod's volume, folders inherit the setgid bit, which gives the group nothing.
+      assert.match(await sh(machine, `test -x '${paths.program}' && ls -ld '${paths.state}'`), /^drwx--[-S]---/)
       if (machine.canConfine) assert.equal((await machine.exec({ command: 'touch ~/a', confine: true })).exitCode, 0)
 
       await until(async () => (await machine.jobs()).some((job) => job.id === id), 'the job to be listed again')
