@@ -96,10 +96,13 @@ async function startBot(t, adapter, settings = {}) {
 
 /**
  * With `concurrency`, all parts run at once, and each runs that many of its tests at once.
- * @typedef {{ hasSpares?: boolean, concurrency?: number }} Options
+ * With `half`, only the first or the second half of the parts run, for a kind that is too slow for one file.
+ * @typedef {{ hasSpares?: boolean, concurrency?: number, half?: 1 | 2 }} Options
  */
 
-function runParts(parts, title, start, { hasSpares = false, concurrency }) {
+function runParts(all, title, start, { hasSpares = false, concurrency, half }) {
+  const middle = Math.floor(all.length / 2)
+  const parts = { 1: all.slice(0, middle), 2: all.slice(middle) }[half] ?? all
   describe(title, { concurrency: concurrency ? parts.length : 1 }, () => {
     const fixture = {
       hasSpares,

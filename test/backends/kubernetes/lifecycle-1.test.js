@@ -1,0 +1,4 @@
+const { lifecycleSuite } = require('../../lifecycle')
+const { startAdapter } = require('./setup')
+
+lifecycleSuite('Kubernetes sandboxes, part 1', startAdapter, { hasSpares: true, concurrency: 2, half: 1 })
