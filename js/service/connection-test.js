@@ -23,6 +23,9 @@ const LAST_RETRY_MS = 600_000
  */
 const recordNameOf = (config) => `test-${shortHash([config.kind, kindOf(config).location?.(config)])}`
 
+/** @param {unknown} error */
+const isFull = (error) => isEnvironmentError(error, 'LIMIT') && error.reason !== 'net.too-large'
+
 /**
  * @param {{ installation: string, host: import('./kinds/types').Host }} place
  * @param {object} records
@@ -163,10 +166,14 @@ function createConnectionTests(place, records, { refuseIfUnloaded, warn, changed
     },
 
     /**
+     * A service that is full is no reason to refuse a save, which may be the one that makes room.
      * @param {MachineConfig} config
      * @param {SaveOptions} options
      */
-    prepare: (config, options) => withUnsaved(config, options, (machine) => machine.prepare(options.signal)),
+    prepare: (config, options) => withUnsaved(config, options, (machine) => machine.prepare(options.signal))
+      .catch((error) => {
+        if (!isFull(error)) throw error
+      }),
 
     /**
      * @param {MachineConfig} config
@@ -181,7 +188,11 @@ function createConnectionTests(place, records, { refuseIfUnloaded, warn, changed
       const single = 'workspacePerConversation' in config ? { ...config, workspacePerConversation: false } : config
       const stopListing = listOnCancel(conversation, single, signal)
       return withUnsaved(single, options, async (machine, report) => {
-        await machine.prepare(signal)
+        await machine.prepare(signal).catch(async (error) => {
+          // A killed test's sandbox may be what fills it.
+          if (isFull(error)) await reclaim(config)
+          throw error
+        })
         await reclaim(config)
         try {
           await machine.client(conversation).call('check', {}, { signal, timeoutMs: CHECK_TIMEOUT_MS })
