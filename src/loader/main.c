@@ -21,6 +21,7 @@
 
 #include "loader/entry.h"
 #include "loader/measure.h"
+#include "loader/probe.h"
 #include "loader/sha256.h"
 
 #if defined(__x86_64__)
@@ -237,6 +238,8 @@ int main(int argc, char **argv) {
   if (strcmp(role, "init") == 0) return run_init();
   if (strcmp(role, "start") == 0) return run_start(argv + 2);
   if (strcmp(role, "measure") == 0) return measure_main(argv + 2);
+  if (strcmp(role, "listen") == 0) return probe_listen();
+  if (strcmp(role, "dial") == 0) return probe_dial(argv + 2);
   static const char USAGE[] = "This program is started by koishi-plugin-chatluna-environment.\n";
   (void)write_all(STDERR_FILENO, USAGE, sizeof USAGE - 1);
   return EXIT_FAILURE;

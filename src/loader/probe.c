@@ -116,7 +116,8 @@ int probe_dial(char **targets) {
     for (size_t i = 0; i < count; i++) {
       if (!attempts[i].revents) continue;
       int problem = EIO; /* stays if the call fails */
-      (void)getsockopt(attempts[i].fd, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem});
+      (void)getsockopt(attempts[i].fd, SOL_SOCKET, SO_ERROR, &problem,
+                       &(socklen_t){sizeof problem});
       letters[i] = letter_of(problem);
       attempts[i].fd = -1;
       pending--;

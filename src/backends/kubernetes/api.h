@@ -27,6 +27,7 @@ struct api {
   struct http_client *client;
   char *url; /* for the client; its host is the name that the certificate must have */
   const char *namespace_name;
+  uint64_t rules_delay_ms; /* how long a new pod may be open, if a proof has seen one that was */
 
   /* Private. */
   char *host_header;

@@ -59,7 +59,8 @@ static enum step dial(struct proof *self, enum proof_state state) {
                         state == PROOF_CONTROL ? NULL : subject,
                         state == PROOF_ATTEMPT ? "api" : NULL,
                         NULL};
-  const char *pod = self->probes->names[state == PROOF_ATTEMPT ? PROBE_SUBJECT : PROBE_CONTROL].text;
+  const char *pod =
+      self->probes->names[state == PROOF_ATTEMPT ? PROBE_SUBJECT : PROBE_CONTROL].text;
   self->result = (struct exec_result){0};
   enter(self, state,
         kubernetes_run(self->probes->provider, "run the probe", pod, argv, &self->result));
@@ -112,7 +113,8 @@ static enum step after_start(struct proof *self) {
     return enter(self, PROOF_CREATE, op_sleep(self->op.driver, RETRY_MS));
   }
   if (length == 0 || length >= ADDRESS_BYTES || strspn(address, "0123456789abcdef.:") < length) {
-    return op_fail(&self->op, FAIL_BACKEND, "kubernetes.probe-failed", "a probe pod has no address");
+    return op_fail(&self->op, FAIL_BACKEND, "kubernetes.probe-failed",
+                   "a probe pod has no address");
   }
   memcpy(self->addresses[self->started++], address, length + 1);
   self->tries = 0;
@@ -149,9 +151,10 @@ static void delay_new_pods(struct proof *self) {
   uint64_t open_ms = self->last_try_ms - self->first_try_ms;
   if (api->rules_delay_ms < 2 * open_ms + 1000) api->rules_delay_ms = 2 * open_ms + 1000;
   char message[128];
-  (void)snprintf(message, sizeof message,
-                 "a new pod had the network for up to %.1f s, so each waits %.1f s before it is used",
-                 (double)open_ms / 1000, (double)api->rules_delay_ms / 1000);
+  (void)snprintf(
+      message, sizeof message,
+      "a new pod had the network for up to %.1f s, so each waits %.1f s before it is used",
+      (double)open_ms / 1000, (double)api->rules_delay_ms / 1000);
   provider_report_warning(provider, "kubernetes.late-isolation", message);
 }
 
@@ -177,7 +180,9 @@ static enum step proof_step(struct op *op) {
     provider_report_step(provider, "probes", NULL);
     self->state = PROOF_SWEEP;
     return op_try(op, probes_sweep(provider));
-  case PROOF_SWEEP: return enter(self, PROOF_PUBLISH, kubernetes_loader_publish(provider));
+  case PROOF_SWEEP:
+    return enter(self, PROOF_PUBLISH,
+                 kubernetes_loader_publish(provider, json_string(provider->settings, "arch", "")));
   case PROOF_PUBLISH:
   case PROOF_CREATE:
     if (probes->asked_for > PROBE_CONTROL) return start_next(self);

@@ -8,6 +8,7 @@ extern const struct backend kubernetes_backend;
 
 /* Its slots. */
 struct op *kubernetes_prepare(struct provider *);
+struct op *kubernetes_verify(struct provider *, bool *is_refuted);
 struct op *kubernetes_list(struct provider *, struct sandbox_list *);
 struct op *kubernetes_create(struct provider *, struct sandbox *, bool *adopted);
 struct op *kubernetes_bind(struct provider *, struct sandbox *, const char *conversation);

@@ -14,6 +14,7 @@ enum {
   POLL_DIVISOR = 25,
   EVENTS_EVERY_MS = 3000, /* the server goes through all of the namespace's for that */
   START_TIMEOUT_MS = 20 * 60 * 1000,
+  QUIET_MS = 8000,
   MAX_FAILED_POLLS = 5,
 };
 
@@ -37,6 +38,8 @@ struct start {
   struct obstacle obstacle;
   uint64_t begun_ms;               /* on the loop's clock */
   uint64_t obstacle_ms, events_ms; /* since then */
+  uint64_t quiet_ms;               /* no step is reported before then, but for a failure */
+  bool is_reported;
   unsigned failed_polls;
 };
 
@@ -82,10 +85,15 @@ static enum step judge(struct start *self) {
   struct obstacle found = pod_obstacle(self->pod.json, self->events.json);
   uint64_t now_ms = elapsed_ms(self);
   bool is_new_stage = !self->obstacle.error.code || found.stage != self->obstacle.stage;
-  if (is_new_stage) report_stage(self->provider, found.stage);
+  if (is_new_stage) self->is_reported = false;
   if (is_new_stage || found.patience_ms != self->obstacle.patience_ms) self->obstacle_ms = now_ms;
   self->obstacle = found;
-  if (now_ms - self->obstacle_ms >= found.patience_ms || now_ms >= START_TIMEOUT_MS) {
+  bool gives_up = now_ms - self->obstacle_ms >= found.patience_ms || now_ms >= START_TIMEOUT_MS;
+  if (!self->is_reported && (gives_up || now_ms >= self->quiet_ms)) {
+    self->is_reported = true;
+    report_stage(self->provider, found.stage);
+  }
+  if (gives_up) {
     op_cancel(&self->op, &found.error);
     return STEP_DONE;
   }
@@ -156,6 +164,7 @@ static struct op *start_new(struct provider *provider, const char *name, cJSON *
   self->provider = provider;
   self->name = string_copy(name);
   self->spec = spec;
+  self->quiet_ms = spec ? 0 : QUIET_MS;
   self->result = pod;
   return &self->op;
 }

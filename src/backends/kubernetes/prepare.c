@@ -14,14 +14,12 @@
 static const struct right {
   const char *verb, *resource, *subresource;
 } RIGHTS[] = {
-    {"get", API_PODS, ""},           {"list", API_PODS, ""},
-    {"create", API_PODS, ""},        {"delete", API_PODS, ""},
-    {"get", API_PODS, "exec"},       {"create", API_PODS, "exec"},
-    {"get", API_CLAIMS, ""},         {"list", API_CLAIMS, ""},
-    {"create", API_CLAIMS, ""},      {"patch", API_CLAIMS, ""},
-    {"delete", API_CLAIMS, ""},      {"get", API_CONFIG_MAPS, ""},
-    {"list", API_CONFIG_MAPS, ""},   {"create", API_CONFIG_MAPS, ""},
-    {"delete", API_CONFIG_MAPS, ""}, {"list", "events", ""},
+    {"get", API_PODS, ""},         {"list", API_PODS, ""},          {"create", API_PODS, ""},
+    {"delete", API_PODS, ""},      {"get", API_PODS, "exec"},       {"create", API_PODS, "exec"},
+    {"get", API_CLAIMS, ""},       {"list", API_CLAIMS, ""},        {"create", API_CLAIMS, ""},
+    {"patch", API_CLAIMS, ""},     {"delete", API_CLAIMS, ""},      {"get", API_CONFIG_MAPS, ""},
+    {"list", API_CONFIG_MAPS, ""}, {"create", API_CONFIG_MAPS, ""}, {"delete", API_CONFIG_MAPS, ""},
+    {"list", "events", ""},
 };
 
 /* The state names the request just answered. */

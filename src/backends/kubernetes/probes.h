@@ -11,7 +11,7 @@ enum probe_role { PROBE_LISTENER, PROBE_CONTROL, PROBE_SUBJECT, PROBE_COUNT };
 struct probes {
   struct provider *provider;
   struct object_name names[PROBE_COUNT];
-  unsigned asked_for; /* how many of them, in that order, may exist */
+  unsigned asked_for;    /* how many of them, in that order, may exist */
   char listener_uid[64]; /* empty until the first is known to exist */
 
   /* Private. */

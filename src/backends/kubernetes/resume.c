@@ -1,6 +1,6 @@
 /* Gives a sandbox a running pod. The state names the child that has just ended:
  *
- *   NEW -> CLAIM -> POD -> RUN -> CLEAN_UP      (CLEAN_UP only if the pod does not start)
+ *   NEW -> CLAIM -> POD -> RUN -> DELAY         or CLEAN_UP, if the pod does not start
  *           ^        |      |
  *           |<- REMOVE      |                   the pod has ended, or is another claim's
  *           |<--------------'                   it was deleted or evicted during its start
@@ -17,7 +17,7 @@
 enum { MAX_ROUNDS = 4 };
 
 OP_STATES(resume_state, RESUME_NEW, RESUME_CLAIM, RESUME_POD, RESUME_REMOVE, RESUME_RUN,
-          RESUME_CLEAN_UP);
+          RESUME_DELAY, RESUME_CLEAN_UP);
 
 struct resumption {
   struct op op;
@@ -114,7 +114,10 @@ static enum step after_pod(struct resumption *self) {
 /* A pod that was left would start some day, with nobody to use it. */
 static enum step after_running(struct resumption *self) {
   const struct error *failure = &self->op.child_error;
-  if (!failure->code) return STEP_DONE;
+  if (!failure->code) {
+    uint64_t delay_ms = api_of(self->provider)->rules_delay_ms;
+    return enter(self, RESUME_DELAY, op_sleep(self->op.driver, delay_ms));
+  }
   if (strcmp(failure->reason, POD_LOST) == 0 && self->rounds < MAX_ROUNDS - 1)
     return read_claim(self);
   if (failure->code == FAIL_UNREACHABLE) {
@@ -133,6 +136,7 @@ static enum step resumption_step(struct op *op) {
   case RESUME_CLAIM: return after_claim(self);
   case RESUME_POD: return after_pod(self);
   case RESUME_RUN: return after_running(self);
+  case RESUME_DELAY: return STEP_DONE;
   case RESUME_CLEAN_UP: break;
   }
   if (!op->child_error.code) self->sandbox->state = SANDBOX_PAUSED;
