@@ -78,13 +78,17 @@ static bool frame_output(struct served_call *call) {
   return true;
 }
 
+bool request_flush(struct request *request) {
+  struct served_call *call = call_of(request);
+  if (!frame_output(call)) return false;
+  server_send(call->server, &call->frames);
+  return true;
+}
+
 bool request_write(struct request *request, const void *bytes, size_t length) {
   struct served_call *call = call_of(request);
   for (const char *next = bytes; length > 0;) {
-    if (call->output.length == WIRE_MAX_CHUNK) {
-      if (!frame_output(call)) return false;
-      server_send(call->server, &call->frames);
-    }
+    if (call->output.length == WIRE_MAX_CHUNK && !request_flush(request)) return false;
     size_t taken = size_min(length, WIRE_MAX_CHUNK - call->output.length);
     buffer_append(&call->output, next, taken);
     next += taken;

@@ -25,6 +25,8 @@ bool request_read(struct request *, struct buffer *input, bool *ended);
 
 /* Sends output, waiting for credit. Small writes are gathered. Fails on a cancel. */
 bool request_write(struct request *, const void *bytes, size_t length);
+/* Sends what has been gathered. */
+bool request_flush(struct request *);
 /* Sends the value on a line of its own, and frees it. */
 bool request_write_json_line(struct request *, cJSON *value);
 

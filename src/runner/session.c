@@ -39,6 +39,8 @@ static const struct {
     {"move.plan", method_move_plan, REACH_NOTHING},
     {"remove.plan", method_remove_plan, REACH_NOTHING},
     {"search", method_search, REACH_NOTHING},
+    {"copy.plan", method_copy_plan, REACH_NOTHING},
+    {"tree.measure", method_tree_measure, REACH_NOTHING},
     {"tree.read", method_tree_read, REACH_NOTHING},
     {"tree.write", method_tree_write, REACH_CONTENTS},
     {"exec", method_exec, REACH_NOTHING},

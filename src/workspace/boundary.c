@@ -71,7 +71,7 @@ static bool rule_starts_below(const struct rule *rule, const char *folder) {
   return path_below_any_case(rule->path, folder) || path_below_any_case(folder, rule->path);
 }
 
-static bool holds_rule(const struct boundary *boundary, const char *real_path) {
+bool boundary_holds_rule(const struct boundary *boundary, const char *real_path) {
   for (size_t i = 0; i < boundary->rule_count; i++) {
     const struct rule *rule = &boundary->rules[i];
     if (rule_starts_below(rule, real_path) && !mistakes_workspace(boundary, rule, real_path))
@@ -81,7 +81,7 @@ static bool holds_rule(const struct boundary *boundary, const char *real_path) {
 }
 
 bool boundary_holds_protected(const struct boundary *boundary, const char *real_path) {
-  return holds_rule(boundary, real_path) ||
+  return boundary_holds_rule(boundary, real_path) ||
          boundary_match_patterns(boundary, real_path).may_be_below ||
          boundary_zone(boundary, real_path) == ZONE_PROTECTED;
 }
@@ -90,7 +90,7 @@ enum zone boundary_tree_zone(const struct boundary *boundary, const char *real_p
   enum zone zone = boundary_zone(boundary, real_path);
   if (zone != ZONE_INSIDE) return zone;
   bool is_workspace = strcmp(real_path, boundary->root) == 0;
-  return is_workspace || holds_rule(boundary, real_path) ? ZONE_OUTSIDE : ZONE_INSIDE;
+  return is_workspace || boundary_holds_rule(boundary, real_path) ? ZONE_OUTSIDE : ZONE_INSIDE;
 }
 
 const char *zone_name(enum zone zone) {

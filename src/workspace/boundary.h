@@ -39,6 +39,8 @@ void boundary_fini(struct boundary *);
 enum zone boundary_zone(const struct boundary *, const char *real_path);
 /* Whether a protected path lies, or could come to lie, below this folder. */
 bool boundary_holds_protected(const struct boundary *, const char *real_path);
+/* The same for the rules alone, without the patterns. */
+bool boundary_holds_rule(const struct boundary *, const char *real_path);
 /* The zone for moving or removing a path with all that is in it. The workspace itself, and a folder
  * that holds it or a rule's path, is never inside. For patterns, see workspace/contents.h. */
 enum zone boundary_tree_zone(const struct boundary *, const char *real_path);

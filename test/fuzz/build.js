@@ -15,10 +15,11 @@ const REACHED = new RegExp(`(^|/)src/(${[
   'core/', 'wire/', 'link/', 'egress/', 'target/',
   'backends/(docker/|e2b/|kubernetes/|backend|bootstrap|runner_image|start-runner)',
   'net/(address|head|http)',
-  'workspace/(boundary|path|pattern|escape|utf8|os/posix/syntax)',
+  'workspace/(boundary|path|pattern|problem|escape|utf8|os/posix/syntax)',
   'runner/(confine/redact|jobs/(log|record)|process/capture)',
   'runner/search/(decoder|gitignore|glob|legacy|lines|matcher|needle|prefilter|os/)',
   'runner/(changes/change_set|undo/(change|journal|path_map|recording|set|summary))',
+  'runner/(archive/(format|reader|trail|unpack)|autorun/names)',
   'runner/(baseline/(activity|index|tree)|request)',
 ].join('|')})`)
 

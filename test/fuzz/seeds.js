@@ -18,6 +18,12 @@ const tar = (type, content) =>
   `${'passwd'.padEnd(124, '\0')}${content.length.toString(8).padStart(11, '0')}`.padEnd(156, '\0')
   + type.padEnd(356, '\0') + content.padEnd(512, '\0')
 
+const archived = (type, name = '', target = '') => (
+  [type, 0o6755, 0, 1000, 0, name.length, target.length].map(u32).join('') + name + target
+)
+const archivedFile = (name) => `${archived(1, name)}${u32(1)}x`
+const archivedFolder = (name, ...entries) => archived(2, name) + entries.join('') + archived(3)
+
 /** As test/fuzz/support/service.h reads them. */
 const reply = (head, body = '') => `${head}\n${typeof body === 'string' ? body : json(body)}`
 const script = (op, ...replies) => op + replies.join('\x1e')
@@ -256,6 +262,16 @@ module.exports = {
       'PUT http://10.0.0.1:81/a?b HTTP/1.1\r\nHost: b\r\nProxy-Connection: x\r\nContent-Length: 2\r\n\r\nhiGET',
       'POST http://a.example.test HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2;x\r\nhi\r\n0\r\nT: v\r\n\r\nGET',
       'HTTP/1.1 200 OK\r\nConnection: keep-alive\r\nContent-Length: 2\r\n\r\nok',
+    ],
+  },
+  archive: {
+    maxBytes: 600,
+    inputs: [
+      archivedFile(''),
+      archivedFolder('', archivedFile('a'), archived(5, 'b', 'a'), archivedFolder('secret', archivedFile('c'))),
+      archivedFolder('', archivedFolder('a', archived(4, 'b', '..')), archived(4, 'c', 'A/b/..')),
+      archivedFolder('', archived(4, 'a', '.'), archivedFolder('A', archivedFile('b'))),
+      archivedFolder('', archivedFolder('a', archivedFile('.git'))),
     ],
   },
   baseline_index: {

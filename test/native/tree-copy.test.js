@@ -49,7 +49,7 @@ const folder = (name, ...entries) => Buffer.concat([record(FOLDER, name), ...ent
 const link = (name, target) => record(LINK, name, target)
 
 const receive = (machine, archive, params) =>
-  machine.client.call('tree.write', { path: 'copy', ...params }, { input: [archive] }).then(JSON.parse)
+  machine.client.call('tree.write', { path: 'copy', ...params }, { input: [archive], maxBytes: 1 }).then(JSON.parse)
 
 after(() => until(() => addon().liveOps() === 0, 'every op to end'))
 
@@ -66,7 +66,11 @@ describe('a copy between two targets', () => {
 
     const result = await copyTree(from.at('tree'), to.at('a/b/copy'), { onProgress: (bytes) => progress.push(bytes) })
     assert.equal(await sh(to, `cd a/b/copy && ${DESCRIBE}`), await sh(from, `cd tree && ${DESCRIBE}`))
-    assert.deepEqual(result, { entries: 16, bytes: 3_196_613, leftOut: 0, leftOutPaths: [] })
+    const { target, ...rest } = result
+    assert.deepEqual(rest, { entries: 16, files: 11, bytes: 3_196_613, setIdDropped: 0, leftOut: 0, leftOutPaths: [] })
+    assert.deepEqual([target.path, target.missingFolders], [path.join(to.root, 'a/b/copy'), 2])
+    const measured = await from.client.call('tree.measure', { path: 'tree' }, {}).then(JSON.parse)
+    assert.deepEqual([measured.files, measured.folders, measured.size], [11, 4, 3_196_613])
     assert.ok(progress.length > 1 && progress.at(-1) > result.bytes)
   })
 
@@ -99,7 +103,8 @@ describe('a copy between two targets', () => {
   test('neither reads nor writes a protected path', async (t) => {
     const top = temporaryFolder()
     const root = path.join(top, 'work')
-    const protectedPaths = [path.join(root, 'tree/secret'), path.join(root, 'copy/secret')]
+    const inCopy = (name) => path.join(root, 'copy', name)
+    const protectedPaths = [path.join(root, 'tree/secret'), ...['secret', 'vault', 'keys/id'].map(inCopy)]
     fs.mkdirSync(path.join(root, 'tree'), { recursive: true })
     fs.writeFileSync(protectedPaths[0], 'hidden')
     const { call } = await startRunner(t, [installRunner(path.join(top, 'runner'))], { root, protectedPaths })
@@ -107,9 +112,12 @@ describe('a copy between two targets', () => {
     const { reply, output } = await call({ method: 'tree.read', conversation: 'c', path: 'tree' })
     assert.deepEqual(reply.leftOutPaths, [{ path: 'secret', cause: 'protected' }])
     assert.ok(!output.includes('hidden'))
-    const write = call({ method: 'tree.write', conversation: 'c', path: 'copy' }, folder('', file('secret')))
-    await assert.rejects(write, { code: 'DENIED', message: 'copy to copy/secret: is protected' })
-    assert.deepEqual(fs.readdirSync(root), ['tree'])
+    const archive = folder('', link('keys', '.'), file('secret'), folder('vault', folder('a', file('b'))), file('id'))
+    const write = (approved) => call({ method: 'tree.write', conversation: 'c', path: 'copy', approved }, archive)
+    await assert.rejects(write(), { code: 'NEEDS_APPROVAL', zone: 'outside' })
+    const { leftOutPaths } = (await write([inCopy('')])).reply
+    assert.deepEqual(leftOutPaths, ['keys', 'secret', 'vault'].map((path) => ({ path, cause: 'protected' })))
+    assert.deepEqual(fs.readdirSync(inCopy('')), ['id'])
   })
 
   test('leaves nothing after a limit, a cancel or a failure of the source', async (t) => {
@@ -136,6 +144,8 @@ describe('a copy between two targets', () => {
 
     await write('whole', folder('', locked))
     assert.equal(fs.readFileSync(path.join(root, 'whole/locked/a'), 'utf8'), 'x')
+    await write('whole/new/top', Buffer.concat([record(FOLDER, '', '', 0o555), file('a'), record(END)]))
+    assert.equal(fs.statSync(path.join(root, 'whole/new/top')).mode & 0o777, 0o555)
     await assert.rejects(write('broken', folder('', locked, file('..'))), { code: 'INVALID' })
     assert.deepEqual(fs.readdirSync(root), ['whole'])
   })
@@ -207,6 +217,25 @@ describe('an archive from a runner that is not ours', () => {
       assert.deepEqual(fs.readdirSync(machine.root), ['neighbour'])
     }
     await assertUnharmed()
+  })
+
+  test('brings no autorun file that was not approved, whatever else was', async (t) => {
+    const machine = await startMachine(t)
+    const outside = path.join(machine.folder, 'copy')
+    for (const [entry, name] of [
+      [folder('a', folder('.GIT', file('config'))), 'a/.GIT'],
+      [link('Makefile', 'plain'), 'Makefile'],
+      [record(HARD_LINK, 'package.json', 'plain'), 'package.json'],
+    ]) {
+      const write = (...approved) =>
+        receive(machine, folder('', file('plain'), entry), { path: outside, guardAutorun: true, approved })
+      const paths = [outside, path.join(outside, name)]
+      await assert.rejects(write(outside), { code: 'NEEDS_APPROVAL', zone: 'autorun', paths })
+      assert.deepEqual(fs.readdirSync(machine.folder).filter((each) => /copy|\.tmp$/.test(each)), [])
+      await write(...paths)
+      assert.ok(fs.existsSync(paths[1]))
+      fs.rmSync(outside, { recursive: true })
+    }
   })
 
   test('leaves no link that leads outside, however its links are chained or its bytes damaged', async (t) => {

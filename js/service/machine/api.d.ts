@@ -171,6 +171,42 @@ export type PlannedChange =
   | { method: 'write', path: string }
   | { method: 'move', from: string, to: string, overwrite?: boolean }
   | { method: 'remove', path: string, recursive?: boolean }
+  /** The arrival of a copy, as `measure` describes it. */
+  | { method: 'copy', path: string, type: Contents['type'], size?: number }
+
+/** What a copy would take. Links count as files. */
+export interface Contents {
+  /** The real path. */
+  path: string
+  type: 'file' | 'directory'
+  files: number
+  folders: number
+  size: number
+  /** The first few autorun names in it, as paths from its top. */
+  autorun: string[]
+}
+
+export interface CopyOptions extends FileOptions, Partial<Recorded> {
+  /** The machine that `from` is on, with its own access. Errors from that end have `atSource`. */
+  source?: { machine: Machine } & Pick<FileOptions, 'approved' | 'guardOutside'>
+  /** Both count the stream: the contents, and for each entry its name and some 32 bytes. */
+  maxBytes?: number
+  onProgress?(bytes: number): void
+}
+
+export interface Copied {
+  entries: number
+  /** The entries that are no folders. */
+  files: number
+  bytes: number
+  /** How many files lost a set-user-ID or set-group-ID bit. */
+  setIdDropped: number
+  leftOut: number
+  /** The first few, by their paths from the top. `no-links` means that the destination cannot make links. */
+  leftOutPaths: { path: string, cause: 'mount' | 'special' | 'protected' | 'outward-link' | 'no-links' }[]
+  target?: Place
+  changes?: Changes
+}
 
 export interface WriteOptions extends FileOptions, Reported {
   /** Fail, with the reason `file.exists`, rather than replace a file. */
@@ -276,6 +312,13 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
   move(from: string, to: string, options?: MoveOptions): Promise<void>
   remove(path: string, options: RemoveOptions & Recorded): Promise<Changes | undefined>
   remove(path: string, options?: RemoveOptions): Promise<void>
+  /**
+   * Copies a file or a folder to `to` on this machine, which must be a new name. All of it arrives, or nothing. With
+   * `guardAutorun`, an approval of one autorun file in it covers the others.
+   */
+  copy(from: string, to: string, options?: CopyOptions): Promise<Copied>
+  /** Fails with LIMIT past 300,000 entries. `forWindows` counts programs among the autorun names. */
+  measure(path: string, options?: FileOptions & { forWindows?: boolean }): Promise<Contents>
   /** Changes nothing, and fails where that change is sure to. It needs the approval that reading needs. */
   plan(change: PlannedChange, options?: FileOptions): Promise<Effects>
   /** As last measured. Missing unless the machine has a `diskMb`. */

@@ -27,7 +27,7 @@ const flag = z.boolean().optional()
 const access = z.object({ approved: z.array(text(32_768)).max(64).optional(), guardOutside: flag, guardAutorun: flag })
 const change = access.extend({ record: recording.optional() })
 
-const planned = z.object({ method: z.enum(['write', 'move', 'remove']) })
+const planned = z.object({ method: z.enum(['write', 'move', 'remove', 'copy']) })
 
 const requests = {
   path: access.extend({ path }),
@@ -37,6 +37,7 @@ const requests = {
   list: access.extend({ path, offset: count.default(0), limit: count.max(MAX_LISTED_ENTRIES), foldersFirst: flag }),
   move: change.extend({ from: path, to: path, overwrite: flag }),
   remove: change.extend({ path, recursive: flag }),
+  copy: access.extend({ path, type: z.enum(['file', 'directory']), size: z.number().nonnegative().optional() }),
   search: access.extend({
     path: path.optional(),
     glob: text(32_768).optional(),
@@ -168,4 +169,4 @@ function fileMethods(client, legacyEncoding) {
   }
 }
 
-module.exports = { MAX_CONTEXT_LINES, TREE_TIMEOUT_MS, change, fileMethods }
+module.exports = { MAX_CONTEXT_LINES, TREE_TIMEOUT_MS, access, change, fileMethods, path }

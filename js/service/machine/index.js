@@ -7,6 +7,7 @@ const { commandMethods } = require('./commands')
 const { fileMethods } = require('./files')
 const { jobMethods } = require('./jobs')
 const { misbehaved } = require('./replies')
+const { copyMethods } = require('./tree')
 
 /** @import { Machine, OpenOptions } from '../../..' */
 /** @import { LiveMachine } from '../live-machine' */
@@ -66,6 +67,7 @@ async function openMachine(live, conversation, options) {
     ...jobMethods(client, codePage),
     ...fileMethods(client, legacyEncoding),
     ...changeSetMethods(client),
+    ...copyMethods({ client, key: `${live.stored.id} ${conversation}`, isolated: live.kind.isolated }),
     takeLossNotice: () => live.notices.loss.delete(conversation),
     takePreemptionNotice: () => live.notices.preemption.delete(conversation),
     takeSleepNotice: () => live.notices.sleep.delete(conversation),

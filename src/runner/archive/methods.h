@@ -3,4 +3,5 @@
 
 #include "runner/request.h"
 
-method method_tree_read, method_tree_write;
+method method_tree_measure, method_tree_read;
+method method_copy_plan, method_tree_write;

@@ -1,4 +1,5 @@
-/* Sends a file, or a folder with all that is in it. No link below the top is followed. */
+/* Sends a file, or a folder with all that is in it. No link below the top is followed.
+ * To measure it is to go the same way, and to send nothing. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,12 +10,26 @@
 #include "runner/archive/format.h"
 #include "runner/archive/methods.h"
 #include "runner/archive/trail.h"
+#include "runner/autorun/names.h"
 #include "runner/disk/os/file.h"
+#include "runner/files/describe.h"
+#include "runner/files/temporary.h"
 #include "runner/undo/path_map.h"
+#include "workspace/escape.h"
 #include "workspace/listing.h"
 #include "workspace/path.h"
 
+enum { MAX_AUTORUN_NAMED = 8, FOLDER_LINK_MODE = 0777, FILE_LINK_MODE = 0666 };
+
+struct measure {
+  uint64_t files, folders, bytes;
+  bool is_for_windows;
+  size_t autorun_depth; /* of the autorun folder that is being gone through, or 0 */
+  cJSON *autorun;
+};
+
 struct packer {
+  struct measure *measure; /* NULL when it sends */
   struct request *request;
   struct trail trail;
   struct path_map first_names; /* of the files that have several, by identity */
@@ -31,6 +46,7 @@ static bool pack_entry(struct packer *, handle folder, const char *name);
 
 static bool send_record(struct packer *packer, enum record_type type, const struct source *source,
                         const char *target) {
+  if (packer->measure) return true;
   const char *name = packer->trail.depth > 0 && type != RECORD_END ? source->name : "";
   struct archive_header header = {type, source->entry.mode, source->entry.modified, strlen(name),
                                   strlen(target)};
@@ -68,6 +84,10 @@ static const char *earlier_name(struct packer *packer, const struct entry *entry
 static bool pack_file(struct packer *packer, const struct source *source) {
   const char *earlier = earlier_name(packer, &source->entry);
   if (earlier) return send_record(packer, RECORD_HARD_LINK, source, earlier);
+  if (packer->measure) {
+    packer->measure->bytes += source->entry.size;
+    return true;
+  }
   handle file = NO_HANDLE;
   bool sent = trail_succeeded(&packer->trail, file_open(source->folder, source->name, &file)) &&
               send_record(packer, RECORD_FILE, source, "") && send_contents(packer, file);
@@ -75,7 +95,22 @@ static bool pack_file(struct packer *packer, const struct source *source) {
   return sent;
 }
 
-static bool pack_link(struct packer *packer, const struct source *source) {
+/* Windows has one kind of link for folders and one for files. Nothing beyond the tree is told. */
+static bool leads_to_folder(const struct trail *trail) {
+  char *path = trail_path(trail);
+  struct place place;
+  place_find(&place, path, FOLLOW_LAST_LINK, &trail->top->boundary);
+  bool is_folder = !place.problem && place.entry.type == ENTRY_FOLDER &&
+                   path_below(place.path, trail->top->place.path) &&
+                   boundary_zone(&trail->top->boundary, place.path) <= trail->top->zone;
+  place_fini(&place);
+  free(path);
+  return is_folder;
+}
+
+static bool pack_link(struct packer *packer, struct source *source) {
+  if (packer->measure) return true;
+  source->entry.mode = leads_to_folder(&packer->trail) ? FOLDER_LINK_MODE : FILE_LINK_MODE;
   char *target = NULL;
   bool sent =
       trail_succeeded(&packer->trail, folder_read_link(source->folder, source->name, &target)) &&
@@ -90,6 +125,8 @@ static bool pack_entries(struct packer *packer, handle folder) {
   bool going = trail_succeeded(trail, listing_read(&listing, folder)) &&
                (!listing.incomplete || trail_fail(trail, FAIL_LIMIT, "has too many entries"));
   for (size_t i = 0; going && i < listing.count; i++) {
+    /* It may be this very copy, on its way into the folder that it is made from. */
+    if (name_is_temporary(listing.names[i])) continue;
     size_t mark = trail_enter(trail, listing.names[i]);
     going = request_check(packer->request) && pack_entry(packer, folder, listing.names[i]);
     trail_leave(trail, mark);
@@ -113,13 +150,32 @@ static bool pack_folder(struct packer *packer, const struct source *source) {
   return going;
 }
 
+/* An autorun folder stands for all that is in it. */
+static void measure_entry(struct measure *measure, const struct trail *trail,
+                          const struct source *source) {
+  enum entry_type type = source->entry.type;
+  if (type != ENTRY_FILE && type != ENTRY_FOLDER && type != ENTRY_LINK) return;
+  measure->files += type != ENTRY_FOLDER;
+  measure->folders += type == ENTRY_FOLDER && trail->depth > 0;
+  if (trail->depth <= measure->autorun_depth) measure->autorun_depth = 0;
+  if (trail->depth == 0 || measure->autorun_depth > 0 ||
+      cJSON_GetArraySize(measure->autorun) == MAX_AUTORUN_NAMED ||
+      !autorun_path_is_named(source->name, measure->is_for_windows))
+    return;
+  measure->autorun_depth = trail->depth;
+  char *escaped = escape_encode(buffer_string(&trail->below));
+  json_append_string(measure->autorun, escaped);
+  free(escaped);
+}
+
 static bool pack_entry(struct packer *packer, handle folder, const char *name) {
   struct trail *trail = &packer->trail;
   if (trail_is_protected(trail)) return trail_leave_out(trail, "protected");
   struct source source = {.folder = folder, .name = name};
   int problem = folder_stat(folder, name, &source.entry);
   if (problem == ENOENT && trail->depth > 0) return true;
-  if (!trail_succeeded(trail, problem)) return false;
+  if (!trail_succeeded(trail, problem) || !trail_count(trail)) return false;
+  if (packer->measure) measure_entry(packer->measure, trail, &source);
   switch (source.entry.type) {
   case ENTRY_FILE: return pack_file(packer, &source);
   case ENTRY_FOLDER: return pack_folder(packer, &source);
@@ -128,13 +184,15 @@ static bool pack_entry(struct packer *packer, handle folder, const char *name) {
   }
 }
 
-static bool pack_place(struct access *access) {
+static bool pack(struct access *access, struct measure *measure) {
   const struct place *place = &access->place;
   bool is_folder = !place->problem && place->entry.type == ENTRY_FOLDER;
   if (!is_folder && !access_expect_file(access)) return false;
   struct packer *packer = memory_alloc(sizeof *packer);
   packer->request = access->request;
+  packer->measure = measure;
   packer->trail.top = access;
+  if (measure) packer->trail.max_entries = MAX_RECORDED_ENTRIES;
   bool sent = pack_entry(packer, place->folder, place->name);
   trail_fini(&packer->trail);
   path_map_fini(&packer->first_names, free);
@@ -142,6 +200,29 @@ static bool pack_place(struct access *access) {
   return sent;
 }
 
+static bool send_place(struct access *access) {
+  return pack(access, NULL);
+}
+
+static bool measure_place(struct access *access) {
+  cJSON *reply = access->request->reply;
+  struct measure measure = {
+      .is_for_windows = json_bool(access->request->params, "forWindows", false),
+      .autorun = cJSON_AddArrayToObject(reply, "autorun"),
+  };
+  if (!pack(access, &measure)) return false;
+  escape_add(reply, "path", access->place.path);
+  cJSON_AddStringToObject(reply, "type", describe_type(access->place.entry.type));
+  cJSON_AddNumberToObject(reply, "files", (double)measure.files);
+  cJSON_AddNumberToObject(reply, "folders", (double)measure.folders);
+  cJSON_AddNumberToObject(reply, "size", (double)measure.bytes);
+  return true;
+}
+
+bool method_tree_measure(struct request *request) {
+  return access_run(request, "copy", PURPOSE_READ, measure_place);
+}
+
 bool method_tree_read(struct request *request) {
-  return access_run(request, "copy", PURPOSE_READ, pack_place);
+  return access_run(request, "copy", PURPOSE_READ, send_place);
 }

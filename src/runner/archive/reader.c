@@ -60,6 +60,27 @@ bool archive_read_piece(struct archive_reader *reader, const char **bytes, size_
   return *bytes != NULL;
 }
 
+static bool skip_pieces(struct archive_reader *reader) {
+  const char *bytes = NULL;
+  bool going = true;
+  for (size_t length = ARCHIVE_MAX_PIECE; going && length == ARCHIVE_MAX_PIECE;)
+    going = archive_read_piece(reader, &bytes, &length);
+  return going;
+}
+
+bool archive_skip_contents(struct archive_reader *reader, enum record_type type) {
+  bool going = type != RECORD_FILE || skip_pieces(reader);
+  for (uint64_t open_folders = type == RECORD_FOLDER; going && open_folders > 0;) {
+    struct archive_record record;
+    going = archive_read_record(reader, &record) &&
+            (record.header.type != RECORD_FILE || skip_pieces(reader));
+    open_folders += record.header.type == RECORD_FOLDER;
+    open_folders -= record.header.type == RECORD_END;
+    archive_record_fini(&record);
+  }
+  return going;
+}
+
 bool archive_read_end(struct archive_reader *reader) {
   return fill(reader, 1) &&
          (reader->offset == reader->input.length || archive_refuse(reader, "more than one tree"));

@@ -20,6 +20,8 @@ struct archive_record {
 bool archive_read_record(struct archive_reader *, struct archive_record *);
 /* The bytes last until the next read. A piece shorter than ARCHIVE_MAX_PIECE is its file's last. */
 bool archive_read_piece(struct archive_reader *, const char **bytes, size_t *length);
+/* Reads past the pieces or the entries that belong to a record of this type. */
+bool archive_skip_contents(struct archive_reader *, enum record_type);
 /* Waits for the end of the input, which is how the sender says that the whole tree was read. */
 bool archive_read_end(struct archive_reader *);
 bool archive_refuse(struct archive_reader *, const char *fault);

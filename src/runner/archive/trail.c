@@ -21,10 +21,14 @@ void trail_leave(struct trail *trail, size_t mark) {
   trail->depth--;
 }
 
+char *trail_path(const struct trail *trail) {
+  return path_join(trail->top->place.path, buffer_string(&trail->below));
+}
+
 bool trail_is_protected(const struct trail *trail) {
   const struct access *top = trail->top;
   if (top->zone == ZONE_PROTECTED) return false;
-  char *path = path_join(top->place.path, buffer_string(&trail->below));
+  char *path = trail_path(trail);
   bool is_protected = boundary_zone(&top->boundary, path) == ZONE_PROTECTED;
   free(path);
   return is_protected;
@@ -65,6 +69,12 @@ bool trail_succeeded(const struct trail *trail, int problem) {
   problem_report(&subject, problem);
   free(path);
   return false;
+}
+
+bool trail_count(struct trail *trail) {
+  if (++trail->entries <= trail->max_entries || trail->max_entries == 0) return true;
+  return problem_say(&trail->top->subject, FAIL_LIMIT, "",
+                     "has over 300,000 entries; copy its folders one by one, or pack it first");
 }
 
 bool trail_may_descend(const struct trail *trail) {

@@ -1,24 +1,31 @@
 /* Makes the tree that another runner sends. Each entry is made by one checked name in an open
  * folder, and no link is followed, so nothing that is sent can reach past the destination. */
+#include "runner/archive/unpack.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
-#include "runner/archive/methods.h"
 #include "runner/archive/reader.h"
 #include "runner/archive/trail.h"
+#include "runner/autorun/names.h"
 #include "runner/disk/floor.h"
 #include "runner/disk/os/file.h"
 #include "runner/disk/recursive.h"
-#include "runner/files/temporary.h"
+#include "runner/files/mount.h"
+#include "workspace/escape.h"
+#include "workspace/os/syntax.h"
+
+enum { SET_USER_ID = 04000, OWNER_LOOKS = 0500, OWNER_RIGHTS = 0700 };
 
 struct unpacker {
   struct archive_reader reader;
   struct trail trail;
   handle top; /* once it is open as a folder */
-  bool merges, keeps_outward_links;
-  uint64_t entries, bytes;
+  struct unpack_options options;
+  bool keeps_outward_links;
+  uint64_t files, bytes, set_id_dropped;
 };
 
 /* One record, and where it goes. */
@@ -30,13 +37,18 @@ struct arrival {
 
 static bool unpack_entry(struct unpacker *, struct arrival);
 
-/* The entry stays the user's own, and a file gets no set-ID bit. */
+/* A file gets no set-ID bit. A folder stays open to its owner, who has to record or remove it. */
 static bool set_metadata(struct unpacker *unpacker, struct arrival arrival) {
   const struct archive_header *header = &arrival.record->header;
+  if (unpacker->options.is_on_mount)
+    mount_give_to_owner(unpacker->trail.top->place.folder, arrival.folder, arrival.name);
   struct entry wanted;
   int problem = folder_stat(arrival.folder, arrival.name, &wanted);
   if (problem) return trail_succeeded(&unpacker->trail, problem);
-  wanted.mode = header->mode;
+  wanted.mode = header->mode & ~(uint32_t)SET_USER_ID;
+  if (wanted.type == ENTRY_FOLDER) wanted.mode |= OWNER_LOOKS;
+  unpacker->files += wanted.type != ENTRY_FOLDER;
+  unpacker->set_id_dropped += wanted.type == ENTRY_FILE && (header->mode & SET_ID_BITS);
   file_set_modified(arrival.folder, arrival.name, header->modified);
   (void)file_set_rights(arrival.folder, arrival.name, &wanted, false); /* FAT has no modes */
   return true;
@@ -60,12 +72,23 @@ static bool is_unsupported(int problem) {
   return problem == EPERM || problem == ENOTSUP || problem == ENOSYS;
 }
 
+/* Through a link, a protected path below it would lead to a file that is not protected. */
+static bool would_redirect_protected(const struct trail *trail) {
+  char *path = trail_path(trail);
+  bool would =
+      trail->top->zone != ZONE_PROTECTED && boundary_holds_rule(&trail->top->boundary, path);
+  free(path);
+  return would;
+}
+
 static bool unpack_link(struct unpacker *unpacker, struct arrival arrival) {
   struct trail *trail = &unpacker->trail;
   const char *target = arrival.record->target;
   if (!unpacker->keeps_outward_links && !archive_link_stays_inside(target, trail->depth - 1))
     return trail_leave_out(trail, "outward-link");
-  int problem = file_make_link(arrival.folder, arrival.name, target);
+  if (would_redirect_protected(trail)) return trail_leave_out(trail, "protected");
+  struct entry link = {.type = ENTRY_LINK, .mode = arrival.record->header.mode};
+  int problem = file_remake_link(arrival.folder, arrival.name, target, &link);
   if (is_unsupported(problem)) return trail_leave_out(trail, "no-links");
   return trail_succeeded(trail, problem) && set_metadata(unpacker, arrival);
 }
@@ -100,16 +123,42 @@ static bool unpack_hard_link(struct unpacker *unpacker, struct arrival arrival) 
     problem = copy_tree(unpacker->reader.request, folder, name, arrival.folder, arrival.name);
   handle_close(&folder);
   free(path);
+  unpacker->files++;
   return trail_succeeded(&unpacker->trail, problem);
+}
+
+static bool ask_about_autorun(const struct trail *trail) {
+  cJSON *reply = trail->top->request->reply, *paths = cJSON_AddArrayToObject(reply, "paths");
+  char *path = trail_path(trail);
+  const char *const named[] = {trail->top->place.path, path};
+  for (size_t i = 0; i < COUNT_OF(named); i++) {
+    char *escaped = escape_encode(named[i]);
+    json_append_string(paths, escaped);
+    free(escaped);
+  }
+  free(path);
+  cJSON_AddStringToObject(reply, "zone", "autorun");
+  return trail_fail(trail, FAIL_NEEDS_APPROVAL,
+                    "is a file that programs run unasked, which needs approval");
 }
 
 static bool admit(struct unpacker *unpacker, struct arrival arrival, bool is_mount) {
   const struct trail *trail = &unpacker->trail;
-  if (!archive_is_name(arrival.name)) return trail_succeeded(trail, EILSEQ);
-  if (trail_is_protected(trail)) return trail_fail(trail, FAIL_DENIED, "is protected");
+  bool is_windows = syntax_anchor_length(trail->top->place.path) > 1;
+  if (unpacker->options.guards_autorun && autorun_path_is_named(arrival.name, is_windows))
+    return ask_about_autorun(trail);
   if (is_mount) return trail_fail(trail, FAIL_INVALID, "would lie on a mount, which hides it");
   return request_check(unpacker->reader.request) &&
          trail_succeeded(trail, floor_check(arrival.folder, (struct claim){.entries = 1}));
+}
+
+static bool receive_entry(struct unpacker *unpacker, struct arrival arrival, bool is_mount) {
+  struct trail *trail = &unpacker->trail;
+  if (!archive_is_name(arrival.name)) return trail_succeeded(trail, EILSEQ);
+  if (!trail_is_protected(trail))
+    return admit(unpacker, arrival, is_mount) && unpack_entry(unpacker, arrival);
+  return archive_skip_contents(&unpacker->reader, arrival.record->header.type) &&
+         trail_leave_out(trail, "protected");
 }
 
 static bool unpack_entries(struct unpacker *unpacker, handle folder, bool is_mount) {
@@ -121,7 +170,7 @@ static bool unpack_entries(struct unpacker *unpacker, handle folder, bool is_mou
     if (going && !ended) {
       struct arrival arrival = {&record, folder, record.name};
       size_t mark = trail_enter(&unpacker->trail, record.name);
-      going = admit(unpacker, arrival, is_mount) && unpack_entry(unpacker, arrival);
+      going = receive_entry(unpacker, arrival, is_mount);
       trail_leave(&unpacker->trail, mark);
     }
     archive_record_fini(&record);
@@ -138,10 +187,23 @@ static bool fill_folder(struct unpacker *unpacker, struct arrival arrival) {
                trail_succeeded(trail, folder_open(arrival.folder, arrival.name, &folder));
   if (is_top) unpacker->top = folder;
   bool is_mount =
-      going && unpacker->merges && !is_top && !folders_share_mount(arrival.folder, folder);
+      going && unpacker->options.merges && !is_top && !folders_share_mount(arrival.folder, folder);
   going = going && unpack_entries(unpacker, folder, is_mount);
   if (!is_top) handle_close(&folder);
-  return going && (is_mount || (is_top && unpacker->merges) || set_metadata(unpacker, arrival));
+  return going &&
+         (is_mount || (is_top && unpacker->options.merges) || set_metadata(unpacker, arrival));
+}
+
+/* Others must not see into a private folder while it is filled. */
+static int make_folder(struct arrival arrival) {
+  uint32_t allowed = arrival.record->header.mode | OWNER_RIGHTS | SET_ID_BITS;
+  struct entry made;
+  int problem = folder_make(arrival.folder, arrival.name);
+  if (!problem) problem = folder_stat(arrival.folder, arrival.name, &made);
+  if (problem || (made.mode & allowed) == made.mode) return problem;
+  made.mode &= allowed;
+  (void)file_set_rights(arrival.folder, arrival.name, &made, false); /* FAT has no modes */
+  return 0;
 }
 
 static bool make_entry(struct unpacker *unpacker, struct arrival arrival) {
@@ -150,7 +212,7 @@ static bool make_entry(struct unpacker *unpacker, struct arrival arrival) {
   case RECORD_LINK: return unpack_link(unpacker, arrival);
   case RECORD_HARD_LINK: return unpack_hard_link(unpacker, arrival);
   default:
-    return trail_succeeded(&unpacker->trail, folder_make(arrival.folder, arrival.name)) &&
+    return trail_succeeded(&unpacker->trail, make_folder(arrival)) &&
            fill_folder(unpacker, arrival);
   }
 }
@@ -170,9 +232,9 @@ static bool replace_entry(struct unpacker *unpacker, struct arrival arrival) {
 }
 
 static bool unpack_entry(struct unpacker *unpacker, struct arrival arrival) {
-  unpacker->entries++;
+  if (!trail_count(&unpacker->trail)) return false;
   struct entry old;
-  if (!unpacker->merges || folder_stat(arrival.folder, arrival.name, &old))
+  if (!unpacker->options.merges || folder_stat(arrival.folder, arrival.name, &old))
     return make_entry(unpacker, arrival);
   if (arrival.record->header.type != RECORD_FOLDER) return replace_entry(unpacker, arrival);
   if (old.type == ENTRY_FOLDER) return fill_folder(unpacker, arrival);
@@ -184,8 +246,9 @@ static bool unpack_top(struct unpacker *unpacker, handle folder, const char *nam
   struct archive_record record;
   bool going = archive_read_record(&unpacker->reader, &record);
   enum record_type type = record.header.type;
-  if (going && type == RECORD_FILE && unpacker->merges)
+  if (going && type == RECORD_FILE && unpacker->options.merges)
     going = trail_succeeded(&unpacker->trail, EISDIR);
+  if (going && type == RECORD_FILE) going = access_expect_file_name(unpacker->trail.top);
   if (going && type != RECORD_FILE && type != RECORD_FOLDER)
     going = archive_refuse(&unpacker->reader, "neither a file nor a folder");
   going = going && unpack_entry(unpacker, (struct arrival){&record, folder, name}) &&
@@ -194,61 +257,26 @@ static bool unpack_top(struct unpacker *unpacker, handle folder, const char *nam
   return going;
 }
 
-/* The sender may be destroyed next, so the copy is on the disk when this returns. */
-static bool merge_into(struct unpacker *unpacker, const struct access *access) {
-  handle folder;
-  bool merged = access_open_folder(access, &folder) &&
-                unpack_top(unpacker, access->place.folder, access->place.name);
-  if (merged) folder_sync_disk(folder);
-  handle_close(&folder);
-  return merged;
-}
-
-static int install(struct access *access, handle draft_folder, const char *draft) {
-  struct place *place = &access->place;
-  size_t made;
-  int problem = access_make_parents(access, &made);
-  if (!problem)
-    problem = file_rename(draft_folder, draft, place->folder, place->name, RENAME_IF_ABSENT);
-  if (problem) place_remove_parents(place, made);
-  return problem;
-}
-
-/* The name appears only when the copy is whole. */
-static bool create_at(struct unpacker *unpacker, struct access *access) {
-  const struct place *place = &access->place;
-  if (place->problem != ENOENT)
-    return access_succeeded(access, place->problem ? place->problem : EEXIST);
-  handle folder;
-  if (!access_succeeded(access, folder_open(place->folder, ".", &folder))) return false;
-  struct temporary draft = temporary_begin(access->request->session, place);
-  bool created = unpack_top(unpacker, folder, draft.name);
-  handle_close(&unpacker->top); /* Windows renames no open folder */
-  created = created && access_succeeded(access, install(access, folder, draft.name));
-  if (!created) (void)remove_own_tree(folder, draft.name);
-  temporary_end(&draft);
-  handle_close(&folder);
-  return created;
-}
-
-static bool unpack_place(struct access *access) {
+bool unpack_tree(const struct access *access, struct unpack_options options, handle folder,
+                 const char *name) {
   struct request *request = access->request;
   struct unpacker unpacker = {
       .reader = {.request = request},
       .trail = {.top = access},
       .top = NO_HANDLE,
-      .merges = json_bool(request->params, "merge", false),
+      .options = options,
       .keeps_outward_links = json_bool(request->params, "keepsOutwardLinks", false),
   };
-  bool done = unpacker.merges ? merge_into(&unpacker, access) : create_at(&unpacker, access);
-  cJSON_AddNumberToObject(request->reply, "entries", (double)unpacker.entries);
+  if (json_member(request->params, "record")) unpacker.trail.max_entries = MAX_RECORDED_ENTRIES;
+  /* This byte tells the bot that the destination is allowed, and that its sandbox is running. */
+  bool done = request_write(request, "", 1) && request_flush(request) &&
+              unpack_top(&unpacker, folder, name);
+  cJSON_AddNumberToObject(request->reply, "entries", (double)unpacker.trail.entries);
+  cJSON_AddNumberToObject(request->reply, "files", (double)unpacker.files);
   cJSON_AddNumberToObject(request->reply, "bytes", (double)unpacker.bytes);
+  cJSON_AddNumberToObject(request->reply, "setIdDropped", (double)unpacker.set_id_dropped);
   handle_close(&unpacker.top);
   trail_fini(&unpacker.trail);
   buffer_fini(&unpacker.reader.input);
   return done;
-}
-
-bool method_tree_write(struct request *request) {
-  return access_run(request, "copy to", PURPOSE_WRITE, unpack_place);
 }

@@ -8,6 +8,7 @@
 
 #include "core/memory.h"
 #include "runner/baseline/os/watcher.h"
+#include "runner/files/temporary.h"
 #include "runner/os/system.h"
 #include "workspace/listing.h"
 #include "workspace/path.h"
@@ -260,15 +261,10 @@ static struct node *add_node(struct scan *scan, const struct level *level, const
   return node;
 }
 
-/* A file tool's own, which is about to be renamed. */
-static bool is_temporary(const char *name) {
-  return strncmp(name, ".chatluna-", strlen(".chatluna-")) == 0 && path_ends_with(name, ".tmp");
-}
-
 static struct node *update_found(struct scan *scan, const struct level *level, const char *name,
                                  const struct entry *now, struct node *old) {
   struct scanner *scanner = scan->scanner;
-  if (!old && is_temporary(name)) return NULL;
+  if (!old && name_is_temporary(name)) return NULL;
   if (!old && (scanner->node_count >= scanner->max_nodes || strlen(name) > TREE_MAX_NAME_BYTES)) {
     scanner->is_truncated = true;
     give_up_listing(level->node);

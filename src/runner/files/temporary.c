@@ -35,6 +35,10 @@ void temporary_end(struct temporary *temporary) {
   free(temporary->name);
 }
 
+bool name_is_temporary(const char *name) {
+  return strncmp(name, ".chatluna-", strlen(".chatluna-")) == 0 && path_ends_with(name, ".tmp");
+}
+
 /* The note is read first: its writer had the lock by then, so no holder now means none to come. */
 static void add_if_abandoned(cJSON *paths, const char *state_folder, const char *note_name) {
   const char *name = note_name + strlen(NOTE_PREFIX);

@@ -18,6 +18,9 @@ struct temporary temporary_begin(const struct session *, const struct place *);
 /* For when the entry has been renamed or removed. */
 void temporary_end(struct temporary *);
 
+/* Whether the name is of that kind, so that the entry is some call's unfinished work. */
+bool name_is_temporary(const char *name);
+
 /* Starts the removal, on a thread of its own. A process cannot see its own locks, so this must
  * come before any temporary_begin(). */
 void temporaries_sweep(const struct session *);

@@ -11,6 +11,7 @@
 #include "runner/files/access.h"
 #include "runner/files/describe.h"
 #include "runner/files/methods.h"
+#include "runner/files/mount.h"
 #include "runner/files/temporary.h"
 #include "runner/os/thread.h"
 #include "workspace/path.h"
@@ -22,8 +23,7 @@ struct draft {
   const char *name;
   struct recording *recording;
   handle file;
-  bool needs_flush;
-  bool is_on_mount; /* of a sandbox */
+  enum disk_kind disk;
 };
 
 /* Writes to one path take turns between the last look at its version and the rename. There are many
@@ -107,7 +107,7 @@ static bool receive(const struct draft *draft) {
             access_succeeded(access, floor_write(draft->file, chunk.data, chunk.length, is_repaid));
   }
   buffer_fini(&chunk);
-  if (!going || (draft->needs_flush && !access_succeeded(access, file_sync(draft->file))))
+  if (!going || (draft->disk != DISK_SANDBOX && !access_succeeded(access, file_sync(draft->file))))
     return false;
   /* Another runner on this disk may have been given the same room. */
   return frees_as_much(&access->place, size) ||
@@ -131,27 +131,6 @@ static bool send_old_head(const struct access *access) {
   return !is_read || request_write(access->request, head, length);
 }
 
-static void give_owner(handle folder, const char *name, const struct entry *model) {
-  struct entry wanted;
-  if (folder_stat(folder, name, &wanted) || wanted.owner != 0) return;
-  wanted.owner = model->owner;
-  wanted.group = model->group;
-  (void)file_set_rights(folder, name, &wanted, false); /* some disks have one owner for all */
-}
-
-/* What a sandbox's root made on a mount could not be changed by the mount's owner. So a new file,
- * and the `made` folders above it, go to the owner of the folder that was there. */
-static void give_to_folder_owner(const struct draft *draft, const struct place *place,
-                                 size_t made) {
-  handle first = draft->access->place.folder;
-  struct entry folder;
-  if (handle_stat(first, &folder) || folder.owner == 0) return;
-  give_owner(first, draft->name, &folder);
-  char *path = string_copy(place->path);
-  for (; made > 0 && path_ascend(path); made--) give_owner(NO_HANDLE, path, &folder);
-  free(path);
-}
-
 /* The input may have taken minutes, so `latest` is the path as it resolves now. */
 static bool install(struct draft *draft, struct access *latest) {
   const struct place *first = &draft->access->place;
@@ -165,7 +144,10 @@ static bool install(struct draft *draft, struct access *latest) {
   bool is_new = place->problem == ENOENT;
   size_t made;
   int problem = access_make_parents(latest, &made);
-  if (!problem && is_new && draft->is_on_mount) give_to_folder_owner(draft, place, made);
+  if (!problem && is_new && draft->disk == DISK_MOUNT) {
+    mount_give_to_owner(first->folder, first->folder, draft->name);
+    mount_give_parents_to_owner(first->folder, place, made);
+  }
   if (!problem)
     problem = recorded_rename(draft->recording, (struct located){first->folder, draft->name, NULL},
                               located_at(place),
@@ -184,24 +166,9 @@ static bool commit(struct draft *draft) {
   bool installed = access_find(&latest, draft->access->request, "write", "path", PURPOSE_WRITE) &&
                    access_allow(&latest, 1) && install(draft, &latest);
   atomic_store(turn, false);
-  if (installed && draft->needs_flush) folder_sync(latest.place.folder);
+  if (installed && draft->disk != DISK_SANDBOX) folder_sync(latest.place.folder);
   access_fini(&latest);
   return installed;
-}
-
-static bool is_in_sandbox(const struct access *access) {
-  return json_bool(access->request->session->settings, "isolated", false);
-}
-
-/* A sandbox's own disk, unlike a mount, is scratch space: not worth a wait for the hardware. */
-static bool is_on_sandbox_disk(const struct access *access) {
-  if (!is_in_sandbox(access)) return false;
-  handle top = NO_HANDLE;
-  struct entry own, here;
-  bool is_own = !folder_open_anchor("/", &top) && !handle_stat(top, &own) &&
-                !handle_stat(access->place.folder, &here) && own.device == here.device;
-  handle_close(&top);
-  return is_own;
 }
 
 static bool write_place(struct access *access) {
@@ -212,8 +179,7 @@ static bool write_place(struct access *access) {
                         .name = temporary.name,
                         .recording = access_record(access),
                         .file = NO_HANDLE,
-                        .needs_flush = !is_on_sandbox_disk(access)};
-  draft.is_on_mount = draft.needs_flush && is_in_sandbox(access);
+                        .disk = disk_kind_of(access)};
   recorded_touch(draft.recording, located_at(place));
   bool created = access_succeeded(access, create(&draft));
   bool written = created && copy_metadata(&draft, access) && receive(&draft) && commit(&draft);

@@ -38,6 +38,8 @@ enum loss loss_of_problem(int problem);
 /* For a step or a held file. Those of other recordings differ. */
 uint64_t recording_next_id(struct recording *);
 
+/* Writes `lines` to the journal. If it returns false, `outage` says why. */
+bool recording_flush(struct recording *);
 /* Puts a change in the journal before it is made. If that fails, the change gets a loss. */
 void recording_announce(struct recording *, struct change *);
 /* Counts an announced change, or takes it back. */

@@ -90,11 +90,19 @@ void journal_encode_change(struct buffer *lines, uint64_t step, const struct cha
   encode(lines, line);
 }
 
-void journal_encode_retraction(struct buffer *lines, uint64_t step) {
+static void encode_retraction(struct buffer *lines, uint64_t step, const char *key) {
   cJSON *line = cJSON_CreateObject();
   add_numbers(line, "step", &step, 1);
-  cJSON_AddTrueToObject(line, "retracted");
+  cJSON_AddTrueToObject(line, key);
   encode(lines, line);
+}
+
+void journal_encode_retraction(struct buffer *lines, uint64_t step) {
+  encode_retraction(lines, step, "retracted");
+}
+
+void journal_encode_step_retraction(struct buffer *lines, uint64_t step) {
+  encode_retraction(lines, step, "allRetracted");
 }
 
 void journal_encode_flags(struct buffer *lines, unsigned step_flags) {
@@ -172,7 +180,8 @@ static bool read_change(const cJSON *line, struct change *change) {
 
 struct step {
   uint32_t order;
-  size_t last_entry;
+  size_t first_entry, last_entry;
+  bool is_retracted;
 };
 
 struct reader {
@@ -195,6 +204,12 @@ static int take_change(struct reader *reader, const cJSON *line) {
   struct step *step = path_map_get(&reader->steps, key);
   if (step && json_bool(line, "retracted", false))
     journal_entry_clear(&journal->entries[step->last_entry]);
+  if (step && !step->is_retracted && json_bool(line, "allRetracted", false)) {
+    step->is_retracted = true;
+    for (size_t i = step->first_entry; i <= step->last_entry; i++) {
+      if (journal->entries[i].step == step->order) journal_entry_clear(&journal->entries[i]);
+    }
+  }
   if (journal->count == JOURNAL_MAX_CHANGES) return EFBIG;
   struct journal_entry entry = {.line = (uint32_t)journal->count};
   if (!read_change(line, &entry.change)) {
@@ -204,6 +219,7 @@ static int take_change(struct reader *reader, const cJSON *line) {
   if (!step) {
     step = memory_alloc(sizeof *step);
     step->order = (uint32_t)reader->steps.count;
+    step->first_entry = journal->count;
     path_map_set(&reader->steps, key, step);
   }
   if (journal->count == reader->capacity) {

@@ -13,6 +13,8 @@ void journal_encode_header(struct buffer *, const cJSON *by, const char *undoes)
 void journal_encode_change(struct buffer *, uint64_t step, const struct change *);
 /* The step's last change was announced, and then could not be made. */
 void journal_encode_retraction(struct buffer *, uint64_t step);
+/* The same for all of its changes. */
+void journal_encode_step_retraction(struct buffer *, uint64_t step);
 void journal_encode_flags(struct buffer *, unsigned step_flags);
 
 struct journal_entry {

@@ -48,6 +48,10 @@ int recorded_remove(struct recording *, struct located);
 int recorded_remove_tree(struct recording *, struct request *, struct located,
                          struct buffer *culprit);
 
+/* Gives a draft, which may be a folder, a name that is free. All that is in it counts as added.
+ * A failure takes back the recording's whole step. */
+int recorded_add_tree(struct recording *, struct located draft, struct located to);
+
 /* It can give PROBLEM_NOT_HELD. `original`, unless it is NULL, is what `from` is a copy of, and the
  * rename counts as a move of that. */
 int recorded_rename(struct recording *, struct located from, struct located to, enum rename_mode,

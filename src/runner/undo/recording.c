@@ -97,7 +97,7 @@ bool recording_open(struct recording *recording) {
 }
 
 /* Every recording writes a header, since another's may be torn. */
-static bool flush(struct recording *recording) {
+bool recording_flush(struct recording *recording) {
   struct buffer *lines = &recording->lines;
   if (recording_open(recording) && lines->length > 0) {
     struct buffer text = {0};
@@ -117,7 +117,7 @@ static bool flush(struct recording *recording) {
 
 void recording_announce(struct recording *recording, struct change *change) {
   journal_encode_change(&recording->lines, recording->step, change);
-  if (flush(recording)) {
+  if (recording_flush(recording)) {
     set_vouch_for(&recording->set, &change->before.entry);
     return;
   }
@@ -131,7 +131,7 @@ void recording_settle(struct recording *recording, const struct change *change, 
     recording->change_count += change_kind(change) != CHANGE_NONE;
   } else {
     journal_encode_retraction(&recording->lines, recording->step);
-    (void)flush(recording);
+    (void)recording_flush(recording);
   }
 }
 
@@ -166,7 +166,7 @@ static void write_last_lines(struct recording *recording) {
   struct summary *summary = &recording->summary;
   recording_add_folder_times(recording, NULL);
   if (summary->flags) journal_encode_flags(&recording->lines, summary->flags);
-  (void)flush(recording);
+  (void)recording_flush(recording);
   if (!recording->set.name) return;
   set_stamp(&recording->set);
   undo_store_count(recording->store, summary->held_bytes - summary->deleted_bytes +
