@@ -5,7 +5,9 @@ const path = require('node:path')
 const { build } = require('../scripts/build')
 const { setUpBench } = require('../scripts/setup')
 
-const PARTS = ['local', 'load', 'search', 'streams', 'ssh', 'docker', 'network', 'calls', 'tools', 'undo', 'audit', 'page']
+const PARTS = [
+  'local', 'load', 'search', 'streams', 'ssh', 'docker', 'network', 'calls', 'tools', 'copy', 'undo', 'audit', 'page',
+]
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : PARTS
 const unknown = chosen.find((part) => !PARTS.includes(part))

@@ -15,14 +15,14 @@ const { temporaryFolder } = require('../test/support/service')
 
 const UPLOAD_MS = 200
 
-/** @param {{ isDirect?: boolean }} [chat] By default, a stranger calls from a group. */
-async function startTools({ isDirect = false } = {}) {
+/** @param {{ isDirect?: boolean, settings?: object }} [options] By default, a stranger calls from a group. */
+async function startTools({ isDirect = false, settings = {} } = {}) {
   const app = new Context()
   app.baseDir = temporaryFolder()
   app.plugin(Object(require('@minatojs/driver-sqlite').default), { path: path.join(app.baseDir, 'koishi.db') })
   const platform = app.plugin(Object(require('@koishijs/plugin-mock').default))
   await app.start()
-  const config = /** @type {any} */ (Config)({})
+  const config = /** @type {any} */ (Config)(settings)
   const machines = await createMachines(app)
   const policy = await createPolicy(app, config, machines)
   const undo = await createUndo(app, { config, machines, policy })

@@ -37,12 +37,17 @@ export interface Excerpt { size?: number, text?: string, isCut?: boolean }
 /** `line` counts in the new text for an added line, and otherwise in the old. */
 export interface DiffLine { sign: '-' | '+' | ' ', line: number, text: string }
 
+/** One end of a copy names the other: where the data goes `to`, or comes `from`. */
+export interface CopyPeer { direction: 'to' | 'from', machine: string, path: string }
+
 /** What a call would do. If that changes before the answer, the call is refused. */
 export type Preview =
   | { kind: 'edit', count: number, diff: DiffLine[], isCut: boolean }
   /** `replacedSize` is null for a new file, and missing where the requester may not know. */
   | { kind: 'write', replacedSize?: number | null } & Excerpt
   | { kind: 'move', from: string, to: string, type?: FileStat['type'] }
+  /** The counts are the source's word. The copy fails if it turns out to be much larger. */
+  | { kind: 'copy', type: 'file' | 'directory', files: number, folders: number, size: number }
   /** The counts are of what is in a folder. With `isPartial` there is more. */
   | { kind: 'remove', type: FileStat['type'], files: number, folders: number, size: number, isPartial: boolean }
   /** The workspace's scripts that the command names. With `isPartial` it names more. */
@@ -74,6 +79,7 @@ export interface Approval extends Asked {
   privatePreview?: Preview
   /** What is to be done with a change set, whose files are within `paths`. */
   changeSet?: { id: string, action: 'undo' | 'release' }
+  copy?: CopyPeer
   /** For a command, which may run what they left there. */
   changedBy?: Writer[]
   /** What the answers `turn` and `hour` would cover, when the question is about paths. */

@@ -53,7 +53,7 @@ export interface AuditQuery {
   until?: number
 }
 
-export interface AuditEntry extends Chat, Pick<Approval, 'requester' | 'machine'> {
+export interface AuditEntry extends Chat, Pick<Approval, 'requester' | 'machine' | 'copy'> {
   id: number
   time: number
   /** The tool or chat command, such as `machine_move`. */

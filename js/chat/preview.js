@@ -64,6 +64,10 @@ function blocksOf(preview, t) {
         { title: t(`move.${preview.type ?? 'other'}`), names: [preview.from] },
         { title: t('move-to'), names: [preview.to] },
       ]
+    case 'copy': {
+      const { type, files, folders, size } = preview
+      return [{ title: t(`copy.${type}`, { files, folders, size: sizeOf(size) }) }]
+    }
     case 'remove':
       return [{ title: removalTitle(preview, t) }]
     case 'command':

@@ -100,9 +100,11 @@ function howToAnswer(session, question, { approverAuthority: authority, isPrivat
 function describe(session, question, reader, more = []) {
   const t = translator(session, 'question')
   const { code, action, command, cwd, stdin, typing, reason, paths = [], folders, changedBy = [], hosts } = question
+  const { copy } = question
+  const names = { id: typing?.jobId, machine: copy?.machine }
   const omitted = (/** @type {number} */ count) => t('omitted', { count, code })
   /** @type {(label: string, lines: string[], limit: number, mayJoin?: boolean) => (scale: number) => string[]} */
-  const block = (label, ...rest) => createBlock(omitted, label && t(label, { id: typing?.jobId }), ...rest)
+  const block = (label, ...rest) => createBlock(omitted, label && t(label, names), ...rest)
 
   function coverage() {
     const offer = t(question.offersTurn ? 'offer.turn' : 'offer.hour')
@@ -128,6 +130,7 @@ function describe(session, question, reader, more = []) {
     ...hosts ? [() => hosts.map((host) => MARGIN + host)] : [],
     ...command === undefined ? [] : [block(commandLabel, command.split('\n'), BRIEF.command)],
     ...listed.length ? [block(command === undefined ? '' : 'paths', listed, BRIEF.path * listed.length)] : [],
+    ...copy ? [block(`copy.${copy.direction}`, [copy.path], BRIEF.path)] : [],
     ...cwd ? [block('cwd', [cwd], BRIEF.path, true)] : [],
     ...stdin ? [block('stdin', stdin.split('\n'), BRIEF.stdin)] : [],
     describePreview(session, question, reader),

@@ -152,6 +152,7 @@ class Waker {
    * @param {string} key
    */
   retract(conversationId, key) {
+    this.#forRestart.delete(key)
     for (const pending of this.#pendingIn(conversationId)) if (pending.news.key === key) pending.settle(false)
     return this.#notes.remove(conversationId, (note) => note.key === key)
   }

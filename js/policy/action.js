@@ -13,7 +13,8 @@ const { denialError, groundsOf, refusal, unapproved } = require('./refusals')
 /**
  * What an approver is shown.
  * @typedef {Pick<
- *   Approval, 'command' | 'cwd' | 'stdin' | 'typing' | 'reason' | 'paths' | 'changedBy' | 'changeSet' | 'hosts'
+ *   Approval,
+ *   'command' | 'cwd' | 'stdin' | 'typing' | 'reason' | 'paths' | 'changedBy' | 'changeSet' | 'hosts' | 'copy'
  * >} Subject
  */
 /** @typedef {() => Promise<Pick<Approval, 'preview' | 'privatePreview'>>} Prepare Called only for a question. */
@@ -41,6 +42,8 @@ class ToolAction {
   #opening
   /** @type {Approval['changeSet']} Every question says so, and the audit entry too. */
   changeSet
+  /** What it writes comes from a sandbox, which nobody who spoke in the turn vouches for. */
+  isUntrusted = false
 
   /**
    * @param {Parts} parts
@@ -82,7 +85,7 @@ class ToolAction {
     return {
       guardOutside: !summary?.isolated && this.#decided.guardOutside,
       // Where no command can reach anything shared, there is nothing to gain by planting one.
-      guardAutorun: !this.#isFromApprovers && summary?.description.writesShared !== false,
+      guardAutorun: (this.isUntrusted || !this.#isFromApprovers) && summary?.description.writesShared !== false,
     }
   }
 
@@ -136,6 +139,18 @@ class ToolAction {
   }
 
   /**
+   * After a wait for something else: throws unless what was allowed or approved still holds.
+   * @param {ToolAction['summary']} settings The machine's, from before.
+   */
+  async confirm(settings) {
+    const { action, changes, isPrivate } = this.#decided
+    const { people, machine } = this.#admission
+    this.#admission.people = await Promise.all(people.map((person) => this.#parts.lookUpFor(person, [machine])))
+    this.decide({ action, changes, isPrivate })
+    if (!hasSameReach(settings, this.summary)) throw refusal('machine-changed')
+  }
+
+  /**
    * Resolves once what was decided is allowed, granted or approved, and throws otherwise.
    * @param {Subject} [subject]
    * @param {string[]} [rearranged] For a move or a removal: all of its real paths.
@@ -144,9 +159,9 @@ class ToolAction {
    */
   async ask(subject = {}, rearranged, prepare) {
     const { changeSet } = this
-    const { detail } = this.#entry
+    const { detail, copy } = this.#entry
     if (subject.paths) this.#entry.detail = withRealPaths(detail, subject.paths, Boolean(changeSet))
-    if (changeSet) subject = { ...subject, changeSet }
+    subject = { ...subject, ...changeSet && { changeSet }, ...copy && { copy } }
     const answer = this.asks ? await this.#awaitAnswer(subject, rearranged, prepare) : { verdict: 'allowed' }
     Object.assign(this.#entry, answer)
     return this.#entry.verdict

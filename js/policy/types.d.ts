@@ -1,6 +1,6 @@
 import type {
-  Action, Approval, AuditEntry, Config, Environment, ExecRequest, ExecResult, Explanation, FileOptions, JobInfo,
-  Machine, Scene, Speaker, WriteOptions,
+  Action, Approval, AuditEntry, Config, Contents, CopyOptions, Environment, ExecRequest, ExecResult, Explanation,
+  FileOptions, JobInfo, Machine, Scene, Speaker, WriteOptions,
 } from '../..'
 import type { Attributed, EgressEvent, Machines, MachineSummary } from '../service/types'
 import type { Audit, Change } from '../store/audit'
@@ -63,7 +63,7 @@ export interface Refusal {
 }
 
 /** What a call is about, for the audit log. */
-export type Attempt = Pick<AuditEntry, 'detail' | 'cwd' | 'operation'>
+export type Attempt = Pick<AuditEntry, 'detail' | 'cwd' | 'operation' | 'copy'>
 
 export type Operation = NonNullable<AuditEntry['operation']>
 
@@ -188,6 +188,23 @@ export interface Reversal {
   places(machine: Machine, options: Cancellable): Promise<string[]>
 }
 
+export interface CopyOrder {
+  from: string
+  to: string
+  /** Admitted for the same call. It may be the source's own permit. */
+  destination: Permit
+  measure(source: Machine, options: Parameters<Machine['measure']>[1]): Promise<Contents>
+  /** For a question about the destination. */
+  forecaster(contents: Contents): Forecaster
+  /** Runs the transfer once it may. Both ends are judged again then. */
+  inTurn<T>(signal: AbortSignal, transfer: () => Promise<T>): Promise<T>
+}
+
+/** As `FileWork`, for the one call of `copy` on the destination. */
+export type CopyWork<T> = (
+  destination: Machine, options: Cancellable & FileOptions & Required<Pick<CopyOptions, 'source'>>, contents: Contents,
+) => Promise<T>
+
 /** Called only for a question. */
 interface WithWriters { changedBy?(): Promise<Approval['changedBy']> }
 
@@ -231,12 +248,16 @@ export interface Permit {
   readonly people: Person[]
   readonly summary: MachineSummary
   readonly task?: Task
+  /** For js/policy/ alone. */
+  readonly admission: Admission
   /** Reads, lists, searches or sends `path`. */
   read<T>(path: string, work: FileWork<T>): Promise<T>
   /** Writes or edits the file that `path` leads to. */
   change<T>(path: string, work: FileWork<T>, forecaster: Forecaster): Promise<T>
   /** Moves or removes `paths`. A link among them stands for itself. */
   rearrange<T>(paths: string[], work: FileWork<T>, forecaster: Forecaster): Promise<T>
+  /** Reads here and writes at the destination, and so leaves two audit entries. */
+  copy<T>(order: CopyOrder, work: CopyWork<T>): Promise<T>
   /** As a write, and only for the set's owner or those with the authority for another person's turn. */
   reverse<T>(reversal: Reversal, work: FileWork<T>): Promise<T>
   exec<T extends ExecResult | JobInfo>(

@@ -100,8 +100,8 @@ function matcherOf({ machine, user, chat, action, verdict, since = 0, until = In
   const words = text?.toLowerCase().split(/\s+/).filter(Boolean) ?? []
   /** @param {AuditEntry} entry */
   function hasWords(entry) {
-    const { detail, cwd, tool, reason, outcome, conversationId, grant } = entry
-    const own = [detail, cwd, tool, entry.machine, reason, outcome, conversationId, grant]
+    const { detail, cwd, tool, reason, outcome, conversationId, grant, copy } = entry
+    const own = [detail, cwd, tool, entry.machine, reason, outcome, conversationId, grant, copy?.machine, copy?.path]
     const all = [...own, ...usersIn(entry), ...chatsIn(entry), ...namesIn(entry)].join('\n').toLowerCase()
     return words.every((word) => all.includes(word))
   }

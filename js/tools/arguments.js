@@ -35,7 +35,8 @@ const ALIASES = {
   id: 'job_id job change_set_id',
   input: 'keys chars text stdin',
   name: 'filename file_name',
-  machine: 'machine_name',
+  machine: 'machine_name from_machine source_machine src_machine',
+  to_machine: 'destination_machine dest_machine dst_machine target_machine',
 }
 
 /** @type {Record<string, string>} */

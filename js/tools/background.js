@@ -1,5 +1,5 @@
-// Calls that outlast their turn's wait for an answer. Such a call stays as it is, gives up its locks, and goes on when
-// the question ends. The model gets its result in a turn of its own, or as a note.
+// Calls that outlast their turn's wait, for an answer or for a long copy. Such a call stays as it is, gives up its
+// locks, and goes on. The model gets its result in a turn of its own, or as a note.
 const { setMaxListeners } = require('node:events')
 const { isDeepStrictEqual } = require('node:util')
 const { post } = require('../chat/platforms/elements')
@@ -11,7 +11,7 @@ const { quote } = require('./quote')
 
 /** @import { Context, Session } from 'koishi' */
 /** @import { Approval } from '../..' */
-/** @import { WakeAddress } from '../chatluna/types' */
+/** @import { News, WakeAddress } from '../chatluna/types' */
 /** @import { Waker } from '../chatluna/waker' */
 /** @import { Ending } from '../policy/questions' */
 /** @import { Permit, Waiter } from '../policy/types' */
@@ -20,10 +20,21 @@ const { quote } = require('./quote')
 /** @typedef {{ tool: string, input: Record<string, unknown>, detail: string }} Request */
 /** @typedef {{ permit: Permit, session: Session, turn: Turn }} Admitted */
 
+/**
+ * A copy, which the model looks after as it does a job.
+ * @typedef {object} LongWork
+ * @property {string} id
+ * @property {string} subject
+ * @property {string[]} machines Its source and its destination.
+ * @property {string} progress Completes a sentence about it.
+ * @property {boolean} [hasSucceeded]
+ */
+
 const NAMED_CHARS = 120
 const CARRY_ON = 'Go on with what the user asked for, or tell them how it ended.'
 const AFTER_DENIAL = 'Tell the user, or do what the approver asked for instead.'
 const CUT_SHORT = 'was approved, but a restart cut it short. Check whether it took effect before you repeat it.'
+const COPY_CUT_SHORT = 'was cut short by a restart. Unless its destination exists, nothing of it was kept.'
 const ENDINGS = {
   approved: 'was approved. The call\'s result:',
   granted: 'was approved. The call\'s result:',
@@ -45,6 +56,14 @@ const showWaiting = (code) => `Waiting for approval, as request ${code}. Nothing
 const showAnswered = (code) => `This call was already made, as request ${code}, which has been answered. It was not `
   + 'made again. End your turn, and you get its result.'
 
+/** @param {LongWork} work */
+const nameWork = ({ id, subject }) => `Job ${id} (copying ${subject})`
+
+/** @param {LongWork} work */
+const showWorking = (work) => `${nameWork(work)} ${work.progress}, and goes on in the background. Nothing is at the `
+  + 'destination until all of it is. Do not repeat this call: you get its result when it ends. Do only what does not '
+  + 'depend on it, then tell the user and end your turn. machine_job can show it, wait for it or kill it.'
+
 /**
  * How a request is named to the model, once its turn is over.
  * @param {{ code: string, tool: string, machine: string, detail: string }} request
@@ -52,6 +71,9 @@ const showAnswered = (code) => `This call was already made, as request ${code}, 
 const nameRequest = ({ code, tool, machine, detail }) => (
   `Request ${code} (${tool} on ${machine}: ${quote(detail, NAMED_CHARS)})`
 )
+
+/** @param {PendingCall} call */
+const keyOf = ({ code, work }) => (code === undefined && work ? work.id : `request ${code}`)
 
 /**
  * All news of one call has one key, so that the later takes the place of the earlier.
@@ -70,10 +92,21 @@ class PendingCall {
   code
   /** @type {Ending | undefined} Of its latest question, if that has ended. */
   answer
+  /** @type {LongWork | undefined} Once it has lasted too long for the turn. */
+  work
+  /** @type {Promise<Outcome> | undefined} */
+  finished
+  /** @type {Outcome | undefined} What that gave. */
+  outcome
+  /** Whether the model has fetched the outcome itself. */
+  isSeen = false
+  /** @type {Set<string>} A reset of these cancels it too. */
+  otherMachines = new Set()
   isDropped = false
   /** Whether its conversation was found deleted when the question ended. */
   isOrphaned = false
   onAsked = () => {}
+  onOutlasted = () => {}
   /** Awaited between a late approval and the work. */
   onApproved = async () => {}
   #controller
@@ -96,7 +129,7 @@ class PendingCall {
 
   get signal() { return this.#controller.signal }
 
-  get isDetached() { return this.code !== undefined }
+  get isDetached() { return this.code !== undefined || this.work !== undefined }
 
   get heldBytes() {
     return Object.values(this.request.input).flat().reduce((/** @type {number} */ sum, value) => (
@@ -122,6 +155,27 @@ class PendingCall {
     this.#onDetach()
   }
 
+  /**
+   * Runs a step that asks nobody, and goes to the background if that takes long.
+   * @template T
+   * @param {LongWork} work
+   * @param {{ foregroundMs: number }} config
+   * @param {() => Promise<T>} step
+   */
+  async mayOutlast(work, { foregroundMs }, step) {
+    const timer = setTimeout(() => {
+      this.work = work
+      this.locks.release()
+      this.onOutlasted()
+      this.#onDetach()
+    }, foregroundMs)
+    try {
+      return await step()
+    } finally {
+      clearTimeout(timer)
+    }
+  }
+
   /** @param {Ending} answer */
   async resume(answer) {
     this.answer = answer
@@ -133,7 +187,7 @@ class PendingCall {
 }
 
 class Background {
-  /** @type {Map<PendingCall, object>} Until the model has the result. The value is equal for a repeated call. */
+  /** @type {Map<PendingCall, unknown[]>} Until the model has the result. The value is equal for a repeated call. */
   #calls = new Map()
   #isUnloaded = false
   #ctx
@@ -164,16 +218,37 @@ class Background {
     const { tool, input: { reason: _reason, machine: _machine, ...input } } = call.request
     const identity = [conversationId, summary.config.name, tool, people.map(({ speaker }) => speaker), input]
     const [same] = [...this.#calls].find(([, other]) => isDeepStrictEqual(other, identity)) ?? []
+    if (same?.work && same.code === undefined) return same.outcome ?? { text: showWorking(same.work) }
     if (same) return { text: (same.answer ? showAnswered : showWaiting)(String(same.code)) }
 
-    call.onAsked = () => this.#watchCancellation(call, admitted)
-    const finished = work()
+    call.onAsked = call.onOutlasted = () => this.#watchCancellation(call, admitted)
+    const finished = call.finished = work().then((result) => (call.outcome = result))
     const outcome = await Promise.race([finished, call.detached])
     if (outcome) return outcome
     this.#calls.set(call, identity)
     if (this.#isUnloaded) call.drop()
     this.#follow(call, admitted, finished).catch(loggerOf(this.#ctx).warn)
-    return { text: showWaiting(String(call.code)) }
+    return { text: call.work ? showWorking(call.work) : showWaiting(String(call.code)) }
+  }
+
+  /**
+   * The conversation's copies in the background, until the model has their results.
+   * @param {string} conversationId
+   */
+  workIn(conversationId) {
+    return [...this.#calls].filter(([, [id]]) => id === conversationId)
+      .flatMap(([call]) => (call.work ? { call, ...call.work } : []))
+  }
+
+  /**
+   * The model has the outcome of a copy that has ended, and is not woken for it.
+   * @param {string} conversationId
+   * @param {PendingCall} call
+   */
+  async markSeen(conversationId, call) {
+    call.isSeen = true
+    this.#calls.delete(call)
+    await this.#waker.retract(conversationId, keyOf(call))
   }
 
   /**
@@ -181,9 +256,12 @@ class Background {
    * @param {Admitted} admitted
    */
   #watchCancellation(call, admitted) {
-    const { signal, dispose } = this.#waker.cancellation(this.#waker.addressOf(admitted))
-    signal.addEventListener('abort', () => call.abort())
-    call.signal.addEventListener('abort', dispose)
+    const address = this.#waker.addressOf(admitted)
+    for (const machine of call.signal.aborted ? [] : [address.machine, ...call.otherMachines]) {
+      const { signal, dispose } = this.#waker.cancellation({ ...address, machine })
+      signal.addEventListener('abort', () => call.abort())
+      call.signal.addEventListener('abort', dispose)
+    }
   }
 
   /**
@@ -196,14 +274,19 @@ class Background {
     const release = turn.task?.hold()
     if (turn.task) turn.task.wasInBackground = true
     call.onApproved = () => this.#waker.noteForRestart(address, newsOf(call, address, CUT_SHORT))
+    const { work } = call
     try {
+      if (work) await this.#waker.noteForRestart(address, { key: work.id, text: `${nameWork(work)} ${COPY_CUT_SHORT}` })
       const outcome = await finished
-      // js/chat/dropped.js reports those.
-      if (call.answer?.dropped) return
+      // js/chat/dropped.js reports those, and a copy has left its note.
+      if (call.answer?.dropped || (call.work && call.isDropped)) return
+      if (work && (call.isSeen || call.code !== undefined)) await this.#waker.retract(address.conversationId, work.id)
+      if (call.isSeen) return
+      if (work && call.code === undefined) return await this.#reportWork(call, work, outcome, { permit, session, turn })
       const isApproved = isYes(call.answer?.verdict)
       if (call.isOrphaned) {
         if (isApproved) await this.#tellChat(call, session, address, 'deleted')
-      } else if (!await this.#report(call, outcome, address, turn) && !call.signal.aborted) {
+      } else if (!await this.#report(call, outcome, address, turn) && !call.signal.aborted && !call.isSeen) {
         await this.#tellChat(call, session, address, isApproved ? 'approved' : 'denied')
       }
     } finally {
@@ -232,24 +315,50 @@ class Background {
     }
     const picture = image && turn.keepPicture?.(image)
     const instruction = [picture, isApproved ? CARRY_ON : AFTER_DENIAL].filter(Boolean).join('\n')
+    return this.#wake(call, { ...news, instruction }, address, { turn, byPerson: true })
+  }
+
+  /**
+   * @param {PendingCall} call
+   * @param {LongWork} work
+   * @param {Outcome} outcome
+   * @param {Admitted} admitted
+   */
+  async #reportWork(call, work, { text }, { permit, session, turn }) {
+    const address = this.#waker.addressOf({ permit, session })
+    const news = { key: work.id, text: `${nameWork(work)} has ended. Its result:`, data: text }
+    if (call.signal.aborted) return this.#waker.note(address, news)
+    const isTold = await this.#wake(call, { ...news, instruction: CARRY_ON }, address, { turn, byPerson: false })
+    if (isTold || call.isSeen || call.signal.aborted) return undefined
+    return this.#tellChat(call, session, address, work.hasSucceeded ? 'copied' : 'not-copied')
+  }
+
+  /**
+   * @param {PendingCall} call
+   * @param {News} news
+   * @param {WakeAddress} address
+   * @param {{ turn: Turn, byPerson: boolean }} options
+   */
+  #wake(call, news, address, { turn, byPerson }) {
     /** @param {Session} woken */
     const onStart = (woken) => {
       this.#calls.delete(call)
       call.abort()
       turn.continueIn?.(woken)
     }
-    return this.#waker.wake(address, { ...news, instruction }, { byPerson: true, onStart })
+    return this.#waker.wake(address, news, { byPerson, onStart })
   }
 
   /**
    * @param {PendingCall} call
    * @param {Session} session
    * @param {WakeAddress} address
-   * @param {'approved' | 'denied' | 'deleted'} key
+   * @param {'approved' | 'denied' | 'deleted' | 'copied' | 'not-copied'} key
    */
-  async #tellChat({ code }, session, { chat }, key) {
-    await post(session, toMessages(session.bot, translator(session, 'background', chat.locales)(key, { code })))
+  async #tellChat({ code, work }, session, { chat }, key) {
+    const text = translator(session, 'background', chat.locales)(key, { code, machine: work?.machines[1] })
+    await post(session, toMessages(session.bot, text))
   }
 }
 
-module.exports = { Background, PendingCall, nameRequest }
+module.exports = { Background, PendingCall, nameRequest, nameWork }

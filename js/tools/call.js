@@ -12,10 +12,9 @@ const { runOnPaths } = require('./paths')
 
 /** @import { Session } from 'koishi' */
 /** @import { QuotaUse, ErrorCode } from '../..' */
-/** @import { Attempt } from '../policy/types' */
+/** @import { Attempt, Permit } from '../policy/types' */
 /** @import { Admitted } from './background' */
-/** @import { Locks } from './locks' */
-/** @import { Outcome, Result, Shared, Tool, ToolEntry } from './types' */
+/** @import { Call, Outcome, Result, Shared, Tool, ToolEntry } from './types' */
 
 const LOSS_NOTICE = 'Note: this conversation\'s sandbox was lost or reset, and an empty one took its place. '
   + 'Its earlier files and jobs are gone.\n'
@@ -63,6 +62,23 @@ function overQuotaNotice(use, result) {
 }
 
 /**
+ * What has happened to the sandbox since its last result.
+ * @param {Permit} permit
+ * @param {string} result
+ */
+async function takeNotices(permit, result) {
+  const isLost = await permit.takeLossNotice()
+  return [
+    isLost && LOSS_NOTICE,
+    permit.takeRollbackNotice() && ROLLBACK_NOTICE,
+    permit.takeRebuildNotice() && !isLost && REBUILD_NOTICE,
+    permit.takePreemptionNotice() && PREEMPTION_NOTICE,
+    permit.takeSleepNotice() && !isLost && sleepNotice(permit.summary.description.keepsOnly),
+    overQuotaNotice(permit.diskUse(), result),
+  ].flatMap((notice) => notice || [])
+}
+
+/**
  * What the audit log says of a call that is refused before its tool runs.
  * @param {Record<string, any>} input
  * @returns {Attempt}
@@ -84,34 +100,50 @@ function createEntry(tool, shared) {
   /**
    * @param {{ input: Record<string, any>, remarks: string[] }} parsed
    * @param {Admitted} admitted
-   * @param {Locks} locks
+   * @param {PendingCall} pending
    * @returns {Promise<Outcome>}
    */
-  async function run({ input, remarks }, { permit, session, turn }, locks) {
+  async function run({ input, remarks }, { permit, session, turn }, pending) {
+    /** @type {Permit[]} */
+    const others = []
+
+    /**
+     * @param {Permit} permitted
+     * @returns {Call}
+     */
+    function callUnder(permitted) {
+      const recorder = shared.undo.recorder(permitted, session)
+      const own = { permit: recorder.permit, recorder, session, inTurn: pending.locks.bind(shared.inTurn) }
+      return { ...shared, ...own, pending, remarks, on, modelTakesImages: turn.takesImages }
+    }
+
+    /** @type {Call['on']} */
+    async function on(machine, detail) {
+      const caller = { ...turn, signal: pending.signal, waiter: pending }
+      const other = await shared.policy.admit(caller, { tool: name, machine, detail })
+      if (other.summary.config.name === permit.summary.config.name) return callUnder(permit)
+      others.push(other)
+      pending.otherMachines.add(other.summary.config.name)
+      return callUnder(other)
+    }
+
     /** @type {Result} */
     let result
     try {
-      const recorder = shared.undo.recorder(permit, session)
-      const own = { permit: recorder.permit, recorder, session, inTurn: locks.bind(shared.inTurn) }
-      const admitted = { ...shared, ...own, modelTakesImages: turn.takesImages }
-      const inSlot = locks.bind(shared.inSlot)
-      result = await inSlot(() => runOnPaths(tool, input, admitted, remarks), [permit.conversationId])
+      const inSlot = pending.locks.bind(shared.inSlot)
+      result = await inSlot(() => runOnPaths(tool, input, callUnder(permit), remarks), [permit.conversationId])
     } catch (error) {
       result = explain(error, shared)
     }
     const { text, image } = typeof result === 'string' ? { text: result, image: undefined } : result
-    const isLost = await permit.takeLossNotice()
-    const notices = [
-      isLost && LOSS_NOTICE,
-      permit.takeRollbackNotice() && ROLLBACK_NOTICE,
-      permit.takeRebuildNotice() && !isLost && REBUILD_NOTICE,
-      permit.takePreemptionNotice() && PREEMPTION_NOTICE,
-      permit.takeSleepNotice() && !isLost && sleepNotice(permit.summary.description.keepsOnly),
-      overQuotaNotice(permit.diskUse(), text),
-    ]
+    const notices = await takeNotices(permit, text)
+    for (const other of others) {
+      const prefix = `Note on ${other.summary.config.name}:`
+      notices.push(...(await takeNotices(other, text)).map((notice) => prefix + notice.slice('Note:'.length)))
+    }
     const sandbox = { machine: permit.summary.config.name, conversationId: permit.conversationId }
     const refusals = tool.reportsNetwork ? showRefusals(shared.policy.takeRefusals(sandbox)) : []
-    return { text: forModel(notices.filter(Boolean).join('') + [...remarks, text, ...refusals].join('\n')), image }
+    return { text: forModel(notices.join('') + [...remarks, text, ...refusals].join('\n')), image }
   }
 
   /** @type {ToolEntry['call']} */
@@ -129,7 +161,7 @@ function createEntry(tool, shared) {
       const permit = await shared.policy.admit({ ...turn, signal: waiter.signal, waiter }, attempt)
       // Without one, nobody is admitted.
       const admitted = { permit, turn, session: /** @type {Session} */ (turn.session) }
-      return await shared.background.run(waiter, admitted, () => run(parsed, admitted, waiter.locks))
+      return await shared.background.run(waiter, admitted, () => run(parsed, admitted, waiter))
     } catch (error) {
       return { text: forModel(explain(error, shared)) }
     } finally {

@@ -5,6 +5,7 @@ const { Background } = require('./background')
 const { ChatBudget } = require('./budget')
 const { createEntry } = require('./call')
 const { edit, write } = require('./files/change')
+const { CopyQueue } = require('./files/copy-queue')
 const { move, remove } = require('./files/rearrange')
 const { JobWatcher } = require('./jobs/watcher')
 const { describe } = require('./prompt')
@@ -25,6 +26,7 @@ const TOOLS = [
   edit,
   require('./files/search'),
   move,
+  require('./files/copy'),
   remove,
   require('./undo/tool'),
   require('./attachments/save'),
@@ -45,6 +47,7 @@ function createToolbox(ctx, parts) {
     ...startAttachments(ctx, parts.config),
     background: new Background(ctx, parts.waker),
     budget,
+    copyQueue: new CopyQueue(parts.config),
     watcher: new JobWatcher(ctx, parts, budget),
     inTurn: createSequence(),
     inSlot: createSequence(MAX_CALLS_AT_ONCE),

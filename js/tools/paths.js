@@ -28,7 +28,7 @@ const MAX_NAMED = 5
 const FALSE_STARTS = [
   [/^[a-z]:[\\/]/i, 'names a Windows drive, and this machine has none'],
   [/^[a-z][a-z\d+]+:\/\//i, 'is an address, not a path'],
-  [/^[^/\\:]+:(?=[/\\~])/, 'starts as if with a machine\'s name. Give that as `machine`; no path leads to another one'],
+  [/^[^/\\:]+:(?=[/\\~])/, 'starts as if with a machine\'s name. Give that as `machine` or `to_machine`'],
   [/^(?:\$\{?\w+\}?|\$env:\w+|%\w+%|~[\w.-]+)(?=[/\\])/, 'starts with something that only a shell expands. Write it out'],
   [/^(["'`]).*\1$/s, 'is in quotes. Leave them out'],
 ]
@@ -166,7 +166,7 @@ async function correctPath(finder, input, key, { machines }) {
 
 /**
  * Runs a tool on the paths that its arguments plainly mean.
- * @param {Tool} tool
+ * @param {Pick<Tool, 'run'>} tool
  * @param {Record<string, any>} given
  * @param {Call} call
  * @param {string[]} remarks What was assumed is added to these, also if the tool then fails.
@@ -175,7 +175,8 @@ async function correctPath(finder, input, key, { machines }) {
 async function runOnPaths(tool, given, call, remarks) {
   const { permit, inTurn } = call
   const input = { ...given }
-  const keys = PATH_PARAMETERS.filter((key) => input[key] !== undefined)
+  // The tool itself looks for a path that is on another machine.
+  const keys = PATH_PARAMETERS.filter((key) => input[key] !== undefined && !input[`${key}_machine`])
   /** In turn, so that parallel calls on one path keep their order. */
   const correct = () => inTurn(() => permit.peek(keys.map((key) => given[key]).join('\n'), async (machine, options) => {
     const finder = new Finder(machine, options)

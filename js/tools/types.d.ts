@@ -9,8 +9,9 @@ import type { Recorder } from '../undo/recorder'
 import type { Undo } from '../undo/types'
 import type { RecentAttachments } from './attachments/recent'
 import type { Snapshots } from './attachments/snapshots'
-import type { Background } from './background'
+import type { Background, PendingCall } from './background'
 import type { ChatBudget } from './budget'
+import type { CopyQueue } from './files/copy-queue'
 import type { JobWatcher } from './jobs/watcher'
 
 export interface Parts { config: Required<Config>, machines: Machines, policy: Policy, undo: Undo, waker: Waker }
@@ -22,6 +23,7 @@ export interface Shared extends Parts {
   snapshots: Snapshots
   background: Background
   budget: ChatBudget
+  copyQueue: CopyQueue
   watcher: JobWatcher
   /** A call's own lets others pass while its question is in the background. */
   inTurn: ReturnType<typeof createSequence>
@@ -66,6 +68,11 @@ export interface Call extends Shared {
   recorder: Recorder
   session: Session
   modelTakesImages: boolean
+  pending: PendingCall
+  /** What was assumed. The result starts with these, also if the tool fails. */
+  remarks: string[]
+  /** Admits the same call on another machine, or throws. `detail` is for the audit entry of a refusal. */
+  on(machine: string, detail: string): Promise<Call>
 }
 
 /** `image` is a data URL. */

@@ -1,10 +1,10 @@
 // Makes all that a turn's tools change on one machine go into one change set. The tools do not know of it.
 /** @import { Session } from 'koishi' */
-/** @import { Changes, JobInfo, Machine, Recording } from '../..' */
+/** @import { Changes, CopyOptions, JobInfo, Machine, Recording } from '../..' */
 /** @import { FileWork, Permit } from '../policy/types' */
 /** @import { Entry, Parts } from './types' */
 const { announceChanges } = require('../chat/change-notice')
-const { isEnvironmentError } = require('../errors')
+const { environmentError, isEnvironmentError } = require('../errors')
 const { loggerOf } = require('../logger')
 const { isAbsolute } = require('../policy/paths')
 const { undoOf } = require('../service/machine-config')
@@ -64,6 +64,25 @@ class Recorder {
         return work(machine, options)
       }),
     })
+  }
+
+  /**
+   * Copies to this recorder's machine. That may outlast the turn, and it ends if the turn is undone meanwhile.
+   * @param {Machine} machine
+   * @param {string} from
+   * @param {string} to
+   * @param {CopyOptions} options
+   */
+  copy(machine, from, to, options) {
+    return this.#record(machine, [to], (record) => machine.copy(from, to, {
+      ...options,
+      record,
+      onProgress: (bytes) => {
+        const isClosed = record && this.#parts.ledger.get(record.id)?.isClosed
+        if (isClosed) throw environmentError('CANCELLED', 'copy: its turn\'s changes were undone or released meanwhile')
+        options.onProgress?.(bytes)
+      },
+    }), ({ changes }) => ({ changes }))
   }
 
   /**

@@ -6,7 +6,7 @@ const { getEncoding } = require('js-tiktoken')
 const { startHost } = require('../support/host')
 
 const NAMES = [
-  'exec', 'job', 'read', 'write', 'edit', 'search', 'move', 'remove', 'undo', 'save_attachment', 'send_file',
+  'exec', 'job', 'read', 'write', 'edit', 'search', 'move', 'copy', 'remove', 'undo', 'save_attachment', 'send_file',
 ].map((name) => `machine_${name}`)
 const MAX_DEFINITION_TOKENS = 1200
 const MAX_SCHEMA_CHARS = 5600
@@ -24,7 +24,7 @@ async function requestFrom(chat) {
   return host.requests.at(-1)
 }
 
-test('the model is given eleven tools, whose definitions are short and plain', async () => {
+test('the model is given twelve tools, whose definitions are short and plain', async () => {
   const { tools } = await requestFrom(alice)
   assert.deepEqual(tools.map(({ name }) => name), NAMES)
   const definitions = tools.map(({ name, description, schema }) => {

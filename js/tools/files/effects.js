@@ -118,4 +118,4 @@ function removeEffects({ target, machine }) {
   ]
 }
 
-module.exports = { moveEffects, removeEffects, replaceEffects, withEffects, writeEffects }
+module.exports = { moveEffects, removeEffects, replaceEffects, showWay, withEffects, writeEffects }

@@ -5,6 +5,7 @@ const { fileSizeHint } = require('../../text/disk')
 const parameters = require('../parameters')
 const { showChanges } = require('../undo/changes')
 const { confinementHint } = require('./confinement')
+const { copiesOf, inspectCopy, isCopyId, machineOfCopy, showCopy } = require('./copies')
 const { showTerminal, writeToTerminal } = require('./interactive')
 const { release } = require('./release')
 const { findJob, showLog, showState } = require('./status')
@@ -54,9 +55,10 @@ const ACTIONS = {
 }
 
 /** @param {Call} call */
-function list({ permit, watcher, recorder }) {
+function list(call) {
+  const { permit, watcher, recorder } = call
   return permit.inspect({ name: 'list' }, async (machine) => {
-    const lines = []
+    const lines = copiesOf(call).map(showCopy)
     for (const job of await machine.jobs()) {
       lines.push(showListed(job), ...job.changes ? showChanges(await recorder.changesOf(machine, job)) : [])
       await watcher.noteSeen(permit, job)
@@ -95,11 +97,13 @@ module.exports = parameters.defineTool({
     input: parameters.text().optional().describe('End a line with <Enter>. Also <C-c> <Esc> <Up> etc.'),
     follow_up: parameters.text(MAX_FOLLOW_UP_CHARS).optional(),
   },
+  chooseMachine: ({ id }, { conversationId }, shared) => machineOfCopy(id, conversationId, shared),
   async run({ action, id, input, follow_up: followUp }, call) {
     if (followUp && action !== 'wait') return 'Wrong arguments. follow_up: Only for the action wait. Nothing was done.'
     if (input && action !== 'write') return 'Wrong arguments. input: Only for the action write. Nothing was typed.'
     if (action === 'list') return list(call)
     if (!id) return `Wrong arguments. id: Required for ${action}.`
+    if (isCopyId(id)) return inspectCopy(action, id, call)
     if (action === 'release') return release(id, call)
     return call.watcher.holdNotice(call.permit, id, () => (
       action === 'write' ? writeToTerminal(id, input ?? '', call) : inspect(action, id, { ...call, followUp })

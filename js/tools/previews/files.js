@@ -1,5 +1,5 @@
 // What a question about a change of files shows.
-/** @import { Effects, Excerpt, FileOptions, Machine, Preview } from '../../..' */
+/** @import { Contents, Effects, Excerpt, FileOptions, Machine, Preview } from '../../..' */
 /** @import { Cancellable, Forecast, Forecaster } from '../../policy/types' */
 /** @import { Spans } from '../../text/diff' */
 const { isEnvironmentError } = require('../../errors')
@@ -113,4 +113,18 @@ const forecastRemove = (path, recursive) => forecasterOf(async (machine, options
   return { preview: { kind: 'remove', type, ...counts }, state: [target.path, target.stat?.version, version] }
 })
 
-module.exports = { forecastEdit, forecastMove, forecastRemove, forecastSave, forecastWrite }
+/**
+ * The source is not looked at again, so a file that is still being written to can be copied.
+ * @param {string} to
+ * @param {Contents} contents
+ */
+function forecastCopy(to, { type, files, folders, size }) {
+  /** @type {Preview} */
+  const preview = { kind: 'copy', type, files, folders, size }
+  return forecasterOf(async (machine, options) => {
+    const { target } = await machine.plan({ method: 'copy', path: to, type, size }, options)
+    return { preview, state: target.path }
+  }, () => preview)
+}
+
+module.exports = { forecastCopy, forecastEdit, forecastMove, forecastRemove, forecastSave, forecastWrite }

@@ -177,7 +177,12 @@ module.exports = parameters.defineTool({
     action: z.enum(['undo', 'list', 'release']).optional(),
   },
   chooseMachine: ({ id }, { conversationId }, { undo }) => conversationId && undo.machinesOf(conversationId, id)[0],
-  async run({ id, paths, action = 'undo', machine }, { permit, session, undo }) {
+  async run({ id, paths, action = 'undo', machine }, { permit, session, undo, background }) {
+    const [copy] = background.workIn(permit.conversationId).filter(({ call }) => !call.outcome)
+    if (copy && !id && action === 'undo') {
+      return `Nothing was undone, since a copy is under way. To take that back, kill ${copy.id} with machine_job, `
+        + 'which leaves nothing of it. To undo something else, give its id.'
+    }
     const operations = undo.operations(permit, session)
     const wanted = { id, isMachineNamed: Boolean(machine) }
     if (action === 'undo') return undoSet(operations, { ...wanted, paths })

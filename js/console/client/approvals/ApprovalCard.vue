@@ -16,6 +16,8 @@ const title = computed(() => {
   return t(action === 'protected' ? `approvals.protected-${changes ? 'change' : 'read'}` : `actions.${action}`)
 })
 
+const names = computed(() => ({ id: props.approval.typing?.jobId ?? '', machine: props.approval.copy?.machine ?? '' }))
+
 function labelled(all: (string | undefined)[][]) {
   return all.flatMap(([label, text]) => text ? [{ label, text: text.split('\n').map(visible).join('\n') }] : [])
 }
@@ -23,6 +25,7 @@ function labelled(all: (string | undefined)[][]) {
 /** What comes before the preview, and what comes after it. */
 const details = computed(() => {
   const { command, cwd, stdin, typing, paths = [], folders = [], grantable, changedBy = [], hosts } = props.approval
+  const { copy } = props.approval
   const writers = changedBy.map(({ user, name, time, paths, isPartial }) => {
     const rest = isPartial ? [t(paths.length ? 'approvals.more-files' : 'approvals.unknown-files')] : []
     return [`${user} (${name}), ${formatTime(time)}`, ...[...paths, ...rest].map((path) => `  ${path}`)].join('\n')
@@ -38,6 +41,7 @@ const details = computed(() => {
       ['cwd', cwd],
       ['stdin', stdin],
       ...paths.filter((path) => !ends.includes(path)).map((path) => ['path', visible(path)]),
+      ...copy ? [[`copy.${copy.direction}`, visible(copy.path)]] : [],
     ]),
     labelled([
       ...grantable ? folders.map((folder) => ['folder', visible(folder)]) : [],
@@ -72,7 +76,7 @@ const details = computed(() => {
     </dl>
     <template v-for="(group, place) in details" :key="place">
       <div v-for="({ label, text }, index) in group" :key="index">
-        <div class="env-muted">{{ t(`approvals.${label}`, { id: approval.typing?.jobId ?? '' }) }}</div>
+        <div class="env-muted">{{ t(`approvals.${label}`, names) }}</div>
         <pre class="env-code detail">{{ text }}</pre>
       </div>
       <PreviewView v-if="preview && place === 0" :preview="preview" />

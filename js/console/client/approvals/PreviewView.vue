@@ -32,6 +32,10 @@ function blocksOf(preview: Preview): Block[] {
         { title: say(`move.${preview.type ?? 'other'}`), text: visible(preview.from) },
         { title: say('move-to'), text: visible(preview.to) },
       ]
+    case 'copy': {
+      const { type, files, folders, size } = preview
+      return [{ title: say(`copy.${type}`, { files, folders, size: sizeOf(size) }) }]
+    }
     case 'remove': {
       const { type, files, folders, size, isPartial } = preview
       const key = isPartial ? 'partly-counted' : type === 'directory' && !files && !folders ? 'empty' : type
@@ -56,7 +60,7 @@ const blocks = computed(() => blocksOf(props.preview))
     <ReasonText :cause="{ reason: '', message: preview.message }" :explanation="say('failure')" />
   </div>
   <div v-for="({ title, name, text, diff, isCut }, index) in blocks" :key="index" class="preview">
-    <div :class="{ 'env-muted': preview.kind !== 'write' && preview.kind !== 'remove' }">{{ title }}</div>
+    <div :class="{ 'env-muted': !['write', 'remove', 'copy'].includes(preview.kind) }">{{ title }}</div>
     <strong v-if="name" class="env-code">{{ visible(name) }}</strong>
     <pre v-if="text" class="env-code box">{{ text.split('\n').map(visible).join('\n') }}</pre>
     <DiffView v-if="diff" :diff="diff" />

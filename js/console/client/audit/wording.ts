@@ -69,9 +69,10 @@ export function spellResult({ result }: AuditRow) {
 }
 
 /** All that is said of it besides who, where, what and how it ended. */
-export function listNotes({ action, cwd, reason, grant, note, rule }: AuditRow) {
+export function listNotes({ action, copy, cwd, reason, grant, note, rule }: AuditRow) {
   return [
     action && !['read', 'write', 'killJob'].includes(action) && t(`actions.${action}`),
+    copy && t(`audit.copy.${copy.direction}`, { machine: copy.machine, path: copy.path }),
     cwd && t('audit.cwd', { cwd }),
     reason && t('audit.reason', { reason }),
     grant && t('audit.grant', { grant }),
