@@ -169,7 +169,8 @@ test('every method of the page is logged above, or in the tests of its feature, 
   assert.deepEqual(Object.keys(METHODS).filter(unlogged).sort(), [
     'accounts', 'activity', 'approvals', 'audit', 'changeSets', 'changesIn', 'checkScene', 'compareChange',
     'conversationsOn', 'downloadFile', 'explain', 'findPath', 'hasUser', 'knownIds', 'listFolder', 'names', 'openFile',
-    'overview', 'people', 'planRecipe', 'planRemoval', 'refusals', 'resizeTerminal', 'strangers', 'terminals', 'test',
+    'overview', 'paste', 'people', 'planRecipe', 'planRemoval', 'refusals', 'resizeTerminal', 'strangers', 'terminals',
+    'test',
   ])
 })
 

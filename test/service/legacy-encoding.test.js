@@ -32,7 +32,8 @@ test('the default is the code page of a Windows machine, and otherwise GB18030',
 })
 
 test('a change of the encoding outdates no sandbox and ends no grant', () => {
-  const [before, after] = [parsed(), parsed('big5')].map((config) => ({ config, root: '/work', description: {} }))
+  const [before, after] = [parsed(), parsed('big5')]
+    .map((config) => ({ config, root: '/work', description: {}, route: [] }))
   assert.equal(stampOf(after.config), stampOf(before.config))
   assert.ok(hasSameReach(before, after))
 })

@@ -43,7 +43,7 @@ test('the trace has each op\'s parent, states and error, and no password, key or
   await assert.rejects(environment.test({ ...sshd.config, privateKey: undefined, password: 'wrong-secret-77d2e0' }))
   await logs(/^ssh\.attach#\d+ failed/)
   assert.deepEqual(lines.filter((line) => line.startsWith('ssh.login#')).map((line) => line.replace(/#\d+/g, '')), [
-    'ssh.login started by ssh.attach',
+    'ssh.login started by ssh.open',
     'ssh.login LOGIN_LIST',
     'ssh.login LOGIN_PASSWORD',
     `ssh.login failed with AUTH [ssh.wrong-password] log in as ${username}: the server refused the password`,

@@ -172,7 +172,7 @@ function acceptHostKey(hostKey: string) {
       <StepList v-else :task="task">
         <AcceptHostKey :problem="task.problem" :pinned="String(draft.hostKey)" @accept="acceptHostKey" />
       </StepList>
-      <NoteBox v-if="task.problem?.hostKey" tone="info">
+      <NoteBox v-if="task.problem?.hostKey && task.problem.hostKey === draft.hostKey" tone="info">
         {{ t('via.logged-in') }}
         <div class="env-code">{{ task.problem.hostKey }}</div>
       </NoteBox>
