@@ -28,7 +28,8 @@ bool quota_begin(const struct session *session, cJSON *facts, struct error *erro
   if (!json_bool(session->settings, "isolated", false)) return true;
   handle top = NO_HANDLE;
   struct entry entry;
-  if (!folder_open_anchor("/", &top) && !handle_stat(top, &entry)) own_device = entry.device;
+  const char *counted = json_string(session->settings, "quotaFolder", "/");
+  if (!folder_open_anchor(counted, &top) && !handle_stat(top, &entry)) own_device = entry.device;
   handle_close(&top);
   describe_own_disk(facts);
   uint64_t max_bytes = json_uint(session->settings, "maxFileBytes", 0);

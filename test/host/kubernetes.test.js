@@ -1,4 +1,4 @@
-// A bot on a real cluster: what the model is told of a sleep, and the three sources of credentials.
+// A bot on a real cluster: what the model is told of a sleep and a full disk, and the three sources of credentials.
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
@@ -62,6 +62,14 @@ describe('a Kubernetes machine', () => {
     await cluster.api('DELETE', `${cluster.base}/pods/${name}`)
     await until(async () => !(await infoOf('sleepy')).connected, 'the link to end')
     assert.match(await group.call('machine_read', { path: 'kept' }), /^Note: [^\n]* was restarted before this call/)
+  })
+
+  test('over its disk limit, what the model removes is not held for undo', async () => {
+    const group = await groupWith('full', { diskMb: 16 })
+    const fill = 'for name in a b; do head -c 10000000 /dev/urandom > $name; done; sleep 300'
+    assert.match(await group.call('machine_exec', { command: fill }), /over its limit of 16\.0 MB/)
+    assert.doesNotMatch(await group.call('machine_exec', { command: 'rm a b' }), /over its limit/)
+    assert.match(await group.call('machine_write', { path: 'note', content: 'a' }), /^Wrote 1 byte/)
   })
 
   test('a kubeconfig on disk is followed, protected, and cannot move its machine', async () => {

@@ -43,7 +43,14 @@ export interface Settings {
   /** The part of that which came from files that get renewed. With one, `settings` runs before each connection. */
   renewable?: string
   /** Parameters of `hello` (docs/protocol.md) beyond those that all kinds derive alike. */
-  session: { root: string, createRoot: boolean, loginPath?: boolean, mayRollBack?: boolean, protectedPaths?: string[] }
+  session: {
+    root: string
+    createRoot: boolean
+    loginPath?: boolean
+    mayRollBack?: boolean
+    protectedPaths?: string[]
+    quotaFolder?: string
+  }
 }
 
 /** What the prompt, the policy and the page may know of a machine, whatever its kind. */

@@ -73,7 +73,7 @@ module.exports = {
     const spec = sandboxSpec(config)
     return {
       backend: { ...connection, authorities, ...spec, pullSecret },
-      session: { root: spec.root, createRoot: true },
+      session: { root: spec.root, createRoot: true, quotaFolder: VOLUME_FOLDER },
     }
   },
 
