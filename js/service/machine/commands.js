@@ -42,8 +42,8 @@ const execRequest = z.object({
   tty: z.preprocess((tty) => (tty === true ? DEFAULT_TERMINAL : tty || undefined), terminalSize.optional()).optional(),
 })
 
-/** @type {(field: string, maxBytes: number) => Error} */
-const tooLong = (field, maxBytes) => environmentError('LIMIT', `${field}: it is longer than ${maxBytes} bytes`, { field })
+/** @type {(field: string, limit: number) => Error} */
+const tooLong = (field, limit) => environmentError('LIMIT', `${field}: it is longer than ${limit} bytes`, { field })
 
 /**
  * The runner would refuse it too, but only after it had crossed the network.
