@@ -1,4 +1,4 @@
-// A proxy that ends TLS before the API server, as Rancher or an ingress does, and can change each exec on its way.
+// A proxy that ends TLS before the API server, as Rancher or an ingress does, and can change the runner's execs.
 const { once } = require('node:events')
 const https = require('node:https')
 const { text } = require('node:stream/consumers')
@@ -25,9 +25,10 @@ async function startGateway(t, cluster, { name, token }) {
   server.on('secureConnection', (socket) => sockets.add(socket))
   server.on('upgrade', ({ url, headers }, client) => {
     const exec = { protocol: headers['sec-websocket-protocol'], sent: 0 }
-    gateway.execs.push(exec)
+    const startsRunner = url.includes('command=start&')
+    if (startsRunner) gateway.execs.push(exec)
     const request = { url, headers: { ...headers } }
-    const reply = gateway.onExec(request)
+    const reply = startsRunner && gateway.onExec(request)
     client.on('error', () => client.destroy())
     if (reply) return client.write(reply, 'latin1')
 

@@ -130,7 +130,8 @@ describe('the loader', { concurrency: true }, () => {
     const program = `tr "\\0" " " < /proc/${RUNNER_PID}/cmdline; touch /tmp/x 2>&1 || true`
     assert.match(await sh(await bot.reopen(), program), /^\/.chatluna-environment\/uid-1000\/runner-.*Read-only/)
     const [{ warnings }] = await bot.service.environment.list().then((all) => all.filter((it) => it.name === 'cluster'))
-    assert.deepEqual(warnings, [{ reason: 'kubernetes.state-not-kept', message: '/.chatluna-environment/volume is full' }])
+    const message = '/.chatluna-environment/volume is full'
+    assert.deepEqual(warnings, [{ reason: 'kubernetes.state-not-kept', message }])
 
     await changePod(bot, machine, (spec, { volumeMounts }) => {
       spec.volumes.push({ name: 'nothing', emptyDir: {} })
@@ -144,7 +145,8 @@ describe('the loader', { concurrency: true }, () => {
     const other = await startBot(t)
     const { namespace } = other
     const baseDir = temporaryFolder()
-    const [jobId] = await Promise.all([runEarlierRelease(baseDir, { ...namespace.config, network: true }), other.open()])
+    const config = { ...namespace.config, network: true }
+    const [jobId] = await Promise.all([runEarlierRelease(baseDir, config), other.open()])
     const names = async () => (await other.loaders()).map(({ metadata }) => metadata.name)
     const earlier = await names()
     assert.equal(earlier.length, 2)
@@ -154,7 +156,8 @@ describe('the loader', { concurrency: true }, () => {
     const { spec } = await other.podOf(await other.open())
     const now = await names()
     assert.equal(now.length, 2)
-    assert.deepEqual(now.filter((name) => earlier.includes(name)), spec.volumes.flatMap((it) => it.configMap?.name ?? []))
+    const others = spec.volumes.flatMap(({ configMap }) => configMap?.name ?? [])
+    assert.deepEqual(now.filter((name) => earlier.includes(name)), others)
 
     const machine = await bot.open()
     assert.equal(await sh(machine, `ls ${FOLDER}; touch go`), `runner-${runner.hash}\nstate\n`)
@@ -167,7 +170,8 @@ describe('the loader', { concurrency: true }, () => {
     const machine = await bot.open()
     const [{ metadata: { name }, binaryData }] = await bot.loaders()
     const MACHINE_FIELD = 18
-    const loader = Buffer.from(binaryData.loader, 'base64').fill(0xee, MACHINE_FIELD, MACHINE_FIELD + 2).toString('base64')
+    const foreign = Buffer.from(binaryData.loader, 'base64').fill(0xee, MACHINE_FIELD, MACHINE_FIELD + 2)
+    const loader = foreign.toString('base64')
     await bot.removePod(machine)
     await cluster.api('DELETE', `${bot.namespace.base}/configmaps/${name}`)
     await cluster.api('POST', `${bot.namespace.base}/configmaps`, { metadata: { name }, binaryData: { loader } })
@@ -238,7 +242,8 @@ describe('the loader', { concurrency: true }, () => {
       await cluster.api('POST', `${bot.namespace.base}/pods`, waiting)
       bot.gateway.onExec = (request) => {
         request.url = request.url.replace(name, 'waiting')
-        if (request.headers['sec-websocket-protocol'] !== protocol) return 'HTTP/1.1 403 No\r\nContent-Length: 0\r\n\r\n'
+        const isWanted = request.headers['sec-websocket-protocol'] === protocol
+        if (!isWanted) return 'HTTP/1.1 403 No\r\nContent-Length: 0\r\n\r\n'
       }
       await assert.rejects(bot.reopen(), { reason: 'kubernetes.not-running', message: /container not found/ })
     })
