@@ -105,7 +105,7 @@ test('a copy that would pass a sandbox\'s disk limit is refused before it begins
 test('what arrives on a mount belongs to the folder\'s owner', async () => {
   const source = temporaryFolder()
   fs.chownSync(source, 1234, 1234)
-  await saveDocker('mounted', { user: 'root', mounts: [{ source, target: '/share', readOnly: false }] })
+  await saveDocker('mounted', { user: 'root', mounts: [{ source, target: '/share', writable: true }] })
   await sh(await open('local'), 'mkdir -p owned/inner && touch owned/inner/a')
   assert.match(await boss.call(...copy('local', 'owned', 'mounted', '/share/new/owned')), /^Copied/)
   for (const name of ['new', 'new/owned', 'new/owned/inner/a']) {

@@ -17,6 +17,7 @@
 #include "runner/undo/path_map.h"
 #include "workspace/escape.h"
 #include "workspace/listing.h"
+#include "workspace/os/syntax.h"
 #include "workspace/path.h"
 
 enum { MAX_AUTORUN_NAMED = 8, FOLDER_LINK_MODE = 0777, FILE_LINK_MODE = 0666 };
@@ -110,7 +111,9 @@ static bool leads_to_folder(const struct trail *trail) {
 
 static bool pack_link(struct packer *packer, struct source *source) {
   if (packer->measure) return true;
-  source->entry.mode = leads_to_folder(&packer->trail) ? FOLDER_LINK_MODE : FILE_LINK_MODE;
+  bool tells_its_kind = syntax_anchor_length(packer->trail.top->place.path) > 1; /* on Windows */
+  if (!tells_its_kind)
+    source->entry.mode = leads_to_folder(&packer->trail) ? FOLDER_LINK_MODE : FILE_LINK_MODE;
   char *target = NULL;
   bool sent =
       trail_succeeded(&packer->trail, folder_read_link(source->folder, source->name, &target)) &&

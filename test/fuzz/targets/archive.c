@@ -144,8 +144,8 @@ UNREACHED(int, __wrap_file_remove, handle folder, const char *name)
 UNREACHED(int, __wrap_file_rename, handle a, const char *from, handle b, const char *to,
           enum rename_mode mode)
 UNREACHED(bool, folders_share_mount, handle a, handle b)
-UNREACHED(int, copy_tree, struct request *request, handle a, const char *from, handle b,
-          const char *to)
+UNREACHED(int, copy_tree, struct request *request, handle from_folder, const char *from,
+          handle to_folder, const char *to)
 UNREACHED(void, mount_give_to_owner, handle old_folder, handle folder, const char *name)
 
 /* Follows a link as the system does, which must never pass above the top. */
