@@ -1,5 +1,6 @@
 // Copies a file or a folder from one target to another, as a stream that the bot only passes on.
 const { once } = require('node:events')
+const { MessageChannel } = require('node:worker_threads')
 const { z } = require('zod')
 const { environmentError, isEnvironmentError } = require('../../errors')
 const { validate } = require('../../validate')
@@ -36,6 +37,17 @@ const TARGET = Symbol('target')
 const requests = {
   measure: access.extend({ path, forWindows: z.boolean().optional() }),
   copy: change.extend({ from: path, to: path, maxBytes: z.number().nonnegative().optional() }),
+}
+
+const { port1: nowhere } = new MessageChannel()
+nowhere.close()
+
+/**
+ * V8 lets tens of megabytes of dead buffers gather. One that is sent to a closed port is freed at once.
+ * @param {Buffer} chunk One that has been passed on, and that nothing else refers to.
+ */
+function free({ buffer, length }) {
+  if (buffer instanceof ArrayBuffer && buffer.byteLength === length) nowhere.postMessage(null, [buffer])
 }
 
 /**
@@ -89,6 +101,7 @@ async function copyTree(from, to, options = {}) {
         throw environmentError('LIMIT', `copy ${from.path}: it is over ${maxBytes} bytes`, { reason: 'copy.too-large' })
       }
       yield chunk
+      free(chunk)
       options.onProgress?.(bytes)
     }
     options.onSent?.()
