@@ -93,7 +93,8 @@ struct backend {
   struct op *(*prepare)(struct provider *);
   /* Optional. Shows that the service isolates sandboxes as the settings say. No sandbox is used
    * without a recent pass, and an edit or a detach cancels it. A failure with `*is_refuted` found
-   * that it does not, and voids an earlier pass; any other could not tell. */
+   * that it does not, which voids an earlier pass and stops the sandboxes; any other could not
+   * tell. */
   struct op *(*verify)(struct provider *, bool *is_refuted);
   /* Finds every sandbox with this installation's and machine's labels. */
   struct op *(*list)(struct provider *, struct sandbox_list *);

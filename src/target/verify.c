@@ -23,6 +23,16 @@ static void report(struct machine *machine, const struct error *outcome) {
   machine_emit(machine, event);
 }
 
+/* Their jobs would go on with what they should not have, and no call could end them. */
+static void halt_sandboxes(struct machine *machine) {
+  pool_empty(machine, true);
+  list_for_each (node, &machine->targets) {
+    struct target *target = container_of(node, struct target, in_machine);
+    if (target->spare != SPARE_NOT || !target_is_occupying(target)) continue;
+    op_start(target_request(target, REQUEST_HALT), NULL, NULL);
+  }
+}
+
 static void record(struct verifying *self) {
   struct machine *machine = self->machine;
   struct verification *state = &machine->verification;
@@ -33,7 +43,10 @@ static void record(struct verifying *self) {
     state->delay_ms = state->delay_ms ? 2 * state->delay_ms : FIRST_RETRY_MS;
     if (state->delay_ms > MAX_RETRY_MS) state->delay_ms = MAX_RETRY_MS;
     state->due_ms = now_ms + state->delay_ms;
-    if (self->is_refuted) state->valid_until_ms = 0;
+    if (self->is_refuted) {
+      state->valid_until_ms = 0;
+      halt_sandboxes(machine);
+    }
   } else {
     state->delay_ms = 0;
     state->due_ms = now_ms + period_ms;

@@ -33,19 +33,22 @@ const runningSubject = (place) => eventually(async () => {
 }, 'the subject pod')
 
 describe('a cluster that enforces its policies', { concurrency: 5 }, () => {
-  test('a policy that is removed later is noticed over an open link, and so is its return', async (t) => {
+  test('a policy that is removed later ends the jobs and the calls, until it is back', async (t) => {
     const place = await newNamespace(t)
     await place.bot.environment.save({ ...place.config, name: HASTY })
     const machine = await place.bot.environment.open(HASTY, 'a')
     await machine.write('kept', '')
+    const job = await machine.startJob({ command: 'sleep 600' })
     await place.setPolicy(SELECTS_NO_POD)
-    const { reason } = await eventually(() => failureOf(machine.stat('kept')), 'a refusal')
-    assert.equal(reason, NOT_ISOLATED.reason)
+    await eventually(() => failureOf(machine.stat('kept')), 'a refusal')
+    await assert.rejects(machine.stat('kept'), NOT_ISOLATED)
     assert.match((await warningOf(place.bot, 'sandbox.unverified')).message, /reached another pod/)
+    await eventually(async () => (await place.namesOf('pods')).length === 0, 'the sandbox to stop')
 
     await place.setPolicy()
     await eventually(() => machine.stat('kept').catch(() => false), 'the machine to work again')
     assert.equal(await warningOf(place.bot, 'sandbox.unverified'), undefined)
+    assert.equal((await machine.waitJob(job.id)).state, 'lost')
   })
 
   test('callers share one proof, an edit takes another, and a machine with a network needs none', async (t) => {
@@ -71,6 +74,10 @@ describe('a cluster that enforces its policies', { concurrency: 5 }, () => {
     const place = await newNamespace(t)
     await place.bot.environment.save({ ...place.config, name: HASTY })
     const machine = await place.bot.environment.open(HASTY, 'a')
+    await eventually(async () => {
+      await machine.stat('.')
+      return await place.countProofs() > 1 && (await place.namesOf('pods')).length === 1
+    }, 'a fresh proof')
     await place.setQuota({ pods: '2' })
     await eventually(async () => {
       await machine.stat('.')
@@ -98,8 +105,11 @@ describe('a cluster that enforces its policies', { concurrency: 5 }, () => {
     await place.setPolicy(SELECTS_NO_POD)
     await place.bot.environment.save(place.config)
     const opening = place.bot.environment.open('cluster', 'a')
-    await runningSubject(place)
-    await new Promise((resolve) => setTimeout(resolve, 4000))
+    const { status: { podIP } } = await runningSubject(place)
+    // The rule only counts the packets of connections that were made.
+    const mangle = (...args) => place.cluster.inNetwork(['iptables', '-t', 'mangle', ...args])
+    await mangle('-A', 'FORWARD', '-s', podIP, '-p', 'tcp', '--tcp-flags', 'SYN', 'NONE')
+    await eventually(async () => /^ *[1-9]/m.test(await mangle('-nvL', 'FORWARD')), 'the subject to connect')
     await place.setPolicy()
     await opening
     const { message } = await warningOf(place.bot, 'kubernetes.late-isolation')
@@ -138,16 +148,18 @@ describe('a cluster that does not', { concurrency: 5 }, () => {
   before(async () => {
     adopted = await newNamespace({ after: (cleanUp) => cleanUps.push(cleanUp) })
     await adopted.bot.environment.save(adopted.config)
-    await (await adopted.bot.environment.open('cluster', 'a')).write('kept', '')
+    await adopted.bot.environment.open('cluster', 'a')
     await adopted.cluster.setEnforcing(false)
   })
   after(() => Promise.all(cleanUps.map((cleanUp) => cleanUp())))
 
-  test('after a restart, a sandbox that still runs is refused, and kept', async () => {
-    const pods = await adopted.namesOf('pods')
+  test('after a restart, a sandbox that still runs is refused and stopped, and keeps its volume', async () => {
+    assert.equal((await adopted.namesOf('pods')).length, 1)
     await adopted.bot.reload()
     await assert.rejects(adopted.bot.environment.open('cluster', 'a'), NOT_ISOLATED)
-    assert.deepEqual(await adopted.namesOf('pods'), pods)
+    await eventually(async () => (await adopted.namesOf('pods')).length === 0, 'the sandbox to stop')
+    const claims = await adopted.list('persistentvolumeclaims')
+    assert.deepEqual(claims.map(({ metadata }) => metadata.deletionTimestamp), [undefined])
   })
 
   test('it fails the test', async (t) => {
