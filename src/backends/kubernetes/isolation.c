@@ -53,7 +53,8 @@ static enum step enter(struct proof *self, enum proof_state state, struct op *ch
 /* src/loader/probe.h has the arguments and the answer. */
 static enum step dial(struct proof *self, enum proof_state state) {
   const char *listener = self->addresses[PROBE_LISTENER], *subject = self->addresses[PROBE_SUBJECT];
-  const char *argv[] = {LOADER_PATH,
+  const char *program = LOADER_PATH;
+  const char *argv[] = {program,
                         "dial",
                         listener,
                         state == PROOF_CONTROL ? NULL : subject,
