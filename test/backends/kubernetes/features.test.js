@@ -269,7 +269,9 @@ function clientTests() {
       front.intercept(/continue=/, ({ reply }) => reply(410, status(410)))
     })
     await until(async () => (await bot.records()).length === 105, 'the list')
-    front.intercept(/^GET .*pods\//, ({ pass }) => sleep(50).then(pass), 105)
+    // None is answered until the limit has been reached, and a further request has had time to come.
+    const filled = until(() => front.load.now >= 16, 'the requests to gather').then(() => sleep(500))
+    front.intercept(/^GET .*pods\//, ({ pass }) => filled.then(pass), 105)
     await bot.environment.close(bot.name)
     assert.equal(front.load.most, 16)
   })

@@ -71,7 +71,7 @@ async function startFront(cluster, namespace) {
     configWith,
     /** The Host headers so far. */
     hosts,
-    /** `most` is how many requests have been unanswered at once. */
+    /** How many requests are unanswered `now`, and the `most` at any time. */
     load,
     /** The next requests that match, as "METHOD url", go to `handle`. It returns whether they have all come. */
     intercept(pattern, handle, times = 1) {
