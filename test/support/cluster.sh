@@ -199,19 +199,22 @@ api() {
 # A stand-in for a provisioner: a `local` volume on the node that the scheduler chose for the claim.
 provision() {
   local namespace name uid size mode node
+  local -A made=() # for one watch, so a request that died with the API server is made again
   while :; do
     api GET '/api/v1/persistentvolumeclaims?watch=1' | jq --unbuffered -r '
       select(.type != "DELETED") | .object | select(.spec.storageClassName == "local" and .spec.volumeName == null)
       | [.metadata.namespace, .metadata.name, .metadata.uid, .spec.resources.requests.storage, .spec.accessModes[0],
          .metadata.annotations["volume.kubernetes.io/selected-node"]] | select(.[5]) | @tsv' |
       while read -r namespace name uid size mode node; do
-        mkdir "$dir/volumes/$uid" 2> /dev/null || continue
+        [ -z "${made[$uid]:-}" ] || continue
+        mkdir -p "$dir/volumes/$uid"
         api POST /api/v1/persistentvolumes '{"metadata":{"name":"'"$uid"'"},"spec":{"storageClassName":"local",
           "capacity":{"storage":"'"$size"'"},"accessModes":["'"$mode"'"],
           "local":{"path":"'"$dir/volumes/$uid"'"},
           "claimRef":{"namespace":"'"$namespace"'","name":"'"$name"'","uid":"'"$uid"'"},
           "nodeAffinity":{"required":{"nodeSelectorTerms":[{"matchExpressions":[
-            {"key":"kubernetes.io/hostname","operator":"In","values":["'"$node"'"]}]}]}}}}' > /dev/null || true
+            {"key":"kubernetes.io/hostname","operator":"In","values":["'"$node"'"]}]}]}}}}' > /dev/null || continue
+        made[$uid]=yes
       done || sleep 1
   done
 }
