@@ -6,7 +6,8 @@ const { build } = require('../scripts/build')
 const { setUpBench } = require('../scripts/setup')
 
 const PARTS = [
-  'local', 'load', 'search', 'streams', 'ssh', 'docker', 'network', 'calls', 'tools', 'copy', 'undo', 'audit', 'page',
+  'local', 'load', 'search', 'streams', 'ssh', 'docker', 'kubernetes', 'network', 'calls', 'tools', 'copy',
+  'undo', 'audit', 'page',
 ]
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : PARTS
