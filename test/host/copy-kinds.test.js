@@ -107,7 +107,8 @@ test('what arrives on a mount belongs to the folder\'s owner', async () => {
   fs.chownSync(source, 1234, 1234)
   await saveDocker('mounted', { user: 'root', mounts: [{ source, target: '/share', writable: true }] })
   await sh(await open('local'), 'mkdir -p owned/inner && touch owned/inner/a')
-  assert.match(await boss.call(...copy('local', 'owned', 'mounted', '/share/new/owned')), /^Copied/)
+  const stop = host.approveAll()
+  assert.match(await boss.call(...copy('local', 'owned', 'mounted', '/share/new/owned')).finally(stop), /^Copied/)
   for (const name of ['new', 'new/owned', 'new/owned/inner/a']) {
     assert.equal(fs.statSync(path.join(source, name)).uid, 1234)
   }
