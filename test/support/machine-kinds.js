@@ -1,4 +1,5 @@
 // A real server for each kind of machine (for E2B, the stand-in). Each entry resolves to `{ config, stop? }`.
+const { startKubernetes } = require('./cluster')
 const { startDockerd } = require('./dockerd')
 const { startE2b } = require('./e2b')
 const { temporaryFolder } = require('./service')
@@ -9,6 +10,7 @@ const MACHINE_KINDS = {
   ssh: startSshd,
   docker: startDockerd,
   e2b: startE2b,
+  kubernetes: startKubernetes,
 }
 
 /** Saves the machine, and makes it the only one in a group, where commands then run unasked. */
