@@ -152,7 +152,7 @@ async function benchCopy() {
     await makeFiles(roots)
     await bot.machines.save({ name: 'local', kind: 'local', root: roots.local }, {}, 'bench')
     for (const [name, port] of /** @type {const} */ ([['near', sshd.config.port], ['far', proxy.port]])) {
-      await bot.machines.save({ ...sshd.config, name, port, root: roots[name], authority: 1 }, {}, 'bench')
+      await bot.machines.save({ ...sshd.config, kind: 'ssh', name, port, root: roots[name], authority: 1 }, {}, 'bench')
     }
     const allowedMachines = Object.keys(roots)
     await bot.policy.saveScene({ id: 'bench', match: { platform: 'mock' }, allowedMachines }, {}, 'bench')

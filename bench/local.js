@@ -78,10 +78,11 @@ async function commandRows(machine) {
   }
   const work = `Local ${path.basename(machine.shell)} command`
   const [total, busy] = [mediansOf('totalMs'), mediansOf('busyMs')]
+  const withFloor = { ...total, floor: floorMs }
   // On the loop, the floor is a byte written to a pipe and a line read from another.
   const lessBusy = orFloor({ atLeast: 20 }, busy.child_process / busy.floor)
   return [
-    speedup(work, { ...total, floor: floorMs }, 'child_process', 2.5, floorMs),
+    speedup(work, withFloor, 'child_process', 2.5, floorMs),
     {
       ...figure(`${work}, beside the floor`, total.ours / floorMs, '× a bare posix_spawn', { atMost: 1.4 }),
       medians: { ours: total.ours, posix_spawn: floorMs },

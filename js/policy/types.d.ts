@@ -1,5 +1,5 @@
 import type {
-  Action, Approval, AuditEntry, Config, Contents, CopyOptions, Environment, ExecRequest, ExecResult, Explanation,
+  Action, Approval, AuditEntry, Config, TreeContents, CopyOptions, Environment, ExecRequest, ExecResult, Explanation,
   FileOptions, JobInfo, Machine, Scene, Speaker, WriteOptions,
 } from '../..'
 import type { Attributed, EgressEvent, Machines, MachineSummary } from '../service/types'
@@ -193,16 +193,17 @@ export interface CopyOrder {
   to: string
   /** Admitted for the same call. It may be the source's own permit. */
   destination: Permit
-  measure(source: Machine, options: Parameters<Machine['measure']>[1]): Promise<Contents>
+  measure(source: Machine, options: Parameters<Machine['measure']>[1]): Promise<TreeContents>
   /** For a question about the destination. */
-  forecaster(contents: Contents): Forecaster
+  forecaster(contents: TreeContents): Forecaster
   /** Runs the transfer once it may. Both ends are judged again then. */
   inTurn<T>(signal: AbortSignal, transfer: () => Promise<T>): Promise<T>
 }
 
 /** As `FileWork`, for the one call of `copy` on the destination. */
 export type CopyWork<T> = (
-  destination: Machine, options: Cancellable & FileOptions & Required<Pick<CopyOptions, 'source'>>, contents: Contents,
+  destination: Machine, options: Cancellable & FileOptions & Required<Pick<CopyOptions, 'source'>>,
+  contents: TreeContents,
 ) => Promise<T>
 
 /** Called only for a question. */

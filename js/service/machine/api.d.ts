@@ -172,10 +172,10 @@ export type PlannedChange =
   | { method: 'move', from: string, to: string, overwrite?: boolean }
   | { method: 'remove', path: string, recursive?: boolean }
   /** The arrival of a copy, as `measure` describes it. */
-  | { method: 'copy', path: string, type: Contents['type'], size?: number }
+  | { method: 'copy', path: string, type: TreeContents['type'], size?: number }
 
 /** What a copy would take. Links count as files. */
-export interface Contents {
+export interface TreeContents {
   /** The real path. */
   path: string
   type: 'file' | 'directory'
@@ -318,7 +318,7 @@ export interface Machine extends Readonly<TargetFacts>, ChangeSets {
    */
   copy(from: string, to: string, options?: CopyOptions): Promise<Copied>
   /** Fails with LIMIT past 300,000 entries. `forWindows` counts programs among the autorun names. */
-  measure(path: string, options?: FileOptions & { forWindows?: boolean }): Promise<Contents>
+  measure(path: string, options?: FileOptions & { forWindows?: boolean }): Promise<TreeContents>
   /** Changes nothing, and fails where that change is sure to. It needs the approval that reading needs. */
   plan(change: PlannedChange, options?: FileOptions): Promise<Effects>
   /** As last measured. Missing unless the machine has a `diskMb`. */

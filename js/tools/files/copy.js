@@ -11,7 +11,7 @@ const { showName, withChanges } = require('../undo/changes')
 const { MAX_UNFINISHED } = require('./copy-queue')
 const { showWay } = require('./effects')
 
-/** @import { Contents, Copied, Machine } from '../../..' */
+/** @import { TreeContents, Copied, Machine } from '../../..' */
 /** @import { CopyWork } from '../../policy/types' */
 /** @import { LongWork } from '../background' */
 /** @import { Call } from '../types' */
@@ -37,14 +37,14 @@ const CAUSES = {
 
 /**
  * A log may grow on its way, but a sandbox must not send far more than an approver was shown.
- * @param {Contents} contents
+ * @param {TreeContents} contents
  */
 const maxBytesOf = ({ size, files, folders }) => Math.ceil(1.25 * size) + (files + folders) * ENTRY_BYTES + 16 * MIB
 
 /**
  * The limit itself is measured only now and then, so a fast copy could pass it unseen.
  * @param {Machine} machine
- * @param {Contents} contents
+ * @param {TreeContents} contents
  */
 function refuseOverQuota({ disk }, { size }) {
   if (!disk || disk.usedBytes + size <= disk.quotaBytes) return
@@ -56,7 +56,7 @@ function refuseOverQuota({ disk }, { size }) {
 
 /**
  * @param {Copied} copied
- * @param {Contents} contents
+ * @param {TreeContents} contents
  * @param {Machine} machine
  */
 function showCopied({ files, bytes, setIdDropped, leftOut, leftOutPaths, target }, { type }, machine) {

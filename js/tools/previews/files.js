@@ -1,5 +1,5 @@
 // What a question about a change of files shows.
-/** @import { Contents, Effects, Excerpt, FileOptions, Machine, Preview } from '../../..' */
+/** @import { TreeContents, Effects, Excerpt, FileOptions, Machine, Preview } from '../../..' */
 /** @import { Cancellable, Forecast, Forecaster } from '../../policy/types' */
 /** @import { Spans } from '../../text/diff' */
 const { isEnvironmentError } = require('../../errors')
@@ -116,7 +116,7 @@ const forecastRemove = (path, recursive) => forecasterOf(async (machine, options
 /**
  * The source is not looked at again, so a file that is still being written to can be copied.
  * @param {string} to
- * @param {Contents} contents
+ * @param {TreeContents} contents
  */
 function forecastCopy(to, { type, files, folders, size }) {
   /** @type {Preview} */
