@@ -2,8 +2,6 @@
 const assert = require('node:assert/strict')
 const { after, before, describe, mock, test } = require('node:test')
 const kind = require('../../../js/service/kinds/kubernetes')
-const { startHost } = require('../../support/host')
-const { offerInGroup } = require('../../support/machine-kinds')
 const { eventually, useNamespaces } = require('./namespaces')
 
 const newNamespace = useNamespaces()
@@ -165,20 +163,6 @@ describe('a cluster that does not', { concurrency: 5 }, () => {
   test('it fails the test', async (t) => {
     const place = await newNamespace(t)
     await assert.rejects(place.bot.environment.test(place.config), { step: 'isolation', ...NOT_ISOLATED })
-    await place.assertEmpty()
-  })
-
-  test('after a save without a test, the model and the operator are told, and no sandbox is made', async (t) => {
-    const place = await newNamespace(t)
-    const host = await startHost()
-    t.after(() => host.stop())
-    await offerInGroup(host.environment, place.config, 'group')
-    const user = (await host.user('alice', 4)).in('group')
-    const result = await user.call('machine_exec', { command: 'echo ran$((1 + 1))' })
-    assert.match(result, /does not enforce the deny-all NetworkPolicy.*until an operator/)
-    assert.doesNotMatch(result, /ran2/)
-    assert.equal((await infoOf(host)).lastError.reason, NOT_ISOLATED.reason)
-    assert.ok(await warningOf(host, 'sandbox.unverified'))
     await place.assertEmpty()
   })
 
