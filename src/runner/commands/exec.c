@@ -121,9 +121,9 @@ static void add_job(const struct request *request, const char *script, cJSON *sp
   free(title);
 }
 
-static bool build_spec(struct request *request, struct message *spec) {
+static bool build_spec(struct request *request, struct message *spec, struct temporary *input) {
   if (!add_limits(request, spec->fields) || !add_terminal(request, spec->fields)) return false;
-  char *script = input_receive(request, spec);
+  char *script = input_receive(request, spec, input);
   if (!script) return false;
 
   const struct session *session = request->session;
@@ -230,10 +230,11 @@ static bool dispatch_recorded(struct request *request, struct message *spec) {
 static bool run(struct request *request, bool background) {
   struct message spec = message_new();
   cJSON_AddBoolToObject(spec.fields, "background", background);
-  bool ran = build_spec(request, &spec) &&
+  struct temporary input = {0};
+  bool ran = build_spec(request, &spec, &input) &&
              (is_read_only(request) ? dispatch(request, &spec, &request->error)
                                     : dispatch_recorded(request, &spec));
-  input_clean_up(&spec);
+  input_clean_up(&spec, &input);
   read_only_clean_up(&spec);
   message_fini(&spec);
   return ran;

@@ -5,60 +5,52 @@
 
 #include "core/memory.h"
 #include "runner/disk/disk.h"
+#include "runner/disk/floor.h"
 #include "runner/disk/os/file.h"
-#include "runner/os/system.h"
 #include "workspace/path.h"
 #include "workspace/workspace.h"
 
 enum {
   MAX_SCRIPT_BYTES = 4 * 1024 * 1024,
   MAX_STDIN_BYTES = 64 * 1024 * 1024,
-  PIECE_BYTES = 256 * 1024,           /* a shorter stdin needs no file */
-  SPARED_BYTES = 64 * 1024 * 1024,    /* of the disk, which the command may need */
-  ABANDONED_MS = 24 * 60 * 60 * 1000, /* then a file was left by a runner that was killed */
+  PIECE_BYTES = 256 * 1024, /* a shorter stdin needs no file */
 };
 
 struct spool {
+  struct temporary *temporary;
   handle file;
   uint64_t bytes;
   bool is_full;
 };
 
-static void remove_abandoned(const char *folder) {
-  cJSON *names = disk_list(folder), *name;
-  int64_t oldest_s = (int64_t)((clock_wall_ms() - ABANDONED_MS) / 1000);
-  cJSON_ArrayForEach (name, names) {
-    char *path = path_join(folder, name->valuestring);
-    struct entry entry;
-    if (!folder_stat(NO_HANDLE, path, &entry) && entry.modified.seconds < oldest_s)
-      disk_remove(path);
+static void create_file(struct spool *spool, const struct session *session, cJSON *spec) {
+  const char *folder = workspace_state_folder(session->workspace);
+  char *sibling = path_join(folder, "input");
+  struct place place;
+  place_find(&place, sibling, KEEP_LAST_LINK, NULL);
+  if (place.folder != NO_HANDLE && path_is_name(place.name)) {
+    *spool->temporary = temporary_begin(session, &place);
+    char *path = path_join(folder, spool->temporary->name);
+    if (file_create(place.folder, spool->temporary->name, true, &spool->file))
+      handle_close(&spool->file);
+    else
+      cJSON_AddStringToObject(spec, "inputFile", path);
     free(path);
   }
-  cJSON_Delete(names);
+  place_fini(&place);
+  free(sibling);
 }
 
-static handle create_file(const struct request *request, cJSON *spec) {
-  char *folder = path_join(workspace_state_folder(request->session->workspace), "input");
-  char *name = file_temporary_name(), *path = path_join(folder, name);
-  remove_abandoned(folder);
-  bool has_folder = disk_make_folders(folder, &(struct error){0});
-  handle file = has_folder ? disk_replace(path, &(struct buffer){0}) : NO_HANDLE;
-  if (file != NO_HANDLE) cJSON_AddStringToObject(spec, "inputFile", path);
-  free(path);
-  free(name);
-  free(folder);
-  return file;
-}
-
+/* Memory will do, so the file never takes the disk to its floor or a sandbox to its quota, where
+ * the undo store would give way. The margin covers all of it, since a quota is measured late. */
 static bool has_room(handle file) {
-  struct capacity space = file_disk_space(file).bytes;
-  return space.total == 0 || space.available > SPARED_BYTES;
+  return floor_shortfall(file, (struct claim){.bytes = MAX_STDIN_BYTES}).bytes == 0;
 }
 
 /* Moves the spec's body to the end of its file. */
 static void spill(struct spool *spool, const struct request *request, struct message *spec) {
   struct buffer *body = &spec->body;
-  if (spool->file == NO_HANDLE) spool->file = create_file(request, spec->fields);
+  if (spool->file == NO_HANDLE) create_file(spool, request->session, spec->fields);
   spool->is_full = spool->file == NO_HANDLE || !has_room(spool->file) ||
                    file_write(spool->file, body->data, body->length);
   if (spool->is_full) return;
@@ -66,8 +58,8 @@ static void spill(struct spool *spool, const struct request *request, struct mes
   buffer_truncate(body, 0);
 }
 
-static bool receive_stdin(struct request *request, struct message *spec) {
-  struct spool spool = {.file = NO_HANDLE};
+static bool receive_stdin(struct request *request, struct message *spec, struct temporary *file) {
+  struct spool spool = {.temporary = file, .file = NO_HANDLE};
   bool ended = false, is_sound = true;
   while (is_sound && !ended) {
     if (spec->body.length >= PIECE_BYTES && !spool.is_full) spill(&spool, request, spec);
@@ -101,16 +93,21 @@ static char *receive_script(struct request *request, struct buffer *input) {
   return script;
 }
 
-char *input_receive(struct request *request, struct message *spec) {
+char *input_receive(struct request *request, struct message *spec, struct temporary *file) {
   char *script = receive_script(request, &spec->body);
-  if (script && receive_stdin(request, spec)) return script;
+  if (script && receive_stdin(request, spec, file)) return script;
   free(script);
   return NULL;
 }
 
-void input_clean_up(const struct message *spec) {
+void input_remove_file(const struct message *spec) {
   const char *path = json_string(spec->fields, "inputFile", NULL);
   if (path) disk_remove(path);
+}
+
+void input_clean_up(const struct message *spec, struct temporary *file) {
+  input_remove_file(spec);
+  if (file->name) temporary_end(file);
 }
 
 bool input_reader_init(struct input_reader *reader, const struct message *spec,

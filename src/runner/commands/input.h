@@ -1,16 +1,20 @@
 /* A command's input: its script, and then its stdin. Nothing runs before all of it has arrived, so
  * a lost link never passes for the end of stdin, and a job needs no link to read it. A long stdin
- * waits in a file of the state folder. What the disk has no room for stays in memory. */
+ * waits in a temporary file of the state folder. What the disk has no room for stays in memory. */
 #pragma once
 
+#include "runner/files/temporary.h"
 #include "runner/process/message.h"
 #include "runner/request.h"
 
 /* The runner's end. Returns the script, to be released with free(), and gives stdin to the spec.
- * Returns NULL with the request's error. Call input_clean_up() either way. */
-char *input_receive(struct request *, struct message *spec);
-/* Removes the spec's file. A reader that is open still has its contents. */
-void input_clean_up(const struct message *spec);
+ * Returns NULL with the request's error. `file` starts as zeroes. Call input_clean_up() either way.
+ */
+char *input_receive(struct request *, struct message *spec, struct temporary *file);
+void input_clean_up(const struct message *spec, struct temporary *file);
+
+/* For either end. A reader that is open still has its contents. */
+void input_remove_file(const struct message *spec);
 
 /* The supervisor's end. The spec must outlive it. */
 struct input_reader {

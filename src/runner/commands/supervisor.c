@@ -250,7 +250,7 @@ static struct ipc *run_spec(struct ipc *runner, const struct message *spec) {
   if (json_bool(run.spec, "hasQuota", false)) preallocation_forbid();
   struct error error = {0};
   if (input_reader_init(&run.input, spec, &error) && start(&run, &launch, &error)) {
-    input_clean_up(spec); /* the runner may be killed before it can */
+    input_remove_file(spec); /* the runner may be killed before it can */
     watch(&run);
     finish(&run);
     tree_free(run.tree);
