@@ -188,7 +188,7 @@ async function run() {
     return [
       ...await commandRows(machine, peer),
       ...await fileRows(machine, peer, { label: '4 KiB', size: 4 * KIB, atLeast: 50 }),
-      ...await fileRows(machine, peer, { label: '64 MiB', size: 64 * MIB, atLeast: 0.8, options: FEW }),
+      ...await fileRows(machine, peer, { label: '64 MiB', size: 64 * MIB, atLeast: 1, options: FEW }),
       ...await transferRows(machine),
       ...scale,
       await spareRow(environment, { ...engine.config, kind: 'docker', diskMb: 2048 }),

@@ -149,7 +149,7 @@ async function compare(environment, sshd, port) {
  * @param {Medians} medians
  */
 function besideFasterPeer(work, medians) {
-  return speedup(work, medians, medians.ssh2 < medians.ControlMaster ? 'ssh2' : 'ControlMaster', 0.8)
+  return speedup(work, medians, medians.ssh2 < medians.ControlMaster ? 'ssh2' : 'ControlMaster', 1)
 }
 
 /**
