@@ -13,6 +13,7 @@ class AddonHandle {
   #appliedHello
   /** @type {string | undefined} */
   #appliedRenewable
+  #wasRenewable = false
   /** @type {unknown} */
   #appliedBackend
   /** @type {Promise<void> | undefined} */
@@ -40,9 +41,9 @@ class AddonHandle {
     return this.#id !== undefined
   }
 
-  /** Whether its settings came in part from files that get renewed. */
+  /** Whether its settings ever came in part from files that get renewed, since a renewal may remove them first. */
   get isRenewable() {
-    return this.#appliedRenewable !== undefined
+    return this.#wasRenewable
   }
 
   /** As the addon has it, during `with`. */
@@ -101,6 +102,7 @@ class AddonHandle {
     this.applyEgress()
     this.#appliedHello = hello
     this.#appliedRenewable = renewable
+    this.#wasRenewable ||= renewable !== undefined
     this.#appliedVersion = version
   }
 

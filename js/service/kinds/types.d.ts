@@ -40,7 +40,10 @@ export interface Host {
 export interface Settings {
   /** Reaches the C backend as `provider->settings`. */
   backend: Record<string, unknown>
-  /** The part of that which came from files that get renewed. With one, `settings` runs before each connection. */
+  /**
+   * The part of that which came from files that get renewed, and that only a login needs. With one, `settings` runs
+   * before each connection. Unlike with `followsFiles`, a renewal alone ends no open link.
+   */
   renewable?: string
   /** Parameters of `hello` (docs/protocol.md) beyond those that all kinds derive alike. */
   session: {

@@ -83,6 +83,8 @@ test('a jump host\'s renewed certificate needs no save, and an unchanged one is 
   const connections = countInLog(sshd, /^Connection from/)
   await assert.rejects(open(), { message: /not tried again/ })
   assert.equal(countInLog(sshd, /^Connection from/), connections)
+  fs.rmSync(`${key.file}-cert.pub`)
+  await assert.rejects(open(), { reason: 'ssh.key-refused', hop: via })
   sign(key)
   assert.equal((await (await open()).exec({ command: 'echo works' })).stdout, 'works\n')
 })
