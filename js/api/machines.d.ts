@@ -111,6 +111,8 @@ export interface SaveOptions {
   revision?: string
   /** Stored secrets to erase, where a blank field would keep them. `hostKey` here clears the pin. */
   clearSecrets?: string[]
+  /** Machines behind this jump host that may lose their stored secrets, as the reason `via.exposes` listed them. */
+  clearSecretsOf?: string[]
   /** Hears the steps of a test, and the image pull of a save. */
   onStep?(step: TestStep): void
   signal?: AbortSignal

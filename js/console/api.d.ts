@@ -118,7 +118,7 @@ export interface MachineDraft extends Seen { config: Record<string, unknown>, cr
 export interface Methods extends FileMethods, PeopleMethods {
   overview: [object, Overview]
   test: [MachineDraft, TestResult]
-  save: [MachineDraft, { name: string }]
+  save: [MachineDraft & { clearSecretsOf?: string[] }, { name: string }]
   paste: [{ kind: string, text: string }, Pasted]
   /** Whether anyone whom the bot knows may use the machine. */
   hasUser: [{ name: string }, boolean]

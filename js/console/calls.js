@@ -23,8 +23,8 @@ const REQUEST = z.object({ id: z.string().max(MAX_ID_LENGTH), method: z.string()
  */
 function toProblem(ctx, error) {
   if (isEnvironmentError(error)) {
-    const { code, message, field, bound, step, reason, paths, zone, hop, hostKey } = error
-    return { code, message, field, bound, step, reason, paths, zone, hop, hostKey }
+    const { code, message, field, bound, step, reason, paths, zone, hop, machines, hostKey } = error
+    return { code, message, field, bound, step, reason, paths, zone, hop, machines, hostKey }
   }
   loggerOf(ctx).warn(error)
   return { code: 'BACKEND', message: 'unexpected error', reason: 'console.unexpected' }

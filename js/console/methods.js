@@ -79,7 +79,7 @@ function machineMethods(ctx, config, parts) {
       },
     },
     save: {
-      input: draft,
+      input: draft.extend({ clearSecretsOf: z.array(name).optional() }),
       async run(draft, { environment, signal, onStep }) {
         const config = await typedMachine(ctx, draft)
         await environment.save(config, { ...draft, signal, onStep })

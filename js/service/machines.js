@@ -255,12 +255,14 @@ async function createMachines(ctx) {
 
   /**
    * @param {MachineConfig} config
+   * @param {SaveOptions} options
    * @param {string} by
    */
-  async function put(config, by) {
+  async function put(config, { clearSecretsOf = [] }, by) {
     refuseIfUnloaded()
     refuseImpossibleSave(config)
     const old = machines.get(config.name)
+    const exposed = old ? routes.exposedBy(old.config, config, clearSecretsOf) : []
     const stored = { ...fresh(config), ...old && { id: old.stored.id, wasReached: old.stored.wasReached } }
     const replaced = old?.config.kind === config.kind ? undefined : old
     const leftBehind = await replaced?.close() ?? []
@@ -274,7 +276,7 @@ async function createMachines(ctx) {
     if (keepsLinks) stored.lastSeen = before.lastSeen
     /** @type {Map<LiveMachine, import('../..').Warning[]>} */
     const warnings = new Map()
-    for (const each of old ? routes.exposedBy(old.config, config) : []) warnings.set(each, await dropSecrets(each, by))
+    for (const each of exposed) warnings.set(each, await dropSecrets(each, by))
     await store.save(stored)
     edited({ by, before, after: stored })
     await replaced?.detach()
@@ -383,7 +385,7 @@ async function createMachines(ctx) {
       const old = machines.get(config.name)?.config
       const needsImage = !old || !isSamePlace(old, config) || stampOf(old) !== stampOf(config)
       if (kindOf(config).isolated && needsImage) await tests.prepare(config, options)
-      return serially(() => put(complete(given, options), by))
+      return serially(() => put(complete(given, options), options, by))
     },
 
     allowHosts: (name, hosts, by) => serially(async () => {

@@ -99,14 +99,21 @@ class Routes {
   }
 
   /**
-   * The machines whose stored secrets this edit could lead to another server, since no pinned key would tell.
+   * The machines whose stored secrets this edit could lead to another server, since no pinned key would tell. It is
+   * refused unless the caller has agreed to erase them all.
    * @param {MachineConfig} before
    * @param {MachineConfig} after
+   * @param {string[]} agreed Their names.
    */
-  exposedBy(before, after) {
+  exposedBy(before, after, agreed) {
     if (isSameServer(before, after)) return []
-    return this.#rowsBehind(before.name, ({ config }) => !('hostKey' in config)).flat()
-      .filter(({ stored }) => Object.keys(stored.secrets).length > 0)
+    const exposed = this.#rowsBehind(before.name, ({ config }) => !('hostKey' in config)).flat()
+      .filter(({ stored }) => Object.keys(stored.secrets).length + stored.lostSecrets.length > 0)
+    const machines = namesOf(exposed)
+    if (machines.every((name) => agreed.includes(name))) return exposed
+    const message = `${before.name} would be another server, which could get the secrets of ${machines.join(', ')}`
+      + ': pin their host keys first, or name them in clearSecretsOf'
+    throw environmentError('INVALID', message, { reason: 'via.exposes', machines })
   }
 
   /** @param {string} name */

@@ -2,7 +2,7 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { messages } = require('../../js/locales')
-const { startSshd } = require('../support/sshd')
+const { freePort, startSshd } = require('../support/sshd')
 const { inChromium, startInstallation } = require('./support/browser')
 const { REASONS } = require('./support/page')
 
@@ -78,5 +78,24 @@ inChromium('jump hosts', () => {
     await page.submit('Save')
     await assert.rejects(environment.open('ssh', 'chat'), { code: 'HOST_KEY' })
     await page.sees('At the jump host gateway:', tab.locator('.machine'))
+  })
+
+  test('a jump host\'s save asks before it erases the secrets behind it', async (t) => {
+    const { environment, page } = await startInstallation(t, { tab: { locale: 'en-US' } })
+    const base = { kind: 'ssh', host: '127.0.0.1', port: await freePort(), username: 'me', root: '~' }
+    await environment.save({ ...base, name: 'gateway', privateKeyPath: 'key' })
+    await environment.save({ ...base, name: 'nas', via: 'gateway', password: 'secret' })
+    const secrets = async () => (await environment.list()).find(({ name }) => name === 'nas').storedSecrets
+    await page.open()
+    await page.card('gateway').click()
+    await page.fill({ Host: 'localhost' })
+    await page.press('Save')
+    await page.confirm('is pinned for nas', 'Cancel')
+    await page.sees('Nothing was saved')
+    assert.deepEqual(await secrets(), ['password'])
+    await page.press('Save')
+    await page.confirm('is pinned for nas', 'Erase and save')
+    await page.drawer.waitFor({ state: 'hidden' })
+    assert.deepEqual(await secrets(), [])
   })
 })

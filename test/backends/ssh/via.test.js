@@ -12,7 +12,7 @@ async function start(t) {
   const service = await startService()
   t.after(() => service.stop())
   const base = { kind: 'ssh', host: '127.0.0.1', port: await freePort(), username: 'me', root: '~', password: 'secret' }
-  const save = (name, via, more) => service.environment.save({ ...base, name, via, ...more })
+  const save = (name, via, more, options) => service.environment.save({ ...base, name, via, ...more }, options)
   return {
     service,
     save,
@@ -36,7 +36,7 @@ test('a missing machine, another kind, a loop and a fourth hop are refused', asy
   await assert.rejects(save('a', 'c'), atVia('via.loop', /a via c via b via a/))
   await save('other')
   await assert.rejects(save('a', 'other'), atVia('via.too-deep', /d would be behind 4/))
-  await save('b', 'other')
+  await save('b', 'other', {}, { clearSecretsOf: ['c', 'd'] })
   const looping = { kind: 'ssh', name: 'b', host: '127.0.0.1', username: 'me', root: '~', password: 'x', via: 'd' }
   await assert.rejects(service.environment.test(looping), atVia('via.loop'))
 })
@@ -89,7 +89,7 @@ test('the same address behind another jump host keeps neither the pin nor the se
   assert.equal((await info('nas')).config.hostKey, undefined)
 })
 
-test('a jump host that becomes another server takes away the secrets that no pin protects', async (t) => {
+test('a jump host becomes another server only if the secrets that no pin protects may be erased', async (t) => {
   const { save, saveChain, info, service } = await start(t)
   await saveChain('a', 'open', 'farther')
   await save('pinned', 'a', { hostKey: KEY_B })
@@ -98,9 +98,14 @@ test('a jump host that becomes another server takes away the secrets that no pin
     .map(({ name }) => name).sort()
   await save('a', undefined, { hostKey: KEY_A, username: 'other' })
   await save('a', undefined, { hostKey: KEY_A, port: await freePort() })
+  const replace = (clearSecretsOf) => save('a', undefined, { hostKey: KEY_B }, { clearSecretsOf })
+  for (const agreed of [undefined, ['open']]) {
+    await assert.rejects(replace(agreed), { code: 'INVALID', reason: 'via.exposes', machines: ['open', 'farther'] })
+  }
   assert.equal((await holders()).length, 5)
+  assert.equal((await info('a')).config.hostKey, KEY_A)
 
-  await save('a', undefined, { hostKey: KEY_B })
+  await replace(['open', 'farther', 'pinned'])
   assert.deepEqual((await info('open')).warnings.map(({ reason }) => reason), ['via.moved'])
   await service.reload()
   assert.deepEqual(await holders(), ['a', 'pinned', 'sheltered'])

@@ -5,6 +5,7 @@ import { computed, nextTick, reactive, ref, shallowRef, useTemplateRef, watch, w
 import type { TestResult } from '../../../../..'
 import type { KindRow, MachineRow, Problem } from '../../../api'
 import ConflictNote from '../../common/ConflictNote.vue'
+import { confirm } from '../../common/dialogs'
 import KindIcon from '../../common/KindIcon.vue'
 import NoteBox from '../../common/NoteBox.vue'
 import SideDrawer from '../../common/SideDrawer.vue'
@@ -14,7 +15,7 @@ import { call } from '../../server/call'
 import { useOverview } from '../../server/overview'
 import { useRevision } from '../../server/revision'
 import { useTask } from '../../server/task'
-import { t } from '../../text'
+import { formatList, t } from '../../text'
 import AcceptHostKey from './AcceptHostKey.vue'
 import { type Entry, toConfig, toDraft } from './draft'
 import MachineForm from './MachineForm.vue'
@@ -104,7 +105,11 @@ async function save() {
       })
     }
     const before = props.machine
-    const { name } = await call('save', request.value, options)
+    const { name } = await call('save', request.value, options).catch(async (problem: Problem) => {
+      const clearSecretsOf = problem.machines
+      if (!clearSecretsOf || !await confirm('erase-behind', { names: formatList(clearSecretsOf) })) throw problem
+      return call('save', { ...request.value, clearSecretsOf }, options)
+    })
     await refreshOverview()
     message.success(t('machines.saved', { name }))
     emit('saved', name)
