@@ -1,5 +1,6 @@
 // A bot on a real cluster: what the model is told of a sleep and a full disk, and the three sources of credentials.
 const assert = require('node:assert/strict')
+const { randomBytes } = require('node:crypto')
 const fs = require('node:fs')
 const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
@@ -72,7 +73,7 @@ describe('a Kubernetes machine', () => {
     assert.match(await group.call('machine_write', { path: 'note', content: 'a' }), /^Wrote 1 byte/)
   })
 
-  test('a kubeconfig on disk is followed, protected, and cannot move its machine', async () => {
+  test('a kubeconfig on disk is followed, protected, and cannot move its machine, which copies both ways', async () => {
     const { environment } = host
     const root = temporaryFolder()
     const [kubeconfigPath, tokenFile] = ['config', 'token'].map((name) => path.join(root, name))
@@ -92,7 +93,17 @@ describe('a Kubernetes machine', () => {
     write({ tokenFile: 'token' })
     await until(async () => (await infoOf('file')).warnings.length === 0)
     await assert.rejects(local.read('token'), { zone: 'protected' })
-    assert.equal((await environment.open('file', 'chat')).root, '/sandbox/work')
+    const pod = await environment.open('file', 'chat')
+    assert.equal(pod.root, '/sandbox/work')
+
+    const bytes = randomBytes(3_000_000)
+    fs.mkdirSync(path.join(root, 'tree'))
+    fs.writeFileSync(path.join(root, 'tree/data'), bytes, { mode: 0o700 })
+    fs.symlinkSync('data', path.join(root, 'tree/link'))
+    await pod.copy('tree', 'in/tree', { source: { machine: local } })
+    await local.copy('in/tree', 'back', { source: { machine: pod } })
+    assert.ok(fs.readFileSync(path.join(root, 'back/link')).equals(bytes))
+    assert.equal(fs.statSync(path.join(root, 'back/data')).mode & 0o777, 0o700)
   })
 
   test('a bot in a pod uses that pod\'s account', async (t) => {
