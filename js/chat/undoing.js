@@ -9,6 +9,7 @@ const { groundsOf } = require('../policy/refusals')
 const { clipLine } = require('../text/bounds')
 const { fewPathsOf, hasChanges } = require('../undo/counts')
 const { showBytes, showCounts } = require('./change-notice')
+const { cancelCopy, showCopies } = require('./copying')
 const { translator, visible } = require('./text')
 
 const MAX_SETS_SHOWN = 10
@@ -174,8 +175,13 @@ async function changes(invocation, word) {
 }
 
 /** @type {Handler} */
-function undo(invocation, word) {
+async function undo(invocation, word) {
+  const { conversations, policy, session } = invocation
   const id = idIn(word)
+  if (id?.startsWith('copy-')) return cancelCopy(invocation, id)
+  // A copy is in no change set until it ends, so the latest set would be an earlier turn's.
+  const copies = id ? [] : policy.copies.of((await conversations.locate(session)).conversationId)
+  if (copies.length) return [translator(session, 'copies')('nothing-undone'), ...showCopies(invocation, copies)]
   return onSet(invocation, 'machine.undo', id, async (operations, t) => {
     const outcome = await operations.undo({ id })
     return 'miss' in outcome ? showMiss(t, outcome) : showUndone(t, outcome)

@@ -6,6 +6,7 @@
 const { messageOf } = require('../errors')
 const { MANAGER_AUTHORITY, UNMETERED_AUTHORITY, whoAndWhere } = require('../policy/people')
 const { failureOf, shortfallOf } = require('../store/audit-entries')
+const { showCopies } = require('./copying')
 const { participantOf } = require('./identity')
 const { toMessages, translator, visible } = require('./text')
 
@@ -159,14 +160,16 @@ function abbreviate(command) {
 
 /** @type {Handler} */
 async function jobs(invocation, name) {
-  const { conversations, session, t } = invocation
+  const { conversations, policy, session, t } = invocation
   const place = await conversations.locate(session)
   const machine = name ?? currentMachine(invocation, place)
   if (machine === undefined) return [t('no-default')]
   const objection = objectionTo(invocation, machine)
   if (objection) return [objection.text]
   const found = place.conversationId ? await jobsOf(invocation, machine, place.conversationId) : []
-  if (!found.length) return [t('no-jobs', { machine })]
+  const here = policy.copies.of(place.conversationId).filter(({ machines }) => machines.includes(machine))
+  const copies = showCopies(invocation, here)
+  if (!found.length) return copies.length ? copies : [t('no-jobs', { machine })]
   const shown = found
     .toSorted((a, b) => Number(b.state === 'running') - Number(a.state === 'running') || b.startedAt - a.startedAt)
     .slice(0, MAX_JOBS_SHOWN)
@@ -177,7 +180,7 @@ async function jobs(invocation, name) {
     }),
     command: abbreviate(command),
   }))
-  return [t('jobs', { machine, shown: shown.length, total: found.length }), ...lines]
+  return [t('jobs', { machine, shown: shown.length, total: found.length }), ...lines, ...copies]
 }
 
 module.exports = { jobs, list, rebuild, reset, use }

@@ -42,6 +42,8 @@ class ToolAction {
   #opening
   /** @type {Approval['changeSet']} Every question says so, and the audit entry too. */
   changeSet
+  /** @type {Approval['copy']} The other end of a copy, as every question names it. */
+  copy
   /** What it writes comes from a sandbox, which nobody who spoke in the turn vouches for. */
   isUntrusted = false
 
@@ -59,6 +61,7 @@ class ToolAction {
     // An action that fails before it is allowed keeps this verdict.
     this.#entry = { tool, machine, ...attempted, verdict: 'cancelled', ...whoAndWhere(lowestOf(people)) }
     this.#decided = { action: 'read', verdict: 'ask', machine, askers: people, guardOutside: true }
+    this.copy = attempted.copy
     this.signal = signal
   }
 
@@ -67,6 +70,9 @@ class ToolAction {
 
   /** Whether `ask` has someone to ask for. */
   get asks() { return this.#decided.verdict === 'ask' }
+
+  /** Whether a person said yes to its latest question. */
+  get isApproved() { return this.#entry.verdict === 'approved' }
 
   /** @param {Person} person */
   #approves({ authority = 0 }) {
@@ -147,6 +153,7 @@ class ToolAction {
     const { people, machine } = this.#admission
     this.#admission.people = await Promise.all(people.map((person) => this.#parts.lookUpFor(person, [machine])))
     this.decide({ action, changes, isPrivate })
+    if (this.asks && this.#entry.verdict === 'allowed') throw refusal('rules-changed')
     if (!hasSameReach(settings, this.summary)) throw refusal('machine-changed')
   }
 
@@ -158,8 +165,8 @@ class ToolAction {
    * @returns {Promise<Draft['verdict']>}
    */
   async ask(subject = {}, rearranged, prepare) {
-    const { changeSet } = this
-    const { detail, copy } = this.#entry
+    const { changeSet, copy } = this
+    const { detail } = this.#entry
     if (subject.paths) this.#entry.detail = withRealPaths(detail, subject.paths, Boolean(changeSet))
     subject = { ...subject, ...changeSet && { changeSet }, ...copy && { copy } }
     const answer = this.asks ? await this.#awaitAnswer(subject, rearranged, prepare) : { verdict: 'allowed' }

@@ -14,6 +14,7 @@ const { openLastSandboxes } = require('./last-sandboxes')
 const { createLookUp } = require('./people')
 const { Questions } = require('./questions')
 const { createQuota } = require('./quota')
+const { RunningCopies } = require('./running-copies')
 const { createScenes } = require('./scenes')
 const { Traffic } = require('./traffic')
 const { createWhileLoaded } = require('./while-loaded')
@@ -41,6 +42,7 @@ async function createPolicy(ctx, config, machines) {
   const hosts = await HostGrants.open(ctx, { machines, audit })
   const traffic = new Traffic({ machines, audit })
   const questions = new Questions(ctx, config, grants)
+  const copies = new RunningCopies()
   const lastSandboxes = await openLastSandboxes(ctx, machines)
   const quota = createQuota(config, machines, audit, lastSandboxes)
   const personOf = (/** @type {Speaker} */ speaker) => lookUp({ speaker: validate(speakerSchema, speaker), name: '' })
@@ -54,7 +56,9 @@ async function createPolicy(ctx, config, machines) {
   return {
     ...createGate({
       config, machines, audit, grants, hosts, questions, quota, lastSandboxes, rules, lookUp, lookUpFor, whileLoaded,
+      copies,
     }),
+    copies,
     scenes: scenes.list,
     saveScene: scenes.save,
     removeScene: scenes.remove,
@@ -80,6 +84,7 @@ async function createPolicy(ctx, config, machines) {
     async reviewPeople() {
       await grants.review()
       await questions.review(lookUp)
+      await copies.review(lookUp)
     },
     audit: audit.read,
     record: (entry) => audit.begin()(entry),

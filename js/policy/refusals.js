@@ -34,6 +34,8 @@ const REFUSALS = {
     + 'getting them, so nobody was asked and nothing ran. Tell them to wait, or to speak to an operator.',
   'machine-changed': 'Refused (approval): the machine\'s settings changed while the question waited, so the '
     + 'approval no longer holds. Nothing was done.',
+  'rules-changed': 'Refused (approval): this came to need approval while it waited for its turn. Nothing was done. '
+    + 'A new call asks for it.',
   'terminal-changed': 'Refused (approval): the terminal\'s line changed while the question waited, so nothing was '
     + 'typed. Look at its output before you write again.',
   'preview-changed': 'Refused (approval): the file, folder or script changed after the approver was shown it, so the '

@@ -9,6 +9,7 @@ import type { HostGrants, HostRequest, Sandbox } from './hosts'
 import type { openLastSandboxes } from './last-sandboxes'
 import type { Ending, Questions } from './questions'
 import type { createQuota } from './quota'
+import type { RunningCopies } from './running-copies'
 import type { Task } from './task'
 import type { createWhileLoaded } from './while-loaded'
 
@@ -16,6 +17,7 @@ import type { createWhileLoaded } from './while-loaded'
 export interface Policy
   extends Pick<Environment, 'scenes' | 'approvals' | 'answer' | 'grants' | 'revokeGrant'> {
   audit: Audit['read']
+  copies: Pick<RunningCopies, 'of'>
   saveScene: Attributed<Environment['saveScene']>
   removeScene: Attributed<Environment['removeScene']>
   setDefault(name: string, by: string): Promise<void>
@@ -74,6 +76,7 @@ export interface Parts {
   grants: Grants
   hosts: HostGrants
   questions: Questions
+  copies: RunningCopies
   quota: ReturnType<typeof createQuota>
   lastSandboxes: Awaited<ReturnType<typeof openLastSandboxes>>
   /** With only the machines that are named, which is enough to judge a call on one of them. By default, with all. */
@@ -188,7 +191,23 @@ export interface Reversal {
   places(machine: Machine, options: Cancellable): Promise<string[]>
 }
 
+/** A copy as its tool keeps it. */
+export interface CopyJob {
+  id: string
+  /** Once it has begun to send. */
+  sent?: { bytes: number, size: number }
+  cancel(by: 'chat' | 'operator'): void
+}
+
+export interface RunningCopy extends Pick<CopyOrder, 'job' | 'from' | 'to'> {
+  conversationId: string
+  people: Person[]
+  /** Its source and its destination. */
+  machines: string[]
+}
+
 export interface CopyOrder {
+  job: CopyJob
   from: string
   to: string
   /** Admitted for the same call. It may be the source's own permit. */

@@ -1,7 +1,12 @@
 // Who approves and who holds a machine, as a signed-in operator sees and changes it.
 const assert = require('node:assert/strict')
+const { randomBytes } = require('node:crypto')
+const fs = require('node:fs')
+const path = require('node:path')
 const { after, before, beforeEach, test } = require('node:test')
 const { temporaryFolder } = require('../support/service')
+const { startSshd } = require('../support/sshd')
+const { startProxy } = require('../support/tcp-proxy')
 const { ADMIN, connect, startConsole } = require('./support')
 
 const BEYOND = { code: 'DENIED', reason: 'console.beyond-own' }
@@ -89,6 +94,28 @@ for (const [whom, to, holder] of [['a user', account('kid'), 'mock:kid'], ['a gr
     assert.match(await kid.call(...EXEC), /^Refused \(machine\)/)
   })
 }
+
+test('taking a machine from a user cancels their copy from it', async (t) => {
+  const sshd = await startSshd()
+  const proxy = await startProxy({ host: sshd.config.host, port: sshd.config.port })
+  t.after(async () => {
+    await environment.removeScene('copying')
+    await environment.remove('far')
+    await proxy.stop()
+    await sshd.stop()
+  })
+  const root = sshd.makeFolder('far')
+  fs.writeFileSync(path.join(root, 'big'), randomBytes(12_000_000))
+  await environment.save({ ...sshd.config, name: 'far', port: proxy.port, root })
+  const allowedMachines = ['local', 'far']
+  await environment.saveScene({ id: 'copying', match: { platform: 'mock' }, allowedMachines, write: 'allow' })
+  await environment.open('far', 'test')
+  const kid = await host.user('kid', 1, { permissions: ['machine:far'] })
+  const result = kid.call('machine_copy', { machine: 'far', from: 'big', to: 'big', to_machine: 'local' })
+  await proxy.after('down', 1_000_000, () => proxy.hold(() => remove('mock:kid', 'far')))
+  assert.match(await result, /^\[An operator took the permission .*\nError \(CANCELLED\)/)
+  assert.equal(await (await environment.open('local', 'test')).stat('big'), undefined)
+})
 
 test('a removed approver\'s grants end, and their word no longer answers', async () => {
   const [boss, kid] = [await host.user('boss', 4), await host.user('kid')]

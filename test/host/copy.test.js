@@ -247,6 +247,33 @@ describe('who may copy', () => {
     assert.deepEqual(onNas(), ['app', 'unasked'])
   })
 
+  test('the source is shown by its real path, and must still be what was shown', async () => {
+    await rule({ write: 'ask' })
+    world.put('notes', 'payroll', 'grows', 'app/Makefile')
+    sh('ln -s notes link')
+    for (const [from, real, change] of [
+      ['link', 'notes', 'ln -sf payroll link'],
+      ['grows', 'grows', 'rm grows && mkdir grows && touch grows/a'],
+      ['app', 'app', 'touch app/.envrc'],
+    ]) {
+      const question = await world.ask(guest, ...toNas(from))
+      assert.equal(question.copy.path, path.join(world.workspace, real))
+      sh(change)
+      await answer(question)
+      assert.match(await question.result, /Refused \(approval\): the file, folder or script changed/)
+    }
+    assert.deepEqual(onNas(), [])
+  })
+
+  test('a source that has lost files since it was counted is not passed off as whole', async () => {
+    await rule({ write: 'ask' })
+    world.put('photos/a', 'photos/b')
+    const question = await world.ask(guest, ...toNas('photos'))
+    sh('rm photos/b')
+    await answer(question)
+    assert.match(await question.result, /: 1 file, 8 bytes\. The source lost files meanwhile: it had 2/)
+  })
+
   test('far more than the approver was shown does not arrive', async () => {
     await rule({ write: 'ask' })
     world.put('small')
@@ -302,6 +329,37 @@ describe('a long copy', () => {
       assert.doesNotMatch(world.host.requests.at(-1).system, new RegExp(id))
     })
     await isTidy()
+  })
+
+  test('is listed in chat, keeps machine.undo from an earlier turn, and is cancelled by its owner alone', async () => {
+    const name = world.newGroup()
+    const [own, other] = [guest.in(name), (await world.newUser(1)).in(name)]
+    await own.call('machine_write', { path: 'earlier', content: 'a' })
+    const id = await whileStuck(own, async (id) => {
+      const line = new RegExp(`^- ${id} \\[.+ of 12\\.0 MB] local: big → nas: big$`, 'm')
+      assert.match(await own.say('machine.jobs'), line)
+      assert.match(await own.say('machine.undo'), new RegExp(`^Nothing was undone.*${id}`, 's'))
+      assert.match(await boss.say(`machine.undo ${id}`), /has no copy/)
+      assert.match(await other.say(`machine.undo ${id}`), /another person's/)
+      assert.match(await own.say(`machine.undo ${id}`), /^Cancelled/)
+    })
+    await isTidy()
+    assert.equal(world.read('earlier'), 'a')
+    await own.run()
+    assert.match(world.host.requests.at(-1).system, new RegExp(`Job ${id} .*\n\\| \\[A person in the chat cancelled`))
+    assert.match(await own.say('machine.jobs'), /no jobs/)
+  })
+
+  test('that waits for its turn does not run unasked once writes have come to ask', async () => {
+    world.put('a')
+    const isRefused = async () => (await world.host.environment.audit({ action: 'machine_copy', limit: 6 }))
+      .some(({ rule }) => rule === 'rules-changed')
+    await proxy.hold(async () => {
+      await guest.run(['0', '1', '2'].map((to) => toNas('a', to)))
+      await rule({ write: 'ask' })
+    })
+    await until(isRefused, 'the refusal')
+    await until(() => onNas().filter((name) => /^\d$/.test(name)).length === 2, 'the first two to arrive')
   })
 
   for (const command of ['chatluna.chat.stop', 'machine.reset local']) {

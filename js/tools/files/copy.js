@@ -12,7 +12,7 @@ const { MAX_UNFINISHED } = require('./copy-queue')
 const { showWay } = require('./effects')
 
 /** @import { TreeContents, Copied, Machine } from '../../..' */
-/** @import { CopyWork } from '../../policy/types' */
+/** @import { CopyJob, CopyWork } from '../../policy/types' */
 /** @import { LongWork } from '../background' */
 /** @import { Call } from '../types' */
 
@@ -33,6 +33,11 @@ const CAUSES = {
   'protected': 'protected; copying it by itself needs approval',
   'outward-link': 'a link that leads out of the folder',
   'no-links': 'a link, which the destination cannot make',
+}
+
+const CANCELLED_BY = {
+  chat: '[A person in the chat cancelled this copy. Do not repeat it.]',
+  operator: '[An operator took the permission for one of its machines away, which cancelled this copy.]',
 }
 
 /**
@@ -59,10 +64,14 @@ function refuseOverQuota({ disk }, { size }) {
  * @param {TreeContents} contents
  * @param {Machine} machine
  */
-function showCopied({ files, bytes, setIdDropped, leftOut, leftOutPaths, target }, { type }, machine) {
+function showCopied({ files, bytes, setIdDropped, leftOut, leftOutPaths, target }, contents, machine) {
+  // A protected folder is left out as one path, however many files it has.
+  const isCounted = leftOut === leftOutPaths.length && leftOutPaths.every(({ cause }) => cause !== 'protected')
+  const hasShrunk = isCounted && files + leftOut < contents.files
   const named = leftOutPaths.slice(0, MAX_NAMED).map(({ path, cause }) => `- ${showName(path)} (${CAUSES[cause]})`)
   const sentences = [
-    type === 'file' ? `${showSize(bytes)}.` : `${counted(files, 'file')}, ${showSize(bytes)}.`,
+    contents.type === 'file' ? `${showSize(bytes)}.` : `${counted(files, 'file')}, ${showSize(bytes)}.`,
+    ...hasShrunk ? [`The source lost files meanwhile: it had ${contents.files}, so this copy is NOT all of it.`] : [],
     ...target ? showWay(target, machine, 'The new path') : [],
     ...setIdDropped ? [`${counted(setIdDropped, 'file')} lost a set-user-ID or set-group-ID bit.`] : [],
   ]
@@ -93,7 +102,7 @@ function explain(error, place, hasBegun) {
  * @param {Call} there The same call on the destination.
  * @param {NonNullable<ReturnType<Call['copyQueue']['enter']>>} ticket
  */
-async function copy({ from, to }, { permit, pending, config }, there, ticket) {
+async function copy({ from, to }, { permit, pending, config, remarks }, there, ticket) {
   const machines = [permit, there.permit].map(({ summary }) => summary.config.name)
   const isAcross = machines[0] !== machines[1]
   const [origin, place] = [from, to].map((path, end) => showPath(path) + (isAcross ? ` on ${machines[end]}` : ''))
@@ -101,6 +110,14 @@ async function copy({ from, to }, { permit, pending, config }, there, ticket) {
   /** @type {LongWork} */
   const long = {
     id: `copy-${randomCode(ID_LENGTH)}`, subject: `${origin} to ${place}`, machines, progress: 'is counting its files',
+  }
+  /** @type {CopyJob} */
+  const job = {
+    id: long.id,
+    cancel(by) {
+      if (!pending.signal.aborted) remarks.push(CANCELLED_BY[by])
+      pending.abort()
+    },
   }
 
   /** @type {CopyWork<string>} */
@@ -111,7 +128,8 @@ async function copy({ from, to }, { permit, pending, config }, there, ticket) {
     /** @param {number} bytes */
     function onProgress(bytes) {
       hasBegun = bytes > 0
-      long.progress = `has sent ${showSize(Math.min(bytes, size))} of ${showSize(size)}`
+      job.sent = { bytes: Math.min(bytes, size), size }
+      long.progress = `has sent ${showSize(job.sent.bytes)} of ${showSize(size)}`
     }
     onProgress(0)
     /** @param {AbortSignal} signal */
@@ -126,6 +144,7 @@ async function copy({ from, to }, { permit, pending, config }, there, ticket) {
 
   try {
     return await permit.copy({
+      job,
       from,
       to,
       destination: there.permit,

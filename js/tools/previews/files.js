@@ -114,7 +114,7 @@ const forecastRemove = (path, recursive) => forecasterOf(async (machine, options
 })
 
 /**
- * The source is not looked at again, so a file that is still being written to can be copied.
+ * The source's counts are those of before, so a file that is still being written to can be copied.
  * @param {string} to
  * @param {TreeContents} contents
  */
