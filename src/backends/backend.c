@@ -104,3 +104,9 @@ void sandbox_list_fini(struct sandbox_list *list) {
   free(list->items);
   *list = (struct sandbox_list){0};
 }
+
+uint64_t random_number(void) {
+  uint64_t number = uv_hrtime(); /* stays if the system has no random numbers */
+  (void)uv_random(NULL, NULL, &number, sizeof number, 0, NULL);
+  return number;
+}

@@ -59,8 +59,7 @@ struct sandbox {
   enum sandbox_state state;                  /* as last known; the service may disagree */
   cJSON *access; /* the backend's notes, such as a token; not stored, and freed by the owner */
   unsigned active_callers; /* calls in progress that count as use; a backend only reads it */
-  bool has_restarted; /* set by a `resume` that kept only the sandbox's volume; the owner clears it
-                       */
+  bool has_restarted;      /* a `resume` kept only its volume; the owner clears this */
 };
 
 struct sandbox_list {
@@ -127,6 +126,9 @@ struct backend {
 
 #define SANDBOX_GONE "sandbox.gone"
 #define SANDBOX_UNMEASURABLE "sandbox.unmeasurable"
+
+/* For names that must differ from those of other processes. It is no secret. */
+uint64_t random_number(void);
 
 /* NULL for an unknown name. */
 const struct backend *backend_find(const char *name);

@@ -141,10 +141,8 @@ static void on_started(struct op *request, void *owner) {
 }
 
 static void start_spare(struct pool *self) {
-  uint64_t number = uv_hrtime(); /* stays if the system has no random numbers */
-  (void)uv_random(NULL, NULL, &number, sizeof number, 0, NULL);
   char key[CONVERSATION_KEY_BYTES];
-  (void)snprintf(key, sizeof key, SPARE_KEY_PREFIX "%016" PRIx64, number);
+  (void)snprintf(key, sizeof key, SPARE_KEY_PREFIX "%016" PRIx64, random_number());
   struct target *spare = target_find_or_add(self->machine, key);
   spare->spare = SPARE_STARTING;
   spare->is_admitted = true;

@@ -12,6 +12,7 @@ enum {
   /* Each takes a connection, and thousands of sandboxes may expire or be closed at once. */
   MAX_IN_FLIGHT = 16,
   QUEUE_TIMEOUT_MS = 2 * API_TIMEOUT_MS,
+  PAGE_ITEMS = 100,
   MAX_RETRIES = 6,
   MAX_RETRY_AFTER_SECONDS = 10,
 };
@@ -28,8 +29,7 @@ static char *locate_server(struct api *api, const char *server, const char *serv
     api->url = string_copy(server);
     return NULL;
   }
-  bool is_ipv6 = strchr(server_name, ':') && *server_name != '[';
-  api->url = string_format(is_ipv6 ? "https://[%s]%s" : "https://%s%s", server_name, host + length);
+  api->url = string_format("https://%s%s", server_name, api->base_path);
   return string_copy_n(host, (size_t)length);
 }
 
@@ -291,6 +291,19 @@ struct op *api_get(struct provider *provider, struct api_reply *reply, const cha
                    const char *resource, const char *name) {
   struct api_request request = {.what = what, .method = "GET"};
   return api_send_to(provider, reply, request, resource, name, NULL);
+}
+
+struct op *api_list(struct provider *provider, struct api_reply *reply, const char *what,
+                    const char *resource, const char *selector, const char *token) {
+  struct buffer query = {0};
+  buffer_append_string(&query, "labelSelector=");
+  url_append_escaped(&query, selector);
+  buffer_printf(&query, "&limit=%d%s", PAGE_ITEMS, *token ? "&continue=" : "");
+  url_append_escaped(&query, token);
+  struct api_request request = {.what = what, .method = "GET", .metadata_only = true};
+  struct op *op = api_send_to(provider, reply, request, resource, NULL, buffer_string(&query));
+  buffer_fini(&query);
+  return op;
 }
 
 struct op *api_create(struct provider *provider, struct api_reply *reply, const char *what,

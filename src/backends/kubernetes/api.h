@@ -7,7 +7,6 @@
 enum { API_TIMEOUT_MS = 30 * 1000 };
 
 enum api_status {
-  API_BAD_REQUEST = 400,
   API_UNAUTHORIZED = 401,
   API_FORBIDDEN = 403,
   API_NOT_FOUND = 404,
@@ -66,6 +65,10 @@ struct op *api_send_to(struct provider *, struct api_reply *, struct api_request
                        const char *resource, const char *name, const char *query);
 struct op *api_get(struct provider *, struct api_reply *, const char *what, const char *resource,
                    const char *name);
+/* A page of the objects that a label selector finds, with only their metadata. `token` is the
+ * `continue` of the page before, or "". */
+struct op *api_list(struct provider *, struct api_reply *, const char *what, const char *resource,
+                    const char *selector, const char *token);
 /* Takes the object. */
 struct op *api_create(struct provider *, struct api_reply *, const char *what, const char *resource,
                       cJSON *object);

@@ -45,9 +45,7 @@ static enum step read_claim(struct binding *self, enum bind_state state, struct 
 }
 
 static enum step begin(struct binding *self) {
-  uint64_t number = uv_hrtime(); /* stays if the system has no random numbers */
-  (void)uv_random(NULL, NULL, &number, sizeof number, 0, NULL);
-  (void)snprintf(self->attempt, sizeof self->attempt, "%016" PRIx64, number);
+  (void)snprintf(self->attempt, sizeof self->attempt, "%016" PRIx64, random_number());
   cJSON_Delete(self->sandbox->access);
   self->sandbox->access = cJSON_CreateObject();
   cJSON_AddStringToObject(self->sandbox->access, ANNOTATION_BINDING, self->attempt);

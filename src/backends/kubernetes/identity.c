@@ -67,14 +67,6 @@ void identity_annotate(cJSON *object, const char *key, const char *value) {
   cJSON_AddStringToObject(find_or_add(find_or_add(object, "metadata"), "annotations"), key, value);
 }
 
-void identity_append_selector(const struct provider *provider, struct buffer *query) {
-  char *selector = string_format(LABEL_INSTALLATION "=%s," LABEL_MACHINE "=%s",
-                                 provider->installation, provider->machine);
-  buffer_append_string(query, "labelSelector=");
-  url_append_escaped(query, selector);
-  free(selector);
-}
-
 static bool consists_of(const char *text, const char *characters, size_t size) {
   size_t length = strspn(text, characters);
   return text[length] == '\0' && length < size;

@@ -34,8 +34,6 @@ cJSON *identity_object_new(const struct provider *, const char *kind, const char
                            const cJSON *owner);
 /* Adds an annotation to an object, or to a patch. */
 void identity_annotate(cJSON *object, const char *key, const char *value);
-/* Appends "labelSelector=...", which lists the machine's objects. */
-void identity_append_selector(const struct provider *, struct buffer *query);
 
 bool identity_is_spare(const char *key);
 /* Whether somebody else, or an earlier process, has given this spare to a conversation. */

@@ -181,9 +181,7 @@ static enum step proof_step(struct op *op) {
     provider_report_step(provider, "probes", NULL);
     self->state = PROOF_SWEEP;
     return op_try(op, probes_sweep(provider));
-  case PROOF_SWEEP:
-    return enter(self, PROOF_PUBLISH,
-                 kubernetes_loader_publish(provider, json_string(provider->settings, "arch", "")));
+  case PROOF_SWEEP: return enter(self, PROOF_PUBLISH, kubernetes_loader_publish(provider));
   case PROOF_PUBLISH:
   case PROOF_CREATE:
     if (probes->asked_for > PROBE_CONTROL) return start_next(self);

@@ -5,8 +5,9 @@
 #include "backends/kubernetes/api.h"
 #include "backends/kubernetes/identity.h"
 #include "backends/kubernetes/kubernetes.h"
+#include "core/memory.h"
 
-enum { PAGE_ITEMS = 100, MAX_PAGES = 1000 };
+enum { MAX_PAGES = 1000 };
 
 OP_STATES(list_state, LIST_NEW, LIST_CLAIMS, LIST_PODS);
 
@@ -24,17 +25,13 @@ static enum step ask_for_page(struct listing *self, enum list_state state, const
     return op_fail(&self->op, FAIL_LIMIT, "kubernetes.api-error", "%s: too many pages",
                    self->reply.what);
   }
-  struct buffer query = {0};
-  identity_append_selector(self->provider, &query);
-  buffer_printf(&query, "&limit=%d%s", PAGE_ITEMS, *token ? "&continue=" : "");
-  url_append_escaped(&query, token);
+  char *selector = string_format(LABEL_INSTALLATION "=%s," LABEL_MACHINE "=%s",
+                                 self->provider->installation, self->provider->machine);
   bool of_claims = state == LIST_CLAIMS;
-  struct api_request request = {.what = of_claims ? "list the claims" : "list the pods",
-                                .method = "GET",
-                                .metadata_only = true};
-  struct op *child = api_send_to(self->provider, &self->reply, request,
-                                 of_claims ? API_CLAIMS : API_PODS, NULL, buffer_string(&query));
-  buffer_fini(&query);
+  struct op *child =
+      api_list(self->provider, &self->reply, of_claims ? "list the claims" : "list the pods",
+               of_claims ? API_CLAIMS : API_PODS, selector, token);
+  free(selector);
   self->state = state;
   return op_await(&self->op, child);
 }

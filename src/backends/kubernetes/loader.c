@@ -16,15 +16,19 @@
 
 enum { NAME_HASH_DIGITS = 16, MAX_QUOTED_BYTES = 400 };
 
-static const struct runner_image *loader_for(const struct provider *provider, const char *arch) {
-  char *platform = string_format("loader/linux-%s", arch);
+static const char *arch_of(const struct provider *provider) {
+  return json_string(provider->settings, "arch", "");
+}
+
+static const struct runner_image *loader_for(const struct provider *provider) {
+  char *platform = string_format("loader/linux-%s", arch_of(provider));
   const struct runner_image *loader = runner_images_find(provider->runners, platform);
   free(platform);
   return loader;
 }
 
-char *kubernetes_loader_name(const struct provider *provider, const char *arch) {
-  const struct runner_image *loader = loader_for(provider, arch);
+char *kubernetes_loader_name(const struct provider *provider) {
+  const struct runner_image *loader = loader_for(provider);
   return string_format(NAME_PREFIX "%s-%.*s", provider->installation, NAME_HASH_DIGITS,
                        loader ? loader->hash : "missing");
 }
@@ -46,7 +50,7 @@ struct publishing {
   struct op op;
   enum publish_state state;
   struct provider *provider;
-  char *arch, *name;
+  char *name;
   struct api_reply listing, reply;
   const cJSON *next; /* in `listing` */
 };
@@ -57,9 +61,10 @@ static enum step enter(struct publishing *self, enum publish_state state, struct
 }
 
 static enum step read_current(struct publishing *self) {
-  if (!loader_for(self->provider, self->arch)) {
+  if (!loader_for(self->provider)) {
     return op_fail(&self->op, FAIL_UNSUPPORTED, "kubernetes.no-runner",
-                   "publish the loader: this package has none for linux-%s", self->arch);
+                   "publish the loader: this package has none for linux-%s",
+                   arch_of(self->provider));
   }
   return enter(
       self, PUBLISH_READ,
@@ -69,14 +74,9 @@ static enum step read_current(struct publishing *self) {
 /* Only after a new one was made, because the server goes through all ConfigMaps for this. */
 static enum step list_own(struct publishing *self) {
   char *selector = string_format(LABEL_INSTALLATION "=%s," LABEL_LOADER "=%s",
-                                 self->provider->installation, self->arch);
-  struct buffer query = {0};
-  buffer_append_string(&query, "labelSelector=");
-  url_append_escaped(&query, selector);
-  struct api_request request = {.what = "list old loaders", .method = "GET", .metadata_only = true};
+                                 self->provider->installation, arch_of(self->provider));
   struct op *child =
-      api_send_to(self->provider, &self->listing, request, API_CONFIG_MAPS, NULL, query.data);
-  buffer_fini(&query);
+      api_list(self->provider, &self->listing, "list old loaders", API_CONFIG_MAPS, selector, "");
   free(selector);
   return enter(self, PUBLISH_LIST, child);
 }
@@ -85,10 +85,10 @@ static cJSON *config_map_new(const struct publishing *self) {
   cJSON *map = identity_object_new(self->provider, "ConfigMap", self->name, NULL);
   cJSON *labels = cJSON_GetObjectItem(cJSON_GetObjectItem(map, "metadata"), "labels");
   cJSON_DeleteItemFromObjectCaseSensitive(labels, LABEL_MACHINE);
-  cJSON_AddStringToObject(labels, LABEL_LOADER, self->arch);
+  cJSON_AddStringToObject(labels, LABEL_LOADER, arch_of(self->provider));
   cJSON_AddTrueToObject(map, "immutable");
 
-  const struct buffer *bytes = &loader_for(self->provider, self->arch)->bytes;
+  const struct buffer *bytes = &loader_for(self->provider)->bytes;
   char *base64 = memory_alloc((bytes->length + 2) / 3 * 4 + 1);
   (void)EVP_EncodeBlock((uint8_t *)base64, (const uint8_t *)bytes->data, (int)bytes->length);
   cJSON_AddStringToObject(cJSON_AddObjectToObject(map, "binaryData"), LOADER_KEY, base64);
@@ -147,18 +147,16 @@ static void publishing_release(struct op *op) {
   struct publishing *self = container_of(op, struct publishing, op);
   api_reply_fini(&self->listing);
   api_reply_fini(&self->reply);
-  free(self->arch);
   free(self->name);
 }
 
-struct op *kubernetes_loader_publish(struct provider *provider, const char *arch) {
+struct op *kubernetes_loader_publish(struct provider *provider) {
   static const struct op_type type = {.name = "kubernetes.publish",
                                       .step = publishing_step,
                                       .release = publishing_release,
                                       OP_STATE(struct publishing, state, publish_state)};
   struct publishing *self = OP_NEW(provider->driver, &type, struct publishing);
   self->provider = provider;
-  self->arch = string_copy(arch);
-  self->name = kubernetes_loader_name(provider, arch);
+  self->name = kubernetes_loader_name(provider);
   return &self->op;
 }

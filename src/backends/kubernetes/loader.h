@@ -11,10 +11,10 @@
 #define LOADER_PATH LOADER_FOLDER "/" LOADER_KEY    /* that key, as a subPath */
 #define LOADER_STATE_FOLDER LOADER_FOLDER "/volume" /* a subPath of the claim */
 
-/* The ConfigMap's name for a processor, such as "x64", to be released with free(). */
-char *kubernetes_loader_name(const struct provider *, const char *arch);
+/* The ConfigMap's name for the machine's processor, to be released with free(). */
+char *kubernetes_loader_name(const struct provider *);
 /* Makes the ConfigMap unless it is there, and removes those that this installation made for earlier
  * releases. It precedes each new pod. */
-struct op *kubernetes_loader_publish(struct provider *, const char *arch);
+struct op *kubernetes_loader_publish(struct provider *);
 /* Returns true, with an error, if a container's last words say why the loader could not run. */
 bool kubernetes_loader_explain(const char *message, struct error *);

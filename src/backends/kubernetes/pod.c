@@ -128,9 +128,7 @@ static enum step start_step(struct op *op) {
   case START_NEW:
     self->begun_ms = uv_now(op->driver->loop);
     if (!self->spec) return read_pod(self);
-    return enter(self, START_PUBLISH,
-                 kubernetes_loader_publish(self->provider,
-                                           json_string(self->provider->settings, "arch", "")));
+    return enter(self, START_PUBLISH, kubernetes_loader_publish(self->provider));
   case START_PUBLISH: {
     cJSON *spec = self->spec;
     self->spec = NULL;
@@ -173,6 +171,6 @@ struct op *pod_await_running(struct provider *provider, const char *name, cJSON 
   return start_new(provider, name, NULL, pod);
 }
 
-struct op *pod_run(struct provider *provider, cJSON *spec, cJSON **pod) {
-  return start_new(provider, object_metadata(spec, "name"), spec, pod);
+struct op *pod_run(struct provider *provider, cJSON *spec) {
+  return start_new(provider, object_metadata(spec, "name"), spec, NULL);
 }

@@ -10,8 +10,8 @@
  * only if that is slow or fails. */
 struct op *pod_await_running(struct provider *, const char *name, cJSON **pod);
 /* Publishes the loader, creates the pod from `spec`, which it takes, and then does the same but
- * reports every step. A pod * that has the name already counts as this one. */
-struct op *pod_run(struct provider *, cJSON *spec, cJSON **pod);
+ * reports every step. A pod that has the name already counts as this one. */
+struct op *pod_run(struct provider *, cJSON *spec);
 /* Deletes the pod, if it exists and has this owner; NULL is any. It waits a while for the pod to
  * go, and succeeds even if its node is too slow for that. */
 struct op *pod_remove(struct provider *, const char *name, const char *owner_uid);

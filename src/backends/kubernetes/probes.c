@@ -9,6 +9,7 @@
 #include "backends/kubernetes/api.h"
 #include "backends/kubernetes/loader.h"
 #include "backends/kubernetes/spec.h"
+#include "core/memory.h"
 
 /* A label of its own would let a policy tell the subject from a sandbox, so these are annotations.
  */
@@ -18,15 +19,9 @@
 enum {
   LIFE_SECONDS = 30 * 60, /* more than a pull of the image may take */
   IN_FLIGHT_MS = 2000,
-  PAGE_ITEMS = 100,
+  MAX_ATTEMPTS = 8, /* requests for one pod */
   MAX_PAGES = 1000,
 };
-
-static uint64_t random_number(void) {
-  uint64_t number = uv_hrtime(); /* stays if the system has no random numbers */
-  (void)uv_random(NULL, NULL, &number, sizeof number, 0, NULL);
-  return number;
-}
 
 static char process_mark[17];
 
@@ -93,20 +88,28 @@ struct creation {
   struct op op;
   struct probes *probes;
   enum probe_role role;
-  bool has_asked;
+  unsigned attempts;
   struct api_reply reply;
 };
 
+static const char CREATE[] = "create a probe pod";
+
 static enum step ask_to_create(struct creation *self) {
-  self->has_asked = true;
-  return op_await(&self->op, api_create(self->probes->provider, &self->reply, "create a probe pod",
-                                        API_PODS, probe_spec_new(self->probes, self->role)));
+  self->attempts++;
+  return op_await(&self->op, api_create(self->probes->provider, &self->reply, CREATE, API_PODS,
+                                        probe_spec_new(self->probes, self->role)));
 }
 
 static enum step creation_step(struct op *op) {
   struct creation *self = container_of(op, struct creation, op);
   struct probes *probes = self->probes;
-  if (!self->has_asked) return ask_to_create(self);
+  if (self->attempts == 0 || api_reply_says_missing(&self->reply, API_PODS))
+    return self->attempts < MAX_ATTEMPTS ? ask_to_create(self) : api_fail(op, &self->reply);
+  /* The request was sent twice, or lost a race for the count of a quota. */
+  if (api_reply_status(&self->reply) == API_CONFLICT && self->attempts++ < MAX_ATTEMPTS) {
+    return op_await(op, api_get(probes->provider, &self->reply, CREATE, API_PODS,
+                                probes->names[self->role].text));
+  }
   if (api_reply_is_object(&self->reply)) {
     if (self->role != PROBE_LISTENER) return STEP_DONE;
     (void)snprintf(probes->listener_uid, sizeof probes->listener_uid, "%s",
@@ -203,16 +206,10 @@ static bool is_left_over(const cJSON *pod) {
 }
 
 static enum step ask_for_page(struct sweep *self, const char *token) {
-  struct buffer query = {0};
-  buffer_append_string(&query, "labelSelector=");
-  url_append_escaped(&query, LABEL_INSTALLATION "=");
-  url_append_escaped(&query, self->provider->installation);
-  buffer_printf(&query, "&limit=%d%s", PAGE_ITEMS, *token ? "&continue=" : "");
-  url_append_escaped(&query, token);
-  struct api_request request = {.what = "list the pods", .method = "GET", .metadata_only = true};
+  char *selector = string_format(LABEL_INSTALLATION "=%s", self->provider->installation);
   struct op *child =
-      api_send_to(self->provider, &self->page, request, API_PODS, NULL, buffer_string(&query));
-  buffer_fini(&query);
+      api_list(self->provider, &self->page, "list the pods", API_PODS, selector, token);
+  free(selector);
   self->pod = NULL;
   self->pages++;
   return op_await(&self->op, child);

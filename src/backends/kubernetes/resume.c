@@ -74,7 +74,7 @@ static enum step run(struct resumption *self) {
   self->sandbox->has_restarted = true;
   cJSON *spec = pod_spec_new(self->provider, self->name.text, self->claim.json);
   self->state = RESUME_RUN;
-  return op_try(&self->op, pod_run(self->provider, spec, NULL));
+  return op_try(&self->op, pod_run(self->provider, spec));
 }
 
 static enum step replace(struct resumption *self) {
@@ -96,8 +96,7 @@ static enum step replace(struct resumption *self) {
                pod_remove(self->provider, self->name.text, object_metadata(pod, "uid")));
 }
 
-/* A running pod of an earlier release is kept with its jobs, and its loader takes today's runner.
- */
+/* A running pod of an earlier release keeps its jobs, and its loader takes today's runner. */
 static enum step after_pod(struct resumption *self) {
   const cJSON *pod = self->pod.json;
   if (api_reply_says_missing(&self->pod, API_PODS)) return run(self);

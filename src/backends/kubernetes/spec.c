@@ -126,7 +126,7 @@ static void add_volumes(cJSON *spec, cJSON *container, const struct provider *pr
   add_mount(mounts, "runner", NULL, LOADER_FOLDER);
 
   cJSON *loader = add_volume(volumes, "loader", "configMap");
-  char *loader_name = kubernetes_loader_name(provider, json_string(provider->settings, "arch", ""));
+  char *loader_name = kubernetes_loader_name(provider);
   cJSON_AddStringToObject(loader, "name", loader_name);
   free(loader_name);
   cJSON_AddNumberToObject(loader, "defaultMode", MODE_EXECUTABLE);
@@ -197,7 +197,7 @@ cJSON *pod_spec_new(struct provider *provider, const char *name, const cJSON *cl
 }
 
 bool pod_has_current_loader(const struct provider *provider, const cJSON *pod) {
-  char *name = kubernetes_loader_name(provider, json_string(provider->settings, "arch", ""));
+  char *name = kubernetes_loader_name(provider);
   bool has = false;
   const cJSON *volume = NULL;
   cJSON_ArrayForEach (volume, json_member(json_member(pod, "spec"), "volumes")) {
