@@ -54,7 +54,14 @@ static enum step ask(struct creation *self) {
                           claim_spec_new(self->provider, self->sandbox)));
 }
 
-/* A claim that has no volume yet has no files to keep. */
+/* A claim that waits for a volume has no files to keep, unless a restore has named their source. */
+static bool is_blank(const cJSON *claim) {
+  const cJSON *spec = json_member(claim, "spec");
+  return strcmp(json_string(json_member(claim, "status"), "phase", ""), "Pending") == 0 &&
+         !*json_string(spec, "volumeName", "") && !json_member(spec, "dataSource") &&
+         !json_member(spec, "dataSourceRef") && !json_member(spec, "selector");
+}
+
 static bool take(struct creation *self, const cJSON *claim, bool is_new) {
   struct sandbox found = *self->sandbox;
   if (!identity_read(self->provider, claim, &found) ||
@@ -62,8 +69,7 @@ static bool take(struct creation *self, const cJSON *claim, bool is_new) {
     return false;
   }
   *self->sandbox = found;
-  const char *phase = json_string(json_member(claim, "status"), "phase", "");
-  *self->adopted = !is_new && strcmp(phase, "Pending") != 0;
+  *self->adopted = !is_new && !is_blank(claim);
   return true;
 }
 
