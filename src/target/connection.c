@@ -125,7 +125,10 @@ static enum step connecting_step(struct op *op) {
   }
   if (self->hello_version != target->hello_version) return STEP_DONE;
   target->link = self->link;
-  target->is_unproven = false;
+  /* Here, since an open is only one of the ways to a `resume`. */
+  if (target->sandbox.has_restarted && !target->is_unproven)
+    target_emit(target, "restarted", NULL, NULL);
+  target->sandbox.has_restarted = target->is_unproven = false;
   if (target->spare == SPARE_NOT) {
     target_emit(target, "link", "facts", self->facts);
   } else {

@@ -80,8 +80,6 @@ static enum step after_resume(struct opening *self) {
     return target_wants_sandbox(target) ? admit(self) : STEP_DONE;
   }
   if (self->op.child_error.code) return fail_as_child(self);
-  if (target->sandbox.has_restarted && !self->created) target_emit(target, "restarted", NULL, NULL);
-  target->sandbox.has_restarted = false;
   target->sandbox.state = SANDBOX_RUNNING;
   target->renewed_ms = wall_clock_ms();
   target_report(target);

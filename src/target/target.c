@@ -343,6 +343,7 @@ void target_forget_sandbox(struct target *target) {
   sandbox->access = NULL;
   sandbox->id[0] = sandbox->stamp[0] = '\0';
   sandbox->state = SANDBOX_NONE;
+  sandbox->has_restarted = false;
   target_report(target);
 }
 

@@ -118,15 +118,22 @@ function podTests() {
     assert.equal(await sh(await bot.open('a'), 'id -u; stat -c %u mark'), '2000\n2000')
   })
 
-  test('a pod without a network reaches its allowed hosts, and no other', async (t) => {
+  test('a pod without a network reaches only its allowed hosts, and its silent restart is told', async (t) => {
     setNames({ 'a.mirror.test': '127.0.0.2', 'other.test': '127.0.0.2' })
     await listen(t, http.createServer(({ headers }, reply) => reply.end(`from ${headers.host}`)), 80)
     const hosts = { network: false, allowHosts: ['*.mirror.test'], allowAddresses: ['127.0.0.2/32'] }
-    const { bot, podOf } = await start(t, hosts)
+    const { bot, front, adapter, podOf } = await start(t, hosts)
+    // The proof's first pod is asked for twice, as after a lost reply.
+    front.intercept(/^POST .*pods$/, async ({ perform, pass }) => await perform() && pass())
     const machine = await bot.open('a')
     assert.equal((await podOf(machine.id)).metadata.labels[`${PREFIX}network`], undefined)
     assert.equal(await sh(machine, 'wget -qO- http://a.mirror.test/'), 'from a.mirror.test')
     await assert.rejects(sh(machine, 'wget -qO- http://other.test/'), /403 other.test:80 is not among/)
+
+    // The bot reconnects by itself, since jobs would need the hosts.
+    assert.equal(machine.takeSleepNotice(), false)
+    await adapter.kill(machine.id)
+    await until(() => machine.takeSleepNotice(), 'the notice', 120_000)
   })
 
   test('diskMb holds on storage that ignores sizes, in a closed folder too, and through a sleep', async (t) => {
@@ -162,6 +169,18 @@ function podTests() {
     assert.equal(await bot.stateOf(id), 'paused')
     await until(async () => (await bot.records())[0].state === 'paused', 'the record to say paused')
     await bot.assertKept('a', id)
+  })
+
+  test('a restored claim that still waits for its volume outlives a failed start', async (t) => {
+    const { bot, front, namespace } = await start(t)
+    const id = await bot.mark('a')
+    await copySandbox(cluster, namespace, id, 1)
+    const restored = async () => (await namespace.list(CLAIMS)).find(({ metadata }) => metadata.name !== nameOf(id))
+    const { metadata: { name, uid } } = await restored()
+    await cluster.api('PATCH', `${namespace.base}/${CLAIMS}/${name}`, { spec: { volumeName: 'from-a-backup' } })
+    front.intercept(/^POST .*pods$/, ({ reply }) => reply(500, status(500)))
+    await assert.rejects(bot.open('copy-0'), { reason: 'kubernetes.api-error' })
+    assert.equal((await restored())?.metadata.uid, uid)
   })
 
   test('a claim that is being deleted counts as lost, and its pod does not hold up the next', async (t) => {

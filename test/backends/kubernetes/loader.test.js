@@ -259,6 +259,7 @@ describe('the loader', { concurrency: true }, () => {
     }
     assert.equal(await sh(await bot.reopen(), 'echo fine'), 'fine\n')
     assert.notEqual((await bot.podOf(machine)).metadata.uid, uid)
+    assert.equal((await bot.open()).takeSleepNotice(), true)
 
     bot.gateway.onExec = (request) => void (request.url = request.url.replace('%2Floader', '%2Fabsent'))
     await assert.rejects(bot.reopen(), { reason: 'kubernetes.runner-failed', message: /absent/ })
