@@ -1,6 +1,6 @@
 // A copy is a read on one machine and a write on another, or on the same. Each end is an action of its own, with that
 // machine's rules, its questions and its audit entry.
-/** @import { Contents, CopyPeer } from '../..' */
+/** @import { CopyPeer, TreeContents } from '../..' */
 /** @import { Admission, CopyOrder, CopyWork, Parts } from './types' */
 const { environmentError, isEnvironmentError } = require('../errors')
 const { ToolAction } = require('./action')
@@ -42,8 +42,8 @@ class Blame {
 
 /**
  * Files may have come and gone, as in a folder that is in use. Approving one autorun file lets all of them in.
- * @param {Contents} now
- * @param {Contents} shown
+ * @param {TreeContents} now
+ * @param {TreeContents} shown
  * @param {string[]} approvedAutorun
  */
 function isAsShown({ path, type, autorun }, shown, approvedAutorun) {
