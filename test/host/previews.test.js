@@ -193,7 +193,7 @@ test('a call that is past a limit or sure to fail asks nobody', async () => {
   put(inside('d/f'), 'a a')
   put(inside('big'), 'x'.repeat(8 * 1024 * 1024 + 1))
   const cases = [
-    ['machine_exec', { command: `echo ${'中文中文 '.repeat(330_000)}` }, /command: it is longer than/],
+    ['machine_exec', { command: `echo ${'中文中文 '.repeat(210_000)}` }, /command: Longer than/],
     ['machine_exec', { command: 'a\0b' }, /NUL/],
     ['machine_exec', { command: 'ls', stdin: 'word word '.repeat(105_000) }, /stdin: Longer than/],
     ['machine_exec', { command: 'ls', cwd: 'nowhere' }, /cwd: nowhere does not exist/],
