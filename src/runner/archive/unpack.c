@@ -64,6 +64,7 @@ static bool unpack_file(struct unpacker *unpacker, struct arrival arrival) {
             trail_succeeded(&unpacker->trail, floor_write(file, bytes, length, false));
     unpacker->bytes += length;
   }
+  if (going) file_set_permissions(file, arrival.record->header.mode);
   handle_close(&file);
   return going && set_metadata(unpacker, arrival);
 }

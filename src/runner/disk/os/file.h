@@ -29,6 +29,9 @@ int file_copy_metadata(handle file, handle model_folder, const char *model_name,
                        const struct entry *model, bool *owner_kept);
 /* Where the file system allows it. */
 void file_set_modified(handle folder, const char *name, struct file_time);
+/* Sets the nine permission bits, where the system has them. It is several calls cheaper than
+ * `file_set_rights`, which has to guard against links. */
+void file_set_permissions(handle file, uint32_t mode);
 
 /* Set-user-ID and set-group-ID. */
 enum { SET_ID_BITS = 06000 };

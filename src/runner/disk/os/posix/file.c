@@ -104,6 +104,10 @@ void file_set_modified(handle folder, const char *name, struct file_time moment)
   (void)utimensat((int)folder, name, times, AT_SYMLINK_NOFOLLOW);
 }
 
+void file_set_permissions(handle file, uint32_t mode) {
+  (void)fchmod((int)file, (mode_t)mode & (S_IRWXU | S_IRWXG | S_IRWXO));
+}
+
 static bool give_ids(handle folder, const char *name, uid_t owner, gid_t group) {
   return fchownat((int)folder, name, owner, group, AT_SYMLINK_NOFOLLOW) == 0;
 }

@@ -84,6 +84,11 @@ void file_set_modified(handle folder, const char *name, struct file_time moment)
   handle_close(&entry);
 }
 
+void file_set_permissions(handle file, uint32_t mode) {
+  (void)file;
+  (void)mode;
+}
+
 /* Of a mode, there is only the mark for read-only files. */
 int file_set_rights(handle folder, const char *name, const struct entry *wanted, bool may_set_id) {
   (void)may_set_id;
