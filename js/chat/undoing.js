@@ -6,6 +6,7 @@
 /** @import { Translate } from './change-notice' */
 const { Time } = require('koishi')
 const { groundsOf } = require('../policy/refusals')
+const { isCopyId } = require('../policy/running-copies')
 const { clipLine } = require('../text/bounds')
 const { fewPathsOf, hasChanges } = require('../undo/counts')
 const { showBytes, showCounts } = require('./change-notice')
@@ -178,7 +179,7 @@ async function changes(invocation, word) {
 async function undo(invocation, word) {
   const { conversations, policy, session } = invocation
   const id = idIn(word)
-  if (id?.startsWith('copy-')) return cancelCopy(invocation, id)
+  if (id && isCopyId(id)) return cancelCopy(invocation, id)
   // A copy is in no change set until it ends, so the latest set would be an earlier turn's.
   const copies = id ? [] : policy.copies.of((await conversations.locate(session)).conversationId)
   if (copies.length) return [translator(session, 'copies')('nothing-undone'), ...showCopies(invocation, copies)]

@@ -1,5 +1,14 @@
 // The copies that are counting, queued or sending, for those who may end one: people in its chat, and an operator.
 /** @import { Parts, RunningCopy } from './types' */
+const { randomCode } = require('../random-code')
+
+const ID_PREFIX = 'copy-'
+const ID_LENGTH = 4
+
+const newCopyId = () => ID_PREFIX + randomCode(ID_LENGTH)
+
+/** @param {string | undefined} id */
+const isCopyId = (id) => Boolean(id?.startsWith(ID_PREFIX))
 
 class RunningCopies {
   /** @type {Set<RunningCopy>} */
@@ -36,4 +45,4 @@ class RunningCopies {
   }
 }
 
-module.exports = { RunningCopies }
+module.exports = { RunningCopies, isCopyId, newCopyId }

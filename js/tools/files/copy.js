@@ -1,6 +1,6 @@
 // The tool that copies a file or a folder, within a machine or between two.
 const { environmentError, isEnvironmentError } = require('../../errors')
-const { randomCode } = require('../../random-code')
+const { newCopyId } = require('../../policy/running-copies')
 const { withDeadline } = require('../../signals')
 const { counted, showSize } = require('../../text/amounts')
 const { showPath } = require('../../text/names')
@@ -16,7 +16,6 @@ const { showWay } = require('./effects')
 /** @import { LongWork } from '../background' */
 /** @import { Call } from '../types' */
 
-const ID_LENGTH = 4
 const MIB = 1024 * 1024
 /** For someone who cannot approve, whose sandbox could otherwise keep its turn for good by sending slowly. */
 const MAX_TRANSFER_MS = 3_600_000
@@ -108,9 +107,7 @@ async function copy({ from, to }, { permit, pending, config, remarks }, there, t
   const [origin, place] = [from, to].map((path, end) => showPath(path) + (isAcross ? ` on ${machines[end]}` : ''))
   let hasBegun = false
   /** @type {LongWork} */
-  const long = {
-    id: `copy-${randomCode(ID_LENGTH)}`, subject: `${origin} to ${place}`, machines, progress: 'is counting its files',
-  }
+  const long = { id: newCopyId(), subject: `${origin} to ${place}`, machines, progress: 'is counting its files' }
   /** @type {CopyJob} */
   const job = {
     id: long.id,

@@ -1,13 +1,11 @@
 // To machine_job, a copy in the background is one more job.
+const { isCopyId } = require('../../policy/running-copies')
 const { untilAborted, withDeadline } = require('../../signals')
 const { nameWork } = require('../background')
 
 /** @import { Background } from '../background' */
 /** @import { Call, Shared } from '../types' */
 /** @typedef {ReturnType<Background['workIn']>[number]} Copy */
-
-/** @param {string | undefined} id */
-const isCopyId = (id) => Boolean(id?.startsWith('copy-'))
 
 /** @param {Copy} copy */
 function showCopy(copy) {
@@ -55,4 +53,4 @@ async function inspectCopy(action, id, call) {
   })
 }
 
-module.exports = { copiesOf, inspectCopy, isCopyId, machineOfCopy, showCopy }
+module.exports = { copiesOf, inspectCopy, machineOfCopy, showCopy }
