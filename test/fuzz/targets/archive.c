@@ -109,6 +109,11 @@ int __wrap_floor_write(handle file, const void *bytes, size_t length, bool is_re
   return 0;
 }
 
+void file_set_permissions(handle file, uint32_t mode) {
+  (void)mode;
+  REQUIRE(file >= TOP && nodes[file].entry.type == ENTRY_FILE);
+}
+
 int floor_check(handle on_disk, struct claim claim) {
   (void)on_disk, (void)claim;
   return 0;
