@@ -67,15 +67,22 @@ export interface AuditEntry extends Chat, Pick<Approval, 'requester' | 'machine'
   folders?: string[]
   /** What a call did with a job or a change set. `text` has the keys, the command or the paths. */
   operation?: { name: 'list' | 'output' | 'wait' | 'kill' | 'write' | 'release' | 'undo', id?: string, text?: string }
-  /** Missing when the call was refused before its action was known. */
+  /**
+   * Missing when the call was refused before its action was known. A read outside the workspace that needed no
+   * approval is a `read`, with the path as the model gave it.
+   */
   action?: Action
   /** The conversation whose sandbox or job a change was made to. */
   conversationId?: string
   /** The command or the paths. */
   detail: string
   cwd?: string
+  /**
+   * A scene `allowed` it, a person `approved` it, or a grant covered it (`granted`). A rule `refused` it, a person
+   * `denied` it, or nobody answered (`expired`). `cancelled` means that it was stopped, or failed, before a decision.
+   */
   verdict: 'allowed' | 'approved' | 'granted' | 'refused' | 'denied' | 'expired' | 'cancelled'
-  /** The rule behind a refusal, or why a grant ended. */
+  /** The rule behind a refusal, or why a grant ended. `dropped` marks a question that a restart or reload ended. */
   rule?: string
   approver?: string
   /** With the verdict `approved`. */

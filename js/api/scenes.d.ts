@@ -7,6 +7,11 @@ export interface Scene {
   id: string
   /** Only from `scenes({ revisions: true })`. `saveScene` treats it as `save` does a machine's. */
   revision?: string
+  /**
+   * Each setting comes from the most specific matching scene that has it. Conditions rank in the order below, and of
+   * two scenes, the one with the highest condition that the other lacks wins. Then the lower `maxAuthority` wins, and
+   * then the id that sorts first. Ids are the platform's own, so add `platform` if the bot serves several.
+   */
   match?: {
     channelId?: string
     guildId?: string
@@ -16,18 +21,21 @@ export interface Scene {
     maxAuthority?: number
   }
   defaultMachine?: string
+  /** Only saved machines. An empty list allows nothing, and so does one that a machine's deletion has emptied. */
   allowedMachines?: string[]
-  readOutside?: Mode
-  write?: Mode
+  /** On a shared machine. Like `write`, it governs only the file tools. */
+  readOutside?: Mode // allow
+  write?: Mode // allow
   /** File tools in a sandbox, outside its workspace and off its writable mounts. `write` counts too. */
   writeOutsideIsolated?: Mode // ask
-  execShared?: Mode
+  /** Commands on a shared machine, or in a sandbox with a writable mount outside its workspace. */
+  execShared?: Mode // ask
   /**
    * Read-only commands on a shared machine. The most specific scene that sets this or `execShared` decides, and
    * `execShared: deny` always refuses. Without `readOutside: allow` it is never laxer than other commands.
    */
   execReadOnly?: Mode
-  execIsolated?: Mode
+  execIsolated?: Mode // allow
   /** File changes and commands on a shared machine, on top of `write` and `execShared`: the stricter holds. */
   changeShared?: Mode
 }

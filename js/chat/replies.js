@@ -1,4 +1,6 @@
 // Answers of one word. What is not an approver's answer to a question passes on untouched.
+// A word answers the question whose code it gives, or else the one that it replies to. By itself, it answers only its
+// sender's own request, and only until the bot sends another message to that chat, from any plugin.
 /** @import { Context, Session, h } from 'koishi' */
 /** @import { Approval } from '../..' */
 /** @import { ChatServices } from '.' */

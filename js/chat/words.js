@@ -1,4 +1,5 @@
 // The words that answer a question. A text is an answer only as a whole, so that a sentence is never taken for one.
+// Only a denial may go on, with a reason.
 /** @import { Choice } from '../..' */
 
 /**

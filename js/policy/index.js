@@ -1,4 +1,4 @@
-// Who may do what, where. docs/permissions.md has the rules.
+// Who may do what, where. docs/permissions.md explains it, and decide.js has the exact rules.
 /** @import { Context } from 'koishi' */
 /** @import { Config, Speaker } from '../..' */
 /** @import { Machines } from '../service/types' */

@@ -1,4 +1,5 @@
-/* The part of a recording that puts old contents in its set. */
+/* The part of a recording that puts old contents in its set. A copy keeps no extended attributes
+ * and no other names, and gets its owner back only where the runner may give files away. */
 #include <errno.h>
 
 #include "runner/disk/copy.h"

@@ -1,5 +1,13 @@
-/* Where a store lies: in the runner's state if that is on the workspace's file system, and else
- * above the workspace. A note in the state folder tells later runners. */
+/* Where a store lies. On the workspace's file system, old files can be moved there whatever their
+ * size, so it is the first of these that fits:
+ *
+ *   1. `undo` in the machine's state folder, if that is on the workspace's file system.
+ *   2. `.chatluna-environment-undo-<user>/<scope>`, in the highest folder above the workspace that
+ *      is on that file system and can hold it.
+ *   3. `undo` in the state folder after all, as when the workspace is a whole disk. Old files are
+ *      then copied, and even deleted ones count against the budget.
+ *
+ * A note in the state folder tells later runners. */
 #pragma once
 
 #include "workspace/os/folder.h"

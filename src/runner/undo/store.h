@@ -1,5 +1,10 @@
 /* The folder that holds a machine's change sets, and its budget. All threads share it, and so may
- * another runner. docs/storage.md has its format. */
+ * another runner. docs/storage.md has its format.
+ *
+ * The oldest sets give way to a write that needs the room, and within about a second when something
+ * else takes the disk to its floor. On Linux that floor does not reflect a user's quota. No set is
+ * synced, so a power cut can lose the latest ones. Only a runner removes sets: those of a machine
+ * that is never used again stay until another runner of the account finds them expired. */
 #pragma once
 
 #include "core/buffer.h"
