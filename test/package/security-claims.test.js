@@ -5,11 +5,17 @@ const { test } = require('node:test')
 const { ROOT } = require('../../scripts/lib/paths')
 
 test('every rule of the security page names a test that exists', () => {
-  const [, rules] = fs.readFileSync(path.join(ROOT, 'docs/security.md'), 'utf8').split(/^## /m)
-  const rows = rules.split('\n').filter((line) => line.startsWith('| ') && !line.endsWith('| Tests |'))
-  assert.ok(rows.length > 20)
-  for (const row of rows) {
-    const files = row.split('|').at(-2).split(',').map((cell) => cell.trim().replaceAll('`', ''))
-    for (const file of files) assert.ok(file.endsWith('.js') && fs.existsSync(path.join(ROOT, 'test', file)), row)
+  const sections = fs.readFileSync(path.join(ROOT, 'docs/security.md'), 'utf8').split(/^## /m)
+  const [, ...topics] = sections.find((section) => section.startsWith('What is enforced')).split(/^### .*/m)
+  // Each line that is not indented starts a rule, so that a paragraph needs a test as a list item does.
+  const rules = topics.flatMap((topic) => topic.trim().split(/\n+(?=\S)/))
+  assert.ok(rules.length > 20)
+  for (const rule of rules) {
+    const links = [...rule.matchAll(/\]\((.*?)\)/g)].map(([, link]) => link)
+    assert.ok(links.length > 0, rule)
+    for (const link of links) {
+      assert.match(link, /^\.\.\/test\/.+\.js$/, rule)
+      assert.ok(fs.existsSync(path.join(ROOT, 'docs', link)), rule)
+    }
   }
 })
