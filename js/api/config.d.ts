@@ -9,9 +9,18 @@ interface CommonConfig {
   authority?: number
   /** Shown to the model. */
   note?: string
+  /** Default: bash, else sh; PowerShell on Windows. */
   shell?: string
+  /**
+   * Up to 256. A value may be a password, so little is expanded. Where a name ends in PATH, HOME, DIR, DIRS, ROOT,
+   * FILE, CONFIG or PREFIX, a leading `~`, `$NAME`, `${NAME}` and `%NAME%` are. Any other value can use only its own
+   * name, as in `$CFLAGS -g`, and `$HOME/` at its start.
+   */
   env?: Record<string, string>
-  /** For text files that are not UTF-8 and have no BOM. */
+  /**
+   * For text files that are not UTF-8 and have no BOM: gb18030, big5, shift_jis, euc-jp, euc-kr, windows-874,
+   * windows-1250 to windows-1258, iso-8859-2, iso-8859-15 or koi8-r. Other spellings, such as GBK, are taken.
+   */
   legacyEncoding?: string // gb18030; on Windows, the system's code page
   /** Whether calls can record their changes. The model's tools then always do. */
   undo?: boolean // true
@@ -24,7 +33,11 @@ interface SharedConfig extends CommonConfig {
   /** Each conversation gets its own folder under `root`. */
   workspacePerConversation?: boolean
   confine?: 'auto' | 'off'
-  /** Paths, and patterns such as `*.pem`. A relative path starts at the workspace. */
+  /**
+   * Up to 256 paths and patterns. A relative path starts at the workspace, and a pattern of one name, such as `*.pem`,
+   * matches at any depth on the machine. `*`, `?`, `[a-z]` and `[!a-z]` stay within a name, and `**` spans folders. The
+   * case of ASCII letters is ignored. Braces, `!` and variables are refused.
+   */
   protectedPaths?: string[]
 }
 

@@ -1,4 +1,4 @@
-// The limits of docs/limits.md that no test of a feature covers. Each holds at its value, and refuses one more.
+// The limits that no test of a feature covers. Each holds at its value, and refuses one more.
 const assert = require('node:assert/strict')
 const { after, before, test } = require('node:test')
 const { sh } = require('../support/files')

@@ -30,7 +30,10 @@ export interface OutgoingFile { name: string, path: string, size: number, imageM
 
 export interface Delivery { asImage: boolean, isConfirmed: boolean }
 
-/** All that differs between chat platforms. `generic.js` has the defaults. */
+/**
+ * All that differs between chat platforms. To add one, write a file that spreads `generic.js` and replaces what it
+ * must, and list it in `index.js` under its adapter's name.
+ */
 export interface Platform {
   /** In the units of `measure`. */
   maxMessageLength: number

@@ -1,4 +1,18 @@
-/* Confines commands to their workspace, where the target can (docs/commands.md). */
+/* Confines commands to their workspace, where the target can. It guards against mistakes, and is no
+ * sandbox. Landlock hides nothing below a folder that it opens, so a workspace that holds a
+ * protected path cannot be confined. These stay open:
+ *
+ *   always        the network; names, sizes and times in every folder; chmod and the like on the
+ *                 account's files; other processes' command lines; /dev/shm; CPU, memory and disk
+ *   below ABI 6   signals to the account's other processes (before Linux 6.12)
+ *   below ABI 4   the console's port (before Linux 6.7)
+ *   below ABI 3   emptying a readable file with O_RDONLY | O_TRUNC (before Linux 6.2)
+ *
+ * These fail, although they would do no harm:
+ *
+ *   always        reading a file that appears beside a protected path after the command's start
+ *   below ABI 9   a unix socket of the command's own, as Chromium and Python's Manager() make
+ *   ABI 1         renaming or linking into another folder, where `mv` copies instead */
 #pragma once
 
 #include "runner/process/dispatcher.h"

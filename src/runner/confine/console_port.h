@@ -1,4 +1,7 @@
-/* Keeps confined commands from the TCP port of the bot's console, while that has no sign-in. */
+/* Keeps confined commands from the TCP port of the bot's console, while that has no sign-in.
+ * Landlock's rules name no address, so that port is refused on every host, and a proxy on another
+ * port stays open. The kernel copies 65,535 rules for each command. Commands could share one copy
+ * only by sharing a Landlock domain, in which they could trace and signal each other. */
 #pragma once
 
 #include "core/error.h"

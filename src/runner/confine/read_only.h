@@ -1,5 +1,11 @@
-/* Commands that can change nothing (docs/commands.md). The runner prepares each, and its supervisor
- * enforces the rules and watches the limits. */
+/* Commands that can change nothing. Nothing parses them: Landlock guards the files, and a seccomp
+ * filter allows only listed system calls. The runner prepares each, and its supervisor enforces the
+ * rules and watches the limits. A sandbox has none, since code in it can replace the runner.
+ *
+ * Such a command can still see names and metadata in protected folders, read what /proc shows its
+ * account, and read a device file outside /dev. It can move access times, drain a FIFO and hold a
+ * shared lock. The limits stop accidents: they can be passed between two checks, or with what is
+ * not measured, such as a removed file that stays mapped. */
 #pragma once
 
 #include "runner/process/dispatcher.h"

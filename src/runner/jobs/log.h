@@ -1,6 +1,6 @@
-/* A job's `log` file: the head of its output, then the latest part (docs/commands.md). Output is
- * appended until the file is full; then a shorter file replaces it. Either is safe to read at any
- * moment. */
+/* A job's `log` file: the line `<head bytes> <omitted bytes>`, the head of its output, and then the
+ * latest part. Output is appended until the file is full; then a shorter file replaces it. Either
+ * is safe to read at any moment. It is missing until there is output. */
 #pragma once
 
 #include "runner/process/capture.h"

@@ -1,4 +1,11 @@
-/* A job's `record` file: a line of JSON at its start, and one at its end (docs/commands.md). */
+/* A job's `record` file, format 1. It is lines of JSON, where a later line overrides an earlier one
+ * and a line without its newline does not count.
+ *
+ *   first    `format`, `conversation` and a JobInfo, whose `confined` and `tty` may be missing
+ *   second   `state`, `exitCode`, `signal`, `timedOut` and `endedAt`; `survivors` if processes
+ *            outlived a kill; `outputBytes` if the log could not be written to its end
+ *
+ * The supervisor holds a write lock on it while the job runs, and kills the job on SIGTERM. */
 #pragma once
 
 #include "core/error.h"

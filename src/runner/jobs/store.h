@@ -1,4 +1,14 @@
-/* The folder of all jobs. Each job is a folder in it, named `<conversation>.<id>`. */
+/* The folder of all jobs. It has `lock`, which is held to add one, and `ended`, an index that is
+ * made again if it is lost. Each job is a folder in it, named `<conversation>.<id>`, with:
+ *
+ *   record, log   see record.h and log.h
+ *   record.bell   a FIFO that the supervisor keeps open, so that a waiter wakes when it ends
+ *   socket        see control.h
+ *   size          a terminal's latest size, once it has been resized
+ *   changes       what the job changed, for undo
+ *   released      empty; it marks a released job
+ *
+ * Without the FIFO or the socket, runners poll. A job of a newer format is left alone. */
 #pragma once
 
 #include "runner/jobs/record.h"

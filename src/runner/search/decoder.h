@@ -1,5 +1,10 @@
 /* Turns the bytes of one text file after another into valid UTF-8, where they lie. It does no I/O.
- * docs/tools.md gives the rule for a file without a byte order mark, which js/text/ follows too. */
+ * Without a byte order mark each line is judged alone, by the same rule as in js/text/encoding.js:
+ *
+ *   1. Valid UTF-8 with a character of three or four bytes is UTF-8.
+ *   2. Any other line is legacy text if it has more invalid bytes than characters beyond ASCII, or
+ *      if the file's sample has at least two more.
+ *   3. The rest is UTF-8. So a very short legacy file can pass for it. */
 #pragma once
 
 #include "runner/search/legacy.h"

@@ -1,4 +1,6 @@
-/* The encodings that a machine's `legacyEncoding` can name. */
+/* The encodings that a machine's `legacyEncoding` can name. A search uses the target's own tables.
+ * Linux's lack the vendors' additions to Shift JIS, EUC-JP and Big5, and EUC-JP's three-byte
+ * characters, so it misses some text that a read shows. */
 #pragma once
 
 #include "core/buffer.h"
