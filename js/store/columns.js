@@ -1,7 +1,7 @@
 // What all tables have in common, so that every database keeps them alike.
 const { createHash } = require('node:crypto')
 
-/** Of all that this plugin stores. docs/storage.md describes it. */
+/** Of all the tables, which tables.d.ts lists. migrate.js reads format 1. */
 const FORMAT = 2
 /** In MySQL a plain `text` column ends at 64 KiB; a greater length makes it `longtext`. */
 const LONG_TEXT = /** @type {const} */ ({ type: 'text', length: 2 ** 20 })

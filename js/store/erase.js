@@ -3,7 +3,7 @@
 /** @typedef {{ _run(sql: string): void, _transactionTask?: Promise<void> }} SqliteDriver */
 
 /**
- * Rebuilds the file that holds the table. Other databases are left alone; docs/storage.md says what they keep.
+ * Rebuilds the file that holds the table. Other databases are left alone, and keep old rows in their logs.
  * @param {Context} ctx
  * @param {keyof Tables} table
  */

@@ -3,6 +3,17 @@
 const { FORMAT, LONG_TEXT, rowKey } = require('./columns')
 
 /**
+ * - `scene`: the scenes.
+ * - `choice`: the machine that a conversation or chat chose with `machine.use`.
+ * - `room`: the conversations seen in ChatLuna 1.3's room table, to notice their deletion.
+ * - `watch`: the jobs whose end is still to be announced, with any follow-up and a terminal's unfinished line.
+ * - `alias`, `character`: the conversations of chatluna-character.
+ * - `last-sandbox`: the sandbox that each conversation's model last worked in, to tell it when that is gone.
+ * - `change-set`: who started the turn of each change set.
+ * - `writer`: who has changed each workspace lately, with their latest files.
+ * - `note`: what each conversation's model has yet to be told, and how often it was woken since a person spoke.
+ * - `hosts`: the hosts that an approver has allowed for one conversation.
+ * - `name`: for the page, the names of people and groups, and the chat that each conversation was last in.
  * @typedef {'scene' | 'choice' | 'room' | 'watch' | 'alias' | 'character' | 'last-sandbox' | 'change-set' | 'writer'
  *   | 'note' | 'hosts' | 'name'} Topic
  */

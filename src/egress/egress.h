@@ -1,5 +1,9 @@
 /* The bot's end of a sandbox's network: an HTTP proxy for the streams that a runner opens. It knows
- * no backend. docs/protocol.md has its rules and bounds. */
+ * no backend. It checks the name and port before any look-up, resolves the name once, and checks
+ * each address as it dials it. An upstream proxy is asked for a tunnel to that address.
+ *
+ * A malformed request gets 400, a refusal 403, a limit 429, `GET https://` 501 and a failure 502,
+ * each with its cause in the reason phrase. meter.c applies the limits. */
 #pragma once
 
 #include "link/link.h"

@@ -1,4 +1,4 @@
-/* The addon's end of docs/protocol.md: many calls over one transport. Nothing that the runner sends
+/* The addon's end of wire/frame.h: many calls over one transport. Nothing that the runner sends
  * is trusted; whatever breaks the rules ends this link and nothing else. */
 #pragma once
 

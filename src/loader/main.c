@@ -1,7 +1,15 @@
 /* The loader: a pod's first process, which also receives the runner and becomes it. It is static,
  * needs nothing of the image, and keeps clear of stdio and malloc to stay small. A pod keeps its
- * loader when the plugin is upgraded, so its arguments and messages, in docs/protocol.md, are
- * fixed.
+ * loader when the plugin is upgraded, so its arguments and the lines that it prints are fixed:
+ *
+ *   loader start PLATFORM HASH SIZE ... -- PLACE ... -- serve no-new-privileges
+ *
+ *   loader: upload PLATFORM        it reads exactly that runner from stdin
+ *   loader: incomplete             the upload ended early, stalled or had another hash; it exits
+ *   loader: skipped WORD           full, unwritable, noexec or unrunnable; it tries the next place
+ *   loader: unsupported PLATFORM   no runner fits its processor; it exits
+ *
+ * Only the runner's own marker shows success.
  *
  * In each place it keeps `uid-<user>/runner-<hash>`. An upload goes to `draft-<pid>` beside that,
  * and only a rename gives it the runner's name, so two uploads never write to one file. */

@@ -1,4 +1,10 @@
-/* The runner's roles are listed in docs/protocol.md. */
+/* The runner has four roles. It finds its own file through argv[0], which is an absolute path.
+ *
+ *   serve [no-new-privileges]   speaks wire/frame.h on stdin and stdout: one socket, or two pipes
+ *   supervise [N]               owns one command's process tree at a time; N is the soft limit on
+ *                               descriptors that commands get
+ *   init                        is PID 1 of a container: reaps orphans, and exits on SIGTERM
+ *   check                       prints `ok`, which shows that it can be executed where it lies */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -7,8 +7,9 @@
 /* For `hello`, before any process starts. Limits each file to `maxFileBytes`, and adds the free
  * space of a sandbox's disk to its facts. */
 bool quota_begin(const struct session *, cJSON *facts, struct error *);
-/* Takes the room that a request's `quota` leaves for the undo store, unless that is old news. */
+/* Takes the room that a request's `quota` leaves for the undo store, unless that is old news. It
+ * has `usedBytes`, `allowedBytes`, and a `serial` that grows with each measurement. */
 void quota_note(const struct request *);
 
-/* Has the undo store give back what is beyond that room, and tells the disk's free space. */
+/* quota -> hostDisk: `freeBytes` and `totalBytes`, once the undo store has shrunk to that room. */
 method method_quota_apply;

@@ -1,4 +1,9 @@
-/* One call, as a method sees it. Each runs on a thread of its own and may block. */
+/* One call, as a method sees it. Each runs on a thread of its own and may block.
+ *
+ * A request is a JSON object with `method`, `conversation` and the method's parameters. session.c
+ * lists the methods. Each declaration gives `parameters -> reply`, and any input or output. Shapes
+ * in capitals are those of index.d.ts. `access` stands for the parameters of files/access.h, and
+ * `record` is described in undo/recording.h. Paths are escaped as in workspace/escape.h. */
 #pragma once
 
 #include "core/buffer.h"

@@ -1,5 +1,6 @@
 /* `runner serve`. Four threads of its own never wait for a call: one reads frames, one sends the
- * heartbeat, one serves the streams, and the first watches for the link's end. */
+ * heartbeat, one serves the streams, and the first watches for the link's end. When its input
+ * ends, or stays silent for a minute, it cancels its calls and streams and exits. */
 #pragma once
 
 #include <stdatomic.h>

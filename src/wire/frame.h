@@ -1,4 +1,17 @@
-/* The frame codec of docs/protocol.md. It does no I/O. */
+/* The protocol between the addon and a runner, and its frame codec, which does no I/O. Both ends
+ * ship in one package and a runner is named by its hash, so any release may change the protocol.
+ *
+ * The runner first prints WIRE_MARKER. The addon skips what comes before it, such as a login
+ * script's output, and sends nothing until then. After that both send frames: a byte for the type,
+ * the id and the payload's length as big-endian 32-bit numbers, and the payload.
+ *
+ * Calls and streams both consist of a request, input, output and an answer (runner/request.h). A
+ * call is short, and a stream may last for days. They have separate budgets, so a call never waits
+ * for a stream. The runner sends the last frame of each, and ignores frames for one that has ended.
+ *
+ * Data needs credit, which comes back once the bytes have been read. A call starts with
+ * WIRE_MAX_WINDOW for input and WIRE_MIN_WINDOW for output. A stream's bytes also need the credit
+ * that all streams share, which comes back on arrival. That bounds what lies ahead of a call. */
 #pragma once
 
 #include <stdint.h>
@@ -38,16 +51,16 @@ enum {
 #define WIRE_ALL_STREAMS WIRE_STREAM_BIT
 
 enum frame_type {
-  FRAME_REQUEST = 1,
-  FRAME_DATA,
-  FRAME_END,
-  FRAME_CREDIT,
-  FRAME_CANCEL,
-  FRAME_REPLY,
-  FRAME_FAILURE,
-  FRAME_PING,
-  FRAME_PONG,
-  FRAME_OPEN,
+  FRAME_REQUEST = 1, /* addon: JSON that starts a call */
+  FRAME_DATA,        /* both: a chunk of input or output */
+  FRAME_END,         /* addon, and the runner on its own streams: the sender has no more data */
+  FRAME_CREDIT,      /* both: a 32-bit count of bytes that the other end may send in addition */
+  FRAME_CANCEL,      /* addon: give up soon; a reply or a failure still follows */
+  FRAME_REPLY,       /* runner: JSON that ends a call or stream */
+  FRAME_FAILURE,     /* runner: ends it with `code`, `message`, perhaps `reason`, `paths`, `zone` */
+  FRAME_PING,        /* both: the heartbeat */
+  FRAME_PONG,        /* runner: answers a ping, which gives the addon the round-trip time */
+  FRAME_OPEN,        /* both: JSON that starts a stream */
 };
 
 struct frame {

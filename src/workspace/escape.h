@@ -1,4 +1,6 @@
-/* Names that are not UTF-8, as docs/protocol.md writes them in JSON. It does no I/O. */
+/* Names that are not UTF-8, as JSON holds them. It does no I/O. A byte that is not part of valid
+ * UTF-8 becomes the private-use character U+EF00 plus the byte. A real character from U+EF80 to
+ * U+EFFF is written as its three bytes in that way, so every name has exactly one spelling. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,4 @@
-// Speaks docs/protocol.md to a runner that the test starts itself, so that the test can choose its
+// Speaks src/wire/frame.h to a runner that the test starts itself, so that the test can choose its
 // account, environment and kernel. It grants no credit, so a call's output must stay under 512 KiB.
 const { spawn } = require('node:child_process')
 const { once } = require('node:events')

@@ -45,7 +45,7 @@ export interface Settings {
    * before each connection. Unlike with `followsFiles`, a renewal alone ends no open link.
    */
   renewable?: string
-  /** Parameters of `hello` (docs/protocol.md) beyond those that all kinds derive alike. */
+  /** Parameters of `hello` (src/runner/session.h) beyond those that all kinds derive alike. */
   session: {
     root: string
     createRoot: boolean

@@ -1,4 +1,5 @@
-/* The name and the labels by which a container is known as one conversation's sandbox. */
+/* The name and the labels by which a container is known as one conversation's sandbox.
+ * Containers outlive an upgrade, so neither may change. */
 #pragma once
 
 #include "backends/backend.h"

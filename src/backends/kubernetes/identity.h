@@ -7,6 +7,7 @@
 
 #include "backends/backend.h"
 
+/* Claims outlive an upgrade, so their names and these keys may not change. */
 #define LABEL_INSTALLATION "chatluna-environment/installation"
 #define LABEL_MACHINE "chatluna-environment/machine"
 /* The namespace's deny-all policy spares the pods that have this label with the value "open". */

@@ -1,4 +1,4 @@
-/* The addon's side of `loader start`, which docs/protocol.md describes. */
+/* The addon's side of `loader start`, which src/loader/main.c describes. */
 #pragma once
 
 #include "backends/backend.h"

@@ -1,11 +1,19 @@
-/* A tree as a stream of records, as docs/protocol.md describes it. It does no I/O. */
+/* A tree as a stream of records. It does no I/O. Each record has seven big-endian 32-bit numbers
+ * (type, mode, the time's seconds in two, its nanoseconds, the lengths of the name and of the
+ * target), and then the name and the target. */
 #pragma once
 
 #include <stddef.h>
 
 #include "workspace/os/folder.h"
 
-enum record_type { RECORD_FILE = 1, RECORD_FOLDER, RECORD_END, RECORD_LINK, RECORD_HARD_LINK };
+enum record_type {
+  RECORD_FILE = 1,  /* pieces follow, each after its length; the first short one is the last */
+  RECORD_FOLDER,    /* its entries follow */
+  RECORD_END,       /* of a folder */
+  RECORD_LINK,      /* its mode is executable if it leads to a folder of the tree */
+  RECORD_HARD_LINK, /* the target is an earlier file's path from the top */
+};
 
 enum {
   ARCHIVE_HEADER_BYTES = 28,

@@ -1,6 +1,15 @@
 /* One workspace's baseline: its tree, the contents that are kept for it, and its folder in the
  * store. It works without that folder too, and then only holds files open. One thread uses it at a
- * time, and the lock in the folder keeps out another runner. */
+ * time, and the lock in the folder keeps out another runner.
+ *
+ * The folder is `baseline/<conversation>`, or `baseline/@all` for a shared workspace. Its files can
+ * all be made again, so none is synced, and one that is damaged or of another format is discarded.
+ *
+ *   index           the tree (index.h)
+ *   pack-<number>   copies of files (packs.h)
+ *   held/           reflinks and hard links (holds.h), which the next runner removes
+ *   recordings      JSON: `format`, the open `activities`, and the `indexBytes` that they need
+ *   lock            locked while a runner records there */
 #pragma once
 
 #include "runner/baseline/compare.h"

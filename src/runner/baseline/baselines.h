@@ -1,6 +1,10 @@
-/* Records what commands and jobs change in their workspaces (docs/baseline.md). An *activity* is
- * one of them while it runs. A workspace is compared with its baseline whenever an activity begins
- * or ends, and what differs goes to those that ran meanwhile, or to nobody. */
+/* Records what commands and jobs change in their workspaces. An *activity* is one of them while it
+ * runs. A workspace is compared with its baseline whenever an activity begins or ends, and what
+ * differs goes to those that ran meanwhile, or to nobody. A move is found by the file's identity.
+ * A runner that starts after a kill finishes the open recordings, and marks them `unfinished`.
+ *
+ * Trapping system calls with seccomp would need no baseline, but it changes what commands do: it
+ * makes some of BusyBox's redirections fail with EINTR. */
 #pragma once
 
 #include "runner/request.h"

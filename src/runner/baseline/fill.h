@@ -1,4 +1,6 @@
-/* Keeps the contents of the files that a baseline has only seen, by the cheapest way for each. */
+/* Keeps the contents of the files that a baseline has only seen, by the cheapest way for each.
+ * A small file is copied, and a large one is held (holds.h). Where that fails, the other way is
+ * tried. A protected file is never opened. */
 #pragma once
 
 #include "runner/baseline/baseline.h"

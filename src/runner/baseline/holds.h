@@ -1,5 +1,6 @@
 /* Keeps a file's contents within reach with no copy: by a reflink, else by an open descriptor, else
- * by a hard link. Only the first survives a write in place, and only the last can be noticed. */
+ * by a hard link. Only the first survives a write in place, and only the last can be noticed:
+ * gzip, xz and bzip2 refuse a file that has a second link, so the result then has `linked`. */
 #pragma once
 
 #include "runner/baseline/tree.h"

@@ -1,5 +1,7 @@
 /* The tree on the disk, so that a restart copies nothing again and can finish a recording. It is a
- * log of nodes, which is rewritten when it has doubled. docs/baseline.md has its format. */
+ * log of nodes, which is rewritten when it has doubled. The file is a row of batches, each
+ * after its length and checksum. The first starts with the format and the workspace's path. Each
+ * record sets or removes one path; put_node() in index.c gives its fields. */
 #pragma once
 
 #include "runner/baseline/tree.h"

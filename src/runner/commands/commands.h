@@ -1,4 +1,5 @@
-/* Starting commands: the methods `exec` and `job.start` of docs/protocol.md. */
+/* Starting commands. A request becomes a *spec*, which is all that a supervisor needs to run one
+ * command. The methods are in the notation of runner/request.h. */
 #pragma once
 
 #include <stdatomic.h>
@@ -25,7 +26,18 @@ void commands_free(struct commands *);
  * TargetFacts. */
 void commands_describe(struct commands *, cJSON *facts);
 
-method method_exec, method_job_start, method_programs;
+/* These two take scriptBytes, cwd, env, timeoutMs (0 for none), maxOutputBytes, confine,
+ * accountHome, consolePort and record. The input is `scriptBytes` of script, and then stdin. */
+
+/* promoteAfterMs, readOnly, onlyRemoves -> exitCode, signal, timedOut, jobId, promoted, limitHit,
+ * and for each of stdout and stderr the byte counts head, omitted and tail. The output is those
+ * heads and tails, which are not decoded. `readOnly` overrides confine, promoteAfterMs, record. */
+method method_exec;
+/* tty: a TerminalSize -> a JobInfo. It refuses `readOnly`. */
+method method_job_start;
+
+/* names -> found: those on a command's PATH. */
+method method_programs;
 
 /* `runner supervise`, which only a runner starts. */
 int supervisor_main(void);

@@ -1,5 +1,6 @@
 /* The step that every file method begins with: from a path in the request to a place that the call
- * may use. Nothing else about the place is told until the verdict allows it. */
+ * may use. Nothing else about the place is told until the verdict allows it. It reads the
+ * parameters `approved`, `guardOutside` and `guardAutorun`, which are those of FileOptions. */
 #pragma once
 
 #include "runner/request.h"

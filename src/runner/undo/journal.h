@@ -1,5 +1,15 @@
-/* A change set's journal, as docs/storage.md describes it. What it says is not trusted: reading
- * checks the shape of each line, and leaves the paths to the boundary. */
+/* A change set's journal. What it says is not trusted: reading checks the shape of each line, and
+ * leaves the paths to the boundary. In format 1, each line is a newline and one of these objects:
+ *
+ *   format, by, undoes                            the header, which each call repeats
+ *   step, path, from, before, after, held, lost   one change; those of one step happened at once
+ *   step, retracted                               that step's last change could not be made
+ *   step, allRetracted                            none of that step's changes could be made
+ *   flags                                         the bits of enum step_flag
+ *
+ * `before`, `after` and `held` are hexadecimal numbers, in the order that journal.c gives. A
+ * missing state means that nothing was there. A link also has `beforeTarget` or `afterTarget`. A
+ * set of a newer format is neither listed nor undone, but it still expires. */
 #pragma once
 
 #include "core/buffer.h"

@@ -7,7 +7,8 @@
  *   3. `undo` in the state folder after all, as when the workspace is a whole disk. Old files are
  *      then copied, and even deleted ones count against the budget.
  *
- * A note in the state folder tells later runners. */
+ * A note in the state folder tells later runners. It is `undo.json`, with the `format`, the
+ * `folder`, and `keepUntil`, after which any runner of that user may remove the store. */
 #pragma once
 
 #include "workspace/os/folder.h"

@@ -11,7 +11,9 @@
 
 struct recording;
 
-/* Fails with INVALID unless a request's `record` is well formed or NULL. */
+/* A request's `record` is a Recording (js/service/machine/change-sets.d.ts). It names the set that
+ * gets the call's changes, and the reply's `changes` then sums up that call alone. This fails with
+ * INVALID unless it is well formed or NULL. */
 bool record_check(const cJSON *record, struct error *);
 
 /* NULL if `record` is NULL or malformed, or undo is off. `root` is the conversation's workspace. It

@@ -1,5 +1,10 @@
 /* The folder of one change set: its journal, and the contents that it holds. `sets` is the open
- * folder of all sets. Each int result is 0 or an errno value. */
+ * folder of all sets. Each int result is 0 or an errno value.
+ *
+ *   journal                         its time is the last change's, and its lock keeps the set
+ *   <number>.kept, .deleted         an old file itself, a copy of one, or a pack of small copies
+ *   <owner>-<group>-<mode>.set-id   empty; see set_vouch_for()
+ *   undone, undone-partly           empty; they mark a set that was undone */
 #pragma once
 
 #include "runner/undo/change.h"

@@ -1,5 +1,6 @@
 /* The folder that holds a machine's change sets, and its budget. All threads share it, and so may
- * another runner. docs/storage.md has its format.
+ * another runner. It has `sets/<id>@<conversation>` (set.h), whose changes are in a journal
+ * (journal.h), and `baseline/` (baseline/baseline.h).
  *
  * The oldest sets give way to a write that needs the room, and within about a second when something
  * else takes the disk to its floor. On Linux that floor does not reflect a user's quota. No set is

@@ -7,6 +7,7 @@
 
 #include "core/memory.h"
 
+/* Sandboxes outlive an upgrade, so these may not change. */
 #define LABEL_INSTALLATION "chatluna-installation"
 #define LABEL_MACHINE "chatluna-machine"
 #define LABEL_CONVERSATION "chatluna-conversation"
