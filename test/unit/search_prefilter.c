@@ -9,7 +9,7 @@ static bool always(void *context) {
 }
 
 static struct matcher *compile(const char *pattern) {
-  return matcher_new(pattern, "pattern", (struct patience){always, NULL}, &(struct error){0});
+  return matcher_new(pattern, "pattern", (struct watchdog){always, NULL}, &(struct error){0});
 }
 
 static bool matches(struct matcher *matcher, const struct buffer *text) {

@@ -13,7 +13,7 @@ static bool always(void *context) {
   return true;
 }
 
-static const struct patience ENDLESS = {always, NULL};
+static const struct watchdog ENDLESS = {always, NULL};
 
 static bool glob_matches(const char *glob, const char *path) {
   struct error error = {0};
@@ -273,7 +273,7 @@ static void slow_patterns_can_be_interrupted_with_and_without_jit(void **state) 
     int asked = 0;
     size_t start;
     struct matcher *matcher =
-        matcher_new(patterns[i], "", (struct patience){three_times, &asked}, &(struct error){0});
+        matcher_new(patterns[i], "", (struct watchdog){three_times, &asked}, &(struct error){0});
     struct line line = {.text = text.data, .length = text.length};
     assert_int_equal(matcher_find(matcher, &line, &start), MATCH_INTERRUPTED);
     matcher_free(matcher);

@@ -11,7 +11,7 @@ const { Terminal } = require('./terminal')
 
 /** @import { JobInfo, Machine } from '../../..' */
 /** @import { Command, Typing } from '../../policy/types' */
-/** @import { Patience } from './terminal' */
+/** @import { SettleTimes } from './terminal' */
 /** @import { JobCall as Call, TerminalState } from './types' */
 
 const SIZE = { columns: 120, rows: 30 }
@@ -25,11 +25,11 @@ const KEPT_COMMAND_CHARS = 2000
 /** In a question: the line with the cursor, and those that may say what it asks or continues. */
 const ASKED_LINES = 3
 
-/** @type {Patience} */
+/** @type {SettleTimes} */
 const AFTER_KEYS = { firstMs: 2000, promptMs: 300, lineMs: 2000, totalMs: 10_000 }
-/** @type {Patience} */
+/** @type {SettleTimes} */
 const AFTER_START = { ...AFTER_KEYS, firstMs: 5000 }
-/** @type {Patience} */
+/** @type {SettleTimes} */
 const UNTIL_PROMPT = { firstMs: Infinity, promptMs: 1000, lineMs: Infinity, totalMs: Infinity }
 
 const HOW_TO_TYPE = 'Type into it with machine_job write, and end or kill it when you are done.'
@@ -53,12 +53,12 @@ function inTerminalTurn(id, { permit, watcher, inTurn }, work) {
 
 /**
  * @param {Terminal} terminal
- * @param {Patience} patience
+ * @param {SettleTimes} times
  * @param {Call} call
  */
-async function settle(terminal, patience, { config }) {
-  const totalMs = Math.min(patience.totalMs, config.foregroundMs)
-  if (terminal.isRunning) await terminal.settle({ ...patience, totalMs })
+async function settle(terminal, times, { config }) {
+  const totalMs = Math.min(times.totalMs, config.foregroundMs)
+  if (terminal.isRunning) await terminal.settle({ ...times, totalMs })
 }
 
 /**

@@ -11,7 +11,7 @@ const { Screen } = require('../../text/screen')
 
 /**
  * How long a silence means that the output has settled.
- * @typedef {object} Patience
+ * @typedef {object} SettleTimes
  * @property {number} firstMs Before any output.
  * @property {number} promptMs After what looks like a prompt.
  * @property {number} lineMs After a finished line.
@@ -135,7 +135,7 @@ class Terminal {
 
   /**
    * Draws the output as it comes, and answers its queries, until it has settled or the job has ended.
-   * @param {Patience} patience
+   * @param {SettleTimes} times
    */
   async settle({ firstMs, promptMs, lineMs, totalMs }) {
     const [start, deadline] = [this.cursor, performance.now() + totalMs]

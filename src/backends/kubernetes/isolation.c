@@ -20,7 +20,7 @@
 #include "backends/kubernetes/probes.h"
 
 enum {
-  PATIENCE_MS = 8000, /* for a new pod's rules to arrive */
+  RULES_DELAY_MS = 8000, /* for a new pod's rules to arrive */
   MIN_TRIES = 2,
   RETRY_MS = 300,
   DIAL_TIMEOUT_MS = 60 * 1000,
@@ -77,7 +77,7 @@ static enum step try_once(struct proof *self) {
 }
 
 static enum step retry_or_fail(struct proof *self, const char *reason, const char *cause) {
-  if (self->tries >= MIN_TRIES && self->last_try_ms >= self->first_try_ms + PATIENCE_MS) {
+  if (self->tries >= MIN_TRIES && self->last_try_ms >= self->first_try_ms + RULES_DELAY_MS) {
     provider_report_step(self->probes->provider, "isolation", NULL);
     return op_fail(&self->op, FAIL_BACKEND, reason, "%s", cause);
   }
@@ -110,7 +110,7 @@ static enum step start_next(struct proof *self) {
 static enum step after_start(struct proof *self) {
   const char *address = json_string(json_member(self->pod, "status"), "podIP", "");
   size_t length = strlen(address);
-  if (length == 0 && self->tries++ < PATIENCE_MS / RETRY_MS) { /* it may follow the phase */
+  if (length == 0 && self->tries++ < RULES_DELAY_MS / RETRY_MS) { /* it may follow the phase */
     return enter(self, PROOF_CREATE, op_sleep(self->op.driver, RETRY_MS));
   }
   if (length == 0 || length >= ADDRESS_BYTES || strspn(address, "0123456789abcdef.:") < length) {

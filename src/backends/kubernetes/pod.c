@@ -86,9 +86,9 @@ static enum step judge(struct start *self) {
   uint64_t now_ms = elapsed_ms(self);
   bool is_new_stage = !self->obstacle.error.code || found.stage != self->obstacle.stage;
   if (is_new_stage) self->is_reported = false;
-  if (is_new_stage || found.patience_ms != self->obstacle.patience_ms) self->obstacle_ms = now_ms;
+  if (is_new_stage || found.tolerated_ms != self->obstacle.tolerated_ms) self->obstacle_ms = now_ms;
   self->obstacle = found;
-  bool gives_up = now_ms - self->obstacle_ms >= found.patience_ms || now_ms >= START_TIMEOUT_MS;
+  bool gives_up = now_ms - self->obstacle_ms >= found.tolerated_ms || now_ms >= START_TIMEOUT_MS;
   if (!self->is_reported && (gives_up || now_ms >= self->quiet_ms)) {
     self->is_reported = true;
     report_stage(self->provider, found.stage);

@@ -42,9 +42,9 @@ enum pod_state pod_state_of(const cJSON *pod) {
 }
 
 /* `cause` is anything with a message or a reason: a condition, a container's state or an event. */
-static struct obstacle obstacle_of(enum pod_stage stage, const char *reason, uint64_t patience_ms,
+static struct obstacle obstacle_of(enum pod_stage stage, const char *reason, uint64_t tolerated_ms,
                                    const cJSON *cause, const char *fallback) {
-  struct obstacle obstacle = {.stage = stage, .patience_ms = patience_ms};
+  struct obstacle obstacle = {.stage = stage, .tolerated_ms = tolerated_ms};
   const char *text = json_string(cause, "message", json_string(cause, "reason", fallback));
   error_set_reason(&obstacle.error, FAIL_BACKEND, reason, "start the pod: %.*s",
                    (int)size_min(strcspn(text, "\r\n"), sizeof obstacle.error.message), text);

@@ -13,8 +13,8 @@ enum pod_stage { STAGE_SCHEDULING, STAGE_VOLUME, STAGE_IMAGE, STAGE_CONTAINER };
 
 struct obstacle {
   enum pod_stage stage;
-  struct error error;   /* if it lasts */
-  uint64_t patience_ms; /* how long it may; 0 if it is final */
+  struct error error;    /* if it lasts */
+  uint64_t tolerated_ms; /* how long it may; 0 if it is final */
 };
 
 /* For a pod that does not run. `events` is a list that has its own and its claim's, or NULL. */

@@ -129,13 +129,13 @@ static size_t convert_line(struct decoder *decoder, const char *bytes, size_t le
   decoder->is_mid_line = has_more;
   struct buffer *text = &decoder->converted;
   if (!decoder->line_is_legacy) return convert_utf8(bytes, length, has_more, text);
-  return legacy_decode(&decoder->legacy, bytes, length, has_more, decoder->patience, text);
+  return legacy_decode(&decoder->legacy, bytes, length, has_more, decoder->watchdog, text);
 }
 
 static size_t convert_lines(struct decoder *decoder, const char *bytes, size_t length,
                             bool is_last) {
   const char *at = bytes, *end = bytes + length;
-  while (at < end && patience_lasts(decoder->patience)) {
+  while (at < end && watchdog_allows(decoder->watchdog)) {
     const char *ending = line_end(at, end);
     at += convert_line(decoder, at, (size_t)(ending - at), ending == end && !is_last);
     if (at < ending || ending == end) break;

@@ -19,9 +19,9 @@ enum encoding {
   ENCODING_UTF16_BE,
 };
 
-/* Fill in `patience` and the code page of `legacy`, and zero the rest. */
+/* Fill in `watchdog` and the code page of `legacy`, and zero the rest. */
 struct decoder {
-  struct patience patience;
+  struct watchdog watchdog;
   struct legacy legacy;
   bool was_ascii; /* all that the last conversion took */
 

@@ -147,7 +147,7 @@ static bool may_end_alike(const struct ignore_rule *rule, char last) {
 }
 
 const struct ignore_rule *gitignore_find(const struct gitignore *gitignore, const char *path,
-                                         bool is_folder, struct patience patience) {
+                                         bool is_folder, struct watchdog watchdog) {
   const struct ignore_rule *rules = (const struct ignore_rule *)(const void *)gitignore->rules.data;
   const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
   size_t length = strlen(path), steps = 0;
@@ -157,7 +157,7 @@ const struct ignore_rule *gitignore_find(const struct gitignore *gitignore, cons
     if (matches(rule->pattern, rule->is_anchored ? path : name)) return rule;
     steps += rule->length * length;
     if (steps < STEPS_PER_QUESTION) continue;
-    if (!patience_lasts(patience)) break;
+    if (!watchdog_allows(watchdog)) break;
     steps = 0;
   }
   return NULL;

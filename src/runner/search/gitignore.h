@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/buffer.h"
-#include "runner/search/patience.h"
+#include "runner/search/watchdog.h"
 
 /* All zeroes is a file without rules. */
 struct gitignore {
@@ -22,4 +22,4 @@ struct ignore_rule {
 /* The last rule that matches a path below the file's folder. The folders on the way are the
  * caller's to ask about. NULL if there is none, and after an interruption. */
 const struct ignore_rule *gitignore_find(const struct gitignore *, const char *path, bool is_folder,
-                                         struct patience);
+                                         struct watchdog);

@@ -56,10 +56,10 @@ void ignore_stack_free(struct ignore_stack *stack, const struct ignore_stack *ba
 }
 
 const char *ignore_stack_find(const struct ignore_stack *stack, const char *path, bool is_folder,
-                              struct patience patience) {
+                              struct watchdog watchdog) {
   const struct ignore_rule *rule = NULL;
   for (; stack && !rule; stack = stack->outer)
-    rule = gitignore_find(&stack->rules, path + stack->path_length, is_folder, patience);
+    rule = gitignore_find(&stack->rules, path + stack->path_length, is_folder, watchdog);
   return rule && !rule->keeps ? rule->pattern : NULL;
 }
 
@@ -106,17 +106,17 @@ static struct ignore_stack *push_if_free(const struct access *access, struct ign
   return stack;
 }
 
-struct ignore_stack *ignore_stack_above(const struct access *access, struct patience patience,
+struct ignore_stack *ignore_stack_above(const struct access *access, struct watchdog watchdog,
                                         bool *is_ignored) {
   const char *start = access->place.path;
   struct ignore_stack *stack = NULL;
   struct buffer path = {0};
   buffer_append(&path, start, find_top(access));
   *is_ignored = false;
-  while (start[path.length] && !*is_ignored && patience_lasts(patience)) {
+  while (start[path.length] && !*is_ignored && watchdog_allows(watchdog)) {
     stack = push_if_free(access, stack, path.data);
     buffer_append(&path, start + path.length, 1 + strcspn(start + path.length + 1, "/"));
-    *is_ignored = ignore_stack_find(stack, path.data, true, patience) != NULL;
+    *is_ignored = ignore_stack_find(stack, path.data, true, watchdog) != NULL;
     /* What a repository says of a workspace that it ignores is not meant for the files in it. */
     if (*is_ignored && path_below(access->boundary.root, path.data)) {
       ignore_stack_free(stack, NULL);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runner/files/access.h"
-#include "runner/search/patience.h"
+#include "runner/search/watchdog.h"
 
 /* The innermost file, which points to the next. NULL is the empty stack. */
 struct ignore_stack;
@@ -16,8 +16,8 @@ void ignore_stack_free(struct ignore_stack *, const struct ignore_stack *base);
 
 /* The pattern that ignores a real path in the innermost folder, or NULL. */
 const char *ignore_stack_find(const struct ignore_stack *, const char *path, bool is_folder,
-                              struct patience);
+                              struct watchdog);
 
 /* The files of the folders above the searched one: up to the top of its repository, or without one
  * up to the workspace. `*is_ignored` says whether they ignore that folder or one on the way. */
-struct ignore_stack *ignore_stack_above(const struct access *, struct patience, bool *is_ignored);
+struct ignore_stack *ignore_stack_above(const struct access *, struct watchdog, bool *is_ignored);

@@ -92,12 +92,12 @@ static size_t decode_character(struct legacy *legacy, const uint8_t *at, size_t 
 }
 
 size_t legacy_decode(struct legacy *legacy, const char *bytes, size_t length, bool has_more,
-                     struct patience patience, struct buffer *text) {
+                     struct watchdog watchdog, struct buffer *text) {
   for (size_t at = 0, count = 1;; count++) {
     size_t ascii = utf8_ascii_length(bytes + at, length - at);
     buffer_append(text, bytes + at, ascii);
     at += ascii;
-    if (at == length || (count % CHARACTERS_PER_QUESTION == 0 && !patience_lasts(patience)))
+    if (at == length || (count % CHARACTERS_PER_QUESTION == 0 && !watchdog_allows(watchdog)))
       return at;
     const uint8_t *character = (const uint8_t *)bytes + at;
     size_t size = character_size(legacy->code_page, character, length - at);

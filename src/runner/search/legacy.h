@@ -4,7 +4,7 @@
 #pragma once
 
 #include "core/buffer.h"
-#include "runner/search/patience.h"
+#include "runner/search/watchdog.h"
 
 /* Windows' number for an encoding, or 0 for an unknown name. */
 unsigned legacy_code_page(const char *name);
@@ -19,5 +19,5 @@ struct legacy {
 /* Appends UTF-8, with U+FFFD for what is invalid, and returns how much it took. That is all, but
  * for a character that is cut off while `has_more`, and for what an interruption leaves. */
 size_t legacy_decode(struct legacy *, const char *bytes, size_t length, bool has_more,
-                     struct patience, struct buffer *text);
+                     struct watchdog, struct buffer *text);
 void legacy_fini(struct legacy *);

@@ -30,7 +30,7 @@ struct matcher {
   struct engine quick, watched;
   pcre2_match_data *data;
   pcre2_jit_stack *stack;
-  struct patience patience;
+  struct watchdog watchdog;
   bool is_plain;
   size_t bytes, callouts; /* since the last question */
 };
@@ -40,7 +40,7 @@ static int on_callout(pcre2_callout_block *block, void *context) {
   struct matcher *matcher = context;
   if (++matcher->callouts < CALLOUTS_PER_QUESTION) return 0;
   matcher->callouts = 0;
-  return patience_lasts(matcher->patience) ? 0 : PCRE2_ERROR_CALLOUT;
+  return watchdog_allows(matcher->watchdog) ? 0 : PCRE2_ERROR_CALLOUT;
 }
 
 /* Returns 0 or PCRE2's error code. */
@@ -76,10 +76,10 @@ static bool is_plain(const char *pattern) {
   return strlen(pattern) <= PLAIN_MAX_BYTES && !strpbrk(pattern, "\\^$[(?*+{");
 }
 
-struct matcher *matcher_new(const char *pattern, const char *what, struct patience patience,
+struct matcher *matcher_new(const char *pattern, const char *what, struct watchdog watchdog,
                             struct error *error) {
   struct matcher *matcher = memory_alloc(sizeof *matcher);
-  matcher->patience = patience;
+  matcher->watchdog = watchdog;
   matcher->is_plain = is_plain(pattern);
   matcher->data = pcre2_match_data_create(1, NULL);
   int code = matcher->data ? 0 : PCRE2_ERROR_NOMEMORY;
@@ -119,7 +119,7 @@ enum match matcher_find(struct matcher *matcher, const struct line *line, size_t
   matcher->bytes += line->length + 1;
   if (matcher->bytes >= BYTES_PER_QUESTION) {
     matcher->bytes = 0;
-    if (!patience_lasts(matcher->patience)) return MATCH_INTERRUPTED;
+    if (!watchdog_allows(matcher->watchdog)) return MATCH_INTERRUPTED;
   }
   int result = PCRE2_ERROR_MATCHLIMIT;
   if (line->length <= QUICK_MAX_BYTES) result = engine_run(&matcher->quick, line, matcher->data);

@@ -3,12 +3,12 @@
 
 #include "core/error.h"
 #include "runner/search/lines.h"
-#include "runner/search/patience.h"
+#include "runner/search/watchdog.h"
 
 struct matcher;
 
 /* `what` names the pattern in an error. */
-struct matcher *matcher_new(const char *pattern, const char *what, struct patience, struct error *);
+struct matcher *matcher_new(const char *pattern, const char *what, struct watchdog, struct error *);
 void matcher_free(struct matcher *);
 
 enum match {

@@ -34,12 +34,12 @@ struct scanner {
 
 struct scanner *scanner_new(const struct scan_request *request, line_handler *on_line,
                             void *context, struct error *error) {
-  struct matcher *matcher = matcher_new(request->pattern, "pattern", request->patience, error);
+  struct matcher *matcher = matcher_new(request->pattern, "pattern", request->watchdog, error);
   if (!matcher) return NULL;
   struct scanner *scanner = memory_alloc(sizeof *scanner);
   scanner->matcher = matcher;
   prefilter_init(&scanner->prefilter, request->pattern);
-  scanner->decoder.patience = request->patience;
+  scanner->decoder.watchdog = request->watchdog;
   scanner->decoder.legacy.code_page = request->legacy_code_page;
   scanner->context_lines = (unsigned)size_min(request->context_lines, SCANNER_MAX_CONTEXT_LINES);
   scanner->on_line = on_line;
@@ -215,7 +215,7 @@ static enum scan scan_blocks(struct scanner *scanner, handle opened, uint64_t si
     size_t kept = file->decoded;
     file->decoded = decoder_convert(&scanner->decoder, text, kept, is_last);
     file->is_ascii = scanner->decoder.was_ascii && (kept == 0 || file->is_ascii);
-    if (!patience_lasts(scanner->decoder.patience)) return SCAN_STOPPED;
+    if (!watchdog_allows(scanner->decoder.watchdog)) return SCAN_STOPPED;
     enum scan result = scan_text(scanner, kept > 0 ? kept - 1 : 0, is_last);
     if (result != SCAN_DONE || is_last) return result;
   }

@@ -22,7 +22,7 @@ typedef bool line_handler(void *context, enum line_role, uint64_t number, const 
 struct scan_request {
   const char *pattern;
   unsigned context_lines, legacy_code_page;
-  struct patience patience;
+  struct watchdog watchdog;
 };
 
 struct scanner;

@@ -134,7 +134,7 @@ static bool read_scan_request(struct search *search) {
       .pattern = json_string(params, "pattern", ""),
       .context_lines = (unsigned)json_uint(params, "context", 0),
       .legacy_code_page = legacy_code_page(encoding),
-      .patience = {may_go_on, search},
+      .watchdog = {may_go_on, search},
   };
   for (size_t i = 0; i < COUNT_OF(patterns); i++) {
     if (strlen(json_string(params, patterns[i], "")) > MAX_PATTERN_BYTES)
@@ -166,7 +166,7 @@ static bool search_place(struct access *access) {
       .results.counts_all = json_bool(request->params, "totals", false),
   };
   struct worker *worker = read_scan_request(&search) ? worker_new(&search, &request->error) : NULL;
-  if (worker) search.traversal = traversal_new(access, search.scan.patience);
+  if (worker) search.traversal = traversal_new(access, search.scan.watchdog);
   /* Nobody is asked to approve a search that cannot run. */
   bool searched = search.traversal && access_allow(access, 1) &&
                   traversal_start(search.traversal) && run(&search, worker);

@@ -27,7 +27,7 @@ struct name_filter {
 
 struct traversal {
   const struct access *access;
-  struct patience patience;
+  struct watchdog watchdog;
   struct name_filter wanted, excluded;
   struct batch *single_file;
   struct buffer path; /* the real path of the entry at hand */
@@ -75,7 +75,7 @@ static bool filter_init(struct traversal *traversal, struct name_filter *filter,
   if (!pattern) return false;
   bool ignores_case = json_bool(request->params, "globIgnoresCase", false);
   char *cased = string_format("%s%s", ignores_case ? "(?i)" : "", pattern);
-  filter->matcher = matcher_new(cased, "glob", traversal->patience, &request->error);
+  filter->matcher = matcher_new(cased, "glob", traversal->watchdog, &request->error);
   free(cased);
   free(pattern);
   return filter->matcher != NULL;
@@ -172,7 +172,7 @@ static void pop(struct traversal *traversal) {
 static const char *find_ignoring_rule(const struct traversal *traversal, const struct level *level,
                                       bool is_folder) {
   if (!level->skips_ignored) return NULL;
-  return ignore_stack_find(level->rules, traversal->path.data, is_folder, traversal->patience);
+  return ignore_stack_find(level->rules, traversal->path.data, is_folder, traversal->watchdog);
 }
 
 /* A glob such as "*.log" asks for the files of the rule that it repeats. */
@@ -249,7 +249,7 @@ static void visit_next(struct traversal *traversal, struct level *level, struct 
 struct batch *traversal_next(struct traversal *traversal) {
   struct batch *batch = traversal->single_file;
   traversal->single_file = NULL;
-  while (traversal->depth > 0 && patience_lasts(traversal->patience)) {
+  while (traversal->depth > 0 && watchdog_allows(traversal->watchdog)) {
     struct level *level = &traversal->levels[traversal->depth];
     if (batch && (batch->folder != level->folder || batch->count == BATCH_MAX_ENTRIES)) break;
     if (level->next < level->folder->listing.count) {
@@ -270,7 +270,7 @@ static bool start_at_folder(struct traversal *traversal) {
   if (!json_bool(access->request->params, "skipIgnored", false) || is_environment(level->folder))
     return true;
   bool is_start_ignored;
-  level->rules = above->rules = ignore_stack_above(access, traversal->patience, &is_start_ignored);
+  level->rules = above->rules = ignore_stack_above(access, traversal->watchdog, &is_start_ignored);
   level->skips_ignored = !is_start_ignored;
   if (level->skips_ignored) load_rules(traversal, level);
   return true;
@@ -289,10 +289,10 @@ static bool start_at_file(struct traversal *traversal) {
   return true;
 }
 
-struct traversal *traversal_new(const struct access *access, struct patience patience) {
+struct traversal *traversal_new(const struct access *access, struct watchdog watchdog) {
   struct traversal *traversal = memory_alloc(sizeof *traversal);
   traversal->access = access;
-  traversal->patience = patience;
+  traversal->watchdog = watchdog;
   if (filter_init(traversal, &traversal->wanted, "glob") &&
       filter_init(traversal, &traversal->excluded, "exclude"))
     return traversal;

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "runner/files/access.h"
-#include "runner/search/patience.h"
+#include "runner/search/watchdog.h"
 #include "workspace/listing.h"
 
 /* Why an entry is not searched. */
@@ -49,7 +49,7 @@ struct traversal;
 
 /* Takes `glob`, `exclude`, `globIgnoresCase` and `skipIgnored` from the request, and does not yet
  * look at the place. NULL with the request's error. */
-struct traversal *traversal_new(const struct access *, struct patience);
+struct traversal *traversal_new(const struct access *, struct watchdog);
 /* Opens the place, which may be a file, once it is allowed. Fails with the request's error. */
 bool traversal_start(struct traversal *);
 /* NULL after the last, and after an interruption. */

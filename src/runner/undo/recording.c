@@ -168,7 +168,7 @@ static void write_last_lines(struct recording *recording) {
   if (summary->flags) journal_encode_flags(&recording->lines, summary->flags);
   (void)recording_flush(recording);
   if (!recording->set.name) return;
-  set_stamp(&recording->set);
+  set_touch(&recording->set);
   undo_store_count(recording->store, summary->held_bytes - summary->deleted_bytes +
                                          recording->journal_bytes + SET_OVERHEAD_BYTES);
 }

@@ -100,7 +100,7 @@ bool set_vouches_for(const struct set *set, const struct entry *file) {
 }
 
 /* The disk's own clock is too coarse to put two quick calls in order. */
-void set_stamp(const struct set *set) {
+void set_touch(const struct set *set) {
   static atomic_uint serial;
   static atomic_uint_least64_t last_ms;
   uint64_t now_ms = clock_wall_ms();

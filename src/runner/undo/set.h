@@ -47,7 +47,7 @@ void set_vouch_for(const struct set *, const struct entry *);
 bool set_vouches_for(const struct set *, const struct entry *);
 
 /* Makes this the newest set. */
-void set_stamp(const struct set *);
+void set_touch(const struct set *);
 
 enum undone { UNDONE_NONE, UNDONE_PARTLY, UNDONE_ALL };
 enum undone set_undone(const struct set *);

@@ -17,7 +17,7 @@ static enum verdict judge(struct buffer *contents, const char *path) {
   struct gitignore rules;
   gitignore_init(&rules, contents);
   const struct ignore_rule *rule =
-      gitignore_find(&rules, path, true, (struct patience){always, NULL});
+      gitignore_find(&rules, path, true, (struct watchdog){always, NULL});
   enum verdict verdict = !rule ? VERDICT_NONE : rule->keeps ? VERDICT_KEEP : VERDICT_IGNORE;
   gitignore_fini(&rules);
   return verdict;

@@ -7,19 +7,19 @@
 #include "runner/search/matcher.h"
 #include "workspace/escape.h"
 
-enum { PATIENCE = 20, MAX_COMPARED_BYTES = 24 };
+enum { MAX_CHECKS = 20, MAX_COMPARED_BYTES = 24 };
 
-static bool is_patient(void *asked) {
-  return ++*(unsigned *)asked < PATIENCE;
+static bool within_budget(void *asked) {
+  return ++*(unsigned *)asked < MAX_CHECKS;
 }
 
 /* MATCH_INTERRUPTED also stands for a glob that is refused. */
 static enum match match_glob(const char *glob, const char *path) {
   struct error error = {0};
   unsigned asked = 0;
-  struct patience patience = {is_patient, &asked};
+  struct watchdog watchdog = {within_budget, &asked};
   char *pattern = glob_to_pattern(glob, &error);
-  struct matcher *matcher = pattern ? matcher_new(pattern, "glob", patience, &error) : NULL;
+  struct matcher *matcher = pattern ? matcher_new(pattern, "glob", watchdog, &error) : NULL;
   free(pattern);
   REQUIRE(matcher ? !error.code : error.code == FAIL_INVALID);
   if (!matcher) return MATCH_INTERRUPTED;

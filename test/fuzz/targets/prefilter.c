@@ -6,10 +6,10 @@
 #include "workspace/escape.h"
 #include "workspace/utf8.h"
 
-enum { PATIENCE = 20, PADDING_BYTES = 100 };
+enum { MAX_CHECKS = 20, PADDING_BYTES = 100 };
 
-static bool is_patient(void *asked) {
-  return ++*(unsigned *)asked < PATIENCE;
+static bool within_budget(void *asked) {
+  return ++*(unsigned *)asked < MAX_CHECKS;
 }
 
 static bool lets_through(const struct prefilter *prefilter, const char *text, size_t length) {
@@ -39,7 +39,7 @@ void fuzz(struct input input) {
   char *pattern = read_spelled(&input), *text = read_spelled(&input);
   unsigned asked = 0;
   struct matcher *matcher =
-      matcher_new(pattern, "pattern", (struct patience){is_patient, &asked}, &(struct error){0});
+      matcher_new(pattern, "pattern", (struct watchdog){within_budget, &asked}, &(struct error){0});
   if (matcher) {
     struct prefilter prefilter;
     prefilter_init(&prefilter, pattern);

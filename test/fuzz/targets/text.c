@@ -43,7 +43,7 @@ void fuzz(struct input file) {
   static const char *const names[] = {"gb18030", "big5",         "shift_jis",   "euc-jp",
                                       "euc-kr",  "windows-1252", "windows-1258"};
   size_t block_bytes = MIN_BLOCK_BYTES + input_below(&file, 256);
-  struct decoder decoder = {.patience.ask = always};
+  struct decoder decoder = {.watchdog.ask = always};
   decoder.legacy.code_page = legacy_code_page(INPUT_ITEM(&file, names));
   struct buffer text = {0}, at_once = {0};
   if (decode(&decoder, file, block_bytes, block_bytes, &text)) {

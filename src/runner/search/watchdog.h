@@ -3,11 +3,11 @@
 #include <stdbool.h>
 
 /* Is asked often by work that takes time. An answer of false interrupts the work. */
-struct patience {
+struct watchdog {
   bool (*ask)(void *context);
   void *context;
 };
 
-static inline bool patience_lasts(struct patience patience) {
-  return patience.ask(patience.context);
+static inline bool watchdog_allows(struct watchdog watchdog) {
+  return watchdog.ask(watchdog.context);
 }
