@@ -49,7 +49,7 @@ interface IsolatedConfig extends CommonConfig {
   maxSandboxes?: number // 500
   /** Whether a sandbox can reach the internet. Default: false for containers, true for e2b. */
   network?: boolean
-  /** The zone of commands, such as `Asia/Shanghai`. Default: the bot's. */
+  /** The zone of commands, such as `Asia/Shanghai`. Default: the bot's. `TZ` in `env` overrides it. */
   timeZone?: string
 }
 
@@ -69,6 +69,7 @@ export interface SshConfig extends SharedConfig {
   port?: number
   username: string
   root: string
+  /** On the bot's host. `~` is the bot's home, and a relative path starts at Koishi's folder. */
   privateKeyPath?: string
   privateKey?: string // secret
   passphrase?: string // secret
@@ -110,6 +111,7 @@ export interface KubernetesConfig extends ContainerConfig {
   image: string
   /** Its text, which may name no file. With neither this nor the path, the service account of the bot's own pod. */
   kubeconfig?: string // secret
+  /** A file on the bot's host. It and the files that it names are protected paths. */
   kubeconfigPath?: string
   /** Default: the kubeconfig's current context, or its only one. */
   context?: string
@@ -138,11 +140,13 @@ export interface E2bConfig extends IsolatedConfig {
   kind: 'e2b'
   apiKey?: string // secret; needed on the first save
   template: string
-  /** For a self-hosted service. */
-  domain?: string
+  /** For a self-hosted service. Its certificate is checked against Node's roots and NODE_EXTRA_CA_CERTS. */
+  domain?: string // e2b.app
+  /** Default: `https://api.<domain>`. The API key goes only there, and unencrypted if it is http://. */
   apiUrl?: string
+  /** One address for every sandbox. Without it, a self-hosted one is at `https://49983-<id>.<domain>`. */
   sandboxUrl?: string
-  /** An http://, https://, socks5:// or socks5h:// address. */
+  /** An http://, https://, socks5:// or socks5h:// address. With socks5:// the bot's host resolves names. */
   proxy?: string
   proxyPassword?: string // secret
 }

@@ -1,4 +1,6 @@
 // The hosts that approvers allow a sandbox to reach: for one conversation, or for good in the machine's settings.
+// A conversation's hosts serve whoever speaks in it. They outlast a restart, a reset of its sandbox, an edit of the
+// machine and their approver's demotion, and end when they are revoked or the conversation is deleted.
 /** @import { Context } from 'koishi' */
 /** @import { Grant } from '../..' */
 /** @import { Machines } from '../service/types' */

@@ -1,5 +1,5 @@
 /* The runner's part in a sandbox's soft disk limit. The bot measures and enforces it, since a
- * sandbox can replace all of this. docs/sandboxes.md has the rules. */
+ * sandbox can replace all of this. js/service/disk/quota.js has the rules. */
 #pragma once
 
 #include "runner/request.h"

@@ -1,5 +1,11 @@
-// What a machine's sandboxes store, and the soft limit `diskMb`. docs/sandboxes.md has the rules. The service measures,
-// since a sandbox could lie. Its runner is only asked to help, and a sandbox that grows all the same is stopped.
+// What a machine's sandboxes store, and the soft limit `diskMb`. The service measures, since a sandbox could lie. Its
+// runner is only asked to help, and a sandbox that grows all the same is stopped.
+//
+//   at any use              no file may be larger than the limit, which also holds while the bot is down
+//   over UNDO_SHARE         the undo store gives way
+//   still over the limit    commands and jobs end; a new command can grow no file, and leaves no job
+//   far over, or growing    the sandbox is stopped too
+//   growing again           no command runs until the file tools have made room; so too if it cannot be measured
 const { environmentError, isEnvironmentError, warningOf } = require('../../errors')
 const { createSequence } = require('../../sequence')
 const { childController } = require('../../signals')

@@ -54,7 +54,8 @@ static void add_shared_memory(cJSON *host, const cJSON *settings) {
   cJSON_AddNumberToObject(host, "ShmSize", size_mb * BYTES_IN_MB);
 }
 
-/* Unlike `Binds`, `Mounts` refuses a missing source instead of making a folder on the host. */
+/* Unlike `Binds`, `Mounts` refuses a missing source instead of making a folder on the host. Podman
+ * makes the folder all the same, and ignores NoCopy. */
 static void add_mounts(cJSON *host, const cJSON *settings) {
   cJSON *mounts = cJSON_AddArrayToObject(host, "Mounts");
   const cJSON *wanted = NULL;

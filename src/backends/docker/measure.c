@@ -1,4 +1,6 @@
-/* The size of a container's own layer, which the engine finds by walking it. */
+/* The size of a container's own layer, which the engine finds by walking it. Docker has no portable
+ * hard limit on that. The walk misses mounts, an image's own volumes, empty files, and files that
+ * are deleted but open. With overlay2 it counts a sparse file in full. */
 #include <string.h>
 
 #include "backends/docker/docker.h"

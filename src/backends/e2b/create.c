@@ -3,7 +3,8 @@
  *   NEW -> FIND -> POST (once more on the older route) -> WAIT <-> RECOVER
  *
  * WAIT and RECOVER follow a POST whose outcome is unknown, and look for the sandbox by its labels.
- */
+ * One that appears later still is adopted by the conversation's next FIND. A connection test has no
+ * next one, so its sandbox pauses by itself and stays in E2B's dashboard. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,6 @@
-/* Machines reached over SSH. Each transport is one connection with one channel; see docs/ssh.md. */
+/* Machines reached over SSH. Each transport is one connection with one channel, whose shell becomes
+ * the runner. So start-up files run once, `MaxSessions 1` is enough, and a small call takes one
+ * round trip. Each machine behind a jump host makes its own connection to that host. */
 #include "backends/bootstrap.h"
 #include "backends/ssh/channel.h"
 #include "backends/ssh/open.h"

@@ -12,7 +12,7 @@ const {
 } = process.env
 
 if (!apiKey) {
-  console.error('Set E2B_API_KEY to run these tests against E2B. See docs/e2b.md.')
+  console.error('Set E2B_API_KEY to run these tests against E2B. See docs/building.md.')
   process.exit(1)
 }
 

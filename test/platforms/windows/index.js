@@ -1,4 +1,4 @@
-// Runs the Windows binaries under Wine. docs/windows.md says what that shows, and what it cannot.
+// Runs the Windows binaries under Wine. docs/testing.md says what that shows, and what it cannot.
 const path = require('node:path')
 const { runTestFile } = require('../../../scripts/test/node')
 const { prebuildsWith } = require('../prebuilds')

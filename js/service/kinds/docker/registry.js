@@ -1,4 +1,4 @@
-// The login that the engine passes on to an image's registry.
+// The login that the engine passes on to an image's registry. Over tcp:// without TLS, it travels in the clear.
 /** @import { DockerConfig } from '../../../..' */
 const { environmentError } = require('../../../errors')
 

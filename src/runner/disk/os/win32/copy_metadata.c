@@ -1,4 +1,5 @@
-/* The part of file.h that hands one file's rights and attributes to another. */
+/* The part of file.h that hands one file's rights and attributes to another. Alternate data streams
+ * are not among them, so a write drops those. */
 #include <errno.h>
 
 #include "runner/disk/os/file.h"

@@ -1,5 +1,7 @@
 /* macOS gives every orphan to launchd, so the listing finds each one a parent in its own tree: this
- * supervisor if it bears the markers of our command, or else the leader of its session. */
+ * supervisor if it bears the markers of our command, or else the leader of its session.
+ * A process that forks and ends faster than the listing can escape. The exit status of an orphan
+ * goes to launchd, so a job that is made of them ends with the shell's. */
 #include "runner/process/os/posix/process.h"
 
 #include <errno.h>

@@ -1,5 +1,6 @@
 /* A pseudo-console (ConPTY): a console whose screen and keyboard are two pipes of terminal codes.
- * Windows has had it since version 1809, so it is looked up at run time. */
+ * Windows has had it since version 1809, so it is looked up at run time. It redraws its screen, so
+ * a job's log has the console's escape sequences, and not the program's own bytes. */
 #pragma once
 
 #include <windows.h>
