@@ -67,6 +67,7 @@ module.exports = (fixture) => {
   test('kill -9 of the bot while it makes the sandbox, copies, or puts it in place', async (t) => {
     const { bot, steps, assertWhole, idOf } = await start(t, fixture)
     const all = Array.from({ length: steps - 1 }, (_, index) => index + 1)
+    // EVERY_STEP=1 kills the bot at each step, and not only at these.
     const early = process.env.EVERY_STEP ? all : [2, 6, steps - 1]
     const late = [{ step: steps, isBefore: true }, { step: steps }, { step: steps + 1 }]
     for (const point of [...early.map((step) => ({ step, isBefore: step === steps - 1 })), ...late]) {
