@@ -25,7 +25,7 @@ class ChatPlatform {
       async visit({ type, attrs }) {
         if (platform.refusal) throw new Error(platform.refusal)
         if (platform.unreachable.has(this.channelId)) throw new Error('not a friend')
-        this.results.push({ id: String(platform.received.push({ channelId: this.channelId, type, attrs })) })
+        this.results.push({ id: String(platform.receive({ channelId: this.channelId, type, attrs })) })
       }
 
       async flush() {}
@@ -36,6 +36,11 @@ class ChatPlatform {
     }
     app.bots.forEach(adapt)
     app.on('bot-added', adapt)
+  }
+
+  /** Gives the message's id. */
+  receive(element) {
+    return this.received.push(element)
   }
 
   /** An address that answers with these bytes, or through `answer(response)`. */
