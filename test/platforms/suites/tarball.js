@@ -45,17 +45,18 @@ test('it is at most 20 MB', () => {
   assert.ok(fs.statSync(tarball).size <= 20_000_000)
 })
 
-test('it holds seven addons, six runners and no other binary', () => {
+test('it holds seven addons, six runners, three loaders and no other binary', () => {
   const addons = [
     'darwin-arm64', 'darwin-x64', 'linux-arm64-glibc', 'linux-arm64-musl', 'linux-x64-glibc', 'linux-x64-musl',
     'win32-x64',
   ]
   const runners = ['darwin-arm64', 'darwin-x64', 'linux-arm', 'linux-arm64', 'linux-x64', 'win32-x64.exe']
-  assert.deepEqual(
-    files.filter((file) => /^prebuilds\/(?!licenses\/|README)/.test(file)).sort(),
-    [...addons.map((name) => `${name}/addon.node`), ...runners.map((name) => `runner/${name}`)]
-      .map((file) => `prebuilds/${file}`).sort(),
-  )
+  const loaders = ['linux-arm', 'linux-arm64', 'linux-x64']
+  assert.deepEqual(files.filter((file) => /^prebuilds\/(?!licenses\/|README)/.test(file)).sort(), [
+    ...addons.map((name) => `prebuilds/${name}/addon.node`),
+    ...runners.map((name) => `prebuilds/runner/${name}`),
+    ...loaders.map((name) => `prebuilds/loader/${name}`),
+  ].sort())
 })
 
 test('it has nothing that a package manager would run', () => {
