@@ -1,4 +1,5 @@
 // machine_copy beside the links that it uses, and beside `tar` through OpenSSH's ControlMaster.
+// `tar` neither waits for the disk nor records for undo, as a copy does.
 const assert = require('node:assert/strict')
 const { execFile, spawn } = require('node:child_process')
 const { randomBytes } = require('node:crypto')

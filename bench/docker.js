@@ -1,4 +1,6 @@
 // Docker machines beside dockerode, in the same container of a private engine.
+// Our write is atomic and the engine's archive call is not. That costs a rename, at which ext4 starts to flush a file
+// that replaces another.
 const { randomBytes } = require('node:crypto')
 const { once } = require('node:events')
 const fs = require('node:fs')

@@ -1,4 +1,6 @@
 // Local commands beside child_process and a bare posix_spawn, all with the same shell and environment.
+// With bash, even the bare spawn is only about 2.6 times as fast as child_process. What we add to it is mostly the
+// hand-over to the runner and its supervisor, which end whole process trees and keep jobs alive.
 const { execFileSync, fork, spawn } = require('node:child_process')
 const { once } = require('node:events')
 const path = require('node:path')

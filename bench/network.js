@@ -1,5 +1,7 @@
 // A download in a sandbox through its link, beside the same download over Docker's bridge network.
 // Each has its own copy of one server: on the bot's loopback, and on the bridge inside the private engine's network.
+// On two cores the link is bound by processor time, of which the engine and its shim take the largest share. The stall
+// is time that the bot waits for a core. Wider windows and a larger pipe do not help.
 const assert = require('node:assert/strict')
 const { spawn } = require('node:child_process')
 const { once } = require('node:events')

@@ -1,4 +1,5 @@
 // SSH beside the `ssh2` package and OpenSSH's ControlMaster, against one OpenSSH server.
+// `ssh2` has no-delay and an open SFTP session. Its write, unlike ours, is neither atomic nor flushed.
 const assert = require('node:assert/strict')
 const { execFile, spawn } = require('node:child_process')
 const { randomBytes } = require('node:crypto')

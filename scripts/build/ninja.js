@@ -1,4 +1,5 @@
 // Runs build steps through Ninja, which skips those whose command and inputs have not changed.
+// `npx node-gyp rebuild` builds the same addon, but it can neither cross-compile nor link the runner with musl.
 const path = require('node:path')
 const { withLock } = require('../lib/cache')
 const { updateFile } = require('../lib/files')

@@ -1,5 +1,6 @@
 // The Debian source packages that the binaries are built from, with Debian's patches.
-// Our own patches are in patches/NAME_VERSION/, so raising a pin means checking them and moving them.
+// Our own patches are in patches/NAME_VERSION/, each with its reasons at its head. To raise a pin, drop those that the
+// new revision makes needless, and move the rest to a folder of its name.
 
 /** @typedef {keyof typeof PINS} SourceName */
 

@@ -1,5 +1,5 @@
 // npm run release             builds every target and packs the tarball
-// npm run release -- TARGETS  builds those targets into prebuilds/
+// npm run release -- TARGETS  builds those targets into prebuilds/: linux-x64-musl, say, or runner/win32-x64
 const fs = require('node:fs')
 const path = require('node:path')
 const { build } = require('../build')

@@ -1,4 +1,5 @@
-// Runs JavaScript tests against the sanitized addon and runner.
+// Runs JavaScript tests against the sanitized addon and runner. Our code, cJSON and libssh2 are instrumented, and the
+// other libraries are not. To sanitize a Node process that a test starts, start it as `process.execPath`.
 const fs = require('node:fs')
 const path = require('node:path')
 const { SANITIZED_PREBUILDS, SANITIZER_REPORTS, sanitizerOptions } = require('../build/host')

@@ -1,5 +1,5 @@
 // npm run test:platforms [-- PARTS]
-// Runs the binaries of a release wherever an x64 Debian machine can. docs/platforms.md has the results.
+// Runs the binaries of a release wherever an x64 Debian machine can. docs/testing.md has the results.
 const { ScriptError, attempt, log, main, shellLine } = require('../../scripts/lib/run')
 const { release } = require('../../scripts/release')
 const { installPackages, setUpTests } = require('../../scripts/setup')

@@ -1,4 +1,5 @@
 // Runs the contract and lifecycle suites against the real service, which bills for it. Never part of CI.
+// It has up to 11 sandboxes at once, and removes them. Use a team that no bot is using.
 const { contractSuite } = require('../../contract')
 const { lifecycleSuite, rebuildSuite } = require('../../lifecycle')
 const { adapterFor } = require('./adapter')
@@ -12,7 +13,7 @@ const {
 } = process.env
 
 if (!apiKey) {
-  console.error('Set E2B_API_KEY to run these tests against E2B. See docs/building.md.')
+  console.error('Set E2B_API_KEY to run these tests against E2B. See docs/testing.md.')
   process.exit(1)
 }
 

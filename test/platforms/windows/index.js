@@ -1,4 +1,10 @@
-// Runs the Windows binaries under Wine. docs/testing.md says what that shows, and what it cannot.
+// Runs the Windows binaries under Wine, in a Node named koishi.exe as in Koishi Desktop. Besides what docs/testing.md
+// lists, Wine 8 cannot show these:
+// - Resizing a terminal, which it refuses, and Ctrl-C in one, on which it closes the console.
+// - Junctions, symbolic links and subst drives. test/unit/windows_paths.c walks them on a made-up disk.
+// - Access rules, and the calls that rename or remove an open file on NTFS.
+// - A large file keeping its `version` while it is linked, which sets back a time that Wine cannot set.
+// - A search of GB18030 text for a character that GBK lacks, and a console whose code page is not 437.
 const path = require('node:path')
 const { runTestFile } = require('../../../scripts/test/node')
 const { prebuildsWith } = require('../prebuilds')
