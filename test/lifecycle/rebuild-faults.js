@@ -1,5 +1,4 @@
 // A rebuild that is cut short at any step leaves the conversation one whole workspace, and no other sandbox.
-// With EVERY_STEP=1 the bot is killed at each step, and not only at a few.
 const assert = require('node:assert/strict')
 const { fork } = require('node:child_process')
 const { once } = require('node:events')
