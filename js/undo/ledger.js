@@ -33,6 +33,8 @@ async function openLedger(ctx, machines) {
   })
   /** @type {WeakMap<object, string>} */
   const turns = new WeakMap()
+  /** @type {WeakSet<Entry>} Their turns have changed nothing so far, and have no call under way. */
+  const idle = new WeakSet()
 
   /** @param {object} turn Any object that all calls of the turn share. */
   function nameOf(turn) {
@@ -75,11 +77,11 @@ async function openLedger(ctx, machines) {
     get: entries.get,
 
     /**
-     * Those that are not private, newest first.
+     * Those that are neither private nor idle, newest first.
      * @param {string} [conversationId] Without one, of all conversations.
      */
     of: (conversationId) => entries.where((entry) => (
-      !entry.isPrivate && (!conversationId || entry.conversationId === conversationId)
+      !entry.isPrivate && !idle.has(entry) && (!conversationId || entry.conversationId === conversationId)
     )),
 
     /**
@@ -89,6 +91,28 @@ async function openLedger(ctx, machines) {
     draft({ summary, conversationId, people: [starter] }, turn) {
       const owner = { uid: uidOf(starter.speaker), name: headOf(starter.name, MAX_NAME_CHARS) }
       return draftFor({ machine: summary.config.name, conversationId, owner }, turn)
+    },
+
+    /**
+     * Before a call that may make the entry's first change.
+     * @param {Entry} entry
+     * @param {AbortSignal} [turnOver]
+     */
+    use(entry, turnOver) {
+      idle.delete(entry)
+      if (entries.get(entry.id)) return
+      save(entry)
+      turnOver?.addEventListener('abort', () => idle.has(entry) && entries.remove(entry.id))
+    },
+
+    /**
+     * After such a call has changed nothing. The row stays while the turn lasts, so that its next call writes none.
+     * @param {Entry} entry
+     * @param {AbortSignal} [turnOver]
+     */
+    setAside(entry, turnOver) {
+      if (turnOver && !turnOver.aborted) idle.add(entry)
+      else entries.remove(entry.id)
     },
 
     /** @type {(key: WatchKey, job: JobInfo) => void} */

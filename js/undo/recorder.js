@@ -170,7 +170,7 @@ class Recorder {
   async #record(machine, paths, call, outcomeOf) {
     const { ledger } = this.#parts
     const open = this.#isOn ? this.#openSet() : undefined
-    if (open && !open.calls++ && !open.mayHaveChanged) ledger.save(open.entry)
+    if (open && !open.calls++ && !open.mayHaveChanged) ledger.use(open.entry, this.#permit.task?.signal)
     /** @type {Outcome | undefined} */
     let outcome = {}
     try {
@@ -197,7 +197,7 @@ class Recorder {
     const { changes, jobId } = outcome ?? {}
     if (outcome && (!changes || jobId || hasChanges(changes))) open.mayHaveChanged = true
     if (jobId && !entry.jobIds.includes(jobId)) ledger.save(entry, { jobIds: [...entry.jobIds, jobId] })
-    if (!--open.calls && !open.mayHaveChanged) ledger.remove(entry.id)
+    if (!--open.calls && !open.mayHaveChanged) ledger.setAside(entry, this.#permit.task?.signal)
     await this.#count(machine, entry, changes)
   }
 

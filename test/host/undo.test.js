@@ -38,6 +38,34 @@ test('the chat is told once of a tidying script and a removed folder, and the ne
   assert.equal(notices(mei).length, 1)
 })
 
+test('a turn that only looks stores its owner once, before its first command ends, and leaves no row', async (t) => {
+  const mei = await world.newUser(2)
+  const { database } = world.host.app
+  const isHers = ({ topic, entry }) => topic === 'change-set' && entry.includes(`"mock:${mei.userId}"`)
+  const stored = async () => (await database.get('chatluna_environment_record', {})).filter(isHers).length
+  const upsert = t.mock.method(database.drivers[0], 'upsert')
+  const go = path.join(world.out, 'go')
+  const turn = mei.run(exec(`until [ -e '${go}' ]; do sleep 0.01; done`), exec('ls'), exec('ls -a'))
+  await until(stored, 'the row of her change set')
+  fs.writeFileSync(go, '')
+  await turn
+  await until(async () => !await stored(), 'the removal of that row')
+  assert.equal(upsert.mock.calls.flatMap((call) => call.arguments[1]).filter(isHers).length, 1)
+})
+
+test('a look at another machine is not what "put it back" means, and a change after a look is kept', async () => {
+  const mei = await world.newUser(2)
+  await world.configure({ name: 'other', root: world.out, authority: 1 })
+  await world.host.environment.saveScene({ id: 'both', match: { direct: true }, allowedMachines: ['local', 'other'] })
+  world.put('a')
+  await mei.run(exec('ls'), exec('rm a'), exec('ls'))
+  await world.host.restart()
+  const [looked, undone] = await mei.run(exec('ls', { machine: 'other' }), undo())
+  assert.match(looked, /exited with code 0/)
+  assert.match(undone, new RegExp(`^Undo of .* asked by "${mei.name}"`))
+  assert.deepEqual(world.names(), ['a'])
+})
+
 test('a second "put it back" neither redoes nor reaches further, and names the way to do each', async () => {
   const mei = await world.newUser(2)
   world.put('a', 'b')
