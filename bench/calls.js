@@ -1,6 +1,5 @@
 // What a whole tool call costs the bot, from its arguments to its audit entry, with one machine and with 200.
-const { recordRows } = require('../js/store/records')
-const { figure, measure, orFloor, processorMs, report } = require('./measure')
+const { figure, measure, processorMs, report } = require('./measure')
 const { startTools } = require('./toolbox')
 
 /** @typedef {Awaited<ReturnType<typeof startTools>>} Bot */
@@ -42,57 +41,46 @@ async function botWith(count) {
  * @typedef {object} Call
  * @property {(bot: Bot) => Promise<unknown>} tool
  * @property {(machine: import('..').Machine) => Promise<unknown>} bare
- * @property {boolean} [isRecorded] Its change set's owner is stored first, and removed if it changed nothing.
  */
+
+/** @type {Call} */
+const EXEC = {
+  tool: (bot) => bot.call('machine_exec', { command: 'true' }, /No output/),
+  bare: (machine) => machine.exec({ command: 'true', confine: true }),
+}
 
 /** @type {Record<string, Call>} */
 const CALLS = {
-  machine_read: {
+  'machine_read': {
     tool: (bot) => bot.call('machine_read', { path: 'file' }, /a line of text/),
     bare: (machine) => machine.read('file'),
   },
-  machine_exec: {
-    tool: (bot) => bot.call('machine_exec', { command: 'true' }, /No output/),
-    bare: (machine) => machine.exec({ command: 'true', confine: true }),
-    isRecorded: true,
-  },
+  'machine_exec, later in its turn': EXEC,
+  // It also stores the owner of the turn's change set, and removes that row when the turn has changed nothing.
+  'machine_exec, alone in its turn': { ...EXEC, tool: (bot) => EXEC.tool(bot).then(bot.nextTurn) },
 }
 
 /**
- * The floor adds to the bare call the rows that any tool call has to store, and none of our other work.
  * @param {string} name
  * @param {Bot} one
  * @param {Bot} many
  */
 async function callRows(name, one, many) {
-  const { tool, bare, isRecorded } = CALLS[name]
+  const { tool, bare } = CALLS[name]
   const machine = await one.machines.open('local', 'bench')
   const { database } = one.app
-  const rows = recordRows(one.app, 'change-set')
-  const [entry] = await tool(one).then(() => one.policy.audit({ limit: 1 }))
-  async function callBare() {
-    await database.getUser('mock', 'stranger', ['id', 'authority', 'permissions'])
-    await bare(machine)
-  }
-  async function callAndStore() {
-    if (isRecorded) await rows.put('floor', entry)
-    await callBare()
-    if (isRecorded) await rows.remove('floor')
-    one.policy.record(entry)
-  }
   const { crowded, ...medians } = await measure({
     tool: audited(one, () => tool(one)),
-    bare: round(callBare),
-    floor: audited(one, callAndStore),
+    bare: round(async () => {
+      await database.getUser('mock', 'stranger', ['id', 'authority', 'permissions'])
+      await bare(machine)
+    }),
     crowded: audited(many, () => tool(many)),
   }, ROUNDS)
-  const floor = medians.floor / medians.bare
-  // Above a floor that is over the target, our own work gets the same half of a bare call.
-  const target = orFloor({ atMost: 1.5 }, floor, (floor + 0.5) / floor)
   const unit = '× the bare call and one read of the user'
   return [
-    { ...figure(`${name}: the bot's processor time`, medians.tool / medians.bare, unit, target), medians },
-    figure(`${name} with ${MANY_MACHINES} machines`, crowded / medians.tool, '× its time with one', FLAT),
+    { ...figure(`${name}: the bot's processor time`, medians.tool / medians.bare, unit, { atMost: 1.5 }), medians },
+    figure(`${name}: with ${MANY_MACHINES} machines`, crowded / medians.tool, '× its time with one', FLAT),
   ]
 }
 

@@ -8,6 +8,7 @@ const { Config } = require('..')
 const { participantOf } = require('../js/chat/identity')
 const { createConversations } = require('../js/chatluna/conversations')
 const { createPolicy } = require('../js/policy')
+const { Task } = require('../js/policy/task')
 const { createMachines } = require('../js/service/machines')
 const { createToolbox } = require('../js/tools')
 const { createUndo } = require('../js/undo')
@@ -44,8 +45,9 @@ async function startTools({ isDirect = false, settings = {} } = {}) {
   const channel = isDirect ? { id: 'private:stranger', type: 1 } : { id: 'group', type: 0 }
   const session = bot.session({ type: 'message', user: { id: 'stranger' }, channel })
   const turn = /** @type {any} */ ({
-    session, takesImages: true, conversationId: 'bench', participants: [participantOf(session)],
+    session, takesImages: true, conversationId: 'bench', participants: [participantOf(session)], task: new Task(),
   })
+  let endTurn = turn.task.hold()
   return {
     app,
     machines,
@@ -54,6 +56,11 @@ async function startTools({ isDirect = false, settings = {} } = {}) {
       // Its bot fails to leave an app that is already stopping.
       platform.dispose()
       await app.stop()
+    },
+    nextTurn() {
+      endTurn()
+      turn.task = new Task()
+      endTurn = turn.task.hold()
     },
     prompt: () => describe(turn, tools.map(({ name }) => name)),
     /** @type {(name: string, content: string | Buffer) => void} */

@@ -9,7 +9,7 @@ const { ownRunners } = require('../test/support/host-processes')
 const { startService, temporaryFolder } = require('../test/support/service')
 const { startSshd } = require('../test/support/sshd')
 const { ROUND_TRIP_MS, startDelayProxy } = require('./delay-proxy')
-const { figure, measure, median, orFloor, report } = require('./measure')
+const { figure, measure, median, report } = require('./measure')
 
 /** @import { Environment, Machine, SshConfig } from '..' */
 /** @import { Row } from './measure' */
@@ -180,8 +180,7 @@ async function sshRow(environment) {
     const medians = await measure({ recorded: () => runRecorded(machine), plain })
     await environment.remove(machine.name)
     const work = 'A command in a small workspace, over SSH at 40 ms'
-    const target = orFloor({ atMost: 1.25 }, medians.plain / ROUND_TRIP_MS)
-    return { ...figure(work, medians.recorded / ROUND_TRIP_MS, 'round trips', target), medians }
+    return { ...figure(work, medians.recorded / ROUND_TRIP_MS, 'round trips', { atMost: 1.25 }), medians }
   } finally {
     await proxy.stop()
     await sshd.stop()
