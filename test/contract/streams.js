@@ -34,6 +34,19 @@ module.exports = (fixture) => {
     assert.equal((await failure)[0].reason, 'link.retired')
   })
 
+  test('an edit that ends a stream does not say that its keys had no effect', async () => {
+    const machine = await fixture.fresh()
+    const { id } = await machine.startJob({ command: 'cat', tty: true })
+    const stream = machine.attachJob(id)
+    stream.write('typed')
+    await once(stream, 'data')
+    const failure = once(stream, 'error')
+    await fixture.environment.save(fixture.config)
+    const [{ code, reason }] = await failure
+    assert.deepEqual([code, reason], ['OUTCOME_UNKNOWN', 'link.retired'])
+    await machine.killJob(id)
+  })
+
   test('streams that flood take turns, and hold up no call', async (t) => {
     const machine = await fixture.fresh()
     const { id } = await machine.startJob({ command: 'yes' })

@@ -129,7 +129,8 @@ export interface JobInfo {
  * lines, Linux drops what is past 4,095 bytes of one.
  *
  * `destroy()` only detaches, and drops input that the terminal has not taken. A lost link, an edit of the machine
- * (`link.retired`) and a suspend (`sandbox.suspended`) destroy it too: attach again at `cursor`.
+ * (`link.retired`) and a suspend (`sandbox.suspended`) destroy it too: attach again at `cursor`. If keys had been
+ * written, the code is then OUTCOME_UNKNOWN.
  */
 export interface JobStream extends Duplex {
   /** The offset of the next byte that the reader will get, as `jobOutput` counts. */

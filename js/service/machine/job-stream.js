@@ -9,6 +9,8 @@ const { misbehaved } = require('./replies')
 /** Where the piece starts in the output, and its length. */
 const HEADER_BYTES = 12
 const ENDED = { reason: 'job.ended' }
+/** The bot ends a link for these, with a code that says that nothing was done. */
+const CUTS = ['link.retired', 'sandbox.suspended', 'sandbox.preempted']
 
 /**
  * The bytes of `job.attach` as they come, each time with their place in the job's output.
@@ -122,7 +124,9 @@ class JobStream extends Duplex {
   _destroy(error, done) {
     this.#output.destroy()
     this.#input?.destroy()
-    done(error)
+    const { reason = '' } = /** @type {Partial<EnvironmentError>} */ (error ?? {})
+    if (!this.#input || !CUTS.includes(reason)) return done(error)
+    return done(environmentError('OUTCOME_UNKNOWN', `${error?.message}; the keys may have been typed`, { reason }))
   }
 }
 
