@@ -98,6 +98,10 @@ const PARTS = {
     const env = { TEST_RELEASE: buildRelease('8597c22') }
     return runFiles(NODE, ['test/platforms/upgrade/suite.js'], prebuildsWith(...X64_BINARIES), env)
   },
+  'soak'() {
+    const env = { TEST_SOAK_KINDS: 'local,ssh,docker,e2b,kubernetes' }
+    return runFiles(NODE, ['test/soak/soak.test.js'], prebuildsWith(...X64_BINARIES), env)
+  },
   'windows': () => require('./windows').run(),
   'tarball': () => runTestFile(NODE, 'test/platforms/suites/tarball.js', { TEST_TARBALL: release() }),
 }

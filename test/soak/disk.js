@@ -4,7 +4,7 @@ const path = require('node:path')
 const { smallDisk } = require('../support/small-disk')
 
 function mountSmallDisk() {
-  const folder = smallDisk({ megabytes: 48 })
+  const folder = smallDisk({ megabytes: 96 })
   const ballast = path.join(folder, 'ballast')
 
   return {

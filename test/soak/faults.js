@@ -3,16 +3,23 @@
 const { setTimeout: sleep } = require('node:timers/promises')
 const { until } = require('../support/service')
 const { runnersIn, signalAll } = require('./processes')
+const { addOne } = require('./tally')
 
 /** Longer than a link may be silent. */
 const SILENCE_MS = 25_000
 const SILENCE_ONE_IN = 5
 
-function siteFaults({ config, proxies, runnerFolder, killServer }, { bot, plan, random }) {
+function siteFaults({ config, proxies, runnerFolder, killServer, deletePods }, { bot, plan, random }) {
   const awhile = () => sleep(200 + random.below(plan.isPatient ? 4000 : 800))
   const outage = () => (plan.isPatient && random.below(SILENCE_ONE_IN) === 0 ? sleep(SILENCE_MS) : awhile())
   const runners = () => until(() => runnersIn(runnerFolder).length > 0 && runnersIn(runnerFolder), 'a runner')
   const cut = () => proxies.forEach((proxy) => proxy.reset())
+  /** The cluster answers before it has ended the pods' processes. */
+  async function endPods(options) {
+    const doomed = new Set((await runners()).map(({ pid }) => pid))
+    await deletePods(options)
+    await until(() => !runnersIn(runnerFolder).some(({ pid }) => doomed.has(pid)), 'the pods to end')
+  }
   return {
     'kill the runners': async () => signalAll(await runners(), 'SIGKILL'),
     async 'freeze the runners'() {
@@ -35,13 +42,17 @@ function siteFaults({ config, proxies, runnerFolder, killServer }, { bot, plan, 
       },
     },
     ...killServer && { 'kill the server': () => killServer(awhile) },
+    ...deletePods && {
+      'delete the pods': () => endPods(),
+      'delete the pods by force': () => endPods({ gracePeriodSeconds: 0 }),
+    },
   }
 }
 
 function commonFaults({ bot, disk, random }) {
   return {
     'kill the bot': () => bot.killAndRestart(),
-    'reload the plugin': () => bot.ask('reload'),
+    'reload the plugin': () => bot.reload(),
     'fill the disk': () => disk.fill(() => sleep(500 + random.below(1500))),
   }
 }
@@ -77,7 +88,7 @@ class Lane {
     for (const crew of this.crews) crew.beginFault()
     await this.faults[name]()
     await Promise.all(this.crews.map((crew) => crew.endFault()))
-    this.counts[name] = (this.counts[name] ?? 0) + 1
+    addOne(this.counts, name)
   }
 }
 

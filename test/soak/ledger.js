@@ -1,13 +1,19 @@
-// What one worker has been told, and so what it may find on the machine.
+// What one member has been told, and so what it may find on the machine.
 const assert = require('node:assert/strict')
 
 /** After any other failure, the call must have had no effect. */
 const IN_DOUBT = ['OUTCOME_UNKNOWN', 'CANCELLED', 'TIMEOUT']
+/** For a call whose answer says nothing of its effect. */
+const UNKNOWN = { code: 'OUTCOME_UNKNOWN' }
 
 const isInDoubt = (error) => IN_DOUBT.includes(error?.code)
 
 /** Every line names the write, so no part or mix of contents passes for a whole one. */
 const contentsOf = (token, size) => Buffer.alloc(size, `${token} of ${size} bytes\n`)
+
+/** Prints its token and leaves a mark in the folder. Marks are empty files, which a full tmpfs still has room for. */
+const markingCommand = (folder, token) =>
+  `set -C; true > ${folder}/${token} || true > ${folder}/${token}.again; echo ${token}`
 
 class Ledger {
   #files = new Map()
@@ -39,6 +45,11 @@ class Ledger {
     if (!error || isInDoubt(error)) this.#commands.set(token, { isCertain: !error })
   }
 
+  /** For one that has turned out to be refused. */
+  forgetCommand(token) {
+    this.#commands.delete(token)
+  }
+
   /** A command leaves a file named by its token, and a second run leaves one that ends in `.again`. */
   checkMarks(names) {
     const marks = new Set(names)
@@ -47,4 +58,4 @@ class Ledger {
   }
 }
 
-module.exports = { Ledger, contentsOf, isInDoubt }
+module.exports = { Ledger, UNKNOWN, contentsOf, isInDoubt, markingCommand }

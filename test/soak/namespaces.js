@@ -1,9 +1,11 @@
 // The soak runs in PID, mount and network namespaces of its own. So it can see, kill and reach only what it
 // started, and its small disk goes away with it.
 const assert = require('node:assert/strict')
-const { spawn } = require('node:child_process')
+const { execFileSync, spawn } = require('node:child_process')
 const { once } = require('node:events')
 const fs = require('node:fs')
+const path = require('node:path')
+const { temporaryFolder } = require('../support/service')
 
 const INIT_NAME = 'soak-init'
 
@@ -18,8 +20,10 @@ exit $status`
 async function soakInNamespaces(plan) {
   const namespaces = ['--mount', '--net', '--pid', '--fork', '--kill-child', '--mount-proc']
   const command = [process.execPath, require.resolve('./run'), JSON.stringify(plan)]
+  // The host's proxy is out of reach there.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/_proxy$/i.test(name)))
   const child = spawn('unshare', [...namespaces, 'sh', '-c', INIT, INIT_NAME, ...command], {
-    env: { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin` },
+    env: { ...env, PATH: `${process.env.PATH}:/usr/sbin:/sbin` },
     stdio: ['pipe', 'inherit', 'inherit'],
   })
   const [status] = await once(child, 'exit')
@@ -34,4 +38,11 @@ function joinNamespaces() {
   process.on('SIGINT', () => process.exit(1))
 }
 
-module.exports = { joinNamespaces, soakInNamespaces }
+/** Gives these names that address, in the soak's own hosts file. */
+function setNames(names, address) {
+  const file = path.join(temporaryFolder(), 'hosts')
+  fs.writeFileSync(file, `127.0.0.1 localhost\n${address} ${names.join(' ')}\n`)
+  execFileSync('mount', ['--bind', file, '/etc/hosts'])
+}
+
+module.exports = { joinNamespaces, setNames, soakInNamespaces }

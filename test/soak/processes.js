@@ -1,4 +1,4 @@
-// The processes of the soak's own PID namespace, which include those of its SSH server and sandboxes.
+// The processes of the soak's own PID namespace, which include those of its SSH server, cluster and sandboxes.
 const fs = require('node:fs')
 
 function describe(pid) {
@@ -31,12 +31,21 @@ function signalAll(processes, signal) {
   }
 }
 
+/** The cluster's servers and scripts inherit this variable, and its pods do not. */
+function isOfCluster({ pid }) {
+  try {
+    return fs.readFileSync(`/proc/${pid}/environ`, 'utf8').includes('K8S_TOOLS=')
+  } catch {
+    return false // it has just ended
+  }
+}
+
 /**
- * How many there are of each name. Left out are a live runner's pool of idle supervisors, and the engine's own
- * helpers, which it can leave behind when it is killed.
+ * How many there are of each name. Left out are a live runner's pool of idle supervisors, the engine's own helpers,
+ * which it can leave behind when it is killed, and the cluster's, which come and go.
  */
 function countProcesses() {
-  const all = listProcesses().filter(({ name }) => !/^(containerd-shim|runc)/.test(name))
+  const all = listProcesses().filter((it) => !/^(containerd-shim|runc)/.test(it.name) && !isOfCluster(it))
   const servers = new Set(all.filter(({ name }) => name === 'runner serve').map(({ pid }) => pid))
   const counts = {}
   for (const { name, parent } of all) {

@@ -1,19 +1,23 @@
 // The soak itself, in rounds of calls and faults with an audit after each. The first breach ends it.
 const assert = require('node:assert/strict')
+const { setMaxListeners } = require('node:events')
 const { seededRandom } = require('../support/random')
-const { temporaryFolder, until } = require('../support/service')
+const { smallDisk } = require('../support/small-disk')
 const { Bot } = require('./bot')
-const { checkGrowth, checkNothingIsLeft, describeUsage, sum, measureUsage } = require('./usage')
 const { Crew } = require('./crew')
 const { mountSmallDisk } = require('./disk')
 const { Lane, commonFaults, siteFaults } = require('./faults')
+const { prepareChats } = require('./members/speaker')
 const { joinNamespaces } = require('./namespaces')
 const { startSites } = require('./sites')
+const { sum, tableOf, totalOf } = require('./tally')
+const { checkGrowth, checkNothingIsLeft, describeUsage, measure, measureUsage } = require('./usage')
+const { startWeb } = require('./web')
 
-const EACH_FAULT_ONCE_IN = 40
+const EACH_FAULT_ONCE_IN = 100
 
-const countCalls = (crews) => sum(crews.map(({ calls }) => calls))
-const countFaults = (lanes) => sum(lanes.flatMap(({ counts }) => Object.values(counts)))
+const countCalls = (crews) => sum(crews.map(({ tally }) => totalOf(tally.calls)))
+const countFaults = (lanes) => sum(lanes.map(({ counts }) => totalOf(counts)))
 
 function makeLanes(crews, world) {
   function lane(name, hit, faultsFor) {
@@ -22,40 +26,55 @@ function makeLanes(crews, world) {
   }
   return [
     lane('all', crews, commonFaults),
-    ...crews.map((crew) => lane(crew.site.config.name, [crew], (tools) => siteFaults(crew.site, tools))),
+    ...crews.map((crew) => lane(crew.machine, [crew], (tools) => siteFaults(crew.site, tools))),
   ]
 }
 
 /** Goes on until the totals so far have reached the goals, and the slow lanes have had their share. */
 async function runRound(crews, lanes, goals, longestCalmMs) {
-  let isOver = false
-  const work = Promise.all(crews.map((crew) => crew.work(() => isOver)))
+  const round = new AbortController()
+  setMaxListeners(Infinity, round.signal)
+  const work = Promise.all(crews.map((crew) => crew.work(round.signal)))
   const isShort = () => countCalls(crews) < goals.calls || countFaults(lanes) < goals.faults
   const share = Math.ceil(goals.faults / EACH_FAULT_ONCE_IN)
   await Promise.all(lanes.map(async (lane) => {
     while (isShort() || !lane.hasDealtEach(share)) await lane.strike(longestCalmMs)
   }))
-  isOver = true
-  await work
+  round.abort()
+  await Promise.all([work, ...crews.map((crew) => crew.awaitRecovery())])
   await Promise.all(crews.map((crew) => crew.audit()))
 }
 
+function printCounts(crews, lanes) {
+  const byKind = (part) => Object.fromEntries(crews.map(({ machine, tally }) => [machine, tally[part]]))
+  const tables = {
+    'Calls': byKind('calls'),
+    'Checks passed': byKind('checks'),
+    'Faults': Object.fromEntries(lanes.map(({ name, counts }) => [name, counts])),
+    'Steps that a fault ended': byKind('failures'),
+  }
+  for (const [title, columns] of Object.entries(tables)) console.log(`\n${tableOf(title, columns)}`)
+}
+
 async function soak(plan) {
-  const baseDir = temporaryFolder()
+  // In memory, since Koishi's SQLite driver stops the bot for each flush.
+  const baseDir = smallDisk({ megabytes: 512 })
   const disk = mountSmallDisk()
+  const web = await startWeb()
   const bot = new Bot(baseDir)
-  const sites = await startSites(disk, baseDir)
-  const empty = await bot.ask('measure')
+  const sites = await startSites(plan.kinds, { disk, baseDir, web })
+  await prepareChats(bot)
+  const empty = await measure(bot)
   for (const { config } of sites) await bot.ask('environment', 'save', config)
-  const crews = sites.map((site) => new Crew(site, bot, plan.seed))
-  await Promise.all(crews.map((crew) => crew.prepare()))
-  await until(() => bot.backUp(sites.map(({ config }) => `"kind":"${config.kind}"`)), 'the machines to reach the disk')
+  const crews = []
+  crews.push(...sites.map((site) => new Crew(site, { bot, crews, plan, web })))
+  for (const crew of crews) await crew.prepare()
   const lanes = makeLanes(crews, { bot, disk, plan })
   process.on('uncaughtExceptionMonitor', () => {
     console.log(`A breach at ${process.uptime().toFixed(1)} s, after ${countCalls(crews)} calls`)
     for (const { name, history } of lanes) console.log(`Last faults, ${name}: ${history.slice(-3).join(', ')}`)
   })
-  const first = await measureUsage(bot, sites)
+  const first = await measureUsage(bot, crews)
   console.log(`Seed ${plan.seed}. At the start: ${describeUsage(first)}`)
 
   // A kill would hide a leak, so one bot lives through the second half. It has a round to warm up in first.
@@ -63,22 +82,19 @@ async function soak(plan) {
   for (let round = 1; round <= plan.rounds; round++) {
     const goals = { calls: plan.calls * round / plan.rounds, faults: plan.faults * round / plan.rounds }
     await runRound(crews, lanes, goals, plan.isPatient ? 8000 : 500)
-    const usage = await measureUsage(bot, sites, first)
+    const usage = await measureUsage(bot, crews, first)
     const totals = `${countCalls(crews)} calls, ${countFaults(lanes)} faults`
     console.log(`Round ${round}, ${Math.round(process.uptime())} s: ${totals}; ${describeUsage(usage)}`)
     if (round + 1 >= plan.rounds / 2) lanes[0].retire('kill the bot')
     if (round >= plan.rounds / 2) checkGrowth(survivor ??= usage, usage)
   }
 
+  for (const crew of crews) await crew.leaveTerminalOpen()
   for (const { name } of await bot.ask('environment', 'list')) await bot.ask('environment', 'remove', name)
   await checkNothingIsLeft(bot, sites, empty)
   await bot.stop()
   await Promise.all(sites.map((site) => site.stop?.()))
-  const listed = (counts) => Object.entries(counts).map(([name, count]) => `${name} ${count}`).sort().join(', ')
-  for (const { name, counts } of lanes) console.log(`Faults, ${name}: ${listed(counts)}`)
-  for (const { site, calls, failures } of crews) {
-    console.log(`Calls, ${site.config.name}: ${calls}. Failures: ${listed(failures)}`)
-  }
+  printCounts(crews, lanes)
 }
 
 joinNamespaces()

@@ -1,5 +1,6 @@
 // A site is one kind's machine with its server, and the proxies that the bot reaches it through.
 const path = require('node:path')
+const { startKubernetes } = require('../support/cluster')
 const { startDockerd } = require('../support/dockerd')
 const { startE2b } = require('../support/e2b')
 const { startSshd } = require('../support/sshd')
@@ -7,23 +8,25 @@ const { startProxy } = require('../support/tcp-proxy')
 
 /** Short enough for sandboxes to be paused and resumed during the run. */
 const IDLE_MS = 3000
+/** Each pause there costs a pod's start. */
+const KUBERNETES_IDLE_MS = 8000
 
 const proxyTo = (port) => startProxy({ host: '127.0.0.1', port: Number(port) })
 
-function localSite(disk, baseDir) {
+function localSite({ disk, baseDir }) {
   return {
-    config: { name: 'local', kind: 'local', root: disk.makeFolder('local') },
+    config: { name: 'local', kind: 'local', root: disk.makeFolder('local'), workspacePerConversation: true },
     runnerFolder: path.join(baseDir, 'data'),
     proxies: [],
   }
 }
 
-async function sshSite(disk) {
+async function sshSite({ disk }) {
   const sshd = await startSshd()
   const proxy = await proxyTo(sshd.port)
   const [root, runnerDir] = ['ssh', 'ssh-runner'].map((name) => disk.makeFolder(name, sshd.uid))
   return {
-    config: { ...sshd.config, port: proxy.port, root, runnerDir },
+    config: { ...sshd.config, port: proxy.port, root, runnerDir, workspacePerConversation: true },
     runnerFolder: runnerDir,
     proxies: [proxy],
     killServer: sshd.restart,
@@ -31,13 +34,14 @@ async function sshSite(disk) {
   }
 }
 
-async function dockerSite(disk) {
+async function dockerSite({ disk, web }) {
   const mounts = [{ source: disk.makeFolder('docker'), target: '/work/disk', writable: true }]
   const engine = await startDockerd()
   const proxy = await startProxy({ path: engine.socket })
+  const host = `tcp://127.0.0.1:${proxy.port}`
   return {
-    config: { ...engine.config, host: `tcp://127.0.0.1:${proxy.port}`, mounts, idleMs: IDLE_MS },
-    runnerFolder: '/.chatluna-environment/',
+    config: { ...engine.config, ...web.access, host, mounts, idleMs: IDLE_MS, spares: 1 },
+    runnerFolder: '/.chatluna-environment/runner',
     proxies: [proxy],
     sandboxes: async () => (await engine.containers()).map(({ id }) => id),
     killServer: (meanwhile) => engine.restart(meanwhile, 'KILL'),
@@ -60,8 +64,30 @@ async function e2bSite() {
   }
 }
 
-function startSites(disk, baseDir) {
-  return Promise.all([localSite, sshSite, dockerSite, e2bSite].map((start) => start(disk, baseDir)))
+async function kubernetesSite({ web }) {
+  const cluster = await startKubernetes()
+  const proxy = await proxyTo(cluster.port)
+  const kubeconfig = cluster.config.kubeconfig.replace(cluster.server, `https://127.0.0.1:${proxy.port}`)
+  const settings = { name: 'kubernetes', kubeconfig, idleMs: KUBERNETES_IDLE_MS, spares: 1 }
+  return {
+    config: { ...cluster.config, ...web.access, ...settings },
+    runnerFolder: '/.chatluna-environment/volume/',
+    proxies: [proxy],
+    /** A pod that has outlived its claim counts as one more. */
+    async sandboxes() {
+      const [claims, pods] = await Promise.all(['persistentvolumeclaims', 'pods'].map(cluster.list))
+      const strays = pods.filter((pod) => !claims.some((claim) => claim.metadata.name === pod.metadata.name))
+      return [...claims, ...strays].map(({ metadata }) => `${metadata.name}_${metadata.uid}`)
+    },
+    killServer: cluster.restartApiServer,
+    deletePods: (options) => cluster.api('DELETE', `${cluster.base}/pods`, options),
+    stop: cluster.stop,
+  }
 }
 
-module.exports = { IDLE_MS, startSites }
+const SITES = { local: localSite, ssh: sshSite, docker: dockerSite, e2b: e2bSite, kubernetes: kubernetesSite }
+
+/** `world` has the small `disk`, the bot's `baseDir` and the `web` server. */
+const startSites = (kinds, world) => Promise.all(kinds.map((kind) => SITES[kind](world)))
+
+module.exports = { KINDS: Object.keys(SITES), startSites }

@@ -1,8 +1,8 @@
 // What there is between two rounds, when no fault is under way: it must not grow.
 const assert = require('node:assert/strict')
 const { setTimeout: sleep } = require('node:timers/promises')
-const { CONVERSATIONS } = require('./crew')
 const { countProcesses, showProcesses } = require('./processes')
+const { sum, totalOf } = require('./tally')
 
 const SETTLE_MS = 90_000
 const MB = 1024 * 1024
@@ -22,25 +22,39 @@ async function eventually(check) {
   }
 }
 
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0)
+function openLinks({ bot, machine, conversations }) {
+  return Promise.all(conversations.map((conversation) => bot.ask('machine', machine, conversation, 'stat', '.')))
+}
 
-/** With every worker's link open. No kind of process may be more numerous than in `first`. */
-function measureUsage(bot, sites, first) {
+/** Gives their number. Each is that of a lasting conversation, or a spare that is ready. */
+async function checkSandboxes({ bot, machine, conversations, site: { config: { spares = 0 }, sandboxes } }) {
+  const [real, recorded] = [await sandboxes(), await bot.ask('environment', 'sandboxes', machine)]
+  const found = `${machine} has the sandboxes ${real}, and the records ${JSON.stringify(recorded)}`
+  assert.deepEqual(recorded.map(({ conversationId }) => conversationId).sort(), conversations.toSorted(), found)
+  assert.ok(recorded.every(({ id, state }) => real.includes(id) && state === 'running'), found)
+  const { readySpares = 0 } = (await bot.ask('environment', 'list')).find(({ name }) => name === machine)
+  assert.deepEqual([real.length - recorded.length, readySpares], [spares, spares], found)
+  return real.length
+}
+
+/** No kind of process may be more numerous than in `earlier`. */
+function checkProcesses(processes, earlier) {
+  for (const [name, count] of Object.entries(processes)) {
+    if (count > (earlier[name] ?? 0)) assert.fail(`there are now ${count} of "${name}":\n${showProcesses()}`)
+  }
+}
+
+const measure = async (bot) => ({ processes: countProcesses(), ...await bot.ask('measure') })
+
+/** With every conversation's link open. `first` is what this gave at the start. */
+function measureUsage(bot, crews, first) {
   return eventually(async () => {
-    const ids = []
-    for (const { config, sandboxes } of sites) {
-      for (const conversation of CONVERSATIONS) await bot.ask('machine', config.name, conversation, 'stat', '.')
-      if (!sandboxes) continue
-      const [real, recorded] = [await sandboxes(), await bot.ask('environment', 'sandboxes', config.name)]
-      assert.deepEqual(real.sort(), recorded.map(({ id }) => id).sort(), `${config.name}: sandboxes and records differ`)
-      assert.equal(real.length, CONVERSATIONS.length, `${config.name} has ${JSON.stringify(recorded)}`)
-      ids.push(...real)
-    }
-    const processes = countProcesses()
-    for (const [name, count] of Object.entries(first ? processes : {})) {
-      if (count > (first.processes[name] ?? 0)) assert.fail(`there are now ${count} of "${name}":\n${showProcesses()}`)
-    }
-    return { processes, sandboxes: ids.length, ...await bot.ask('measure') }
+    await Promise.all(crews.map(openLinks))
+    const usage = await measure(bot)
+    // Afterwards, since it also shows that no sandbox has been paused meanwhile.
+    const sandboxes = sum(await Promise.all(crews.filter(({ site }) => site.sandboxes).map(checkSandboxes)))
+    if (first) checkProcesses(usage.processes, first.processes)
+    return { ...usage, sandboxes }
   })
 }
 
@@ -51,11 +65,11 @@ function checkGrowth(before, after) {
   }
 }
 
-/** For when every machine has been removed. `empty` is the bot's measure before it had any. */
+/** For when every machine has been removed. `empty` is what `measure` gave before there were any. */
 function checkNothingIsLeft(bot, sites, empty) {
   return eventually(async () => {
     for (const { sandboxes } of sites) assert.deepEqual(await sandboxes?.() ?? [], [])
-    assert.deepEqual(Object.keys(countProcesses()).filter((name) => name.startsWith('runner ')), [])
+    checkProcesses(countProcesses(), empty.processes)
     const { ops, descriptors } = await bot.ask('measure')
     assert.equal(ops, 0, 'ops are left in the addon')
     assert.ok(descriptors <= empty.descriptors, `descriptors grew from ${empty.descriptors} to ${descriptors}`)
@@ -63,8 +77,8 @@ function checkNothingIsLeft(bot, sites, empty) {
 }
 
 function describeUsage({ processes, sandboxes, descriptors, ops, heap, rss }) {
-  return `${sum(Object.values(processes))} processes, ${sandboxes} sandboxes; the bot has ${descriptors} descriptors, `
+  return `${totalOf(processes)} processes, ${sandboxes} sandboxes; the bot has ${descriptors} descriptors, `
     + `${ops} ops, ${(heap / MB).toFixed(1)} MB of heap, ${(rss / MB).toFixed(1)} MB resident`
 }
 
-module.exports = { checkGrowth, checkNothingIsLeft, describeUsage, sum, measureUsage }
+module.exports = { checkGrowth, checkNothingIsLeft, describeUsage, measure, measureUsage }

@@ -2,39 +2,37 @@
 const assert = require('node:assert/strict')
 const { fork } = require('node:child_process')
 const { once } = require('node:events')
-const fs = require('node:fs')
-const path = require('node:path')
 
 const HANG_MS = 150_000
 const KILLED = { code: 'OUTCOME_UNKNOWN', reason: 'bot.killed', message: 'the bot was killed' }
 
-/** The header of an SQLite file gives its page size and its number of pages. */
-function isWholeDatabase(bytes) {
-  return bytes.length > 100 && bytes.length === bytes.readUInt16BE(16) * bytes.readUInt32BE(28)
-}
-
 class Bot {
+  /** By channel: the function that gets each message that the bot posts there. */
+  listeners = new Map()
+  /** It rises before and after each kill and reload, which drop the questions that wait. */
+  generation = 0
   #pending = new Map()
   #lastId = 0
   #child
   #started
-  #backup
 
   constructor(baseDir) {
     this.baseDir = baseDir
-    this.database = path.join(baseDir, 'koishi.db')
     this.#started = this.#start()
   }
 
-  async #start() {
+  #start() {
     const options = { execArgv: ['--expose-gc'], serialization: 'advanced', stdio: ['ignore', 1, 2, 'ipc'] }
-    this.#child = fork(require.resolve('./bot-main'), [this.baseDir], options)
+    this.#child = fork(require.resolve('./main'), [this.baseDir], options)
     this.#child.on('exit', (status, signal) => assert.fail(`the bot crashed with ${signal ?? `status ${status}`}`))
-    this.#child.on('message', (answer) => this.#pending.get(answer.id)?.(answer))
-    await once(this.#child, 'message')
+    return new Promise((resolve) => this.#child.on('message', ({ isReady, posted, id, ...answer }) => {
+      if (isReady) resolve()
+      else if (posted) this.listeners.get(posted.channelId)?.(posted)
+      else this.#pending.get(id)?.(answer)
+    }))
   }
 
-  /** Resolves to `{ value }` or `{ error }`. The methods are those of bot-main.js. */
+  /** Resolves to `{ value }` or `{ error }`. The methods are those of main.js. */
   async attempt(method, ...args) {
     await this.#started
     const id = ++this.#lastId
@@ -56,12 +54,6 @@ class Bot {
     return value
   }
 
-  /** Whether the database on disk is whole and holds all the texts. If so, it becomes the backup. */
-  backUp(texts) {
-    const bytes = fs.readFileSync(this.database)
-    return isWholeDatabase(bytes) && texts.every((text) => bytes.includes(text)) && (this.#backup = bytes)
-  }
-
   async #end(action) {
     const exited = once(this.#child.removeAllListeners('exit'), 'exit')
     action()
@@ -70,12 +62,19 @@ class Bot {
     return status
   }
 
+  async #interrupt(action) {
+    this.generation++
+    await action()
+    this.generation++
+  }
+
   killAndRestart() {
-    return (this.#started = this.#end(() => this.#child.kill('SIGKILL')).then(() => {
-      // Koishi's SQLite driver rewrites its file in place, so a kill can tear it.
-      if (!this.backUp([])) fs.writeFileSync(this.database, this.#backup)
-      return this.#start()
-    }))
+    const kill = () => this.#child.kill('SIGKILL')
+    return this.#interrupt(() => (this.#started = this.#end(kill).then(() => this.#start())))
+  }
+
+  reload() {
+    return this.#interrupt(() => this.ask('reload'))
   }
 
   async stop() {
@@ -84,4 +83,4 @@ class Bot {
   }
 }
 
-module.exports = { Bot }
+module.exports = { Bot, HANG_MS }

@@ -1,66 +1,73 @@
-// A visitor has one short conversation after another, so that faults also meet sandboxes that are being made,
-// paused, resumed and destroyed.
+// A visitor has one short conversation after another, so that faults also meet sandboxes that are being made, taken
+// from the spares, paused, resumed and destroyed. Each must be new, and its conversation's alone.
 const assert = require('node:assert/strict')
 const { setTimeout: sleep } = require('node:timers/promises')
-const { seededRandom } = require('../support/random')
-const { Ledger, contentsOf } = require('./ledger')
-const { IDLE_MS } = require('./sites')
+const { valueOf } = require('../client')
+const { Ledger, contentsOf } = require('../ledger')
+const { Member } = require('./member')
 
-class Visitor {
-  #visits = 0
-  #stage = 'write'
-  #ledger = new Ledger()
+/** The conversation that each sandbox was first seen in, by its id. */
+const owners = new Map()
+
+class Visitor extends Member {
+  /** After a failure, the next step takes up the same stage. */
+  #stage = 'arrive'
+  #client
+  #ledger
   /** A close succeeds while the service is down if it knows of no sandbox, so these may still have one. */
   #unfinished = []
-  #random
-  #call
-  #close
 
-  /** `call(conversation, method, ...args)` and `close(conversation)` resolve to `{ value }` or `{ error }`. */
-  constructor({ name, seed, call, close }) {
-    this.name = name
-    this.#random = seededRandom(`${seed} ${name}`)
-    this.#call = call
-    this.#close = close
+  constructor(crew, role) {
+    super(crew, role)
+    this.restMs = crew.site.config.idleMs / 3
   }
 
-  get #conversation() {
-    return `visit-${this.#visits}`
-  }
-
-  /** Resolves to the error that ended it, if any. */
   step() {
     return this[this.#stage]()
   }
 
-  async write() {
-    const write = { token: this.#conversation, size: 100 }
-    const { error } = await this.#call(this.#conversation, 'write', 'note', contentsOf(write.token, write.size))
-    this.#ledger.noteWrite('note', write, error)
-    if (error) this.#unfinished.push(this.#conversation)
-    this.#stage = error ? 'leave' : 'read'
-    return error
+  async arrive() {
+    // The service may be down, and then the visit only goes uncounted among those that got a spare.
+    const earlier = await this.crew.site.sandboxes().catch(() => [])
+    const conversation = this.newToken()
+    this.#client = this.crew.client('sandboxes', conversation)
+    this.#ledger = new Ledger()
+    this.#stage = 'leave'
+    this.#unfinished.push(conversation)
+
+    const id = await this.#client.call('sandboxId')
+    assert.ok(!owners.has(id), `${conversation} got the sandbox of ${owners.get(id)}`)
+    owners.set(id, conversation)
+    assert.equal(await this.#client.call('stat', 'note'), undefined, `${conversation} got a used sandbox`)
+    this.passed(earlier.includes(id) ? 'a spare is unused' : 'a new sandbox is unused')
+
+    const write = { token: conversation, size: 100 }
+    await this.#client.call('write', 'note', contentsOf(write.token, write.size))
+    this.#ledger.noteWrite('note', write)
+    this.#unfinished.pop()
+    this.#stage = 'stay'
   }
 
-  async read() {
-    await sleep(this.#random.below(IDLE_MS * 1.5))
-    const { value, error } = await this.#call(this.#conversation, 'read', 'note')
+  async stay() {
+    await sleep(this.random.below(this.crew.site.config.idleMs * 1.25))
+    const { value, error } = await this.#client.attempt('read', 'note')
     if (!error || error.code === 'NOT_FOUND') this.#ledger.checkFile('note', value && Buffer.from(value))
-    if (!error) this.#stage = 'leave'
-    return error
+    valueOf({ error })
+    this.#stage = 'leave'
   }
 
   async leave() {
-    const { error } = await this.#close(this.#conversation)
-    if (error) return error
-    this.#visits++
-    this.#ledger = new Ledger()
-    this.#stage = 'write'
+    await this.#close(this.#client.conversation)
+    this.#stage = 'arrive'
+  }
+
+  async #close(conversation) {
+    valueOf(await this.crew.bot.attempt('environment', 'close', this.crew.machine, conversation))
   }
 
   async audit() {
-    for (const conversation of this.#unfinished.splice(0)) assert.ifError((await this.#close(conversation)).error)
-    assert.ifError(await this.leave())
+    for (const conversation of this.#unfinished.splice(0)) await this.#close(conversation)
+    if (this.#stage !== 'arrive') await this.leave()
   }
 }
 
