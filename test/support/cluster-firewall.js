@@ -4,6 +4,7 @@
 const { once } = require('node:events')
 const https = require('node:https')
 const { createInterface } = require('node:readline')
+const { json } = require('node:stream/consumers')
 const { setTimeout: sleep } = require('node:timers/promises')
 
 const OPERATORS = {
@@ -39,14 +40,25 @@ function rulesFor(pods, policies) {
   ].join('\n')
 }
 
-/** Keeps `objects` as the server has them, by uid, also after the server's restart. */
-async function mirror(url, { agent, signal }, objects, onChange) {
-  while (!signal.aborted) {
+async function get(url, options) {
+  const [response] = await once(https.get(url, options).on('error', () => {}), 'response')
+  return response
+}
+
+/**
+ * Keeps `objects` as the server has them, by uid, also after the server's restart. They are replaced all at once, since
+ * a moment without the policies would open every pod.
+ */
+async function mirror(url, options, objects, onChange) {
+  while (!options.signal.aborted) {
     try {
-      const request = https.get(`${url}?watch=1`, { agent, signal }).on('error', () => {})
-      const [response] = await once(request, 'response')
+      const { items, metadata: { resourceVersion } } = await json(await get(url, options))
+      const listed = items.map((object) => [object.metadata.uid, object])
       objects.clear()
-      for await (const line of createInterface({ input: response })) {
+      for (const entry of listed) objects.set(...entry)
+      onChange()
+      const input = await get(`${url}?watch=1&resourceVersion=${resourceVersion}`, options)
+      for await (const line of createInterface({ input })) {
         const { type, object } = JSON.parse(line)
         if (type === 'DELETED') objects.delete(object.metadata.uid)
         else if (object.metadata.uid) objects.set(object.metadata.uid, object)
