@@ -3,7 +3,7 @@
 const { setTimeout: sleep } = require('node:timers/promises')
 const { until } = require('../support/service')
 const { runnersIn, signalAll } = require('./processes')
-const { addOne } = require('./tally')
+const { addOne, sum } = require('./tally')
 
 /** Longer than a link may be silent. */
 const SILENCE_MS = 25_000
@@ -81,7 +81,7 @@ class Lane {
 
   /** After a calm, in which no call may fail. */
   async strike(longestCalmMs) {
-    await sleep(this.#random.below(longestCalmMs * this.crews.length))
+    await sleep(this.#random.below(longestCalmMs * sum(this.crews.map(({ site }) => site.rarity ?? 1))))
     if (this.#deck.length === 0) this.#deck = Object.keys(this.faults)
     const [name] = this.#deck.splice(this.#random.below(this.#deck.length), 1)
     this.history.push(`${process.uptime().toFixed(1)} s: ${name}`)

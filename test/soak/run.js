@@ -14,7 +14,7 @@ const { sum, tableOf, totalOf } = require('./tally')
 const { checkGrowth, checkNothingIsLeft, describeUsage, measure, measureUsage } = require('./usage')
 const { startWeb } = require('./web')
 
-const EACH_FAULT_ONCE_IN = 100
+const EACH_FAULT_ONCE_IN = 150
 
 const countCalls = (crews) => sum(crews.map(({ tally }) => totalOf(tally.calls)))
 const countFaults = (lanes) => sum(lanes.map(({ counts }) => totalOf(counts)))

@@ -9,7 +9,7 @@ const { startProxy } = require('../support/tcp-proxy')
 /** Short enough for sandboxes to be paused and resumed during the run. */
 const IDLE_MS = 3000
 /** Each pause there costs a pod's start. */
-const KUBERNETES_IDLE_MS = 8000
+const KUBERNETES_IDLE_MS = 12_000
 
 const proxyTo = (port) => startProxy({ host: '127.0.0.1', port: Number(port) })
 
@@ -72,6 +72,8 @@ async function kubernetesSite({ web }) {
   return {
     config: { ...cluster.config, ...web.access, ...settings },
     runnerFolder: '/.chatluna-environment/volume/',
+    /** Its faults come that many times more rarely, since starting pods and servers takes the time of many calls. */
+    rarity: 4,
     proxies: [proxy],
     /** A pod that has outlived its claim counts as one more. */
     async sandboxes() {

@@ -19,7 +19,7 @@ class Visitor extends Member {
 
   constructor(crew, role) {
     super(crew, role)
-    this.restMs = crew.site.config.idleMs / 3
+    this.restMs = crew.site.config.idleMs * 2
   }
 
   step() {
