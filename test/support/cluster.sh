@@ -288,9 +288,10 @@ run_cluster() {
   local client=(--kubeconfig "$dir/pki/admin.conf" --leader-elect=false --secure-port 0)
   client+=(--kube-api-qps 500 --kube-api-burst 1000)
   serve scheduler kube-scheduler "${client[@]}"
+  # After a restart of the API server, it may not see a node's heartbeats for a minute, and must not give the node up.
   serve controllers kube-controller-manager "${client[@]}" --controllers "$(IFS=,; echo "${CONTROLLERS[*]}")" \
     --root-ca-file "$dir/pki/ca.crt" --service-account-private-key-file "$dir/pki/tokens.key" \
-    --node-monitor-period 1s --flex-volume-plugin-dir /run/volume-plugins
+    --node-monitor-period 1s --node-monitor-grace-period 24h --flex-volume-plugin-dir /run/volume-plugins
   api POST /apis/storage.k8s.io/v1/storageclasses '{"provisioner":"test.invalid/local",
     "volumeBindingMode":"WaitForFirstConsumer",
     "metadata":{"name":"local","annotations":{"storageclass.kubernetes.io/is-default-class":"true"}}}'
