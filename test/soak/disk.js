@@ -1,7 +1,8 @@
 // A small file system in memory, mounted in the soak's own namespace.
+const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
-const { smallDisk } = require('../support/small-disk')
+const { freeBytes, smallDisk } = require('../support/small-disk')
 
 function mountSmallDisk() {
   const folder = smallDisk({ megabytes: 96 })
@@ -22,7 +23,9 @@ function mountSmallDisk() {
         if (error.code !== 'ENOSPC') throw error
       })
       await meanwhile()
-      fs.rmSync(ballast)
+      // A removal would free the space only once nothing else refers to the file.
+      fs.truncateSync(ballast)
+      assert.ok(freeBytes(folder) > bsize * blocks / 2, 'something besides the ballast is filling the disk')
     },
   }
 }
