@@ -6,19 +6,12 @@
 const { build } = require('../build')
 const { listFiles, namedFiles } = require('../lib/files')
 const { main } = require('../lib/run')
-const { lint } = require('../lint')
-const { typecheck } = require('../lint/typecheck')
 const { setUpAll, setUpTests, setUpUnitTests } = require('../setup')
+const { runLanes } = require('./lanes')
 const { runTests } = require('./node')
-const { runSanitizedTests } = require('./sanitize')
+const { SANITIZED_FOLDERS, runSanitizedTests } = require('./sanitize')
 const { Tally } = require('./tally')
 const { runUnitTests } = require('./unit')
-
-/** The tests that exercise C the most. */
-const SANITIZED_FOLDERS = ['test/backends', 'test/egress', 'test/native']
-
-/** These start the same servers and runners with either addon, so a full run has them only under the sanitizers. */
-const ONLY_SANITIZED = /^test\/backends\/(docker|e2b|kubernetes|ssh)\/(?!contract\.)/
 
 /**
  * @param {Tally} tally
@@ -35,14 +28,10 @@ function testSanitized(tally, paths, options) {
  * @param {Tally} tally
  * @param {string[]} options
  */
-function testEverything(tally, options) {
-  if (!tally.stage('set-up', setUpAll) || !tally.stage('build', () => build())) return
-  tally.stage('cross-compile', () => build(['cross']))
-  tally.stage('lint', () => lint())
-  tally.stage('typecheck', typecheck)
-  tally.stage('unit tests', () => runUnitTests())
-  tally.stage('tests', () => runTests(listFiles('test').filter((file) => !ONLY_SANITIZED.test(file)), options))
-  testSanitized(tally, [], options)
+async function testEverything(tally, options) {
+  const isBuilt = tally.stage('set-up', setUpAll) && tally.stage('build', () => build())
+    && tally.stage('sanitized build', () => build([], { sanitize: true }))
+  if (isBuilt) await runLanes(tally, options)
 }
 
 /** @param {string[]} files */
@@ -68,11 +57,11 @@ function testPart(tally, words, options) {
   }
 }
 
-main(module, (args) => {
+main(module, async (args) => {
   const options = args.filter((arg) => arg.startsWith('--'))
   const words = args.filter((arg) => !options.includes(arg))
   const tally = new Tally()
   if (words.length > 0) testPart(tally, words, options)
-  else testEverything(tally, options)
+  else await testEverything(tally, options)
   tally.finish()
 })

@@ -1,6 +1,7 @@
 const { ScriptError } = require('../lib/run')
 
 /** @typedef {{ passed: number, failures: string[] }} Outcome failures are named */
+/** @typedef {Outcome & { times: string[] }} Totals of several stages */
 
 /**
  * Any error but a ScriptError is a fault of the scripts, and is thrown again.
@@ -13,6 +14,12 @@ function outcomeOfError(error) {
   return { passed: 0, failures: [error.message.split('\n')[0]] }
 }
 
+/**
+ * @param {number} start
+ * @param {string} name
+ */
+const timeLine = (start, name) => `${((performance.now() - start) / 1000).toFixed(1).padStart(7)} s  ${name}`
+
 /** Runs the stages of a test run, and adds up their outcomes and times. */
 class Tally {
   passed = 0
@@ -20,6 +27,14 @@ class Tally {
   failures = []
   /** @type {string[]} */
   times = []
+  #start = performance.now()
+
+  /** @param {Totals} totals */
+  add({ passed, failures, times }) {
+    this.passed += passed
+    this.failures.push(...failures)
+    this.times.push(...times)
+  }
 
   /**
    * Starts a stage. Give its outcome to the function that this returns, which says whether it passed.
@@ -29,9 +44,7 @@ class Tally {
     console.log(`\n== ${name}`)
     const start = performance.now()
     return (/** @type {Outcome} */ { passed, failures }) => {
-      this.passed += passed
-      this.failures.push(...failures.map((failure) => `${name}: ${failure}`))
-      this.times.push(`${((performance.now() - start) / 1000).toFixed(1).padStart(7)} s  ${name}`)
+      this.add({ passed, failures: failures.map((failure) => `${name}: ${failure}`), times: [timeLine(start, name)] })
       return failures.length === 0
     }
   }
@@ -54,7 +67,8 @@ class Tally {
   /** Prints the summary and sets the exit status. */
   finish() {
     const failures = this.failures.map((failure) => `FAILED ${failure}`)
-    console.log(['', ...this.times, ...failures, `${this.passed} passed, ${failures.length} failed`].join('\n'))
+    const times = [...this.times, timeLine(this.#start, 'in all')]
+    console.log(['', ...times, ...failures, `${this.passed} passed, ${failures.length} failed`].join('\n'))
     if (failures.length > 0) process.exitCode = 1
   }
 }

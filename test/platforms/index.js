@@ -74,6 +74,11 @@ const PARTS = {
     use32BitRunner(prebuilds)
     return runFiles([...oldestKernel(), ...NODE], [JOURNEY, LOCAL_CONTRACT], prebuilds)
   },
+  'old-kernel-x64': () => runFiles(NODE, ['test/platforms/suites/old-kernel.js'], prebuildsWith(...X64_BINARIES)),
+  'contracts'() {
+    const files = ['docker', 'e2b', 'kubernetes', 'ssh'].map((kind) => `test/backends/${kind}/contract.test.js`)
+    return runFiles(NODE, files, prebuildsWith(...X64_BINARIES))
+  },
   'docker-newest'() {
     const files = ['contract', 'lifecycle', 'disk', 'registry'].map((suite) => `test/backends/docker/${suite}.test.js`)
     return runFiles(NODE, files, prebuildsWith(...X64_BINARIES), { TEST_DOCKER_PATH: newDockerPath() })

@@ -28,9 +28,10 @@ function seedTokenizerCache() {
 
 /**
  * Registers the model `<platform>/<info.name>`. `complete(params, { config, plugin, requester })` gives the chunks of
- * one answer. `account` has the `apiKey` and `apiEndpoint` that the requester uses.
+ * one answer. `account` has the `apiKey` and `apiEndpoint` that the requester uses. `countTokens(text)` replaces
+ * ChatLuna's tokenizer.
  */
-function registerModel(ctx, { platform, info, account, complete }) {
+function registerModel(ctx, { platform, info, account, complete, countTokens }) {
   seedTokenizerCache()
   const config = {
     ...LIMITS, chatConcurrentMaxSize: SLOTS, chatTimeLimit: CHATS_PER_HOUR, configMode: 'default', proxyMode: 'off',
@@ -53,7 +54,7 @@ function registerModel(ctx, { platform, info, account, complete }) {
     }
 
     _createModel(model) {
-      return new ChatLunaChatModel({
+      const created = new ChatLunaChatModel({
         ...LIMITS,
         model,
         modelInfo: this._modelInfos[model],
@@ -62,6 +63,7 @@ function registerModel(ctx, { platform, info, account, complete }) {
         maxTokenLimit: info.maxTokens,
         modelMaxContextSize: info.maxTokens,
       })
+      return countTokens ? Object.assign(created, { getNumTokens: countTokens }) : created
     }
   }
 

@@ -40,6 +40,8 @@ function apply(ctx, { reply, capabilities = ['tool_call', 'image_input'] }) {
     platform: 'scripted',
     info: { name: 'agent', maxTokens: 1_000_000, capabilities },
     account: { apiKey: 'none' },
+    // Tokenizing each prompt anew would take a quarter of a chat test's time.
+    countTokens: async (text) => Math.ceil(text.length / 4),
     async* complete(params) {
       const message = toMessage(await reply(toRequest(params)))
       yield new ChatGenerationChunk({ text: message.content, message })

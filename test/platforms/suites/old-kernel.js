@@ -2,7 +2,7 @@
 const assert = require('node:assert/strict')
 const { spawnSync } = require('node:child_process')
 const { test } = require('node:test')
-const { oldestKernel } = require('../support/old-kernel')
+const { oldestKernel } = require('../../support/old-kernel')
 
 function runOnOldestKernel(...command) {
   const [launcher, ...args] = [...oldestKernel(), ...command]
@@ -22,9 +22,9 @@ test('the launcher takes away a call of Linux 3.17', () => {
 })
 
 test('a local machine keeps the contract with no system call newer than Linux 3.10', () => {
-  assertPasses('../backends/local/contract.test.js')
+  assertPasses('../../backends/local/contract.test.js')
 })
 
 test('SSH and HTTPS need no system call newer than Linux 3.10', () => {
-  assertPasses('./suites/journey.js')
+  assertPasses('./journey.js')
 })
