@@ -18,6 +18,10 @@
 
 enum { TURN_COUNT = 61, TURN_RETRY_MS = 1, OLD_HEAD_BYTES = 16384 };
 
+/* The disk works while the rest arrives. Otherwise it would all be written by the sync or, in a
+ * sandbox, by a rename that replaces a file. */
+enum { WRITEBACK_BYTES = 4 * 1024 * 1024 };
+
 struct draft {
   const struct access *access; /* the draft lies in the folder of its place */
   const char *name;
@@ -105,6 +109,7 @@ static bool receive(const struct draft *draft) {
     bool is_repaid = frees_as_much(&access->place, size);
     going = going &&
             access_succeeded(access, floor_write(draft->file, chunk.data, chunk.length, is_repaid));
+    if (size % WRITEBACK_BYTES < chunk.length) file_start_writeback(draft->file);
   }
   buffer_fini(&chunk);
   if (!going || (draft->disk != DISK_SANDBOX && !access_succeeded(access, file_sync(draft->file))))

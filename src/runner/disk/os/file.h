@@ -18,6 +18,8 @@ int file_create(handle folder, const char *name, bool is_private, handle *opened
 /* A new private file that shares the blocks of `from`, on a disk that has reflinks. */
 int file_clone(handle from, handle folder, const char *name);
 int file_write(handle file, const void *bytes, size_t length);
+/* Has the disk begin on what was written so far, where the system offers that. */
+void file_start_writeback(handle file);
 /* Returns once the contents are on the disk. */
 int file_sync(handle file);
 /* The same for all that was written to the folder's disk, where the system offers that. */

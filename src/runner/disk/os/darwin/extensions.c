@@ -16,6 +16,10 @@ int file_clone(handle from, handle folder, const char *name) {
   return problem_of(fclonefileat((int)from, (int)folder, name, CLONE_NOOWNERCOPY));
 }
 
+void file_start_writeback(handle file) {
+  (void)file;
+}
+
 void folder_sync_disk(handle folder) {
   (void)folder;
   sync();

@@ -1,5 +1,6 @@
 #include "runner/disk/os/posix/extensions.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -24,6 +25,10 @@ int file_clone(handle from, handle folder, const char *name) {
   handle_close(&to);
   if (problem) (void)file_remove(folder, name);
   return problem;
+}
+
+void file_start_writeback(handle file) {
+  (void)sync_file_range((int)file, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 void folder_sync_disk(handle folder) {

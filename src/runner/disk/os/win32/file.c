@@ -69,6 +69,10 @@ int file_sync(handle file) {
   return problem == ENOSYS ? 0 : problem;
 }
 
+void file_start_writeback(handle file) {
+  (void)file;
+}
+
 /* Only an administrator may flush a volume. */
 void folder_sync_disk(handle folder) {
   (void)folder;
