@@ -10,7 +10,9 @@ const v8 = require('node:v8')
 const vm = require('node:vm')
 const { startDockerd } = require('../test/support/dockerd')
 const { startService, temporaryFolder, until } = require('../test/support/service')
-const { figure, measure, median, readStallTarget, report, speedup, typicalLongestStall } = require('./measure')
+const {
+  LARGE_TRANSFERS, figure, measure, median, readStallTarget, report, speedup, typicalLongestStall,
+} = require('./measure')
 
 /** @import { Environment, Machine } from '..' */
 /** @import { Row } from './measure' */
@@ -39,11 +41,17 @@ function dockerodeMachine(container) {
       await new Promise((resolve) => stream.on('end', resolve))
       return (await exec.inspect()).ExitCode
     },
-    /** Gives a round trip through the engine to a program that already runs, which any link has to make. */
-    async openEcho() {
-      const exec = await container.exec({ Cmd: ['cat'], AttachStdin: true, AttachStdout: true })
+    /**
+     * The least that a link can do for a write: it sends the bytes through the engine to a program that already runs.
+     * @param {string} script It answers each write with a line.
+     */
+    async openLink(script) {
+      const exec = await container.exec({ Cmd: ['sh', '-c', script], AttachStdin: true, AttachStdout: true })
       const stream = await exec.start({ hijack: true, stdin: true })
-      return { send: () => (stream.write('\n'), once(stream, 'data')), close: () => stream.destroy() }
+      return {
+        send: (/** @type {Buffer | string} */ bytes) => (stream.write(bytes), once(stream, 'data')),
+        close: () => stream.end(),
+      }
     },
     // Packing and unpacking the archive are left out of its time.
     read: async (/** @type {string} */ path) => buffer(await container.getArchive({ path })),
@@ -68,24 +76,44 @@ async function commandRows(machine, peer) {
 }
 
 /**
+ * The engine's round trip, and a replacing rename on the same disk.
+ * @param {Peer} peer
+ * @param {Buffer} bytes
+ */
+async function smallWriteFloor(peer, bytes) {
+  const [link, file] = [await peer.openLink('cat'), `${temporaryFolder()}/file`]
+  async function write() {
+    await link.send('\n')
+    fs.writeFileSync(`${file}.new`, bytes)
+    fs.renameSync(`${file}.new`, file)
+  }
+  return { write, close: link.close }
+}
+
+/**
+ * Starting dd and mv would outweigh a small write, but is lost in a large one.
+ * @param {Peer} peer
+ * @param {Buffer} bytes
+ */
+async function largeWriteFloor(peer, bytes) {
+  const receive = `dd of=new bs=1M count=${bytes.length / MIB} iflag=fullblock 2>/dev/null`
+  const link = await peer.openLink(`cd /work; while ${receive} && [ -s new ]; do mv new floor; echo; done`)
+  return { write: () => link.send(bytes), close: link.close }
+}
+
+/**
  * @param {Machine} machine
  * @param {Peer} peer
- * @param {{ label: string, size: number, atLeast: number, options?: typeof FEW }} work
+ * @param {{ label: string, size: number, atLeast: number, options?: typeof LARGE_TRANSFERS }} work
  */
 async function fileRows(machine, peer, { label, size, atLeast, options }) {
   const bytes = randomBytes(size)
   await machine.write('file', bytes)
   const archive = await peer.read('/work/file')
   const reads = await measure({ ours: () => machine.read('file'), dockerode: () => peer.read('/work/file') }, options)
-  const [echo, file] = [await peer.openEcho(), `${temporaryFolder()}/file`]
-  // The engine's round trip, and a replacing rename on the same disk.
-  async function floor() {
-    await echo.send()
-    fs.writeFileSync(`${file}.new`, bytes)
-    fs.renameSync(`${file}.new`, file)
-  }
-  const writers = { ours: () => machine.write('file', bytes), dockerode: () => peer.write(archive), floor }
-  const writes = await measure(writers, options).finally(echo.close)
+  const floor = await (size < MIB ? smallWriteFloor : largeWriteFloor)(peer, bytes)
+  const writers = { ours: () => machine.write('file', bytes), dockerode: () => peer.write(archive), floor: floor.write }
+  const writes = await measure(writers, options).finally(floor.close)
   return [
     speedup(`Docker ${label} read`, reads, 'dockerode', atLeast),
     speedup(`Docker ${label} write`, writes, 'dockerode', atLeast, writes.floor),
@@ -190,7 +218,7 @@ async function run() {
     return [
       ...await commandRows(machine, peer),
       ...await fileRows(machine, peer, { label: '4 KiB', size: 4 * KIB, atLeast: 50 }),
-      ...await fileRows(machine, peer, { label: '64 MiB', size: 64 * MIB, atLeast: 1, options: FEW }),
+      ...await fileRows(machine, peer, { label: '64 MiB', size: 64 * MIB, atLeast: 1, options: LARGE_TRANSFERS }),
       ...await transferRows(machine),
       ...scale,
       await spareRow(environment, { ...engine.config, kind: 'docker', diskMb: 2048 }),

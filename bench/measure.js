@@ -1,4 +1,5 @@
 // Measures contenders side by side. They take turns, so a change in the machine's load falls on all alike.
+const { execFileSync } = require('node:child_process')
 const fs = require('node:fs')
 const path = require('node:path')
 const { monitorEventLoopDelay, performance } = require('node:perf_hooks')
@@ -7,6 +8,9 @@ const { setTimeout: sleep } = require('node:timers/promises')
 
 const BUSY_BOT_HEAP_BYTES = 300e6
 const MAX_STALL = { atMost: 10 }
+
+/** For `measure`. Without the sync, a contender would wait for the disk to write what the one before it left. */
+const LARGE_TRANSFERS = { rounds: 9, warmUps: 1, before: () => void execFileSync('sync') }
 
 /** @typedef {{ totalMs: number, busyMs: number }} Timing `busyMs` is how long the event loop was not idle. */
 /** @typedef {({ atLeast: number } | { atMost: number }) & { floor?: number }} Target */
@@ -33,15 +37,17 @@ function median(values) {
  * Times each contender once in every round. Each round starts with a different one.
  * @template {string} Name
  * @param {Record<Name, () => unknown>} contenders
- * @param {{ rounds?: number, warmUps?: number, clock?: () => number }} [options]
+ * @param {{ rounds?: number, warmUps?: number, clock?: () => number, before?: () => unknown }} [options] `before` runs
+ *   ahead of each contender, and is not timed.
  * @returns {Promise<Record<Name, number>>} Median milliseconds.
  */
-async function measure(contenders, { rounds = 21, warmUps = 2, clock = () => performance.now() } = {}) {
+async function measure(contenders, { rounds = 21, warmUps = 2, clock = () => performance.now(), before } = {}) {
   const names = /** @type {Name[]} */ (Object.keys(contenders))
   const entries = names.map((name) => ({ name, times: /** @type {number[]} */ ([]) }))
   for (let round = 0; round < warmUps + rounds; round++) {
     const first = round % entries.length
     for (const { name, times } of [...entries.slice(first), ...entries.slice(0, first)]) {
+      await before?.()
       const start = clock()
       await contenders[name]()
       if (round >= warmUps) times.push(clock() - start)
@@ -202,6 +208,6 @@ async function report(run) {
 }
 
 module.exports = {
-  figure, fillHeap, longestStall, measure, median, orFloor, processorMs, readStallTarget, report, speedup, stallTarget,
-  timeOnLoop, typicalLongestStall,
+  LARGE_TRANSFERS, figure, fillHeap, longestStall, measure, median, orFloor, processorMs, readStallTarget, report,
+  speedup, stallTarget, timeOnLoop, typicalLongestStall,
 }

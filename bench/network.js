@@ -3,18 +3,19 @@
 // On two cores the link is bound by processor time, of which the engine and its shim take the largest share. The stall
 // is time that the bot waits for a core. Wider windows and a larger pipe do not help.
 const assert = require('node:assert/strict')
-const { spawn } = require('node:child_process')
+const { execFileSync, spawn } = require('node:child_process')
 const { once } = require('node:events')
 const fs = require('node:fs')
+const net = require('node:net')
 const path = require('node:path')
 const { startDockerd } = require('../test/support/dockerd')
-const { startService } = require('../test/support/service')
-const { figure, measure, report, speedup, stallTarget, typicalLongestStall } = require('./measure')
+const { startService, temporaryFolder } = require('../test/support/service')
+const { LARGE_TRANSFERS, figure, measure, report, speedup, stallTarget, typicalLongestStall } = require('./measure')
 
 /** @import { Environment, Machine } from '..' */
 
 const MIB = 1024 * 1024
-const ROUNDS = { rounds: 9, warmUps: 1 }
+const EXEC_HEADER_BYTES = 8
 const SERVER = `
 const chunk = Buffer.alloc(${MIB}, 'x')
 const server = require('node:http').createServer(({ url }, reply) => {
@@ -43,6 +44,37 @@ async function startServer(address, prefix = []) {
 const downloader = (machine, host) => async (/** @type {number} */ mib, /** @type {string} */ file) => {
   const { exitCode, stderr } = await machine.exec({ command: `wget -qO ${file} http://${host}/${mib}` })
   assert.equal(exitCode, 0, stderr)
+}
+
+/** @param {Machine} machine */
+async function installRelay(machine) {
+  const program = path.join(temporaryFolder(), 'relay')
+  execFileSync('cc', ['-O2', '-static', '-D_GNU_SOURCE', '-o', program, path.join(__dirname, 'relay_floor.c')])
+  await machine.write('relay', fs.readFileSync(program))
+  await machine.exec({ command: 'chmod +x relay' })
+}
+
+/**
+ * The same download with none of our code on its way: a pipe to an exec of the engine, and there relay_floor.c.
+ * @param {Machine} machine
+ * @param {any} container
+ * @param {string} host
+ */
+async function openFloor(machine, container, host) {
+  const exec = await container.exec({ Cmd: [`${machine.root}/relay`], AttachStdin: true, AttachStdout: true })
+  const stream = await exec.start({ hijack: true, stdin: true })
+  const port = Number((await once(stream, 'data'))[0].subarray(EXEC_HEADER_BYTES))
+  const { hostname, port: serverPort } = new URL(`http://${host}`)
+  return {
+    /** @type {ReturnType<typeof downloader>} */
+    async download(mib, file) {
+      const server = net.connect(Number(serverPort), hostname)
+      server.write(`GET /${mib} HTTP/1.0\r\n\r\n`)
+      server.pipe(stream)
+      await downloader(machine, `127.0.0.1:${port}`)(mib, `${file} -Y off`)
+    },
+    close: () => stream.end(),
+  }
 }
 
 /**
@@ -91,13 +123,26 @@ async function run() {
     servers.push(far)
 
     const [ours, bridge] = [downloader(linked, near.host), downloader(bridged, far.host)]
-    const compare = (/** @type {string} */ file) => (
-      measure({ ours: () => ours(64, file), bridge: () => bridge(64, file) }, ROUNDS)
-    )
+    await installRelay(linked)
+    /** @param {string} file */
+    async function compare(file) {
+      /** @type {Awaited<ReturnType<typeof openFloor>> | undefined} It serves one download. */
+      let floor
+      async function before() {
+        floor?.close()
+        floor = await openFloor(linked, engine.docker.getContainer(linked.id), near.host)
+        LARGE_TRANSFERS.before()
+      }
+      return measure({
+        ours: () => ours(64, file), bridge: () => bridge(64, file), floor: () => floor?.download(64, file),
+      }, { ...LARGE_TRANSFERS, before }).finally(() => floor?.close())
+    }
     const bytes = Buffer.alloc(64 * MIB)
-    const onLink = await measure({ ours: () => ours(64, 'file'), write: () => linked.write('file', bytes) }, ROUNDS)
+    const write = () => linked.write('file', bytes)
+    const onLink = await measure({ ours: () => ours(64, 'file'), write }, LARGE_TRANSFERS)
+    const toFile = await compare('file')
     return [
-      speedup('64 MiB download to a file', await compare('file'), 'bridge', 0.5),
+      speedup('64 MiB download to a file', toFile, 'bridge', 0.5, toFile.floor),
       speedup('64 MiB download, discarded', await compare('/dev/null'), 'bridge'),
       speedup('64 MiB download, beside a write on the same link', onLink, 'write'),
       ...await strainRows(linked, ours),

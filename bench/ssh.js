@@ -12,7 +12,9 @@ const { Client } = require('ssh2')
 const { startService, until } = require('../test/support/service')
 const { generateKey, startSshd } = require('../test/support/sshd')
 const { startDelayProxy } = require('./delay-proxy')
-const { figure, longestStall, measure, report, speedup, stallTarget, typicalLongestStall } = require('./measure')
+const {
+  LARGE_TRANSFERS, figure, longestStall, measure, report, speedup, stallTarget, typicalLongestStall,
+} = require('./measure')
 
 /** @import { Environment, Machine, SshConfig } from '..' */
 /** @import { Row } from './measure' */
@@ -21,7 +23,6 @@ const { figure, longestStall, measure, report, speedup, stallTarget, typicalLong
 
 const SMALL = randomBytes(4096)
 const LARGE_BYTES = 64 * 1024 * 1024
-const FEW_ROUNDS = { rounds: 5, warmUps: 1 }
 const OPTIONS = ['BatchMode=yes', 'IdentityAgent=none', 'StrictHostKeyChecking=no', 'UserKnownHostsFile=/dev/null']
 
 /** @param {string} file */
@@ -135,10 +136,10 @@ async function compare(environment, sshd, port) {
       command: await race((each) => each.command()),
       write: await race((each) => each.write('small', SMALL)),
       read: await race(async (each) => assert.ok(SMALL.equals(await each.read('small')))),
-      download: await race((each) => each.download('large', copy).then(() => assertWhole(copy)), FEW_ROUNDS),
+      download: await race((each) => each.download('large', copy).then(() => assertWhole(copy)), LARGE_TRANSFERS),
       upload: await race((each) => (
         each.upload(source, 'uploaded').then(() => assertWhole(path.join(sshd.workspace, 'uploaded')))
-      ), FEW_ROUNDS),
+      ), LARGE_TRANSFERS),
     }
   } finally {
     await Promise.all([ours, ssh2, master].map((each) => each.close()))
@@ -200,10 +201,10 @@ async function compareJumps(environment, sshd, jump, port) {
   try {
     return [
       await race('command', (each) => each.command()),
-      await race('64 MiB download', (each) => each.download('large', copy).then(() => assertWhole(copy)), FEW_ROUNDS),
+      await race('64 MiB download', (each) => each.download('large', copy).then(() => assertWhole(copy)), LARGE_TRANSFERS),
       await race('64 MiB upload', (each) => (
         each.upload(source, 'uploaded').then(() => assertWhole(path.join(sshd.workspace, 'uploaded')))
-      ), FEW_ROUNDS),
+      ), LARGE_TRANSFERS),
     ]
   } finally {
     await Promise.all([ours.close(), master.close()])
