@@ -201,7 +201,9 @@ async function compareJumps(environment, sshd, jump, port) {
   try {
     return [
       await race('command', (each) => each.command()),
-      await race('64 MiB download', (each) => each.download('large', copy).then(() => assertWhole(copy)), LARGE_TRANSFERS),
+      await race('64 MiB download', (each) => (
+        each.download('large', copy).then(() => assertWhole(copy))
+      ), LARGE_TRANSFERS),
       await race('64 MiB upload', (each) => (
         each.upload(source, 'uploaded').then(() => assertWhole(path.join(sshd.workspace, 'uploaded')))
       ), LARGE_TRANSFERS),
