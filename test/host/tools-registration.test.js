@@ -1,8 +1,12 @@
 const assert = require('node:assert/strict')
 const { after, before, test } = require('node:test')
+const { setTimeout: sleep } = require('node:timers/promises')
+const v8 = require('node:v8')
+const vm = require('node:vm')
 const { convertToOpenAITool } = require('@langchain/core/utils/function_calling')
 const { toJsonSchema } = require('@langchain/core/utils/json_schema')
 const { getEncoding } = require('js-tiktoken')
+const { Background } = require('../../js/tools/background')
 const { startHost } = require('../support/host')
 
 const NAMES = [
@@ -97,6 +101,30 @@ test('unloading takes away the tools, the prompt and the listeners, and loading 
   const { tools, system } = await requestFrom(alice)
   assert.equal(tools.length, NAMES.length)
   assert.equal(system.match(/Machines for/g).length, 1)
+})
+
+test('after a reload in the middle of a turn, its calls say so, and the next turn has working tools', async () => {
+  const read = ['machine_read', { path: '.' }]
+  const [result] = await alice.run(() => host.reload().then(() => read))
+  assert.match(result, /^Error: .* reloaded or turned off during this turn, so nothing was done/)
+  assert.doesNotMatch(await alice.call(...read), /^(Error|Refused)/)
+})
+
+test('the tools that ChatLuna keeps of a cleared conversation do not keep an unloaded plugin in memory', async () => {
+  v8.setFlagsFromString('--expose-gc')
+  const collectGarbage = vm.runInNewContext('gc')
+  const { run } = Background.prototype
+  let used
+  // A mock would keep each `this`.
+  Background.prototype.run = function (...args) {
+    used = new WeakRef(this)
+    return run.apply(this, args)
+  }
+  await alice.call('machine_read', { path: '.' }).finally(() => (Background.prototype.run = run))
+  await alice.say('chatluna.room.clear')
+  await host.reload()
+  for (let tries = 0; tries < 50 && used.deref(); tries++) await sleep(100).then(collectGarbage)
+  assert.ok(!used.deref())
 })
 
 test('plain chat mode, which has no tools, gets no prompt about them', async () => {
