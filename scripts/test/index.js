@@ -6,12 +6,22 @@
 const { build } = require('../build')
 const { listFiles, namedFiles } = require('../lib/files')
 const { main } = require('../lib/run')
+const { lint } = require('../lint')
+const { typecheck } = require('../lint/typecheck')
 const { setUpAll, setUpTests, setUpUnitTests } = require('../setup')
-const { runLanes } = require('./lanes')
 const { runTests } = require('./node')
-const { SANITIZED_FOLDERS, runSanitizedTests } = require('./sanitize')
+const { runSanitizedTests } = require('./sanitize')
 const { Tally } = require('./tally')
 const { runUnitTests } = require('./unit')
+
+/** The tests that exercise C the most. */
+const SANITIZED_FOLDERS = ['test/backends', 'test/egress', 'test/native']
+
+/**
+ * These start the same servers and runners with either addon, so a full run has them only under the sanitizers.
+ * test:platforms runs their contracts with the release's addon.
+ */
+const ONLY_SANITIZED = /^test\/backends\/(docker|e2b|kubernetes|ssh)\//
 
 /**
  * @param {Tally} tally
@@ -28,10 +38,14 @@ function testSanitized(tally, paths, options) {
  * @param {Tally} tally
  * @param {string[]} options
  */
-async function testEverything(tally, options) {
-  const isBuilt = tally.stage('set-up', setUpAll) && tally.stage('build', () => build())
-    && tally.stage('sanitized build', () => build([], { sanitize: true }))
-  if (isBuilt) await runLanes(tally, options)
+function testEverything(tally, options) {
+  if (!tally.stage('set-up', setUpAll) || !tally.stage('build', () => build())) return
+  tally.stage('cross-compile', () => build(['cross']))
+  tally.stage('lint', () => lint())
+  tally.stage('typecheck', typecheck)
+  tally.stage('unit tests', () => runUnitTests())
+  tally.stage('tests', () => runTests(listFiles('test').filter((file) => !ONLY_SANITIZED.test(file)), options))
+  testSanitized(tally, [], options)
 }
 
 /** @param {string[]} files */
@@ -57,11 +71,11 @@ function testPart(tally, words, options) {
   }
 }
 
-main(module, async (args) => {
+main(module, (args) => {
   const options = args.filter((arg) => arg.startsWith('--'))
   const words = args.filter((arg) => !options.includes(arg))
   const tally = new Tally()
   if (words.length > 0) testPart(tally, words, options)
-  else await testEverything(tally, options)
+  else testEverything(tally, options)
   tally.finish()
 })

@@ -6,8 +6,7 @@ const { ScriptError, capture, succeeds } = require('../lib/run')
 
 /** One more than two cores can run, since many tests wait for a server or a timeout. */
 const FILES_AT_ONCE = 3
-/** Ends a hang. In a full run a file shares the cores with the other lanes, and takes up to three times as long. */
-const FILE_TIME_LIMIT_MS = 15 * 60_000
+const FILE_TIME_LIMIT_MS = 8 * 60_000
 const FORCE_EXIT = ['--test-force-exit', `--require=${require.resolve('./blocking-stdout')}`]
 
 /**

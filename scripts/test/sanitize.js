@@ -8,9 +8,6 @@ const { ROOT } = require('../lib/paths')
 const { capture, shellLine } = require('../lib/run')
 const { runNodeTests } = require('./node')
 
-/** The tests that exercise C the most. */
-const SANITIZED_FOLDERS = ['test/backends', 'test/egress', 'test/native']
-
 const PRELOAD = `--require=${require.resolve('./sanitize-preload')}`
 
 /** Writes a stand-in for Node that has the sanitizer's runtime loaded, as a sanitized addon requires. */
@@ -55,4 +52,4 @@ function runSanitizedTests(files, options = []) {
   return { passed, failures: [...failures, ...collectReports()] }
 }
 
-module.exports = { SANITIZED_FOLDERS, runSanitizedTests }
+module.exports = { runSanitizedTests }

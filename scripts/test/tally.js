@@ -1,7 +1,6 @@
 const { ScriptError } = require('../lib/run')
 
 /** @typedef {{ passed: number, failures: string[] }} Outcome failures are named */
-/** @typedef {Outcome & { times: string[] }} Totals of several stages */
 
 /**
  * Any error but a ScriptError is a fault of the scripts, and is thrown again.
@@ -14,12 +13,6 @@ function outcomeOfError(error) {
   return { passed: 0, failures: [error.message.split('\n')[0]] }
 }
 
-/**
- * @param {number} start
- * @param {string} name
- */
-const timeLine = (start, name) => `${((performance.now() - start) / 1000).toFixed(1).padStart(7)} s  ${name}`
-
 /** Runs the stages of a test run, and adds up their outcomes and times. */
 class Tally {
   passed = 0
@@ -27,14 +20,6 @@ class Tally {
   failures = []
   /** @type {string[]} */
   times = []
-  #start = performance.now()
-
-  /** @param {Totals} totals */
-  add({ passed, failures, times }) {
-    this.passed += passed
-    this.failures.push(...failures)
-    this.times.push(...times)
-  }
 
   /**
    * Starts a stage. Give its outcome to the function that this returns, which says whether it passed.
@@ -44,7 +29,9 @@ class Tally {
     console.log(`\n== ${name}`)
     const start = performance.now()
     return (/** @type {Outcome} */ { passed, failures }) => {
-      this.add({ passed, failures: failures.map((failure) => `${name}: ${failure}`), times: [timeLine(start, name)] })
+      this.passed += passed
+      this.failures.push(...failures.map((failure) => `${name}: ${failure}`))
+      this.times.push(`${((performance.now() - start) / 1000).toFixed(1).padStart(7)} s  ${name}`)
       return failures.length === 0
     }
   }
@@ -67,8 +54,7 @@ class Tally {
   /** Prints the summary and sets the exit status. */
   finish() {
     const failures = this.failures.map((failure) => `FAILED ${failure}`)
-    const times = [...this.times, timeLine(this.#start, 'in all')]
-    console.log(['', ...times, ...failures, `${this.passed} passed, ${failures.length} failed`].join('\n'))
+    console.log(['', ...this.times, ...failures, `${this.passed} passed, ${failures.length} failed`].join('\n'))
     if (failures.length > 0) process.exitCode = 1
   }
 }
