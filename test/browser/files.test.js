@@ -56,7 +56,7 @@ inChromium('files', () => {
     await page.press('前往', tab)
     await page.confirm('密钥或密码', '打开')
     await page.press('删除 data', tab)
-    await page.press('删除', page.dialog)
+    await page.confirm('删除这个文件夹', '删除')
     await page.confirm('改错可能导致', '取消')
     assert.ok(fs.existsSync(root))
   })

@@ -37,7 +37,7 @@ async function useAndEdit({ host, page }, name) {
   await page.submit()
   await alice.call('machine_write', { path: 'a', content: 'there' })
   assert.match(await alice.call('machine_read', { path: 'a' }), /there/)
-  assert.match(host.requests.at(-1).system, /edited/)
+  assert.match(host.prompt, /edited/)
   await page.sees('已连接', page.card(name))
   await page.card(name).click()
 }
@@ -167,8 +167,7 @@ inChromium('kinds', () => {
     await dockerd.stop()
     await page.card('docker').click()
     await page.press('删除')
-    await page.sees('无法撤销', page.dialog)
-    await page.press('删除', page.dialog)
+    await page.confirm('无法撤销', '删除')
     await page.confirm('沙箱未能销毁', '仍然删除')
     await page.sees(REASONS.sandbox['left-behind'], page.tab)
     await page.drawer.waitFor({ state: 'detached' })

@@ -51,7 +51,7 @@ async function answerAndWake(chat, code, choice, options) {
 /** What the next turn's prompt says. */
 async function nextPrompt(chat) {
   await chat.run()
-  return world.host.requests.at(-1).system
+  return world.host.prompt
 }
 
 /** A command whose report makes the woken turn play these steps. */

@@ -326,7 +326,7 @@ describe('a long copy', () => {
       assert.match(await guest.call(...job('kill', id)), /has no copy/)
       assert.match(await boss.call(...job('kill', id)), /has ended\.\nError \(CANCELLED\).*\nNothing of the copy was kept/)
       assert.equal(await boss.call(...job('list')), 'This conversation has no jobs here.')
-      assert.doesNotMatch(world.host.requests.at(-1).system, new RegExp(id))
+      assert.doesNotMatch(world.host.prompt, new RegExp(id))
     })
     await isTidy()
   })
@@ -346,7 +346,7 @@ describe('a long copy', () => {
     await isTidy()
     assert.equal(world.read('earlier'), 'a')
     await own.run()
-    assert.match(world.host.requests.at(-1).system, new RegExp(`Job ${id} .*\n\\| \\[A person in the chat cancelled`))
+    assert.match(world.host.prompt, new RegExp(`Job ${id} .*\n\\| \\[A person in the chat cancelled`))
     assert.match(await own.say('machine.jobs'), /no jobs/)
   })
 
@@ -367,7 +367,7 @@ describe('a long copy', () => {
       const id = await whileStuck(boss, () => boss.say(command))
       await isTidy()
       await boss.run()
-      assert.match(world.host.requests.at(-1).system, new RegExp(`Job ${id} .*\n\\| Error \\(CANCELLED\\)`))
+      assert.match(world.host.prompt, new RegExp(`Job ${id} .*\n\\| Error \\(CANCELLED\\)`))
       assert.equal(reportsOf(id).length, 0)
     })
   }
@@ -376,7 +376,7 @@ describe('a long copy', () => {
     const id = await whileStuck(boss, () => world.host.reload())
     await isTidy()
     await boss.run()
-    assert.match(world.host.requests.at(-1).system, new RegExp(`Job ${id} .* was cut short by a restart`))
+    assert.match(world.host.prompt, new RegExp(`Job ${id} .* was cut short by a restart`))
   })
 
   test('of someone who cannot approve waits for their others, and the seventeenth is refused', async () => {

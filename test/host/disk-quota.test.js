@@ -30,7 +30,7 @@ async function groupWith(name) {
 test('the model and the chat hear why a job ended and a write failed, and what to do', async () => {
   const group = await groupWith('full')
   await group.call('machine_exec', { command: 'sleep 300', background: true })
-  assert.match(host.requests.at(-1).system, /- full \(default\): .*; disk limit 16 MB/)
+  assert.match(host.prompt, /- full \(default\): .*; disk limit 16 MB/)
   const flood = await group.call('machine_exec', { command: 'truncate -s 10M one two' })
   assert.match(flood, /exited with code 0|over its limit/)
   const [notice] = await until(() => platform.noticesIn(group).length && platform.noticesIn(group), 'the notice')

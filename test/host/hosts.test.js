@@ -33,7 +33,7 @@ const askFor = (name) => get(name, { hosts: [`${name}.example.com`] })
 const HELLO = /^The command exited with code 0\.\nstdout:\nhello from \w\.example\.com$/m
 const REFUSED = /\[Network\] The sandbox was refused these hosts: "\w\.example\.com"\. .*machine_exec's hosts/
 const configOf = async () => (await world.host.environment.list()).find(({ name }) => name === 'docker').config
-const promptOf = async (chat) => await chat.run() && world.host.requests.at(-1).system
+const promptOf = async (chat) => await chat.run() && world.host.prompt
 let strangers = 0
 const newStranger = () => world.host.user(`stranger-${++strangers}`, 1)
 

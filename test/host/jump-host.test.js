@@ -17,7 +17,7 @@ test('a machine gives no use of its jump host, whose change ends a grant and who
 
   const { result } = await world.answer('hour', world.member, 'machine_exec', { command: 'pwd' })
   assert.ok(result.includes(target.workspace))
-  assert.doesNotMatch(world.host.requests.at(-1).system, /gateway/)
+  assert.doesNotMatch(world.host.prompt, /gateway/)
   assert.match(await world.member.call('machine_exec', { command: 'pwd', machine: 'gateway' }), /^Refused .*machine:gateway/)
   await environment.save({ ...gateway, note: 'the way in' })
   assert.equal((await environment.grants()).length, 1)

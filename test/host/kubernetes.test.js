@@ -37,7 +37,7 @@ describe('a Kubernetes machine', () => {
     const group = await groupWith('sleepy')
     const first = await group.call('machine_exec', { command: 'echo a | tee kept ~/kept /tmp/lost' })
     assert.doesNotMatch(first, /slept/)
-    assert.match(host.requests.at(-1).system, /- sleepy .* ends its jobs and keeps only \/sandbox/)
+    assert.match(host.prompt, /- sleepy .* ends its jobs and keeps only \/sandbox/)
     const id = jobIdIn(await group.call('machine_exec', { command: 'sleep 300', background: true }))
     assert.match(await group.call('machine_job', { action: 'release', id }), /ends when this sandbox sleeps/)
     await group.call('machine_exec', { command: 'sleep 301', background: true })
@@ -56,7 +56,7 @@ describe('a Kubernetes machine', () => {
     await host.reload()
     const woken = await group.call('machine_exec', { command: 'cat kept ~/kept /tmp/lost' })
     assert.match(woken, /^Note: [^\n]* slept or was restarted before this call\. Only \/sandbox was kept.*a\na\n.*\/tmp\/lost/s)
-    assert.match(host.requests.at(-1).system, /was ended, since its sandbox went to sleep/)
+    assert.match(host.prompt, /was ended, since its sandbox went to sleep/)
     assert.doesNotMatch(await group.call('machine_exec', { command: 'true' }), /slept/)
 
     const [{ metadata: { name } }] = await cluster.list('pods')

@@ -125,5 +125,5 @@ test('the conversation id is found where ChatLuna 1.4 puts it, and a sub-agent w
 test('the system prompt says why no machine can be used', async () => {
   await world.host.environment.saveScene({ id: 'closed', match: { guildId: 'closed' }, allowedMachines: [] })
   await world.member.in('closed').run()
-  assert.match(world.host.requests.at(-1).system, /not in the whitelist of the scene "closed"/)
+  assert.match(world.host.prompt, /not in the whitelist of the scene "closed"/)
 })

@@ -15,7 +15,7 @@ const setModes = (modes) => world.host.environment.saveScene({ id: 'global', ...
 
 async function isAdvised(chat) {
   await chat.run()
-  return world.host.requests.at(-1).system.includes('read_only')
+  return world.host.prompt.includes('read_only')
 }
 
 test('where a scene allows it, it runs unasked, and is in the audit log', async () => {

@@ -25,7 +25,7 @@ after(async () => {
 
 async function promptOf(chat) {
   await chat.run()
-  return /^- box .*/m.exec(host.requests.at(-1).system)[0]
+  return /^- box .*/m.exec(host.prompt)[0]
 }
 
 /** All that is said of the machine outside the conversation of `mallory`. */

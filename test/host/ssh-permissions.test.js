@@ -46,5 +46,5 @@ test('without Landlock a read-only command is an ordinary one, and the model is 
   assert.equal(action, 'execUnconfined')
   assert.match(result, /^read_only is not available here/)
   await world.admin.run()
-  assert.doesNotMatch(world.host.requests.at(-1).system, /read_only/)
+  assert.doesNotMatch(world.host.prompt, /read_only/)
 })

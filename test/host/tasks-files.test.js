@@ -41,7 +41,7 @@ test('clean my spreadsheet', async () => {
   await group.say(await platform.file('销售 数据(1).xlsx', workbook(['城市', ' 北京 ', '上海', '北京', ''])))
   const clean = (name) => `unzip -p '${name}' xl/worksheets/sheet1.xml |
     sed -n 's|.*<t> *\\([^ <]*\\).*|\\1|p' | awk 'NF && !seen[$0]++' > 已清理.csv`
-  const nameInPrompt = () => JSON.parse(/^- (".+") from the speaker/m.exec(host.requests.at(-1).system)[1])
+  const nameInPrompt = () => JSON.parse(/^- (".+") from the speaker/m.exec(host.prompt)[1])
   await group.run(
     () => ['machine_save_attachment', { name: nameInPrompt() }],
     ([saved]) => ['machine_exec', { command: clean(/^Saved as (.+) \(/.exec(saved)[1]) }],

@@ -36,7 +36,7 @@ test('a file posted without an @ is named in the prompt and saved with the same 
   const bytes = randomBytes(LIMIT_BYTES)
   await group.say(await platform.file('销售 数据(1).xlsx', bytes))
   assert.equal(await save(group), 'Saved as 销售 数据(1).xlsx (1.0 MB).')
-  assert.match(host.requests.at(-1).system, /^- "销售 数据\(1\)\.xlsx" from the speaker "alice" at \d{4}-\d\d-\d\d \d\d:\d\d$/m)
+  assert.match(host.prompt, /^- "销售 数据\(1\)\.xlsx" from the speaker "alice" at \d{4}-\d\d-\d\d \d\d:\d\d$/m)
   assert.deepEqual(fs.readFileSync(inWorkspace('销售 数据(1).xlsx')), bytes)
 })
 
@@ -51,7 +51,7 @@ test('a name with added spaces is the one file that looks like it, and never one
 test('the files of another chat are neither named nor saved', async () => {
   await newGroup().say(await platform.file('private.txt', 'x'))
   assert.match(await save(newGroup(), { name: 'private.txt' }), /No file was posted in this chat/)
-  assert.doesNotMatch(host.requests.at(-1).system, /private\.txt/)
+  assert.doesNotMatch(host.prompt, /private\.txt/)
 })
 
 test('a file is chosen by name, and the newest of two keeps a shared name', async () => {

@@ -35,7 +35,7 @@ test('a command that runs out of memory is told so', async () => {
   const group = await groupWith('small', { memoryMb: 32 })
   const result = await group.call('machine_exec', { command: 'dd if=/dev/zero of=/dev/null bs=500M count=1' })
   assert.match(result, /It ran into the sandbox's memory limit\./)
-  assert.match(host.requests.at(-1).system, /- small \(default\): docker sandbox .*linux; .*workspace \/work; no network/)
+  assert.match(host.prompt, /- small \(default\): docker sandbox .*linux; .*workspace \/work; no network/)
 })
 
 test('a watch sleeps with its sandbox, also over a reload, and reports once a call has woken it', async () => {
@@ -73,7 +73,7 @@ test('when a sandbox vanishes, the chat hears of the lost job and the model, onc
 
 test('after a reset the prompt says that the sandbox is gone, and the next result that it is new', async () => {
   const group = await groupWith('renewed')
-  const promptLine = async () => (await group.run(), /^- renewed.*/m.exec(host.requests.at(-1).system)[0])
+  const promptLine = async () => (await group.run(), /^- renewed.*/m.exec(host.prompt)[0])
   assert.equal(await group.call('machine_write', { path: 'a', content: '' }), 'Wrote 0 bytes to a.')
   assert.doesNotMatch(await promptLine(), /reset/)
   await group.say('machine.reset')
@@ -87,7 +87,7 @@ test('after a reset the prompt says that the sandbox is gone, and the next resul
 
 test('the prompt gives the network that the sandbox was made with, not the machine\'s new one', async () => {
   const group = await groupWith('offline')
-  const promptLine = async () => (await group.run(), /^- offline.*/m.exec(host.requests.at(-1).system)[0])
+  const promptLine = async () => (await group.run(), /^- offline.*/m.exec(host.prompt)[0])
   await group.call('machine_read', { path: '.' })
   assert.match(await promptLine(), /; no network, but machine_exec/)
   await host.environment.save({ ...engine.config, name: 'offline', network: true })
@@ -121,7 +121,7 @@ test('machine.rebuild lets a locked-out conversation work again, and the model i
 
   await host.reload()
   const [first, second] = await group.run(['machine_read', { path: 'a' }], ['machine_read', { path: 'a' }])
-  assert.doesNotMatch(host.requests.at(-1).system, /reset or lost/)
+  assert.doesNotMatch(host.prompt, /reset or lost/)
   assert.match(first, /^Note: this conversation's sandbox was rebuilt.*Only the workspace was kept.*kept$/s)
   assert.doesNotMatch(second, /Note/)
   assert.match(await group.say('machine.changes'), /no recorded changes/)

@@ -141,7 +141,7 @@ test('the fourth wake in a row is a notice and a note, without the follow-up, un
   assert.deepEqual([wakesOf(chat).length, await world.lastVerdict()], [3, 'wake-chain'])
   assert.equal(platform.noticesIn(chat).length, 1)
   assert.match((await notesOf(chat)).join(), /Its follow_up was not done\.$/)
-  assert.doesNotMatch(world.host.requests.at(-1).system, /wipe the disk/)
+  assert.doesNotMatch(world.host.prompt, /wipe the disk/)
   await finish(jobs[4])
   assert.equal(wakesOf(chat).length, 4)
 })

@@ -27,6 +27,7 @@ class Director {
     const start = messages.findLastIndex((message) => message.getType() === 'human' && TURN_MARK.test(textOf(message)))
     const turn = start < 0 ? undefined : this.turns[TURN_MARK.exec(textOf(messages[start]))[1]]
     if (!turn || turn.finished) return 'ok'
+    turn.prompt = request.system
     turn.results = messages.slice(start).filter((message) => message.getType() === 'tool')
     if (turn.played === turn.steps.length) {
       turn.finished = true
@@ -102,6 +103,7 @@ class Chat {
    */
   async turn(steps, content = '') {
     const { turn, mark } = this.host.director.plan(steps)
+    this.host.latestTurn = turn
     const replies = await this.address(`${mark} ${content}`)
     if (turn.played === 0 && !turn.finished) throw new Error(`the model was never asked; the bot said: ${replies}`)
     return turn.results
@@ -147,6 +149,11 @@ class Host {
   /** Every request to the model: `{ text, results, system, messages, tools }`. */
   get requests() {
     return this.director.requests
+  }
+
+  /** The system prompt of the turn that the test started last. The newest request may be another chat's, or a wake. */
+  get prompt() {
+    return this.latestTurn.prompt
   }
 
   /** Whether a message waits to be merged into the running turn. */

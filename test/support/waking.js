@@ -48,7 +48,7 @@ function useWakingHost(options) {
     /** The notes in the prompt of a new turn. */
     async notesOf(chat) {
       await chat.run()
-      return world.host.requests.at(-1).system.match(/^Job .*/gm) ?? []
+      return world.host.prompt.match(/^Job .*/gm) ?? []
     },
 
     /** The rule that refused the newest wake, or its verdict. */

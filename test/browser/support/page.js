@@ -11,7 +11,6 @@ class EnvironmentPage {
     this.url = url
     /** The topmost one. */
     this.drawer = tab.locator('.env-drawer').last()
-    this.dialog = tab.locator('.env-confirm:visible')
   }
 
   async open(part) {
@@ -86,11 +85,11 @@ class EnvironmentPage {
     await drawer.waitForElementState('hidden')
   }
 
-  /** Waits for the confirmation to show the text, then answers it. */
+  /** Answers the confirmation that shows the text. The one before it may still be fading, and another may follow. */
   async confirm(text, answer) {
-    await this.sees(text, this.dialog)
-    await this.press(answer, this.dialog)
-    await this.dialog.waitFor({ state: 'hidden' })
+    const dialog = this.tab.locator('.env-confirm:visible').filter({ hasText: text })
+    await this.press(answer, dialog)
+    await dialog.waitFor({ state: 'hidden' })
   }
 
   async test() {
