@@ -7,6 +7,11 @@ const { Member } = require('./member')
 const SIZES = { 'replaced': 3000, 'moved': 500, 'appended': 2000, 'deleted': 40_000, 'folder/in/side': 1000 }
 const SCRIPT = 'echo more >> appended && rm deleted && mkdir made && echo new > made/file'
 
+/** Another sandbox may replace a file on their shared disk just as it is indexed. The set then says that it is lost. */
+function covers(folder, { unfinished, lost, lostPaths }) {
+  return !unfinished && lostPaths.filter(({ path }) => !path.startsWith(folder)).length === lost
+}
+
 class Undoer extends Member {
   restMs = 1500
   #client
@@ -43,7 +48,7 @@ class Undoer extends Member {
     ]
     const ran = await this.#client.call('exec', { command: SCRIPT, cwd: folder, record })
     if (ran.exitCode !== 0) throw failure('COMMAND', `the changes failed: ${ran.signal ?? ran.stderr}`)
-    const uncovered = [...changes, ran.changes].filter((part) => !part || part.lost || part.unfinished)
+    const uncovered = [...changes, ran.changes].filter((part) => !part || !covers(folder, part))
     if (uncovered.length > 0) throw failure('UNDO', `not all was kept: ${JSON.stringify(uncovered)}`)
     return { id: record.id, folder, tree }
   }
