@@ -96,6 +96,10 @@ static int spawn_supervisor(const char *program, int socket, pid_t *pid) {
   char *arguments[] = {(char *)program, "supervise", limit, NULL};
   int cause = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
   if (cause == 0) cause = posix_spawn(pid, program, &actions, NULL, arguments, environ);
+  /* Docker replaces the file by writing it anew, also beneath a live runner. Linux has the old. */
+  bool is_being_replaced = cause == ETXTBSY || cause == ENOENT;
+  if (is_being_replaced && !posix_spawn(pid, "/proc/self/exe", &actions, NULL, arguments, environ))
+    cause = 0;
   posix_spawn_file_actions_destroy(&actions);
   free(limit);
   return cause;
