@@ -1,5 +1,7 @@
 // What a whole tool call costs the bot, from its arguments to its audit entry, with one machine and with 200.
-const { figure, measure, processorMs, report } = require('./measure')
+// The floor is the bare call, one read of the user, and the rows that such a call has to store, written straight to
+// Koishi's database.
+const { figure, measure, orFloor, processorMs, report } = require('./measure')
 const { startTools } = require('./toolbox')
 
 /** @typedef {Awaited<ReturnType<typeof startTools>>} Bot */
@@ -27,6 +29,24 @@ const audited = ({ app }, call) => async () => {
   })
 }
 
+/**
+ * Stores copies of the newest audit row, in a table like the log's.
+ * @param {Bot} bot
+ */
+async function openRowStore({ app }) {
+  const [log, copy] = /** @type {any[]} */ (['chatluna_environment_audit', 'floor'])
+  app.model.extend(copy, { id: 'unsigned', format: 'unsigned', time: 'double', share: 'string', entry: 'text' })
+  const { database } = app
+  const [row] = await database.get(log, {}, { sort: { id: 'desc' }, limit: 1 })
+  await database.remove(copy, {})
+  let lastId = 0
+  return {
+    /** @param {number} count */
+    add: (count) => database.upsert(copy, Array.from({ length: count }, () => ({ ...row, id: ++lastId }))),
+    removeLast: () => database.remove(copy, { id: lastId }),
+  }
+}
+
 /** @param {number} count */
 async function botWith(count) {
   const bot = await startTools({ isDirect: true })
@@ -41,6 +61,7 @@ async function botWith(count) {
  * @typedef {object} Call
  * @property {(bot: Bot) => Promise<unknown>} tool
  * @property {(machine: import('..').Machine) => Promise<unknown>} bare
+ * @property {boolean} [storesOwner] Of the turn's change set. That row is removed if the turn has changed nothing.
  */
 
 /** @type {Call} */
@@ -56,8 +77,7 @@ const CALLS = {
     bare: (machine) => machine.read('file'),
   },
   'machine_exec, later in its turn': EXEC,
-  // It also stores the owner of the turn's change set, and removes that row when the turn has changed nothing.
-  'machine_exec, alone in its turn': { ...EXEC, tool: (bot) => EXEC.tool(bot).then(bot.nextTurn) },
+  'machine_exec, alone in its turn': { ...EXEC, tool: (bot) => EXEC.tool(bot).then(bot.nextTurn), storesOwner: true },
 }
 
 /**
@@ -66,20 +86,26 @@ const CALLS = {
  * @param {Bot} many
  */
 async function callRows(name, one, many) {
-  const { tool, bare } = CALLS[name]
+  const { tool, bare, storesOwner } = CALLS[name]
   const machine = await one.machines.open('local', 'bench')
   const { database } = one.app
+  async function bareCall() {
+    await database.getUser('mock', 'stranger', ['id', 'authority', 'permissions'])
+    await bare(machine)
+  }
+  const toolRound = audited(one, () => tool(one))
+  const rows = await toolRound().then(() => openRowStore(one))
+  const floorRound = round(storesOwner ? () => rows.add(1).then(bareCall).then(rows.removeLast) : bareCall)
   const { crowded, ...medians } = await measure({
-    tool: audited(one, () => tool(one)),
-    bare: round(async () => {
-      await database.getUser('mock', 'stranger', ['id', 'authority', 'permissions'])
-      await bare(machine)
-    }),
+    tool: toolRound,
+    bare: round(bareCall),
+    floor: () => floorRound().then(() => rows.add(CALLS_IN_ROUND)),
     crowded: audited(many, () => tool(many)),
   }, ROUNDS)
   const unit = '× the bare call and one read of the user'
+  const target = orFloor({ atMost: 1.5 }, medians.floor / medians.bare)
   return [
-    { ...figure(`${name}: the bot's processor time`, medians.tool / medians.bare, unit, { atMost: 1.5 }), medians },
+    { ...figure(`${name}: the bot's processor time`, medians.tool / medians.bare, unit, target), medians },
     figure(`${name}: with ${MANY_MACHINES} machines`, crowded / medians.tool, '× its time with one', FLAT),
   ]
 }
