@@ -75,5 +75,6 @@ async function main(baseDir) {
   process.send({ isReady: true })
 }
 
-process.on('disconnect', () => process.exit())
+// A send can fail before the disconnection is noticed.
+for (const event of ['disconnect', 'error']) process.on(event, () => process.exit())
 void main(process.argv[2])

@@ -105,7 +105,7 @@ class Speaker extends Member {
     const calls = [['machine_write', { path, content: `${token} was here\n` }], ['machine_read', { path }]]
     const [written, read] = await this.#ask(token, [...calls, ['machine_remove', { path }]])
     if (!written.startsWith('Wrote ')) throw failureIn(written)
-    if (/^Error \((?!NOT_FOUND)|not a valid tool/.test(read)) throw failureIn(read)
+    if (/^Error(?! \(NOT_FOUND)|not a valid tool/.test(read)) throw failureIn(read)
     assert.ok(read.includes(`${token} was here`), `${path} was written, but reading it gave: ${read}`)
     this.passed('a tool reads what a tool wrote')
   }
