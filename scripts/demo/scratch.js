@@ -18,7 +18,9 @@ const LOOPBACK = '127.0.0.1'
 function installPackedPlugin(folder) {
   const plugin = path.join(folder, 'packed/node_modules', require('../../package.json').name)
   fs.mkdirSync(plugin, { recursive: true })
-  run(['tar', '--extract', '--strip-components=1', '--file', pack(folder).tarball, '--directory', plugin])
+  // `npm test` packs it once for all its files.
+  const tarball = process.env.PACKED_PLUGIN ?? pack(folder).tarball
+  run(['tar', '--extract', '--strip-components=1', '--file', tarball, '--directory', plugin])
   // Its dependencies are the checkout's, so that there is one Koishi and nothing to download.
   fs.symlinkSync(path.join(ROOT, 'node_modules'), path.join(folder, 'node_modules'))
   return plugin

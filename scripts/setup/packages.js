@@ -28,7 +28,7 @@ const UNIT_TESTS = {
 
 const TESTS = {
   'busybox-static': '/usr/share/doc/busybox-static',
-  'chromium': 'chromium',
+  'chromium-headless-shell': 'chromium-headless-shell',
   'clang': 'clang',
   'containerd': 'containerd',
   'curl': 'curl',
@@ -72,6 +72,7 @@ const RELEASE = {
 
 const PLATFORM_TESTS = {
   'cargo': '/usr/bin/cargo',
+  'chromium': 'chromium',
   'debootstrap': 'debootstrap',
   'default-jdk-headless': '/usr/bin/javac',
   'ffmpeg': 'ffmpeg',

@@ -1,27 +1,20 @@
-// npm test                      everything
+// npm test                      all but the slow tests of selection.js
 // npm test -- FILES             those JavaScript tests
 // npm test -- sanitize [FILES]  the same under ASan and UBSan
 // npm test -- unit [NAMES]      the C unit tests
 // Arguments that start with -- go to Node's test runner.
 const { build } = require('../build')
-const { listFiles, namedFiles } = require('../lib/files')
+const { namedFiles } = require('../lib/files')
+const { pack } = require('../lib/pack')
 const { main } = require('../lib/run')
 const { lint } = require('../lint')
 const { typecheck } = require('../lint/typecheck')
 const { setUpAll, setUpTests, setUpUnitTests } = require('../setup')
 const { runTests } = require('./node')
 const { runSanitizedTests } = require('./sanitize')
+const { quickTests } = require('./selection')
 const { Tally } = require('./tally')
 const { runUnitTests } = require('./unit')
-
-/** The tests that exercise C the most. */
-const SANITIZED_FOLDERS = ['test/backends', 'test/egress', 'test/native']
-
-/**
- * These start the same servers and runners with either addon, so a full run has them only under the sanitizers.
- * test:platforms runs their contracts with the release's addon.
- */
-const ONLY_SANITIZED = /^test\/backends\/(docker|e2b|kubernetes|ssh)\//
 
 /**
  * @param {Tally} tally
@@ -30,8 +23,8 @@ const ONLY_SANITIZED = /^test\/backends\/(docker|e2b|kubernetes|ssh)\//
  */
 function testSanitized(tally, paths, options) {
   if (!tally.stage('sanitized build', () => build([], { sanitize: true }))) return
-  tally.stage('sanitized tests', () =>
-    runSanitizedTests(paths.length > 0 ? namedFiles(paths) : SANITIZED_FOLDERS.flatMap(listFiles), options))
+  const files = paths.length > 0 ? namedFiles(paths) : quickTests().sanitized
+  tally.stage('sanitized tests', () => runSanitizedTests(files, options))
 }
 
 /**
@@ -44,7 +37,7 @@ function testEverything(tally, options) {
   tally.stage('lint', () => lint())
   tally.stage('typecheck', typecheck)
   tally.stage('unit tests', () => runUnitTests())
-  tally.stage('tests', () => runTests(listFiles('test').filter((file) => !ONLY_SANITIZED.test(file)), options))
+  tally.stage('tests', () => runTests(quickTests().plain, options, { PACKED_PLUGIN: pack('build').tarball }))
   testSanitized(tally, [], options)
 }
 

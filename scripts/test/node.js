@@ -4,8 +4,8 @@ const path = require('node:path')
 const { ROOT } = require('../lib/paths')
 const { ScriptError, capture, succeeds } = require('../lib/run')
 
-/** One more than two cores can run, since many tests wait for a server or a timeout. */
-const FILES_AT_ONCE = 3
+/** More than two cores can run, since many tests wait for a server or a timeout. */
+const FILES_AT_ONCE = 4
 const FILE_TIME_LIMIT_MS = 8 * 60_000
 const FORCE_EXIT = ['--test-force-exit', `--require=${require.resolve('./blocking-stdout')}`]
 
@@ -55,10 +55,11 @@ function runTestFile(node, file, env) {
 /**
  * @param {string[]} files
  * @param {string[]} [options] for Node
+ * @param {NodeJS.ProcessEnv} [env]
  */
-function runTests(files, options = []) {
+function runTests(files, options = [], env = {}) {
   const canForceExit = capture([process.execPath, '--help']).includes('--test-force-exit')
-  return runNodeTests(files, canForceExit ? [...FORCE_EXIT, ...options] : options)
+  return runNodeTests(files, canForceExit ? [...FORCE_EXIT, ...options] : options, env)
 }
 
 module.exports = { runNodeTests, runTestFile, runTests }

@@ -13,6 +13,12 @@ function outcomeOfError(error) {
   return { passed: 0, failures: [error.message.split('\n')[0]] }
 }
 
+/** @type {(outcomes: Outcome[]) => Outcome} */
+const sumOf = (outcomes) => ({
+  passed: outcomes.reduce((sum, { passed }) => sum + passed, 0),
+  failures: outcomes.flatMap(({ failures }) => failures),
+})
+
 /** Runs the stages of a test run, and adds up their outcomes and times. */
 class Tally {
   passed = 0
@@ -59,4 +65,4 @@ class Tally {
   }
 }
 
-module.exports = { Tally, outcomeOfError }
+module.exports = { Tally, outcomeOfError, sumOf }

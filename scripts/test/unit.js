@@ -7,6 +7,7 @@ const { compileSteps, linkStep, runSteps } = require('../build/ninja')
 const { listFiles } = require('../lib/files')
 const { ScriptError, attempt } = require('../lib/run')
 const { librariesFor } = require('../libraries')
+const { sumOf } = require('./tally')
 
 /** @typedef {import('../build/ninja').Step} Step */
 
@@ -73,11 +74,7 @@ function runUnitTests(wanted = []) {
   if (unknown) throw new ScriptError(`no unit test "${unknown}": choose from ${all.join(', ')}`)
 
   buildPrograms(names)
-  const outcomes = names.map(runProgram)
-  return {
-    passed: outcomes.reduce((sum, { passed }) => sum + passed, 0),
-    failures: outcomes.flatMap(({ failures }) => failures),
-  }
+  return sumOf(names.map(runProgram))
 }
 
 module.exports = { runUnitTests }

@@ -1,12 +1,16 @@
 // npm run test:platforms [-- PARTS]
-// Runs the binaries of a release wherever an x64 Debian machine can. docs/testing.md has the results.
+// Runs the binaries of a release wherever an x64 Debian machine can, and the tests that are too slow for `npm test`.
+// docs/testing.md has the results.
+const { build } = require('../../scripts/build')
 const { ScriptError, attempt, log, main, shellLine } = require('../../scripts/lib/run')
 const { release } = require('../../scripts/release')
 const { installPackages, setUpTests } = require('../../scripts/setup')
 const { condaPackage } = require('../../scripts/setup/conda')
 const packages = require('../../scripts/setup/packages')
-const { runTestFile } = require('../../scripts/test/node')
-const { Tally, outcomeOfError } = require('../../scripts/test/tally')
+const { runTestFile, runTests } = require('../../scripts/test/node')
+const { runSanitizedTests } = require('../../scripts/test/sanitize')
+const { slowTests } = require('../../scripts/test/selection')
+const { Tally, outcomeOfError, sumOf } = require('../../scripts/test/tally')
 const { oldestKernel } = require('../support/old-kernel')
 const { arm64Root } = require('./arm64-root')
 const { WITH_PLAIN_INIT, useDarwinProcesses } = require('./darwin')
@@ -23,11 +27,7 @@ const NODE = [process.execPath]
 const X64_BINARIES = ['linux-x64-glibc', 'linux-x64']
 
 function runFiles(node, files, prebuilds, env) {
-  const outcomes = files.map((file) => runTestFile(node, file, { CHATLUNA_ENVIRONMENT_PREBUILDS: prebuilds, ...env }))
-  return {
-    passed: outcomes.reduce((sum, { passed }) => sum + passed, 0),
-    failures: outcomes.flatMap(({ failures }) => failures),
-  }
+  return sumOf(files.map((file) => runTestFile(node, file, { CHATLUNA_ENVIRONMENT_PREBUILDS: prebuilds, ...env })))
 }
 
 /** @param {string} spec of Node on conda-forge */
@@ -103,9 +103,12 @@ const PARTS = {
     const env = { TEST_RELEASE: buildRelease('8597c22') }
     return runFiles(NODE, ['test/platforms/upgrade/suite.js'], prebuildsWith(...X64_BINARIES), env)
   },
-  'soak'() {
-    const env = { TEST_SOAK_KINDS: 'local,ssh,docker,e2b,kubernetes' }
-    return runFiles(NODE, ['test/soak/soak.test.js'], prebuildsWith(...X64_BINARIES), env)
+  'soak': () => runFiles(NODE, ['test/platforms/suites/soak.js'], prebuildsWith(...X64_BINARIES)),
+  'slow'() {
+    build()
+    build([], { sanitize: true })
+    const { plain, sanitized } = slowTests()
+    return sumOf([runTests(plain), runSanitizedTests(sanitized)])
   },
   'windows': () => require('./windows').run(),
   'tarball': () => runTestFile(NODE, 'test/platforms/suites/tarball.js', { TEST_TARBALL: release() }),

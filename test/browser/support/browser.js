@@ -17,7 +17,7 @@ function inChromium(name, defineTests) {
   describe(`in Chromium: ${name}`, () => {
     before(async () => {
       packedPlugin = require(installPackedPlugin(temporaryFolder()))
-      browser = await chromium.launch({ executablePath: '/usr/bin/chromium' })
+      browser = await chromium.launch({ executablePath: '/usr/bin/chromium-headless-shell' })
     })
     after(() => browser?.close())
     defineTests()

@@ -7,6 +7,7 @@
 // - A search of GB18030 text for a character that GBK lacks, and a console whose code page is not 437.
 const path = require('node:path')
 const { runTestFile } = require('../../../scripts/test/node')
+const { sumOf } = require('../../../scripts/test/tally')
 const { prebuildsWith } = require('../prebuilds')
 const { NEEDS_POSIX } = require('./needs-posix')
 const { startWine } = require('./wine')
@@ -37,11 +38,7 @@ function run() {
   const wine = startWine()
   try {
     const names = process.env.WINDOWS_SUITES?.split(',') ?? Object.keys(SUITES)
-    const outcomes = names.map((name) => runSuite(name, { ...wine.env, CHATLUNA_ENVIRONMENT_PREBUILDS: prebuilds }))
-    return {
-      passed: outcomes.reduce((sum, { passed }) => sum + passed, 0),
-      failures: outcomes.flatMap(({ failures }) => failures),
-    }
+    return sumOf(names.map((name) => runSuite(name, { ...wine.env, CHATLUNA_ENVIRONMENT_PREBUILDS: prebuilds })))
   } finally {
     wine.stop()
   }
