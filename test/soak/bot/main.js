@@ -39,6 +39,11 @@ function methodsOf(host) {
     say: async (text, chat) => void await chatOf(chat).say(text),
     plan: async (token, chat, calls) => void await chatOf(chat).address(model.plan(token, calls)),
     conversationOf: (chat) => chatOf(chat).conversationId(),
+    /** As `chatluna.room.clear`, which would also make a new chat interface. ChatLuna never frees the old one. */
+    async clearHistory(conversationId) {
+      const cached = host.app.chatluna.getCachedInterfaceWrapper().getCachedConversations()
+      await new Map(cached).get(conversationId)?.chatInterface.clearChatHistory()
+    },
     reload: () => host.reload(),
     stop: () => host.stop(),
     measure() {

@@ -80,7 +80,7 @@ class Speaker extends Member {
   }
 
   async step() {
-    if (++this.#steps % STEPS_IN_A_HISTORY === 0) await this.#chat.say('chatluna.room.clear')
+    if (++this.#steps % STEPS_IN_A_HISTORY === 0) await this.crew.bot.attempt('clearHistory', this.conversation)
     this.#chat.begin()
     this.#approver.begin()
     if (this.#deck.length === 0) this.#deck = [...STEPS, ...this.#chat.address.group ? ['beRefused'] : []]
