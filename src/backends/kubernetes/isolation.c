@@ -252,6 +252,7 @@ static enum step verifying_step(struct op *op) {
 /* After a cancel, the removal outlives the machine. */
 static void verifying_release(struct op *op) {
   struct verifying *self = container_of(op, struct verifying, op);
+  probes_fini(&self->probes);
   if (self->state == VERIFY_DONE || self->probes.asked_for == 0) return;
   op_start(probes_remove(&self->probes, true), NULL, NULL);
 }

@@ -4,17 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "backends/kubernetes/api.h"
 #include "backends/kubernetes/loader.h"
 #include "backends/kubernetes/spec.h"
 #include "core/memory.h"
 
-/* A label of its own would let a policy tell the subject from a sandbox, so these are annotations.
- */
-#define ANNOTATION_PROCESS "chatluna-environment/probe-of"
-#define ANNOTATION_EXPIRY "chatluna-environment/probe-until"
+/* A label of its own would let a policy tell the subject from a sandbox, hence an annotation. */
+#define ANNOTATION_PROOF "chatluna-environment/probe-of"
 
 enum {
   LIFE_SECONDS = 30 * 60, /* more than a pull of the image may take */
@@ -23,27 +20,50 @@ enum {
   MAX_PAGES = 1000,
 };
 
-static char process_mark[17];
+/* The proofs under way. They are those of every machine and thread, which may share a namespace. */
+static struct {
+  uv_once_t once;
+  uv_mutex_t mutex;
+  struct list proofs;
+} running = {.once = UV_ONCE_INIT};
 
-static void make_process_mark(void) {
-  (void)snprintf(process_mark, sizeof process_mark, "%016" PRIx64, random_number());
+static void init_running(void) {
+  if (uv_mutex_init(&running.mutex)) abort();
+  list_init(&running.proofs);
 }
 
-/* A bot in a container has the same pid at each start. */
-static const char *this_process(void) {
-  static uv_once_t once = UV_ONCE_INIT;
-  uv_once(&once, make_process_mark);
-  return process_mark;
+static void lock_running(void) {
+  uv_once(&running.once, init_running);
+  uv_mutex_lock(&running.mutex);
+}
+
+static bool is_running(const char *proof_id) {
+  bool is_found = false;
+  lock_running();
+  list_for_each (node, &running.proofs) {
+    is_found |= strcmp(container_of(node, struct probes, in_running)->id, proof_id) == 0;
+  }
+  uv_mutex_unlock(&running.mutex);
+  return is_found;
 }
 
 void probes_init(struct probes *probes, struct provider *provider) {
   static const char *const ROLES[PROBE_COUNT] = {"listener", "control", "subject"};
   *probes = (struct probes){.provider = provider};
-  uint64_t number = random_number();
+  (void)snprintf(probes->id, sizeof probes->id, "%016" PRIx64, random_number());
   for (size_t role = 0; role < PROBE_COUNT; role++) {
     (void)snprintf(probes->names[role].text, sizeof probes->names[role].text,
-                   "chatluna-probe-%016" PRIx64 "-%s", number, ROLES[role]);
+                   "chatluna-probe-%s-%s", probes->id, ROLES[role]);
   }
+  lock_running();
+  list_append(&running.proofs, &probes->in_running);
+  uv_mutex_unlock(&running.mutex);
+}
+
+void probes_fini(struct probes *probes) {
+  lock_running();
+  list_remove(&probes->in_running);
+  uv_mutex_unlock(&running.mutex);
 }
 
 static void put(cJSON *object, const char *key, cJSON *value) {
@@ -74,10 +94,7 @@ static cJSON *probe_spec_new(const struct probes *probes, enum probe_role role) 
     put(cJSON_GetObjectItem(metadata, "labels"), LABEL_NETWORK, cJSON_CreateString("open"));
   }
   if (role != PROBE_LISTENER) put(metadata, "ownerReferences", owners_new(probes));
-  char expiry[24];
-  (void)snprintf(expiry, sizeof expiry, "%" PRIu64, (uint64_t)time(NULL) + LIFE_SECONDS);
-  identity_annotate(pod, ANNOTATION_EXPIRY, expiry);
-  identity_annotate(pod, ANNOTATION_PROCESS, this_process());
+  identity_annotate(pod, ANNOTATION_PROOF, probes->id);
   put(spec, "activeDeadlineSeconds", cJSON_CreateNumber(LIFE_SECONDS));
   put(container, "command", cJSON_CreateStringArray(COMMAND, 2));
   if (!probes->is_full_size) put(container, "resources", cJSON_Parse(SMALL));
@@ -198,11 +215,9 @@ struct sweep {
   unsigned pages;
 };
 
-/* Another machine of this bot may be in the middle of its own proof. */
 static bool is_left_over(const cJSON *pod) {
-  const char *process = object_annotation(pod, ANNOTATION_PROCESS);
-  uint64_t expiry = strtoull(object_annotation(pod, ANNOTATION_EXPIRY), NULL, 10);
-  return *process && (strcmp(process, this_process()) != 0 || expiry < (uint64_t)time(NULL));
+  const char *proof_id = object_annotation(pod, ANNOTATION_PROOF);
+  return *proof_id && !is_running(proof_id);
 }
 
 static enum step ask_for_page(struct sweep *self, const char *token) {

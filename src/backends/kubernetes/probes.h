@@ -4,6 +4,7 @@
 
 #include "backends/backend.h"
 #include "backends/kubernetes/identity.h"
+#include "core/list.h"
 
 /* The first two have the network label. The subject is labelled as a sandbox without network is. */
 enum probe_role { PROBE_LISTENER, PROBE_CONTROL, PROBE_SUBJECT, PROBE_COUNT };
@@ -15,10 +16,14 @@ struct probes {
   char listener_uid[64]; /* empty until the first is known to exist */
 
   /* Private. */
+  char id[17];
+  struct list in_running;
   bool is_full_size;
 };
 
+/* Between these two, a sweep spares its pods. */
 void probes_init(struct probes *, struct provider *);
+void probes_fini(struct probes *);
 /* Creates the next pod, and does not wait for it to start. The loader must have been published. */
 struct op *probes_create_next(struct probes *);
 /* Deletes them. It copies what it needs, and keeps the provider alive. `may_be_in_flight` says that

@@ -85,6 +85,24 @@ describe('a cluster that enforces its policies', { concurrency: 5 }, () => {
     assert.equal((await eventually(() => failureOf(machine.stat('.')))).reason, 'kubernetes.no-probe-room')
   })
 
+  test('the next proof removes the pods that an earlier one could not delete', async (t) => {
+    const place = await newNamespace(t)
+    const { cluster, config, bot: { environment } } = place
+    await environment.save(config)
+    const role = `/apis/rbac.authorization.k8s.io/v1/namespaces/${place.name}/roles/chatluna-environment`
+    const { rules } = await cluster.api('GET', role)
+    const opening = environment.open('cluster', 'a')
+    await eventually(async () => (await place.namesOf('pods')).length > 0, 'a probe pod')
+    const lesser = rules.map((rule) => ({ ...rule, verbs: rule.verbs.filter((verb) => verb !== 'delete') }))
+    await cluster.api('PATCH', role, { rules: lesser })
+    await opening
+    assert.ok(await warningOf(place.bot, 'kubernetes.probes-left'))
+    await cluster.api('PATCH', role, { rules })
+
+    await environment.test(config)
+    assert.deepEqual((await place.namesOf('pods')).filter((name) => name.includes('probe')), [])
+  })
+
   test('it passes the test, also under a LimitRange and a quota of three pods', async (t) => {
     const place = await newNamespace(t)
     const limits = [{ type: 'Container', min: { memory: '32Mi' } }]
