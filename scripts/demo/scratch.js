@@ -18,7 +18,7 @@ const LOOPBACK = '127.0.0.1'
 function installPackedPlugin(folder) {
   const plugin = path.join(folder, 'packed/node_modules', require('../../package.json').name)
   fs.mkdirSync(plugin, { recursive: true })
-  // `npm test` packs it once for all its files.
+  // A run of many test files packs it once for all of them.
   const tarball = process.env.PACKED_PLUGIN ?? pack(folder).tarball
   run(['tar', '--extract', '--strip-components=1', '--file', tarball, '--directory', plugin])
   // Its dependencies are the checkout's, so that there is one Koishi and nothing to download.

@@ -2,6 +2,7 @@
 // Runs the binaries of a release wherever an x64 Debian machine can, and the tests that are too slow for `npm test`.
 // docs/testing.md has the results.
 const { build } = require('../../scripts/build')
+const { pack } = require('../../scripts/lib/pack')
 const { ScriptError, attempt, log, main, shellLine } = require('../../scripts/lib/run')
 const { release } = require('../../scripts/release')
 const { installPackages, setUpTests } = require('../../scripts/setup')
@@ -108,7 +109,7 @@ const PARTS = {
     build()
     build([], { sanitize: true })
     const { plain, sanitized } = slowTests()
-    return sumOf([runTests(plain), runSanitizedTests(sanitized)])
+    return sumOf([runTests(plain, [], { PACKED_PLUGIN: pack('build').tarball }), runSanitizedTests(sanitized)])
   },
   'windows': () => require('./windows').run(),
   'tarball': () => runTestFile(NODE, 'test/platforms/suites/tarball.js', { TEST_TARBALL: release() }),
