@@ -227,6 +227,8 @@ static enum step pool_step(struct op *op) {
   struct machine *machine = self->machine;
   const struct lifecycle *limits = &machine->lifecycle;
   if (self->has_asked && op->child_error.code) back_off(machine, &op->child_error);
+  /* A listing can succeed and stay in doubt, for as long as a call waits for a slot. */
+  if (self->has_asked && machine->discovery == DISCOVERY_FAILED) back_off(machine, NULL);
   self->has_asked = false;
   size_t wanted = self->is_drained ? 0 : limits->spares;
   struct stock stock = take_stock(self);

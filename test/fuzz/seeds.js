@@ -142,6 +142,7 @@ module.exports = {
       'a reload during a close': moves([0, 0], [5, 0], [1, 0], [5, 0], [7, 3], [11, 0], [10, 0]),
       'a listing crosses a destruction': moves([0, 0], [5, 0], [7, 0], [11, 0], [7, 3], [11, 0], [0, 0]),
       'the reply to a create is lost': moves([5, 0], [0, 0], [11, 0], [3, 8], [5, 0]),
+      'its caller then waits for a slot, and every listing is in doubt': atob('BQAAAnJPAgAKLgBPAGgAAAsAAwgLAgAL'),
     },
   },
   docker_stream: {
