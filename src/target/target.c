@@ -90,8 +90,8 @@ static void settle_renewal(struct target *target, const struct error *outcome) {
 }
 
 static void settle_destruction(struct target *target, const struct error *outcome) {
-  target->is_unproven = false;
   if (outcome->code) {
+    target->is_unproven = false;
     postpone(target);
   } else {
     target_forget_sandbox(target);
@@ -344,6 +344,7 @@ void target_forget_sandbox(struct target *target) {
   sandbox->id[0] = sandbox->stamp[0] = '\0';
   sandbox->state = SANDBOX_NONE;
   sandbox->has_restarted = false;
+  target->is_unproven = false;
   target_report(target);
 }
 

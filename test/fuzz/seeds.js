@@ -143,6 +143,7 @@ module.exports = {
       'a listing crosses a destruction': moves([0, 0], [5, 0], [7, 0], [11, 0], [7, 3], [11, 0], [0, 0]),
       'the reply to a create is lost': moves([5, 0], [0, 0], [11, 0], [3, 8], [5, 0]),
       'its caller then waits for a slot, and every listing is in doubt': atob('BQAAAnJPAgAKLgBPAGgAAAsAAwgLAgAL'),
+      'a new sandbox is lost, and the next create fails': atob('AAAGAIaGXwAn/zvw/4Z1UjsPgPD/Xzvw/18='),
     },
   },
   docker_stream: {
