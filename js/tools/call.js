@@ -5,10 +5,10 @@ const { loggerOf } = require('../logger')
 const { forModel } = require('../text/bounds')
 const { describeOverQuota } = require('../text/disk')
 const { parseArguments } = require('./arguments')
-const { PendingCall } = require('./background')
 const { showRefusals } = require('./jobs/network')
 const { schemaOf } = require('./parameters')
 const { runOnPaths } = require('./paths')
+const { PendingCall } = require('./pending-call')
 
 /** @import { Session } from 'koishi' */
 /** @import { QuotaUse, ErrorCode } from '../..' */

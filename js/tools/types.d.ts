@@ -9,10 +9,11 @@ import type { Recorder } from '../undo/recorder'
 import type { Undo } from '../undo/types'
 import type { RecentAttachments } from './attachments/recent'
 import type { Snapshots } from './attachments/snapshots'
-import type { Background, PendingCall } from './background'
+import type { Background } from './background'
 import type { ChatBudget } from './budget'
 import type { CopyQueue } from './files/copy-queue'
 import type { JobWatcher } from './jobs/watcher'
+import type { PendingCall } from './pending-call'
 
 export interface Parts { config: Required<Config>, machines: Machines, policy: Policy, undo: Undo, waker: Waker }
 

@@ -13,7 +13,7 @@ const { showWay } = require('./effects')
 
 /** @import { TreeContents, Copied, Machine } from '../../..' */
 /** @import { CopyJob, CopyWork } from '../../policy/types' */
-/** @import { LongWork } from '../background' */
+/** @import { LongWork } from '../pending-call' */
 /** @import { Call } from '../types' */
 
 const MIB = 1024 * 1024
