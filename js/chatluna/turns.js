@@ -7,7 +7,7 @@ const { randomBytes } = require('node:crypto')
 const { participantOf } = require('../chat/identity')
 const { readContext } = require('./context')
 
-/** @typedef {{ authors: Participant[], onHeard(): void, isHeard: boolean, isAnswered?: boolean }} Wake */
+/** @typedef {{ authors: Participant[], onHeard?(): void, isHeard: boolean, isAnswered?: boolean }} Wake */
 /** @typedef {Participant & { isFilteredOut?: boolean, wake?: Wake }} Author */
 /** @typedef {{ authors: Map<string, Author>, conversationId?: string }} Turn */
 
@@ -121,7 +121,9 @@ class Turns {
   #noteHeard(conversationId, wake) {
     wake.isHeard = true
     this.#running.get(conversationId)?.push(wake)
-    wake.onHeard()
+    wake.onHeard?.()
+    // The signed message stays in ChatLuna's history, which can outlive this plugin.
+    delete wake.onHeard
   }
 
   /**

@@ -2,7 +2,9 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { beforeEach, test } = require('node:test')
+const { PendingCall } = require('../../js/tools/pending-call')
 const { ChatPlatform } = require('../support/chat-platform')
+const { isCollected, lastReceiver } = require('../support/garbage')
 const { usePolicyHost } = require('../support/policy-host')
 const { awaitFile } = require('../support/processes')
 const { promptOf } = require('../support/prompt')
@@ -91,6 +93,13 @@ test('a denial wakes the model with its reason', async () => {
   const code = codeIn(await mei.call(...append('x')))
   assert.match(await answerAndWake(mei, code, 'deny', { reason: 'not today' }), /was denied[^]*own words: "not today"/)
   assert.deepEqual(ran(), [])
+})
+
+test('the message that woke the model does not keep its call in memory, though ChatLuna keeps the message', async () => {
+  const call = await lastReceiver(PendingCall, 'suspend', async () => (
+    answerAndWake(mei, codeIn(await mei.call(...append('x'))), 'once')
+  ))
+  assert.ok(await isCollected(call))
 })
 
 test('it is judged again when it is approved', async () => {

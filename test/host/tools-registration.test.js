@@ -1,12 +1,10 @@
 const assert = require('node:assert/strict')
 const { after, before, test } = require('node:test')
-const { setTimeout: sleep } = require('node:timers/promises')
-const v8 = require('node:v8')
-const vm = require('node:vm')
 const { convertToOpenAITool } = require('@langchain/core/utils/function_calling')
 const { toJsonSchema } = require('@langchain/core/utils/json_schema')
 const { getEncoding } = require('js-tiktoken')
 const { Background } = require('../../js/tools/background')
+const { isCollected, lastReceiver } = require('../support/garbage')
 const { startHost } = require('../support/host')
 
 const NAMES = [
@@ -111,20 +109,10 @@ test('after a reload in the middle of a turn, its calls say so, and the next tur
 })
 
 test('the tools that ChatLuna keeps of a cleared conversation do not keep an unloaded plugin in memory', async () => {
-  v8.setFlagsFromString('--expose-gc')
-  const collectGarbage = vm.runInNewContext('gc')
-  const { run } = Background.prototype
-  let used
-  // A mock would keep each `this`.
-  Background.prototype.run = function (...args) {
-    used = new WeakRef(this)
-    return run.apply(this, args)
-  }
-  await alice.call('machine_read', { path: '.' }).finally(() => (Background.prototype.run = run))
+  const used = await lastReceiver(Background, 'run', () => alice.call('machine_read', { path: '.' }))
   await alice.say('chatluna.room.clear')
   await host.reload()
-  for (let tries = 0; tries < 50 && used.deref(); tries++) await sleep(100).then(collectGarbage)
-  assert.ok(!used.deref())
+  assert.ok(await isCollected(used))
 })
 
 test('plain chat mode, which has no tools, gets no prompt about them', async () => {
