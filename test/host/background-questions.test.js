@@ -95,7 +95,7 @@ test('a denial wakes the model with its reason', async () => {
   assert.deepEqual(ran(), [])
 })
 
-test('the message that woke the model does not keep its call in memory, though ChatLuna keeps the message', async () => {
+test('the waking message, which ChatLuna keeps, does not keep its call in memory', async () => {
   const call = await lastReceiver(PendingCall, 'suspend', async () => (
     answerAndWake(mei, codeIn(await mei.call(...append('x'))), 'once')
   ))
