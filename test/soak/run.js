@@ -11,7 +11,7 @@ const { prepareChats } = require('./members/speaker')
 const { joinNamespaces } = require('./namespaces')
 const { startSites } = require('./sites')
 const { sum, tableOf, totalOf } = require('./tally')
-const { checkGrowth, checkNothingIsLeft, describeUsage, measure, measureUsage } = require('./usage')
+const { checkNothingIsLeft, describeUsage, measure, measureUsage } = require('./usage')
 const { startWeb } = require('./web')
 
 const EACH_FAULT_ONCE_IN = 150
@@ -82,11 +82,11 @@ async function soak(plan) {
   for (let round = 1; round <= plan.rounds; round++) {
     const goals = { calls: plan.calls * round / plan.rounds, faults: plan.faults * round / plan.rounds }
     await runRound(crews, lanes, goals, plan.isPatient ? 8000 : 500)
-    const usage = await measureUsage(bot, crews, first)
+    const usage = await measureUsage(bot, crews, { first, survivor })
     const totals = `${countCalls(crews)} calls, ${countFaults(lanes)} faults`
     console.log(`Round ${round}, ${Math.round(process.uptime())} s: ${totals}; ${describeUsage(usage)}`)
     if (round + 1 >= plan.rounds / 2) lanes[0].retire('kill the bot')
-    if (round >= plan.rounds / 2) checkGrowth(survivor ??= usage, usage)
+    if (round >= plan.rounds / 2) survivor ??= usage
   }
 
   for (const crew of crews) await crew.leaveTerminalOpen()

@@ -44,25 +44,29 @@ function checkProcesses(processes, earlier) {
   }
 }
 
+/** Both are of the same bot process. */
+function checkGrowth(before, after) {
+  for (const [name, slack] of Object.entries(SLACK)) {
+    assert.ok(after[name] <= before[name] + slack, `the bot's ${name} grew from ${before[name]} to ${after[name]}`)
+  }
+}
+
 const measure = async (bot) => ({ processes: countProcesses(), ...await bot.ask('measure') })
 
-/** With every conversation's link open. `first` is what this gave at the start. */
-function measureUsage(bot, crews, first) {
+/**
+ * With every conversation's link open. `first` is what this gave at the start, and `survivor` what it gave earlier for
+ * the same bot process.
+ */
+function measureUsage(bot, crews, { first, survivor } = {}) {
   return eventually(async () => {
     await Promise.all(crews.map(openLinks))
     const usage = await measure(bot)
     // Afterwards, since it also shows that no sandbox has been paused meanwhile.
     const sandboxes = sum(await Promise.all(crews.filter(({ site }) => site.sandboxes).map(checkSandboxes)))
     if (first) checkProcesses(usage.processes, first.processes)
+    if (survivor) checkGrowth(survivor, usage)
     return { ...usage, sandboxes }
   })
-}
-
-/** Both are of the same bot process. */
-function checkGrowth(before, after) {
-  for (const [name, slack] of Object.entries(SLACK)) {
-    assert.ok(after[name] <= before[name] + slack, `the bot's ${name} grew from ${before[name]} to ${after[name]}`)
-  }
 }
 
 /** For when every machine has been removed. `empty` is what `measure` gave before there were any. */
@@ -81,4 +85,4 @@ function describeUsage({ processes, sandboxes, descriptors, ops, heap, rss }) {
     + `${ops} ops, ${(heap / MB).toFixed(1)} MB of heap, ${(rss / MB).toFixed(1)} MB resident`
 }
 
-module.exports = { checkGrowth, checkNothingIsLeft, describeUsage, measure, measureUsage }
+module.exports = { checkNothingIsLeft, describeUsage, measure, measureUsage }
