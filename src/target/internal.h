@@ -36,8 +36,8 @@ struct machine {
   struct op *queue;  /* NULL on a shared machine, and once it is detached */
   struct pool *pool; /* the same, and if the kind has no spares */
   struct list shares;
-  size_t queued; /* targets */
-  uint64_t claims;
+  size_t queued;         /* targets */
+  uint64_t claims, uses; /* so far, of all its targets */
 
   enum discovery_state discovery;
   bool doubts_listing; /* the one that is running may miss a sandbox */
@@ -88,7 +88,7 @@ OP_STATES(transition, TRANSITION_NONE, TRANSITION_OPEN, TRANSITION_DISCARD, TRAN
 
 struct target_network {
   struct egress_meter *meter;      /* made on first use */
-  uint64_t uses, called_ms;        /* the target's `uses` at the last traffic, and their time */
+  uint64_t last_use, called_ms;    /* the target's at the last traffic, and its time */
   uint64_t lost_ms;                /* when its link last broke */
   uint64_t reconnect_ms, delay_ms; /* not before then, and how long that wait was */
 };
@@ -121,7 +121,7 @@ struct target {
   bool is_unproven; /* it was just made and has never worked, so it holds nobody's files */
   bool is_stalled;
   bool is_ahead_of_listing; /* a transition has ended since the running listing began */
-  uint64_t uses;
+  uint64_t last_use;        /* its number among the machine's `uses` */
   uint64_t last_used_ms, reported_used_ms; /* wall clock, since they are stored */
   uint64_t renewed_ms, not_before_ms;
 
@@ -198,6 +198,7 @@ struct op *target_claim_link(struct target *, struct share *, const struct call_
 /* For a target without a sandbox: fails the calls that never create one. False if none is left. */
 bool target_wants_sandbox(struct target *);
 void target_touch(struct target *);
+bool target_was_used_before(const struct target *, const struct target *other);
 void target_forget_sandbox(struct target *);
 /* `to` has no sandbox. Links stay where they are. */
 void target_move_sandbox(struct target *from, struct target *to);

@@ -22,9 +22,9 @@ static void on_event(struct op *op, cJSON *event) {
 static void on_flow(struct op *op) {
   struct target *target = container_of(op, struct target, op);
   struct target_network *network = &target->network;
-  if (!network->called_ms || target->uses != network->uses) {
+  if (!network->called_ms || target->last_use != network->last_use) {
     network->called_ms = target->last_used_ms;
-    network->uses = target->uses;
+    network->last_use = target->last_use;
   }
   uint64_t now_ms = wall_clock_ms();
   if (now_ms < network->called_ms + target->machine->lifecycle.max_job_ms) {

@@ -136,8 +136,7 @@ static struct target *find_ready_spare(const struct round *round) {
 
 static bool is_idler(const struct target *a, const struct target *b) {
   if (a->has_refused_room != b->has_refused_room) return b->has_refused_room;
-  return a->has_refused_room ? a->kept_until_ms < b->kept_until_ms
-                             : a->last_used_ms < b->last_used_ms;
+  return a->has_refused_room ? a->kept_until_ms < b->kept_until_ms : target_was_used_before(a, b);
 }
 
 /* Someone who has used their share can only exchange one of their own. */
@@ -172,7 +171,7 @@ static bool is_better_victim(const struct target *a, const struct target *b) {
   if (is_limited(a->holder) != is_limited(b->holder)) return is_limited(a->holder);
   if (a->holder->held != b->holder->held) return a->holder->held > b->holder->held;
   bool is_a_called = a->sandbox.active_callers > 0, is_b_called = b->sandbox.active_callers > 0;
-  return is_a_called != is_b_called ? is_b_called : a->last_used_ms < b->last_used_ms;
+  return is_a_called != is_b_called ? is_b_called : target_was_used_before(a, b);
 }
 
 static struct target *find_victim(const struct round *round, const struct claim *claim) {

@@ -167,7 +167,7 @@ struct target *find_dormant(struct machine *machine) {
                       target_takes_place(target) && target->transition == TRANSITION_NONE &&
                       target->sandbox.active_callers == 0 && now_ms >= target->failed_until_ms &&
                       list_is_empty(&target->requests[REQUEST_ROOM]);
-    if (is_dormant && (!idlest || target->last_used_ms < idlest->last_used_ms)) idlest = target;
+    if (is_dormant && (!idlest || target_was_used_before(target, idlest))) idlest = target;
   }
   return idlest;
 }

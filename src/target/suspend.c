@@ -14,7 +14,7 @@ struct suspension {
   struct target *target;
   enum suspend_state state;
   enum sandbox_state goal;
-  uint64_t uses; /* of the target, at the start */
+  uint64_t last_use; /* of the target, at the start */
   bool is_forced;
   cJSON *jobs;
 };
@@ -32,7 +32,7 @@ static bool is_preempted(const struct suspension *self) {
 
 static enum step put_to_sleep(struct suspension *self) {
   struct target *target = self->target;
-  bool is_in_use = target->sandbox.active_callers > 0 || target->uses != self->uses;
+  bool is_in_use = target->sandbox.active_callers > 0 || target->last_use != self->last_use;
   if (is_in_use && !self->is_forced && !is_preempted(self)) return STEP_DONE;
   target->is_stopping = target->transition == TRANSITION_EVICT;
   target_disconnect(target, is_preempted(self) ? &preempted : &sandbox_suspended);
@@ -109,7 +109,7 @@ struct op *target_suspend(struct target *target, enum sandbox_state goal) {
   struct suspension *self = OP_NEW(target->op.driver, &type, struct suspension);
   self->target = target;
   self->goal = goal;
-  self->uses = target->uses;
+  self->last_use = target->last_use;
   return &self->op;
 }
 

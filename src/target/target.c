@@ -329,12 +329,18 @@ struct op *target_claim_link(struct target *target, struct share *share,
 }
 
 void target_touch(struct target *target) {
-  target->uses++;
+  target->last_use = ++target->machine->uses;
   target->last_used_ms = wall_clock_ms();
   target->not_before_ms = 0;
   target->kept_until_ms = uv_now(target->op.driver->loop) + KEPT_AFTER_USE_MS;
   bool is_report_due = target->last_used_ms > target->reported_used_ms + REPORT_USE_EVERY_MS;
   if (target->sandbox.state != SANDBOX_NONE && is_report_due) target_report(target);
+}
+
+/* Several calls fit in one millisecond. */
+bool target_was_used_before(const struct target *target, const struct target *other) {
+  return target->last_used_ms == other->last_used_ms ? target->last_use < other->last_use
+                                                     : target->last_used_ms < other->last_used_ms;
 }
 
 void target_forget_sandbox(struct target *target) {

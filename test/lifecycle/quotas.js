@@ -7,7 +7,11 @@ module.exports = (fixture) => {
   test('at maxRunning the longest idle sandbox makes room, and keeps its files', async (t) => {
     const bot = await fixture.startBot(t, { maxRunning: 2 })
     const [first, second] = [await bot.mark('first'), await bot.mark('second')]
-    await bot.assertKept('first', first)
+    // Warm calls are so quick that the last two often end in the same millisecond.
+    for (let round = 0; round < 10; round++) {
+      await bot.assertKept('second', second)
+      await bot.assertKept('first', first)
+    }
     await bot.mark('third')
     assert.equal(await bot.stateOf(first), 'running')
     assert.equal(await bot.stateOf(second), bot.adapter.canStop ? 'stopped' : 'paused')
