@@ -93,7 +93,7 @@ function e2bScripts() {
     script('d', problem(429, 'slow', 'retry-after: 1'), problem(503, 'busy', 'should-retry: false')),
     script('d', problem(401, 'wrong key e2b_k3y')),
     script('i', reply(204), running, reply(204)),
-    script('l', reply('200 x-next-token: a+/=', listed), reply(200, listed)),
+    script('l', reply('200 x-next-token: a+/=', listed), reply(200, [{ ...listed[0], sandboxID: 'Id_2' }])),
     script('p', problem(409, 'paused'), running, problem(404, 'none'), problem(404, 'none')),
     script('r', reply(200, access), running, reply(204), reply(201, access)),
   ]

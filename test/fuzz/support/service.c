@@ -154,7 +154,9 @@ static struct op *build_op(char letter, struct provider *provider, struct result
 }
 
 static void check_sandbox(const struct sandbox *sandbox) {
-  REQUIRE(*sandbox->id && is_made_of(sandbox->id, KEY_ALPHABET));
+  const char *id_alphabet =
+      run.service->has_capitals ? KEY_ALPHABET "ABCDEFGHIJKLMNOPQRSTUVWXYZ" : KEY_ALPHABET;
+  REQUIRE(*sandbox->id && is_made_of(sandbox->id, id_alphabet));
   const char *key = sandbox->conversation;
   if (text_starts_with(key, SPARE_KEY_PREFIX)) key += strlen(SPARE_KEY_PREFIX);
   REQUIRE(*sandbox->conversation && is_made_of(key, KEY_ALPHABET));

@@ -14,6 +14,7 @@ struct fuzzed_service {
   const char *settings;
   const char *access; /* JSON: what a resume has noted in the sandbox, or NULL */
   const char *id;     /* the sandbox's, or NULL for "id1" */
+  bool has_capitals;  /* in its ids */
   bool has_namesakes; /* so a success that shows another, or a deletion, says that it is gone */
   void (*check_request)(const struct http_request *);
   void (*check_error)(const struct error *); /* optional */

@@ -31,6 +31,7 @@ void fuzz(struct input input) {
       .settings = "{\"apiUrl\":\"" API_URL "\",\"apiKey\":\"" API_KEY "\",\"template\":\"base\","
                   "\"domain\":\"service.invalid\",\"timeoutS\":300,\"cutMarginS\":90}",
       .access = "{\"id\":\"id1\",\"url\":\"https://sandbox.service.invalid\",\"token\":\"t\"}",
+      .has_capitals = true,
       .check_request = check_request,
       .check_error = check_error,
   };
