@@ -10,7 +10,7 @@ const { TARGETS, prebuildPath } = require('../build/targets')
 const { zigToolchain } = require('../build/toolchains')
 const { pack } = require('../lib/pack')
 const { ROOT } = require('../lib/paths')
-const { ScriptError, log, main } = require('../lib/run')
+const { ScriptError, log, main, run } = require('../lib/run')
 const { checkPins } = require('../libraries/sources')
 const { setUpRelease } = require('../setup')
 const { inspect } = require('./inspect')
@@ -73,6 +73,8 @@ function assemblePackage() {
   for (const name of [...fs.readdirSync(ROOT).filter((entry) => COPIED.test(entry)), 'prebuilds/README.md']) {
     fs.cpSync(path.join(ROOT, name), path.join(PACKAGE, name), { recursive: true })
   }
+  // Their files are not shipped, and npm warns whoever installs a tarball that has `prepare`.
+  run(['npm', 'pkg', 'delete', 'scripts'], { cwd: PACKAGE })
   const prebuilds = path.join(PACKAGE, 'prebuilds')
   installLicenses(prebuilds, zigRuntimes())
   for (const target of TARGETS) buildTarget(target, prebuilds)

@@ -60,7 +60,7 @@ test('it holds seven addons, six runners, three loaders and no other binary', ()
 })
 
 test('it has nothing that a package manager would run', () => {
-  assert.deepEqual(Object.keys(manifest.scripts).filter((name) => /^(pre|post)?install$/.test(name)), [])
+  assert.equal(manifest.scripts, undefined)
   assert.deepEqual(files.filter((file) => file.endsWith('.gyp')), [])
 })
 
