@@ -63,7 +63,8 @@ async function startBrowser(app, url) {
   const options = ['--no-sandbox', '--remote-debugging-port=0', `--user-data-dir=${temporaryFolder()}`]
   const offline = ['--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1']
   const args = [...options, ...offline, `${url}/bench`]
-  const browser = spawn('/usr/bin/chromium-headless-shell', args, { stdio: 'ignore' })
+  // Not through the script in /usr/bin, which passes no signal on.
+  const browser = spawn('/usr/lib/chromium/chromium-headless-shell', args, { stdio: 'ignore' })
   const exited = once(browser, 'exit')
   const answered = async () => assert.ifError((await Promise.race([once(answers, 'done'), exited]))[0])
   await answered()
