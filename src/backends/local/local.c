@@ -6,7 +6,7 @@
 #include "backends/backend.h"
 #include "core/memory.h"
 
-enum { READ_BYTES = 64 * 1024, EXIT_GRACE_MS = 3000 };
+enum { READ_BYTES = 64 * 1024, EXIT_GRACE_MS = 3000, BUSY_PAUSE_MS = 50, MAX_BUSY_PAUSES = 40 };
 enum { PIPE_IN, PIPE_OUT, PIPE_ERR, PIPE_COUNT };
 
 struct child {
@@ -171,12 +171,13 @@ struct attach {
   struct op op;
   struct provider *provider;
   struct transport **transport;
+  unsigned busy_pauses;
 };
 
 static enum step attach_step(struct op *op) {
   struct attach *self = container_of(op, struct attach, op);
   const cJSON *settings = self->provider->settings;
-  provider_report_step(self->provider, "runner", NULL);
+  if (self->busy_pauses == 0) provider_report_step(self->provider, "runner", NULL);
   struct child *child = child_new(op->driver);
   int status = child_spawn(child, settings);
   if (status == 0) {
@@ -185,9 +186,11 @@ static enum step attach_step(struct op *op) {
   }
   error_set_reason(&child->exit, FAIL_UNREACHABLE, "runner.cannot-start", "start %s: %s",
                    json_string(settings, "runnerPath", ""), uv_strerror(status));
-  op_cancel(op, &child->exit);
+  /* A process that the bot forked while it installed the runner has the file open for a moment. */
+  bool tries_again = status == UV_ETXTBSY && self->busy_pauses++ < MAX_BUSY_PAUSES;
+  if (!tries_again) op_cancel(op, &child->exit);
   transport_close(&child->transport);
-  return STEP_DONE;
+  return tries_again ? op_await(op, op_sleep(op->driver, BUSY_PAUSE_MS)) : STEP_DONE;
 }
 
 static struct op *local_attach(struct provider *provider, struct sandbox *sandbox,
