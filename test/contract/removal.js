@@ -22,6 +22,8 @@ module.exports = (fixture) => {
       const machine = await fixture.fresh()
       const { id } = await machine.startJob({ command: 'echo before; read line; echo "got $line"; exit 3', tty: true })
       const ending = machine.waitJob(id)
+      // Streams open in order, but a call may overtake them. Once this one is answered, the wait has begun.
+      await machine.resizeJob(id, { columns: 80, rows: 24 })
       const paths = await locate(machine)
       await until(async () => (await machine.jobOutput(id)).output.includes('before'), 'the job to start')
       // The job may put its folder back while `rm` is at work.
