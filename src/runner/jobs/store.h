@@ -1,5 +1,6 @@
-/* The folder of all jobs. It has `lock`, which is held to add one, and `ended`, an index that is
- * made again if it is lost. Each job is a folder in it, named `<conversation>.<id>`, with:
+/* The folder of all jobs. It has `lock`, which is held to add one, and the indexes `running` and
+ * `ended`, which are made again if they are lost. Each job is a folder in it, named
+ * `<conversation>.<id>`, with:
  *
  *   record, log   see record.h and log.h
  *   record.bell   a FIFO that the supervisor keeps open, so that a waiter wakes when it ends
@@ -12,6 +13,7 @@
 #pragma once
 
 #include "runner/jobs/record.h"
+#include "workspace/listing.h"
 
 enum { JOB_ID_LENGTH = 8 }; /* hexadecimal digits */
 
@@ -23,8 +25,10 @@ char *job_store_find(const char *store, const char *conversation, const char *id
  * `folder`. Records that cannot be read are left out. */
 cJSON *job_store_list(const char *store, const char *conversation);
 
-/* Removes old jobs, and fails with LIMIT if no more may run. The caller holds the store's lock. */
-bool job_store_make_room(const char *store, const char *conversation, struct error *);
+/* Every name in the store. Returns 0 or an errno value; release the listing either way. */
+int job_store_read_names(const char *store, struct listing *);
+/* Whether it is the name of one of this conversation's jobs, or of any job for NULL. */
+bool job_store_is_name(const char *name, const char *conversation);
 
 /* Only asks for the kill that job_kill() waits for. */
 void job_begin_kill(const char *folder);

@@ -3,11 +3,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
 #include "runner/disk/disk.h"
 #include "runner/jobs/log.h"
+#include "runner/jobs/running.h"
 #include "runner/jobs/store.h"
+#include "runner/jobs/sweep.h"
 #include "runner/os/system.h"
 #include "runner/os/thread.h"
 #include "runner/process/message.h"
@@ -24,6 +27,7 @@ struct job_writer {
   struct lockfile *removed_record; /* watches that began before the removal still hang on it */
   unsigned restorations;
   bool was_released; /* at the last check of the folder */
+  bool has_swept;
   uint64_t check_folder_at;
   struct log_writer log;
 };
@@ -79,6 +83,10 @@ static bool start_record(struct job_writer *writer, struct error *error) {
          error_set(error, FAIL_IO, "start a job: cannot write in %s", writer->folder);
 }
 
+static const char *name_of(const struct job_writer *writer) {
+  return strrchr(writer->folder, '/') + 1;
+}
+
 /* The store's lock makes counting and adding one step, also between two runners. */
 static bool add_to_store(struct job_writer *writer, const char *store, struct error *error) {
   if (!disk_make_folders(store, error)) return false;
@@ -86,8 +94,9 @@ static bool add_to_store(struct job_writer *writer, const char *store, struct er
   struct lockfile *lock = lockfile_take(lock_path, error);
   free(lock_path);
   if (!lock) return false;
-  bool added = job_store_make_room(store, writer->conversation, error) &&
+  bool added = job_running_expect_room(store, writer->conversation, error) &&
                make_folder(writer, store, error) && start_record(writer, error);
+  if (added) job_running_add(store, name_of(writer));
   lockfile_release(lock);
   return added;
 }
@@ -153,10 +162,20 @@ static void restore_if_removed(struct job_writer *writer) {
   free(path);
 }
 
+/* At the job's end or after its first second, when nobody is waiting for it to start. */
+static void sweep_once(struct job_writer *writer) {
+  if (writer->has_swept) return;
+  writer->has_swept = true;
+  char *store = path_parent(writer->folder);
+  job_sweep(store, writer->conversation, name_of(writer));
+  free(store);
+}
+
 uint64_t job_writer_save_log(struct job_writer *writer, const struct capture *log) {
   uint64_t now = clock_now_ms();
   if (now >= writer->check_folder_at) {
     restore_if_removed(writer);
+    if (writer->check_folder_at) sweep_once(writer);
     writer->check_folder_at = now + FOLDER_CHECK_MS;
   }
   uint64_t save_at = job_log_save(&writer->log, writer->folder, log, false);
@@ -166,6 +185,7 @@ uint64_t job_writer_save_log(struct job_writer *writer, const struct capture *lo
 void job_writer_finish(struct job_writer *writer, const struct capture *log,
                        const struct exit_status *status, bool timed_out, bool survivors) {
   restore_if_removed(writer);
+  sweep_once(writer);
   job_log_save(&writer->log, writer->folder, log, true);
   cJSON *line = cJSON_CreateObject();
   cJSON_AddStringToObject(line, "state", status ? "exited" : "killed");

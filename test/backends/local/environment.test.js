@@ -245,7 +245,7 @@ test('job files of format 1 are read, newer ones are left alone, and old ones ar
 
   const { jobId } = await exec({ command: 'sleep 300 &' })
   await ask('job.kill', jobId)
-  assert.deepEqual(fs.readdirSync(jobs).sort(), ['first.0000000c', `first.${jobId}`, 'lock'])
+  assert.deepEqual(fs.readdirSync(jobs).sort(), ['first.0000000c', `first.${jobId}`, 'lock', 'running'])
 })
 
 test('a job is removed by the ending that the index keeps, and a damaged index is made again', async (t) => {
@@ -266,5 +266,22 @@ test('a job is removed by the ending that the index keeps, and a damaged index i
 
   fs.writeFileSync(index, `5 ${first}\n`)
   const fourth = await runJob()
-  assert.deepEqual(fs.readdirSync(jobs).sort(), ['ended', second, third, fourth, 'lock'].sort())
+  assert.deepEqual(fs.readdirSync(jobs).sort(), ['ended', second, third, fourth, 'lock', 'running'].sort())
+  assert.deepEqual(fs.readdirSync(path.join(jobs, 'running')), [fourth])
+})
+
+test('running jobs count towards the limit again after their index is lost', async (t) => {
+  const { call, jobs } = await startAccount(t)
+  const script = 'exec sleep 300'
+  const start = () => call({ method: 'job.start', conversation: 'first', scriptBytes: script.length }, script)
+  const index = path.join(jobs, 'running')
+  try {
+    for (let count = 0; count < 15; count++) await start()
+    fs.renameSync(index, `${jobs}-lost`)
+    await start()
+    await until(() => fs.readdirSync(index).length === 16, 'the jobs to be counted')
+    await assert.rejects(start(), { reason: 'job.limit' })
+  } finally {
+    await call({ method: 'job.killAll', conversation: 'first' })
+  }
 })

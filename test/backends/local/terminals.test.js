@@ -84,6 +84,7 @@ test('a terminal whose supervisor is killed ends its readers, and is lost', asyn
 test('a job of the first release is listed, read live, watched and killed', async (t) => {
   const machine = await open('upgraded')
   const sibling = await machine.startJob({ command: 'true' })
+  await machine.waitJob(sibling.id)
   const cwd = folderOf(sibling.id).replace(sibling.id, '0123abcd')
   fs.mkdirSync(cwd)
   const conversation = path.basename(cwd).split('.')[0]
