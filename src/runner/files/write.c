@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "runner/disk/floor.h"
 #include "runner/disk/os/file.h"
+#include "runner/disk/writeback.h"
 #include "runner/files/access.h"
 #include "runner/files/describe.h"
 #include "runner/files/methods.h"
@@ -17,10 +18,6 @@
 #include "workspace/path.h"
 
 enum { TURN_COUNT = 61, TURN_RETRY_MS = 1, OLD_HEAD_BYTES = 16384 };
-
-/* The disk works while the rest arrives. Otherwise it would all be written by the sync or, in a
- * sandbox, by a rename that replaces a file. */
-enum { WRITEBACK_BYTES = 4 * 1024 * 1024 };
 
 struct draft {
   const struct access *access; /* the draft lies in the folder of its place */
@@ -100,6 +97,7 @@ static int create(struct draft *draft) {
 static bool receive(const struct draft *draft) {
   const struct access *access = draft->access;
   struct buffer chunk = {0};
+  struct writeback writeback = {.file = draft->file, .is_durable = draft->disk != DISK_SANDBOX};
   uint64_t size = 0;
   bool ended = false, going = true;
   while (going && !ended) {
@@ -109,11 +107,11 @@ static bool receive(const struct draft *draft) {
     bool is_repaid = frees_as_much(&access->place, size);
     going = going &&
             access_succeeded(access, floor_write(draft->file, chunk.data, chunk.length, is_repaid));
-    if (size % WRITEBACK_BYTES < chunk.length) file_start_writeback(draft->file);
+    if (going) writeback_advance(&writeback, size);
   }
   buffer_fini(&chunk);
-  if (!going || (draft->disk != DISK_SANDBOX && !access_succeeded(access, file_sync(draft->file))))
-    return false;
+  int problem = writeback_finish(&writeback, going);
+  if (!going || !access_succeeded(access, problem)) return false;
   /* Another runner on this disk may have been given the same room. */
   return frees_as_much(&access->place, size) ||
          access_succeeded(access, floor_check(draft->file, (struct claim){0}));
