@@ -21,6 +21,8 @@ const MANIFEST = path.join(__dirname, '../../js/service/kinds/kubernetes/manifes
 const MANIFEST_NAMESPACE = 'chatluna-sandboxes'
 const ACCOUNT = 'chatluna-environment'
 const WAIT_MS = 120_000
+/** The API server closes a connection that was idle for 90 s, and a request sent just then would fail. */
+const IDLE_MS = 20_000
 /** The kubelet starts each pod with the second. */
 const STANDARD_IMAGES = { [IMAGE]: {}, 'pause:test': { config: { Cmd: ['sleep', '2147483647'] } } }
 
@@ -91,7 +93,7 @@ function controlsOf(folder, port) {
   const server = `https://127.0.0.1:${port}`
   const [ca, cert, key] = ['ca.crt', 'admin.crt', 'admin.key']
     .map((name) => fs.readFileSync(path.join(folder, 'pki', name), 'utf8'))
-  const agent = new https.Agent({ ca, cert, key, keepAlive: true })
+  const agent = new https.Agent({ ca, cert, key, keepAlive: true, timeout: IDLE_MS })
   const base64 = (pem) => Buffer.from(pem).toString('base64')
   const api = (method, resource, body) => callApi(server, agent, method, resource, body)
   const namespaces = `/proc/${fs.readFileSync(path.join(folder, 'namespaces'), 'utf8').trim()}/ns`
