@@ -11,6 +11,7 @@ enum {
   STALL_TICK = 3,
   MAX_HEARTBEATS_PER_TICK = 256,
   BYTES_PER_MS = 160 * 1024, /* the speed that the window is sized for */
+  BUSY_DELAY_MS = 12, /* added to an idle round trip by the programs that pass a transfer on */
 };
 
 static uint64_t now_ms(const struct link *link) {
@@ -64,7 +65,7 @@ bool heartbeat_receive(struct link *link, const struct frame *frame) {
 
 size_t heartbeat_window(const struct link *link) {
   if (link->round_trip_ms == UINT64_MAX) return WIRE_MIN_WINDOW;
-  if (link->round_trip_ms > WIRE_MAX_WINDOW / BYTES_PER_MS) return WIRE_MAX_WINDOW;
-  size_t window = (size_t)link->round_trip_ms * BYTES_PER_MS;
-  return window > WIRE_MIN_WINDOW ? window : WIRE_MIN_WINDOW;
+  uint64_t delay_ms = link->round_trip_ms + BUSY_DELAY_MS;
+  if (delay_ms > WIRE_MAX_WINDOW / BYTES_PER_MS) return WIRE_MAX_WINDOW;
+  return (size_t)delay_ms * BYTES_PER_MS;
 }

@@ -5,7 +5,7 @@
 #include "core/memory.h"
 
 /* libuv reads up to 32 times in one turn of the loop, and all of it is decrypted in that turn. */
-enum { READ_BYTES = 16 * 1024 };
+enum { READ_BYTES = 64 * 1024 };
 
 struct tcp {
   struct transport transport;
