@@ -47,15 +47,20 @@ static bool has_room(handle file) {
   return floor_shortfall(file, (struct claim){.bytes = MAX_STDIN_BYTES}).bytes == 0;
 }
 
-/* Moves the spec's body to the end of its file. */
+/* Moves the spec's body to the end of its file. Megabytes can come at once, so the room is
+ * checked for each piece. */
 static void spill(struct spool *spool, const struct request *request, struct message *spec) {
   struct buffer *body = &spec->body;
   if (spool->file == NO_HANDLE) create_file(spool, request->session, spec->fields);
-  spool->is_full = spool->file == NO_HANDLE || !has_room(spool->file) ||
-                   file_write(spool->file, body->data, body->length);
-  if (spool->is_full) return;
-  spool->bytes += body->length;
-  buffer_truncate(body, 0);
+  size_t moved = 0;
+  while (moved < body->length && !spool->is_full) {
+    size_t length = size_min(PIECE_BYTES, body->length - moved);
+    spool->is_full = spool->file == NO_HANDLE || !has_room(spool->file) ||
+                     file_write(spool->file, body->data + moved, length);
+    if (!spool->is_full) moved += length;
+  }
+  spool->bytes += moved;
+  buffer_consume(body, moved);
 }
 
 static bool receive_stdin(struct request *request, struct message *spec, struct temporary *file) {
